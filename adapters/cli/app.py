@@ -1,0 +1,59 @@
+"""The command tree."""
+
+from typing import Annotated
+
+import typer
+
+from .commands import audit, cards, demo, history, review, setup, tools
+
+
+def _either_separator(token: str) -> str:
+    return token.replace("_", "-")
+
+
+app = typer.Typer(
+    name="sayso",
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "token_normalize_func": _either_separator},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"sayso {version('sayso')}")
+        raise typer.Exit
+
+
+@app.callback()
+def sayso(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Nothing runs without your say-so. New here? Try: sayso demo"""
+
+
+_PANELS = {
+    "Set up": (demo.demo, setup.doctor, setup.allow),
+    "Decide and run": (
+        cards.queue,
+        cards.plans,
+        cards.show,
+        review.review,
+        cards.approve,
+        cards.reject,
+        cards.edit,
+        cards.refresh,
+        cards.run,
+        cards.undo,
+    ),
+    "Look back": (history.activity, history.trash, history.events),
+}
+for _panel, _commands in _PANELS.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_panel)(_command)
+app.add_typer(tools.read, name="read", rich_help_panel="Read and propose")
+app.add_typer(tools.plan, name="plan", rich_help_panel="Read and propose")
+app.add_typer(audit.app, name="audit", rich_help_panel="Look back")

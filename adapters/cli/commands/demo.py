@@ -1,0 +1,155 @@
+"""`demo`: the whole product in a scratch folder, with its own store and its own Trash."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Generator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+
+from ....engine.audit.replay import compare, replay
+from ....engine.audit.verify import StoredLog
+from ....engine.core.card import Card
+from ....engine.core.errors import Failure, Refusal
+from ....engine.core.wording import counted
+from ....engine.drafting import Request
+from ....engine.turns import AgentHandle
+from ...json_views import Json, cards_json
+from ...settings import Settings
+from ...store.sqlite import scratch_projections
+from ...wiring import Operator, open_agent, open_operator, silent
+from ..card_view import BODY, show_card, show_run
+from ..common import JsonFlag
+from ..keys import at_terminal, choose
+from ..output import print_json, say
+
+# It waits on its input, so it ends with us even if we are killed.
+_IDLER = "import sys; print(flush=True); sys.stdin.read()"
+
+
+@contextmanager
+def _idle_process() -> Generator[int]:
+    with subprocess.Popen([sys.executable, "-c", _IDLER], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        assert child.stdout
+        child.stdout.readline()
+        yield child.pid
+
+
+class _Walkthrough:
+    def __init__(self, operator: Operator, agent: AgentHandle, folder: Path, asks: bool) -> None:
+        self._operator = operator
+        self._agent = agent
+        self._folder = folder
+        self._asks = asks
+        self._clock = operator.bench.journal.clock
+        self._step = 0
+
+    def walk(self, pid: int) -> Json:
+        installer, thesis, notes, idler = self._propose(pid)
+        self._heading("Each card is decided by itself")
+        self._decide(installer, "a")
+        self._decide(thesis, "r")
+        self._decide(notes, "a")
+        self._decide(idler, "a")
+        self._heading("Meanwhile, someone writes to notes.txt. Then the plan runs")
+        (self._folder / "notes.txt").write_text("A new idea, written after the card was made.\n")
+        self._run(installer.plan)
+        cards = self._operator.queries.cards(installer.plan)
+        self._heading("An undo is a card too")
+        if trashed := next((card for card in cards if card.status == "done" and card.preview.undoable), None):
+            [undo] = self._operator.proposals.propose([Request("undo", {"card": trashed.id})])
+            self._decide(undo, "a")
+            self._run(undo.plan)
+            cards += self._operator.queries.cards(undo.plan)
+        else:
+            say("Nothing went to the Trash, so there is nothing to undo.")
+        self._heading("Every step is in the log")
+        return cards_json(cards) | {"events": self._audit()}
+
+    def _heading(self, text: str) -> None:
+        self._step += 1
+        say()
+        say((f"{self._step}. {text}", "bold underline"))
+
+    def _list_folder(self) -> None:
+        say(f"The folder now holds: {', '.join(sorted(os.listdir(self._folder)))}")
+
+    def _propose(self, pid: int) -> list[Card]:
+        folder = self._folder
+        (folder / "old-installer.iso").write_bytes(os.urandom(2_400_000))
+        (folder / "thesis.txt").write_text("Four years of work.\n")
+        (folder / "notes.txt").write_text("Nothing much.\n")
+        self._operator.folders.allow(str(folder))
+        self._heading("An agent reads, then proposes (here it is a script, not a model)")
+        with self._agent.turn("Tidy up my downloads, and stop that idle process.") as turn:
+            try:
+                turn.propose("trash", {"paths": [str(folder / "thesis.txt")]})
+            except Refusal as refusal:
+                say(f"It tries to propose before it has looked. Refused ({refusal.code}): {refusal.message}")
+            turn.read("list_folder", {"path": str(folder)})
+            turn.read("process_details", {"pid": pid})
+            turn.next_reply()
+            cards = [
+                turn.propose("trash", {"paths": [str(folder / "old-installer.iso")], "reason": "an old installer"}),
+                turn.propose("trash", {"paths": [str(folder / "thesis.txt")], "reason": "probably not needed"}),
+                turn.propose("trash", {"paths": [str(folder / "notes.txt")], "reason": "it says nothing much"}),
+                turn.propose("terminate", {"pid": pid, "reason": "it is doing nothing"}),
+            ]
+        say(f"It reads the folder and the process, and proposes {counted(len(cards), 'card')}. That changes nothing.")
+        self._list_folder()
+        return cards
+
+    def _decide(self, card: Card, suggested: str) -> None:
+        say()
+        show_card(card.at(self._clock()), self._clock())
+        verb = {"a": "approve", "r": "reject"}
+        key = choose(f"[a]pprove  [r]eject  (the tour suggests: {verb[suggested]})", "ar") if self._asks else suggested
+        review = self._operator.review
+        try:
+            decided = review.approve(card.id) if key == "a" else review.reject(card.id)
+        except Refusal as refusal:
+            say((refusal.message, "red"), margin=BODY)
+        else:
+            say((f"→ {decided.status}", "bold"), margin=BODY)
+
+    def _run(self, plan: str) -> None:
+        report = self._operator.executor.run(plan)
+        show_run(report, self._clock())
+        for card, problem in report.problems.items():
+            if isinstance(problem, Failure):
+                raise problem
+            say((f"Refused {card} ({problem.code}). Nothing was done for that card.", "red"))
+        self._list_folder()
+
+    def _audit(self) -> int:
+        journal = self._operator.bench.journal
+        journal.check_head()
+        with journal.read() as log, scratch_projections() as rebuilt:
+            head = replay(StoredLog(log.reader), rebuilt, silent).head
+            if differences := compare(log.projections, rebuilt):
+                raise Failure("projections_differ", f"Replay differs: {differences[0]}.", "Please report this.")
+        say(("Verified", "green"), f" {counted(head.position, 'event')}. Replaying them gives the same state.")
+        return head.position
+
+
+def demo(as_json: JsonFlag = False) -> None:
+    """Take a tour in a scratch folder. Touches nothing of yours."""
+    asks = at_terminal() and not as_json
+    with redirect_stdout(sys.stderr if as_json else sys.stdout):
+        with tempfile.TemporaryDirectory(prefix="sayso-demo-") as temporary, _idle_process() as pid:
+            scratch = Path(temporary).resolve()
+            (scratch / "Downloads").mkdir()
+            say(f"A tour in {scratch}, with its own log, its own Trash and a child process.")
+            say(
+                "You are the reviewer."
+                if asks
+                else "Nobody is at a terminal to ask, so the demo is playing the reviewer."
+            )
+            settings = Settings(home=str(scratch / "state"), trash=str(scratch / "Trash"))
+            with open_operator(settings) as operator, open_agent(settings, "demo") as agent:
+                result = _Walkthrough(operator, agent, scratch / "Downloads", asks).walk(pid)
+        say()
+        say("The scratch folder is gone. To start for real: sayso allow FOLDER, then sayso plan --help")
+    if as_json:
+        print_json(result)

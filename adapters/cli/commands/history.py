@@ -1,0 +1,151 @@
+"""`activity`, `trash` and `events`."""
+
+import json
+from collections.abc import Sequence
+from contextlib import closing
+from typing import Annotated, Literal
+
+import typer
+
+from ....engine.core.errors import BadInput
+from ....engine.core.record import Record
+from ....engine.core.wording import before_and_after, size, timestamp
+from ....engine.projections.activity import OUTCOMES, figures_of
+from ....engine.projections.rows import ActivityFilter, ActivityRow
+from ...feed import follow as feed
+from ...feed.lines import cloudevent_line, event_line
+from ...inspect.files.trashed import ACTIONS, trashed_items
+from ...json_views import activity_json
+from ..card_view import BODY, styled
+from ..common import LAST_POSITION, JsonFlag, Newest, connected, parse_time
+from ..output import finish, local_time, say, table
+
+
+def activity(
+    action: Annotated[str | None, typer.Option(help="Only this action or read.")] = None,
+    actor: Annotated[str | None, typer.Option(help="Only this actor, or this kind: user, agent, system.")] = None,
+    outcome: Annotated[str | None, typer.Option(help=f"One of: {', '.join(OUTCOMES)}.")] = None,
+    card: Annotated[str | None, typer.Option(help="Only this card.")] = None,
+    plan: Annotated[str | None, typer.Option(help="Only this plan.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="TIME", help="From a date, a time or an age such as 2h.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Up to a date, a time or an age.")] = None,
+    before: Annotated[
+        int | None, typer.Option(metavar="POSITION", min=1, max=LAST_POSITION, help="Page back from here.")
+    ] = None,
+    newest: Newest = 50,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show who did what, and with what result."""
+    if outcome is not None and outcome not in OUTCOMES:
+        raise BadInput("bad_argument", f"There is no outcome {outcome!r}.", f"Use one of: {', '.join(OUTCOMES)}.")
+    wanted = ActivityFilter(
+        newest=newest + 1,
+        action=action and action.replace("-", "_"),
+        actor=actor,
+        outcome=outcome,
+        card=card,
+        plan=plan,
+        since=parse_time("--since", since),
+        until=parse_time("--until", until),
+        before=before,
+    )
+    with connected() as operator:
+        rows = operator.queries.activity(wanted)
+    more, rows = len(rows) > newest, rows[-newest:]
+
+    def show() -> None:
+        if not rows:
+            say("No activity to show.")
+        if more:
+            say((f"There is more before this. To see it, add: --before {rows[0].position}", "dim"))
+        show_activity(rows)
+
+    finish(as_json, {"activity": [activity_json(row) for row in rows], "more": more}, show)
+
+
+def show_activity(rows: Sequence[ActivityRow]) -> None:
+    for row in rows:
+        what = f"  {row.action}{f' {row.card}' if row.card else ''} "
+        say(
+            (local_time(row.time), "dim"),
+            f"  {row.actor}",
+            (what, "bold"),
+            styled(row.outcome),
+            f"  {row.target}".rstrip(),
+        )
+        # After a decision, the message is the person's own words.
+        message = f'"{row.message}"' if row.message and row.outcome in ("approved", "rejected") else row.message
+        for detail in filter(None, (message, before_and_after(*figures_of(row)))):
+            say((detail, "dim"), margin=BODY)
+
+
+def trash(newest: Newest = 50, as_json: JsonFlag = False) -> None:
+    """List what Sayso put in the Trash, and whether it is still there."""
+    with connected() as operator:
+        cards = operator.queries.acted(ACTIONS, newest + 1)
+    more, items = len(cards) > newest, trashed_items(cards[-newest:])
+    views = [
+        {
+            "path": item.landed.source,
+            "location": item.landed.location,
+            "size_bytes": item.landed.size_bytes,
+            "state": item.state,
+            "in_trash": item.state == "in_trash",
+            "card": item.card.id,
+            "proposed_by": item.card.proposal.proposed_by,
+            "approved_by": item.card.decided_by,
+            "time": timestamp(item.card.changed_at),
+        }
+        for item in items
+    ]
+
+    def show() -> None:
+        if more:
+            say((f"From the newest {newest} cards only. To see more, raise --limit.", "dim"))
+        if not items:
+            return say("Nothing that Sayso put in the Trash.")
+        rows = [
+            [
+                local_time(item.card.changed_at),
+                item.card.id,
+                item.card.proposal.proposed_by,
+                item.state.replace("in_trash", "in the Trash"),
+                size(item.landed.size_bytes),
+                item.landed.source,
+            ]
+            for item in items
+        ]
+        table(["time", "card", "proposed by", "now", "size", "path"], rows)
+        say()
+        return say("To bring a card's items back: sayso undo CARD")
+
+    finish(as_json, {"items": views, "more": more}, show)
+
+
+def events(
+    after: Annotated[
+        int, typer.Option(metavar="POSITION", min=0, max=LAST_POSITION, help="Start after this event.")
+    ] = 0,
+    follow: Annotated[bool, typer.Option("--follow", help="Keep going, and record expiries as they fall due.")] = False,
+    envelope: Annotated[Literal["jsonl", "cloudevents"], typer.Option("--format", help="The envelope.")] = "jsonl",
+    as_json: JsonFlag = False,
+) -> None:
+    """Print the event feed, one JSON object a line."""
+    if as_json and follow:
+        raise BadInput("bad_usage", "--json prints one object, so it cannot follow.", "Drop --json: each line is JSON.")
+    with connected() as operator:
+
+        def line(record: Record) -> str:
+            return (
+                event_line(record) if envelope == "jsonl" else cloudevent_line(record, operator.bench.journal.store.id)
+            )
+
+        if as_json:
+            print(json.dumps({"events": [json.loads(line(each)) for each in feed.recorded(operator.queries, after)]}))
+        elif follow:
+            with closing(feed.follow(operator.bench, after)) as records:
+                for record in records:
+                    print(line(record), flush=True)
+        else:
+            for record in feed.recorded(operator.queries, after):
+                print(line(record))

@@ -1,0 +1,60 @@
+"""`allow` and `doctor`."""
+
+import os
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from ....engine.core.errors import BadInput, Failure
+from ...diagnosis import diagnose
+from ...inspect.files.listing import FolderArgs
+from ..common import JsonFlag, connected
+from ..output import finish, say
+
+
+def allow(
+    path: Annotated[
+        str | None, typer.Argument(metavar="PATH", help="A folder. Without one, list those allowed.")
+    ] = None,
+    remove: Annotated[bool, typer.Option("--remove", help="Stop allowing it.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Choose the folders that Sayso may work in."""
+    if remove and path is None:
+        raise BadInput("bad_usage", "--remove needs a folder.", "Use: sayso allow PATH --remove")
+    with connected() as operator:
+        if path is not None:
+            folder = FolderArgs.parse("allow", {"path": path}).path
+            if remove:
+                # As written first: the folder that was allowed may since have become a link.
+                written = os.path.abspath(os.path.expanduser(path))
+                operator.folders.remove(written if written in operator.folders.allowed() else folder)
+            elif os.path.isdir(folder) or operator.bench.denylist().why(folder):
+                operator.folders.allow(folder)
+            else:
+                raise BadInput("bad_argument", f"{folder} is not a folder.", "Give a folder that exists.")
+        folders = operator.folders.allowed()
+    finish(as_json, {"allowed": folders}, lambda: show_allowed(folders))
+
+
+def show_allowed(folders: tuple[str, ...]) -> None:
+    say("Sayso may work in:" if folders else "No folder is allowed. To allow one: sayso allow PATH")
+    for folder in folders:
+        say(folder, margin="    ")
+
+
+def doctor(as_json: JsonFlag = False) -> None:
+    """Check the settings, the store and the Trash."""
+    checks = list(diagnose())
+    failed = [check for check in checks if check.status == "failed"]
+
+    def show() -> None:
+        for check in checks:
+            style = {"ok": "green", "warning": "yellow", "failed": "bold red"}[check.status]
+            say((f"{check.status:8}", style), (f"{check.name:9}", "bold"), check.detail)
+            if check.status == "warning":
+                say(check.hint, margin=" " * 17)
+
+    error = Failure("unhealthy", f"The {failed[0].name} check failed.", failed[0].hint) if failed else None
+    finish(as_json, {"ok": not failed, "checks": [asdict(check) for check in checks]}, show, error)

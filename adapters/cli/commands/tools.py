@@ -1,0 +1,119 @@
+"""`read` and `plan`, with one subcommand for each line of the catalogue."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, get_origin
+
+import typer
+
+from ....engine.core.arguments import Arguments
+from ....engine.core.errors import BadInput
+from ....engine.drafting import Request
+from ...catalogue import build_catalogue
+from ...json_views import cards_json
+from ...plan_file import read_plan
+from ..card_view import show_cards, show_next_step
+from ..common import JsonFlag, connected
+from ..output import finish
+from ..result_view import show_result
+
+read = typer.Typer(help="Look at files and processes. Changes nothing.")
+plan = typer.Typer()
+
+PlanOption = Annotated[str | None, typer.Option("--plan", metavar="PLAN", help="Add to this plan.")]
+TitleOption = Annotated[str | None, typer.Option("--title", help="A title for a new plan.")]
+ReasonOption = Annotated[str | None, typer.Option("--reason", help="Why, for whoever reviews it.")]
+KeyOption = Annotated[str | None, typer.Option("--key", help="Proposing again with this key gives the same card.")]
+
+
+def propose(requests: Sequence[Request], plan_id: str | None, title: str | None, as_json: bool) -> None:
+    with connected() as operator:
+        cards = operator.proposals.propose(requests, plan=plan_id, title=title or "")
+        now = operator.bench.journal.clock()
+    finish(as_json, cards_json(cards), lambda: (show_cards(cards, now), show_next_step(cards)))
+
+
+@plan.callback(invoke_without_command=True)
+def from_file(
+    context: typer.Context,
+    file: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A plan in JSON or YAML; - for standard input.")
+    ] = None,
+    plan_id: PlanOption = None,
+    title: TitleOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Propose a change as a card, or a whole plan from a file. Changes nothing."""
+    if (file is None) == (context.invoked_subcommand is None):
+        raise BadInput("bad_usage", "Give either an action or --file.", "See: sayso plan --help")
+    if file is not None:
+        written_title, requests = read_plan(file)
+        propose(requests, plan_id, title or written_title, as_json)
+
+
+def _parameter(name: str, annotation: Any, default: Any = inspect.Parameter.empty) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
+
+
+def _parameters(arguments: type[Arguments]) -> list[inspect.Parameter]:
+    """The first argument is positional. All stay text, so that every front end gets the same validation."""
+    parameters: list[inspect.Parameter] = []
+    for name, field in arguments.model_fields.items():
+        kind: Any = list[str] if get_origin(field.annotation) is list else str
+        usual = "" if field.is_required() or field.default is None else f" Default: {field.default}."
+        declare = typer.Option if parameters else typer.Argument
+        details = declare(help=f"{field.description}{usual}", metavar=None if parameters else name.upper())
+        if field.is_required():
+            parameters.append(_parameter(name, Annotated[kind, details]))
+        else:
+            parameters.append(_parameter(name, Annotated[kind | None, details], None))
+    return parameters
+
+
+def _register(
+    group: typer.Typer, name: str, summary: str, arguments: type[Arguments], body: Callable[..., None]
+) -> None:
+    shared = [
+        _parameter(each.name, each.annotation, each.default)
+        for each in inspect.signature(body).parameters.values()
+        if each.name not in ("tool", "args")
+    ]
+
+    def command(**given: Any) -> None:
+        args = {field: value for field in arguments.model_fields if (value := given.pop(field)) is not None}
+        body(name, args, **given)
+
+    parameters = [*_parameters(arguments), *shared]
+    command.__dict__["__signature__"] = inspect.Signature(parameters)
+    command.__annotations__ = {each.name: each.annotation for each in parameters}
+    group.command(name.replace("_", "-"), help=summary)(command)
+
+
+def _read(tool: str, args: dict[str, Any], as_json: JsonFlag = False) -> None:
+    with connected() as operator:
+        result = operator.proposals.read(tool, args)
+    finish(as_json, {"cards": [], "result": result}, lambda: show_result(result))
+
+
+def _plan(
+    tool: str,
+    args: dict[str, Any],
+    context: typer.Context,
+    reason: ReasonOption = None,
+    plan_id: PlanOption = None,
+    title: TitleOption = None,
+    key: KeyOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    # These options may also stand before the action's name.
+    outer = context.parent.params if context.parent else {}
+    plan_id = outer.get("plan_id") if plan_id is None else plan_id
+    request = Request(tool, args | {"reason": reason}, key)
+    propose([request], plan_id, title or outer.get("title"), as_json or bool(outer.get("as_json")))
+
+
+_catalogue = build_catalogue()
+for _tool in _catalogue.reads.values():
+    _register(read, _tool.name, _tool.summary, _tool.arguments, _read)
+for _action in _catalogue.actions.values():
+    _register(plan, _action.name, _action.summary, _action.arguments, _plan)

@@ -1,0 +1,69 @@
+"""What the commands share: the open store, and options that mean the same everywhere."""
+
+import re
+from collections.abc import Generator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+import typer
+
+from ...engine.core.card import Card
+from ...engine.core.errors import BadInput, SaysoError
+from ...engine.core.wording import to_microseconds
+from ..settings import load_settings
+from ..wiring import Operator, open_operator
+from .output import spinner
+
+
+@contextmanager
+def connected() -> Generator[Operator]:
+    try:
+        with open_operator(load_settings(), progress=spinner) as operator:
+            yield operator
+    finally:
+        spinner.clear()
+
+
+def _queued() -> list[Card]:
+    with suppress(SaysoError, OSError), open_operator(load_settings()) as operator:
+        return operator.queries.queue()
+    return []
+
+
+def _complete_card(incomplete: str) -> list[str]:
+    return [card.id for card in _queued() if card.id.startswith(incomplete)]
+
+
+def complete_any(incomplete: str) -> list[str]:
+    ids = dict.fromkeys(each for card in _queued() for each in (card.plan, card.id))
+    return [each for each in ids if each.startswith(incomplete)]
+
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+CardId = Annotated[
+    str, typer.Argument(metavar="CARD", help="A card's id, or any unique start of it.", autocompletion=_complete_card)
+]
+AnyId = Annotated[
+    str, typer.Argument(metavar="CARD|PLAN", help="An id, or any unique start of it.", autocompletion=complete_any)
+]
+Newest = Annotated[int, typer.Option("--limit", min=1, max=1_000_000, help="Show this many of the newest.")]
+LAST_POSITION = 2**62
+
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def parse_time(option: str, text: str | None) -> int | None:
+    """An ISO date or time (local unless it has an offset), or an age such as `2h`."""
+    if text is None:
+        return None
+    try:
+        if age := re.fullmatch(r"(\d+) ?([smhdw])", text.strip()):
+            return to_microseconds(datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: int(age[1])}))
+        return to_microseconds(datetime.fromisoformat(text.strip()).astimezone())
+    except (ValueError, OverflowError):
+        raise BadInput(
+            "bad_argument",
+            f"{option}: {text!r} is not a time.",
+            "Give a date (2026-01-31), a time (2026-01-31T14:00) or an age (30m, 2h, 7d).",
+        ) from None

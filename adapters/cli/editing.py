@@ -1,0 +1,98 @@
+"""Gathering the changes for an edit, from `--set` or from the person's editor."""
+
+import io
+import json
+import os
+import shlex
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from typing import Any, cast
+
+from ...engine.core import decisions, lossless
+from ...engine.core.card import Card
+from ...engine.core.errors import BadInput, SaysoError
+from .. import documents
+from ..wiring import Operator
+from .keys import at_terminal
+
+
+def parse_assignments(assignments: Sequence[str], card: Card) -> dict[str, Any]:
+    changes: dict[str, Any] = {}
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
+        name = name.strip().replace("-", "_")
+        if not equals:
+            raise BadInput("bad_argument", f"--set {assignment} has no value.", "Write it as: --set NAME=VALUE")
+        if isinstance(card.proposal.args.get(name), list):
+            is_json = value.startswith(('["', "[]", '[ "')) and not os.path.lexists(value)
+            changes.setdefault(name, []).extend(documents.parse_json(value, f"--set {name}") if is_json else [value])
+        elif name in changes:
+            raise BadInput("bad_argument", f"--set gives {name} twice.", "Give it once.")
+        else:
+            changes[name] = value
+    return changes
+
+
+def edit_in_editor(operator: Operator, card: Card) -> Card:
+    decisions.require(card, "superseded")
+    before = _as_yaml(card)
+    descriptor, path = tempfile.mkstemp(prefix=f"sayso-{card.id}-", suffix=".yaml")
+    with open(descriptor, "w", encoding="utf-8") as file:
+        file.write(before)
+    keep = False
+    try:
+        _run_editor(path)
+        keep = True
+        after = documents.read_path(path)
+        if after == before:
+            keep = False
+            raise BadInput(
+                "unchanged", f"Nothing was changed, so card {card.id} stays as it is.", "Edit and save to replace it."
+            )
+        successor = operator.review.edit(card.id, _changes(after, path, card))
+        keep = False
+    except SaysoError as error:
+        raise (
+            type(error)(error.code, error.message, f"{error.hint} Your text is kept in {path}") if keep else error
+        ) from None
+    finally:
+        if not keep and os.path.exists(path):
+            os.unlink(path)
+    return successor
+
+
+def _as_yaml(card: Card) -> str:
+    from ruamel.yaml import YAML
+
+    writer: Any = YAML(typ="safe", pure=True)
+    writer.default_flow_style, writer.width = False, 1_000_000
+    text = io.StringIO()
+    text.write(f"# Card {card.id} ({card.proposal.action}). Saving a change makes a new card for you to decide.\n")
+    for fields in (card.proposal.args, {"reason": card.proposal.reason}):
+        writer.dump(json.loads(lossless.dumps(fields)), text)
+    return text.getvalue()
+
+
+def _changes(text: str, path: str, card: Card) -> dict[str, Any]:
+    fields = documents.parse_yaml(text, path)
+    if not isinstance(fields, dict):
+        raise documents.malformed(path, "it should hold lines of NAME: VALUE")
+    changes = {str(name): value for name, value in cast("dict[Any, Any]", fields).items()}
+    # Keeping the old value of a deleted line would be a guess.
+    if missing := card.proposal.args.keys() - changes.keys():
+        raise documents.malformed(path, f"{', '.join(sorted(missing))} is missing")
+    return {"reason": ""} | changes
+
+
+def _run_editor(path: str) -> None:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+    hint = "Set EDITOR to your editor, or use: sayso edit CARD --set NAME=VALUE"
+    if not editor and not at_terminal():
+        raise BadInput("no_editor", "There is no terminal, and EDITOR is not set.", hint)
+    editor = editor or ("notepad" if os.name == "nt" else "vi")
+    try:
+        # Its screen goes to standard error when our own output is being captured.
+        subprocess.run([*shlex.split(editor), path], check=True, stdout=None if os.isatty(1) else 2)
+    except (OSError, ValueError, subprocess.CalledProcessError) as error:
+        raise BadInput("no_editor", f"The editor {editor!r} failed, so the card stays as it is.", hint) from error

@@ -1,0 +1,71 @@
+"""The entry point: every way of ending becomes one message and the right exit status."""
+
+import errno
+import io
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        status = run(sys.argv[1:])
+    except KeyboardInterrupt:
+        status = 130
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Or Python reports the same broken output again, as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = status or 1
+    sys.exit(status)
+
+
+def run(arguments: Sequence[str]) -> int:
+    # Imported here, so that Ctrl-C while they load is quiet too.
+    import typer
+
+    from ...engine.core.errors import BadInput, Failure, SaysoError
+    from . import output
+    from .app import app
+
+    try:
+        status = app(args=list(arguments) or ["--help"], prog_name="sayso", standalone_mode=False)
+        sys.stdout.flush()
+    except SaysoError as caught:
+        error = caught
+    except typer.Abort:
+        return 130
+    except typer.TyperException as caught:
+        command = getattr(getattr(caught, "ctx", None), "command_path", "sayso")
+        error = BadInput("bad_usage", caught.format_message(), f"See: {command} --help")
+    except BrokenPipeError:
+        return 1
+    except OSError as caught:
+        is_full = caught.errno in (errno.ENOSPC, errno.EDQUOT)
+        error = Failure(
+            "disk_full" if is_full else "system_error",
+            f"{caught.strerror or caught}{f': {caught.filename}' if caught.filename else ''}.",
+            "Free some space and try again." if is_full else "To check this system: sayso doctor",
+        )
+    except Exception as caught:
+        if os.environ.get("SAYSO_DEBUG"):
+            raise
+        error = Failure(
+            "internal_error",
+            f"Sayso hit a fault of its own ({type(caught).__name__}: {caught}).",
+            "See what was recorded with: sayso activity. Set SAYSO_DEBUG=1 for a traceback to report.",
+        ).redacted()
+    else:
+        return status if isinstance(status, int) else 0
+    with suppress(OSError):
+        options = arguments[: arguments.index("--")] if "--" in arguments else arguments
+        if "--json" in options:
+            output.print_json({"cards": []}, error)
+        else:
+            output.print_error(error)
+    return output.exit_status(error)

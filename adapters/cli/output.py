@@ -1,0 +1,115 @@
+"""All that the CLI prints passes through here, where text is made harmless to a terminal."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import typer
+
+from ...engine.core import lossless
+from ...engine.core.errors import BadInput, Refusal, SaysoError
+from ...engine.core.wording import to_datetime, visible
+from ..json_views import error_json
+
+if TYPE_CHECKING:
+    from rich.status import Status
+
+Part = str | tuple[str, str]  # text, or text and its style
+
+
+class Spinner:
+    """Progress on standard error, on a terminal only, once work has taken long enough to notice."""
+
+    def __init__(self) -> None:
+        self._since: float | None = None
+        self._status: Status | None = None
+
+    def __call__(self, message: str) -> None:
+        self._since = self._since or time.monotonic()
+        if time.monotonic() - self._since < 0.3 or not sys.stderr.isatty():
+            return
+        from rich.console import Console
+        from rich.text import Text
+
+        text = Text(visible(message), no_wrap=True, overflow="ellipsis")
+        if self._status is None:
+            self._status = Console(stderr=True).status(text)
+            self._status.start()
+        self._status.update(text)
+
+    def clear(self) -> None:
+        if self._status:
+            self._status.stop()
+        self._since = self._status = None
+
+
+spinner = Spinner()
+
+
+def say(*parts: Part, margin: str = "", error: bool = False) -> None:
+    """One line. On a terminal it wraps inside its margin, so no text can pose as a line of its own."""
+    spinner.clear()
+    file = sys.stderr if error else sys.stdout
+    pieces = [(visible(part), "") if isinstance(part, str) else (visible(part[0]), part[1]) for part in parts]
+    if not file.isatty():
+        print(margin + "".join(text for text, _ in pieces), file=file)
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(file=file, highlight=False, color_system=None if os.environ.get("NO_COLOR") else "auto")
+    text = Text.assemble(*pieces)
+    for line in text.wrap(console, max(20, console.width - len(margin)), overflow="fold") if margin else [text]:
+        console.print(Text(margin) + line, soft_wrap=True)
+
+
+def table(headings: Sequence[str], rows: Sequence[Sequence[Part]]) -> None:
+    """Columns line up, and nothing is cut to make them: the last one runs as long as it needs."""
+    from rich.cells import cell_len
+
+    def width(cell: Part) -> int:
+        return cell_len(visible(cell if isinstance(cell, str) else cell[0]))
+
+    lines: list[Sequence[Part]] = [[(heading, "dim") for heading in headings], *rows]
+    widths = [max(width(line[column]) for line in lines) for column in range(len(headings) - 1)]
+    for line in lines:
+        padded = (
+            part for cell, room in zip(line, widths, strict=False) for part in (cell, " " * (room - width(cell) + 2))
+        )
+        say(*padded, line[-1])
+
+
+def local_time(microseconds: int) -> str:
+    return to_datetime(microseconds).astimezone().strftime("%Y-%m-%d %H:%M:%S")
+
+
+def print_json(payload: Mapping[str, object], error: SaysoError | None = None) -> None:
+    spinner.clear()
+    print(lossless.printable({**payload, "error": error_json(error)} if error else payload, indent=2))
+
+
+def print_error(error: SaysoError) -> None:
+    sys.stdout.flush()
+    label = "Refused" if isinstance(error, Refusal) else "Error"
+    say((f"{label} ({error.code}): ", "bold red"), error.message, error=True)
+    say(error.hint, error=True)
+
+
+def exit_status(error: SaysoError) -> int:
+    return 3 if isinstance(error, Refusal) else 2 if isinstance(error, BadInput) else 1
+
+
+def finish(
+    as_json: bool, payload: Mapping[str, object], show: Callable[[], object], error: SaysoError | None = None
+) -> None:
+    """End a command with its result, which may come with an error."""
+    if as_json:
+        print_json(payload, error)
+    else:
+        show()
+        if error:
+            print_error(error)
+    if error:
+        raise typer.Exit(exit_status(error))

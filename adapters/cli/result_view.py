@@ -1,0 +1,44 @@
+"""Showing any read's result: single values as lines, lists of records as tables."""
+
+from datetime import datetime
+
+from pydantic import JsonValue
+
+from ...engine.core.values import JsonObject
+from ...engine.core.wording import figure, figure_label, to_microseconds
+from .output import local_time, say, table
+
+# Free text goes last, where its length disturbs no other column.
+_LAST = ("name", "path", "note", "why", "command")
+
+
+def _cell(name: str, value: JsonValue) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(str, value)) or "none"
+    if isinstance(value, str) and name.endswith("_at"):
+        return local_time(to_microseconds(datetime.fromisoformat(value)))
+    return figure(name, value)
+
+
+def _label(name: str) -> str:
+    return figure_label(name.removesuffix("_at"))
+
+
+def show_result(result: JsonObject) -> None:
+    tables: dict[str, list[JsonObject]] = {}
+    for name, value in result.items():
+        if isinstance(value, list) and (records := [each for each in value if isinstance(each, dict)]):
+            tables[name] = records
+        elif name == "omitted" and value:
+            say((f"{value} more are not shown. To see them, raise --limit.", "yellow"))
+        elif name != "omitted":
+            say((f"{_label(name)}: ", "dim"), _cell(name, value))
+    for name, records in tables.items():
+        present = dict.fromkeys(column for record in records for column in record)
+        if "name" in present:
+            present.pop("path", None)
+        columns = [column for column in present if column not in _LAST] + [each for each in _LAST if each in present]
+        say()
+        say((_label(name).capitalize(), "bold"))
+        rows = [[_cell(column, record[column]) if column in record else "" for column in columns] for record in records]
+        table([_label(column) for column in columns], rows)

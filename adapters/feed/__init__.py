@@ -1,0 +1,1 @@
+"""The log as others read it: the feed and the exports."""

@@ -1,0 +1,142 @@
+"""The JSONL export: the feed's own lines, with the head on the first so that a cut-off file shows."""
+
+import io
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from typing import IO, Annotated, Any
+
+from pydantic import AwareDatetime, Field, StrictInt, StrictStr
+
+from ...engine.audit.chain import linked
+from ...engine.audit.verify import Attached, StoredLog
+from ...engine.core import lossless
+from ...engine.core.errors import Refusal, SaysoError, from_newer_release, tampered
+from ...engine.core.record import Head, Record
+from ...engine.core.values import Frozen
+from ...engine.core.wording import to_microseconds
+from ...engine.ports import Reader
+from .. import documents
+from .lines import event_line
+
+FORMAT = 1
+_LONGEST_LINE = 64 * 1024 * 1024
+
+_Count = Annotated[StrictInt, Field(ge=0, lt=2**63)]
+_OneLine = Annotated[StrictStr, Field(pattern="^[^\n]*$")]
+
+
+class _Header(Frozen):
+    format: StrictInt
+    position: _Count
+    hash: StrictStr
+    attachments_after: _Count  # later events carry every attachment that was not erased
+
+
+class _Line(Frozen):
+    position: _Count
+    type: _OneLine
+    version: _Count
+    time: AwareDatetime
+    actor: _OneLine
+    stream: _OneLine
+    sequence: _Count
+    data: dict[str, Any]
+    hash: StrictStr
+    export: _Header | None = None
+    bodies: dict[str, Annotated[StrictStr, Field(min_length=1)]] = {}
+
+
+def export_lines(reader: Reader, *, attachments: bool) -> Iterator[str]:
+    head = reader.head()
+    if not head.position:
+        raise Refusal("nothing_to_export", "The log has no events yet.", "Export it once Sayso has been used.")
+    after = reader.imported_through() if attachments else head.position
+    header = _Header(format=FORMAT, position=head.position, hash=head.hash, attachments_after=after)
+    for record, bodies in StoredLog(reader).entries():
+        extras: dict[str, object] = {"export": header.model_dump()} if record.position == 1 else {}
+        yield event_line(record, extras | ({"bodies": bodies} if attachments and bodies else {})) + "\n"
+
+
+class ExportedLog:
+    """Reads an export, or a copy of the feed from its start. It can be read once."""
+
+    def __init__(self, file: IO[str], name: str) -> None:
+        self._name = name
+        self._lines = self._parse(file)
+        first = next(self._lines, None)
+        if first is None:
+            raise self._not_an_export("it is empty")
+        self._first = first
+        self._header = first.export
+
+    @property
+    def states_its_head(self) -> bool:
+        return self._header is not None
+
+    def may_omit_attachments(self, position: int) -> bool:
+        return self._header is None or position <= self._header.attachments_after
+
+    def entries(self) -> Iterator[Attached]:
+        bodies: dict[str, str] = {}
+
+        def records() -> Iterator[Record]:
+            nonlocal bodies
+            for line in chain([self._first], self._lines):
+                bodies = line.bodies
+                yield _record(line)
+
+        end = Head(self._header.position, self._header.hash) if self._header else None
+        for record in linked(records(), Head(), end):
+            if not bodies.keys() <= set(record.attachments().values()):
+                raise tampered(f"event {record.position} carries an attachment that is not its own")
+            yield record, bodies
+
+    def _parse(self, file: IO[str]) -> Iterator[_Line]:
+        count = 0
+        try:
+            while text := file.readline(_LONGEST_LINE):
+                if text.strip():
+                    yield _parse_line(text)
+                    count += 1
+        except (ValueError, RecursionError) as error:
+            if not count:
+                raise self._not_an_export("its first line is not an event") from error
+            raise tampered(f"what follows event {count} is not an event") from error
+
+    def _not_an_export(self, cause: str) -> SaysoError:
+        return documents.malformed(self._name, cause, "Give a file made by: sayso audit export --format jsonl")
+
+
+def _parse_line(text: str) -> _Line:
+    fields = documents.strict_json(text)
+    match fields:
+        case {"export": {"format": int(version)}} if version > FORMAT:
+            raise from_newer_release(f"the export has format {version}")
+        case _:
+            return _Line.model_validate(fields)
+
+
+def _record(line: _Line) -> Record:
+    try:
+        data = lossless.canonical(line.data)
+        data.encode()
+    except (ValueError, RecursionError) as error:
+        raise tampered(f"event {line.position} holds a value that Sayso never writes") from error
+    time = to_microseconds(line.time)
+    return Record(line.position, line.type, line.version, time, line.actor, line.stream, line.sequence, data, line.hash)
+
+
+@contextmanager
+def open_export(path: str) -> Generator[ExportedLog]:
+    try:
+        raw = open(path, "rb")  # noqa: SIM115 - closed below; only opening it counts as "unreadable"
+    except OSError as error:
+        raise documents.unreadable(path, error) from error
+    with io.TextIOWrapper(raw, documents.encoding_of(raw.peek(4)), errors="replace") as file:
+        try:
+            yield ExportedLog(file, path)
+        except Refusal as error:
+            if error.code != "log_tampered":
+                raise
+            raise Refusal(error.code, f"{path}: {error.message}", "Get an intact copy, or export it again.") from error

@@ -1,0 +1,36 @@
+"""One event as one line of JSON, in our own envelope or in CloudEvents'."""
+
+import json
+from collections.abc import Mapping
+
+from ...engine.core import lossless
+from ...engine.core.record import Record
+from ...engine.core.wording import timestamp
+
+
+def _with_data(envelope: Mapping[str, object], record: Record) -> str:
+    # The stored text goes out as it is, so the line can be checked against its hash.
+    return f'{json.dumps(envelope, separators=(",", ":"))[:-1]},"data":{lossless.to_ascii(record.data)}}}'
+
+
+def event_line(record: Record, extras: Mapping[str, object] | None = None) -> str:
+    envelope = record._asdict() | {"time": timestamp(record.time)}
+    del envelope["data"]
+    return _with_data(envelope | dict(extras or {}), record)
+
+
+def cloudevent_line(record: Record, store: str) -> str:
+    envelope = {
+        "specversion": "1.0",
+        # Not the position, which a restored backup would use a second time.
+        "id": record.hash,
+        "source": f"urn:sayso:store:{store}",
+        "type": f"sayso.{record.type}",
+        "subject": record.stream,
+        "time": timestamp(record.time),
+        "datacontenttype": "application/json",
+        "position": record.position,
+        "actor": record.actor,
+        "dataversion": record.version,
+    }
+    return _with_data(envelope, record)

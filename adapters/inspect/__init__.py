@@ -1,0 +1,1 @@
+"""Read tools, preparers and probes. They look, and never change anything."""

@@ -1,0 +1,91 @@
+"""Checking a file card's targets: before it acts, afterwards, and after a crash."""
+
+import os
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from ....engine.core.contents import Item
+from ....engine.core.errors import Refusal
+from ....engine.core.policy import ancestors
+from ....engine.core.values import Figures, JsonObject
+from ....engine.ports import Context
+from .steps import Step, done, is_direct, steps_of
+from .survey import identity_of, survey
+from .trash_can import no_trash
+from .volumes import volume_figures
+
+
+class FileProbe:
+    def revalidate(self, work: JsonObject, context: Context) -> Figures:
+        steps, total = steps_of(work), 0
+        for step in steps:
+            if step.kind != "restore":
+                context.policy.check_change(step.source)
+            if step.destination:
+                context.policy.check_change(step.destination)
+            check_places(step)
+            try:
+                found = survey(step.source, context)
+            except (FileNotFoundError, NotADirectoryError):
+                raise _changed(f"{step.source} is changing right now.") from None
+            if found.fingerprint != step.fingerprint:
+                raise _changed(f"{step.source} has changed since the card was prepared.")
+            total += found.size_bytes
+        return _figures(steps, len(steps), total)
+
+    def measure(self, work: JsonObject, context: Context) -> Figures:
+        steps = steps_of(work)
+        left = [step.source for step in steps if os.path.lexists(step.source) and is_direct(step.source)]
+        return _figures(steps, len(left), sum(survey(path, context).size_bytes for path in left))
+
+    def observe(self, work: JsonObject, context: Context) -> Sequence[Item]:
+        return [_observe(step, context) for step in steps_of(work)]
+
+
+def check_places(step: Step) -> None:
+    """The quick part of revalidation, which the effect repeats an instant before each step."""
+    for path in filter(None, (step.source, step.destination)):
+        if not is_direct(path):
+            raise _changed(f"A folder above {path} is now a link.")
+    if not os.path.lexists(step.source):
+        raise Refusal(
+            "file_not_found", f"File not found: {step.source} is gone.", "Reject the card, or edit its paths."
+        )
+    if identity_of(step.source) != step.identity:
+        raise _changed(f"{step.source} is no longer the one on the card.")
+    if step.destination and os.path.lexists(step.destination):
+        raise _changed(f"Something is now at {step.destination}, and Sayso never overwrites.")
+    if step.landing and not (os.path.lexists(step.landing) and identity_of(step.landing) == step.landing_identity):
+        raise _changed(f"The folder {step.landing} is no longer the one on the card.")
+    if step.kind == "trash" and not (step.can and step.can.is_usable()):
+        raise no_trash(step.source)
+
+
+def _changed(finding: str) -> Refusal:
+    return Refusal("file_changed", f"File changed. {finding}", "")
+
+
+def _figures(steps: Sequence[Step], items: int, total: int) -> Figures:
+    place = "in_trash" if steps[0].kind == "restore" else "at_source"
+    return {f"items_{place}": items, f"size_{place}_bytes": total, **volume_figures(os.path.dirname(steps[0].path))}
+
+
+def _observe(step: Step, context: Context) -> Item:
+    if os.path.lexists(step.source) and identity_of(step.source) == step.identity:
+        if step.destination and os.path.lexists(step.destination):
+            return Item(path=step.path, status="unknown", message=f"Both here and at {step.destination}")
+        if survey(step.source, context).mark == step.mark:
+            return Item(path=step.path, status="not_done", message="Still where it was")
+        return Item(path=step.path, status="unknown", message="Still where it was, but changed")
+    for location in _possible_locations(step):
+        if survey(location, context).mark == step.mark:
+            made = takewhile(lambda folder: folder != step.landing, ancestors(location)) if step.landing else ()
+            return done(step, location, step.mark, tuple(made))
+    return Item(path=step.path, status="unknown", message="Neither where it was nor where it was going")
+
+
+def _possible_locations(step: Step) -> Iterator[str]:
+    if step.destination and os.path.lexists(step.destination):
+        yield step.destination
+    elif step.kind == "trash" and step.can:
+        yield from step.can.locations_of(step.source)

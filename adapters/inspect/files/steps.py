@@ -1,0 +1,69 @@
+"""The work of a file card. Trashing, moving and restoring are all one thing: a list of relocations."""
+
+import os
+from typing import Literal
+
+from ....engine.core.contents import Item
+from ....engine.core.values import Frozen, JsonObject
+from .trash_can import TrashCan
+
+Kind = Literal["trash", "move", "restore"]
+
+
+class Step(Frozen):
+    kind: Kind
+    source: str
+    destination: str | None = None  # none for `trash`, where the Trash picks the name
+    can: TrashCan | None = None  # for `trash` and `restore`
+    identity: str
+    fingerprint: str
+    mark: str
+    size_bytes: int
+    landing: str | None = None  # the nearest folder to the destination that exists already
+    landing_identity: str | None = None
+    tidy: tuple[str, ...] = ()  # folders that the undone card made, to be removed if they end up empty
+
+    @property
+    def path(self) -> str:
+        """The path that a person knows this item by."""
+        return self.destination if self.kind == "restore" and self.destination else self.source
+
+
+class Work(Frozen):
+    steps: tuple[Step, ...]
+
+
+class Landed(Frozen):
+    """Where a step put its item. This is all that an undo needs."""
+
+    kind: Kind
+    source: str
+    location: str
+    can: TrashCan | None
+    mark: str
+    size_bytes: int
+    made: tuple[str, ...] = ()  # folders created on the way, deepest first
+
+
+def steps_of(work: JsonObject) -> tuple[Step, ...]:
+    return Work.model_validate(work).steps
+
+
+def done(step: Step, location: str, mark: str, made: tuple[str, ...] = ()) -> Item:
+    landed = Landed(
+        kind=step.kind,
+        source=step.source,
+        location=location,
+        can=step.can,
+        mark=mark,
+        size_bytes=step.size_bytes,
+        made=made,
+    )
+    message = {"trash": f"In the Trash as {location}", "move": f"Now at {location}", "restore": "Back from the Trash"}
+    return Item(path=step.path, status="done", message=message[step.kind], detail=landed.model_dump(mode="json"))
+
+
+def is_direct(path: str) -> bool:
+    """Whether no folder above the path is a link."""
+    parent = os.path.dirname(path)
+    return os.path.realpath(parent) == parent

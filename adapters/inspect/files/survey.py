@@ -1,0 +1,94 @@
+"""Measuring and fingerprinting a file, a link or a whole folder, from metadata alone."""
+
+import ctypes
+import os
+import stat
+import struct
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from hashlib import sha256
+
+from ....engine.core.errors import Refusal
+from ....engine.core.limits import MAX_ENTRIES_PER_PATH
+from ....engine.ports import Context
+
+
+@dataclass
+class Survey:
+    kind: str
+    identity: str
+    fingerprint: str = ""  # changes with any write, rename or replacement, at any depth
+    mark: str = ""  # names, sizes and times only, so it survives a move to anywhere
+    size_bytes: int = 0  # hard links counted once
+    files: int = 0
+    modified: float = 0
+    protected: list[str] = field(default_factory=list[str])  # denylisted entries inside
+    uncopyable: str | None = None  # an entry that could not be copied and then removed
+
+
+def kind_of(mode: int) -> str:
+    kinds = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link", stat.S_IFIFO: "pipe"}
+    return kinds.get(stat.S_IFMT(mode), "socket" if stat.S_ISSOCK(mode) else "device")
+
+
+def identity_of(path: str) -> str:
+    status = os.lstat(path)
+    return f"{kind_of(status.st_mode)}:{status.st_dev}:{status.st_ino}:{_birth(path)}"
+
+
+def _birth(path: str) -> str:
+    """When the inode was made, where the system says. Inode numbers alone are reused at once."""
+    if sys.platform != "linux":
+        return str(getattr(os.lstat(path), "st_birthtime", ""))
+    at_cwd, no_follow, birth_time, birth_offset = -100, 0x100, 0x800, 80
+    result = ctypes.create_string_buffer(256)
+    statx = getattr(ctypes.CDLL(None), "statx", None)
+    if statx is None or statx(at_cwd, os.fsencode(path), no_follow, birth_time, result) != 0:
+        return ""
+    return "{}.{}".format(*struct.unpack_from("qI", result, birth_offset))
+
+
+def _walk(root: str) -> Iterator[tuple[str, str, os.stat_result]]:
+    """Path, name and status of the root and all under it, in a fixed order. Links are never followed."""
+    pending = [(root, "", os.lstat(root))]
+    while pending:
+        path, name, status = pending.pop()
+        yield path, name, status
+        if stat.S_ISDIR(status.st_mode):
+            with os.scandir(path) as entries:
+                pending += sorted((entry.path, entry.name, entry.stat(follow_symlinks=False)) for entry in entries)
+
+
+def survey(root: str, context: Context) -> Survey:
+    found = Survey(kind_of(os.lstat(root).st_mode), identity_of(root))
+    fingerprint, mark = sha256(found.identity.encode()), sha256()
+    linked: set[tuple[int, int]] = set()
+    for count, (path, name, status) in enumerate(_walk(root), start=1):
+        if count > MAX_ENTRIES_PER_PATH:
+            raise Refusal(
+                "too_large",
+                f"{root} holds over {MAX_ENTRIES_PER_PATH:,} entries.",
+                "Propose its subfolders one by one.",
+            )
+        if count % 2_000 == 0:
+            context.progress(f"Measuring {root}: {count:,} entries")
+        kind = kind_of(status.st_mode)
+        content = os.readlink(path) if kind == "link" else f"{status.st_size}:{status.st_mtime_ns}"
+        entry = f"{path[len(root) :]}\0{kind}\0"
+        mark.update(os.fsencode(f"{entry}{'' if kind == 'folder' else content}\0"))
+        fingerprint.update(os.fsencode(f"{entry}{content}\0{status.st_ino}:{status.st_mode}:{status.st_ctime_ns}\0"))
+        found.modified = max(found.modified, status.st_mtime)
+        if name and context.policy.denylist.why_entry(path, name):
+            found.protected.append(path)
+        if kind == "folder":
+            found.uncopyable = found.uncopyable if os.access(path, os.W_OK) else path
+            continue
+        found.files += 1
+        found.uncopyable = found.uncopyable if kind in ("file", "link") else path
+        if (inode := (status.st_dev, status.st_ino)) not in linked:
+            found.size_bytes += status.st_size
+            if status.st_nlink > 1:
+                linked.add(inode)
+    found.fingerprint, found.mark = fingerprint.hexdigest()[:32], mark.hexdigest()[:32]
+    return found

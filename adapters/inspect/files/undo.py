@@ -1,0 +1,92 @@
+"""Preparing `undo`: the reverse of each step that is known to have happened."""
+
+import os
+
+from pydantic import Field
+
+from ....engine.core.arguments import Arguments, Text
+from ....engine.core.card import ACTED, Card
+from ....engine.core.decisions import require_original
+from ....engine.core.errors import Refusal
+from ....engine.core.wording import some
+from ....engine.ports import Context, Prepared
+from .planning import Planner
+from .preview import prepared
+from .steps import Landed, is_direct
+from .survey import survey
+
+
+class UndoArgs(Arguments):
+    card: Text = Field(description="The card to take back.")
+
+
+def prepare_undo(args: UndoArgs, context: Context, private_trash: str | None) -> Prepared:
+    card = context.find_card(args.card)
+    _require_undoable(card)
+    planner = Planner(context, private_trash)
+    left_out: dict[str, list[str]] = {}
+    for item in reversed(card.outcome.items if card.outcome else ()):
+        if item.status != "done":
+            left_out.setdefault("not known to have moved", []).append(item.path)
+        elif why := _reverse(Landed.model_validate(item.detail), planner, context):
+            left_out.setdefault(why, []).append(item.path)
+    notes = [f"{why}: {some(paths)}" for why, paths in left_out.items()]
+    if not planner.planned:
+        raise Refusal(
+            "nothing_to_undo",
+            f"Nothing of card {card.id} can be taken back ({'; '.join(notes) or 'it moved nothing'}).",
+            f"See what it did: sayso show {card.id}",
+        )
+    doing = {"restore": "restore from the Trash", "move": "move back", "trash": "move to the Trash again"}
+    title = f"Undo {card.id}: {doing[planner.planned[0].step.kind]}"
+    return prepared(UndoArgs(card=card.id), title, planner.planned, [f"Left out, {note}" for note in notes])
+
+
+def _require_undoable(card: Card) -> None:
+    if not card.preview.undoable:
+        raise Refusal(
+            "not_undoable", f"Card {card.id} ({card.preview.title}) cannot be undone.", f"See: sayso show {card.id}"
+        )
+    if card.status not in ACTED:
+        raise Refusal(
+            "nothing_to_undo",
+            f"Card {card.id} is {card.status}, and only a card that has run can be undone.",
+            f"See: sayso show {card.id}",
+        )
+    require_original(card)
+
+
+def _reverse(landed: Landed, planner: Planner, context: Context) -> str | None:
+    """Plan the way back, or say why this item needs none or has none."""
+    known_as = landed.source if landed.kind != "restore" else landed.location
+    context.policy.check_change(known_as)
+    can = landed.can if landed.kind == "trash" else None
+    if not (can.holds(landed.location, landed.source) if can else os.path.lexists(landed.location)):
+        if _matches(landed.source, landed, context):
+            return "already back"
+        return "no longer in the Trash" if can else "no longer where the card put it"
+    if not can:
+        context.policy.check_change(landed.location)
+    if not _matches(landed.location, landed, context):
+        raise Refusal(
+            "file_changed",
+            f"{landed.location} has changed since the card put it there.",
+            "Restore it with your file manager." if can else "To move it as it is now, use: sayso plan move",
+        )
+    if landed.kind == "restore":
+        planner.trash(landed.location, landed.made)
+    elif os.path.lexists(landed.source):
+        raise Refusal(
+            "file_changed",
+            f"Something else is now at {landed.source}, and Sayso never overwrites.",
+            "Move that away, then undo again.",
+        )
+    elif can:
+        planner.restore(landed.location, landed.source, can)
+    else:
+        planner.move(landed.location, landed.source, landed.made)
+    return None
+
+
+def _matches(path: str, landed: Landed, context: Context) -> bool:
+    return os.path.lexists(path) and is_direct(path) and survey(path, context).mark == landed.mark

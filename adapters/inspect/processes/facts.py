@@ -1,0 +1,58 @@
+"""What can be learned of one process. Its environment is never read."""
+
+import shlex
+from collections.abc import Callable
+from typing import TypeVar
+
+import psutil
+
+from ....engine.core.errors import Refusal
+from ....engine.core.redaction import redact
+from ....engine.core.values import JsonObject
+from ....engine.core.wording import timestamp
+
+T = TypeVar("T")
+
+
+def if_permitted(ask: Callable[[], T]) -> T | None:
+    try:
+        return ask()
+    except (psutil.AccessDenied, psutil.ZombieProcess):
+        return None
+
+
+def not_found(pid: int) -> Refusal:
+    return Refusal(
+        "process_not_found",
+        f"PID {pid}: process not found. Nothing was signalled.",
+        "To see what is running: sayso read list-processes",
+    )
+
+
+def command_line(process: psutil.Process) -> str:
+    parts = if_permitted(process.cmdline) or []
+    # One by one first, as quoting can hide a secret's shape; then whole, for `--password VALUE`.
+    return redact(shlex.join(map(redact, parts)))
+
+
+def memory_bytes(process: psutil.Process) -> int | None:
+    return if_permitted(lambda: process.memory_info().rss)
+
+
+def summary(process: psutil.Process) -> JsonObject:
+    with process.oneshot():
+        started = if_permitted(process.create_time)
+        return {
+            "pid": process.pid,
+            "name": if_permitted(process.name),
+            "user": if_permitted(process.username),
+            "status": if_permitted(process.status),
+            "memory_bytes": memory_bytes(process),
+            "started_at": None if started is None else timestamp(int(started * 1e6)),
+            "command": command_line(process),
+        }
+
+
+def listening_ports(process: psutil.Process) -> list[int]:
+    sockets = if_permitted(lambda: process.net_connections("inet")) or []
+    return sorted({socket.laddr.port for socket in sockets if socket.laddr and not socket.raddr})

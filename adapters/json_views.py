@@ -1,0 +1,69 @@
+"""The JSON that programs receive. Keys may be added, never renamed or dropped."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..engine.core.card import Card
+from ..engine.core.errors import SaysoError
+from ..engine.core.wording import timestamp
+from ..engine.projections.activity import figures_of
+from ..engine.projections.rows import ActivityRow
+from ..engine.queries import PlanSummary
+
+Json = dict[str, Any]
+
+
+def card_json(card: Card) -> Json:
+    proposal, preview = card.proposal, card.preview
+    view: Json = {
+        "id": card.id,
+        "plan": card.plan,
+        "action": proposal.action,
+        "args": proposal.args,
+        "status": card.status,
+        **preview.model_dump(exclude={"subjects"} if preview.changes else {"subjects", "changes"}),
+        "proposed_by": proposal.proposed_by,
+        "reason": proposal.reason,
+        "reason_by": proposal.reason_by or None,
+        "prepared_at": timestamp(proposal.token.issued_at),
+        "expires_at": timestamp(proposal.token.expires_at),
+        "decided_by": card.decided_by,
+        "note": card.note,
+        "supersedes": proposal.supersedes,
+        "superseded_by": card.successor,
+        "differences": [difference.model_dump() for difference in proposal.differences],
+        "outcome": None,
+    }
+    if card.outcome:
+        items = [
+            {"path": item.path, "status": item.status, "message": item.message, "location": item.detail.get("location")}
+            for item in card.outcome.items
+        ]
+        view["outcome"] = card.outcome.model_dump() | {"items": items}
+    return view
+
+
+def cards_json(cards: Sequence[Card]) -> Json:
+    plans = {card.plan for card in cards}
+    return {"cards": [card_json(card) for card in cards], "plan": plans.pop() if len(plans) == 1 else None}
+
+
+def error_json(error: SaysoError) -> Json:
+    return {"code": error.code, "message": error.message, "hint": error.hint}
+
+
+def plan_json(plan: PlanSummary) -> Json:
+    return {
+        "id": plan.row.id,
+        "title": plan.row.title,
+        "status": plan.status,
+        "proposed_by": plan.row.proposed_by,
+        "created_at": timestamp(plan.row.time),
+        "counts": dict(plan.counts),
+    }
+
+
+def activity_json(row: ActivityRow) -> Json:
+    before, after = figures_of(row)
+    fields = {name: value for name, value in row._asdict().items() if name != "figures"}
+    return fields | {"time": timestamp(row.time), "before": before, "after": after}

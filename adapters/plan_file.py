@@ -1,0 +1,60 @@
+"""Plans written as JSON or YAML."""
+
+import os.path
+import sys
+from typing import Any, cast
+
+from pydantic import ValidationError
+
+from ..engine.core.arguments import explain
+from ..engine.core.values import Frozen
+from ..engine.drafting import Request, check_plan_size
+from . import documents
+
+_SHAPE = 'A plan looks like: {"title": "Tidy", "cards": [{"action": "trash", "args": {"paths": ["old.iso"]}}]}'
+
+
+class _Card(Frozen):
+    action: str
+    args: dict[str, Any] = {}
+    reason: str | None = None
+    key: str | None = None
+
+
+class _Plan(Frozen):
+    title: str | None = None
+    cards: list[_Card]
+
+
+def read_plan(source: str) -> tuple[str, list[Request]]:
+    """The title and the requests of a file, or of standard input for `-`."""
+    if source == "-":
+        name = "Standard input"
+        text = documents.read_text(sys.stdin.buffer, name)
+    else:
+        name, text = source, documents.read_path(os.path.expanduser(source))
+    if not text.strip():
+        raise documents.malformed(name, "it is empty", _SHAPE)
+    extension = os.path.splitext(source)[1].lower()
+    # Broken JSON can be valid YAML that means something else, so one is never retried as the other.
+    is_json = extension == ".json" or (extension not in (".yaml", ".yml") and text.lstrip().startswith(("{", "[")))
+    plan = _validate((documents.parse_json if is_json else documents.parse_yaml)(text, name), name)
+    return plan.title or "", [_request(card, name) for card in plan.cards]
+
+
+def _validate(document: Any, name: str) -> _Plan:
+    cards = cast("dict[str, Any]", document).get("cards") if isinstance(document, dict) else None
+    check_plan_size(len(cast("list[Any]", cards)) if isinstance(cards, list) else 0)
+    try:
+        plan = _Plan.model_validate(document)
+    except ValidationError as error:
+        raise documents.malformed(name, explain(error), _SHAPE) from error
+    if not plan.cards:
+        raise documents.malformed(name, "it has no cards", _SHAPE)
+    return plan
+
+
+def _request(card: _Card, name: str) -> Request:
+    if card.reason and card.args.get("reason"):
+        raise documents.malformed(name, f"a {card.action} card gives a reason both beside its args and in them")
+    return Request(card.action.strip(), card.args | ({"reason": card.reason} if card.reason else {}), card.key or None)

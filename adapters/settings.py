@@ -1,0 +1,99 @@
+"""Settings, from `config.toml` and `SAYSO_*` variables. None of them can loosen a promise."""
+
+import os
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import platformdirs
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+
+from ..engine.core.arguments import explain
+from ..engine.core.errors import BadInput
+from ..engine.core.limits import MAX_TOKEN_SECONDS
+from ..engine.core.record import digest_of
+from ..engine.core.values import Frozen
+from . import documents
+from .inspect.arguments import as_list, not_a_flag
+
+_SQLITE = "sqlite:///"
+_LISTS = ("deny_paths", "deny_names")
+
+
+def _anchored(path: str) -> str:
+    path = os.path.expanduser(os.path.expandvars(path.strip()))
+    if not os.path.isabs(path) or "\0" in path:
+        raise ValueError("should be an absolute path, or start with ~")
+    return os.path.normpath(path)
+
+
+def _literal_path(path: str) -> str:
+    # A denial that silently matched nothing would be worse than none.
+    if "*" in path or "?" in path:
+        raise ValueError("should be a plain path; patterns go in deny_names")
+    return _anchored(path)
+
+
+def _bare_name(pattern: str) -> str:
+    if not pattern.strip() or os.sep in pattern:
+        raise ValueError("should be a file name or a pattern for one; paths go in deny_paths")
+    return pattern.strip()
+
+
+def _sqlite_url(url: str) -> str:
+    if not url.startswith(_SQLITE) or "?" in url:
+        raise ValueError(f"should be {_SQLITE} and then an absolute path")
+    return _SQLITE + _anchored(url.removeprefix(_SQLITE))
+
+
+class Options(Frozen):
+    token_ttl_seconds: Annotated[float, BeforeValidator(not_a_flag), Field(gt=0, le=MAX_TOKEN_SECONDS)] = (
+        MAX_TOKEN_SECONDS
+    )
+    database_url: Annotated[str, AfterValidator(_sqlite_url)] | None = None
+    deny_paths: Annotated[tuple[Annotated[str, AfterValidator(_literal_path)], ...], BeforeValidator(as_list)] = ()
+    deny_names: Annotated[tuple[Annotated[str, AfterValidator(_bare_name)], ...], BeforeValidator(as_list)] = ()
+
+
+class Settings(Options):
+    home: str
+    trash: str | None = None  # a freedesktop Trash to use in place of the user's own
+
+    @property
+    def database(self) -> str:
+        return self.database_url.removeprefix(_SQLITE) if self.database_url else self._default_database
+
+    @property
+    def _default_database(self) -> str:
+        return os.path.join(self.home, "sayso.db")
+
+    @property
+    def head_file(self) -> str:
+        database = os.path.realpath(self.database)
+        is_default = database == os.path.realpath(self._default_database)
+        return os.path.join(self.home, "head.json" if is_default else f"head-{digest_of(ascii(database))[:12]}.json")
+
+
+def load_settings(environment: Mapping[str, str] = os.environ) -> Settings:
+    home = environment.get("SAYSO_HOME") or platformdirs.user_data_dir("sayso", appauthor=False)
+    home = os.path.realpath(os.path.expanduser(home))
+    config = os.path.join(home, "config.toml")
+    written = documents.parse_toml(documents.read_path(config), config) if os.path.lexists(config) else {}
+    values = _validate(written, config).model_dump()
+    for name in Options.model_fields:
+        variable = f"SAYSO_{name.upper()}"
+        if text := environment.get(variable, "").strip():
+            given = [part for part in text.split(os.pathsep) if part] if name in _LISTS else text
+            value = getattr(_validate({name: given}, variable), name)
+            values[name] = (*values[name], *value) if name in _LISTS else value
+    return Settings(home=home, **values)
+
+
+def _validate(given: Mapping[str, Any], source: str) -> Options:
+    try:
+        return Options.model_validate(given)
+    except ValidationError as error:
+        raise BadInput(
+            "bad_setting",
+            f"{source}: {explain(error)}.",
+            f"The settings are {', '.join(Options.model_fields)}. Folders are allowed with: sayso allow PATH",
+        ).redacted() from error

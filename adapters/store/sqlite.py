@@ -1,0 +1,169 @@
+"""The store on SQLite: connecting, locking, and saying plainly what went wrong."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Generator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+
+from filelock import FileLock, Timeout
+from sqlalchemy import Connection, NullPool, create_engine, select
+from sqlalchemy.exc import DBAPIError
+
+from ...engine.core.errors import Failure, SaysoError, from_newer_release, tampered
+from . import migrate
+from .projections import SqlProjections
+from .tables import KNOWN_REVISIONS, REVISION, log_head
+from .transaction import SqlReader, SqlWriter
+
+_WAIT_SECONDS = 30
+TRIGGERS = ("events_no_delete", "events_no_replace", "events_no_update")
+
+
+class SqliteStore:
+    """Safe to share between threads: they take turns on one connection."""
+
+    def __init__(self, path: str, wait_seconds: float = _WAIT_SECONDS) -> None:
+        """An empty path gives a private database that vanishes when it is closed."""
+        self.path = path
+        self._turn = threading.Lock()
+        # SQLite before 3.51.3 can corrupt a WAL when a write and a checkpoint coincide. This lock rules
+        # that out, and also keeps the copy of the head in commit order.
+        self._write_lock: AbstractContextManager[object] = (
+            FileLock(f"{path}.lock", timeout=wait_seconds, mode=0o600, poll_interval=0.005) if path else nullcontext()
+        )
+        with self._explaining(), ExitStack() as on_error:
+            if path and not os.path.exists(path):
+                # SQLite would create it readable by all. Under the lock, since closing any descriptor
+                # of a file drops the locks that this process holds on it.
+                with self._write_lock:
+                    if not os.path.exists(path):
+                        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+            self._connection = on_error.enter_context(_connect(path, wait_seconds))
+            self.id = self._open()
+            on_error.pop_all()
+
+    def _open(self) -> str:
+        execute = self._connection.exec_driver_sql
+        revision = self._revision()
+        execute("PRAGMA synchronous=FULL")
+        execute("PRAGMA secure_delete=ON")
+        # A backup made with VACUUM INTO comes back in rollback mode.
+        if revision != REVISION or execute("PRAGMA journal_mode").scalar() != "wal":
+            with self._write_lock:
+                execute("PRAGMA journal_mode=WAL").close()
+                execute("BEGIN IMMEDIATE")
+                if self._revision() != REVISION:
+                    migrate.upgrade(self._connection)
+                self._connection.commit()
+        store = self._connection.scalar(select(log_head.c.store))
+        self._connection.rollback()
+        if store is None:
+            raise tampered("its head is missing")
+        return store
+
+    def _revision(self) -> str | None:
+        execute = self._connection.exec_driver_sql
+        tables = execute("SELECT name FROM sqlite_master WHERE type = 'table'").scalars().all()
+        revision = execute("SELECT version_num FROM alembic_version").scalar() if "alembic_version" in tables else None
+        if revision is None and tables:
+            raise Failure(
+                "not_a_store",
+                f"{self.path} is a database, but not one of Sayso's.",
+                "It was left untouched. Point SAYSO_HOME or SAYSO_DATABASE_URL elsewhere.",
+            )
+        if revision is not None and revision not in KNOWN_REVISIONS:
+            raise from_newer_release(f"{self.path} has schema {revision}, and this release knows up to {REVISION}")
+        return revision
+
+    @contextmanager
+    def reading(self) -> Generator[SqlReader]:
+        with self._explaining(), self._turn, self._transaction("BEGIN"):
+            yield SqlReader(self._connection)
+
+    @contextmanager
+    def writing(self) -> Generator[SqlWriter]:
+        with self._explaining(), self._turn, self._write_lock, self._transaction("BEGIN IMMEDIATE"):
+            yield SqlWriter(self._connection)
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Generator[None]:
+        try:
+            self._connection.exec_driver_sql(begin)
+            yield
+        finally:
+            self._connection.rollback()
+
+    def scrub(self) -> bool:
+        with self._explaining(), self._turn, self._write_lock:
+            return not self._connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+
+    def faults(self) -> list[str]:
+        with self.reading():
+            execute = self._connection.exec_driver_sql
+            found = [str(line) for line in execute("PRAGMA quick_check(3)").scalars() if line != "ok"]
+            triggers = execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").scalars().all()
+        return found + [f"the append-only trigger {name} is gone" for name in TRIGGERS if name not in triggers]
+
+    def close(self) -> None:
+        with self._turn:
+            self._connection.close()
+
+    @contextmanager
+    def _explaining(self) -> Generator[None]:
+        try:
+            yield
+        except Timeout as error:
+            raise _busy(self.path) from error
+        except DBAPIError as error:
+            raise _explain(error.orig, self.path or "the temporary database") from error
+
+
+def _connect(path: str, wait_seconds: float) -> Connection:
+    def connect() -> sqlite3.Connection:
+        # We issue BEGIN ourselves: the driver's own comes too late to stop a lost update.
+        return sqlite3.connect(path, timeout=wait_seconds, isolation_level=None, check_same_thread=False)
+
+    return create_engine("sqlite://", creator=connect, poolclass=NullPool).connect()
+
+
+def _busy(path: str) -> Failure:
+    return Failure(
+        "store_busy", f"Another program is keeping {path} locked.", "Wait for it to finish, or close it, and try again."
+    )
+
+
+def _explain(error: BaseException | None, path: str) -> SaysoError:
+    name: str = getattr(error, "sqlite_errorname", "")
+    if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+        return _busy(path)
+    if name.startswith("SQLITE_CONSTRAINT"):
+        return tampered(f"it already holds a row that should come next ({error})")
+    if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+        return Failure(
+            "disk_full" if name == "SQLITE_FULL" else "disk_error",
+            f"Cannot write to {path}: the disk is full{'' if name == 'SQLITE_FULL' else ' or failing'}.",
+            "What was recorded earlier is safe. Free some space there and try again.",
+        )
+    if name.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")):
+        return Failure(
+            "store_unwritable",
+            f"Cannot open {path} for writing ({error}).",
+            "Check the file's and folder's permissions.",
+        )
+    return Failure(
+        "store_corrupt",
+        f"{path} is damaged ({error}).",
+        "Keep a copy of it, restore a backup in its place, then run: sayso audit accept",
+    )
+
+
+@contextmanager
+def scratch_projections() -> Generator[SqlProjections]:
+    """Empty projections to replay into. They spill to a temporary file, so a log of any size fits."""
+    store = SqliteStore("")
+    try:
+        with store.writing() as writer:
+            yield writer.projections
+    finally:
+        store.close()

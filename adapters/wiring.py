@@ -1,0 +1,105 @@
+"""The one place that joins the engine to the outside. An agent and an operator have separate builders."""
+
+import getpass
+import os
+from collections.abc import Generator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+from ..engine.executor import Executor
+from ..engine.folders import Folders
+from ..engine.journal import Journal
+from ..engine.ports import Catalogue, Clock, Effect, Progress
+from ..engine.proposals import Proposals
+from ..engine.queries import Queries
+from ..engine.review import Review
+from ..engine.turns import AgentHandle
+from ..engine.workbench import Workbench
+from .catalogue import build_catalogue
+from .clock import system_clock
+from .home import build_denylist, make_home
+from .host import LocalHost
+from .settings import Settings
+from .store.head_file import HeadFile
+from .store.sqlite import SqliteStore
+
+
+@dataclass(frozen=True)
+class Operator:
+    """A person's view: everything, approving and running included."""
+
+    bench: Workbench
+    folders: Folders
+    proposals: Proposals
+    review: Review
+    executor: Executor
+    queries: Queries
+
+
+def silent(message: str) -> None:
+    pass
+
+
+def person() -> str:
+    if hasattr(os, "geteuid"):
+        import pwd
+
+        # From the user database, as $USER can be set to anything.
+        try:
+            return f"user:{pwd.getpwuid(os.geteuid()).pw_name}"
+        except KeyError:
+            return f"user:{os.geteuid()}"
+    return f"user:{getpass.getuser()}"
+
+
+def built_in_effects() -> dict[str, Effect]:
+    # Imported here, so that a process which only serves an agent never loads them.
+    from .effects.files import relocate_all
+    from .effects.processes import send_signal
+
+    return {
+        "trash": relocate_all,
+        "move": relocate_all,
+        "undo": relocate_all,
+        "terminate": send_signal,
+        "kill": send_signal,
+    }
+
+
+@contextmanager
+def _workbench(
+    settings: Settings, actor: str, clock: Clock, progress: Progress, catalogue: Catalogue | None
+) -> Generator[Workbench]:
+    make_home(settings.home)
+    with closing(SqliteStore(settings.database)) as store:
+        yield Workbench(
+            journal=Journal(store, HeadFile(settings.head_file), clock, actor),
+            catalogue=catalogue or build_catalogue(settings.trash),
+            host=LocalHost(os.path.join(settings.home, "locks")),
+            denylist=partial(build_denylist, settings),
+            token_seconds=settings.token_ttl_seconds,
+            progress=progress,
+        )
+
+
+@contextmanager
+def open_operator(
+    settings: Settings,
+    *,
+    clock: Clock = system_clock,
+    progress: Progress = silent,
+    catalogue: Catalogue | None = None,
+    effects: Mapping[str, Effect] | None = None,
+) -> Generator[Operator]:
+    with _workbench(settings, person(), clock, progress, catalogue) as bench:
+        executor = Executor(bench, built_in_effects() if effects is None else effects)
+        yield Operator(bench, Folders(bench), Proposals(bench), Review(bench), executor, Queries(bench.journal))
+
+
+@contextmanager
+def open_agent(
+    settings: Settings, name: str, *, clock: Clock = system_clock, progress: Progress = silent
+) -> Generator[AgentHandle]:
+    with _workbench(settings, f"agent:{name}", clock, progress, None) as bench:
+        yield AgentHandle(bench, person())

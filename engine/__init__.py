@@ -1,0 +1,1 @@
+"""The rules of Sayso. No SQL, HTTP, subprocess or psutil: the outside comes in through `ports`."""

@@ -1,0 +1,1 @@
+"""Proving, replaying and repairing the log."""

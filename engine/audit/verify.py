@@ -1,0 +1,79 @@
+"""Verifying a whole log: every link and every attachment."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from ..core import events
+from ..core.errors import tampered
+from ..core.record import Head, Record, digest_of
+from ..ports import Progress, Reader
+from .chain import chain_after
+
+Attached = tuple[Record, dict[str, str]]  # with the bodies that are still held, by digest
+
+
+class Source(Protocol):
+    """A log to audit, in a store or in a file."""
+
+    def entries(self) -> Iterator[Attached]:
+        """Every event in order, its link in the chain already checked."""
+        ...
+
+    def may_omit_attachments(self, position: int) -> bool: ...
+
+
+class StoredLog:
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._imported_through = reader.imported_through()
+
+    def entries(self) -> Iterator[Attached]:
+        for record in chain_after(self._reader):
+            bodies = {digest: self._reader.attachment(digest) for digest in record.attachments().values()}
+            yield record, {digest: body for digest, body in bodies.items() if body is not None}
+
+    def may_omit_attachments(self, position: int) -> bool:
+        return position <= self._imported_through
+
+
+@dataclass
+class Verified:
+    head: Head = field(default_factory=Head)
+    attachments: int = 0
+    attachments_absent: int = 0  # erased, or left out of an export
+
+
+def verified(source: Source, tally: Verified, progress: Progress) -> Iterator[Attached]:
+    """The source's entries. Only a caller that reaches the end has verified the log."""
+    unexplained: dict[str, int] = {}
+    for record, bodies in source.entries():
+        for digest in record.attachments().values():
+            if digest not in bodies:
+                tally.attachments_absent += 1
+                if not source.may_omit_attachments(record.position):
+                    unexplained[digest] = record.position
+            elif digest_of(bodies[digest]) == digest:
+                tally.attachments += 1
+            else:
+                raise tampered(f"an attachment of event {record.position} does not match its digest")
+        if record.stream == events.LOG_STREAM and isinstance(event := record.event(), events.AttachmentsErased):
+            for digest in event.digests:
+                unexplained.pop(digest, None)
+        if record.position % 2_000 == 0:
+            progress(f"Verified {record.position:,} events")
+        tally.head = record.head
+        yield record, bodies
+    if unexplained:
+        raise tampered(f"an attachment of event {min(unexplained.values())} is gone, and no event erased it")
+
+
+def verify(source: Source, progress: Progress, visit: Callable[[Iterable[Attached]], object] | None = None) -> Verified:
+    """Verify to the very end, even if `visit` stops reading early."""
+    tally = Verified()
+    entries = verified(source, tally, progress)
+    if visit:
+        visit(entries)
+    for _ in entries:
+        pass
+    return tally

@@ -1,0 +1,38 @@
+"""How two cards relate: what changed between them, and whether they collide."""
+
+from collections.abc import Iterable, Iterator
+
+from .contents import Difference, Preview
+from .policy import ancestors
+
+
+def differences(old: Preview, new: Preview) -> Iterator[Difference]:
+    earlier = {subject.name: subject for subject in old.subjects}
+    for subject in new.subjects:
+        was = earlier.get(subject.name)
+        if was is None:
+            yield Difference(message=f"{subject.name} was not on the old card.", replaced=True)
+        elif was.identity != subject.identity:
+            yield Difference(message=f"{subject.name} now names something else.", replaced=True)
+        elif was.state != subject.state:
+            yield Difference(message=f"{subject.name} has changed since the old card.")
+    if old.figures != new.figures:
+        yield Difference(message=f"The old card said: {old.impact}")
+
+
+class Footprint:
+    """The paths that a plan's open cards change, to find a card that would undercut another."""
+
+    def __init__(self) -> None:
+        self._paths: dict[str, str] = {}
+        self._parents: dict[str, str] = {}
+
+    def add(self, owner: str, paths: Iterable[str]) -> None:
+        for path in paths:
+            self._paths[path] = owner
+            self._parents.update(dict.fromkeys(ancestors(path), owner))
+
+    def owner_of(self, path: str) -> str | None:
+        """Who already changes this path, something in it, or a folder around it."""
+        around = (self._paths[place] for place in (path, *ancestors(path)) if place in self._paths)
+        return next(around, self._parents.get(path))

@@ -1,0 +1,76 @@
+"""What a card shows before it runs, and what it reports afterwards."""
+
+from typing import Literal
+
+from .values import Figures, Frozen, JsonObject
+
+FinalStatus = Literal["done", "failed", "refused", "unknown"]
+
+
+class Change(Frozen):
+    path: str
+    kind: Literal["added", "modified", "deleted"]
+
+
+class Subject(Frozen):
+    """One thing that a card acts on, as a refresh compares it."""
+
+    name: str
+    identity: str  # differs once the name means another file or process
+    state: str = ""  # differs once that same thing has been changed
+
+
+class Preview(Frozen):
+    """All that Sayso measured. The proposer's own words are kept apart from it."""
+
+    title: str
+    target: str
+    impact: str
+    undoable: bool
+    undo: str  # whether and how it can be undone, in words
+    steps: tuple[str, ...] = ()  # one line for each thing that will happen
+    figures: Figures = {}
+    risks: tuple[str, ...] = ()  # labels, for programs
+    warnings: tuple[str, ...] = ()  # sentences, for people
+    changes: tuple[Change, ...] = ()
+    subjects: tuple[Subject, ...] = ()
+    confirm: str | None = None  # text that the approver must type
+
+
+class Difference(Frozen):
+    """How a refreshed card differs from the one that it replaces."""
+
+    message: str
+    replaced: bool = False  # the path or PID now names something else
+
+
+class Item(Frozen):
+    """The outcome for one of a card's paths."""
+
+    path: str
+    status: Literal["done", "failed", "not_done", "unknown"]
+    message: str
+    detail: JsonObject = {}  # what an undo needs
+
+
+class Outcome(Frozen):
+    code: str
+    message: str
+    hint: str = ""
+    before: Figures = {}
+    after: Figures = {}
+    items: tuple[Item, ...] = ()
+
+
+class Origin(Frozen):
+    """The host and store that prepared a card. It runs nowhere else."""
+
+    host: str
+    store: str
+
+
+class Runner(Frozen):
+    """The process that holds a claim."""
+
+    pid: int
+    started: str  # tells it from a later process with the same PID

@@ -1,0 +1,208 @@
+"""Every kind of event. Names and fields are a stored format: to change one, add a version and an upcast."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from pydantic import ValidationError
+
+from .contents import Difference, FinalStatus, Origin, Outcome, Preview, Runner
+from .errors import from_newer_release, tampered
+from .token import Token
+from .values import Figures, Frozen, JsonObject
+
+POLICY_STREAM = "policy"
+LOG_STREAM = "log"
+DIRECT_STREAM = "direct"  # reads and refused proposals outside any conversation
+
+
+class Event(Frozen):
+    type: ClassVar[str]
+    version: ClassVar[int] = 1
+    # Sayso acts on this event, so where redaction alters it the original is kept as an attachment.
+    keeps_original: ClassVar[bool] = False
+
+    attachments: dict[str, str] = {}  # digests, by name
+
+
+class TurnRef(Frozen):
+    conversation: str
+    turn: int
+    reply: int  # which of the model's replies in that turn
+
+
+class TurnStarted(Event):
+    type = "turn.started"
+    conversation: str
+    turn: int
+
+
+class TurnFinished(Event):
+    type = "turn.finished"
+    conversation: str
+    turn: int
+    outcome: str
+
+
+class ReadDone(Event):
+    type = "read.done"
+    tool: str
+    args: JsonObject
+    summary: str
+    during: TurnRef | None = None
+
+
+class Refused(Event):
+    code: str
+    message: str
+
+
+class ReadRefused(Refused):
+    type = "read.refused"
+    tool: str
+    during: TurnRef | None = None
+
+
+class ProposalRefused(Refused):
+    type = "proposal.refused"
+    action: str
+    during: TurnRef | None = None
+
+
+class CardEvent(Event):
+    card: str
+
+
+class DecisionRefused(CardEvent, Refused):
+    type = "decision.refused"
+    decision: str
+
+
+class RunRefused(CardEvent, Refused):
+    type = "run.refused"
+
+
+class CardProposed(CardEvent):
+    type = "card.proposed"
+    keeps_original = True
+    plan: str
+    plan_title: str
+    order: int  # its place in the plan, which a successor inherits
+    action: str
+    args: JsonObject
+    preview: Preview
+    work: JsonObject  # exactly what the effect is given
+    token: Token
+    origin: Origin
+    proposed_by: str
+    reason: str = ""
+    reason_by: str = ""
+    key: str | None = None  # digest of the proposer's idempotency key
+    during: TurnRef | None = None
+    supersedes: str | None = None
+    differences: tuple[Difference, ...] = ()
+
+
+class CardApproved(CardEvent):
+    type = "card.approved"
+    note: str = ""
+
+
+class CardRejected(CardEvent):
+    type = "card.rejected"
+    reason: str = ""
+
+
+class CardSuperseded(CardEvent):
+    type = "card.superseded"
+    by: str
+    cause: str
+
+
+class CardExpired(CardEvent):
+    type = "card.expired"
+    cause: str = "deadline"
+
+
+class CardClaimed(CardEvent):
+    type = "card.claimed"
+    runner: Runner
+
+
+class CardRevalidated(CardEvent):
+    type = "card.revalidated"
+    before: Figures
+
+
+class CardFinished(CardEvent):
+    type = "card.finished"
+    keeps_original = True
+    status: FinalStatus
+    outcome: Outcome
+
+
+class FolderEvent(Event):
+    keeps_original = True
+    path: str
+    host: str
+
+
+class FolderAllowed(FolderEvent):
+    type = "folder.allowed"
+
+
+class FolderRemoved(FolderEvent):
+    type = "folder.removed"
+
+
+class AttachmentsErased(Event):
+    type = "attachments.erased"
+    digests: tuple[str, ...]
+    ends_undo_of: tuple[str, ...] = ()
+
+
+class LogAccepted(Event):
+    type = "log.accepted"
+    found_position: int
+    expected_position: int | None  # null when the copy of the head was missing too
+    expected_hash: str | None
+
+
+EVENT_TYPES: dict[str, type[Event]] = {
+    kind.type: kind
+    for kind in (
+        TurnStarted,
+        TurnFinished,
+        ReadDone,
+        ReadRefused,
+        ProposalRefused,
+        DecisionRefused,
+        RunRefused,
+        CardProposed,
+        CardApproved,
+        CardRejected,
+        CardSuperseded,
+        CardExpired,
+        CardClaimed,
+        CardRevalidated,
+        CardFinished,
+        FolderAllowed,
+        FolderRemoved,
+        AttachmentsErased,
+        LogAccepted,
+    )
+}
+
+# (type, version) to the function that gives the next version's data. Stored bytes are never rewritten.
+UPCASTS: dict[tuple[str, int], Callable[[dict[str, Any]], dict[str, Any]]] = {}
+
+
+def decode(name: str, version: int, data: dict[str, Any]) -> Event:
+    while upcast := UPCASTS.get((name, version)):
+        data, version = upcast(data), version + 1
+    kind = EVENT_TYPES.get(name)
+    if kind is None or version != kind.version:
+        raise from_newer_release(f"it holds the event {name}, version {version}")
+    try:
+        return kind.model_validate(data)
+    except ValidationError as error:
+        raise tampered(f"a {name} event does not have that type's fields") from error

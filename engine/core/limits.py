@@ -1,0 +1,9 @@
+"""Every limit on input, in one place. All sit well above real use."""
+
+MAX_TOKEN_SECONDS = 300
+MAX_CARDS_PER_PLAN = 500
+MAX_PATHS_PER_CARD = 1_000
+MAX_ENTRIES_PER_PATH = 2_000_000
+MAX_TEXT_CHARACTERS = 4_096
+MAX_DOCUMENT_BYTES = 1024 * 1024
+MAX_NESTING = 16

@@ -1,0 +1,52 @@
+"""JSON that keeps any file name and is still valid Unicode.
+
+Python holds an undecodable byte of a name as a lone surrogate, which databases and many JSON parsers
+reject. Outside the process it is written as U+FFFD and the byte's two hex digits. A real U+FFFD that
+would be mistaken for that is written as U+FFFD `00`.
+"""
+
+import json
+import re
+from typing import Any
+
+_MARK = "\ufffd"
+_DIGITS = "00|[89A-F][0-9A-F]"
+_NEEDS_ESCAPE = re.compile(f"[\ud800-\udfff]|{_MARK}(?={_DIGITS})")
+_ESCAPED = re.compile(f"{_MARK}({_DIGITS})")
+_BEYOND_ASCII = re.compile("[^\x00-\x7e]+")
+
+
+def escape(text: str) -> str:
+    return text if text.isascii() else _NEEDS_ESCAPE.sub(_escape_one, text)
+
+
+def _escape_one(match: re.Match[str]) -> str:
+    byte = ord(match[0]) - 0xDC00
+    return f"{_MARK}{byte:02X}" if 0x80 <= byte <= 0xFF else f"{_MARK}00"
+
+
+def unescape(text: str) -> str:
+    return _ESCAPED.sub(lambda match: _MARK if match[1] == "00" else chr(0xDC00 + int(match[1], 16)), text)
+
+
+def canonical(value: object) -> str:
+    """The one spelling of a value: equal values give equal text, and so equal hashes."""
+    return json.dumps(value, ensure_ascii=False, allow_nan=False, sort_keys=True, separators=(",", ":"))
+
+
+def dumps(value: object) -> str:
+    return escape(canonical(value))
+
+
+def loads(text: str) -> Any:
+    return json.loads(unescape(text))
+
+
+def to_ascii(json_text: str) -> str:
+    """The same JSON, with no character that a terminal could take for a command."""
+    return _BEYOND_ASCII.sub(lambda match: json.dumps(match[0])[1:-1], json_text)
+
+
+def printable(value: object, indent: int | None = None) -> str:
+    """JSON for standard output, with its keys in the order given."""
+    return to_ascii(escape(json.dumps(value, ensure_ascii=False, indent=indent)))

@@ -1,0 +1,93 @@
+"""Where Sayso may work. Paths come in absolute and resolved; nothing here touches a disk."""
+
+import os.path
+import re
+import shlex
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from fnmatch import translate
+
+from .denylist import NAMES, SHAREABLE_NAMES
+from .errors import Refusal
+
+ADDED_BY_SETTINGS = "denied by your settings"
+
+
+def ancestors(path: str) -> Iterator[str]:
+    while (parent := os.path.dirname(path)) != path:
+        yield (path := parent)
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def _fold(text: str) -> str:
+    # Some file systems ignore case and accent encoding, so a denial must too.
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+def _matcher(patterns: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(translate(_fold(pattern)) for pattern in patterns) or "(?!)")
+
+
+class Denylist:
+    def __init__(self, locations: Mapping[str, str], added_names: Iterable[str] = ()) -> None:
+        """`locations` maps each denied absolute path to what it holds."""
+        self._locations = {_fold(path): what for path, what in locations.items()}
+        self._parents = {_fold(parent): path for path in locations for parent in ancestors(path)}
+        self._added = _matcher(added_names)
+        self._any_name = _matcher(pattern for patterns in NAMES.values() for pattern in patterns)
+        self._shareable = _matcher(SHAREABLE_NAMES)
+
+    def why_entry(self, path: str, name: str) -> str | None:
+        """Why one entry is denied, leaving aside the folders above it."""
+        if what := self._locations.get(_fold(path)):
+            return what
+        name = _fold(name)
+        if self._added.match(name):
+            return ADDED_BY_SETTINGS
+        if self._any_name.match(name) and not self._shareable.match(name):
+            return next(what for what, patterns in NAMES.items() if _matcher(patterns).match(name))
+        return None
+
+    def why(self, path: str) -> str | None:
+        reasons = (self.why_entry(place, os.path.basename(place)) for place in (path, *ancestors(path)))
+        return next(filter(None, reasons), None)
+
+    def check(self, path: str) -> None:
+        if what := self.why(path):
+            raise _denied(f"{path} is on the denylist ({what}).")
+
+    def check_holds_no_location(self, path: str) -> None:
+        if location := self._parents.get(_fold(path)):
+            raise _denied(f"{path} is the place for {location}, which is on the denylist ({self.why(location)}).")
+
+
+def _denied(message: str) -> Refusal:
+    return Refusal("denied", message, "Sayso never reads or changes it. If you mean to, do that yourself.")
+
+
+@dataclass(frozen=True)
+class Policy:
+    allowed: tuple[str, ...]
+    denylist: Denylist
+
+    def check_read(self, path: str) -> None:
+        self.denylist.check(path)
+        if not any(is_within(path, folder) for folder in self.allowed):
+            raise _not_allowed(f"{path} is outside the allowed folders.", path)
+
+    def check_change(self, path: str) -> None:
+        """The path is to be removed, moved or created, which changes the folder that holds it."""
+        self.denylist.check(path)
+        self.denylist.check_holds_no_location(path)
+        parent = os.path.dirname(path)
+        if not any(is_within(parent, folder) for folder in self.allowed):
+            place = "an allowed folder itself, not in one" if path in self.allowed else "outside the allowed folders"
+            raise _not_allowed(f"{path} is {place}.", parent)
+
+
+def _not_allowed(message: str, folder: str) -> Refusal:
+    return Refusal("not_allowed", message, f"To let Sayso work there: sayso allow {shlex.quote(folder)}")

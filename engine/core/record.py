@@ -1,0 +1,55 @@
+"""An event as it is stored: its text, its place, and its link in the hash chain."""
+
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+from . import lossless
+from .errors import tampered
+from .events import Event, decode
+
+
+@dataclass(frozen=True)
+class Head:
+    position: int = 0
+    hash: str = "0" * 64
+
+
+class Record(NamedTuple):
+    position: int
+    type: str
+    version: int  # of this type's fields
+    time: int
+    actor: str
+    stream: str
+    sequence: int  # within the stream, from 1
+    data: str
+    hash: str
+
+    @property
+    def head(self) -> Head:
+        return Head(self.position, self.hash)
+
+    def hash_after(self, previous: str) -> str:
+        # Only `data` comes after `sequence`, and no other field can hold a newline, so this is unambiguous.
+        text = (
+            f"{previous}\n{self.position}\n{self.type}\n{self.version}\n{self.time}\n"
+            f"{self.actor}\n{self.stream}\n{self.sequence}\n{self.data}"
+        )
+        return sha256(text.encode()).hexdigest()
+
+    def fields(self) -> dict[str, Any]:
+        try:
+            return lossless.loads(self.data)
+        except ValueError as error:
+            raise tampered(f"event {self.position} is not JSON") from error
+
+    def event(self) -> Event:
+        return decode(self.type, self.version, self.fields())
+
+    def attachments(self) -> dict[str, str]:
+        return self.event().attachments if '"attachments"' in self.data else {}
+
+
+def digest_of(text: str) -> str:
+    return sha256(text.encode()).hexdigest()

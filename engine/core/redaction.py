@@ -1,0 +1,57 @@
+"""Recognising secrets by their shape. Nothing in the scanned text can switch this off."""
+
+import re
+from typing import Any, cast
+
+MARKER = "[redacted]"
+
+_SECRET_NAME = r"(?:password|passwd|passphrase|secret|token|credentials?|(?:api|access|private|secret)[_-]?key)"
+_QUOTED = r"""(?:"[^"\n]+"|'[^'\n]+')"""
+_VALUE = rf"""(?:{_QUOTED}|[^\s"']+)"""
+
+# Where a pattern has the group `keep`, that part is context and stays.
+_PATTERNS = [
+    re.compile(pattern)
+    for pattern in (
+        r"(?s)-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z ]{0,40}-----|\Z)",
+        r"(?<![A-Za-z0-9])(?:"
+        r"(?:AKIA|ASIA)[A-Z0-9]{16}"
+        r"|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{22,}|glpat-[\w-]{20,}"
+        r"|sk-(?=[\w-]{0,60}[A-Z0-9])[\w-]{20,}|[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|whsec_[\w+/=]{24,}"
+        r"|xox[abeoprs]-[\w-]{10,}|AIza[\w-]{35}|ya29\.[\w-]{20,}"
+        r"|hf_[A-Za-z0-9]{30,}|npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{50,}|AGE-SECRET-KEY-1[A-Z0-9]{58}"
+        r")",
+        r"(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",
+        r"(?P<keep>://[^\s:/@]{0,200}:)[^\s/]{1,500}(?=@)",
+        r"(?i)(?P<keep>\bauthorization: ?(?:bearer|basic|token) )[\w.~+/=-]+",
+        rf"(?i)(?P<keep>{_SECRET_NAME} ?= ?)(?!=){_VALUE}",
+        rf"(?i)(?P<keep>(?<!\S)--?[\w-]{{0,40}}{_SECRET_NAME} )(?!-){_VALUE}",
+        rf"""(?i)(?P<keep>{_SECRET_NAME}["'] ?: ?){_QUOTED}""",
+        rf"(?im)(?P<keep>^[ \t]{{0,40}}[\w.-]{{0,40}}{_SECRET_NAME}: )(?:{_QUOTED}|\S+$)",
+    )
+]
+_SECRET_FIELD = re.compile(rf"(?i){_SECRET_NAME}$")
+
+
+def redact(text: str) -> str:
+    for pattern in _PATTERNS:
+        text = pattern.sub(_replacement, text)
+    return text
+
+
+def _replacement(match: re.Match[str]) -> str:
+    return match.groupdict().get("keep", "") + MARKER
+
+
+def redact_all(value: Any) -> Any:
+    """A copy of JSON-like data with every string redacted, and every field that is named like a secret."""
+    if isinstance(value, str):
+        return redact(value)
+    if isinstance(value, dict):
+        return {
+            redact(name): MARKER if isinstance(item, str) and _SECRET_FIELD.search(name) else redact_all(item)
+            for name, item in cast("dict[str, Any]", value).items()
+        }
+    if isinstance(value, list | tuple):
+        return [redact_all(item) for item in cast("list[Any]", value)]
+    return value

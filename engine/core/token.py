@@ -1,0 +1,40 @@
+"""A card's single-use token, and the two clocks that kill it."""
+
+from dataclasses import dataclass
+
+from .limits import MAX_TOKEN_SECONDS
+from .values import Frozen
+
+SECOND = 1_000_000
+# Time services step a clock by a little. Anything more is treated as the clock being set back.
+_CLOCK_SLACK = 2 * SECOND
+
+
+@dataclass(frozen=True)
+class Moment:
+    """Now, in microseconds: by the wall clock, and by a clock that nobody can set."""
+
+    wall: int
+    boot: str
+    uptime: int
+
+
+class Token(Frozen):
+    issued_at: int
+    expires_at: int
+    boot: str
+    expires_at_uptime: int
+
+    @classmethod
+    def issue(cls, now: Moment, seconds: float) -> "Token":
+        life = int(min(seconds, MAX_TOKEN_SECONDS) * SECOND)
+        return cls(issued_at=now.wall, expires_at=now.wall + life, boot=now.boot, expires_at_uptime=now.uptime + life)
+
+    def seconds_left(self, now: Moment) -> float:
+        """The stricter clock wins. After a reboot or a step back, elapsed time is unknown, so none is left."""
+        if now.boot != self.boot or now.wall < self.issued_at - _CLOCK_SLACK:
+            return 0
+        return max(0, min(self.expires_at - now.wall, self.expires_at_uptime - now.uptime)) / SECOND
+
+    def is_dead(self, now: Moment) -> bool:
+        return self.seconds_left(now) == 0

@@ -1,0 +1,140 @@
+"""Claim, revalidate, act, measure, record. The only caller of an effect."""
+
+from collections import deque
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+
+from .audit.chain import chain_after
+from .core import decisions, events
+from .core.card import LIVE, Card
+from .core.contents import FinalStatus, Outcome
+from .core.errors import Failure, Refusal, SaysoError
+from .core.values import Figures
+from .drafting import refusing_os_errors
+from .ports import Context, Effect
+from .upkeep import catch_up, observed_outcome, settle
+from .workbench import Workbench, is_plan, plan_lock
+
+
+@dataclass
+class RunReport:
+    plan: str
+    cards: list[Card] = field(default_factory=list[Card])  # all that were asked for, as they stand afterwards
+    ran: list[str] = field(default_factory=list[str])  # the ids that this run claimed
+    problems: dict[str, SaysoError] = field(default_factory=dict[str, SaysoError])  # by card id
+
+    @property
+    def error(self) -> SaysoError | None:
+        """The problem that decides the exit status: a failure outranks a refusal."""
+        return min(self.problems.values(), key=lambda error: not isinstance(error, Failure), default=None)
+
+
+class Executor:
+    def __init__(self, bench: Workbench, effects: Mapping[str, Effect]) -> None:
+        self._bench = bench
+        self._effects = effects
+
+    def run(self, plan_or_card: str) -> RunReport:
+        bench = self._bench
+        bench.journal.check_head()
+        with bench.journal.read() as log:
+            wanted = log.any_id(plan_or_card)
+            report = RunReport(wanted if is_plan(wanted) else log.card(wanted).plan)
+        catch_up(bench)
+        with bench.host.lock(plan_lock(report.plan), bench.progress):
+            for card in self._cards(wanted):
+                if card.status == "running":
+                    settle(bench, card.id)
+            cards = self._cards(wanted)
+            waiting = [card for card in cards if card.status in (*LIVE, "expired")]
+            # With nothing left, one card is tried all the same: its refusal is the answer, and is logged.
+            for card in waiting or [max(cards, key=lambda card: (card.runner is not None, card.position))]:
+                try:
+                    self._run_card(card, report)
+                except Refusal as refusal:
+                    report.problems[card.id] = refusal
+            report.cards = self._cards(wanted)
+        return report
+
+    def _cards(self, wanted: str) -> list[Card]:
+        with self._bench.journal.read() as log:
+            return log.plan(wanted) if is_plan(wanted) else [log.current(wanted)]
+
+    def _run_card(self, card: Card, report: RunReport) -> None:
+        bench = self._bench
+        with ExitStack() as locks:
+            if card.preview.changes:
+                locks.enter_context(bench.host.lock("files", bench.progress))
+            card = self._claim(card.id)
+            report.ran.append(card.id)
+            status, outcome = self._carry_out(card)
+        if status != "done":
+            kind = Refusal if status == "refused" else Failure
+            report.problems[card.id] = kind(outcome.code, outcome.message, outcome.hint)
+
+    def _claim(self, card_id: str) -> Card:
+        bench = self._bench
+
+        def refused(error: SaysoError) -> events.Refused:
+            return events.RunRefused(card=card_id, code=error.code, message=error.message)
+
+        with bench.recording_refusals(card_id, refused), bench.journal.write() as entry:
+            card = entry.card(card_id)
+            claimed = decisions.claim(card, entry.now, bench.origin, bench.host.runner())
+            if card.proposal.action not in self._effects:
+                raise Refusal(
+                    "unknown_action",
+                    f"This program cannot perform {card.proposal.action!r}.",
+                    "Run the card from the program that proposed it.",
+                )
+            # A card's own stream cannot show that its last event was removed; the whole chain can.
+            # The card is unexpired, so this covers minutes of the log, however long that is.
+            deque(chain_after(entry.reader, card.position - 1), maxlen=0)
+            entry.record(claimed)
+        return card
+
+    def _carry_out(self, card: Card) -> tuple[FinalStatus, Outcome]:
+        bench, work = self._bench, card.proposal.work
+        try:
+            context = bench.context()
+            with refusing_os_errors():
+                before = bench.catalogue.action(card.proposal.action).probe.revalidate(work, context)
+        except Refusal as refusal:
+            return self._finish(card, "refused", Outcome(code=refusal.code, message=refusal.message, hint=refusal.hint))
+        except KeyboardInterrupt:
+            hint = f"To try again: sayso refresh {card.id}"
+            self._finish(card, "refused", Outcome(code="interrupted", message="Stopped before acting.", hint=hint))
+            raise
+        with bench.journal.write() as entry:
+            entry.record(events.CardRevalidated(card=card.id, before=before))
+        try:
+            status, outcome = self._effects[card.proposal.action](work, context)
+        except BaseException as error:
+            cause = f"The action broke off ({type(error).__name__}{': ' if str(error) else ''}{error})."
+            result = self._finish(card, "unknown", observed_outcome(bench, replace(card, before=before), cause))
+            if isinstance(error, Exception):
+                return result
+            raise
+        figures = {"before": before, "after": self._measure(card, context)}
+        return self._finish(card, status, outcome.model_copy(update=figures))
+
+    def _measure(self, card: Card, context: Context) -> Figures:
+        # The effect has happened. Missing figures must not cost us the record of it.
+        with suppress(OSError, SaysoError):
+            return self._bench.catalogue.action(card.proposal.action).probe.measure(card.proposal.work, context)
+        return {}
+
+    def _finish(self, card: Card, status: FinalStatus, outcome: Outcome) -> tuple[FinalStatus, Outcome]:
+        if status == "refused" and not outcome.hint:
+            outcome = outcome.model_copy(update={"hint": f"To see it as it is now: sayso refresh {card.id}"})
+        try:
+            with self._bench.journal.write() as entry:
+                entry.record(events.CardFinished(card=card.id, status=status, outcome=outcome))
+        except SaysoError as error:
+            raise Failure(
+                error.code,
+                f"Card {card.id} ended as {status} ({outcome.message}), but that was not recorded. {error.message}",
+                f"The card will be marked unknown, and never run again. {error.hint}",
+            ) from error
+        return status, outcome

@@ -1,0 +1,120 @@
+"""The one way into the log: redact, hash, append, project, commit, then copy the head."""
+
+import secrets
+from collections.abc import Callable, Collection, Generator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from .audit.chain import check_anchor
+from .core import events, lossless
+from .core.errors import Refusal
+from .core.record import Head, Record, digest_of
+from .core.redaction import redact, redact_all
+from .core.token import Moment
+from .core.wording import visible
+from .log_view import ORIGINAL, LogView, stale_projections
+from .ports import Anchor, Clock, Store, Writer
+from .projections.fold import project
+
+SYSTEM = "system"  # the actor for what nobody asked for: expiries and settled claims
+
+
+class Entry(LogView):
+    """One write transaction. All of its events are recorded, or none."""
+
+    def __init__(self, journal: "Journal", writer: Writer, now: Moment) -> None:
+        super().__init__(writer, now, originals=journal.originals)
+        self.writer = writer
+        self.durable = False
+        self._journal = journal
+
+    def append(
+        self,
+        stream: str,
+        event: events.Event,
+        attachments: Mapping[str, object] | None = None,
+        *,
+        actor: str | None = None,
+    ) -> None:
+        journal = self._journal
+        if journal.permitted is not None and type(event) not in journal.permitted:
+            raise PermissionError(f"{journal.actor} may not record {event.type}")
+        head = self.writer.head()
+        record = Record(
+            position=head.position + 1,
+            type=event.type,
+            version=event.version,
+            time=self.now.wall,
+            actor=visible(redact(actor or journal.actor)),
+            stream=stream,
+            sequence=self.writer.last_sequence(stream) + 1,
+            data=self._store_data(event, dict(attachments or {})),
+            hash="",
+        )
+        record = record._replace(hash=record.hash_after(head.hash))
+        self.writer.append(record)
+        # Projecting what was stored, not what was given, keeps live rows equal to replayed ones.
+        stored = record.event()
+        try:
+            project(self.projections, record, stored)
+        except Refusal as error:
+            raise stale_projections(f"they cannot take {event.type} for {stream}") from error
+        # A head copy lost in a power cut would let an older database spend this token again.
+        self.durable |= isinstance(event, events.CardClaimed | events.LogAccepted)
+
+    def record(self, event: events.CardEvent, *, actor: str | None = None) -> None:
+        self.append(event.card, event, actor=actor)
+
+    def _store_data(self, event: events.Event, bodies: dict[str, object]) -> str:
+        original = event.model_dump(exclude={"attachments"})
+        data: dict[str, Any] = redact_all(original)
+        if event.keeps_original and lossless.dumps(data) != lossless.dumps(original):
+            bodies[ORIGINAL] = original
+        if bodies:
+            data["attachments"] = {name: self._attach(body) for name, body in bodies.items()}
+        return lossless.dumps(data)
+
+    def _attach(self, value: object) -> str:
+        # Salted, or the digest in the feed would confirm a guess at a short secret.
+        body = lossless.dumps({"salt": secrets.token_hex(16), "value": value})
+        digest = digest_of(body)
+        self.writer.attach(digest, body)
+        return digest
+
+
+@dataclass(frozen=True)
+class Journal:
+    store: Store
+    anchor: Anchor
+    clock: Clock
+    actor: str
+    originals: bool = True  # whether cards are shown with their secrets
+    permitted: Collection[type[events.Event]] | None = None  # all that this actor may record
+
+    @contextmanager
+    def read(self) -> Generator[LogView]:
+        with self.store.reading() as reader:
+            yield LogView(reader, self.clock(), originals=self.originals)
+
+    @contextmanager
+    def write(self, check: Callable[[Writer, Head | None], None] = check_anchor) -> Generator[Entry]:
+        with self.store.writing() as writer:
+            anchor = self.anchor.read()
+            # Before every write, or the first write after a rollback would overwrite the evidence.
+            check(writer, anchor)
+            start = writer.head()
+            if anchor is None and start.position == 0:
+                self.anchor.write(start, durable=True)
+            # Taken under the lock, so time spent waiting for it counts against a token.
+            entry = Entry(self, writer, self.clock())
+            yield entry
+            head = writer.head()
+            writer.commit()
+            if head != start:
+                self.anchor.write(head, durable=entry.durable)
+
+    def check_head(self) -> None:
+        # As the writer, because only then is nobody halfway between a commit and its copy.
+        with self.store.writing() as writer:
+            check_anchor(writer, self.anchor.read())

@@ -1,0 +1,123 @@
+"""Reading state from the log. Whatever this returns comes from events whose hashes were just checked."""
+
+from dataclasses import replace
+from typing import Any
+
+from .audit.chain import check_link
+from .core import events, lossless
+from .core.card import Card, evolve
+from .core.errors import BadInput, Failure, tampered
+from .core.record import Head, Record, digest_of
+from .core.token import Moment
+from .core.wording import some
+from .ports import Reader
+from .projections.rows import CardRow, PlanRow
+
+ORIGINAL = "original"  # the attachment that holds an event as it was before redaction
+
+
+class LogView:
+    def __init__(self, reader: Reader, now: Moment, *, originals: bool) -> None:
+        self.reader = reader
+        self.projections = reader.projections
+        self.now = now
+        self._originals = originals
+
+    def stream(self, name: str) -> list[tuple[Record, events.Event]]:
+        found: list[tuple[Record, events.Event]] = []
+        for sequence, (record, previous) in enumerate(self.reader.stream(name), start=1):
+            check_link(record, Head().hash if record.position == 1 else previous)
+            if record.sequence != sequence:
+                raise tampered(f"an event of {name} is missing before event {record.position}")
+            found.append((record, record.event()))
+        return found
+
+    def attachment(self, event: events.Event, name: str) -> Any:
+        """The body, or None if the event has none by that name or it is no longer held."""
+        digest = event.attachments.get(name)
+        body = self.reader.attachment(digest) if digest else None
+        if body is None:
+            return None
+        if digest_of(body) != digest:
+            raise tampered(f"the {name} attachment of a {event.type} event does not match its digest")
+        return lossless.loads(body)["value"]
+
+    def _unredacted(self, record: Record, event: events.Event) -> events.Event | None:
+        if ORIGINAL not in event.attachments:
+            return event
+        original = self.attachment(event, ORIGINAL)
+        return None if original is None else events.decode(record.type, record.version, original)
+
+    def card(self, card_id: str, *, originals: bool | None = None) -> Card:
+        """The card as recorded. Use `.at(now)` for its status at the time of asking."""
+        card: Card | None = None
+        redacted = False
+        use_originals = self._originals if originals is None else originals
+        for record, stored in self.stream(card_id):
+            event = (self._unredacted(record, stored) if use_originals else None) or stored
+            redacted |= ORIGINAL in event.attachments
+            if card is None and isinstance(event, events.CardProposed) and event.card == card_id:
+                card = Card(event, record.position, record.time)
+            elif card is not None and isinstance(event, events.CardEvent):
+                card = evolve(card, event, record.actor, record.time)
+            else:
+                raise tampered(f"event {record.position} does not belong to card {card_id}")
+        if card is None:
+            raise tampered(f"card {card_id} has no events")
+        return replace(card, redacted=redacted)
+
+    def current(self, card_id: str) -> Card:
+        return self.card(card_id).at(self.now)
+
+    def plan(self, plan_id: str) -> list[Card]:
+        cards = [self.current(row.id) for row in self.projections.cards(plan=plan_id)]
+        if any(card.plan != plan_id for card in cards):
+            raise stale_projections(f"plan {plan_id} lists another plan's card")
+        return sorted(cards, key=lambda card: (card.proposal.order, card.position))
+
+    def allowed_folders(self) -> tuple[str, ...]:
+        folders: dict[str, None] = {}
+        for record, stored in self.stream(events.POLICY_STREAM):
+            match self._unredacted(record, stored):
+                case events.FolderAllowed(path=path):
+                    folders[path] = None
+                case events.FolderRemoved(path=path):
+                    folders.pop(path, None)
+                case _:
+                    # Unreadable, and it may have been a removal.
+                    if isinstance(stored, events.FolderRemoved):
+                        folders.clear()
+        return tuple(folders)
+
+    def card_id(self, prefix: str) -> str:
+        return self._resolve(prefix, "card", (CardRow,))
+
+    def plan_id(self, prefix: str) -> str:
+        return self._resolve(prefix, "plan", (PlanRow,))
+
+    def any_id(self, prefix: str) -> str:
+        return self._resolve(prefix, "card or plan", (CardRow, PlanRow))
+
+    def _resolve(self, given: str, noun: str, kinds: tuple[type[CardRow | PlanRow], ...]) -> str:
+        prefix = given.strip().lower()
+        usable = prefix.isascii() and prefix.isalnum()
+        found = [match for kind in kinds for match in self.projections.ids(kind, prefix, 6)] if usable else []
+        if not found:
+            raise BadInput(
+                "unknown_id",
+                f"No {noun} has an id that starts with {given!r}.",
+                "Card ids start with c (see: sayso queue) and plan ids with p (see: sayso plans).",
+            )
+        if len(found) > 1:
+            raise BadInput(
+                "ambiguous_id", f"{given!r} starts several ids, among them {some(found)}.", "Give more of the id."
+            )
+        return found[0]
+
+
+def stale_projections(finding: str) -> Failure:
+    return Failure(
+        "projections_differ",
+        f"The projections disagree with the log: {finding}.",
+        "To rebuild them from the events: sayso audit replay --repair",
+    )

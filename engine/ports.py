@@ -1,0 +1,184 @@
+"""All that the engine needs from outside."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+from .core.arguments import Arguments, Target
+from .core.card import Card, Status
+from .core.contents import FinalStatus, Item, Outcome, Preview, Runner
+from .core.errors import BadInput
+from .core.policy import Policy
+from .core.record import Head, Record
+from .core.token import Moment
+from .core.values import Figures, JsonObject
+from .projections.rows import ActivityFilter, ActivityRow, CardRow, PlanRow, Row, TokenRow
+
+T = TypeVar("T")
+R = TypeVar("R", bound=Row)
+Clock = Callable[[], Moment]
+Progress = Callable[[str], None]
+
+
+class Projections(Protocol):
+    """Rows derived from events. They help to find a card; they never say what it holds."""
+
+    def get(self, kind: type[R], key: str) -> R | None: ...
+    def rows(self, kind: type[R]) -> Iterator[R]:
+        """All of them, in the order of the events that made them."""
+        ...
+
+    def ids(self, kind: type[CardRow | PlanRow], prefix: str, limit: int) -> list[str]: ...
+    def cards(
+        self,
+        *,
+        plan: str | None = None,
+        key: str | None = None,
+        statuses: Sequence[Status] = (),
+        actions: Sequence[str] = (),
+        newest: int | None = None,
+    ) -> list[CardRow]: ...
+    def plans(self, newest: int) -> list[PlanRow]: ...
+    def activity(self, wanted: ActivityFilter) -> list[ActivityRow]: ...
+    def add(self, row: Row) -> None: ...
+    def set_status(self, card: str, status: Status) -> None: ...
+    def remove(self, kind: type[TokenRow], key: str) -> None: ...
+    def clear(self) -> None: ...
+
+
+class Reader(Protocol):
+    """One unchanging view of the store."""
+
+    @property
+    def projections(self) -> Projections: ...
+    def head(self) -> Head: ...
+    def imported_through(self) -> int:
+        """Events up to here came from an export, which may have left their attachments behind."""
+        ...
+
+    def hash_at(self, position: int) -> str | None: ...
+    def records(self, after: int = 0, limit: int | None = None) -> Iterator[Record]: ...
+    def stream(self, name: str) -> list[tuple[Record, str | None]]:
+        """A stream's records, each with the hash of the record just before it in the log."""
+        ...
+
+    def last_sequence(self, stream: str) -> int: ...
+    def attachment(self, digest: str) -> str | None: ...
+
+
+class Writer(Reader, Protocol):
+    """The only writer there is, until it is left. What it has not committed by then is dropped."""
+
+    def append(self, record: Record) -> None: ...
+    def move_head(self, head: Head) -> None: ...
+    def mark_imported(self) -> None: ...
+    def attach(self, digest: str, body: str) -> None: ...
+    def erase(self, digest: str) -> None: ...
+    def commit(self) -> None:
+        """Returns once everything is on disk."""
+        ...
+
+
+class Store(Protocol):
+    @property
+    def id(self) -> str: ...
+    def reading(self) -> AbstractContextManager[Reader]: ...
+    def writing(self) -> AbstractContextManager[Writer]: ...
+    def scrub(self) -> bool:
+        """Remove the last traces of erased attachments. False if a reader was in the way."""
+        ...
+
+    def close(self) -> None: ...
+
+
+class Anchor(Protocol):
+    """The copy of the log's head that is kept outside the database."""
+
+    def read(self) -> Head | None: ...
+    def write(self, head: Head, *, durable: bool) -> None: ...
+
+
+class Host(Protocol):
+    @property
+    def name(self) -> str: ...
+    def runner(self) -> Runner: ...
+    def is_alive(self, runner: Runner) -> bool: ...
+    def lock(self, name: str, progress: Progress) -> AbstractContextManager[object]:
+        """Wait for a lock that holds across threads and processes, and ends when its holder does."""
+        ...
+
+    def try_lock(self, name: str) -> AbstractContextManager[bool]: ...
+
+
+@dataclass(frozen=True)
+class Context:
+    policy: Policy
+    progress: Progress
+    find_card: Callable[[str], Card]
+
+
+@dataclass(frozen=True)
+class Reading:
+    result: JsonObject
+    summary: str
+    targets: Sequence[Target] = ()  # what this read grounds
+
+
+@dataclass(frozen=True)
+class ReadTool:
+    name: str
+    summary: str
+    arguments: type[Arguments]
+    run: Callable[[Any, Context], Reading]
+
+
+@dataclass(frozen=True)
+class Prepared:
+    args: Arguments
+    preview: Preview
+    work: JsonObject
+
+
+class Probe(Protocol):
+    """Looks at a card's target, and changes nothing."""
+
+    def revalidate(self, work: JsonObject, context: Context) -> Figures:
+        """The figures before acting, or a refusal if policy or the target has changed."""
+        ...
+
+    def measure(self, work: JsonObject, context: Context) -> Figures: ...
+    def observe(self, work: JsonObject, context: Context) -> Sequence[Item]:
+        """How far the work got, judging only by the target as it is now."""
+        ...
+
+
+@dataclass(frozen=True)
+class Action:
+    name: str
+    summary: str
+    arguments: type[Arguments]
+    prepare: Callable[[Any, Context], Prepared]
+    probe: Probe
+
+
+Effect = Callable[[JsonObject, Context], tuple[FinalStatus, Outcome]]
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    reads: Mapping[str, ReadTool]
+    actions: Mapping[str, Action]
+
+    def read(self, name: str) -> ReadTool:
+        return _named(self.reads, name, "read")
+
+    def action(self, name: str) -> Action:
+        return _named(self.actions, name, "action")
+
+
+def _named(tools: Mapping[str, T], name: str, kind: str) -> T:
+    tool = tools.get(name.replace("-", "_"))
+    if tool is None:
+        raise BadInput(f"unknown_{kind}", f"There is no {kind} named {name!r}.", f"Use one of: {', '.join(tools)}.")
+    return tool

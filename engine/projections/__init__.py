@@ -1,0 +1,1 @@
+"""Folds over events. Any of them can be dropped and rebuilt from the log."""

@@ -1,0 +1,73 @@
+"""Activity: each event as a line that a person can read."""
+
+from ..core import events, lossless
+from ..core.record import Record
+from ..core.values import Figures
+from ..core.wording import counted
+from .rows import ActivityRow, CardRow
+
+OUTCOMES = (
+    "proposed",
+    "approved",
+    "rejected",
+    "superseded",
+    "expired",
+    "done",
+    "failed",
+    "refused",
+    "unknown",
+    "read",
+    "allowed",
+    "removed",
+    "erased",
+    "accepted",
+)
+_BOOKKEEPING = (events.CardClaimed, events.CardRevalidated, events.TurnStarted, events.TurnFinished)
+
+
+def is_notable(event: events.Event) -> bool:
+    return not isinstance(event, _BOOKKEEPING)
+
+
+def describe(record: Record, event: events.Event, card: CardRow | None) -> ActivityRow:
+    subject, _, outcome = record.type.partition(".")
+    row = ActivityRow(record.position, record.time, record.actor, subject, outcome, None, None, "", None, "", None)
+    if card:
+        row = row._replace(action=card.action, card=card.id, plan=card.plan, target=card.target)
+    if isinstance(event, events.Refused):
+        row = row._replace(code=event.code, message=event.message)
+    match event:
+        case events.CardProposed():
+            return row._replace(message=event.preview.impact)
+        case events.CardApproved(note=text) | events.CardRejected(reason=text):
+            return row._replace(message=text)
+        case events.CardSuperseded():
+            return row._replace(message=f"{event.cause}, now {event.by}")
+        case events.CardFinished(outcome=result):
+            figures = lossless.dumps([result.before, result.after])
+            return row._replace(outcome=event.status, code=result.code, message=result.message, figures=figures)
+        case events.ReadDone():
+            given = ", ".join(str(value) for _, value in sorted(event.args.items()) if value is not None)
+            return row._replace(action=event.tool, outcome="read", target=given, message=event.summary)
+        case events.ReadRefused(tool=name) | events.ProposalRefused(action=name):
+            return row._replace(action=name)
+        case events.FolderEvent():
+            return row._replace(action="allow", target=event.path)
+        case events.AttachmentsErased():
+            return row._replace(action="audit", message=counted(len(event.digests), "attachment"))
+        case events.LogAccepted():
+            return row._replace(action="audit", message=describe_gap(event))
+        case _:
+            return row
+
+
+def describe_gap(event: events.LogAccepted) -> str:
+    found = f"The log was accepted as it stood at event {event.found_position}"
+    if event.expected_position is None:
+        return f"{found}. How far it once reached is not known."
+    return f"{found}. The log that it replaced had reached event {event.expected_position}."
+
+
+def figures_of(row: ActivityRow) -> tuple[Figures, Figures]:
+    before, after = lossless.loads(row.figures) if row.figures else (Figures(), Figures())
+    return before, after

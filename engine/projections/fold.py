@@ -1,0 +1,46 @@
+"""Applying one event to every projection. Appending and replaying both come through here."""
+
+from ..core import events
+from ..core.card import LIVE, status_after
+from ..core.errors import tampered
+from ..core.record import Record
+from ..ports import Projections
+from .activity import describe, is_notable
+from .rows import CardRow, PlanRow, TokenRow
+
+
+def project(into: Projections, record: Record, event: events.Event) -> CardRow | None:
+    """Returns the row of the card that the event is about, if it is about one."""
+    card = None
+    if isinstance(event, events.CardProposed):
+        card = _open_card(into, record, event)
+    elif isinstance(event, events.CardEvent):
+        card = _advance_card(into, event)
+    if is_notable(event):
+        into.add(describe(record, event, card))
+    return card
+
+
+def _open_card(into: Projections, record: Record, event: events.CardProposed) -> CardRow:
+    if into.get(CardRow, event.card):
+        raise tampered(f"card {event.card} is proposed twice")
+    if into.get(PlanRow, event.plan) is None:
+        into.add(PlanRow(event.plan, record.position, record.time, event.plan_title, event.proposed_by))
+    card = CardRow(
+        event.card, record.position, event.plan, event.order, event.action, "pending", event.preview.target, event.key
+    )
+    into.add(card)
+    into.add(TokenRow(event.card, record.position, **event.token.model_dump()))
+    return card
+
+
+def _advance_card(into: Projections, event: events.CardEvent) -> CardRow:
+    card = into.get(CardRow, event.card)
+    if card is None:
+        raise tampered(f"{event.type} names card {event.card}, which was never proposed")
+    status = status_after(card.status, event)
+    if status != card.status:
+        into.set_status(card.id, status)
+    if card.status in LIVE and status not in LIVE:
+        into.remove(TokenRow, card.id)
+    return card._replace(status=status)

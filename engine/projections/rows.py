@@ -1,0 +1,76 @@
+"""The rows that projections keep. Each starts with its key, and holds the position that made it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..core.card import Status
+from ..core.token import Token
+
+
+class PlanRow(NamedTuple):
+    id: str
+    position: int
+    time: int
+    title: str
+    proposed_by: str
+
+
+class CardRow(NamedTuple):
+    id: str
+    position: int
+    plan: str
+    place: int
+    action: str
+    status: Status
+    target: str
+    key: str | None
+
+
+class TokenRow(NamedTuple):
+    """A token that has been neither spent nor recorded as dead."""
+
+    id: str  # its card
+    position: int
+    issued_at: int
+    expires_at: int
+    boot: str
+    expires_at_uptime: int
+
+    def token(self) -> Token:
+        return Token(
+            issued_at=self.issued_at,
+            expires_at=self.expires_at,
+            boot=self.boot,
+            expires_at_uptime=self.expires_at_uptime,
+        )
+
+
+class ActivityRow(NamedTuple):
+    position: int
+    time: int
+    actor: str
+    action: str
+    outcome: str
+    card: str | None
+    plan: str | None
+    target: str
+    code: str | None
+    message: str
+    figures: str | None  # JSON: before and after
+
+
+Row = PlanRow | CardRow | TokenRow | ActivityRow
+ROW_KINDS: dict[str, type[Row]] = {"plans": PlanRow, "cards": CardRow, "tokens": TokenRow, "activity": ActivityRow}
+
+
+@dataclass(frozen=True)
+class ActivityFilter:
+    newest: int = 50
+    action: str | None = None
+    actor: str | None = None  # a whole name, or its kind: user, agent
+    outcome: str | None = None
+    card: str | None = None
+    plan: str | None = None
+    since: int | None = None
+    until: int | None = None
+    before: int | None = None  # a position, for paging

@@ -1,0 +1,137 @@
+"""Reading and proposing: the one path that a person and an agent share."""
+
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from .core import events, lossless
+from .core.arguments import Arguments, check_text
+from .core.card import LIVE, Card
+from .core.errors import SaysoError
+from .core.grounding import Evidence, check_grounded
+from .core.record import digest_of
+from .core.redaction import redact_all
+from .core.values import JsonObject
+from .drafting import Draft, PlanUnderWay, Request, check_plan_size, draft, refusing_os_errors
+from .log_view import LogView
+from .upkeep import catch_up
+from .workbench import Workbench
+
+
+@dataclass(frozen=True)
+class AgentReply:
+    """The model reply in which a proposal is made, and what the model knew by then."""
+
+    during: events.TurnRef
+    evidence: Evidence
+
+    def vet(self, args: Arguments) -> None:
+        check_grounded(args.targets(), self.evidence)
+
+
+class Proposals:
+    def __init__(self, bench: Workbench) -> None:
+        self._bench = bench
+
+    def read(self, name: str, given: Mapping[str, Any], during: events.TurnRef | None = None) -> JsonObject:
+        bench = self._bench
+        catch_up(bench)
+        stream = during.conversation if during else events.DIRECT_STREAM
+
+        def refused(error: SaysoError) -> events.Refused:
+            return events.ReadRefused(tool=_logged(name), during=during, code=error.code, message=error.message)
+
+        with bench.recording_refusals(stream, refused), refusing_os_errors():
+            tool = bench.catalogue.read(name)
+            args = tool.arguments.parse(tool.name, given)
+            reading = tool.run(args, bench.context())
+        result: JsonObject = redact_all(reading.result)
+        attachments: dict[str, object] = {"result": result}
+        if during:
+            attachments["targets"] = [target.key for target in reading.targets]
+        with bench.journal.write() as entry:
+            event = events.ReadDone(tool=tool.name, args=args.as_json(), summary=reading.summary, during=during)
+            entry.append(stream, event, attachments)
+        return result
+
+    def propose(
+        self, requests: Sequence[Request], *, plan: str | None = None, title: str = "", reply: AgentReply | None = None
+    ) -> list[Card]:
+        """A card for every request, or no card at all."""
+        bench, during = self._bench, reply.during if reply else None
+        catch_up(bench)
+        actions = {_logged(request.action) for request in requests}
+
+        def refused(error: SaysoError) -> events.Refused:
+            action = next(iter(actions)) if len(actions) == 1 else "plan"
+            return events.ProposalRefused(action=action, during=during, code=error.code, message=error.message)
+
+        with bench.recording_refusals(during.conversation if during else events.DIRECT_STREAM, refused):
+            check_plan_size(len(requests))
+            check_text("title", title)
+            with bench.journal.read() as log:
+                plan = None if plan is None else log.plan_id(plan)
+                # Looked up first: once that card has run, its target may be gone.
+                known = [self._with_key(log, request) for request in requests]
+            context = bench.context()
+            drafts: list[Draft | Card] = []
+            for number, (request, card) in enumerate(zip(requests, known, strict=True), start=1):
+                with _naming_card(number, len(requests)):
+                    drafts.append(card or draft(bench, request, context, reply.vet if reply else None))
+            return self._record(requests, drafts, plan, title, during)
+
+    def _record(
+        self,
+        requests: Sequence[Request],
+        drafts: Sequence[Draft | Card],
+        plan: str | None,
+        title: str,
+        during: events.TurnRef | None,
+    ) -> list[Card]:
+        cards: list[Card] = []
+        with self._bench.journal.write() as entry:
+            under_way = PlanUnderWay(self._bench, entry, plan, title)
+            for number, (request, new) in enumerate(zip(requests, drafts, strict=True), start=1):
+                if isinstance(new, Card):
+                    cards.append(new)
+                elif same := self._with_key(entry, request) or (during and _identical(entry, new)):
+                    cards.append(same)
+                else:
+                    with _naming_card(number, len(requests)):
+                        cards.append(under_way.add(new, f"card {number}", key=self._key(request), during=during))
+        return cards
+
+    def _key(self, request: Request) -> str | None:
+        # Scoped to the actor, so that one proposer's key never fetches another's card.
+        return None if request.key is None else digest_of(lossless.dumps([self._bench.journal.actor, request.key]))
+
+    def _with_key(self, log: LogView, request: Request) -> Card | None:
+        key = self._key(request)
+        rows = log.projections.cards(key=key) if key else []
+        return log.current(rows[0].id) if rows else None
+
+
+def _identical(log: LogView, new: Draft) -> Card | None:
+    for row in log.projections.cards(statuses=LIVE, actions=[new.action]):
+        card = log.card(row.id, originals=True).at(log.now)
+        same = card.proposal.args == new.prepared.args.as_json()
+        # A card whose target has changed since would only be refused.
+        if card.status in LIVE and same and card.preview.subjects == new.prepared.preview.subjects:
+            return log.current(row.id)
+    return None
+
+
+def _logged(name: str) -> str:
+    name = name.replace("-", "_")
+    return name if len(name) <= 100 else f"(a name of {len(name):,} characters)"
+
+
+@contextmanager
+def _naming_card(number: int, total: int) -> Generator[None]:
+    try:
+        yield
+    except SaysoError as error:
+        if total == 1:
+            raise
+        raise error.within(f"Card {number} of {total}") from error

@@ -1,0 +1,83 @@
+"""Questions about the log. They write nothing, and answer for the time of asking."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from .audit.chain import head_at, linked
+from .core.card import ACTED, OPEN, Card, PlanStatus, Status, plan_status
+from .core.errors import BadInput
+from .core.record import Record
+from .journal import Journal
+from .log_view import LogView
+from .projections.rows import ActivityFilter, ActivityRow, CardRow, PlanRow, TokenRow
+from .workbench import is_plan
+
+
+@dataclass(frozen=True)
+class PlanSummary:
+    row: PlanRow
+    counts: Counter[Status]
+
+    @property
+    def status(self) -> PlanStatus:
+        return plan_status(self.counts)
+
+
+class Queries:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+
+    def card(self, card: str) -> Card:
+        with self._journal.read() as log:
+            return log.current(log.card_id(card))
+
+    def resolve(self, plan_or_card: str) -> str:
+        with self._journal.read() as log:
+            return log.any_id(plan_or_card)
+
+    def cards(self, plan_or_card: str) -> list[Card]:
+        with self._journal.read() as log:
+            found = log.any_id(plan_or_card)
+            return log.plan(found) if is_plan(found) else [log.current(found)]
+
+    def queue(self) -> list[Card]:
+        """Open cards: plan by plan, oldest plan first, each in its running order."""
+        with self._journal.read() as log:
+            rows = log.projections.cards(statuses=OPEN)
+            plans = {plan: index for index, plan in enumerate(dict.fromkeys(row.plan for row in rows))}
+            return [log.current(row.id) for row in sorted(rows, key=lambda row: (plans[row.plan], row.place))]
+
+    def acted(self, actions: Sequence[str], newest: int) -> list[Card]:
+        with self._journal.read() as log:
+            return [log.card(row.id) for row in log.projections.cards(statuses=ACTED, actions=actions, newest=newest)]
+
+    def plans(self, newest: int) -> list[PlanSummary]:
+        with self._journal.read() as log:
+            return [
+                PlanSummary(plan, Counter(_status_now(log, card) for card in log.projections.cards(plan=plan.id)))
+                for plan in log.projections.plans(newest)
+            ]
+
+    def activity(self, wanted: ActivityFilter) -> list[ActivityRow]:
+        with self._journal.read() as log:
+            card = None if wanted.card is None else log.card_id(wanted.card)
+            plan = None if wanted.plan is None else log.plan_id(wanted.plan)
+            return log.projections.activity(replace(wanted, card=card, plan=plan))
+
+    def events(self, after: int, limit: int) -> list[Record]:
+        with self._journal.read() as log:
+            head = log.reader.head()
+            if after > head.position:
+                raise BadInput(
+                    "unknown_position",
+                    f"The log ends at position {head.position}, before {after}.",
+                    "If it was restored from a backup, resume from an earlier position.",
+                )
+            end = head if after + limit >= head.position else None
+            return list(linked(log.reader.records(after, limit), head_at(log.reader, after), end))
+
+
+def _status_now(log: LogView, card: CardRow) -> Status:
+    live = log.projections.get(TokenRow, card.id)
+    return "expired" if live and live.token().is_dead(log.now) else card.status

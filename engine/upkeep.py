@@ -1,0 +1,66 @@
+"""Recording what time and crashes have already decided. No promise waits for this to run."""
+
+from contextlib import suppress
+
+from .core import events
+from .core.card import LIVE, Card
+from .core.contents import Outcome
+from .core.errors import SaysoError
+from .journal import SYSTEM
+from .log_view import LogView
+from .projections.rows import TokenRow
+from .workbench import Workbench, plan_lock
+
+
+def catch_up(bench: Workbench) -> None:
+    """Every writing command starts here."""
+    with bench.journal.read() as log:
+        due = _due(log)
+        running = log.projections.cards(statuses=["running"])
+    if due:
+        with bench.journal.write() as entry:
+            for card_id in _due(entry):
+                card = entry.card(card_id)
+                if card.status in LIVE and card.at(entry.now).status == "expired":
+                    entry.record(events.CardExpired(card=card_id), actor=SYSTEM)
+    for row in running:
+        # A runner holds its plan's lock from before the claim until after the outcome.
+        with bench.host.try_lock(plan_lock(row.plan)) as unattended:
+            if unattended:
+                settle(bench, row.id)
+
+
+def _due(log: LogView) -> list[str]:
+    return [row.id for row in log.projections.rows(TokenRow) if row.token().is_dead(log.now)]
+
+
+def settle(bench: Workbench, card_id: str) -> None:
+    """Close a claim whose runner is gone. The caller holds the plan's lock."""
+    with bench.journal.read() as log:
+        card = log.card(card_id, originals=True)
+    if card.status != "running" or card.runner is None:
+        return
+    if card.runner != bench.host.runner() and bench.host.is_alive(card.runner):
+        return
+    outcome = observed_outcome(bench, card, f"Its runner (PID {card.runner.pid}) stopped before recording an outcome.")
+    with bench.journal.write() as entry:
+        if entry.card(card_id).status == "running":
+            entry.record(events.CardFinished(card=card_id, status="unknown", outcome=outcome), actor=SYSTEM)
+
+
+def observed_outcome(bench: Workbench, card: Card, cause: str) -> Outcome:
+    """An outcome that nobody saw happen, with whatever the target shows now."""
+    outcome = Outcome(
+        code="unknown",
+        message=f"{cause} It may or may not have acted, and will not be retried.",
+        hint=f"Check the target. For what Sayso could see of it: sayso show {card.id}",
+        before=card.before,
+    )
+    if card.redacted or card.proposal.origin.host != bench.host.name:
+        return outcome
+    # A target that cannot be inspected must not keep the claim open for ever.
+    with suppress(OSError, SaysoError):
+        probe, context = bench.catalogue.action(card.proposal.action).probe, bench.context()
+        outcome = outcome.model_copy(update={"items": tuple(probe.observe(card.proposal.work, context))})
+        outcome = outcome.model_copy(update={"after": probe.measure(card.proposal.work, context)})
+    return outcome

@@ -1,0 +1,82 @@
+"""The log, its attachments and its projections."""
+
+import secrets
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+# On SQLite, only a plain INTEGER key is the row id, which saves an index.
+_POSITION = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+_APPEND_ONLY = "SELECT RAISE(ABORT, 'events are append-only')"
+
+
+def _texts(*names: str, nullable: bool = False) -> list[sa.Column[str]]:
+    return [sa.Column(name, sa.Text(), nullable=nullable) for name in names]
+
+
+def _numbers(*names: str) -> list[sa.Column[int]]:
+    return [sa.Column(name, sa.BigInteger(), nullable=False) for name in names]
+
+
+def _position() -> sa.Column[int]:
+    return sa.Column("position", _POSITION, primary_key=True, autoincrement=False)
+
+
+def upgrade() -> None:
+    op.create_table(
+        "events",
+        _position(),
+        *_texts("type", "actor", "stream", "data", "hash"),
+        *_numbers("version", "time", "sequence"),
+    )
+    op.create_index("events_by_stream", "events", ["stream", "sequence"], unique=True)
+    op.create_table("attachments", sa.Column("digest", sa.Text(), primary_key=True), *_texts("body"))
+    head = op.create_table(
+        "log_head",
+        sa.Column("store", sa.Text(), primary_key=True),
+        *_numbers("position", "imported_through"),
+        *_texts("hash"),
+    )
+    op.bulk_insert(head, [{"store": secrets.token_hex(8), "position": 0, "imported_through": 0, "hash": "0" * 64}])
+    _create_projections()
+    if op.get_bind().dialect.name == "sqlite":
+        op.execute(f"CREATE TRIGGER events_no_update BEFORE UPDATE ON events BEGIN {_APPEND_ONLY}; END")
+        op.execute(f"CREATE TRIGGER events_no_delete BEFORE DELETE ON events BEGIN {_APPEND_ONLY}; END")
+        # INSERT OR REPLACE deletes without firing the trigger above.
+        op.execute(
+            "CREATE TRIGGER events_no_replace BEFORE INSERT ON events"
+            " WHEN EXISTS (SELECT 1 FROM events WHERE position = NEW.position)"
+            " OR EXISTS (SELECT 1 FROM events WHERE stream = NEW.stream AND sequence = NEW.sequence)"
+            f" BEGIN {_APPEND_ONLY}; END"
+        )
+
+
+def _create_projections() -> None:
+    op.create_table("plans", _position(), *_texts("id", "title", "proposed_by"), *_numbers("time"))
+    op.create_table(
+        "cards",
+        _position(),
+        *_texts("id", "plan", "action", "status", "target"),
+        *_texts("key", nullable=True),
+        *_numbers("place"),
+    )
+    op.create_table(
+        "tokens", _position(), *_texts("id", "boot"), *_numbers("issued_at", "expires_at", "expires_at_uptime")
+    )
+    op.create_table(
+        "activity",
+        _position(),
+        *_numbers("time"),
+        *_texts("actor", "action", "outcome", "target", "message"),
+        *_texts("card", "plan", "code", "figures", nullable=True),
+    )
+    for table in ("plans", "cards", "tokens"):
+        op.create_index(f"{table}_by_id", table, ["id"], unique=True)
+    for column in ("plan", "status", "key"):
+        op.create_index(f"cards_by_{column}", "cards", [column])
+    for column in ("card", "plan"):
+        op.create_index(f"activity_by_{column}", "activity", [column])

@@ -1,0 +1,3 @@
+"""Sayso: nothing runs without your say-so."""
+
+__version__ = "0.1.0"
