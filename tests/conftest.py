@@ -1,0 +1,47 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support.cli import Cli
+from support.processes import Children
+from support.world import World, isolate
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    """Every test gets its own home, Trash and store, and starts in an empty folder."""
+    isolate(tmp_path, monkeypatch)
+    return tmp_path
+
+
+@pytest.fixture
+def world(scratch):
+    with World(scratch) as opened:
+        yield opened
+
+
+@pytest.fixture
+def cli(capsys):
+    return Cli(capsys)
+
+
+@pytest.fixture
+def children():
+    with Children() as started:
+        yield started
+
+
+@pytest.fixture
+def other_volume(scratch):
+    if not os.access("/dev/shm", os.W_OK) or os.stat("/dev/shm").st_dev == scratch.stat().st_dev:
+        pytest.skip("needs /dev/shm on a volume of its own")
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        yield Path(folder).resolve()

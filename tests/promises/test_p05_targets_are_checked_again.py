@@ -1,0 +1,130 @@
+import os
+
+import pytest
+
+from support.processes import in_namespaces, until
+from support.world import tree
+
+
+def swap(path):
+    """Another file with the same name, size and modification time."""
+    status = path.stat()
+    path.unlink()
+    path.write_text("CONTENTS")
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+def rewrite_and_hide_it(path):
+    status = path.stat()
+    until(lambda: path.write_text("CONTENTS") and path.stat().st_ctime_ns != status.st_ctime_ns)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+def turn_into_link(path):
+    path.symlink_to(path.rename(path.with_name("elsewhere")))
+
+
+def turn_parent_into_link(path):
+    turn_into_link(path.parent)
+
+
+@pytest.mark.parametrize("change", [swap, rewrite_and_hide_it, turn_into_link, turn_parent_into_link])
+@pytest.mark.parametrize(("action", "args"), [("trash", {}), ("move", {"to": "moved"})])
+def test_a_changed_file_is_refused(world, change, action, args):
+    path = world.file("sub/a.txt")
+    card = world.approved(action, paths=[world.file("first"), path], **args)
+    change(path)
+    before = tree(world.home)
+    assert world.run(card).error.code == "file_changed"
+    assert world.card(card).status == "refused"
+    assert tree(world.home) == before
+
+
+@pytest.mark.parametrize("change", [swap, lambda path: path.with_name("new").touch(), lambda path: path.unlink()])
+def test_a_change_deep_in_a_folder_is_refused(world, change):
+    deep = world.file("project/a/b/c.txt")
+    card = world.approved("trash", paths=["project"])
+    change(deep)
+    assert world.run(card).error.code == "file_changed"
+
+
+def test_a_missing_file_is_refused(world):
+    card = world.approved("trash", paths=[path := world.file()])
+    path.unlink()
+    assert world.run(card).error.code == "file_not_found"
+
+
+def test_a_replaced_destination_folder_is_refused(world):
+    (folder := world.folder / "to").mkdir()
+    card = world.approved("move", paths=[world.file()], to=folder)
+    folder.rename(world.folder / "was")
+    folder.mkdir()
+    assert world.run(card).error.code == "file_changed"
+
+
+def test_a_swap_between_two_steps_is_caught_too(world):
+    first, second = world.file("first"), world.file("second")
+    world.open(progress=lambda message: message.startswith("Moving 2") and world.file("new").replace(second))
+    outcome = world.run(world.approved("trash", paths=[first, second])).cards[0].outcome
+    assert [item.status for item in outcome.items] == ["done", "failed"]
+    assert second.exists()
+
+
+def test_a_folder_that_is_no_longer_allowed_is_refused(world):
+    card = world.approved("trash", paths=[path := world.file()])
+    world.operator.folders.remove(str(world.folder))
+    assert world.run(card).error.code == "not_allowed"
+    assert path.exists()
+
+
+@pytest.mark.parametrize("pattern", ["a.*", "b.*"])
+def test_a_name_that_has_since_been_denied_is_refused(world, monkeypatch, pattern):
+    card = world.approved("move", paths=[world.file("a.txt")], to="b.txt")
+    monkeypatch.setenv("SAYSO_DENY_NAMES", pattern)
+    world.open()
+    assert world.run(card).error.code == "denied"
+
+
+@pytest.mark.parametrize("reaped", [True, False])
+def test_an_ended_process_is_not_found(world, children, reaped):
+    child = children.idle()
+    card = world.approved("terminate", pid=child.pid)
+    child.kill()
+    child.wait() if reaped else os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+    error = world.run(card).error
+    assert error.code == "process_not_found"
+    assert "process not found" in error.message
+
+
+def test_a_reused_pid_is_a_changed_process():
+    in_namespaces(
+        """
+        import time
+        with World(root) as world:
+            first = subprocess.Popen(["sleep", "60"])
+            card = world.approved("kill", pid=first.pid)
+            first.kill(), first.wait()
+            time.sleep(0.05)
+            Path("/proc/sys/kernel/ns_last_pid").write_text(str(first.pid - 1))
+            second = subprocess.Popen(["sleep", "60"])
+            assert second.pid == first.pid
+
+            error = world.run(card).error
+            assert error.code == "process_changed" and "process changed" in error.message, error
+            assert second.poll() is None
+            assert world.review.refresh(card.id).proposal.differences[0].replaced
+        """,
+        "--pid",
+        "--fork",
+        "--mount-proc",
+    )
+
+
+def test_a_process_that_became_another_program_has_changed(world, children):
+    child = children.start(["sh", "-c", "echo; read go; exec cat"])
+    child.stdout.readline()
+    card = world.approved("kill", pid=child.pid)
+    print("go", file=child.stdin, flush=True)
+    until(lambda: world.read("process_details", pid=child.pid)["name"] == "cat")
+    assert world.run(card).error.code == "process_changed"
+    assert child.poll() is None

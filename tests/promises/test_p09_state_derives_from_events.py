@@ -1,0 +1,161 @@
+import pytest
+
+from sayso.adapters.wiring import silent
+from sayso.engine.audit.recovery import accept
+from sayso.engine.core.errors import SaysoError
+from support import witness
+from support.world import SECRET, refused, tree
+
+
+def attempt(world, card):
+    """The code of whatever stops the run."""
+    try:
+        return world.run(card).error.code
+    except SaysoError as error:
+        return error.code
+
+
+def test_replay_rebuilds_the_state_and_performs_no_effect(world, cli):
+    world.do("undo", card=world.do("trash", paths=[world.file()]).id)
+    world.do("tally"), world.approved("tally")
+    before, queue, activity = tree(world.home), cli.json("queue"), cli.json("activity")
+    for table in ("cards", "plans", "tokens", "activity"):
+        world.tamper(f"DELETE FROM {table}")
+    assert len(cli("audit", "replay", "--json", status=3).json["differences"]) == 4
+    cli("audit", "replay", "--repair")
+    assert (tree(world.home), cli.json("queue"), cli.json("activity")) == (before, queue, activity)
+
+
+@pytest.mark.parametrize(
+    "statements",
+    [
+        ["UPDATE events SET data = replace(data, 'ran', 'run') WHERE position = 2"],
+        ["UPDATE events SET actor = 'user:someone' WHERE position = 3"],
+        ["UPDATE events SET time = time + 1 WHERE position = 6"],
+        ["UPDATE events SET data = x'ff' WHERE position = 3"],
+        ["DELETE FROM events WHERE position = 1"],
+        ["DELETE FROM events WHERE position = 4"],
+        ["DELETE FROM events WHERE position = 6"],
+        ["DELETE FROM events"],
+        [
+            "UPDATE events SET position = position - 9 WHERE position IN (4, 5)",
+            "UPDATE events SET position = -position WHERE position < 0",
+        ],
+        [
+            "DELETE FROM events WHERE position > 3",
+            "UPDATE log_head SET position = 3, hash = (SELECT hash FROM events WHERE position = 3)",
+        ],
+    ],
+)
+def test_an_edited_removed_reordered_or_cut_off_event_fails_verify(world, cli, statements):
+    world.do("tally")
+    assert cli.json("audit", "verify")["events"] == 6
+    for statement in statements:
+        world.tamper(statement)
+    assert cli.error("audit", "verify", status=3)["code"] == "log_tampered"
+
+
+@pytest.mark.parametrize("statement", ["UPDATE attachments SET body = body || ' '", "DELETE FROM attachments"])
+def test_a_changed_or_missing_attachment_fails_verify(world, cli, statement):
+    world.read("list_folder", path=".")
+    world.tamper(statement)
+    assert cli.error("audit", "verify", status=3)["code"] == "log_tampered"
+
+
+def test_a_tampered_card_is_not_shown_approved_or_run(world):
+    pending, approved = world.propose("tally", line="good"), world.approved("tally", line="good")
+    world.tamper("UPDATE events SET data = replace(data, 'good', 'evil')")
+    with refused("log_tampered"):
+        world.card(pending)
+    with refused("log_tampered"):
+        world.review.approve(pending.id)
+    assert attempt(world, approved) == "log_tampered"
+    assert witness.lines() == []
+
+
+def test_a_rejection_forged_into_an_approval_does_not_run(world):
+    card = world.review.reject(world.propose("tally").id)
+    world.propose("tally")
+    world.forge(3, type="card.approved", data=f'{{"card":"{card.id}","note":""}}')
+    world.tamper("UPDATE cards SET status = 'approved' WHERE id = ?", card.id)
+    assert attempt(world, card) == "log_tampered"
+    assert witness.lines() == []
+
+
+def test_removing_a_claim_from_the_middle_of_the_log_rearms_nothing(world):
+    card = world.do("tally")
+    world.propose("tally")
+    world.tamper("DELETE FROM events WHERE stream = ? AND sequence > 2", card.id)
+    world.tamper("UPDATE cards SET status = 'approved' WHERE id = ?", card.id)
+    assert attempt(world, card) == "log_tampered"
+    assert witness.lines() == ["ran"]
+
+
+def test_a_tampered_attachment_does_not_run(world):
+    card = world.approved("tally", line=SECRET)
+    world.tamper("UPDATE attachments SET body = replace(body, 'ghp_', 'evil')")
+    assert attempt(world, card) == "log_tampered"
+    assert witness.lines() == []
+
+
+def test_a_projection_row_neither_approves_nor_describes_a_card(world):
+    card = world.propose("tally", line="good")
+    world.tamper("UPDATE cards SET status = 'approved', target = 'evil'")
+    assert (world.card(card).status, world.card(card).preview.target) == ("pending", "good")
+    assert attempt(world, card) == "undecided"
+
+
+def test_a_projection_row_cannot_slip_a_card_into_another_plan(world):
+    mine, other = world.approved("tally"), world.approved("tally")
+    world.tamper("UPDATE cards SET plan = ? WHERE id = ?", mine.plan, other.id)
+    assert attempt(world, mine.plan) == "projections_differ"
+    assert witness.lines() == []
+
+
+def test_an_edited_allowed_folder_allows_nothing(world):
+    world.tamper("UPDATE events SET data = replace(data, '/work', '')")
+    with refused("log_tampered"):
+        world.read("list_folder", path=world.home)
+
+
+@pytest.mark.parametrize("head_removed", [False, True])
+def test_an_older_database_rearms_no_token(world, head_removed):
+    card = world.approved("tally")
+    copy = world.backup()
+    world.run(card)
+    world.restore(copy)
+    if head_removed:
+        (world.root / "state/head.json").unlink()
+    # No amount of other activity may paper over the gap.
+    for _ in range(5):
+        with refused("log_tampered"):
+            world.read("list_folder", path=".")
+    assert attempt(world, card) == "log_tampered"
+
+    accepted = accept(world.journal, silent)
+    assert (accepted.gap.found_position, accepted.gap.expected_position) == (3, None if head_removed else 6)
+    assert attempt(world, card) == "expired"
+    assert witness.lines() == ["ran"]
+    assert world.audit() == []
+
+
+def test_a_different_history_of_the_same_length_is_noticed(world):
+    card = world.propose("tally")
+    head_file = world.root / "state/head.json"
+    fork, head_at_fork = world.backup(), head_file.read_text()
+    world.review.approve(card.id)
+    with_approval = world.backup()
+    world.restore(fork)
+    head_file.write_text(head_at_fork)
+    world.review.reject(card.id)
+    world.restore(with_approval)
+    assert attempt(world, card) == "log_tampered"
+
+
+def test_a_head_copy_that_lags_is_no_fault(world):
+    head_file = world.root / "state/head.json"
+    earlier = head_file.read_text()
+    card = world.approved("tally")
+    head_file.write_text(earlier)
+    assert world.audit() == []
+    assert world.run(card).error is None

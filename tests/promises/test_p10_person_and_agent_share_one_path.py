@@ -1,0 +1,78 @@
+import subprocess
+
+import pytest
+
+from sayso.adapters.wiring import person
+from sayso.engine.executor import Executor
+from sayso.engine.review import Review
+from support import witness
+from support.processes import python
+from support.world import refused
+
+
+@pytest.fixture
+def turn(world):
+    world.file()
+    with world.agent().turn(f"Look at {world.file('.env')} and {world.home}.") as started:
+        started.read("list_folder", {"path": "."})
+        started.next_reply()
+        yield started
+
+
+def test_both_get_the_same_card_and_the_same_read(world, turn):
+    theirs, mine = turn.propose("trash", {"paths": ["a.txt"]}), world.propose("trash", paths=["a.txt"])
+    for field in ("action", "args", "work"):
+        assert getattr(theirs.proposal, field) == getattr(mine.proposal, field)
+    assert (theirs.proposal.proposed_by, mine.proposal.proposed_by) == ("agent:test", person())
+    assert turn.read("list_folder", {"path": "."}) == world.read("list_folder", path=".")
+
+
+def test_both_meet_the_same_policy(world, turn):
+    with refused("denied"):
+        turn.propose("trash", {"paths": [".env"]})
+    with refused("not_allowed"):
+        turn.propose("trash", {"paths": ["."]})
+
+
+@pytest.mark.parametrize("name", ["actor", "proposed_by", "status"])
+def test_no_argument_sets_the_actor_or_the_decision(turn, name):
+    with refused("bad_argument"):
+        turn.propose("trash", {"paths": ["a.txt"], name: "approved"})
+
+
+@pytest.mark.parametrize("name", ["approve", "run", "allow"])
+def test_no_tool_decides_runs_or_allows(turn, name):
+    with refused("unknown_action"):
+        turn.propose(name, {})
+
+
+def test_even_the_insides_of_an_agents_handle_cannot_approve_or_claim(world, turn):
+    with pytest.raises(PermissionError):
+        Review(turn._bench).approve(turn.propose("trash", {"paths": ["a.txt"]}).id)
+    with pytest.raises(PermissionError):
+        Executor(turn._bench, witness.effects()).run(world.approved("tally").id)
+    assert witness.lines() == []
+
+
+def test_a_process_that_serves_an_agent_loads_no_effect():
+    script = """
+        from sayso.adapters.settings import load_settings
+        from sayso.adapters.wiring import open_agent
+        with open_agent(load_settings(), "test") as agent, agent.turn("Look.") as turn:
+            turn.read("port_owner", {"port": 1})
+        print(*sys.modules)
+    """
+    loaded = subprocess.run(python(script), capture_output=True, text=True, check=True).stdout.split()
+    assert "sayso.engine.turns" in loaded
+    assert [name for name in loaded if "effects" in name or "send2trash" in name] == []
+
+
+def test_a_refresh_keeps_the_proposer_and_an_edit_does_not_put_words_in_its_mouth(world, turn):
+    refreshed = world.review.refresh(turn.propose("trash", {"paths": ["a.txt"], "reason": "old"}).id)
+    assert (refreshed.proposal.proposed_by, refreshed.proposal.reason_by) == ("agent:test", "agent:test")
+    edited = world.review.edit(refreshed.id, {"paths": [str(world.file("b"))], "reason": "mine"})
+    assert (edited.proposal.proposed_by, edited.proposal.reason_by) == (person(), person())
+
+
+def test_one_proposers_key_does_not_fetch_anothers_card(world, turn):
+    assert world.propose("tally", key="k").id != turn.propose("trash", {"paths": ["a.txt"]}, key="k").id

@@ -1,0 +1,1 @@
+"""Helpers for the tests. Only the clock is ever faked."""

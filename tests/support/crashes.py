@@ -1,0 +1,88 @@
+"""Kills a real runner before each line of the executor, the journal's commit and the file effects, in turn."""
+
+import json
+import os
+import signal
+import sys
+from itertools import count
+from pathlib import Path
+
+from sayso.engine.upkeep import catch_up
+from support import witness
+from support.world import World
+
+
+def _is_traced(code):
+    file = code.co_filename
+    return file.endswith(("engine/executor.py", "effects/files.py", "effects/trash.py", "plat_other.py")) or (
+        file.endswith("engine/journal.py") and code.co_name == "write"
+    )
+
+
+def _run_until_line(world, card, last):
+    # A line counts once between commits, which keeps loops from multiplying the rounds.
+    seen, steps = set(), count(1)
+
+    def trace(frame, event, argument):
+        if not _is_traced(frame.f_code) or frame.f_code.co_name == "<module>":
+            return None
+        if event == "line" and (frame.f_code, frame.f_lineno) not in seen:
+            seen.add((frame.f_code, frame.f_lineno))
+            if next(steps) == last:
+                os.kill(os.getpid(), signal.SIGKILL)
+        if event == "return" and frame.f_code.co_name == "write":
+            seen.difference_update({line for line in seen if line[0] is frame.f_code})
+        return trace
+
+    world.open()
+    sys.settrace(trace)
+    world.run(card)
+
+
+def _round(world, action, number):
+    name = f"item-{number}"
+    path = world.file(name)
+    args = {"tally": {"line": name}, "trash": {"paths": [name]}, "move": {"paths": [name], "to": f"to-{number}/"}}
+    card = world.approved(action, **args[action])
+    acknowledged = world.records()
+    world.close()
+    if not (pid := os.fork()):
+        try:
+            _run_until_line(world, card, number)
+        except BaseException:
+            os._exit(1)
+        os._exit(0)
+    ending = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    assert ending in (0, -signal.SIGKILL)
+
+    def times_acted():
+        places = (world.trash / "files" / name, world.folder / f"to-{number}" / name)
+        return witness.lines().count(name) + sum(place.exists() for place in places)
+
+    world.open()
+    catch_up(world.operator.bench)
+    status, acted = world.card(card).status, times_acted()
+    assert world.records()[: len(acknowledged)] == acknowledged
+    assert acted <= 1
+    assert (status, acted) in (("approved", 0), ("unknown", 0), ("unknown", 1), ("done", 1))
+
+    world.run(card)
+    assert times_acted() == (1 if status == "approved" else acted)
+    if action != "tally" and status == "unknown":
+        assert [item.status for item in world.card(card).outcome.items] == ["done" if acted else "not_done"]
+        if acted:
+            world.do("undo", card=card.id)
+        assert path.read_text() == "contents"
+    return ending, f"{status}/{'acted' if acted else 'untouched'}"
+
+
+def main():
+    endings, seen = set(), set()
+    with World(Path.home().parent) as world:
+        for number in count(1):
+            ending, state = _round(world, sys.argv[1], number)
+            if ending == 0:
+                break
+            endings.add(-ending), seen.add(state)
+        assert world.audit() == []
+    print(json.dumps({"rounds": number, "killed_by": list(endings), "seen": sorted(seen)}))

@@ -1,0 +1,64 @@
+"""Child processes of our own, and namespaces to keep experiments in."""
+
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+_TESTS = str(Path(__file__).parents[1])
+_PRELUDE = """
+import os, subprocess
+from pathlib import Path
+from support.world import World, refused, tree
+root = Path.home().parent
+"""
+
+
+def python(code, *arguments):
+    return [sys.executable, "-c", f"import sys; sys.path.insert(0, {_TESTS!r})\n{textwrap.dedent(code)}", *arguments]
+
+
+class Children(ExitStack):
+    def start(self, command):
+        child = self.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
+        self.callback(child.kill)
+        return child
+
+    def idle(self, setup="", *arguments):
+        """A process that has run `setup`, reported `said`, and now waits."""
+        child = self.start(python(f"said = ''\n{setup}\nprint(said, flush=True)\nsys.stdin.read()", *arguments))
+        child.said = child.stdout.readline().strip()
+        return child
+
+
+def until(condition):
+    for _ in range(3_000):
+        if condition():
+            return
+        time.sleep(0.01)
+    pytest.fail("it never happened")
+
+
+def in_namespaces(code, *kinds):
+    """Run Python with mounts, and perhaps PIDs, of its own. Its assertions become the test's."""
+    _run_under(["unshare", "--map-root-user", "--mount", *kinds], code)
+
+
+def without_privileges(code):
+    """Run Python as a user for whom permissions count, even when the tests run as root."""
+    _run_under(["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else ["env"], code)
+
+
+def _run_under(wrapper, code):
+    try:
+        subprocess.run([*wrapper, "true"], check=True, capture_output=True)
+    except (OSError, subprocess.CalledProcessError):
+        pytest.skip("needs user namespaces")
+    script = python(_PRELUDE + textwrap.dedent(code))
+    done = subprocess.run([*wrapper, *script], capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
