@@ -51,7 +51,8 @@ class Proposals:
         if during:
             attachments["targets"] = [target.key for target in reading.targets]
         with bench.journal.write() as entry:
-            event = events.ReadDone(tool=tool.name, args=args.as_json(), summary=reading.summary, during=during)
+            asked = args.model_dump(mode="json", exclude_defaults=True)
+            event = events.ReadDone(tool=tool.name, args=asked, summary=reading.summary, during=during)
             entry.append(stream, event, attachments)
         return result
 

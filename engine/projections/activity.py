@@ -47,7 +47,7 @@ def describe(record: Record, event: events.Event, card: CardRow | None) -> Activ
             figures = lossless.dumps([result.before, result.after])
             return row._replace(outcome=event.status, code=result.code, message=result.message, figures=figures)
         case events.ReadDone():
-            given = ", ".join(str(value) for _, value in sorted(event.args.items()) if value is not None)
+            given = ", ".join(f"{name} {value}" for name, value in sorted(event.args.items()))
             return row._replace(action=event.tool, outcome="read", target=given, message=event.summary)
         case events.ReadRefused(tool=name) | events.ProposalRefused(action=name):
             return row._replace(action=name)

@@ -62,7 +62,7 @@ def _parameters(arguments: type[Arguments]) -> list[inspect.Parameter]:
         kind: Any = list[str] if get_origin(field.annotation) is list else str
         usual = "" if field.is_required() or field.default is None else f" Default: {field.default}."
         declare = typer.Option if parameters else typer.Argument
-        details = declare(help=f"{field.description}{usual}", metavar=None if parameters else name.upper())
+        details = declare(help=f"{field.description}{usual}", metavar=name.upper())
         if field.is_required():
             parameters.append(_parameter(name, Annotated[kind, details]))
         else:

@@ -16,7 +16,8 @@ def prepared(args: Arguments, title: str, planned: Sequence[Planned], warnings: 
     steps = tuple(each.step for each in planned)
     total, files = sum(step.size_bytes for step in steps), sum(each.survey.files for each in planned)
     trashes = any(step.kind == "trash" for step in steps)
-    extent = _extent(planned[0]) if len(planned) == 1 else f"{size(total)} in {counted(files, 'file')}"
+    together = f"{counted(len(steps), 'item')}, {size(total)} in {counted(files, 'file')}"
+    extent = _extent(planned[0]) if len(planned) == 1 else together
     age = duration(time.time() - max(each.survey.modified for each in planned))
     preview = Preview(
         title=title,

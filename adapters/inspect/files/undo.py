@@ -25,7 +25,7 @@ def prepare_undo(args: UndoArgs, context: Context, private_trash: str | None) ->
     _require_undoable(card)
     planner = Planner(context, private_trash)
     left_out: dict[str, list[str]] = {}
-    for item in reversed(card.outcome.items if card.outcome else ()):
+    for item in card.outcome.items if card.outcome else ():
         if item.status != "done":
             left_out.setdefault("not known to have moved", []).append(item.path)
         elif why := _reverse(Landed.model_validate(item.detail), planner, context):

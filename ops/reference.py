@@ -1,0 +1,39 @@
+"""Rewrites the generated parts of the docs. With --check, it only says whether they are out of date."""
+
+import re
+import sys
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+
+
+def tools() -> Iterator[str]:
+    catalogue = import_module("sayso.adapters.catalogue").build_catalogue()
+    for heading, group in (("Reads", catalogue.reads), ("Actions", catalogue.actions)):
+        yield f"\n## {heading}"
+        for tool in group.values():
+            yield f"\n### `{tool.name}`\n\n{tool.summary}\n\n| Argument | Default | Meaning |\n|---|---|---|"
+            for name, field in tool.arguments.model_fields.items():
+                default = "required" if field.is_required() else str(field.default).lower()
+                yield f"| `{name}` | {default} | {field.description} |"
+
+
+def transitions() -> Iterator[str]:
+    yield "```mermaid\nstateDiagram-v2\n    [*] --> pending"
+    for status, following in import_module("sayso.engine.core.card").TRANSITIONS.items():
+        yield from (f"    {status} --> {each}" for each in following if each != status)
+    yield "```"
+
+
+def generate(match: re.Match[str]) -> str:
+    lines = {"tools": tools, "transitions": transitions}[match[1]]()
+    return "\n".join([f"<!-- generated: {match[1]} -->", *lines, "<!-- end -->"])
+
+
+for page in sorted((Path(__file__).parents[1] / "docs").glob("*.md")):
+    written = page.read_text(encoding="utf-8")
+    wanted = re.sub(r"(?s)<!-- generated: (\w+) -->.*?<!-- end -->", generate, written)
+    if wanted != written:
+        if "--check" in sys.argv:
+            sys.exit(f"{page.name} is out of date. Run ops/reference.py without --check.")
+        page.write_text(wanted, encoding="utf-8")
