@@ -51,7 +51,7 @@ def export_lines(reader: Reader, *, attachments: bool) -> Iterator[str]:
     head = reader.head()
     if not head.position:
         raise Refusal("nothing_to_export", "The log has no events yet.", "Export it once Sayso has been used.")
-    after = reader.imported_through() if attachments else head.position
+    after = reader.omitted_through() if attachments else head.position
     header = _Header(format=FORMAT, position=head.position, hash=head.hash, attachments_after=after)
     for record, bodies in StoredLog(reader).entries():
         extras: dict[str, object] = {"export": header.model_dump()} if record.position == 1 else {}

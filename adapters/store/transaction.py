@@ -43,8 +43,8 @@ class SqlReader:
             raise tampered("its head is missing")
         return Head(*row)
 
-    def imported_through(self) -> int:
-        return self._connection.scalar(select(log_head.c.imported_through)) or 0
+    def omitted_through(self) -> int:
+        return self._connection.scalar(select(log_head.c.omitted_through)) or 0
 
     def hash_at(self, position: int) -> str | None:
         return self._connection.scalar(_HASH_AT, {"position": position})
@@ -87,8 +87,8 @@ class SqlWriter(SqlReader):
         self._connection.execute(_MOVE_HEAD, {"new_position": head.position, "new_hash": head.hash})
         self._head = head
 
-    def mark_imported(self) -> None:
-        self._connection.execute(update(log_head).values(imported_through=log_head.c.position))
+    def mark_omitted(self, through: int) -> None:
+        self._connection.execute(update(log_head).values(omitted_through=through))
 
     def attach(self, digest: str, body: str) -> None:
         if self.attachment(digest) is None:

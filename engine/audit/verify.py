@@ -26,7 +26,7 @@ class Source(Protocol):
 class StoredLog:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
-        self._imported_through = reader.imported_through()
+        self._omitted_through = reader.omitted_through()
 
     def entries(self) -> Iterator[Attached]:
         for record in chain_after(self._reader):
@@ -34,7 +34,7 @@ class StoredLog:
             yield record, {digest: body for digest, body in bodies.items() if body is not None}
 
     def may_omit_attachments(self, position: int) -> bool:
-        return position <= self._imported_through
+        return position <= self._omitted_through
 
 
 @dataclass

@@ -38,10 +38,10 @@ def upgrade() -> None:
     head = op.create_table(
         "log_head",
         sa.Column("store", sa.Text(), primary_key=True),
-        *_numbers("position", "imported_through"),
+        *_numbers("position", "omitted_through"),
         *_texts("hash"),
     )
-    op.bulk_insert(head, [{"store": secrets.token_hex(8), "position": 0, "imported_through": 0, "hash": "0" * 64}])
+    op.bulk_insert(head, [{"store": secrets.token_hex(8), "position": 0, "omitted_through": 0, "hash": "0" * 64}])
     _create_projections()
     if op.get_bind().dialect.name == "sqlite":
         op.execute(f"CREATE TRIGGER events_no_update BEFORE UPDATE ON events BEGIN {_APPEND_ONLY}; END")
