@@ -59,7 +59,8 @@ def parse_json(text: str, name: str) -> Any:
     except RecursionError:
         raise _too_deep(name) from None
     except json.JSONDecodeError as error:
-        raise malformed(name, f"not valid JSON at line {error.lineno}, column {error.colno} ({error.msg})") from error
+        cause = f"not valid JSON at line {error.lineno}, column {error.colno} ({error.msg})"
+        raise malformed(name, cause, "Correct it. JSON allows no comments, trailing commas or ``` fences.") from error
     except ValueError as error:
         raise malformed(name, str(error)) from error
 

@@ -178,7 +178,7 @@ class Catalogue:
 
 
 def _named(tools: Mapping[str, T], name: str, kind: str) -> T:
-    tool = tools.get(name.replace("-", "_"))
+    tool = tools.get(name.replace("-", "_").lower())
     if tool is None:
         raise BadInput(f"unknown_{kind}", f"There is no {kind} named {name!r}.", f"Use one of: {', '.join(tools)}.")
     return tool

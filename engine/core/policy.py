@@ -23,29 +23,29 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
-def _fold(text: str) -> str:
+def fold(text: str) -> str:
     # Some file systems ignore case and accent encoding, so a denial must too.
     return unicodedata.normalize("NFC", text).casefold()
 
 
 def _matcher(patterns: Iterable[str]) -> re.Pattern[str]:
-    return re.compile("|".join(translate(_fold(pattern)) for pattern in patterns) or "(?!)")
+    return re.compile("|".join(translate(fold(pattern)) for pattern in patterns) or "(?!)")
 
 
 class Denylist:
     def __init__(self, locations: Mapping[str, str], added_names: Iterable[str] = ()) -> None:
         """`locations` maps each denied absolute path to what it holds."""
-        self._locations = {_fold(path): what for path, what in locations.items()}
-        self._parents = {_fold(parent): path for path in locations for parent in ancestors(path)}
+        self._locations = {fold(path): what for path, what in locations.items()}
+        self._parents = {fold(parent): path for path in locations for parent in ancestors(path)}
         self._added = _matcher(added_names)
         self._any_name = _matcher(pattern for patterns in NAMES.values() for pattern in patterns)
         self._shareable = _matcher(SHAREABLE_NAMES)
 
     def why_entry(self, path: str, name: str) -> str | None:
         """Why one entry is denied, leaving aside the folders above it."""
-        if what := self._locations.get(_fold(path)):
+        if what := self._locations.get(fold(path)):
             return what
-        name = _fold(name)
+        name = fold(name)
         if self._added.match(name):
             return ADDED_BY_SETTINGS
         if self._any_name.match(name) and not self._shareable.match(name):
@@ -61,7 +61,7 @@ class Denylist:
             raise _denied(f"{path} is on the denylist ({what}).")
 
     def check_holds_no_location(self, path: str) -> None:
-        if location := self._parents.get(_fold(path)):
+        if location := self._parents.get(fold(path)):
             raise _denied(f"{path} is the place for {location}, which is on the denylist ({self.why(location)}).")
 
 

@@ -130,10 +130,11 @@ def test_long_work_shows_progress_on_a_terminal(world, children, monkeypatch):
         terminal.expect_exact("and it ended")
 
 
-def test_an_ascii_locale_is_no_obstacle(world):
-    world.propose("trash", paths=[world.file("é")])
-    result = in_process_of_its_own("queue", env=os.environ | {"PYTHONIOENCODING": "ascii"})
-    assert (result.status, "\\xe9" in result.out) == (0, True)
+def test_a_card_means_the_same_file_in_an_ascii_locale(world):
+    card = world.approved("trash", paths=[path := world.file("é")])
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "PYTHONIOENCODING": "ascii"}
+    result = in_process_of_its_own("run", card.id, env=os.environ | ascii_only)
+    assert (result.status, "\\xe9" in result.out, path.exists()) == (0, True, False)
 
 
 def test_the_demo_plays_the_reviewer_and_touches_nothing_else(scratch):

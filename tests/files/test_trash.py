@@ -40,6 +40,13 @@ def test_every_name_does(world, name):
     round_trip(world, world.file(name))
 
 
+def test_a_name_that_only_looks_the_same_is_pointed_out_and_not_taken(world):
+    world.file("e\u0301")
+    with refused("file_not_found") as caught:
+        world.propose("trash", paths=["\u00e9"])
+    assert caught.value.hint.endswith("e\u0301")
+
+
 def test_each_undo_finds_its_own_item_among_namesakes(world):
     cards = [world.do("trash", paths=[world.file("a.tar.gz", text)]) for text in ("one", "two", "three")]
     world.do("undo", card=cards[1].id)

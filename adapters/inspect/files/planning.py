@@ -1,13 +1,15 @@
 """Turning a wish to relocate something into a checked, measured step."""
 
 import os
+import shlex
+from contextlib import suppress
 from dataclasses import dataclass
 
 import psutil
 
 from ....engine.core.comparison import Footprint
 from ....engine.core.errors import BadInput, Refusal
-from ....engine.core.policy import is_within
+from ....engine.core.policy import fold, is_within
 from ....engine.core.wording import size
 from ....engine.ports import Context
 from ..arguments import nearest_existing
@@ -56,9 +58,7 @@ class Planner:
         try:
             os.lstat(source)
         except (FileNotFoundError, NotADirectoryError):
-            raise Refusal(
-                "file_not_found", f"There is no {source}.", "To see what is there: sayso read list-folder FOLDER"
-            ) from None
+            raise _not_found(source) from None
         if mount := next((mount for mount in self._mounts if is_within(mount, source)), None):
             raise Refusal("unsupported", f"{mount} is a mount point, so {source} cannot be moved.", "Unmount it first.")
         _check_writable(os.path.dirname(source))
@@ -129,6 +129,16 @@ class Planner:
                 f"This would copy {size(needed)} to the volume at {volume}, which has {size(free)} free.",
                 "Free some space there first.",
             )
+
+
+def _not_found(path: str) -> Refusal:
+    folder, name = os.path.split(path)
+    hint = f"To see what is there: sayso read list-folder {shlex.quote(nearest_existing(folder))}"
+    with suppress(OSError):
+        # Such a twin can look identical on screen, but taking it would be a guess.
+        if twin := next((other for other in os.listdir(folder) if fold(other) == fold(name)), None):
+            hint = f"A name there differs only in case or in how its accents are encoded. To use it, copy: {twin}"
+    return Refusal("file_not_found", f"There is no {path}.", hint)
 
 
 def _check_direct(path: str) -> None:
