@@ -138,3 +138,9 @@ def test_a_destination_that_fills_up_loses_nothing():
             assert tree(world.folder) == before
         """
     )
+
+
+def test_no_folder_is_created_outside_the_allowed_ones(world):
+    world.operator.folders.allow(str(world.home / "since/removed"))
+    with refused("not_allowed"):
+        world.propose("move", paths=[world.file()], to="~/since/removed/")

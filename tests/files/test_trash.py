@@ -168,3 +168,11 @@ def test_an_undo_does_not_take_a_namesake_for_its_item(world):
     world.do("trash", paths=[world.file("a", "the second")])
     with refused("file_changed"):
         world.propose("undo", card=card.id)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder away")
+def test_a_trash_that_someone_else_owns_is_not_used(world):
+    world.trash.mkdir(parents=True)
+    os.chown(world.trash, 12345, 12345)
+    with refused("no_trash"):
+        world.propose("trash", paths=[world.file()])

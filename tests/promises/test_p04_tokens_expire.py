@@ -5,6 +5,7 @@ import pytest
 from freezegun import freeze_time
 
 from sayso.adapters.settings import load_settings
+from sayso.engine.core import decisions
 from sayso.engine.drafting import Request
 from sayso.engine.executor import Executor
 from sayso.engine.proposals import Proposals
@@ -101,3 +102,10 @@ def test_settings_cannot_lengthen_it(monkeypatch, seconds):
 def test_nor_can_code_that_skips_the_settings(world, time):
     [card] = Proposals(replace(world.operator.bench, token_seconds=9_999)).propose([Request("tally", {})])
     assert card.proposal.token.expires_at - card.proposal.token.issued_at == 300_000_000
+
+
+def test_approving_checks_the_deadline_itself(world):
+    card = world.propose("tally")
+    world.clock.wait(300)
+    with refused("expired"):
+        decisions.approve(card, world.clock(), world.operator.bench.origin, "", None)

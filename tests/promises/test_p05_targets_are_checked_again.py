@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from sayso.adapters.wiring import built_in_effects
+from support.cli import SAYSO
 from support.processes import in_namespaces, until
 from support.world import tree
 
@@ -128,3 +130,31 @@ def test_a_process_that_became_another_program_has_changed(world, children):
     until(lambda: world.read("process_details", pid=child.pid)["name"] == "cat")
     assert world.run(card).error.code == "process_changed"
     assert child.poll() is None
+
+
+def test_the_effect_checks_the_process_once_more_with_its_handle_held(world, children):
+    child = children.idle()
+    work = world.propose("kill", pid=child.pid).proposal.work | {"started": "an earlier process"}
+    status, outcome = built_in_effects()["kill"](work, world.operator.bench.context())
+    assert (status, outcome.code, child.poll()) == ("refused", "process_changed", None)
+
+
+def test_a_runner_does_not_signal_the_process_that_it_runs_under(world, children):
+    parent = children.idle(
+        "import subprocess", *SAYSO, then="print(subprocess.run([*sys.argv[1:], 'run', input(), '--json']))"
+    )
+    print(world.approved("kill", pid=parent.pid).id, file=parent.stdin, flush=True)
+    assert '"code": "denied"' in parent.communicate()[0]
+    assert parent.returncode == 0
+
+
+def test_file_cards_exclude_each_other_from_revalidation_to_outcome(world):
+    def try_to_enter(message):
+        with world.operator.bench.host.try_lock("files") as entered:
+            attempts.append(entered)
+
+    attempts = []
+    world.open(progress=try_to_enter)
+    world.do("trash", paths=[world.file()])
+    try_to_enter("afterwards")
+    assert attempts == [False, True]

@@ -159,3 +159,12 @@ def test_a_head_copy_that_lags_is_no_fault(world):
     head_file.write_text(earlier)
     assert world.audit() == []
     assert world.run(card).error is None
+
+
+def test_a_folders_removal_cannot_be_dropped_from_the_log(world):
+    world.operator.folders.remove(str(world.folder))
+    world.propose("tally")
+    world.operator.folders.allow(str(world.root / "tmp"))
+    world.tamper("DELETE FROM events WHERE type = 'folder.removed'")
+    with refused("log_tampered"):
+        world.read("list_folder", path=".")

@@ -29,9 +29,9 @@ class Children(ExitStack):
         self.callback(child.kill)
         return child
 
-    def idle(self, setup="", *arguments):
+    def idle(self, setup="", *arguments, then="sys.stdin.read()"):
         """A process that has run `setup`, reported `said`, and now waits."""
-        child = self.start(python(f"said = ''\n{setup}\nprint(said, flush=True)\nsys.stdin.read()", *arguments))
+        child = self.start(python(f"said = ''\n{setup}\nprint(said, flush=True)\n{then}", *arguments))
         child.said = child.stdout.readline().strip()
         return child
 
