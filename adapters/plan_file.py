@@ -2,9 +2,9 @@
 
 import os.path
 import sys
-from typing import Any, cast
+from typing import Annotated, Any, cast
 
-from pydantic import ValidationError
+from pydantic import AfterValidator, ValidationError
 
 from ..engine.core.arguments import explain
 from ..engine.core.values import Frozen
@@ -14,15 +14,19 @@ from . import documents
 _SHAPE = 'A plan looks like: {"title": "Tidy", "cards": [{"action": "trash", "args": {"paths": ["old.iso"]}}]}'
 
 
+# YAML's scalars all reach us as text, its spellings of null among them.
+_OptionalText = Annotated[str | None, AfterValidator(lambda text: None if text in ("", "null", "~") else text)]
+
+
 class _Card(Frozen):
     action: str
     args: dict[str, Any] = {}
-    reason: str | None = None
-    key: str | None = None
+    reason: _OptionalText = None
+    key: _OptionalText = None
 
 
 class _Plan(Frozen):
-    title: str | None = None
+    title: _OptionalText = None
     cards: list[_Card]
 
 
@@ -57,4 +61,4 @@ def _validate(document: Any, name: str) -> _Plan:
 def _request(card: _Card, name: str) -> Request:
     if card.reason and card.args.get("reason"):
         raise documents.malformed(name, f"a {card.action} card gives a reason both beside its args and in them")
-    return Request(card.action.strip(), card.args | ({"reason": card.reason} if card.reason else {}), card.key or None)
+    return Request(card.action.strip(), card.args | ({"reason": card.reason} if card.reason else {}), card.key)

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from .audit.chain import check_anchor
+from .audit.chain import check_anchor, head_copy
 from .core import events, lossless
 from .core.errors import Refusal
-from .core.record import Head, Record, digest_of
+from .core.record import HeadCopy, Record, digest_of
 from .core.redaction import redact, redact_all
 from .core.token import Moment
 from .core.wording import visible
@@ -98,23 +98,29 @@ class Journal:
             yield LogView(reader, self.clock(), originals=self.originals)
 
     @contextmanager
-    def write(self, check: Callable[[Writer, Head | None], None] = check_anchor) -> Generator[Entry]:
+    def write(self, check: Callable[[Writer, HeadCopy | None], None] = check_anchor) -> Generator[Entry]:
         with self.store.writing() as writer:
             anchor = self.anchor.read()
             # Before every write, or the first write after a rollback would overwrite the evidence.
             check(writer, anchor)
             start = writer.head()
             if anchor is None and start.position == 0:
-                self.anchor.write(start, durable=True)
+                self.anchor.write(head_copy(writer), durable=True)
             # Taken under the lock, so time spent waiting for it counts against a token.
             entry = Entry(self, writer, self.clock())
             yield entry
-            head = writer.head()
+            copy = head_copy(writer)
             writer.commit()
-            if head != start:
-                self.anchor.write(head, durable=entry.durable)
+            if copy.head != start:
+                self.anchor.write(copy, durable=entry.durable)
 
     def check_head(self) -> None:
-        # As the writer, because only then is nobody halfway between a commit and its copy.
-        with self.store.writing() as writer:
-            check_anchor(writer, self.anchor.read())
+        # The copy is read first, so that it is never ahead of the view that it is compared with.
+        copy = self.anchor.read()
+        try:
+            with self.store.reading() as reader:
+                check_anchor(reader, copy)
+        except Refusal:
+            # It may have been read halfway through being written. As the writer, it cannot be.
+            with self.store.writing() as writer:
+                check_anchor(writer, self.anchor.read())

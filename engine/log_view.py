@@ -11,7 +11,7 @@ from .core.record import Head, Record, digest_of
 from .core.token import Moment
 from .core.wording import some
 from .ports import Reader
-from .projections.rows import CardRow, PlanRow
+from .projections.rows import CardRow, PlanRow, TokenRow
 
 ORIGINAL = "original"  # the attachment that holds an event as it was before redaction
 
@@ -74,6 +74,12 @@ class LogView:
         if any(card.plan != plan_id for card in cards):
             raise stale_projections(f"plan {plan_id} lists another plan's card")
         return sorted(cards, key=lambda card: (card.proposal.order, card.position))
+
+    def is_dead(self, row: TokenRow) -> bool:
+        try:
+            return row.token().is_dead(self.now)
+        except ValueError as error:
+            raise stale_projections(f"the token row of card {row.id} is damaged") from error
 
     def allowed_folders(self) -> tuple[str, ...]:
         folders: dict[str, None] = {}

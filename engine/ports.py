@@ -10,7 +10,7 @@ from .core.card import Card, Status
 from .core.contents import FinalStatus, Item, Outcome, Preview, Runner
 from .core.errors import BadInput
 from .core.policy import Policy
-from .core.record import Head, Record
+from .core.record import Head, HeadCopy, Record
 from .core.token import Moment
 from .core.values import Figures, JsonObject
 from .projections.rows import ActivityFilter, ActivityRow, CardRow, PlanRow, Row, TokenRow
@@ -63,6 +63,7 @@ class Reader(Protocol):
         """A stream's records, each with the hash of the record just before it in the log."""
         ...
 
+    def stream_hashes(self, name: str) -> list[str]: ...
     def last_sequence(self, stream: str) -> int: ...
     def attachment(self, digest: str) -> str | None: ...
 
@@ -95,8 +96,8 @@ class Store(Protocol):
 class Anchor(Protocol):
     """The copy of the log's head that is kept outside the database."""
 
-    def read(self) -> Head | None: ...
-    def write(self, head: Head, *, durable: bool) -> None: ...
+    def read(self) -> HeadCopy | None: ...
+    def write(self, copy: HeadCopy, *, durable: bool) -> None: ...
 
 
 class Host(Protocol):

@@ -1,6 +1,6 @@
 """Reading and proposing: the one path that a person and an agent share."""
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -8,8 +8,7 @@ from typing import Any
 from .core import events, lossless
 from .core.arguments import Arguments, check_text
 from .core.card import LIVE, Card
-from .core.errors import SaysoError
-from .core.grounding import Evidence, check_grounded
+from .core.errors import BadInput, SaysoError
 from .core.record import digest_of
 from .core.redaction import redact_all
 from .core.values import JsonObject
@@ -21,13 +20,10 @@ from .workbench import Workbench
 
 @dataclass(frozen=True)
 class AgentReply:
-    """The model reply in which a proposal is made, and what the model knew by then."""
+    """The model reply in which a proposal is made."""
 
     during: events.TurnRef
-    evidence: Evidence
-
-    def vet(self, args: Arguments) -> None:
-        check_grounded(args.targets(), self.evidence)
+    vet: Callable[[Arguments], None]  # refuses what the model had not seen by then
 
 
 class Proposals:
@@ -54,7 +50,7 @@ class Proposals:
             asked = args.model_dump(mode="json", exclude_defaults=True)
             event = events.ReadDone(tool=tool.name, args=asked, summary=reading.summary, during=during)
             entry.append(stream, event, attachments)
-        return result
+        return reading.result if bench.journal.originals else result
 
     def propose(
         self, requests: Sequence[Request], *, plan: str | None = None, title: str = "", reply: AgentReply | None = None
@@ -71,6 +67,9 @@ class Proposals:
         with bench.recording_refusals(during.conversation if during else events.DIRECT_STREAM, refused):
             check_plan_size(len(requests))
             check_text("title", title)
+            keys = [request.key for request in requests if request.key is not None]
+            if len(set(keys)) < len(keys):
+                raise BadInput("bad_argument", "Two of these cards have the same key.", "Give each a key of its own.")
             with bench.journal.read() as log:
                 plan = None if plan is None else log.plan_id(plan)
                 # Looked up first: once that card has run, its target may be gone.

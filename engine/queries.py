@@ -80,4 +80,4 @@ class Queries:
 
 def _status_now(log: LogView, card: CardRow) -> Status:
     live = log.projections.get(TokenRow, card.id)
-    return "expired" if live and live.token().is_dead(log.now) else card.status
+    return "expired" if live and log.is_dead(live) else card.status

@@ -66,9 +66,10 @@ class Review:
         inherited: dict[str, Any] = {"order": old.order, "supersedes": card_id, "during": old.during}
         if new.reason == old.reason:
             inherited["reason_by"] = old.reason_by
-        if cause == "refreshed" or new.prepared.args.as_json() == old.args:
+        same_request = changes.keys() <= {"reason"} or new.prepared.args.as_json() == old.args
+        if same_request:
             inherited["proposed_by"] = old.proposed_by
-            inherited["differences"] = tuple(differences(old.preview, new.prepared.preview))
+        inherited["differences"] = tuple(differences(old.preview, new.prepared.preview, same_request=same_request))
         with bench.journal.write() as entry:
             successor = unused_card_id(entry)
             # Decided again here: someone may have run or replaced it while we measured.

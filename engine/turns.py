@@ -1,17 +1,19 @@
 """All that an agent is ever handed: turns in which it reads and proposes."""
 
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Iterable, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 from .core import events
+from .core.arguments import Arguments, Target
 from .core.card import Card
 from .core.errors import BadInput, SaysoError
-from .core.grounding import Evidence
+from .core.grounding import Evidence, check_grounded
 from .core.values import JsonObject
 from .drafting import Request
 from .log_view import LogView
+from .projections.rows import CardRow
 from .proposals import AgentReply, Proposals
 from .upkeep import catch_up
 from .workbench import Workbench, new_id
@@ -63,7 +65,9 @@ class AgentHandle:
     def card(self, card_id: str) -> Card:
         """A card's decision and outcome, with secrets redacted."""
         with self._bench.journal.read() as log:
-            return log.current(log.card_id(card_id))
+            if not _is_card(log, card_id):
+                raise BadInput("unknown_id", f"There is no card {card_id!r}.", "Give its whole id.")
+            return log.current(card_id)
 
 
 class Turn:
@@ -86,12 +90,17 @@ class Turn:
     def propose(self, action: str, args: Mapping[str, Any], key: str | None = None) -> Card:
         during = self._now()
         with _redacting_errors():
-            with self._bench.journal.read() as log:
-                reply = AgentReply(during, _evidence(log, during))
+            reply = AgentReply(during, self._vet)
             [card] = Proposals(self._bench).propose([Request(action, args, key)], plan=self.plan, reply=reply)
         if card.proposal.during == during:
             self.plan = card.plan
         return card
+
+    def _vet(self, args: Arguments) -> None:
+        targets = args.targets()
+        with self._bench.journal.read() as log:
+            evidence = _evidence(log, self._now(), targets)
+        check_grounded(targets, evidence)
 
     def _now(self) -> events.TurnRef:
         if self.is_over:
@@ -99,7 +108,7 @@ class Turn:
         return events.TurnRef(conversation=self.conversation, turn=self.number, reply=self._reply)
 
 
-def _evidence(log: LogView, now: events.TurnRef) -> Evidence:
+def _evidence(log: LogView, now: events.TurnRef, targets: Iterable[Target]) -> Evidence:
     read_this_turn, seen, words = False, set[str](), list[str]()
     for _, event in log.stream(now.conversation):
         if isinstance(event, events.TurnStarted) and event.turn <= now.turn:
@@ -108,7 +117,17 @@ def _evidence(log: LogView, now: events.TurnRef) -> Evidence:
             if (then.turn, then.reply) < (now.turn, now.reply):
                 read_this_turn |= then.turn == now.turn
                 seen.update(log.attachment(event, "targets") or ())
+    for target in targets:
+        # No read lists cards. An agent knows those that it proposed in this conversation.
+        if target.kind == "card" and _is_card(log, target.value):
+            then = log.card(target.value).proposal.during
+            seen.update([target.key] if then and then.conversation == now.conversation else ())
     return Evidence(read_this_turn, frozenset(seen), tuple(words))
+
+
+def _is_card(log: LogView, whole_id: str) -> bool:
+    # Never a prefix, which would let an agent find the ids of other people's cards.
+    return whole_id.isascii() and log.projections.get(CardRow, whole_id) is not None
 
 
 @contextmanager

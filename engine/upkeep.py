@@ -31,7 +31,7 @@ def catch_up(bench: Workbench) -> None:
 
 
 def _due(log: LogView) -> list[str]:
-    return [row.id for row in log.projections.rows(TokenRow) if row.token().is_dead(log.now)]
+    return [row.id for row in log.projections.rows(TokenRow) if log.is_dead(row)]
 
 
 def settle(bench: Workbench, card_id: str) -> None:

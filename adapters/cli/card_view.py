@@ -43,14 +43,15 @@ def _heading(card: Card, now: Moment) -> None:
 def show_card(card: Card, now: Moment) -> None:
     proposal, preview = card.proposal, card.preview
     _heading(card, now)
-    for difference in proposal.differences:
-        loud = (f"!! NOT THE SAME TARGET: {difference.message}", "bold reverse red")
-        say(loud if difference.replaced else (f"! {difference.message}", "yellow"), margin=BODY)
     for step in preview.steps or (preview.target,):
         say(step, margin=BODY)
     say(f"{preview.impact} · {preview.undo}", margin=BODY)
     for warning in preview.warnings:
         say((f"! {warning}", "yellow"), margin=BODY)
+    # After the steps, which can be long enough to scroll anything above them away.
+    for difference in proposal.differences:
+        loud = (f"!! NOT THE SAME TARGET: {difference.message}", "bold reverse red")
+        say(loud if difference.replaced else (f"! {difference.message}", "yellow"), margin=BODY)
     if card.redacted:
         say(("! A secret on this card is shown redacted.", "yellow"), margin=BODY)
     replaces = f" · replaces {proposal.supersedes}" if proposal.supersedes else ""
@@ -80,13 +81,14 @@ def show_cards(cards: Sequence[Card], now: Moment) -> None:
         show_card(card, now)
 
 
-def show_run(report: RunReport, now: Moment) -> None:
+def show_run(report: RunReport, now: Moment, *, offer_undo: bool = True) -> None:
     for card in report.cards:
         if card.id in report.ran or card.status in (*LIVE, "expired"):
             _heading(card, now)
             say(card.preview.target, margin=BODY)
             _show_outcome(card, every_item=False)
-            if card.preview.undoable and card.outcome and any(item.status == "done" for item in card.outcome.items):
+            moved = card.outcome and any(item.status == "done" for item in card.outcome.items)
+            if offer_undo and moved and card.preview.undoable:
                 say((f"To take it back: sayso undo {card.id}", "dim"), margin=BODY)
 
 

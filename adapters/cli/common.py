@@ -9,11 +9,11 @@ from typing import Annotated
 import typer
 
 from ...engine.core.card import Card
-from ...engine.core.errors import BadInput, SaysoError
+from ...engine.core.errors import BadInput, Refusal, SaysoError
 from ...engine.core.wording import to_microseconds
 from ..settings import load_settings
 from ..wiring import Operator, open_operator
-from .output import spinner
+from .output import say, spinner
 
 
 @contextmanager
@@ -23,6 +23,17 @@ def connected() -> Generator[Operator]:
             yield operator
     finally:
         spinner.clear()
+
+
+@contextmanager
+def looking() -> Generator[Operator]:
+    """For commands that write nothing. They still answer from a log that has lost events, but say so."""
+    with connected() as operator:
+        try:
+            operator.bench.journal.check_head()
+        except Refusal as refusal:
+            say((f"Warning: this may be out of date. {refusal}", "bold red"), error=True)
+        yield operator
 
 
 def _queued() -> list[Card]:

@@ -13,7 +13,7 @@ from ...engine.core.wording import counted, size
 from ...engine.ports import Context
 from ..disk import sync_folder
 from ..inspect.files.probe import check_places
-from ..inspect.files.steps import Step, done, is_direct, steps_of
+from ..inspect.files.steps import Step, done, is_direct, steps_of, total_size
 from ..inspect.files.survey import identity_of, survey
 from . import trash
 from .relocate import OriginalRemains, relocate
@@ -71,9 +71,9 @@ def _remove_if_empty(folders: Iterable[str]) -> None:
 
 def _summarise(steps: Sequence[Step], items: Sequence[Item]) -> tuple[FinalStatus, Outcome]:
     moved = [step for step, item in zip(steps, items, strict=True) if item.status == "done"]
-    amount = f"{counted(len(moved), 'item')} ({size(sum(step.size_bytes for step in moved))})"
+    amount = f"{counted(len(moved), 'item')} ({size(total_size(moved))})"
     message = {
-        "trash": f"Moved {amount} to the Trash. The space is in use until the Trash is emptied.",
+        "trash": f"Moved {amount} to the Trash. It takes up space there until the Trash is emptied.",
         "move": f"Moved {amount}.",
         "restore": f"Restored {amount} from the Trash.",
     }[steps[0].kind]

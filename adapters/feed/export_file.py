@@ -1,6 +1,7 @@
 """The JSONL export: the feed's own lines, with the head on the first so that a cut-off file shows."""
 
 import io
+import os.path
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -130,7 +131,8 @@ def _record(line: _Line) -> Record:
 @contextmanager
 def open_export(path: str) -> Generator[ExportedLog]:
     try:
-        raw = open(path, "rb")  # noqa: SIM115 - closed below; only opening it counts as "unreadable"
+        # Not in a `with`: only opening it counts as unreadable.
+        raw = open(0 if path == "-" else os.path.expanduser(path), "rb", closefd=path != "-")  # noqa: SIM115
     except OSError as error:
         raise documents.unreadable(path, error) from error
     with io.TextIOWrapper(raw, documents.encoding_of(raw.peek(4)), errors="replace") as file:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -93,7 +94,12 @@ def path_target(path: str) -> Target:
         # A bare word such as "build" or "everything" is prose, not a path.
         if "." in relative or os.sep in relative:
             spellings.append(relative)
-    return Target("path", path, tuple(spellings))
+    return Target("path", path, tuple(spellings), partial(_names_another, path))
+
+
+def _names_another(path: str, words: str) -> bool:
+    ends = (match.end() for match in re.finditer(r"\w\b|[)\]]", words[:255]))
+    return any(os.path.lexists(path + words[:end]) for end in ends)
 
 
 def nearest_existing(path: str) -> str:

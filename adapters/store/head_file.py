@@ -2,29 +2,35 @@
 
 import json
 import os
+from dataclasses import asdict
 
 from ...engine.core.errors import Failure
-from ...engine.core.record import Head
+from ...engine.core.record import Head, HeadCopy
 from ..disk import sync_folder
 
 # Always the same length, within one sector, and written in place: whole after a crash, and no new space needed.
-_LENGTH = 128
+_LENGTH = 256
 
 
 class HeadFile:
     def __init__(self, path: str) -> None:
         self.path = path
 
-    def read(self) -> Head | None:
+    def read(self) -> HeadCopy | None:
         try:
             with open(self.path, "rb") as file:
-                head = Head(**json.loads(file.read(_LENGTH)))
-        except (FileNotFoundError, ValueError, TypeError):
+                fields = json.loads(file.read(_LENGTH))
+        except (FileNotFoundError, ValueError):
             return None
-        return head if type(head.position) is int and head.position >= 0 else None
+        match fields:
+            case {"position": int(at), "hash": str(last), "policy_events": int(count), "policy_digest": str(digest)}:
+                return HeadCopy(Head(at, last), count, digest) if at >= 0 else None
+            case _:
+                return None
 
-    def write(self, head: Head, *, durable: bool) -> None:
-        text = json.dumps({"position": head.position, "hash": head.hash}).ljust(_LENGTH - 1) + "\n"
+    def write(self, copy: HeadCopy, *, durable: bool) -> None:
+        fields = asdict(copy.head) | {"policy_events": copy.policy_events, "policy_digest": copy.policy_digest}
+        text = json.dumps(fields).ljust(_LENGTH - 1) + "\n"
         try:
             is_new = not os.path.exists(self.path)
             with open(os.open(self.path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:

@@ -26,6 +26,7 @@ _STREAM = (
     .where(events.c.stream == bindparam("stream"))
     .order_by(events.c.sequence)
 )
+_HASHES = select(events.c.hash).where(events.c.stream == bindparam("stream")).order_by(events.c.sequence)
 _LAST_SEQUENCE = select(func.max(events.c.sequence)).where(events.c.stream == bindparam("stream"))
 _ATTACH = insert(attachments)
 _ATTACHMENT = select(attachments.c.body).where(attachments.c.digest == bindparam("digest"))
@@ -60,6 +61,9 @@ class SqlReader:
 
     def stream(self, name: str) -> list[tuple[Record, str | None]]:
         return [(Record._make(row[:-1]), row[-1]) for row in self._connection.execute(_STREAM, {"stream": name})]
+
+    def stream_hashes(self, name: str) -> list[str]:
+        return list(map(str, self._connection.scalars(_HASHES, {"stream": name})))
 
     def last_sequence(self, stream: str) -> int:
         return self._connection.scalar(_LAST_SEQUENCE, {"stream": stream}) or 0

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from ..core.errors import Refusal, tampered
-from ..core.record import Head, Record
+from ..core.events import POLICY_STREAM
+from ..core.record import Head, HeadCopy, Record, digest_of
 from ..ports import Reader
 
 
@@ -44,18 +45,26 @@ def chain_after(reader: Reader, position: int = 0) -> Iterator[Record]:
     return linked(reader.records(after=position), head_at(reader, position), reader.head())
 
 
-def check_anchor(reader: Reader, anchor: Head | None) -> None:
+def head_copy(reader: Reader) -> HeadCopy:
+    hashes = reader.stream_hashes(POLICY_STREAM)
+    return HeadCopy(reader.head(), len(hashes), digest_of("".join(hashes)))
+
+
+def check_anchor(reader: Reader, copy: HeadCopy | None) -> None:
     """The log must hold the head that was copied outside it. The copy may lag; the log may not."""
     head = reader.head()
     if head_at(reader, head.position) != head:
         raise tampered(f"event {head.position} is not the recorded head")
-    if anchor is None:
+    if copy is None:
         if head.position:
             raise _restored("the copy of its head is missing or unreadable")
-    elif anchor.position > head.position:
-        raise _restored(f"it ends at event {head.position}, but once reached event {anchor.position}")
-    elif anchor != head and head_at(reader, anchor.position) != anchor:
-        raise _restored(f"event {anchor.position} is not the one that was first written there")
+        return
+    if copy.head.position > head.position:
+        raise _restored(f"it ends at event {head.position}, but once reached event {copy.head.position}")
+    if copy.head != head and head_at(reader, copy.head.position) != copy.head:
+        raise _restored(f"event {copy.head.position} is not the one that was first written there")
+    if digest_of("".join(reader.stream_hashes(POLICY_STREAM)[: copy.policy_events])) != copy.policy_digest:
+        raise tampered("an event that allowed or removed a folder has been changed or dropped")
 
 
 def _restored(finding: str) -> Refusal:

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from ..core import events
 from ..core.card import LIVE
 from ..core.errors import Refusal, tampered
-from ..core.record import Head
+from ..core.record import Head, HeadCopy
+from ..core.wording import counted
 from ..journal import Journal
 from ..ports import Progress, Writer
 from ..projections.fold import project
-from .chain import check_anchor, linked
+from .chain import check_anchor, head_copy, linked
 from .replay import replay
 from .verify import Attached, Source, StoredLog, Verified, verify
 
@@ -35,15 +36,15 @@ def _rebuild(writer: Writer, progress: Progress) -> Verified:
 def accept(journal: Journal, progress: Progress) -> Accepted:
     """Go on from a log that is whole but shorter than it was, with the gap on record and no token alive."""
     with journal.write(check=_require_gap) as entry:
-        expected, found = journal.anchor.read(), Head()
+        copy, found = journal.anchor.read(), Head()
         for record in linked(entry.reader.records(), Head()):
             found = record.head
         entry.writer.move_head(found)
         _rebuild(entry.writer, progress)
         gap = events.LogAccepted(
             found_position=found.position,
-            expected_position=expected.position if expected else None,
-            expected_hash=expected.hash if expected else None,
+            expected_position=copy.head.position if copy else None,
+            expected_hash=copy.head.hash if copy else None,
         )
         entry.append(events.LOG_STREAM, gap)
         expired = [row.id for row in entry.projections.cards(statuses=LIVE)]
@@ -52,7 +53,7 @@ def accept(journal: Journal, progress: Progress) -> Accepted:
     return Accepted(gap, expired)
 
 
-def _require_gap(writer: Writer, anchor: Head | None) -> None:
+def _require_gap(writer: Writer, anchor: HeadCopy | None) -> None:
     try:
         check_anchor(writer, anchor)
     except Refusal:
@@ -68,11 +69,11 @@ def import_log(journal: Journal, source: Source, progress: Progress) -> Verified
         if writer.head().position:
             raise Refusal(
                 "store_not_empty",
-                f"This store already holds {writer.head().position:,} events.",
+                f"This store already holds {counted(writer.head().position, 'event')}.",
                 "Import into an empty one: set SAYSO_HOME to a new folder.",
             )
 
-        def copy(entries: Iterable[Attached]) -> None:
+        def load(entries: Iterable[Attached]) -> None:
             for record, bodies in entries:
                 if record.sequence != writer.last_sequence(record.stream) + 1:
                     raise tampered(f"event {record.position} is out of sequence in its stream")
@@ -83,13 +84,13 @@ def import_log(journal: Journal, source: Source, progress: Progress) -> Verified
                 if len(bodies) < len(record.attachments()) and source.may_omit_attachments(record.position):
                     writer.mark_omitted(record.position)
 
-        result = verify(source, progress, copy)
+        result = verify(source, progress, load)
         # A head left by an earlier database here stays, unless this log holds it: `accept` records that gap.
-        continues = False
+        copy, continues = head_copy(writer), False
         with suppress(Refusal):
-            check_anchor(writer, journal.anchor.read() or Head())
+            check_anchor(writer, journal.anchor.read() or copy)
             continues = True
         writer.commit()
         if continues:
-            journal.anchor.write(result.head, durable=True)
+            journal.anchor.write(copy, durable=True)
     return result

@@ -1,6 +1,6 @@
 """The arguments of reads and actions, and the targets that they name."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Self, cast
 
@@ -13,9 +13,11 @@ from .values import Frozen, JsonObject
 
 @dataclass(frozen=True)
 class Target:
-    kind: str  # path, process or port
+    kind: str  # path, process, port or card
     value: str
     spellings: tuple[str, ...] = ()  # other ways in which a person might write it
+    # Whether the words after it make it the name of something else, as "Photos" does after "~/Old".
+    continues_in: Callable[[str], bool] = lambda words: False
 
     @property
     def key(self) -> str:

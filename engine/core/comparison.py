@@ -6,17 +6,19 @@ from .contents import Difference, Preview
 from .policy import ancestors
 
 
-def differences(old: Preview, new: Preview) -> Iterator[Difference]:
+def differences(old: Preview, new: Preview, *, same_request: bool) -> Iterator[Difference]:
+    """What the world changed between two cards. What an edit asked to change is no news."""
     earlier = {subject.name: subject for subject in old.subjects}
     for subject in new.subjects:
         was = earlier.get(subject.name)
         if was is None:
-            yield Difference(message=f"{subject.name} was not on the old card.", replaced=True)
+            if same_request:
+                yield Difference(message=f"{subject.name} was not on the old card.", replaced=True)
         elif was.identity != subject.identity:
             yield Difference(message=f"{subject.name} now names something else.", replaced=True)
         elif was.state != subject.state:
             yield Difference(message=f"{subject.name} has changed since the old card.")
-    if old.figures != new.figures:
+    if same_request and old.figures != new.figures:
         yield Difference(message=f"The old card said: {old.impact}")
 
 

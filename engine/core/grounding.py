@@ -10,6 +10,12 @@ from .errors import Refusal
 # A name counts only as a whole: `/a/b` is not named by `/a/b.txt`, `/a/b/c` or `/x/a/b`.
 _STARTS = r"""(?<![^\s"'`(\[])"""
 _ENDS = r"""/?(?=[.,;:!?"'`)\]]*(?:\s|\Z))"""
+# A bare number could be a size or a count. It may follow others in a list: "PIDs 4, 8 and 15".
+_LIST = r"[\s:=#]+(?:\d+(?:,\s*(?:and\s+)?|\s+and\s+|\s+))*"
+_CUES = {
+    "process": rf"(?i:pids?|process(?:es)?(?: ids?)?|kill|terminate|stop|quit|end){_LIST}",
+    "port": rf"(?i:ports?){_LIST}",
+}
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,7 @@ def check_grounded(targets: Iterable[Target], evidence: Evidence) -> None:
 
 def _is_named(target: Target, words: Iterable[str]) -> bool:
     spellings = "|".join(map(re.escape, (target.value, *target.spellings)))
-    not_a_port = "" if target.kind == "port" else r"(?<!\b[Pp]ort )"
-    pattern = re.compile(f"{_STARTS}{not_a_port}(?:{spellings}){_ENDS}")
-    return any(pattern.search(request) for request in words)
+    cue = _CUES.get(target.kind, "")
+    pattern = re.compile(f"{_STARTS}{cue}(?:{spellings})(?={_ENDS})")
+    matches = (match for request in words for match in pattern.finditer(request))
+    return any(not target.continues_in(match.string[match.end() :]) for match in matches)

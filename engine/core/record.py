@@ -15,6 +15,15 @@ class Head:
     hash: str = "0" * 64
 
 
+@dataclass(frozen=True)
+class HeadCopy:
+    """What is kept outside the database. A claim checks only the recent chain, so the policy is pinned too."""
+
+    head: Head
+    policy_events: int
+    policy_digest: str
+
+
 class Record(NamedTuple):
     position: int
     type: str

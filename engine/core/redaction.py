@@ -1,13 +1,14 @@
 """Recognising secrets by their shape. Nothing in the scanned text can switch this off."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, cast
 
 MARKER = "[redacted]"
 
 _SECRET_NAME = r"(?:password|passwd|passphrase|secret|token|credentials?|(?:api|access|private|secret)[_-]?key)"
 _QUOTED = r"""(?:"[^"\n]+"|'[^'\n]+')"""
-_VALUE = rf"""(?:{_QUOTED}|[^\s"']+)"""
+_VALUE = rf"""(?:{_QUOTED}|[^\s"']|["'](?=\w))+"""
 
 # Where a pattern has the group `keep`, that part is context and stays.
 _PATTERNS = [
@@ -17,7 +18,7 @@ _PATTERNS = [
         r"(?<![A-Za-z0-9])(?:"
         r"(?:AKIA|ASIA)[A-Z0-9]{16}"
         r"|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{22,}|glpat-[\w-]{20,}"
-        r"|sk-(?=[\w-]{0,60}[A-Z0-9])[\w-]{20,}|[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|whsec_[\w+/=]{24,}"
+        r"|sk-(?=[\w-]{0,80}\w{16})[\w-]{20,}|[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|whsec_[\w+/=]{24,}"
         r"|xox[abeoprs]-[\w-]{10,}|AIza[\w-]{35}|ya29\.[\w-]{20,}"
         r"|hf_[A-Za-z0-9]{30,}|npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{50,}|AGE-SECRET-KEY-1[A-Z0-9]{58}"
         r")",
@@ -31,6 +32,8 @@ _PATTERNS = [
     )
 ]
 _SECRET_FIELD = re.compile(rf"(?i){_SECRET_NAME}$")
+_SECRET_FLAG = re.compile(rf"(?i)--?[\w.-]{{0,60}}{_SECRET_NAME}")
+_SECRET_ASSIGNMENT = re.compile(rf"(?i)[\w.-]{{0,60}}{_SECRET_NAME}=")
 
 
 def redact(text: str) -> str:
@@ -41,6 +44,19 @@ def redact(text: str) -> str:
 
 def _replacement(match: re.Match[str]) -> str:
     return match.groupdict().get("keep", "") + MARKER
+
+
+def redact_arguments(arguments: Sequence[str]) -> list[str]:
+    """On a command line a secret runs to the end of its argument, whatever spaces or quotes it holds."""
+    redacted: list[str] = []
+    for previous, argument in zip(["", *arguments], arguments, strict=False):
+        if _SECRET_FLAG.fullmatch(previous) and not argument.startswith("--"):
+            redacted.append(MARKER)
+        elif name := _SECRET_ASSIGNMENT.match(argument):
+            redacted.append(name[0] + MARKER)
+        else:
+            redacted.append(redact(argument))
+    return redacted
 
 
 def redact_all(value: Any) -> Any:

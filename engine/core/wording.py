@@ -1,5 +1,6 @@
 """How Sayso writes sizes, times and untrusted text."""
 
+import os
 import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
@@ -8,13 +9,16 @@ from .values import Figures
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SHORT_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
+if os.sep != "\\":
+    # Or a name that holds a backslash and an n would look like one that holds a newline.
+    _SHORT_ESCAPES["\\"] = "\\\\"
 # Printable by category, yet drawn as nothing.
 _BLANKS = frozenset("\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0")
 
 
 def visible(text: str) -> str:
     """Text that can neither drive a terminal nor hide or reorder any part of itself."""
-    if text.isascii() and text.isprintable():
+    if text.isascii() and text.isprintable() and "\\" not in text:
         return text
     return "".join(map(_visible_character, text))
 

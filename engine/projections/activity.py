@@ -41,6 +41,8 @@ def describe(record: Record, event: events.Event, card: CardRow | None) -> Activ
             return row._replace(message=event.preview.impact)
         case events.CardApproved(note=text) | events.CardRejected(reason=text):
             return row._replace(message=text)
+        case events.DecisionRefused():
+            return row._replace(message=f"Could not {event.decision}: {event.message}")
         case events.CardSuperseded():
             return row._replace(message=f"{event.cause}, now {event.by}")
         case events.CardFinished(outcome=result):

@@ -73,6 +73,7 @@ BAD_PLANS = {
     "number for a path": ({"cards": [trash(7)]}, 2, "string"),
     "second card refused": ({"cards": [trash("a"), trash("missing")]}, 3, "Card 2 of 2"),
     "overlap": ({"cards": [trash("a"), trash("a")]}, 3, "card 1"),
+    "same key": ({"cards": [trash("a") | {"key": "k"}, trash("plan") | {"key": "k"}]}, 2, "same key"),
     "too big": (" " * 2**20 + "{}", 3, "1,048,576 bytes"),
     "deep json": ("[" * 100_000, 3, "16 levels"),
     "deep yaml": ("cards: " + "[" * 100_000, 3, "16 levels"),
@@ -165,3 +166,11 @@ def test_output_that_cannot_be_written_gives_no_traceback(world):
             done = subprocess.run([*SAYSO, "events"], stdout=output, stderr=subprocess.PIPE, text=True)
             assert (done.returncode, said in done.stderr) == (1, True)
             assert len(done.stderr.splitlines()) <= 2
+
+
+def test_a_yaml_null_is_no_value(world, cli):
+    cards = "".join(
+        f"- {{action: trash, args: {{paths: {world.file(name)}}}, key: null, reason: ~}}\n" for name in "ab"
+    )
+    made = cli.json("plan", "--file", world.file("plan.yaml", f"cards:\n{cards}"))["cards"]
+    assert (len({card["id"] for card in made}), made[0]["reason"]) == (2, "")

@@ -66,7 +66,7 @@ def test_a_secret_is_replaced_and_its_context_kept(before, secret, after):
         "/home/me/passwords.txt",
         "Cannot open /srv/secret: permission denied",
         "task-runner-for-the-nightly-build",
-        "sk-learn-notes-from-the-workshop.md",
+        "sk-learn-Tutorial-Notes-2024.pdf",
         "https://example.org:8080/a@b",
         "app --token-file /run/token --password --verbose",
         "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08",

@@ -102,6 +102,7 @@ def test_a_move_to_another_volume_keeps_everything(world, other_volume):
     before = tree(world.folder)
     card = world.do("move", paths=["project"], to=other_volume)
     assert (tree(world.folder), tree(other_volume)) == ({}, before)
+    assert "destination_volume_free_bytes" in card.outcome.after
     copy = (other_volume / "project/bin/run").stat()
     assert (copy.st_mtime, copy.st_nlink) == (1e9, 2)
     world.do("undo", card=card.id)

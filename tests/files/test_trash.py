@@ -58,6 +58,12 @@ def test_hard_links_are_counted_once_and_can_go_together(world):
     assert world.propose("trash", paths=["folder"]).preview.figures["size_bytes"] == 100
     outcome = world.do("trash", paths=["folder/a", "folder/b"]).outcome
     assert [item.status for item in outcome.items] == ["done", "done"]
+    assert (outcome.before["size_at_source_bytes"], "(100 B)" in outcome.message) == (100, True)
+
+
+def test_a_sparse_file_says_how_little_space_it_takes(world):
+    os.truncate(path := world.file("sparse", ""), 10**9)
+    assert "only 0 B on disk" in world.propose("trash", paths=[path]).preview.warnings[0]
 
 
 def test_paths_may_repeat_but_not_overlap(world):
@@ -133,8 +139,9 @@ def test_permissions_give_a_refusal_or_an_outcome_for_each_path():
             read_only.chmod(0o400)
             card = world.approved("trash", paths=[stuck, read_only])
             stuck.parent.chmod(0o500)
-            with refused("permission_denied"):
-                world.propose("trash", paths=[stuck])
+            for path in (stuck, stuck.parent):
+                with refused("permission_denied"):
+                    world.propose("trash", paths=[path])
             report = world.run(card)
             assert report.error.code == "partly_done"
             assert [item.status for item in report.cards[0].outcome.items] == ["failed", "done"]
@@ -176,3 +183,16 @@ def test_a_trash_that_someone_else_owns_is_not_used(world):
     os.chown(world.trash, 12345, 12345)
     with refused("no_trash"):
         world.propose("trash", paths=[world.file()])
+
+
+def test_a_full_volume_can_still_be_cleaned_up():
+    in_namespaces(
+        """
+        with World(root) as world:
+            (volume := world.folder / "disk").mkdir()
+            subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", volume], check=True)
+            outcome = world.do("trash", paths=[world.file("disk/big", "x" * 2**20)]).outcome
+            assert (outcome.before["volume_used_percent"], outcome.after["volume_used_percent"]) == (100, 0)
+            assert (world.trash / "files/big").stat().st_size == 2**20
+        """
+    )

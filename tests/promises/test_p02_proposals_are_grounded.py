@@ -133,3 +133,29 @@ def test_a_turns_cards_share_a_plan_and_a_repeat_gives_the_same_card(world):
         first, second, repeat = (turn.propose("trash", {"paths": [name]}) for name in "aba")
     assert (first.plan, first.id) == (second.plan, repeat.id)
     assert len(world.operator.queries.queue()) == 2
+
+
+def test_a_number_or_the_start_of_a_longer_name_is_not_a_target(world, children):
+    pid = children.idle().pid
+    world.file("sub/Old/a"), world.file("sub/Old Photos/a")
+    with having_listed(world, request=f"Trash ~/work/sub/Old Photos and anything over {pid} MB") as turn:
+        for action, args in (("kill", {"pid": pid}), ("trash", {"paths": ["sub/Old"]})):
+            with refused("ungrounded"):
+                turn.propose(action, args)
+        turn.propose("trash", {"paths": ["sub/Old Photos"]})
+    with having_listed(world, request=f"End PIDs 4, 8 and {pid}") as turn:
+        turn.propose("kill", {"pid": pid})
+
+
+def test_an_agent_can_undo_only_its_own_cards_and_those_the_person_named(world):
+    named, private = (world.do("trash", paths=[world.file(name)]) for name in ("named", "private"))
+    world.file("a")
+    with having_listed(world, request=f"Undo {named.id}.") as turn:
+        for card in (private.id, "c"):
+            with refused("ungrounded"):
+                turn.propose("undo", {"card": card})
+        own = turn.propose("trash", {"paths": ["a"]})
+        world.run(world.review.approve(own.id))
+        assert [turn.propose("undo", {"card": card.id}).status for card in (own, named)] == ["pending"] * 2
+    with refused("unknown_id"):
+        world.agent().card("c")

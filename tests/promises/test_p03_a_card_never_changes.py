@@ -87,3 +87,17 @@ def test_a_key_gives_the_same_card_in_any_state(world):
     card = world.do("trash", paths=[path], key="once")
     again = world.propose("trash", paths=[path], key="once")
     assert (again.id, again.status) == (card.id, "done")
+
+
+def test_an_edit_flags_a_swapped_file_but_not_what_was_asked_for(world):
+    card = world.review.edit(world.propose("move", paths=[path := world.file()], to="x/").id, {"to": "y/"})
+    assert card.proposal.differences == ()
+    world.file("other").replace(path)
+    assert world.review.edit(card.id, {"to": "z/"}).proposal.differences[0].replaced
+
+
+def test_a_refresh_flags_a_destination_that_now_leads_elsewhere(world):
+    card = world.propose("move", paths=[world.file()], to="to/")
+    (world.folder / "to").symlink_to(world.file("elsewhere/x").parent)
+    [difference] = world.review.refresh(card.id).proposal.differences
+    assert (difference.replaced, "elsewhere/a.txt" in difference.message) == (True, True)

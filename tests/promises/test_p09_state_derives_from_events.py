@@ -161,10 +161,40 @@ def test_a_head_copy_that_lags_is_no_fault(world):
     assert world.run(card).error is None
 
 
-def test_a_folders_removal_cannot_be_dropped_from_the_log(world):
+@pytest.mark.parametrize("forged", [False, True])
+def test_a_folders_removal_cannot_be_dropped_or_forged_away(world, forged):
+    path = world.file()
     world.operator.folders.remove(str(world.folder))
-    world.propose("tally")
-    world.operator.folders.allow(str(world.root / "tmp"))
-    world.tamper("DELETE FROM events WHERE type = 'folder.removed'")
+    world.propose("tally"), world.propose("tally")
+    if forged:
+        world.forge(2, type="folder.allowed")
+    else:
+        world.tamper("DELETE FROM events WHERE type = 'folder.removed'")
     with refused("log_tampered"):
         world.read("list_folder", path=".")
+    with refused("log_tampered"):
+        world.propose("trash", paths=[path])
+
+
+def test_a_card_with_a_gap_in_its_events_is_not_shown(world):
+    card = world.approved("tally")
+    world.propose("tally")
+    world.review.reject(card.id)
+    world.tamper("DELETE FROM events WHERE type = 'card.approved'")
+    with refused("log_tampered"):
+        world.card(card)
+
+
+def test_commands_that_only_look_warn_of_a_log_that_lost_events(world, cli):
+    copy = world.backup()
+    world.do("tally")
+    assert cli("queue").err == ""
+    world.restore(copy)
+    for command in ("queue", "plans", "activity", "trash", "events", "allow"):
+        assert "once reached event 6" in cli(command).err
+
+
+def test_a_damaged_projection_row_names_its_repair(world, cli):
+    world.propose("tally")
+    world.tamper("UPDATE tokens SET expires_at = 'soon'")
+    assert "--repair" in cli.error("allow", ".", status=1)["hint"]

@@ -168,3 +168,14 @@ def test_a_card_whose_original_is_gone_does_not_run_redacted(world):
     world.tamper("DELETE FROM attachments")
     assert world.run(card).error.code == "erased"
     assert witness.lines() == []
+
+
+def test_a_secret_argument_is_redacted_to_its_end(world, children):
+    child = children.idle("", "--password=a TAIL", "--token", "a'TAIL b", 'PGPASSWORD=a"TAIL', "--kept")
+    assert world.propose("kill", pid=child.pid).preview.steps[0].endswith("--kept")
+    assert "TAIL" not in json.dumps(world.records())
+
+
+def test_a_person_sees_their_own_file_names(world):
+    world.file(SECRET)
+    assert world.read("list_folder", path=".")["entries"][0]["name"] == SECRET

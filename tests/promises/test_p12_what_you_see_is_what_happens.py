@@ -81,3 +81,8 @@ def test_the_html_report_holds_no_element_of_anothers_making(cli, card):
     assert not tags & {"img", "script", "link", "a", "iframe"}
     assert any(text.endswith(SHOWN) for text in texts)
     assert not UNSAFE.search(page)
+
+
+def test_names_that_differ_do_not_look_the_same(world, cli):
+    shown = cli("plan", "trash", world.file("a\nb"), world.file("a\\nb"), world.file("x ")).out
+    assert all(text in shown for text in (r"/a\nb", r"/a\\nb", "ends in a space"))

@@ -149,6 +149,7 @@ def export(
             spinner.clear()
             sys.stdout.buffer.writelines(line.encode() for line in lines)
             return
+        output = os.path.expanduser(output)
         _write_new_file(output, lines)
     payload = {
         "path": os.path.abspath(output),

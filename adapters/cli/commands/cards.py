@@ -12,7 +12,7 @@ from ....engine.workbench import is_plan
 from ...json_views import cards_json, plan_json
 from ...wiring import Operator
 from ..card_view import show_cards, show_next_step, show_run, styled
-from ..common import AnyId, CardId, JsonFlag, Newest, connected
+from ..common import AnyId, CardId, JsonFlag, Newest, connected, looking
 from ..editing import edit_in_editor, parse_assignments
 from ..output import finish, local_time, print_error, say, table
 from .tools import ReasonOption, propose
@@ -25,7 +25,7 @@ def _report(operator: Operator, cards: Sequence[Card], as_json: bool, error: Say
 
 def queue(as_json: JsonFlag = False) -> None:
     """List the cards that wait for a decision, a refresh or a run."""
-    with connected() as operator:
+    with looking() as operator:
         cards = operator.queries.queue()
         if not cards and not as_json:
             say("The queue is empty. To propose a change: sayso plan --help")
@@ -34,7 +34,7 @@ def queue(as_json: JsonFlag = False) -> None:
 
 def plans(newest: Newest = 20, as_json: JsonFlag = False) -> None:
     """List plans, newest last."""
-    with connected() as operator:
+    with looking() as operator:
         found = operator.queries.plans(newest + 1)
     more, found = len(found) > newest, found[-newest:]
 
@@ -60,7 +60,7 @@ def plans(newest: Newest = 20, as_json: JsonFlag = False) -> None:
 
 def show(wanted: AnyId, as_json: JsonFlag = False) -> None:
     """Show a card, or every card of a plan."""
-    with connected() as operator:
+    with looking() as operator:
         _report(operator, operator.queries.cards(wanted), as_json)
 
 

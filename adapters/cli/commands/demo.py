@@ -115,7 +115,7 @@ class _Walkthrough:
 
     def _run(self, plan: str) -> None:
         report = self._operator.executor.run(plan)
-        show_run(report, self._clock())
+        show_run(report, self._clock(), offer_undo=False)
         for card, problem in report.problems.items():
             if isinstance(problem, Failure):
                 raise problem

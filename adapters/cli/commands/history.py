@@ -17,7 +17,7 @@ from ...feed.lines import cloudevent_line, event_line
 from ...inspect.files.trashed import ACTIONS, trashed_items
 from ...json_views import activity_json
 from ..card_view import BODY, styled
-from ..common import LAST_POSITION, JsonFlag, Newest, connected, parse_time
+from ..common import LAST_POSITION, JsonFlag, Newest, looking, parse_time
 from ..output import finish, local_time, say, table
 
 
@@ -49,7 +49,7 @@ def activity(
         until=parse_time("--until", until),
         before=before,
     )
-    with connected() as operator:
+    with looking() as operator:
         rows = operator.queries.activity(wanted)
     more, rows = len(rows) > newest, rows[-newest:]
 
@@ -81,7 +81,7 @@ def show_activity(rows: Sequence[ActivityRow]) -> None:
 
 def trash(newest: Newest = 50, as_json: JsonFlag = False) -> None:
     """List what Sayso put in the Trash, and whether it is still there."""
-    with connected() as operator:
+    with looking() as operator:
         cards = operator.queries.acted(ACTIONS, newest + 1)
     more, items = len(cards) > newest, trashed_items(cards[-newest:])
     views = [
@@ -133,7 +133,7 @@ def events(
     """Print the event feed, one JSON object a line."""
     if as_json and follow:
         raise BadInput("bad_usage", "--json prints one object, so it cannot follow.", "Drop --json: each line is JSON.")
-    with connected() as operator:
+    with looking() as operator:
 
         def line(record: Record) -> str:
             return (

@@ -56,9 +56,10 @@ class Sitting:
 
     def _countdown(self, card: Card) -> str | None:
         now = self._clock()
+        name = f"{card.id} {card.proposal.action}"
         if card.status not in LIVE:
-            return ""
-        return None if card.at(now).status == "expired" else f"{time_left(card, now)} left "
+            return f"{name} · {card.status} "
+        return None if card.at(now).status == "expired" else f"{name} · {time_left(card, now)} left "
 
     def _act(self, key: str | None, card: Card) -> str:
         review = self._operator.review

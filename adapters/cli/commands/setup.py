@@ -9,7 +9,7 @@ import typer
 from ....engine.core.errors import BadInput, Failure
 from ...diagnosis import diagnose
 from ...inspect.files.listing import FolderArgs
-from ..common import JsonFlag, connected
+from ..common import JsonFlag, connected, looking
 from ..output import finish, say
 
 
@@ -23,7 +23,7 @@ def allow(
     """Choose the folders that Sayso may work in."""
     if remove and path is None:
         raise BadInput("bad_usage", "--remove needs a folder.", "Use: sayso allow PATH --remove")
-    with connected() as operator:
+    with looking() if path is None else connected() as operator:
         if path is not None:
             folder = FolderArgs.parse("allow", {"path": path}).path
             if remove:

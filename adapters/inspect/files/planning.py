@@ -14,7 +14,7 @@ from ....engine.core.wording import size
 from ....engine.ports import Context
 from ..arguments import nearest_existing
 from .steps import Kind, Step, is_direct
-from .survey import Survey, identity_of, survey
+from .survey import Inode, Survey, first_uncopyable, identity_of, survey
 from .trash_can import TrashCan, trash_for
 from .volumes import mount_points, volume_root
 
@@ -35,6 +35,7 @@ class Planner:
         self._private_trash = private_trash
         self._mounts = mount_points()
         self._footprint = Footprint()
+        self._linked: set[Inode] = set()
         self._to_copy: dict[str, int] = {}
 
     def trash(self, source: str, tidy: tuple[str, ...] = ()) -> None:
@@ -91,9 +92,12 @@ class Planner:
     def _add(
         self, kind: Kind, source: str, destination: str | None, can: TrashCan | None, tidy: tuple[str, ...]
     ) -> None:
-        found = survey(source, self._context)
+        found = survey(source, self._context, self._linked)
         if found.kind == "device":
             raise Refusal("unsupported", f"{source} is a device.", "Sayso moves files, links and folders.")
+        # A folder's own `..` entry is rewritten when it gets another parent.
+        if found.kind == "folder" and os.path.dirname(destination or "") != os.path.dirname(source):
+            _check_writable(source)
         landing = nearest_existing(destination) if destination else None
         volume = volume_root(landing or (can.folder if can else source), self._mounts)
         copies = volume != volume_root(os.path.dirname(source), self._mounts)
@@ -108,6 +112,7 @@ class Planner:
             fingerprint=found.fingerprint,
             mark=found.mark,
             size_bytes=found.size_bytes,
+            shared_bytes=found.shared_bytes,
             landing=landing,
             landing_identity=identity_of(landing) if landing else None,
             tidy=tidy,
@@ -115,11 +120,11 @@ class Planner:
         self.planned.append(Planned(step, found, copies))
 
     def _check_copy(self, source: str, found: Survey, volume: str) -> None:
-        if found.uncopyable:
+        if obstacle := first_uncopyable(source):
             raise Refusal(
                 "unsupported",
-                f"{source} would be copied to another volume, but {found.uncopyable} is a socket, pipe, device "
-                "or read-only folder.",
+                f"{source} would be copied to another volume, but {obstacle} is a socket, pipe, device, "
+                "unreadable file or read-only folder.",
                 "Deal with that entry first, or stay on this volume.",
             )
         needed = self._to_copy[volume] = self._to_copy.get(volume, 0) + found.size_bytes

@@ -9,12 +9,12 @@ from ....engine.core.contents import Change, Preview, Subject
 from ....engine.core.wording import counted, duration, size, some
 from ....engine.ports import Prepared
 from .planning import Planned
-from .steps import Work
+from .steps import Step, Work, total_size
 
 
 def prepared(args: Arguments, title: str, planned: Sequence[Planned], warnings: Sequence[str] = ()) -> Prepared:
     steps = tuple(each.step for each in planned)
-    total, files = sum(step.size_bytes for step in steps), sum(each.survey.files for each in planned)
+    total, files = total_size(steps), sum(each.survey.files for each in planned)
     trashes = any(step.kind == "trash" for step in steps)
     together = f"{counted(len(steps), 'item')}, {size(total)} in {counted(files, 'file')}"
     extent = _extent(planned[0]) if len(planned) == 1 else together
@@ -30,7 +30,7 @@ def prepared(args: Arguments, title: str, planned: Sequence[Planned], warnings: 
         risks=("delete",) if trashes else (),
         warnings=(*warnings, *_warnings(planned)),
         changes=tuple(change for each in planned for change in _changes(each)),
-        subjects=tuple(Subject(name=step.path, identity=step.identity, state=step.fingerprint) for step in steps),
+        subjects=tuple(subject for step in steps for subject in _subjects(step)),
     )
     return Prepared(args, preview, Work(steps=steps).model_dump(mode="json", exclude_defaults=True))
 
@@ -58,11 +58,22 @@ def _changes(planned: Planned) -> Iterator[Change]:
         yield Change(path=step.destination, kind="added")
 
 
+def _subjects(step: Step) -> Iterator[Subject]:
+    yield Subject(name=step.path, identity=step.identity, state=step.fingerprint)
+    if step.destination:
+        yield Subject(name=f"The destination {step.destination}", identity="", state=step.landing_identity or "")
+
+
 def _warnings(planned: Sequence[Planned]) -> Iterator[str]:
     steps = [each.step for each in planned]
     protected = [each.step.path + path[len(each.step.source) :] for each in planned for path in each.survey.protected]
     if protected:
         yield f"Takes along {counted(len(protected), 'denylisted item')}, unread: {some(protected, most=20)}"
+    if spaced := [f'"{step.path}"' for step in steps if step.path != step.path.rstrip()]:
+        yield f"The name ends in a space: {some(spaced)}"
+    used = sum(each.survey.disk_bytes for each in planned)
+    if total_size(steps) > 2 * used + 1_000_000:
+        yield f"Sparse or compressed: it takes only {size(used)} on disk"
     if copied := [each.step.path for each in planned if each.copies]:
         yield f"Crosses volumes, so it is copied, compared, and then removed from its old place: {some(copied)}"
     parents = ((os.path.dirname(step.destination), step.landing) for step in steps if step.destination)

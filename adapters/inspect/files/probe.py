@@ -9,15 +9,16 @@ from ....engine.core.errors import Refusal
 from ....engine.core.policy import ancestors
 from ....engine.core.values import Figures, JsonObject
 from ....engine.ports import Context
-from .steps import Step, done, is_direct, steps_of
-from .survey import identity_of, survey
+from ..arguments import nearest_existing
+from .steps import Step, done, is_direct, steps_of, total_size
+from .survey import Inode, identity_of, survey
 from .trash_can import no_trash
 from .volumes import volume_figures
 
 
 class FileProbe:
     def revalidate(self, work: JsonObject, context: Context) -> Figures:
-        steps, total = steps_of(work), 0
+        steps = steps_of(work)
         for step in steps:
             if step.kind != "restore":
                 context.policy.check_change(step.source)
@@ -30,13 +31,13 @@ class FileProbe:
                 raise _changed(f"{step.source} is changing right now.") from None
             if found.fingerprint != step.fingerprint:
                 raise _changed(f"{step.source} has changed since the card was prepared.")
-            total += found.size_bytes
-        return _figures(steps, len(steps), total)
+        return _figures(steps, len(steps), total_size(steps))
 
     def measure(self, work: JsonObject, context: Context) -> Figures:
         steps = steps_of(work)
         left = [step.source for step in steps if os.path.lexists(step.source) and is_direct(step.source)]
-        return _figures(steps, len(left), sum(survey(path, context).size_bytes for path in left))
+        linked: set[Inode] = set()
+        return _figures(steps, len(left), total_size(survey(path, context, linked) for path in left))
 
     def observe(self, work: JsonObject, context: Context) -> Sequence[Item]:
         return [_observe(step, context) for step in steps_of(work)]
@@ -66,8 +67,12 @@ def _changed(finding: str) -> Refusal:
 
 
 def _figures(steps: Sequence[Step], items: int, total: int) -> Figures:
-    place = "in_trash" if steps[0].kind == "restore" else "at_source"
-    return {f"items_{place}": items, f"size_{place}_bytes": total, **volume_figures(os.path.dirname(steps[0].path))}
+    first = steps[0]
+    place, folder = "in_trash" if first.kind == "restore" else "at_source", os.path.dirname(first.path)
+    figures: Figures = {f"items_{place}": items, f"size_{place}_bytes": total, **volume_figures(folder)}
+    if first.landing and os.stat(first.landing).st_dev != os.stat(nearest_existing(folder)).st_dev:
+        figures |= {f"destination_{name}": value for name, value in volume_figures(first.landing).items()}
+    return figures
 
 
 def _observe(step: Step, context: Context) -> Item:

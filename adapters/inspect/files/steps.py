@@ -1,10 +1,12 @@
 """The work of a file card. Trashing, moving and restoring are all one thing: a list of relocations."""
 
 import os
+from collections.abc import Iterable
 from typing import Literal
 
 from ....engine.core.contents import Item
 from ....engine.core.values import Frozen, JsonObject
+from .survey import Survey
 from .trash_can import TrashCan
 
 Kind = Literal["trash", "move", "restore"]
@@ -19,6 +21,7 @@ class Step(Frozen):
     fingerprint: str
     mark: str
     size_bytes: int
+    shared_bytes: int = 0  # hard-linked with earlier steps
     landing: str | None = None  # the nearest folder to the destination that exists already
     landing_identity: str | None = None
     tidy: tuple[str, ...] = ()  # folders that the undone card made, to be removed if they end up empty
@@ -47,6 +50,10 @@ class Landed(Frozen):
 
 def steps_of(work: JsonObject) -> tuple[Step, ...]:
     return Work.model_validate(work).steps
+
+
+def total_size(parts: Iterable[Step | Survey]) -> int:
+    return sum(part.size_bytes - part.shared_bytes for part in parts)
 
 
 def done(step: Step, location: str, mark: str, made: tuple[str, ...] = ()) -> Item:

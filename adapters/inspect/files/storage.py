@@ -12,15 +12,12 @@ from ....engine.core.wording import counted, size
 from ....engine.ports import Context, Reading
 from ..arguments import Limit
 from .listing import FolderArgs, check_folder
+from .survey import Inode, disk_bytes
 from .volumes import mount_points, volume_figures
 
 
 class ScanStorageArgs(FolderArgs):
     limit: Limit = Field(15, description="How many of the largest entries and files to return.")
-
-
-def _disk_bytes(status: os.stat_result) -> int:
-    return status.st_blocks * 512 if hasattr(status, "st_blocks") else status.st_size
 
 
 class _Scan:
@@ -31,7 +28,7 @@ class _Scan:
         self._context = context
         self._limit = limit
         self._mounts = mount_points()
-        self._linked: set[tuple[int, int]] = set()
+        self._linked: set[Inode] = set()
 
     def disk_use(self, top: os.DirEntry[str]) -> int:
         total, pending = 0, [top]
@@ -58,7 +55,7 @@ class _Scan:
         self.folders += 1
         if self.folders % 200 == 0:
             self._context.progress(f"Scanned {self.files:,} files, {size(self.size_bytes)}")
-        return _disk_bytes(status)
+        return disk_bytes(status)
 
     def _file(self, entry: os.DirEntry[str], status: os.stat_result) -> int:
         self.files += 1
@@ -71,7 +68,7 @@ class _Scan:
         if is_large and not self._context.policy.denylist.why_entry(entry.path, entry.name):
             keep = heapq.heappush if len(self.largest) < self._limit else heapq.heappushpop
             keep(self.largest, (status.st_size, entry.path))
-        return _disk_bytes(status)
+        return disk_bytes(status)
 
 
 def scan_storage(args: ScanStorageArgs, context: Context) -> Reading:
@@ -79,7 +76,7 @@ def scan_storage(args: ScanStorageArgs, context: Context) -> Reading:
     scan = _Scan(context, args.limit)
     with os.scandir(args.path) as listing:
         uses = [(scan.disk_use(entry), entry.path, entry.name) for entry in sorted(listing, key=lambda e: e.name)]
-    total = _disk_bytes(os.stat(args.path)) + sum(use for use, _, _ in uses)
+    total = disk_bytes(os.stat(args.path)) + sum(use for use, _, _ in uses)
     open_to_us = [(use, path) for use, path, name in uses if not context.policy.denylist.why_entry(path, name)]
     entries, files = heapq.nlargest(args.limit, open_to_us), sorted(scan.largest, reverse=True)
     result: JsonObject = {

@@ -13,6 +13,8 @@ from ....engine.core.errors import Refusal
 from ....engine.core.limits import MAX_ENTRIES_PER_PATH
 from ....engine.ports import Context
 
+Inode = tuple[int, int]
+
 
 @dataclass
 class Survey:
@@ -21,10 +23,11 @@ class Survey:
     fingerprint: str = ""  # changes with any write, rename or replacement, at any depth
     mark: str = ""  # names, sizes and times only, so it survives a move to anywhere
     size_bytes: int = 0  # hard links counted once
+    disk_bytes: int = 0
+    shared_bytes: int = 0  # of that size, what hard links share with paths surveyed earlier
     files: int = 0
     modified: float = 0
     protected: list[str] = field(default_factory=list[str])  # denylisted entries inside
-    uncopyable: str | None = None  # an entry that could not be copied and then removed
 
 
 def kind_of(mode: int) -> str:
@@ -60,10 +63,24 @@ def _walk(root: str) -> Iterator[tuple[str, str, os.stat_result]]:
                 pending += sorted((entry.path, entry.name, entry.stat(follow_symlinks=False)) for entry in entries)
 
 
-def survey(root: str, context: Context) -> Survey:
+def disk_bytes(status: os.stat_result) -> int:
+    return status.st_blocks * 512 if hasattr(status, "st_blocks") else status.st_size
+
+
+def first_uncopyable(root: str) -> str | None:
+    """An entry that could not be copied and then removed."""
+    for path, _, status in _walk(root):
+        needs = {"folder": os.W_OK, "file": os.R_OK}.get(kind := kind_of(status.st_mode))
+        if kind != "link" and (needs is None or not os.access(path, needs)):
+            return path
+    return None
+
+
+def survey(root: str, context: Context, earlier: set[Inode] | None = None) -> Survey:
+    """`earlier` gathers hard-linked inodes from one call to the next."""
     found = Survey(kind_of(os.lstat(root).st_mode), identity_of(root))
     fingerprint, mark = sha256(found.identity.encode()), sha256()
-    linked: set[tuple[int, int]] = set()
+    linked: set[Inode] = set()
     for count, (path, name, status) in enumerate(_walk(root), start=1):
         if count > MAX_ENTRIES_PER_PATH:
             raise Refusal(
@@ -82,13 +99,15 @@ def survey(root: str, context: Context) -> Survey:
         if name and context.policy.denylist.why_entry(path, name):
             found.protected.append(path)
         if kind == "folder":
-            found.uncopyable = found.uncopyable if os.access(path, os.W_OK) else path
             continue
         found.files += 1
-        found.uncopyable = found.uncopyable if kind in ("file", "link") else path
         if (inode := (status.st_dev, status.st_ino)) not in linked:
             found.size_bytes += status.st_size
+            found.disk_bytes += disk_bytes(status)
             if status.st_nlink > 1:
                 linked.add(inode)
+                found.shared_bytes += status.st_size if earlier and inode in earlier else 0
+    if earlier is not None:
+        earlier |= linked
     found.fingerprint, found.mark = fingerprint.hexdigest()[:32], mark.hexdigest()[:32]
     return found

@@ -9,7 +9,7 @@ from urllib.parse import unquote_to_bytes
 from ....engine.core.errors import Refusal
 from ....engine.core.values import Frozen
 from ..arguments import nearest_existing
-from .volumes import volume_root
+from .volumes import is_full, volume_root
 
 
 class TrashCan(Frozen):
@@ -89,11 +89,17 @@ def _candidates(volume: str, mounts: frozenset[str], private: str | None) -> Ite
     if not private and volume != volume_root(home.folder, mounts):
         if home.native:
             return
-        shared = os.path.join(volume, ".Trash")
-        if os.path.isdir(shared) and os.lstat(shared).st_mode & stat.S_ISVTX:
-            yield TrashCan(folder=os.path.join(shared, str(os.geteuid())), volume=volume)
-        yield TrashCan(folder=f"{shared}-{os.geteuid()}", volume=volume)
+        # Even a rename into the Trash needs room for its record.
+        if not is_full(volume):
+            yield from _volume_cans(volume)
     yield home
+
+
+def _volume_cans(volume: str) -> Iterator[TrashCan]:
+    shared = os.path.join(volume, ".Trash")
+    if os.path.isdir(shared) and os.lstat(shared).st_mode & stat.S_ISVTX:
+        yield TrashCan(folder=os.path.join(shared, str(os.geteuid())), volume=volume)
+    yield TrashCan(folder=f"{shared}-{os.geteuid()}", volume=volume)
 
 
 def no_trash(path: str) -> Refusal:

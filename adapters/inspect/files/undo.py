@@ -4,7 +4,7 @@ import os
 
 from pydantic import Field
 
-from ....engine.core.arguments import Arguments, Text
+from ....engine.core.arguments import Arguments, Target, Text
 from ....engine.core.card import ACTED, Card
 from ....engine.core.decisions import require_original
 from ....engine.core.errors import Refusal
@@ -18,6 +18,9 @@ from .survey import survey
 
 class UndoArgs(Arguments):
     card: Text = Field(description="The card to take back.")
+
+    def targets(self) -> list[Target]:
+        return [Target("card", self.card)]
 
 
 def prepare_undo(args: UndoArgs, context: Context, private_trash: str | None) -> Prepared:

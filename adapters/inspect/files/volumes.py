@@ -29,6 +29,11 @@ def volume_root(folder: str, mounts: frozenset[str]) -> str:
     return folder
 
 
+def is_full(volume: str) -> bool:
+    usage = psutil.disk_usage(volume)
+    return usage.total > 0 and usage.free < 32_768
+
+
 def volume_figures(path: str) -> Figures:
     usage = psutil.disk_usage(nearest_existing(path))
     return {"volume_used_percent": usage.percent, "volume_free_bytes": usage.free}

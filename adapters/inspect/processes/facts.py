@@ -7,7 +7,7 @@ from typing import TypeVar
 import psutil
 
 from ....engine.core.errors import Refusal
-from ....engine.core.redaction import redact
+from ....engine.core.redaction import redact_arguments
 from ....engine.core.values import JsonObject
 from ....engine.core.wording import timestamp
 
@@ -30,9 +30,7 @@ def not_found(pid: int) -> Refusal:
 
 
 def command_line(process: psutil.Process) -> str:
-    parts = if_permitted(process.cmdline) or []
-    # One by one first, as quoting can hide a secret's shape; then whole, for `--password VALUE`.
-    return redact(shlex.join(map(redact, parts)))
+    return shlex.join(redact_arguments(if_permitted(process.cmdline) or []))
 
 
 def memory_bytes(process: psutil.Process) -> int | None:
