@@ -9,7 +9,7 @@ from ...engine.core.contents import FinalStatus, Item, Outcome
 from ...engine.core.errors import Refusal
 from ...engine.core.policy import ancestors
 from ...engine.core.values import JsonObject
-from ...engine.core.wording import counted, size
+from ...engine.core.wording import counted, size, some
 from ...engine.ports import Context
 from ..disk import sync_folder
 from ..inspect.files.probe import check_places
@@ -72,9 +72,11 @@ def _remove_if_empty(folders: Iterable[str]) -> None:
 def _summarise(steps: Sequence[Step], items: Sequence[Item]) -> tuple[FinalStatus, Outcome]:
     moved = [step for step, item in zip(steps, items, strict=True) if item.status == "done"]
     amount = f"{counted(len(moved), 'item')} ({size(total_size(moved))})"
+    places = [step.destination or "" for step in moved]
+    places = places if len(places) == 1 else sorted({os.path.dirname(place) for place in places})
     message = {
         "trash": f"Moved {amount} to the Trash. It takes up space there until the Trash is emptied.",
-        "move": f"Moved {amount}.",
+        "move": f"Moved {amount} to {some(places, most=3)}.",
         "restore": f"Restored {amount} from the Trash.",
     }[steps[0].kind]
     problems = [item for item in items if item.status != "done"]

@@ -86,6 +86,6 @@ def html_lines(reader: Reader, scratch: Projections, now: int) -> Iterator[str]:
             f"<tr><td>{row.position}<td>{timestamp(row.time)[:19].replace('T', ' ')}<td>{_text(row.actor)}"
             f'<td>{_text(row.action)}<td class="{_text(row.outcome)}">{_text(row.outcome)}'
             f"<td>{_text(row.card)}<td>{''.join(lines)}"
-            f"<details><summary>{_text(record.type)}</summary><code>{escape(to_ascii(record.data))}</code></details>\n"
+            f"<details><summary>{_text(record.type)}</summary><code>{escape(to_ascii(record.data))}</code></details></tr>\n"
         )
     yield "</tbody></table>\n</html>\n"

@@ -25,6 +25,7 @@ def test_a_move_lands_where_the_card_says_and_an_undo_leaves_no_trace(world, pat
     added = [change.path for change in card.preview.changes if change.kind == "added"]
     assert added == [str(world.folder / name) for name in expected]
     assert all(map(os.path.isfile, added))
+    assert os.path.dirname(added[0]) in card.outcome.message
     assert not any(map(os.path.exists, paths))
     world.do("undo", card=card.id)
     assert tree(world.folder) == before
