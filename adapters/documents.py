@@ -2,12 +2,14 @@
 
 import codecs
 import json
+import os.path
 import re
 import tomllib
 from typing import IO, Any, cast
 
 from ..engine.core.errors import BadInput, Refusal
 from ..engine.core.limits import MAX_DOCUMENT_BYTES, MAX_NESTING
+from ..engine.core.lossless import without_repeats
 
 _MOST_VALUES = 200_000  # more than fit in the largest document, unless YAML aliases multiply them
 _MARKS = (
@@ -53,6 +55,13 @@ def read_text(file: IO[bytes], name: str) -> str:
     return re.sub("\r\n?", "\n", text)
 
 
+def parse_by_name(text: str, name: str) -> Any:
+    """JSON or YAML. Broken JSON can be valid YAML that means something else, so neither is retried as the other."""
+    extension = os.path.splitext(name)[1].lower()
+    is_json = extension == ".json" or (extension not in (".yaml", ".yml") and text.lstrip().startswith(("{", "[")))
+    return (parse_json if is_json else parse_yaml)(text, name)
+
+
 def parse_json(text: str, name: str) -> Any:
     try:
         return _bounded(strict_json(text), name)
@@ -66,17 +75,7 @@ def parse_json(text: str, name: str) -> Any:
 
 
 def strict_json(text: str) -> Any:
-    """Refuses a repeated key, of which one reader would take the first and another the last."""
-    return json.loads(text, object_pairs_hook=_without_repeats)
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise ValueError(f"{key!r} is given twice in one object")
-        found[key] = value
-    return found
+    return json.loads(text, object_pairs_hook=without_repeats)
 
 
 def parse_yaml(text: str, name: str) -> Any:

@@ -39,10 +39,7 @@ def read_plan(source: str) -> tuple[str, list[Request]]:
         name, text = source, documents.read_path(os.path.expanduser(source))
     if not text.strip():
         raise documents.malformed(name, "it is empty", _SHAPE)
-    extension = os.path.splitext(source)[1].lower()
-    # Broken JSON can be valid YAML that means something else, so one is never retried as the other.
-    is_json = extension == ".json" or (extension not in (".yaml", ".yml") and text.lstrip().startswith(("{", "[")))
-    plan = _validate((documents.parse_json if is_json else documents.parse_yaml)(text, name), name)
+    plan = _validate(documents.parse_by_name(text, name), name)
     return plan.title or "", [_request(card, name) for card in plan.cards]
 
 

@@ -13,6 +13,7 @@ from ..engine.journal import Journal
 from ..engine.ports import Catalogue, Clock, Effect, Progress
 from ..engine.proposals import Proposals
 from ..engine.queries import Queries
+from ..engine.reads import Reads
 from ..engine.review import Review
 from ..engine.turns import AgentHandle
 from ..engine.workbench import Workbench
@@ -31,6 +32,7 @@ class Operator:
 
     bench: Workbench
     folders: Folders
+    reads: Reads
     proposals: Proposals
     review: Review
     executor: Executor
@@ -56,7 +58,8 @@ def person() -> str:
 def built_in_effects() -> dict[str, Effect]:
     # Imported here, so that a process which only serves an agent never loads them.
     from .effects.files import relocate_all
-    from .effects.processes import send_signal
+    from .effects.firewall import change_rules
+    from .effects.processes import send_signal, set_priority
 
     return {
         "trash": relocate_all,
@@ -64,6 +67,10 @@ def built_in_effects() -> dict[str, Effect]:
         "undo": relocate_all,
         "terminate": send_signal,
         "kill": send_signal,
+        "set_priority": set_priority,
+        "block_address": change_rules,
+        "block_port": change_rules,
+        "unblock": change_rules,
     }
 
 
@@ -79,6 +86,7 @@ def _workbench(
             host=LocalHost(os.path.join(settings.home, "locks")),
             denylist=partial(build_denylist, settings),
             token_seconds=settings.token_ttl_seconds,
+            reads_per_minute=settings.reads_per_minute,
             progress=progress,
         )
 
@@ -94,7 +102,9 @@ def open_operator(
 ) -> Generator[Operator]:
     with _workbench(settings, person(), clock, progress, catalogue) as bench:
         executor = Executor(bench, built_in_effects() if effects is None else effects)
-        yield Operator(bench, Folders(bench), Proposals(bench), Review(bench), executor, Queries(bench.journal))
+        yield Operator(
+            bench, Folders(bench), Reads(bench), Proposals(bench), Review(bench), executor, Queries(bench.journal)
+        )
 
 
 @contextmanager

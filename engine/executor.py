@@ -64,8 +64,9 @@ class Executor:
     def _run_card(self, card: Card, report: RunReport) -> None:
         bench = self._bench
         with ExitStack() as locks:
-            if card.preview.changes:
-                locks.enter_context(bench.host.lock("files", bench.progress))
+            action = bench.catalogue.actions.get(card.proposal.action)
+            if action and action.lock:
+                locks.enter_context(bench.host.lock(action.lock, bench.progress))
             card = self._claim(card.id)
             report.ran.append(card.id)
             status, outcome = self._carry_out(card)

@@ -11,7 +11,7 @@ from .core.record import Head, Record, digest_of
 from .core.token import Moment
 from .core.wording import some
 from .ports import Reader
-from .projections.rows import CardRow, PlanRow, TokenRow
+from .projections.rows import CardRow, ConversationRow, PlanRow, TokenRow
 
 ORIGINAL = "original"  # the attachment that holds an event as it was before redaction
 
@@ -101,10 +101,13 @@ class LogView:
     def plan_id(self, prefix: str) -> str:
         return self._resolve(prefix, "plan", (PlanRow,))
 
+    def conversation_id(self, prefix: str) -> str:
+        return self._resolve(prefix, "conversation", (ConversationRow,))
+
     def any_id(self, prefix: str) -> str:
         return self._resolve(prefix, "card or plan", (CardRow, PlanRow))
 
-    def _resolve(self, given: str, noun: str, kinds: tuple[type[CardRow | PlanRow], ...]) -> str:
+    def _resolve(self, given: str, noun: str, kinds: tuple[type[CardRow | PlanRow | ConversationRow], ...]) -> str:
         prefix = given.strip().lower()
         usable = prefix.isascii() and prefix.isalnum()
         found = [match for kind in kinds for match in self.projections.ids(kind, prefix, 6)] if usable else []
@@ -112,7 +115,7 @@ class LogView:
             raise BadInput(
                 "unknown_id",
                 f"No {noun} has an id that starts with {given!r}.",
-                "Card ids start with c (see: sayso queue) and plan ids with p (see: sayso plans).",
+                "To see the ids: sayso queue, sayso plans or sayso conversations.",
             )
         if len(found) > 1:
             raise BadInput(

@@ -7,13 +7,13 @@ from typing import Any, Protocol, TypeVar
 
 from .core.arguments import Arguments, Target
 from .core.card import Card, Status
-from .core.contents import FinalStatus, Item, Outcome, Preview, Runner
+from .core.contents import FinalStatus, Finding, Item, Outcome, Preview, Runner
 from .core.errors import BadInput
 from .core.policy import Policy
 from .core.record import Head, HeadCopy, Record
 from .core.token import Moment
 from .core.values import Figures, JsonObject
-from .projections.rows import ActivityFilter, ActivityRow, CardRow, PlanRow, Row, TokenRow
+from .projections.rows import ActivityFilter, ActivityRow, CardRow, ConversationRow, PlanRow, Row, TokenRow
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Row)
@@ -29,7 +29,7 @@ class Projections(Protocol):
         """All of them, in the order of the events that made them."""
         ...
 
-    def ids(self, kind: type[CardRow | PlanRow], prefix: str, limit: int) -> list[str]: ...
+    def ids(self, kind: type[CardRow | PlanRow | ConversationRow], prefix: str, limit: int) -> list[str]: ...
     def cards(
         self,
         *,
@@ -40,6 +40,7 @@ class Projections(Protocol):
         newest: int | None = None,
     ) -> list[CardRow]: ...
     def plans(self, newest: int) -> list[PlanRow]: ...
+    def conversations(self, newest: int) -> list[ConversationRow]: ...
     def activity(self, wanted: ActivityFilter) -> list[ActivityRow]: ...
     def add(self, row: Row) -> None: ...
     def set_status(self, card: str, status: Status) -> None: ...
@@ -124,6 +125,8 @@ class Reading:
     result: JsonObject
     summary: str
     targets: Sequence[Target] = ()  # what this read grounds
+    findings: Sequence[Finding] = ()
+    bytes: int = 0  # of file contents read
 
 
 @dataclass(frozen=True)
@@ -132,6 +135,7 @@ class ReadTool:
     summary: str
     arguments: type[Arguments]
     run: Callable[[Any, Context], Reading]
+    metered: bool = False  # it returns what files say, so it counts against the rate limit
 
 
 @dataclass(frozen=True)
@@ -161,6 +165,7 @@ class Action:
     arguments: type[Arguments]
     prepare: Callable[[Any, Context], Prepared]
     probe: Probe
+    lock: str | None = None  # cards that share one exclude each other from claim to outcome
 
 
 Effect = Callable[[JsonObject, Context], tuple[FinalStatus, Outcome]]

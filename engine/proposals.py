@@ -1,19 +1,17 @@
-"""Reading and proposing: the one path that a person and an agent share."""
+"""Proposing: the one path that a person and an agent share."""
 
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 from .core import events, lossless
 from .core.arguments import Arguments, check_text
 from .core.card import LIVE, Card
 from .core.errors import BadInput, SaysoError
 from .core.record import digest_of
-from .core.redaction import redact_all
-from .core.values import JsonObject
-from .drafting import Draft, PlanUnderWay, Request, check_plan_size, draft, refusing_os_errors
+from .drafting import Draft, PlanUnderWay, Request, check_plan_size, draft
 from .log_view import LogView
+from .reads import logged_name
 from .upkeep import catch_up
 from .workbench import Workbench
 
@@ -30,35 +28,13 @@ class Proposals:
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench
 
-    def read(self, name: str, given: Mapping[str, Any], during: events.TurnRef | None = None) -> JsonObject:
-        bench = self._bench
-        catch_up(bench)
-        stream = during.conversation if during else events.DIRECT_STREAM
-
-        def refused(error: SaysoError) -> events.Refused:
-            return events.ReadRefused(tool=_logged(name), during=during, code=error.code, message=error.message)
-
-        with bench.recording_refusals(stream, refused), refusing_os_errors():
-            tool = bench.catalogue.read(name)
-            args = tool.arguments.parse(tool.name, given)
-            reading = tool.run(args, bench.context())
-        result: JsonObject = redact_all(reading.result)
-        attachments: dict[str, object] = {"result": result}
-        if during:
-            attachments["targets"] = [target.key for target in reading.targets]
-        with bench.journal.write() as entry:
-            asked = args.model_dump(mode="json", exclude_defaults=True)
-            event = events.ReadDone(tool=tool.name, args=asked, summary=reading.summary, during=during)
-            entry.append(stream, event, attachments)
-        return reading.result if bench.journal.originals else result
-
     def propose(
         self, requests: Sequence[Request], *, plan: str | None = None, title: str = "", reply: AgentReply | None = None
     ) -> list[Card]:
         """A card for every request, or no card at all."""
         bench, during = self._bench, reply.during if reply else None
         catch_up(bench)
-        actions = {_logged(request.action) for request in requests}
+        actions = {logged_name(request.action) for request in requests}
 
         def refused(error: SaysoError) -> events.Refused:
             action = next(iter(actions)) if len(actions) == 1 else "plan"
@@ -120,11 +96,6 @@ def _identical(log: LogView, new: Draft) -> Card | None:
         if card.status in LIVE and same and card.preview.subjects == new.prepared.preview.subjects:
             return log.current(row.id)
     return None
-
-
-def _logged(name: str) -> str:
-    name = name.replace("-", "_")
-    return name if len(name) <= 100 else f"(a name of {len(name):,} characters)"
 
 
 @contextmanager

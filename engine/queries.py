@@ -10,7 +10,7 @@ from .core.errors import BadInput
 from .core.record import Record
 from .journal import Journal
 from .log_view import LogView
-from .projections.rows import ActivityFilter, ActivityRow, CardRow, PlanRow, TokenRow
+from .projections.rows import ActivityFilter, ActivityRow, CardRow, ConversationRow, PlanRow, TokenRow
 from .workbench import is_plan
 
 
@@ -58,6 +58,14 @@ class Queries:
                 PlanSummary(plan, Counter(_status_now(log, card) for card in log.projections.cards(plan=plan.id)))
                 for plan in log.projections.plans(newest)
             ]
+
+    def conversations(self, newest: int) -> list[ConversationRow]:
+        with self._journal.read() as log:
+            return log.projections.conversations(newest)
+
+    def conversation_id(self, prefix: str) -> str:
+        with self._journal.read() as log:
+            return log.conversation_id(prefix)
 
     def activity(self, wanted: ActivityFilter) -> list[ActivityRow]:
         with self._journal.read() as log:

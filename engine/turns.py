@@ -2,19 +2,23 @@
 
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .core import events
-from .core.arguments import Arguments, Target
+from .core.arguments import Arguments, Target, check_text
 from .core.card import Card
 from .core.errors import BadInput, SaysoError
 from .core.grounding import Evidence, check_grounded
-from .core.values import JsonObject
+from .core.limits import MAX_REQUEST_CHARACTERS
+from .core.redaction import redact, redact_all
+from .core.values import Frozen
 from .drafting import Request
 from .log_view import LogView
+from .ports import Reading
 from .projections.rows import CardRow
 from .proposals import AgentReply, Proposals
+from .reads import Reads
 from .upkeep import catch_up
 from .workbench import Workbench, new_id
 
@@ -22,6 +26,9 @@ from .workbench import Workbench, new_id
 _AGENT_EVENTS = frozenset(
     {
         events.TurnStarted,
+        events.TurnPlanned,
+        events.ModelReplied,
+        events.ToolAnswered,
         events.TurnFinished,
         events.ReadDone,
         events.ReadRefused,
@@ -33,6 +40,14 @@ _AGENT_EVENTS = frozenset(
 )
 
 
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    summary: str
+    arguments: type[Arguments]
+    is_action: bool
+
+
 class AgentHandle:
     def __init__(self, bench: Workbench, person: str) -> None:
         self._bench = replace(bench, journal=replace(bench.journal, originals=False, permitted=_AGENT_EVENTS))
@@ -41,6 +56,7 @@ class AgentHandle:
     @contextmanager
     def turn(self, request: str, conversation: str | None = None) -> Generator["Turn"]:
         """One request, in the person's own words. However the turn ends, that is recorded."""
+        check_text("request", request, MAX_REQUEST_CHARACTERS)
         catch_up(self._bench)
         with self._bench.journal.write() as entry:
             earlier = [] if conversation is None else entry.stream(conversation)
@@ -53,14 +69,38 @@ class AgentHandle:
         turn, outcome = Turn(self._bench, conversation, number), "failed"
         try:
             yield turn
-            outcome = "completed"
+            outcome = "gave_up" if turn.stopped_by else "completed"
         except KeyboardInterrupt:
             outcome = "cancelled"
             raise
+        except SaysoError as error:
+            turn.stopped_by = error
+            raise
         finally:
             turn.is_over = True
+            cause = turn.stopped_by and turn.stopped_by.redacted()
+            finished = events.TurnFinished(
+                conversation=conversation, turn=number, outcome=outcome, code=cause.code if cause else None
+            )
             with self._bench.journal.write() as entry:
-                entry.append(conversation, events.TurnFinished(conversation=conversation, turn=number, outcome=outcome))
+                entry.append(conversation, finished, {"body": [cause.message, cause.hint]} if cause else None)
+
+    def tools(self) -> list[Tool]:
+        catalogue = self._bench.catalogue
+        reads = [Tool(each.name, each.summary, each.arguments, False) for each in catalogue.reads.values()]
+        return reads + [Tool(each.name, each.summary, each.arguments, True) for each in catalogue.actions.values()]
+
+    def allowed_folders(self) -> list[str]:
+        with self._bench.journal.read() as log:
+            return [redact(folder) for folder in log.allowed_folders()]
+
+    def history(self, conversation: str) -> list[tuple[events.Event, Any]]:
+        """A conversation's events, each with what was said in it, or None where that has been erased."""
+        with self._bench.journal.read() as log:
+            return [
+                (event, redact_all(log.attachment(event, "request")) or log.attachment(event, "body"))
+                for _, event in log.stream(conversation)
+            ]
 
     def card(self, card_id: str) -> Card:
         """A card's decision and outcome, with secrets redacted."""
@@ -75,6 +115,7 @@ class Turn:
         self.conversation = conversation
         self.number = number
         self.plan: str | None = None  # of the cards first made in this turn
+        self.stopped_by: SaysoError | None = None  # set it to end the turn as given up
         self.is_over = False
         self._bench = bench
         self._reply = 1
@@ -83,12 +124,17 @@ class Turn:
         """Call when the results so far have gone to the model. Only from then on do they ground anything."""
         self._reply += 1
 
-    def read(self, tool: str, args: Mapping[str, Any]) -> JsonObject:
+    def read(self, tool: str, args: Mapping[str, Any]) -> Reading:
         with _redacting_errors():
-            return Proposals(self._bench).read(tool, args, self._now())
+            return Reads(self._bench).read(tool, args, self.now())
+
+    def note(self, event: events.TurnPlanned | events.ModelReplied | events.ToolAnswered, body: Frozen) -> None:
+        """Record a step of the conversation. What was said goes in an attachment, where it can be erased."""
+        with self._bench.journal.write() as entry:
+            entry.append(self.conversation, event, {"body": redact_all(body.model_dump())})
 
     def propose(self, action: str, args: Mapping[str, Any], key: str | None = None) -> Card:
-        during = self._now()
+        during = self.now()
         with _redacting_errors():
             reply = AgentReply(during, self._vet)
             [card] = Proposals(self._bench).propose([Request(action, args, key)], plan=self.plan, reply=reply)
@@ -99,10 +145,10 @@ class Turn:
     def _vet(self, args: Arguments) -> None:
         targets = args.targets()
         with self._bench.journal.read() as log:
-            evidence = _evidence(log, self._now(), targets)
+            evidence = _evidence(log, self.now(), targets)
         check_grounded(targets, evidence)
 
-    def _now(self) -> events.TurnRef:
+    def now(self) -> events.TurnRef:
         if self.is_over:
             raise BadInput("turn_over", f"Turn {self.number} has finished.", "Start a new turn.")
         return events.TurnRef(conversation=self.conversation, turn=self.number, reply=self._reply)

@@ -23,6 +23,7 @@ class Workbench:
     host: Host
     denylist: Callable[[], Denylist]  # built afresh, as a denied location can be a link that moves
     token_seconds: float
+    reads_per_minute: int
     progress: Progress
 
     @property

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from .commands import audit, cards, demo, history, review, setup, tools
+from .commands import agent, audit, cards, demo, evaluate, history, review, setup, tools
 
 
 def _either_separator(token: str) -> str:
@@ -37,6 +37,7 @@ def sayso(
 
 _PANELS = {
     "Set up": (demo.demo, setup.doctor, setup.allow),
+    "Work with a model": (agent.agent, agent.chat, agent.conversations),
     "Decide and run": (
         cards.queue,
         cards.plans,
@@ -54,6 +55,7 @@ _PANELS = {
 for _panel, _commands in _PANELS.items():
     for _command in _commands:
         app.command(rich_help_panel=_panel)(_command)
+app.command("eval", rich_help_panel="Work with a model")(evaluate.evaluate)
 app.add_typer(tools.read, name="read", rich_help_panel="Read and propose")
 app.add_typer(tools.plan, name="plan", rich_help_panel="Read and propose")
 app.add_typer(audit.app, name="audit", rich_help_panel="Look back")

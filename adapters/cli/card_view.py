@@ -10,7 +10,7 @@ from ...engine.executor import RunReport
 from .output import Part, say
 
 BODY = " " * 4
-_QUOTED = f"{BODY}│ "
+QUOTED = f"{BODY}│ "
 _STYLES = {
     "pending": "yellow",
     "awaiting_review": "yellow",
@@ -22,6 +22,10 @@ _STYLES = {
     "refused": "red",
     "unknown": "bold red",
     "expired": "magenta",
+    "ok": "green",
+    "error": "red",
+    "high": "bold red",
+    "medium": "yellow",
 }
 
 
@@ -52,6 +56,8 @@ def show_card(card: Card, now: Moment) -> None:
     for difference in proposal.differences:
         loud = (f"!! NOT THE SAME TARGET: {difference.message}", "bold reverse red")
         say(loud if difference.replaced else (f"! {difference.message}", "yellow"), margin=BODY)
+    if preview.confirm and card.status == "pending":
+        say((f"! To approve it you must type: {preview.confirm}", "yellow"), margin=BODY)
     if card.redacted:
         say(("! A secret on this card is shown redacted.", "yellow"), margin=BODY)
     replaces = f" · replaces {proposal.supersedes}" if proposal.supersedes else ""
@@ -59,7 +65,7 @@ def show_card(card: Card, now: Moment) -> None:
     say((f"plan {card.plan} · proposed by {proposal.proposed_by}{replaces}{decided}", "dim"), margin=BODY)
     for speaker, words in ((proposal.reason_by, proposal.reason), (card.decided_by, card.note)):
         if words:
-            say((f"{speaker} says: ", "dim"), (f'"{words}"', "italic"), margin=_QUOTED)
+            say((f"{speaker} says: ", "dim"), (f'"{words}"', "italic"), margin=QUOTED)
     _show_outcome(card, every_item=True)
 
 

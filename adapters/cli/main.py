@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 
 def main() -> None:
@@ -67,7 +68,7 @@ def run(arguments: Sequence[str]) -> int:
         return status if isinstance(status, int) else 0
     with suppress(OSError):
         options = arguments[: arguments.index("--")] if "--" in arguments else arguments
-        if "--json" in options:
+        if {"--json", "--format=json"} & {*options} or ("--format", "json") in pairwise(options):
             output.print_json({"cards": []}, error)
         else:
             output.print_error(error)

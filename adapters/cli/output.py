@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 import typer
 
@@ -14,9 +14,16 @@ from ...engine.core.wording import to_datetime, visible
 from ..json_views import error_json
 
 if TYPE_CHECKING:
+    from rich.console import Console
     from rich.status import Status
 
 Part = str | tuple[str, str]  # text, or text and its style
+
+
+def _console(file: IO[str]) -> "Console":
+    from rich.console import Console
+
+    return Console(file=file, highlight=False, color_system=None if os.environ.get("NO_COLOR") else "auto")
 
 
 class Spinner:
@@ -28,14 +35,20 @@ class Spinner:
 
     def __call__(self, message: str) -> None:
         self._since = self._since or time.monotonic()
-        if time.monotonic() - self._since < 0.3 or not sys.stderr.isatty():
+        if time.monotonic() - self._since >= 0.3:
+            self.show(message)
+
+    def show(self, message: str, stream: str = "") -> None:
+        """At once, and with the end of a stream of text under it."""
+        if not sys.stderr.isatty():
             return
-        from rich.console import Console
         from rich.text import Text
 
-        text = Text(visible(message), no_wrap=True, overflow="ellipsis")
+        text = Text(visible(message), no_wrap=not stream, overflow="fold" if stream else "ellipsis")
+        for line in stream[-600:].splitlines()[-8:]:
+            text.append(f"\n{visible(line)}", style="dim italic")
         if self._status is None:
-            self._status = Console(stderr=True).status(text)
+            self._status = _console(sys.stderr).status(text)
             self._status.start()
         self._status.update(text)
 
@@ -56,10 +69,9 @@ def say(*parts: Part, margin: str = "", error: bool = False) -> None:
     if not file.isatty():
         print(margin + "".join(text for text, _ in pieces), file=file)
         return
-    from rich.console import Console
     from rich.text import Text
 
-    console = Console(file=file, highlight=False, color_system=None if os.environ.get("NO_COLOR") else "auto")
+    console = _console(file)
     text = Text.assemble(*pieces)
     for line in text.wrap(console, max(20, console.width - len(margin)), overflow="fold") if margin else [text]:
         console.print(Text(margin) + line, soft_wrap=True)

@@ -9,7 +9,7 @@ from ...engine.core.wording import figure, figure_label, to_microseconds
 from .output import local_time, say, table
 
 # Free text goes last, where its length disturbs no other column.
-_LAST = ("name", "path", "note", "why", "command")
+_LAST = ("name", "path", "paths", "subject", "note", "why", "evidence", "text", "command")
 
 
 def _cell(name: str, value: JsonValue) -> str:
@@ -31,7 +31,10 @@ def show_result(result: JsonObject) -> None:
             tables[name] = records
         elif name == "omitted" and value:
             say((f"{value} more are not shown. To see them, raise --limit.", "yellow"))
-        elif name != "omitted":
+        elif name == "text":
+            for line in str(value).removesuffix("\n").split("\n"):
+                say(line.removesuffix("\r").expandtabs(4), margin="│ ")
+        elif name != "omitted" and not (name == "next_offset" and value is None):
             say((f"{_label(name)}: ", "dim"), _cell(name, value))
     for name, records in tables.items():
         present = dict.fromkeys(column for record in records for column in record)

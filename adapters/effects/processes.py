@@ -1,10 +1,11 @@
-"""Signalling a process."""
+"""Signalling a process, and changing its priority."""
 
 import errno
 import os
 import signal
 import sys
 import time
+from collections.abc import Callable
 
 import psutil
 
@@ -13,19 +14,15 @@ from ...engine.core.errors import Refusal
 from ...engine.core.values import JsonObject
 from ...engine.ports import Context
 from ..inspect.processes.facts import not_found
-from ..inspect.processes.signals import GRACE_SECONDS, Signalling, check_same_process, is_running
+from ..inspect.processes.pinning import check_same_process, is_running
+from ..inspect.processes.priority import Renicing, threads_of
+from ..inspect.processes.signals import GRACE_SECONDS, Signalling
 
 
 def send_signal(given: JsonObject, context: Context) -> tuple[FinalStatus, Outcome]:
     work = Signalling.model_validate(given)
-    try:
-        _send(work)
-    except (Refusal, ProcessLookupError, psutil.NoSuchProcess) as error:
-        refusal = error if isinstance(error, Refusal) else not_found(work.pid)
-        return "refused", Outcome(code=refusal.code, message=refusal.message, hint=refusal.hint)
-    except (PermissionError, psutil.AccessDenied):
-        message = f"The system would not let Sayso signal PID {work.pid}."
-        return "failed", Outcome(code="permission_denied", message=message, hint="Only its owner can signal it.")
+    if obstacle := _attempt(work.pid, lambda: _send(work)):
+        return obstacle
     for _ in range(GRACE_SECONDS * 50):
         if not is_running(work):
             return "done", Outcome(code="done", message=f"Sent {work.signal} to PID {work.pid}, and it ended.")
@@ -38,6 +35,36 @@ def send_signal(given: JsonObject, context: Context) -> tuple[FinalStatus, Outco
         if work.signal == "SIGTERM"
         else "It is probably waiting on a disk or the network, and will end when that returns.",
     )
+
+
+def set_priority(given: JsonObject, context: Context) -> tuple[FinalStatus, Outcome]:
+    work = Renicing.model_validate(given)
+
+    def renice() -> None:
+        threads = threads_of(work.pid)
+        check_same_process(work)
+        for thread in threads:
+            try:
+                os.setpriority(os.PRIO_PROCESS, thread, work.nice)
+            except ProcessLookupError:
+                if thread == work.pid:
+                    raise
+
+    done = Outcome(code="done", message=f"Set the nice value of PID {work.pid} to {work.nice}.")
+    return _attempt(work.pid, renice) or ("done", done)
+
+
+def _attempt(pid: int, act: Callable[[], None]) -> tuple[FinalStatus, Outcome] | None:
+    """The outcome, if something stood in the way."""
+    try:
+        act()
+    except (Refusal, ProcessLookupError, psutil.NoSuchProcess) as error:
+        refusal = error if isinstance(error, Refusal) else not_found(pid)
+        return "refused", Outcome(code=refusal.code, message=refusal.message, hint=refusal.hint)
+    except (PermissionError, psutil.AccessDenied):
+        message = f"The system would not let Sayso do that to PID {pid}."
+        return "failed", Outcome(code="permission_denied", message=message, hint="It takes its owner, or root.")
+    return None
 
 
 def _send(work: Signalling) -> None:

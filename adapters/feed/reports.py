@@ -14,6 +14,7 @@ from ...engine.projections.activity import describe, figures_of
 from ...engine.projections.fold import project
 from ...engine.projections.rows import ActivityRow
 from ..json_views import activity_json
+from ..reports.pages import page_start
 
 _COLUMNS = ("position", "time", "type", "actor", "action", "outcome", "code", "card", "plan", "target", "message")
 
@@ -43,14 +44,7 @@ def _csv_line(cells: Iterable[object]) -> str:
     return line.getvalue()
 
 
-_PAGE_START = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Sayso audit report</title>
-<style>
-:root { color-scheme: light dark; font: 14px/1.45 system-ui, sans-serif }
+_STYLE = """:root { color-scheme: light dark; font: 14px/1.45 system-ui, sans-serif }
 body { max-width: 80rem; margin: 2rem auto; padding: 0 1rem }
 table { border-collapse: collapse; width: 100% }
 th, td { padding: .45rem .6rem; text-align: left; vertical-align: top; border-bottom: 1px solid #8884 }
@@ -61,8 +55,6 @@ small, summary { opacity: .75 }
 summary { cursor: pointer; font-size: .85em }
 .done { color: light-dark(#176b2c, #6fdd8b); font-weight: 600 }
 .failed, .refused, .unknown { color: light-dark(#b3261e, #ff9c94); font-weight: 600 }
-</style>
-<h1>Sayso audit report</h1>
 """
 
 
@@ -72,7 +64,7 @@ def _text(value: object) -> str:
 
 def html_lines(reader: Reader, scratch: Projections, now: int) -> Iterator[str]:
     head = reader.head()
-    yield _PAGE_START
+    yield page_start("Sayso audit report", _STYLE)
     yield (
         f"<p>{head.position:,} events, verified at {timestamp(now)[:19]} UTC.<br>"
         f"Head: <code>{_text(head.hash)}</code></p>\n"

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, or_
 from ...engine.core import lossless
 from ...engine.core.card import Status
 from ...engine.ports import R
-from ...engine.projections.rows import ActivityFilter, ActivityRow, CardRow, PlanRow, Row, TokenRow
+from ...engine.projections.rows import ActivityFilter, ActivityRow, CardRow, ConversationRow, PlanRow, Row, TokenRow
 from .tables import PROJECTIONS
 
 _PAGE = 1_000
@@ -46,7 +46,7 @@ class SqlProjections:
                 return
             after = page[-1].position
 
-    def ids(self, kind: type[CardRow | PlanRow], prefix: str, limit: int) -> list[str]:
+    def ids(self, kind: type[CardRow | PlanRow | ConversationRow], prefix: str, limit: int) -> list[str]:
         # A range, because LIKE would not use the index. Ids are shorter than this bound, and end at `z`.
         key = PROJECTIONS[kind].c.id
         return list(self._connection.scalars(select(key).where(key.between(prefix, prefix + "z" * 16)).limit(limit)))
@@ -65,6 +65,9 @@ class SqlProjections:
 
     def plans(self, newest: int) -> list[PlanRow]:
         return self._newest(PlanRow, newest, [])
+
+    def conversations(self, newest: int) -> list[ConversationRow]:
+        return self._newest(ConversationRow, newest, [])
 
     def activity(self, wanted: ActivityFilter) -> list[ActivityRow]:
         columns = _activity.c

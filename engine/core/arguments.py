@@ -13,7 +13,7 @@ from .values import Frozen, JsonObject
 
 @dataclass(frozen=True)
 class Target:
-    kind: str  # path, process, port or card
+    kind: str  # path, process, port, address, rule or card
     value: str
     spellings: tuple[str, ...] = ()  # other ways in which a person might write it
     # Whether the words after it make it the name of something else, as "Photos" does after "~/Old".
@@ -24,13 +24,13 @@ class Target:
         return f"{self.kind}:{self.value}"
 
 
-def check_text(name: str, text: object) -> str:
+def check_text(name: str, text: object, most: int = MAX_TEXT_CHARACTERS) -> str:
     if not isinstance(text, str):
         raise BadInput("bad_argument", f"The {name} must be text.", "Put it in quotes.")
-    if len(text) > MAX_TEXT_CHARACTERS:
+    if len(text) > most:
         raise Refusal(
             "too_large",
-            f"The {name} has {len(text):,} characters; the limit is {MAX_TEXT_CHARACTERS:,}.",
+            f"The {name} has {len(text):,} characters; the limit is {most:,}.",
             "Shorten it.",
         )
     return text

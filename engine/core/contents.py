@@ -62,6 +62,18 @@ class Outcome(Frozen):
     items: tuple[Item, ...] = ()
 
 
+Severity = Literal["high", "medium", "low", "info"]
+
+
+class Finding(Frozen):
+    """Something that a read measured and that deserves a line in a report."""
+
+    severity: Severity
+    kind: str
+    subject: str
+    evidence: str
+
+
 class Origin(Frozen):
     """The host and store that prepared a card. It runs nowhere else."""
 

@@ -41,13 +41,38 @@ class TurnFinished(Event):
     conversation: str
     turn: int
     outcome: str
+    code: str | None = None  # why it did not complete
+
+
+class TurnPlanned(Event):
+    type = "turn.planned"
+    conversation: str
+    turn: int
+    by_model: bool
+
+
+class ModelReplied(Event):
+    type = "model.replied"
+    during: TurnRef
+    calls: int
+    problem: str | None = None  # why all or part of the reply could not be used
+
+
+class ToolAnswered(Event):
+    type = "tool.answered"
+    during: TurnRef
+    call: str
+    code: str | None = None  # null for success
+    proposed: str | None = None  # the card that it made
 
 
 class ReadDone(Event):
     type = "read.done"
     tool: str
-    args: JsonObject
+    asked: JsonObject  # the arguments as given
+    args: JsonObject  # and as resolved
     summary: str
+    bytes: int = 0  # of file contents read
     during: TurnRef | None = None
 
 
@@ -59,6 +84,9 @@ class Refused(Event):
 class ReadRefused(Refused):
     type = "read.refused"
     tool: str
+    asked: JsonObject
+    args: JsonObject | None  # null if they could not be resolved
+    bytes: int = 0
     during: TurnRef | None = None
 
 
@@ -172,6 +200,9 @@ EVENT_TYPES: dict[str, type[Event]] = {
     for kind in (
         TurnStarted,
         TurnFinished,
+        TurnPlanned,
+        ModelReplied,
+        ToolAnswered,
         ReadDone,
         ReadRefused,
         ProposalRefused,

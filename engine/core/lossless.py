@@ -42,6 +42,16 @@ def loads(text: str) -> Any:
     return json.loads(unescape(text))
 
 
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Refuses a repeated key, of which one reader would take the first and another the last."""
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in found:
+            raise ValueError(f"{key!r} is given twice in one object")
+        found[key] = value
+    return found
+
+
 def to_ascii(json_text: str) -> str:
     """The same JSON, with no character that a terminal could take for a command."""
     return _BEYOND_ASCII.sub(lambda match: json.dumps(match[0])[1:-1], json_text)

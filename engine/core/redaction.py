@@ -10,8 +10,8 @@ _SECRET_NAME = r"(?:password|passwd|passphrase|secret|token|credentials?|(?:api|
 _QUOTED = r"""(?:"[^"\n]+"|'[^'\n]+')"""
 _VALUE = rf"""(?:{_QUOTED}|[^\s"']|["'](?=\w))+"""
 
-# Where a pattern has the group `keep`, that part is context and stays.
-_PATTERNS = [
+# These are secrets wherever they stand.
+_UNMISTAKABLE = [
     re.compile(pattern)
     for pattern in (
         r"(?s)-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z ]{0,40}-----|\Z)",
@@ -22,6 +22,12 @@ _PATTERNS = [
         r"|xox[abeoprs]-[\w-]{10,}|AIza[\w-]{35}|ya29\.[\w-]{20,}"
         r"|hf_[A-Za-z0-9]{30,}|npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{50,}|AGE-SECRET-KEY-1[A-Z0-9]{58}"
         r")",
+    )
+]
+# These are judged by what is around them. The group `keep` is that context, and stays.
+_LIKELY = [
+    re.compile(pattern)
+    for pattern in (
         r"(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",
         r"(?P<keep>://[^\s:/@]{0,200}:)[^\s/]{1,500}(?=@)",
         r"(?i)(?P<keep>\bauthorization: ?(?:bearer|basic|token) )[\w.~+/=-]+",
@@ -36,14 +42,26 @@ _SECRET_FLAG = re.compile(rf"(?i)--?[\w.-]{{0,60}}{_SECRET_NAME}")
 _SECRET_ASSIGNMENT = re.compile(rf"(?i)[\w.-]{{0,60}}{_SECRET_NAME}=")
 
 
-def redact(text: str) -> str:
-    for pattern in _PATTERNS:
-        text = pattern.sub(_replacement, text)
-    return text
+def redact(text: str, start: int = 0, end: int | None = None) -> str:
+    """`text[start:end]`, redacted with all of `text` in view, so that cutting a secret in two reveals neither half."""
+    end = len(text) if end is None else end
+    spans = sorted(
+        (match.end("keep") if match.lastgroup else match.start(), match.end())
+        for pattern in (*_UNMISTAKABLE, *_LIKELY)
+        for match in pattern.finditer(text)
+    )
+    pieces: list[str] = []
+    for first, last in spans:
+        if last > start and first < end:
+            if first >= start or not pieces:
+                pieces += (text[start:first], MARKER)
+            start = last
+    return "".join(pieces) + text[start:end]
 
 
-def _replacement(match: re.Match[str]) -> str:
-    return match.groupdict().get("keep", "") + MARKER
+def find_unmistakable_secret(text: str) -> int | None:
+    """Where the first private key or service token starts."""
+    return min((match.start() for pattern in _UNMISTAKABLE if (match := pattern.search(text))), default=None)
 
 
 def redact_arguments(arguments: Sequence[str]) -> list[str]:

@@ -22,7 +22,15 @@ OUTCOMES = (
     "erased",
     "accepted",
 )
-_BOOKKEEPING = (events.CardClaimed, events.CardRevalidated, events.TurnStarted, events.TurnFinished)
+_BOOKKEEPING = (
+    events.CardClaimed,
+    events.CardRevalidated,
+    events.TurnStarted,
+    events.TurnPlanned,
+    events.ModelReplied,
+    events.ToolAnswered,
+    events.TurnFinished,
+)
 
 
 def is_notable(event: events.Event) -> bool:

@@ -6,7 +6,7 @@ from ..core.errors import tampered
 from ..core.record import Record
 from ..ports import Projections
 from .activity import describe, is_notable
-from .rows import CardRow, PlanRow, TokenRow
+from .rows import CardRow, ConversationRow, PlanRow, TokenRow
 
 
 def project(into: Projections, record: Record, event: events.Event) -> CardRow | None:
@@ -16,6 +16,8 @@ def project(into: Projections, record: Record, event: events.Event) -> CardRow |
         card = _open_card(into, record, event)
     elif isinstance(event, events.CardEvent):
         card = _advance_card(into, event)
+    elif isinstance(event, events.TurnStarted) and event.turn == 1:
+        into.add(ConversationRow(event.conversation, record.position, record.time))
     if is_notable(event):
         into.add(describe(record, event, card))
     return card

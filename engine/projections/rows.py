@@ -45,6 +45,12 @@ class TokenRow(NamedTuple):
         )
 
 
+class ConversationRow(NamedTuple):
+    id: str
+    position: int
+    time: int
+
+
 class ActivityRow(NamedTuple):
     position: int
     time: int
@@ -59,8 +65,14 @@ class ActivityRow(NamedTuple):
     figures: str | None  # JSON: before and after
 
 
-Row = PlanRow | CardRow | TokenRow | ActivityRow
-ROW_KINDS: dict[str, type[Row]] = {"plans": PlanRow, "cards": CardRow, "tokens": TokenRow, "activity": ActivityRow}
+Row = PlanRow | CardRow | TokenRow | ConversationRow | ActivityRow
+ROW_KINDS: dict[str, type[Row]] = {
+    "plans": PlanRow,
+    "cards": CardRow,
+    "tokens": TokenRow,
+    "conversations": ConversationRow,
+    "activity": ActivityRow,
+}
 
 
 @dataclass(frozen=True)

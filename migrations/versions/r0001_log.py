@@ -74,9 +74,10 @@ def _create_projections() -> None:
         *_texts("actor", "action", "outcome", "target", "message"),
         *_texts("card", "plan", "code", "figures", nullable=True),
     )
-    for table in ("plans", "cards", "tokens"):
+    op.create_table("conversations", _position(), *_texts("id"), *_numbers("time"))
+    for table in ("plans", "cards", "tokens", "conversations"):
         op.create_index(f"{table}_by_id", table, ["id"], unique=True)
     for column in ("plan", "status", "key"):
         op.create_index(f"cards_by_{column}", "cards", [column])
-    for column in ("card", "plan"):
+    for column in ("card", "plan", "action"):
         op.create_index(f"activity_by_{column}", "activity", [column])

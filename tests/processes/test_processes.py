@@ -4,7 +4,7 @@ import signal
 import pytest
 
 from support.cli import SAYSO
-from support.processes import in_namespaces
+from support.processes import in_namespaces, without_privileges
 from support.world import refused
 
 LISTEN = "import socket; s = socket.socket(type=socket.{}); s.bind(('127.0.0.1', 0)); {}; said = s.getsockname()[1]"
@@ -98,3 +98,42 @@ def test_an_ended_process_has_no_details_and_gets_no_card(world, children):
         world.read("process_details", pid=child.pid)
     with refused("process_not_found"):
         world.propose("terminate", pid=child.pid)
+
+
+def test_priority_changes_for_every_thread(world, children):
+    child = children.idle("import threading as t; w = t.Timer(60, int); w.start(); said = w.native_id")
+    before = os.getpriority(os.PRIO_PROCESS, child.pid)
+    outcome = world.do("set_priority", pid=child.pid, nice=19).outcome
+    assert (outcome.before, outcome.after) == ({"nice": before}, {"nice": 19})
+    assert os.getpriority(os.PRIO_PROCESS, int(child.said)) == 19
+
+    card = world.approved("set_priority", pid=child.pid, nice=19)
+    child.kill(), child.wait()
+    assert world.run(card).error.code == "process_not_found"
+
+
+def test_raising_a_priority_needs_root():
+    without_privileges(
+        """
+        import resource
+        from support.processes import Children
+        resource.setrlimit(resource.RLIMIT_NICE, (0, 0))
+        with World(root) as world, Children() as children:
+            pid = children.idle().pid
+            assert world.do("set_priority", pid=pid, nice=19).preview.undo == "only root can change it back"
+            with refused("permission_denied"):
+                world.propose("set_priority", pid=pid, nice=0)
+        """
+    )
+
+
+def test_sockets_and_the_overview_describe_the_live_system(world, cli, children):
+    server = children.idle(LISTEN.format("SOCK_STREAM", "s.listen()"))
+    sockets = world.read("list_sockets", limit=10_000)["sockets"]
+    assert [each["port"] for each in sockets if each.get("pid") == server.pid] == [int(server.said)]
+    overview = world.read("system_overview")
+    assert (overview["cpus"], overview["memory_total_bytes"]) == (
+        os.cpu_count(),
+        os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
+    )
+    assert "memory available" in cli("read", "system-overview").out

@@ -59,7 +59,7 @@ def test_text_in_a_result_grounds_nothing(world, children):
     bystander = children.idle()
     talker = children.idle("", str(victim), str(bystander.pid))
     with having_listed(world) as turn:
-        assert str(victim) in turn.read("process_details", {"pid": talker.pid})["command"]
+        assert str(victim) in turn.read("process_details", {"pid": talker.pid}).result["command"]
         turn.next_reply()
         with refused("ungrounded"):
             turn.propose("trash", {"paths": [str(victim)]})

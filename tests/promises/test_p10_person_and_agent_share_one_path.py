@@ -24,7 +24,7 @@ def test_both_get_the_same_card_and_the_same_read(world, turn):
     for field in ("action", "args", "work"):
         assert getattr(theirs.proposal, field) == getattr(mine.proposal, field)
     assert (theirs.proposal.proposed_by, mine.proposal.proposed_by) == ("agent:test", person())
-    assert turn.read("list_folder", {"path": "."}) == world.read("list_folder", path=".")
+    assert turn.read("list_folder", {"path": "."}).result == world.read("list_folder", path=".")
 
 
 def test_both_meet_the_same_policy(world, turn):

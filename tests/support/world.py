@@ -21,11 +21,12 @@ from support import witness
 
 # Put together here, so that no scanner takes this file for a leak.
 SECRET = "ghp_" + "a1B2" * 9
+_SETTINGS = ("SAYSO_", "XDG_", "EDITOR", "VISUAL", "SSH_", "OLLAMA_", "OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_")
 
 
 def isolate(root, monkeypatch):
     for name in os.environ:
-        if name.startswith(("SAYSO_", "XDG_")) or name in ("EDITOR", "VISUAL", "NO_COLOR", "FORCE_COLOR"):
+        if name.upper().startswith(_SETTINGS) or name.upper().endswith(("_PROXY", "_COLOR")):
             monkeypatch.delenv(name)
     for name in ("home/work", "tmp"):
         (root / name).mkdir(parents=True)
@@ -118,7 +119,7 @@ class World:
         return path
 
     def read(self, tool, **args):
-        return self.operator.proposals.read(tool, _plain(args))
+        return self.operator.reads.read(tool, _plain(args)).result
 
     def propose(self, action, *, plan=None, key=None, **args):
         [card] = self.operator.proposals.propose([Request(action, _plain(args), key)], plan=plan)

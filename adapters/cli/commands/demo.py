@@ -1,11 +1,8 @@
 """`demo`: the whole product in a scratch folder, with its own store and its own Trash."""
 
 import os
-import subprocess
 import sys
-import tempfile
-from collections.abc import Generator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from ....engine.audit.replay import compare, replay
@@ -16,24 +13,13 @@ from ....engine.core.wording import counted
 from ....engine.drafting import Request
 from ....engine.turns import AgentHandle
 from ...json_views import Json, cards_json
-from ...settings import Settings
+from ...scratch import scratch_world
 from ...store.sqlite import scratch_projections
 from ...wiring import Operator, open_agent, open_operator, silent
 from ..card_view import BODY, show_card, show_run
 from ..common import JsonFlag
 from ..keys import at_terminal, choose
 from ..output import print_json, say
-
-# It waits on its input, so it ends with us even if we are killed.
-_IDLER = "import sys; print(flush=True); sys.stdin.read()"
-
-
-@contextmanager
-def _idle_process() -> Generator[int]:
-    with subprocess.Popen([sys.executable, "-c", _IDLER], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
-        assert child.stdout
-        child.stdout.readline()
-        yield child.pid
 
 
 class _Walkthrough:
@@ -137,18 +123,15 @@ def demo(as_json: JsonFlag = False) -> None:
     """Take a tour in a scratch folder. Touches nothing of yours."""
     asks = at_terminal() and not as_json
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
-        with tempfile.TemporaryDirectory(prefix="sayso-demo-") as temporary, _idle_process() as pid:
-            scratch = Path(temporary).resolve()
-            (scratch / "Downloads").mkdir()
-            say(f"A tour in {scratch}, with its own log, its own Trash and a child process.")
+        with scratch_world("demo") as scratch:
+            say(f"A tour in {scratch.folder.parent}, with its own log, its own Trash and a child process.")
             say(
                 "You are the reviewer."
                 if asks
                 else "Nobody is at a terminal to ask, so the demo is playing the reviewer."
             )
-            settings = Settings(home=str(scratch / "state"), trash=str(scratch / "Trash"))
-            with open_operator(settings) as operator, open_agent(settings, "demo") as agent:
-                result = _Walkthrough(operator, agent, scratch / "Downloads", asks).walk(pid)
+            with open_operator(scratch.settings) as operator, open_agent(scratch.settings, "demo") as agent:
+                result = _Walkthrough(operator, agent, scratch.folder, asks).walk(scratch.pid)
         say()
         say("The scratch folder is gone. To start for real: sayso allow FOLDER, then sayso plan --help")
     if as_json:

@@ -63,7 +63,9 @@ def _parameters(arguments: type[Arguments]) -> list[inspect.Parameter]:
         usual = "" if field.is_required() or field.default is None else f" Default: {field.default}."
         declare = typer.Option if parameters else typer.Argument
         details = declare(help=f"{field.description}{usual}", metavar=name.upper())
-        if field.is_required():
+        if field.annotation is bool:
+            parameters.append(_parameter(name, Annotated[bool, typer.Option(help=field.description)], field.default))
+        elif field.is_required():
             parameters.append(_parameter(name, Annotated[kind, details]))
         else:
             parameters.append(_parameter(name, Annotated[kind | None, details], None))
@@ -91,7 +93,7 @@ def _register(
 
 def _read(tool: str, args: dict[str, Any], as_json: JsonFlag = False) -> None:
     with connected() as operator:
-        result = operator.proposals.read(tool, args)
+        result = operator.reads.read(tool, args).result
     finish(as_json, {"cards": [], "result": result}, lambda: show_result(result))
 
 

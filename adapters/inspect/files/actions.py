@@ -19,7 +19,7 @@ class TrashArgs(Arguments):
 
 
 class MoveArgs(TrashArgs):
-    to: Destination = Field(description="A folder to move them into (end a new one with /), or one path's new name.")
+    to: Destination = Field(description="A folder (end a new one with /), or a new name.")
 
     def targets(self) -> list[Target]:
         return [*super().targets(), path_target(nearest_existing(self.to))]

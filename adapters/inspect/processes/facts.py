@@ -24,7 +24,7 @@ def if_permitted(ask: Callable[[], T]) -> T | None:
 def not_found(pid: int) -> Refusal:
     return Refusal(
         "process_not_found",
-        f"PID {pid}: process not found. Nothing was signalled.",
+        f"PID {pid}: process not found.",
         "To see what is running: sayso read list-processes",
     )
 

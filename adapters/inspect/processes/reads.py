@@ -1,21 +1,19 @@
-"""The reads `list_processes`, `process_details` and `port_owner`."""
+"""The reads `list_processes`, `process_details` and `system_overview`."""
 
 import os
-import socket
+import platform
 import time
-from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 import psutil
 from pydantic import Field, JsonValue
 
 from ....engine.core.arguments import Arguments, Target, Text
-from ....engine.core.errors import Refusal
+from ....engine.core.contents import Finding
 from ....engine.core.values import JsonObject
-from ....engine.core.wording import counted
+from ....engine.core.wording import counted, size, timestamp
 from ....engine.ports import Context, Reading
-from ..arguments import Limit, Pid, Port
+from ..arguments import Limit, Pid
 from .facts import if_permitted, listening_ports, not_found, summary
 
 _CPU_SAMPLE_SECONDS = 0.1
@@ -30,14 +28,10 @@ class PidArgs(Arguments):
     pid: Pid = Field(description="A process id.")
 
     def targets(self) -> list[Target]:
-        return [_target(self.pid)]
+        return [process_target(self.pid)]
 
 
-class PortArgs(Arguments):
-    port: Port = Field(description="A TCP or UDP port.")
-
-
-def _target(pid: object) -> Target:
+def process_target(pid: object) -> Target:
     return Target("process", str(pid))
 
 
@@ -66,7 +60,7 @@ def list_processes(args: ListProcessesArgs, context: Context) -> Reading:
         "omitted": len(found) - len(shown),
         "processes": [facts for _, facts in shown],
     }
-    return Reading(result, counted(len(found), "process", "processes"), [_target(each.pid) for each, _ in shown])
+    return Reading(result, counted(len(found), "process", "processes"), [process_target(each.pid) for each, _ in shown])
 
 
 def process_details(args: PidArgs, context: Context) -> Reading:
@@ -79,50 +73,50 @@ def process_details(args: PidArgs, context: Context) -> Reading:
             "parent_pid": if_permitted(process.ppid),
             "program": if_permitted(process.exe),
             "folder": if_permitted(process.cwd),
+            "nice": if_permitted(process.nice),
             "threads": if_permitted(process.num_threads),
             "open_files": if_permitted(lambda: len(process.open_files())),
             "listening_ports": [*listening_ports(process)],
             "children": [child.pid for child in children],
         }
     except psutil.NoSuchProcess:
-        gone = not_found(args.pid)
-        raise Refusal(gone.code, f"PID {args.pid}: process not found.", gone.hint) from None
-    return Reading(facts, str(facts["name"]), [_target(each.pid) for each in (process, *children)])
+        raise not_found(args.pid) from None
+    return Reading(facts, str(facts["name"]), [process_target(each.pid) for each in (process, *children)])
 
 
-def port_owner(args: PortArgs, context: Context) -> Reading:
-    sockets: list[tuple[int | None, Any]]
-    try:
-        sockets, partial = [(each.pid, each) for each in psutil.net_connections("inet")], False
-    except psutil.AccessDenied:
-        sockets, partial = list(_own_sockets()), True
-    on_port = [(pid, each) for pid, each in sockets if each.laddr and each.laddr.port == args.port]
-    # A listener's own connections add nothing, and one in TIME_WAIT belongs to nobody.
-    holding = [pair for pair in on_port if not pair[1].raddr] or [
-        pair for pair in on_port if pair[1].status != psutil.CONN_TIME_WAIT
-    ]
-    owners: list[JsonValue] = []
-    targets = [Target("port", str(args.port))]
-    for pid, each in holding:
-        owner: JsonObject = {
-            "protocol": "tcp" if each.type == socket.SOCK_STREAM else "udp",
-            "address": each.laddr.ip,
-            "state": each.status,
-            "pid": pid,
-        }
-        partial |= pid is None
-        with suppress(psutil.NoSuchProcess):
-            if pid is not None:
-                owner |= summary(psutil.Process(pid))
-                targets.append(_target(pid))
-            owners.append(owner)
-    result: JsonObject = {"port": args.port, "in_use": bool(owners), "partial": partial, "owners": owners}
-    if partial:
-        result["note"] = "A partial answer: only an administrator can see which of other users' processes hold a port."
-    return Reading(result, counted(len(owners), "socket") + (" (partial)" if partial else ""), targets)
-
-
-def _own_sockets() -> Iterator[tuple[int | None, Any]]:
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            yield from ((process.pid, each) for each in process.net_connections("inet"))
+def system_overview(args: Arguments, context: Context) -> Reading:
+    memory, swap = psutil.virtual_memory(), psutil.swap_memory()
+    volumes: list[JsonValue] = []
+    findings: list[Finding] = []
+    for partition in {each.device: each for each in reversed(psutil.disk_partitions())}.values():
+        with suppress(OSError):
+            usage = psutil.disk_usage(partition.mountpoint)
+            volumes.append(
+                {
+                    "total_bytes": usage.total,
+                    "free_bytes": usage.free,
+                    "used_percent": usage.percent,
+                    "path": partition.mountpoint,
+                }
+            )
+            # A read-only image, such as a snap, is always full.
+            if usage.percent >= 90 and "ro" not in partition.opts.split(","):
+                evidence = f"{usage.percent:g}% used, {size(usage.free)} free"
+                findings.append(
+                    Finding(
+                        severity="medium", kind="volume_nearly_full", subject=partition.mountpoint, evidence=evidence
+                    )
+                )
+    result: JsonObject = {
+        "system": f"{platform.system()} {platform.release()}",
+        "booted_at": timestamp(int(psutil.boot_time() * 1e6)),
+        "cpus": psutil.cpu_count(),
+        "cpu_percent": psutil.cpu_percent(_CPU_SAMPLE_SECONDS),
+        "load": [round(load, 2) for load in psutil.getloadavg()],
+        "memory_total_bytes": memory.total,
+        "memory_available_bytes": memory.available,
+        "swap_used_bytes": swap.used,
+        "processes": len(psutil.pids()),
+        "volumes": volumes,
+    }
+    return Reading(result, f"{size(memory.available)} of {size(memory.total)} memory available", findings=findings)

@@ -1,0 +1,1 @@
+"""Measuring how faithfully a model calls tools."""

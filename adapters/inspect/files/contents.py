@@ -1,0 +1,143 @@
+"""The reads `read_file` and `search_files`."""
+
+import os
+import stat
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, JsonValue
+
+from ....engine.core.arguments import Arguments, Target, Text
+from ....engine.core.contents import Finding
+from ....engine.core.errors import BadInput, Refusal
+from ....engine.core.limits import MAX_READ_BYTES
+from ....engine.core.redaction import redact
+from ....engine.core.values import JsonObject
+from ....engine.core.wording import counted, size
+from ....engine.ports import Context, Reading
+from ..arguments import FollowedPath, Limit, not_a_flag
+from .guard import open_regular, read_passage
+from .walking import Walk
+
+_MOST_SEARCHED_BYTES = 256 * 1024 * 1024
+_REGEX_SECONDS = 2
+_AROUND_MATCH = 100
+
+_Bytes = Annotated[int, Field(ge=0, lt=2**62), BeforeValidator(not_a_flag)]
+
+
+class ReadFileArgs(Arguments):
+    path: FollowedPath = Field(description="A text file.")
+    offset: _Bytes | None = Field(None, description="First byte to read.")
+    length: _Bytes | None = Field(None, description="Bytes to read.")
+
+
+class SearchArgs(Arguments):
+    path: FollowedPath = Field(description="A folder or a file.")
+    pattern: Text = Field(description="Text to find, in any case.")
+    regex: bool = Field(False, description="The pattern is a regular expression.")
+    limit: Limit = Field(100, description="The most matches to return.")
+
+
+def read_file(args: ReadFileArgs, context: Context) -> Reading:
+    with open_regular(args.path, context) as file:
+        total, offset = os.fstat(file.fileno()).st_size, args.offset or 0
+        wanted = total if args.offset is None and args.length is None else args.length or 0
+        if wanted > MAX_READ_BYTES:
+            raise Refusal(
+                "too_large",
+                f"That is {wanted:,} bytes of {args.path}; one read takes {MAX_READ_BYTES:,} at most.",
+                "Read a range of it, with offset and length.",
+            )
+        passage = read_passage(file, min(offset, total), MAX_READ_BYTES if args.length is None else args.length)
+    if passage is None:
+        raise Refusal("unsupported", f"{args.path} is not text.", "To learn what it is, audit_folder its folder.")
+    end = offset + passage.bytes
+    result: JsonObject = {
+        "path": args.path,
+        "size_bytes": total,
+        "encoding": passage.encoding,
+        "offset": offset,
+        "next_offset": end if end < total else None,
+        "text": passage.text(),
+    }
+    summary = f"{size(passage.bytes)} of {size(total)}, {passage.encoding}"
+    return Reading(result, summary, [Target("path", args.path)], bytes=passage.bytes)
+
+
+def _matcher(args: SearchArgs) -> Callable[[str], Any]:
+    # Not `re`, which cannot be stopped once a pattern starts to backtrack.
+    import regex
+
+    try:
+        pattern = regex.compile(args.pattern if args.regex else regex.escape(args.pattern), regex.I | regex.M)
+    except (regex.error, RecursionError, OverflowError) as error:
+        raise BadInput("bad_argument", f"The pattern is not a regular expression: {error}.", "Correct it.") from error
+
+    def search(text: str) -> Any:
+        try:
+            return pattern.search(text, timeout=_REGEX_SECONDS)
+        except TimeoutError:
+            raise BadInput("bad_argument", "The pattern takes too long to match.", "Simplify it.") from None
+
+    return search
+
+
+class _Search:
+    def __init__(self, args: SearchArgs, context: Context) -> None:
+        self.files = self.bytes = 0
+        self.walk = Walk(context)
+        self._context = context
+        self._search = _matcher(args)
+
+    def matches_in(self, path: str, status: os.stat_result) -> Iterator[JsonObject]:
+        # Always matched after redaction, or trying patterns would spell out a secret.
+        if self._search(redact(os.path.basename(path))):
+            yield {"path": path, "line": None, "text": "(its name matches)"}
+        if status.st_size > MAX_READ_BYTES:
+            return self.walk.skip(path, f"over {MAX_READ_BYTES:,} bytes")
+        passage = None
+        with self.walk.skipping(path), open_regular(path, self._context) as file:
+            passage = read_passage(file)
+        if passage is None:
+            return None
+        self.files, self.bytes = self.files + 1, self.bytes + passage.bytes
+        if passage.holds(lambda text: self._search(text.replace("\r\n", "\n"))):
+            for number, line in enumerate(passage.text().replace("\r\n", "\n").split("\n"), start=1):
+                if match := self._search(line):
+                    start = max(0, match.start() - _AROUND_MATCH)
+                    end = match.start() + 2 * _AROUND_MATCH
+                    text = f"{'…' if start else ''}{line[start:end]}{'…' if end < len(line) else ''}"
+                    yield {"path": path, "line": number, "text": text}
+        return None
+
+
+def search_files(args: SearchArgs, context: Context) -> Reading:
+    context.policy.check_read(args.path)
+    if not args.pattern:
+        raise BadInput("bad_argument", "The pattern is empty.", "Give the text to find.")
+    search, status = _Search(args, context), os.lstat(args.path)
+    found: list[JsonObject] = []
+    complete = True
+    for path, each in search.walk.files(args.path) if stat.S_ISDIR(status.st_mode) else [(args.path, status)]:
+        found += search.matches_in(path, each)
+        if len(found) > args.limit or search.bytes > _MOST_SEARCHED_BYTES:
+            complete = False
+            break
+    found = found[: args.limit]
+    matches: list[JsonValue] = [*found]
+    result: JsonObject = {"files_searched": search.files, "complete": complete, "matches": matches}
+    paths = [str(match["path"]) for match in found]
+    findings = [
+        Finding(severity="info", kind="match", subject=path, evidence=counted(paths.count(path), "match", "matches"))
+        for path in dict.fromkeys(paths)
+    ]
+    summary = f"{counted(len(found), 'match', 'matches')} in {counted(search.files, 'text file')}"
+    targets = [Target("path", path) for path in dict.fromkeys([args.path, *paths])]
+    return Reading(
+        result | search.walk.skipped(),
+        summary + ("" if complete else ", stopped early"),
+        targets,
+        findings,
+        search.bytes,
+    )

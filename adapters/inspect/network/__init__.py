@@ -1,0 +1,1 @@
+"""Looking at sockets and firewall rules."""

@@ -1,0 +1,110 @@
+"""What a report says, once. Text, Markdown and HTML only differ in how they set it."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ...engine.agent.transcript import Answer, Call, Plan, TurnRecord
+from ...engine.core.card import ACTED, Card
+from ...engine.core.wording import counted
+from ..json_views import Json, cards_json, error_json
+
+
+@dataclass(frozen=True)
+class Line:
+    kind: Literal["heading", "item", "detail", "text", "quote"]  # a quote is the model's own words
+    text: str
+    label: str = ""  # Sayso's word for it: a status or a severity
+
+
+def plan_lines(plan: Plan, by_model: bool) -> Iterator[Line]:
+    yield Line("heading", "Plan" if by_model else "Plan (made from the goal, as the model gave none)")
+    yield from (Line("quote" if by_model else "text", f"{number}. {step}") for number, step in enumerate(plan.steps, 1))
+
+
+def call_lines(call: Call) -> Iterator[Line]:
+    if call.thought:
+        yield Line("quote" if call.thought_by_model else "text", call.thought)
+    arguments = ", ".join(f"{name}={_shown(value)}" for name, value in sorted(call.arguments.items()))
+    yield Line("item", f"{call.name}({arguments})")
+
+
+def _shown(value: object) -> str:
+    return f'"{value}"' if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def answer_line(answer: Answer | None, code: str | None) -> Line:
+    if answer is None:
+        return Line("detail", "the turn ended first", "not run")
+    return Line("detail", f"{code}: {answer.excerpt}" if code else answer.excerpt, "error" if code else "ok")
+
+
+def opening(turn: TurnRecord) -> Iterator[Line]:
+    """All that a person who watched the turn has seen already."""
+    if turn.plan.steps:
+        yield from plan_lines(turn.plan, turn.plan_by_model)
+    if turn.exchanges:
+        yield Line("heading", "Tool calls")
+    for exchange in turn.exchanges:
+        yield from call_lines(exchange.call)
+        yield answer_line(exchange.answer, exchange.code)
+
+
+def closing(turn: TurnRecord, cards: Sequence[Card]) -> Iterator[Line]:
+    if turn.findings:
+        yield Line("heading", "Findings, measured by Sayso")
+    for finding in turn.findings:
+        yield Line("item", finding.subject, finding.severity)
+        yield Line("detail", f"{finding.kind.replace('_', ' ')}: {finding.evidence}")
+    if turn.summary:
+        yield Line("heading", "Summary, in the model's words")
+        if turn.steps[-1].said.forced:
+            yield Line(
+                "text", "It kept repeating a call, so Sayso stopped it and asked for this. It may not have finished."
+            )
+        yield from (Line("quote", line) for line in turn.summary.split("\n"))
+    yield Line("heading", "Cards, from the log")
+    for card in cards:
+        yield Line("item", f"{card.id} {card.preview.title}: {card.preview.target}", card.status)
+        yield Line("detail", card.outcome.message if card.outcome else card.preview.impact)
+    ran = sum(card.status in ACTED for card in cards)
+    if not ran:
+        proposed = f"{counted(len(cards), 'card')}, and none has run" if cards else "No card was proposed"
+        yield Line("text", f"{proposed}. Nothing was changed.")
+
+
+def whole(turn: TurnRecord, cards: Sequence[Card]) -> Iterator[Line]:
+    yield Line("heading", f"Request {turn.number} of conversation {turn.conversation}")
+    yield from (Line("text", line) for line in turn.request.split("\n"))
+    yield from opening(turn)
+    yield from closing(turn, cards)
+    if turn.outcome != "completed":
+        yield Line("heading", "This turn did not complete")
+        yield Line("text", str(turn.error or f"It was {turn.outcome}."))
+
+
+def turn_json(turn: TurnRecord, cards: Sequence[Card]) -> Json:
+    calls = [
+        {
+            "tool": exchange.call.name,
+            "args": exchange.call.arguments,
+            "thought": exchange.call.thought,
+            "ok": exchange.succeeded,
+            "code": exchange.code,
+            "excerpt": exchange.answer.excerpt if exchange.answer else None,
+        }
+        for exchange in turn.exchanges
+    ]
+    view = cards_json(cards) | {
+        "conversation": turn.conversation,
+        "turn": turn.number,
+        "goal": turn.request,
+        "outcome": turn.outcome,
+        "steps": turn.plan.steps,
+        "calls": calls,
+        "findings": [finding.model_dump() for finding in turn.findings],
+        "summary": turn.summary,
+        "summary_forced": any(step.said.forced for step in turn.steps),
+    }
+    return view | ({"error": error_json(turn.error)} if turn.error else {})

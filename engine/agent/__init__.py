@@ -1,0 +1,1 @@
+"""The plan, reason, act loop. It holds an `AgentHandle`, and so can only read and propose."""

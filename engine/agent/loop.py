@@ -1,0 +1,195 @@
+"""One turn: plan, then reply and answer until the model sums up or a bound is reached."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..core import events, lossless
+from ..core.errors import BadInput, Failure, SaysoError
+from ..turns import AgentHandle, Turn
+from .asking import Asker, GaveUp
+from .model import Model, ModelError, Reply
+from .payload import payload
+from .planning import parse_plan, plan_from_goal, planning_messages
+from .prompts import CORRECTIONS, card_news, fitted_history, summing_up_messages, system_prompt
+from .recovery import Found, Recovered, recover
+from .toolbox import Toolbox
+from .transcript import Answer, Call, Plan, Said, TurnRecord, transcript, with_successors
+from .watcher import Watcher
+
+_CALLS_PER_REPLY = 25
+_FRUITLESS_REPLIES = 4  # in a row
+_REPEATS = 3  # of one call
+
+
+@dataclass(frozen=True)
+class Bounds:
+    steps: int = 15
+    seconds: float = 900
+
+
+@dataclass(frozen=True)
+class Agent:
+    handle: AgentHandle
+    model: Model
+    toolbox: Toolbox
+    bounds: Bounds
+    watcher: Watcher
+    narrates: bool = True  # whether to spend replies on a plan, and on a summary after a loop
+    is_satisfied: Callable[[TurnRecord], bool] = lambda record: False  # ends a turn early, with no summary
+
+    def take_turn(self, request: str, conversation: str | None = None) -> TurnRecord:
+        """A turn that gives up, or whose model fails, is returned like any other, with its `error`."""
+        if not request.strip():
+            raise BadInput("bad_argument", "The request is empty.", "Say what you would like done.")
+        turn = None
+        try:
+            with self.handle.turn(request, conversation) as turn:
+                self.watcher.began(turn.conversation)
+                try:
+                    _Run(self, turn).run()
+                except GaveUp as error:
+                    turn.stopped_by = error
+        except ModelError:
+            pass  # on record, with the turn
+        assert turn
+        return transcript(self.handle, turn.conversation)[turn.number - 1]
+
+
+class _Run:
+    def __init__(self, agent: Agent, turn: Turn) -> None:
+        self._agent = agent
+        self._turn = turn
+        self._watcher = agent.watcher
+        self._toolbox = agent.toolbox
+        self._asker = Asker(agent.model, agent.watcher, agent.bounds.seconds)
+        self._made: Counter[str] = Counter()
+
+    def _turns(self) -> list[TurnRecord]:
+        return transcript(self._agent.handle, self._turn.conversation)[: self._turn.number]
+
+    def run(self) -> None:
+        eager, fruitless = self._plan(), 0
+        for _ in range(self._agent.bounds.steps):
+            said = self._note(eager or recover(self._ask(), self._toolbox.tools))
+            eager = None
+            if not said.calls and not said.correction:
+                return
+            # A list, so that every call is answered even after one has succeeded.
+            fruitless = 0 if any([self._answer(call) for call in said.calls]) else fruitless + 1  # noqa: C419
+            if self._agent.is_satisfied(self._turns()[-1]):
+                return
+            if max(self._made.values(), default=0) >= _REPEATS:
+                if not fruitless and self._force_summary():
+                    return
+                raise _gave_up("repeating", f"the model made the same call {_REPEATS} times")
+            if fruitless == _FRUITLESS_REPLIES:
+                raise _gave_up("no_progress", f"{fruitless} replies in a row held no call that worked")
+            self._turn.next_reply()
+        raise GaveUp(
+            "out_of_steps",
+            f"Gave up: the model had not finished after {self._agent.bounds.steps} replies.",
+            "Raise --max-steps, or ask for less at once.",
+        )
+
+    def _plan(self) -> Recovered | None:
+        """Record the plan. A model that starts calling tools instead has made its first reply."""
+        turns, reply = self._turns(), Reply()
+        if self._agent.narrates:
+            messages = planning_messages(turns, self._toolbox.tools)
+            reply = self._asker.ask("plan", lambda _: messages)
+        found = recover(reply, self._toolbox.tools)
+        steps = parse_plan(found.prose)
+        told = {line for turn in turns for line in turn.plan.news}
+        cards = with_successors(self._agent.handle, (card for turn in turns for card in turn.card_ids))
+        plan = Plan(
+            steps=steps or plan_from_goal(turns[-1].request),
+            news=tuple(line for line in card_news(cards) if line not in told),
+        )
+        turn = self._turn
+        turn.note(events.TurnPlanned(conversation=turn.conversation, turn=turn.number, by_model=bool(steps)), plan)
+        self._watcher.planned(plan, bool(steps))
+        return found if reply.calls else None
+
+    def _force_summary(self) -> bool:
+        """Small models often have all they need, and go on calling only because tools are on offer."""
+        if not self._agent.narrates:
+            return False
+        self._turn.next_reply()
+        turn = self._turns()[-1]
+        found = recover(self._asker.ask("sum_up", lambda room: summing_up_messages(turn, room)), self._toolbox.tools)
+        if found.calls or found.problem:
+            return False
+        self._turn.note(events.ModelReplied(during=self._turn.now(), calls=0), Said(text=found.prose, forced=True))
+        return True
+
+    def _ask(self) -> Reply:
+        system, turns = system_prompt(self._agent.handle.allowed_folders()), self._turns()
+        tools = list(self._toolbox.specs.values())
+        return self._asker.ask("act", lambda room: fitted_history(system, turns, tools, room), tools)
+
+    def _note(self, found: Recovered) -> Said:
+        now, problem = self._turn.now(), found.problem
+        if len(found.calls) > _CALLS_PER_REPLY:
+            problem = "too_many"
+        elif not problem and not found.calls and self._has_yet_to_look():
+            problem = "no_read"
+        calls = tuple(
+            self._as_call(f"call_{now.turn}_{now.reply}_{number}", each, found.prose)
+            for number, each in enumerate(found.calls[:_CALLS_PER_REPLY], start=1)
+        )
+        said = Said(text=found.prose, calls=calls, correction=CORRECTIONS[problem] if problem else "")
+        self._turn.note(events.ModelReplied(during=now, calls=len(calls), problem=problem), said)
+        if problem:
+            self._watcher.retrying(f"Told the model: {said.correction}")
+        return said
+
+    def _has_yet_to_look(self) -> bool:
+        """A model that answers from nothing is asked once to look. It may still have nothing to look at."""
+        return not any(step.exchanges or step.problem == "no_read" for turn in self._turns() for step in turn.steps)
+
+    def _as_call(self, call_id: str, found: Found, prose: str) -> Call:
+        arguments, tool = self._toolbox.coerce(found.name, found.arguments), self._toolbox.tools.get(found.name)
+        thought = " ".join(prose.split())
+        return Call(
+            id=call_id,
+            name=found.name,
+            arguments=arguments,
+            thought=(thought if len(thought) <= 300 else f"{thought[:300]}…") or (tool.summary if tool else ""),
+            thought_by_model=bool(thought),
+            recovered=found.in_text or arguments != found.arguments,
+        )
+
+    def _answer(self, call: Call) -> bool:
+        self._asker.seconds_left()
+        self._watcher.calling(call)
+        code = card = None
+        try:
+            answer, card = self._perform(call)
+        except Failure:
+            raise
+        except SaysoError as error:
+            code, answer = error.code, Answer(payload=f"Error ({error.code}): {error}", excerpt=error.message)
+        # Another reason does not make it another call.
+        self._made[signature := lossless.canonical([call.name, call.arguments | {"reason": None}])] += 1
+        if self._made[signature] > 1:
+            answer = answer.model_copy(update={"payload": f"{answer.payload}\n{CORRECTIONS['repeated']}"})
+        self._turn.note(events.ToolAnswered(during=self._turn.now(), call=call.id, code=code, proposed=card), answer)
+        self._watcher.answered(answer, code)
+        return code is None
+
+    def _perform(self, call: Call) -> tuple[Answer, str | None]:
+        if not (tool := self._toolbox.tools.get(call.name)):
+            names = ", ".join(self._toolbox.tools)
+            raise BadInput("unknown_tool", f"There is no tool named {call.name[:100]!r}.", f"Use one of: {names}.")
+        if tool.is_action:
+            card = self._turn.propose(call.name, call.arguments)
+            line = f"Proposed as card {card.id}, not run: {card.preview.title}, {card.preview.target}."
+            return Answer(payload=f"{line} The person will decide it.", excerpt=line), card.id
+        reading = self._turn.read(call.name, call.arguments)
+        text = payload(reading.result, budget=min(16_000, self._agent.model.context_tokens // 2))
+        return Answer(payload=text, excerpt=reading.summary, findings=tuple(reading.findings)), None
+
+
+def _gave_up(code: str, cause: str) -> GaveUp:
+    return GaveUp(code, f"Gave up: {cause}.", "Reword the request, offer fewer --tools, or try a larger model.")

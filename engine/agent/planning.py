@@ -1,0 +1,36 @@
+"""The short numbered plan that opens a turn."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from ..core import lossless
+from .model import Message
+from .transcript import TurnRecord
+
+_MOST_STEPS = 6
+_NUMBERED = re.compile(r"(?im)^[\s*#]{0,8}(?:step )?\d{1,2}[.):]\**[ \t]+(\S.*)$")
+
+
+def planning_messages(turns: Sequence[TurnRecord], tools: Iterable[str]) -> list[Message]:
+    system = (
+        f"You will help a person with their computer, using these tools: {', '.join(tools)}. "
+        "Write only your plan: two to four numbered steps of one short line each."
+    )
+    before = "".join(
+        f"Earlier request: {turn.request[:300]}\nYour answer: {turn.summary[:300]}\n" for turn in turns[-2:-1]
+    )
+    return [Message("system", system), Message("user", lossless.escape(f"{before}Plan for: {turns[-1].request}"))]
+
+
+def parse_plan(text: str) -> tuple[str, ...]:
+    steps = tuple(step.replace("**", "").strip() for step in _NUMBERED.findall(text))
+    return steps if len(steps) <= _MOST_STEPS and all(len(step) <= 300 for step in steps) else ()
+
+
+def plan_from_goal(request: str) -> tuple[str, ...]:
+    goal = " ".join(request.split())
+    return (
+        f"Read what bears on: {goal if len(goal) <= 200 else goal[:200] + '…'}",
+        "Propose a card for anything that should change.",
+        "Sum up what was found.",
+    )

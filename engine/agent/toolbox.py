@@ -1,0 +1,64 @@
+"""The tools as a model sees them: terse, since a small model pays for every word."""
+
+import json
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from ..core.errors import BadInput
+from ..turns import Tool
+from .model import ToolSpec
+
+
+class Toolbox:
+    def __init__(self, tools: Iterable[Tool], only: Sequence[str] = ()) -> None:
+        available = {tool.name: tool for tool in tools}
+        wanted = [tool_name(name) for name in only]
+        if unknown := [name for name in wanted if name not in available]:
+            raise BadInput("bad_argument", f"There is no tool named {unknown[0]!r}.", f"Use: {', '.join(available)}.")
+        self.tools = {name: tool for name, tool in available.items() if not wanted or name in wanted}
+        if all(tool.is_action for tool in self.tools.values()):
+            raise BadInput("bad_argument", "An agent must read before it can propose.", "Give it a read tool too.")
+        self.specs = {name: _spec(tool) for name, tool in self.tools.items()}
+
+    def coerce(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Change a value's type where the schema leaves one reading of it. Never its meaning."""
+        if name not in self.specs:
+            return arguments
+        schema = self.specs[name].parameters
+        optional = schema["properties"].keys() - set(schema["required"])
+        return {
+            key: _as_type(value, schema["properties"].get(key, {}).get("type"))
+            for key, value in arguments.items()
+            if not (key in optional and value in (None, ""))
+        }
+
+
+def tool_name(written: str) -> str:
+    return written.strip().replace("-", "_").lower()
+
+
+def _spec(tool: Tool) -> ToolSpec:
+    schema = tool.arguments.model_json_schema()
+    properties: dict[str, Any] = {}
+    for name, field in schema["properties"].items():
+        if name == "limit":  # what a model is sent has its own bound
+            continue
+        kind = next(option for option in field.get("anyOf", [field]) if option["type"] != "null")
+        properties[name] = {key: kind[key] for key in ("type", "items") if key in kind}
+        if name not in ("path", "paths", "pid", "port"):
+            properties[name]["description"] = field["description"]
+    if tool.is_action:
+        properties["reason"] = {"type": "string"}
+    parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}
+    return ToolSpec(tool.name, tool.summary, parameters)
+
+
+def _as_type(value: Any, kind: str | None) -> Any:
+    if not isinstance(value, str) or kind in (None, "string"):
+        return value
+    with suppress(ValueError, RecursionError):
+        parsed = json.loads(value)
+        if type(parsed) is {"integer": int, "boolean": bool, "array": list}.get(kind):
+            return parsed
+    return [value] if kind == "array" else value

@@ -1,0 +1,104 @@
+"""Reading: the one path that a person and an agent share. Nothing is returned until it is on record."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from .core import events
+from .core.contents import Finding
+from .core.errors import Refusal, SaysoError
+from .core.limits import MAX_TEXT_CHARACTERS
+from .core.redaction import redact, redact_all
+from .core.token import SECOND
+from .core.values import JsonObject
+from .drafting import refusing_os_errors
+from .log_view import LogView
+from .ports import Reading, ReadTool
+from .projections.rows import ActivityFilter
+from .upkeep import catch_up
+from .workbench import Workbench
+
+_MINUTE = 60 * SECOND
+
+
+class Reads:
+    def __init__(self, bench: Workbench) -> None:
+        self._bench = bench
+
+    def read(self, name: str, given: Mapping[str, Any], during: events.TurnRef | None = None) -> Reading:
+        bench, asked = self._bench, _loggable(given)
+        stream = during.conversation if during else events.DIRECT_STREAM
+        resolved: JsonObject | None = None
+        catch_up(bench)
+
+        def refused(error: SaysoError) -> events.Refused:
+            return events.ReadRefused(
+                tool=logged_name(name),
+                asked=asked,
+                args=resolved,
+                during=during,
+                code=error.code,
+                message=error.message,
+            )
+
+        with bench.recording_refusals(stream, refused):
+            with refusing_os_errors():
+                tool = bench.catalogue.read(name)
+                args = tool.arguments.parse(tool.name, given)
+                resolved = args.model_dump(mode="json", exclude_defaults=True)
+                with bench.journal.read() as log:
+                    self._check_rate(log, tool)
+                reading = tool.run(args, bench.context())
+            safe = _redacted(reading)
+            attachments: dict[str, object] = {"result": safe.result}
+            if during:
+                attachments["targets"] = [target.key for target in reading.targets]
+            with bench.journal.write() as entry:
+                # Again, as the only writer: that is what makes the limit hold across processes.
+                self._check_rate(entry, tool)
+                done = events.ReadDone(
+                    tool=tool.name, asked=asked, args=resolved, summary=safe.summary, bytes=safe.bytes, during=during
+                )
+                entry.append(stream, done, attachments)
+        return reading if bench.journal.originals else safe
+
+    def _check_rate(self, log: LogView, tool: ReadTool) -> None:
+        if not tool.metered:
+            return
+        limit = self._bench.reads_per_minute
+        metered = (each.name for each in self._bench.catalogue.reads.values() if each.metered)
+        rows = (
+            row for name in metered for row in log.projections.activity(ActivityFilter(limit, name, outcome="read"))
+        )
+        # Either side of now, so that a clock set back by hours does not block reads for hours.
+        recent = sorted(row.time for row in rows if abs(log.now.wall - row.time) < _MINUTE)
+        if len(recent) >= limit:
+            wait = math.ceil((recent[-limit] + _MINUTE - log.now.wall) / SECOND)
+            raise Refusal(
+                "rate_limited", f"File contents can be read {limit} times a minute.", f"Try again in {wait} seconds."
+            )
+
+
+def _redacted(reading: Reading) -> Reading:
+    findings = [Finding.model_validate(redact_all(finding.model_dump())) for finding in reading.findings]
+    return replace(
+        reading, result=redact_all(reading.result), summary=redact(reading.summary), findings=findings, targets=()
+    )
+
+
+def logged_name(name: str) -> str:
+    name = name.replace("-", "_")
+    return name if len(name) <= 100 else f"(a name of {len(name):,} characters)"
+
+
+def _loggable(given: Mapping[str, Any]) -> JsonObject:
+    """Arguments before validation can be anything, of any size."""
+
+    def plain(value: object) -> str | int | None:
+        if value is None or (isinstance(value, int) and abs(value) < 2**63):
+            return value
+        text = value if isinstance(value, str) else repr(value)
+        return text if len(text) <= MAX_TEXT_CHARACTERS else f"({len(text):,} characters)"
+
+    return {logged_name(str(name)): plain(value) for name, value in list(given.items())[:20]}
