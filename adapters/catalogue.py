@@ -48,7 +48,7 @@ def build_catalogue(private_trash: str | None = None) -> Catalogue:
         Action(
             "move", "Move or rename files or folders. Never overwrites.", MoveArgs, prepare_move, files, lock="files"
         ),
-        Action("terminate", "Ask a process to quit (SIGTERM).", PidArgs, terminate, processes),
+        Action("terminate", "Stop a process by asking it to quit (SIGTERM).", PidArgs, terminate, processes),
         Action("kill", "Force a process to end (SIGKILL). Unsaved work is lost.", PidArgs, kill, processes),
         Action("undo", "Take back a trash, a move or an undo.", UndoArgs, undo, files, lock="files"),
         Action("set_priority", "Change a process's CPU priority.", PriorityArgs, prepare_priority, PriorityProbe()),

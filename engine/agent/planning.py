@@ -12,9 +12,10 @@ _NUMBERED = re.compile(r"(?im)^[\s*#]{0,8}(?:step )?\d{1,2}[.):]\**[ \t]+(\S.*)$
 
 
 def planning_messages(turns: Sequence[TurnRecord], tools: Iterable[str]) -> list[Message]:
+    # Without the example, a small model plans what a person would click.
     system = (
-        f"You will help a person with their computer, using these tools: {', '.join(tools)}. "
-        "Write only your plan: two to four numbered steps of one short line each."
+        f"You can only call these tools: {', '.join(tools)}. Write your plan and nothing else: one to four short "
+        "numbered steps, each naming a tool, like\n1. Call TOOL to find …"
     )
     before = "".join(
         f"Earlier request: {turn.request[:300]}\nYour answer: {turn.summary[:300]}\n" for turn in turns[-2:-1]
