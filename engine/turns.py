@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from .core import events
@@ -136,17 +137,17 @@ class Turn:
     def propose(self, action: str, args: Mapping[str, Any], key: str | None = None) -> Card:
         during = self.now()
         with _redacting_errors():
-            reply = AgentReply(during, self._vet)
+            reply = AgentReply(during, partial(self._vet, action))
             [card] = Proposals(self._bench).propose([Request(action, args, key)], plan=self.plan, reply=reply)
         if card.proposal.during == during:
             self.plan = card.plan
         return card
 
-    def _vet(self, args: Arguments) -> None:
+    def _vet(self, action: str, args: Arguments) -> None:
         targets = args.targets()
         with self._bench.journal.read() as log:
             evidence = _evidence(log, self.now(), targets)
-        check_grounded(targets, evidence)
+        check_grounded(action, targets, evidence)
 
     def now(self) -> events.TurnRef:
         if self.is_over:
@@ -155,11 +156,12 @@ class Turn:
 
 
 def _evidence(log: LogView, now: events.TurnRef, targets: Iterable[Target]) -> Evidence:
-    read_this_turn, seen, words = False, set[str](), list[str]()
+    read_this_turn, read_in_this_reply, seen, words = False, False, set[str](), list[str]()
     for _, event in log.stream(now.conversation):
         if isinstance(event, events.TurnStarted) and event.turn <= now.turn:
             words.append(log.attachment(event, "request") or "")
-        elif isinstance(event, events.ReadDone) and (then := event.during):  # noqa: SIM102
+        elif isinstance(event, events.ReadDone) and (then := event.during):
+            read_in_this_reply |= then == now
             if (then.turn, then.reply) < (now.turn, now.reply):
                 read_this_turn |= then.turn == now.turn
                 seen.update(log.attachment(event, "targets") or ())
@@ -168,7 +170,7 @@ def _evidence(log: LogView, now: events.TurnRef, targets: Iterable[Target]) -> E
         if target.kind == "card" and _is_card(log, target.value):
             then = log.card(target.value).proposal.during
             seen.update([target.key] if then and then.conversation == now.conversation else ())
-    return Evidence(read_this_turn, frozenset(seen), tuple(words))
+    return Evidence(read_this_turn, frozenset(seen), tuple(words), read_in_this_reply)
 
 
 def _is_card(log: LogView, whole_id: str) -> bool:

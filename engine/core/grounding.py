@@ -25,22 +25,22 @@ class Evidence:
     read_this_turn: bool
     seen: frozenset[str]  # the keys of the typed targets of those reads
     words: tuple[str, ...]  # the person's own requests
+    read_in_this_reply: bool  # it grounds nothing, but calls for other advice
 
 
-def check_grounded(targets: Iterable[Target], evidence: Evidence) -> None:
+def check_grounded(action: str, targets: Iterable[Target], evidence: Evidence) -> None:
+    unseen = (each for each in targets if each.key not in evidence.seen and not _is_named(each, evidence.words))
     if not evidence.read_this_turn:
-        raise Refusal(
-            "ungrounded",
-            "Nothing has been read in this turn.",
-            "Use a read tool first, and propose once you have its result.",
-        )
-    for target in targets:
-        if target.key not in evidence.seen and not _is_named(target, evidence.words):
-            raise Refusal(
-                "ungrounded",
-                f"The {target.kind} {target.value} was in no read's result, and the person did not name it.",
-                "Find it with a read tool first, and propose once you have the result.",
-            )
+        cause = "Nothing has been read in this turn."
+    elif target := next(unseen, None):
+        cause = f"The {target.kind} {target.value} was in no read's result, and the person did not name it."
+    else:
+        return
+    if evidence.read_in_this_reply:
+        # Told to read first, a small model reads again, for ever.
+        hint = f"You have that result now: call {action} again, with values from it."
+        raise Refusal("ungrounded", "This was sent before the result of the read had come back.", hint)
+    raise Refusal("ungrounded", cause, "Find it with a read tool first, and propose once you have the result.")
 
 
 def _is_named(target: Target, words: Iterable[str]) -> bool:

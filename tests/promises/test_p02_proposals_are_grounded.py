@@ -30,8 +30,9 @@ def test_a_read_in_the_same_reply_grounds_nothing(world):
     world.file("sub/a.txt")
     with having_listed(world) as turn:
         turn.read("list_folder", {"path": "sub"})
-        with refused("ungrounded"):
+        with refused("ungrounded") as caught:
             turn.propose("trash", {"paths": ["sub/a.txt"]})
+        assert "call trash again" in caught.value.hint
         turn.next_reply()
         turn.propose("trash", {"paths": ["sub/a.txt"]})
 
