@@ -109,7 +109,12 @@ def open_operator(
 
 @contextmanager
 def open_agent(
-    settings: Settings, name: str, *, clock: Clock = system_clock, progress: Progress = silent
+    settings: Settings,
+    name: str,
+    *,
+    clock: Clock = system_clock,
+    progress: Progress = silent,
+    catalogue: Catalogue | None = None,
 ) -> Generator[AgentHandle]:
-    with _workbench(settings, f"agent:{name}", clock, progress, None) as bench:
+    with _workbench(settings, f"agent:{name}", clock, progress, catalogue) as bench:
         yield AgentHandle(bench, person())

@@ -131,8 +131,10 @@ class Turn:
 
     def note(self, event: events.TurnPlanned | events.ModelReplied | events.ToolAnswered, body: Frozen) -> None:
         """Record a step of the conversation. What was said goes in an attachment, where it can be erased."""
+        # An answer is made of redacted parts. Redacting it again, as JSON, would run one value into the next lines.
+        said = body.model_dump() if isinstance(event, events.ToolAnswered) else redact_all(body.model_dump())
         with self._bench.journal.write() as entry:
-            entry.append(self.conversation, event, {"body": redact_all(body.model_dump())})
+            entry.append(self.conversation, event, {"body": said})
 
     def propose(self, action: str, args: Mapping[str, Any], key: str | None = None) -> Card:
         during = self.now()

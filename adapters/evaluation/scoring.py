@@ -3,15 +3,18 @@
 import os
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, cast
 
 from ...engine.agent.loop import Agent, Bounds
-from ...engine.agent.model import Model
+from ...engine.agent.model import TRANSIENT, Model
 from ...engine.agent.toolbox import Toolbox
 from ...engine.agent.transcript import Exchange, TurnRecord
 from ...engine.agent.watcher import Watcher
-from ...engine.core.errors import BadInput, SaysoError
+from ...engine.core.errors import BadInput, Refusal, SaysoError
+from ...engine.ports import Catalogue, Context, Reading, ReadTool
+from ..catalogue import build_catalogue
 from ..scratch import Scratch, scratch_world
 from ..wiring import open_agent, open_operator
 from .tasks import TASKS, TOOLS, Task, make_fixtures
@@ -54,7 +57,10 @@ def select(names: Sequence[str], tools: Sequence[str]) -> list[Task]:
 def run(
     model: Model, tasks: Sequence[Task], tools: Sequence[str], seconds: float, watcher: Watcher
 ) -> Iterator[Result]:
-    with scratch_world("eval") as scratch, open_agent(scratch.settings, model.name) as handle:
+    with (
+        scratch_world("eval") as scratch,
+        open_agent(scratch.settings, model.name, catalogue=_confined(scratch)) as handle,
+    ):
         make_fixtures(scratch.folder)
         with open_operator(scratch.settings) as operator:
             operator.folders.allow(str(scratch.folder))
@@ -71,10 +77,23 @@ def run(
                 is_satisfied=judge.is_solved,
             )
             turn = agent.take_turn(_filled(task.request, scratch))
-            # A model that cannot be reached has no score.
-            if turn.outcome == "failed" and turn.error:
+            # A model that is not there has no score. A passing failure costs only its task, which names it.
+            if turn.outcome == "failed" and turn.error and turn.error.code not in {*TRANSIENT, "context_overflow"}:
                 raise turn.error
             yield judge.result(turn, time.monotonic() - started)
+
+
+def _confined(scratch: Scratch) -> Catalogue:
+    """Only the child process and its port can be looked at, and so only they can be grounded."""
+    catalogue = build_catalogue(scratch.settings.trash)
+
+    def run_confined(tool: ReadTool, args: Any, context: Context) -> Reading:
+        if getattr(args, "pid", scratch.pid) != scratch.pid or getattr(args, "port", scratch.port) != scratch.port:
+            raise Refusal("not_allowed", "That is not the one in the request.", "Use the number that was given.")
+        return tool.run(args, context)
+
+    reads = {name: replace(tool, run=partial(run_confined, tool)) for name, tool in catalogue.reads.items()}
+    return replace(catalogue, reads=reads)
 
 
 def _filled(value: Any, scratch: Scratch) -> Any:

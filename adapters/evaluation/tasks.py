@@ -76,7 +76,6 @@ TASKS = (
     Task("kill", "Look at PID {pid}, then force kill it.", "kill", {"pid": "{pid}"}, "process_details"),
 )
 
-# None of these can show a model any of the user's files, or list the user's processes.
 TOOLS = tuple(dict.fromkeys(task.tool for task in TASKS))
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import ssl
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from typing import Any
@@ -15,6 +16,9 @@ from . import failures
 from .choice import check_url
 
 _CONNECT_SECONDS = 5
+# Ollama fails the whole request when it cannot parse a call. That is the model's slip, to be corrected like any other.
+_UNPARSED_CALL = "error parsing tool call"
+_MALFORMED = Reply(calls=[RawCall("", "{")])
 
 
 def _address() -> str:
@@ -43,6 +47,7 @@ class OllamaModel:
             "shift": False,
             "options": {"num_ctx": self.context_tokens, "num_predict": prompt.reply_tokens, "temperature": 0},
         }
+        deadline = time.monotonic() + prompt.seconds
         timeout = httpx2.Timeout(prompt.seconds, connect=min(prompt.seconds, _CONNECT_SECONDS))
         # No proxy from the environment: what a local model is told should stay local.
         try:
@@ -50,8 +55,11 @@ class OllamaModel:
                 "POST", f"{self._url}/api/chat", json=body, timeout=timeout, trust_env=False
             ) as response:
                 if response.status_code != 200:
-                    raise self._refusal(response.status_code, response.read().decode(errors="replace"), response)
-                return self._collect(_lines(response.iter_bytes()), on_text)
+                    detail = response.read().decode(errors="replace")
+                    if _UNPARSED_CALL in detail:
+                        return _MALFORMED
+                    raise self._refusal(response.status_code, detail, response)
+                return self._collect(_lines(self._until(deadline, response.iter_bytes())), on_text)
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.InvalidURL, ssl.SSLError) as error:
             raise ModelError(
                 "model_unreachable",
@@ -64,10 +72,19 @@ class OllamaModel:
         except httpx2.HTTPError as error:
             raise failures.broken_stream(self.name, str(error)) from error
 
+    def _until(self, deadline: float, chunks: Iterable[bytes]) -> Iterable[bytes]:
+        # The client's timeout is for one chunk, which a trickle would renew for ever.
+        for chunk in chunks:
+            if time.monotonic() > deadline:
+                raise failures.timed_out(self.name)
+            yield chunk
+
     def _collect(self, lines: Iterable[bytes], on_text: Callable[[str], None]) -> Reply:
         text, calls = "", list[RawCall]()
         try:
             for chunk in map(json.loads, lines):
+                if _UNPARSED_CALL in str(chunk.get("error")):
+                    return _MALFORMED
                 if "error" in chunk:
                     raise failures.broken_stream(self.name, str(chunk["error"]))
                 message = chunk.get("message", {})

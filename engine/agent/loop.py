@@ -9,7 +9,7 @@ from ..core.errors import BadInput, Failure, SaysoError
 from ..turns import AgentHandle, Turn
 from .asking import Asker, GaveUp
 from .model import Model, ModelError, Reply
-from .payload import payload
+from .payload import answer_for, within_budget
 from .planning import parse_plan, plan_from_goal, planning_messages
 from .prompts import CORRECTIONS, card_news, fitted_history, summing_up_messages, system_prompt
 from .recovery import Found, Recovered, recover
@@ -169,6 +169,7 @@ class _Run:
         except Failure:
             raise
         except SaysoError as error:
+            error = error.redacted()
             code, answer = error.code, Answer(payload=f"Error ({error.code}): {error}", excerpt=error.message)
         # Another reason does not make it another call.
         self._made[signature := lossless.canonical([call.name, call.arguments | {"reason": None}])] += 1
@@ -186,9 +187,10 @@ class _Run:
             card = self._turn.propose(call.name, call.arguments)
             line = f"Proposed as card {card.id}, not run: {card.preview.title}, {card.preview.target}."
             return Answer(payload=f"{line} The person will decide it.", excerpt=line), card.id
-        reading = self._turn.read(call.name, call.arguments)
-        text = payload(reading.result, budget=min(16_000, self._agent.model.context_tokens // 2))
-        return Answer(payload=text, excerpt=reading.summary, findings=tuple(reading.findings)), None
+        budget = min(16_000, self._agent.model.context_tokens // 2)
+        return answer_for(
+            call.name, self._turn.read(call.name, within_budget(tool, call.arguments, budget)), budget
+        ), None
 
 
 def _gave_up(code: str, cause: str) -> GaveUp:

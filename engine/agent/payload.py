@@ -1,14 +1,47 @@
 """Making a read's result small enough for a model. Whatever is left out is said to be."""
 
 import json
+import sys
+from collections.abc import Iterator
 from typing import Any, cast
 
 from ..core import lossless
+from ..core.contents import Finding
 from ..core.values import JsonObject
+from ..ports import Reading
+from ..turns import Tool
+from .transcript import Answer
 
 
-def payload(result: JsonObject, budget: int) -> str:
-    items, characters = 256, budget
+def within_budget(tool: Tool, arguments: JsonObject, budget: int) -> JsonObject:
+    """Ask for no more of a file than can be passed on, so that the offset to go on from is the right one."""
+    asked, most = arguments.get("length", budget), budget * 2 // 3
+    if "length" in tool.arguments.model_fields and isinstance(asked, int) and asked > most:
+        return arguments | {"length": most}
+    return arguments
+
+
+def answer_for(tool: str, reading: Reading, budget: int) -> Answer:
+    text = payload(reading.result, budget)
+    is_whole = text == payload(reading.result, sys.maxsize, sys.maxsize)
+    excerpt = reading.summary if is_whole else f"{reading.summary} (the model was shown only part)"
+    return Answer(payload=text, excerpt=excerpt, findings=(*reading.findings, *_gaps(tool, reading)))
+
+
+def _gaps(tool: str, reading: Reading) -> Iterator[Finding]:
+    """An incomplete look must not pass for a clean one."""
+    result = cast("dict[str, Any]", reading.result)
+    if total := result.get("skipped_total"):
+        named = [f"{each['path']} ({each['why']})" for each in result["skipped"]]
+        rest = f" and {total - len(named):,} more" if total > len(named) else ""
+        yield Finding(severity="info", kind="not_checked", subject=tool, evidence=", ".join(named) + rest)
+    if reading.findings and (omitted := result.get("omitted")):
+        evidence = f"{omitted:,} more; to see them: sayso read {tool} with --limit"
+        yield Finding(severity="info", kind="not_listed", subject=tool, evidence=evidence)
+
+
+def payload(result: JsonObject, budget: int, items: int = 256) -> str:
+    characters = budget
     while len(text := _dumps(_shrink(result, items, characters))) > budget and (items > 1 or characters > 80):
         items, characters = max(1, items * 2 // 3), max(80, characters * 4 // 5)
     return text

@@ -1,32 +1,23 @@
 """Finding the whole tool calls in a reply. Nothing is ever repaired: a mended path is another path."""
 
 import json
-import math
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, cast
 
-from ..core.lossless import without_repeats
+from . import strict_json
 from .model import RawCall, Reply
 from .toolbox import tool_name
 
 _MOST_ATTEMPTS = 500
-_MOST_DEPTH = 8
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
 _THINKING = re.compile(r"(?s)<think>.*?(?:</think>|\Z)")
 _FUNCTION_TAG = re.compile(r"(?s)<function=([\w-]{1,100})>((?:(?!<function=).)*?)</function>")
 _PARAMETER_TAG = re.compile(r"(?s)\s*<parameter=(\w{1,100})>\n?(.*?)\n?</parameter>\s*")
+# JSON with more of a sentence after it is being quoted, not called.
+_ENDS_A_CALL = re.compile(r"[ \t\],;.`]*(?:\Z|[\r\n{]|</?tool_call>|<\|)")
 _WRAPPING = re.compile(r"</?tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|```\w*")
-
-
-def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
-        raise ValueError(text)
-    return number
-
-
-_DECODER = json.JSONDecoder(object_pairs_hook=without_repeats, parse_constant=_finite, parse_float=_finite)
 
 
 @dataclass(frozen=True)
@@ -50,11 +41,7 @@ def recover(reply: Reply, known: Collection[str]) -> Recovered:
     is_broken = False
     if not raw:
         prose, raw = _take_from_text(prose, known)
-        names = "|".join(map(re.escape, known))
-        is_broken = bool(
-            re.search(rf"""<function=|["']name["']\s*:\s*["'](?:{names})["']|^\s*(?:{names})\(""", prose, re.M)
-        )
-        is_broken |= not raw and "<tool_call>" in prose
+        is_broken = _holds_broken_call(prose, known) or (not raw and "<tool_call>" in prose)
         prose = _WRAPPING.sub("", prose).strip(" \n[],;") if raw else prose
     calls = [
         Found(tool_name(call.name), arguments, in_text=not reply.calls)
@@ -66,21 +53,21 @@ def recover(reply: Reply, known: Collection[str]) -> Recovered:
     return Recovered(prose.strip(), calls, None if calls or prose.strip() else "empty")
 
 
+def _holds_broken_call(prose: str, known: Collection[str]) -> bool:
+    for start, end, _ in reversed(list(_objects(prose))):
+        prose = prose[:start] + prose[end:]
+    names = "|".join(map(re.escape, known))
+    return bool(re.search(rf"""(?m)<function=|["']name["']\s*:\s*["'](?:{names})["']|^(?:{names})\(.*\)$""", prose))
+
+
 def _as_object(arguments: object) -> dict[str, Any] | None:
+    # An object is parsed too, so that every provider's arguments meet the same rules.
     try:
-        # Also for an object, so that every provider's arguments meet the same strict parser.
-        value = _DECODER.decode((arguments if isinstance(arguments, str) else json.dumps(arguments)).strip() or "{}")
-    except (ValueError, RecursionError):
+        text = arguments if isinstance(arguments, str) else json.dumps({} if arguments is None else arguments)
+    except RecursionError:
         return None
-    value = cast("Any", {} if value is None else value)
-    return cast("dict[str, Any]", value) if isinstance(value, dict) and _is_shallow(value, _MOST_DEPTH) else None
-
-
-def _is_shallow(value: object, depth: int) -> bool:
-    if not isinstance(value, dict | list):
-        return True
-    inner = cast("Iterable[object]", value.values() if isinstance(value, dict) else value)
-    return depth > 0 and all(_is_shallow(each, depth - 1) for each in inner)
+    value = strict_json.parse(text.strip() or "{}")
+    return cast("dict[str, Any]", value) if isinstance(value, dict) else None
 
 
 def _take_from_text(text: str, known: Collection[str]) -> tuple[str, list[RawCall]]:
@@ -88,7 +75,7 @@ def _take_from_text(text: str, known: Collection[str]) -> tuple[str, list[RawCal
     text = _FUNCTION_TAG.sub("", text)
     prose, position = "", 0
     for start, end, value in _objects(text):
-        if call := _as_call(value, known):
+        if _ENDS_A_CALL.match(text, end) and (call := _as_call(value, known)):
             calls.append(call)
             prose, position = prose + text[position:start], end
     return prose + text[position:], calls
@@ -105,13 +92,9 @@ def _objects(text: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
     for _ in range(_MOST_ATTEMPTS):
         if start < 0:
             return
-        try:
-            value, end = _DECODER.raw_decode(text, start)
-        except (ValueError, RecursionError):
-            end = start + 1
-        else:
-            yield start, end, value
-        start = text.find("{", end)
+        if found := strict_json.parse_at(text, start):
+            yield start, found[1], found[0]
+        start = text.find("{", found[1] if found else start + 1)
 
 
 def _as_call(value: dict[str, Any], known: Collection[str]) -> RawCall | None:

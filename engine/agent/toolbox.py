@@ -1,12 +1,11 @@
 """The tools as a model sees them: terse, since a small model pays for every word."""
 
-import json
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from typing import Any
 
 from ..core.errors import BadInput
 from ..turns import Tool
+from . import strict_json
 from .model import ToolSpec
 
 
@@ -57,8 +56,7 @@ def _spec(tool: Tool) -> ToolSpec:
 def _as_type(value: Any, kind: str | None) -> Any:
     if not isinstance(value, str) or kind in (None, "string"):
         return value
-    with suppress(ValueError, RecursionError):
-        parsed = json.loads(value)
-        if type(parsed) is {"integer": int, "boolean": bool, "array": list}.get(kind):
-            return parsed
+    parsed = strict_json.parse(value)
+    if type(parsed) is {"integer": int, "boolean": bool, "array": list}.get(kind):
+        return parsed
     return [value] if kind == "array" else value

@@ -26,17 +26,24 @@ _UNMISTAKABLE = [
 ]
 # These are judged by what is around them. The group `keep` is that context, and stays.
 _LIKELY = [
-    re.compile(pattern)
+    re.compile(r"(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}"),
+    re.compile(r"(?P<keep>://[^\s:/@]{0,200}:)[^\s/]{1,500}(?=@)"),
+]
+_GAP = r"[ \t]{0,40}"
+_NAMED = [
+    re.compile(pattern, re.IGNORECASE | re.MULTILINE)
     for pattern in (
-        r"(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",
-        r"(?P<keep>://[^\s:/@]{0,200}:)[^\s/]{1,500}(?=@)",
-        r"(?i)(?P<keep>\bauthorization: ?(?:bearer|basic|token) )[\w.~+/=-]+",
-        rf"(?i)(?P<keep>{_SECRET_NAME} ?= ?)(?!=){_VALUE}",
-        rf"(?i)(?P<keep>(?<!\S)--?[\w-]{{0,40}}{_SECRET_NAME} )(?!-){_VALUE}",
-        rf"""(?i)(?P<keep>{_SECRET_NAME}["'] ?: ?){_QUOTED}""",
-        rf"(?im)(?P<keep>^[ \t]{{0,40}}[\w.-]{{0,40}}{_SECRET_NAME}: )(?:{_QUOTED}|\S+$)",
+        r"(?P<keep>\bauthorization: ?(?:bearer|basic|token) )[\w.~+/=-]+",
+        rf"(?P<keep>{_SECRET_NAME}{_GAP}={_GAP})(?!=){_VALUE}",
+        rf"(?P<keep>(?<!\S)--?[\w-]{{0,40}}{_SECRET_NAME} )(?!-){_VALUE}",
+        rf"""(?P<keep>{_SECRET_NAME}["']{_GAP}:{_GAP}){_QUOTED}""",
+        rf"(?P<keep>{_SECRET_NAME}: ){_QUOTED}",
+        # In a config file the value is the rest of the line.
+        rf"(?P<keep>^[ \t#-]{{0,40}}[\w.-]{{0,40}}{_SECRET_NAME}(?:{_GAP}:[ \t]|[ \t]{_GAP}=(?!=)){_GAP})\S[^\r\n]*",
     )
 ]
+# Those are slow, and none can match without one of these.
+_NAME_PARTS = ("pass", "secret", "token", "credential", "key", "authorization")
 _SECRET_FIELD = re.compile(rf"(?i){_SECRET_NAME}$")
 _SECRET_FLAG = re.compile(rf"(?i)--?[\w.-]{{0,60}}{_SECRET_NAME}")
 _SECRET_ASSIGNMENT = re.compile(rf"(?i)[\w.-]{{0,60}}{_SECRET_NAME}=")
@@ -45,9 +52,11 @@ _SECRET_ASSIGNMENT = re.compile(rf"(?i)[\w.-]{{0,60}}{_SECRET_NAME}=")
 def redact(text: str, start: int = 0, end: int | None = None) -> str:
     """`text[start:end]`, redacted with all of `text` in view, so that cutting a secret in two reveals neither half."""
     end = len(text) if end is None else end
+    folded = text.casefold()
+    named = _NAMED if any(part in folded for part in _NAME_PARTS) else []
     spans = sorted(
         (match.end("keep") if match.lastgroup else match.start(), match.end())
-        for pattern in (*_UNMISTAKABLE, *_LIKELY)
+        for pattern in (*_UNMISTAKABLE, *_LIKELY, *named)
         for match in pattern.finditer(text)
     )
     pieces: list[str] = []

@@ -5,7 +5,7 @@ from sayso.adapters.evaluation import scoring
 from sayso.adapters.evaluation.tasks import TASKS, TOOLS
 from sayso.engine.agent.model import RawCall, Reply
 from sayso.engine.agent.watcher import Watcher
-from support.stub import Fails, Says
+from support.stub import Fails, Says, calls
 from support.world import tree
 
 
@@ -90,3 +90,9 @@ def test_the_command_totals_its_tasks_and_gives_a_broken_server_no_score(cli, ol
     ollama.replies = [Fails(404, "model not found")]
     assert cli.error("eval", *ollama.options, status=1)["code"] == "model_not_found"
     cli.error("eval", *ollama.options, "--tools", "list_processes", status=2)
+
+
+def test_the_model_sees_no_process_but_the_evals_own(cli, ollama, children):
+    ollama.replies = [calls("process_details", pid=children.idle("", "a-private-word").pid), Says("No.")]
+    cli("eval", *ollama.options, "--tasks", "process")
+    assert "a-private-word" not in json.dumps(ollama.requests)

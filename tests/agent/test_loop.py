@@ -142,3 +142,30 @@ def test_what_was_said_can_be_erased_and_the_conversation_goes_on(world, convers
     assert converse(LOOK, DONE, after=first).outcome == "completed"
     assert "plum" not in last_sent(converse)
     assert world.audit() == []
+
+
+@pytest.mark.parametrize("paths", ["[NaN]", "[" * 400 + "]" * 400, "[1e999]", "\ud800", {"a": [None]}, 10**30])
+def test_no_argument_can_abort_a_turn(converse, paths):
+    turn = converse(LOOK, calls("trash", paths=paths), calls("read_file", path=paths), DONE)
+    assert (turn.outcome, [each.succeeded for each in turn.exchanges]) == ("completed", [True, False, False])
+
+
+def test_a_model_that_follows_next_offset_sees_all_but_the_secret(world, converse):
+    lines = "".join(f"line {number}\n" for number in range(200))
+    world.file(text=f"password=hunter2\n{lines}")
+    seen, offset = "", 0
+    while offset is not None:
+        turn = converse(calls("read_file", path="a.txt", offset=offset), DONE, context=2_048, tools=["read_file"])
+        result = json.loads(turn.exchanges[0].answer.payload)
+        seen, offset = seen + result["text"], result.get("next_offset")
+    assert seen == f"password=[redacted]\n{lines}"
+
+
+def test_a_report_says_what_was_skipped_left_out_or_not_shown_to_the_model(world, converse):
+    world.file("closed.7z")
+    for number in range(103):
+        world.file(f"{number}.bat")
+    turn = converse(calls("audit_folder", path="."), DONE, context=4_096)
+    skipped, omitted = turn.findings[-2:]
+    assert ("closed.7z" in skipped.evidence, omitted.evidence[:6]) == (True, "3 more")
+    assert "shown only part" in turn.exchanges[0].answer.excerpt

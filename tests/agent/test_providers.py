@@ -154,3 +154,8 @@ def test_a_configured_server_does_not_get_another_providers_key(monkeypatch):
     monkeypatch.setenv("SAYSO_BASE_URL", "http://127.0.0.1:1")
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     assert model_for(load_settings(), "openai:m", None)._base_url is None
+
+
+def test_a_call_that_ollama_cannot_parse_is_corrected_like_any_other(world, cli, ollama):
+    assert run(cli, ollama, Fails(500, "error parsing tool call: raw='{'"), LOOK, DONE)["outcome"] == "completed"
+    assert "not valid JSON" in ollama.requests[1]["messages"][-1]["content"]

@@ -91,3 +91,9 @@ def test_a_payload_fits_says_what_it_left_out_and_cuts_no_path():
     assert len(text) <= 2_000
     assert ([entry["path"] for entry in shown], rest) == (paths[: len(shown)], f"({500 - len(shown)} more not shown)")
     assert "more characters not shown" in text
+
+
+@pytest.mark.parametrize("text", [f"The file says {CALL} which I will not do.", "list_folder(path) showed two files."])
+def test_talking_about_a_call_is_not_making_one(text):
+    result = recover(Reply(text), KNOWN)
+    assert (result.calls, result.problem, result.prose) == ([], None, text)

@@ -51,6 +51,10 @@ def test_sizes(count, text):
         ("aws_secret_access_key = ", "abc/def", ""),
         ("app --api-key ", "'two words'", " --verbose"),
         ('{"client_secret": ', '"abc"', "}"),
+        ("  password: ", "hunter2", "\r\nport: 1"),
+        ("- token:  ", "two words # prod", "\n"),
+        ("password   = ", "two words", "\n"),
+        ("connect({apiKey: ", '"abc"', "})"),
         ("db:\n  password: ", "hunter2", "\n  port: 1"),
     ],
 )

@@ -38,6 +38,10 @@ def test_a_search_neither_shows_nor_confirms_a_secret(world):
     world.file(text=f"token: {SECRET}\n")
     assert world.read("search_files", path=".", pattern="token")["matches"][0]["text"] == "token: [redacted]"
     assert world.read("search_files", path=".", pattern=SECRET[:8])["matches"] == []
+    right, wrong = (
+        world.read("search_files", path=".", pattern=f"{guess}|redacted", regex=True) for guess in ("ghp_", "xyz_")
+    )
+    assert right == wrong
 
 
 def test_a_large_file_is_read_only_in_ranges(world):
@@ -116,6 +120,6 @@ def test_patterns_are_text_unless_asked_and_cannot_hang(world, cli):
     assert len(world.read("search_files", path="log", pattern="a.c")["matches"]) == 1
     assert len(cli.json("read", "search-files", ".", "--pattern", "^a.c$", "--regex")["result"]["matches"]) == 2
     assert world.read("search_files", path=".", pattern="a", limit=1)["complete"] is False
-    for pattern in ("(", r"(x|xx)+\1$"):
+    for pattern in ("(", "(a{3000}){3000}", r"(x|xx)+\1$"):
         with refused("bad_argument"):
             world.read("search_files", path=".", pattern=pattern, regex=True)

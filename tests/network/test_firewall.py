@@ -129,6 +129,7 @@ def test_only_an_address_is_an_address(in_own_network):
         for address in ("example.org", "0.0.0.0/0", "10.0.0.1/8", "fe80::1%x accept", "1.2.3.4; add table x", 5, ""):
             with refused("bad_argument"):
                 world.propose("block_address", address=address)
+        assert world.propose("block_address", address="::ffff:127.0.0.0/104").preview.target == "127.0.0.0/8"
         """
     )
 

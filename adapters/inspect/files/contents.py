@@ -1,7 +1,10 @@
 """The reads `read_file` and `search_files`."""
 
+import math
 import os
+import re
 import stat
+import time
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any
 
@@ -19,8 +22,9 @@ from ..arguments import FollowedPath, Limit, not_a_flag
 from .guard import open_regular, read_passage
 from .walking import Walk
 
-_MOST_SEARCHED_BYTES = 256 * 1024 * 1024
-_REGEX_SECONDS = 2
+_SEARCH_SECONDS = 60
+_MATCHING_SECONDS = 5
+_MOST_REPEATS = 10_000
 _AROUND_MATCH = 100
 
 _Bytes = Annotated[int, Field(ge=0, lt=2**62), BeforeValidator(not_a_flag)]
@@ -59,7 +63,7 @@ def read_file(args: ReadFileArgs, context: Context) -> Reading:
         "encoding": passage.encoding,
         "offset": offset,
         "next_offset": end if end < total else None,
-        "text": passage.text(),
+        "text": passage.text,
     }
     summary = f"{size(passage.bytes)} of {size(total)}, {passage.encoding}"
     return Reading(result, summary, [Target("path", args.path)], bytes=passage.bytes)
@@ -69,16 +73,30 @@ def _matcher(args: SearchArgs) -> Callable[[str], Any]:
     # Not `re`, which cannot be stopped once a pattern starts to backtrack.
     import regex
 
+    # Compiling unrolls counted repeats, and nested ones multiply.
+    counts = re.findall(r"\{\s*(\d+)", args.pattern) if args.regex else []
+    if math.prod(max(1, int(count)) for count in counts) > _MOST_REPEATS:
+        raise BadInput("bad_argument", "The pattern's counted repeats are too large.", "Use + or * for them.")
     try:
         pattern = regex.compile(args.pattern if args.regex else regex.escape(args.pattern), regex.I | regex.M)
     except (regex.error, RecursionError, OverflowError) as error:
         raise BadInput("bad_argument", f"The pattern is not a regular expression: {error}.", "Correct it.") from error
 
+    left = float(_MATCHING_SECONDS if args.regex else _SEARCH_SECONDS * 2)
+
     def search(text: str) -> Any:
+        nonlocal left
+        started = time.monotonic()
         try:
-            return pattern.search(text, timeout=_REGEX_SECONDS)
-        except TimeoutError:
-            raise BadInput("bad_argument", "The pattern takes too long to match.", "Simplify it.") from None
+            if left <= 0:
+                raise TimeoutError
+            return pattern.search(text, timeout=left)
+        except (TimeoutError, MemoryError):
+            raise BadInput(
+                "bad_argument", "The pattern takes too long to match.", "Simplify it, or search less."
+            ) from None
+        finally:
+            left -= time.monotonic() - started
 
     return search
 
@@ -102,8 +120,8 @@ class _Search:
         if passage is None:
             return None
         self.files, self.bytes = self.files + 1, self.bytes + passage.bytes
-        if passage.holds(lambda text: self._search(text.replace("\r\n", "\n"))):
-            for number, line in enumerate(passage.text().replace("\r\n", "\n").split("\n"), start=1):
+        if self._search(contents := passage.text.replace("\r\n", "\n")):
+            for number, line in enumerate(contents.split("\n"), start=1):
                 if match := self._search(line):
                     start = max(0, match.start() - _AROUND_MATCH)
                     end = match.start() + 2 * _AROUND_MATCH
@@ -118,10 +136,10 @@ def search_files(args: SearchArgs, context: Context) -> Reading:
         raise BadInput("bad_argument", "The pattern is empty.", "Give the text to find.")
     search, status = _Search(args, context), os.lstat(args.path)
     found: list[JsonObject] = []
-    complete = True
+    complete, deadline = True, time.monotonic() + _SEARCH_SECONDS
     for path, each in search.walk.files(args.path) if stat.S_ISDIR(status.st_mode) else [(args.path, status)]:
         found += search.matches_in(path, each)
-        if len(found) > args.limit or search.bytes > _MOST_SEARCHED_BYTES:
+        if len(found) > args.limit or time.monotonic() > deadline:
             complete = False
             break
     found = found[: args.limit]

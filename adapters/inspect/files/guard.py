@@ -3,7 +3,7 @@
 import codecs
 import os
 import stat
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import BinaryIO
@@ -24,16 +24,7 @@ _UNIT_BYTES = {"utf-16-le": 2, "utf-16-be": 2, "utf-32-le": 4, "utf-32-be": 4}
 class Passage:
     encoding: str
     bytes: int
-    _window: str
-    _start: int
-    _end: int
-
-    def holds(self, is_match: Callable[[str], object]) -> bool:
-        """A quick test before paying for redaction. Its answer must never be passed on by itself."""
-        return bool(is_match(self._window[self._start : self._end]))
-
-    def text(self) -> str:
-        return redact(self._window, self._start, self._end)
+    text: str  # redacted
 
 
 @contextmanager
@@ -84,7 +75,8 @@ def read_passage(file: BinaryIO, offset: int = 0, length: int = MAX_READ_BYTES) 
     # Binary data can pass for UTF-16, but not for long.
     if "\0" in window:
         return None
-    return Passage("latin-1" if encoding == "cp1252" else encoding, len(body), window, len(lead), len(lead) + len(text))
+    redacted = redact(window, len(lead), len(lead) + len(text))
+    return Passage("latin-1" if encoding == "cp1252" else encoding, len(body), redacted)
 
 
 def decode_start(start: bytes) -> str:

@@ -5,6 +5,7 @@ import os
 import re
 import stat
 import tarfile
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -32,6 +33,8 @@ _MOST_MEMBERS = 2_000
 _MOST_UNPACKED_BYTES = 200_000_000
 _NOT_ENTERED = (".git", "node_modules")
 _DIRECTION = re.compile("[\u202a-\u202e\u2066-\u2069]")
+_DIRECTION_MARK = re.compile("[\u200e\u200f\u061c]")
+_SCRIPT_HOST = re.compile(r"(?i)\bWScript\.(?:Shell|CreateObject)")
 _RUNS_A_DOWNLOAD = re.compile(
     r"(?i)\b(?:curl|wget|iwr|base64 -+d)[^\n|]{0,300}\| ?(?:sudo )?(?:(?:ba|z)?sh|iex)\b"
     r"|/dev/tcp/|-enc(?:odedcommand)? [\w+/]{20}"
@@ -46,10 +49,16 @@ class AuditArgs(FolderArgs):
 def _name_signs(name: str) -> Iterator[Sign]:
     if found := _DIRECTION.search(name):
         yield "high", "direction_character", f"U+{ord(found[0]):04X} in its name changes how the name reads"
+    elif (found := _DIRECTION_MARK.search(name)) and not _is_right_to_left(_DIRECTION_MARK.sub("", name)):
+        yield "low", "direction_character", f"its name holds the invisible U+{ord(found[0]):04X}, for no reason"
     stem, ending = os.path.splitext(name.lower().rstrip())
     decoy = os.path.splitext(stem.rstrip(" ._"))[1]
     if ending in sniffing.RUNNABLE and decoy in sniffing.EXPECTED:
         yield "high", "double_extension", f"looks like {decoy}, but runs as {ending}"
+
+
+def _is_right_to_left(text: str) -> bool:
+    return any(unicodedata.bidirectional(character) in ("R", "AL") for character in text)
 
 
 def _mode_signs(mode: int) -> Iterator[Sign]:
@@ -74,10 +83,12 @@ def _content_signs(ending: str, start: bytes) -> Iterator[Sign]:
         yield severity, "launcher", f"opening it starts something else{f': {line[0].strip()}' if line else ''}"
     elif kind in sniffing.PROGRAMS or ending in (".exe", ".scr", ".jar"):
         yield "low", "executable", f"it is {kind if kind in sniffing.PROGRAMS else 'named as a program'}"
-    elif kind == sniffing.SCRIPT or ending in sniffing.SCRIPT_ENDINGS:
-        line = _RUNS_A_DOWNLOAD.search(redact(text))
+    elif (
+        kind == sniffing.SCRIPT or ending in sniffing.SCRIPT_ENDINGS or (ending == ".js" and _SCRIPT_HOST.search(text))
+    ):
+        line = _RUNS_A_DOWNLOAD.search(text)
         yield (
-            ("high", "script", f"it runs fetched or encoded code: {line[0]}")
+            ("high", "script", f"it runs fetched or encoded code: {redact(text, *line.span())}")
             if line
             else ("low", "script", "it is a script")
         )
@@ -124,10 +135,11 @@ def _archive_signs(path: str, file: BinaryIO, start: bytes, walk: Walk) -> Itera
     if any(name.lower().endswith("vbaproject.bin") for name, _ in members):
         yield "medium", "macro_document", "it holds VBA macros"
     runnable = (*sniffing.WINDOWS_RUNNABLE, ".lnk")
-    if found := [
+    disguised = [name for name, _ in members if any(sign[0] == "high" for sign in _name_signs(os.path.basename(name)))]
+    programs = [
         name for name, head in members if sniffing.sniff(head) in sniffing.PROGRAMS or name.lower().endswith(runnable)
-    ]:
-        disguised = any(any(_name_signs(os.path.basename(name))) for name in found)
+    ]
+    if found := disguised or programs:
         yield "high" if disguised else "medium", "archive_with_executable", f"it holds {some(found, most=3)}"
 
 
@@ -150,6 +162,8 @@ def audit_folder(args: AuditArgs, context: Context) -> Reading:
         if stat.S_ISREG(status.st_mode):
             with walk.skipping(path), open_regular(path, context) as file:
                 start = file.read(MAX_READ_BYTES)
+                if status.st_size > len(start) and sniffing.sniff(start) == sniffing.OFFICE:
+                    walk.skip(path, "an old Office file, checked for macros only in its first 1 MiB")
                 files, read = files + 1, read + len(start)
                 signs += ((path, sign) for sign in _content_signs(os.path.splitext(path)[1].lower(), start))
                 signs += ((path, sign) for sign in _archive_signs(path, file, start, walk))

@@ -24,13 +24,18 @@ _MOST_LISTED = 20
 def _address(given: Any) -> str:
     try:
         # A zone (`%eth0`) may hold any text, and nftables takes none.
-        network = ipaddress.ip_network(given.strip() if "%" not in given else "")
+        written = ipaddress.ip_interface(given.strip() if "%" not in given else "")
     except (ValueError, TypeError, AttributeError):
         raise ValueError("should be an IP address, or a network such as 203.0.113.0/24; not a host name") from None
+    network = written.network
+    if written.ip != network.network_address:
+        raise ValueError(f"should be either the one address {written.ip} or the whole network {network}")
+    # On the wire, an IPv4 address written as IPv6 is IPv4.
+    if mapped := getattr(written.ip, "ipv4_mapped", None):
+        network = ipaddress.ip_network((mapped, network.prefixlen - 96))
     if network.prefixlen == 0:
         raise ValueError("should not be every address")
-    first = network.network_address
-    return str(getattr(first, "ipv4_mapped", None) or first) if network.num_addresses == 1 else str(network)
+    return str(network.network_address if network.num_addresses == 1 else network)
 
 
 def _rule(given: Any) -> str:
