@@ -1,9 +1,16 @@
 """Every read and action. The CLI's commands and the reference page derive from this."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any, TypeVar
 
 from ..engine.core.arguments import Arguments
-from ..engine.ports import Action, Catalogue, ReadTool
+from ..engine.ports import Action, Catalogue, Context, ReadTool
+from .inspect.by_work import ProbeByWork
+from .inspect.changes.editing import EditArgs, WriteArgs, prepare_edit, prepare_write
+from .inspect.changes.probe import ChangeProbe
+from .inspect.commands.actions import CheckArgs, CommandArgs, check_command, prepare_command
+from .inspect.commands.unrehearsed import RunProbe
 from .inspect.files.actions import MoveArgs, TrashArgs, prepare_move, prepare_trash
 from .inspect.files.cleanup import suggest_cleanup
 from .inspect.files.contents import ReadFileArgs, SearchArgs, read_file, search_files
@@ -18,14 +25,21 @@ from .inspect.network.sockets import ListSocketsArgs, PortArgs, list_sockets, po
 from .inspect.processes.priority import PriorityArgs, PriorityProbe, prepare_priority
 from .inspect.processes.reads import ListProcessesArgs, PidArgs, list_processes, process_details, system_overview
 from .inspect.processes.signals import ProcessProbe, prepare_signal
+from .settings import Settings, load_settings
+
+T = TypeVar("T")
 
 
-def build_catalogue(private_trash: str | None = None) -> Catalogue:
+def build_catalogue(settings: Callable[[], Settings] = load_settings) -> Catalogue:
+    """The settings are fetched only when a tool is used, so that bad ones cannot break `--help`."""
+
+    def given_settings(function: Callable[[Any, Context, Settings], T]) -> Callable[[Any, Context], T]:
+        return lambda args, context: function(args, context, settings())
+
     files, processes, firewall = FileProbe(), ProcessProbe(), rules.FirewallProbe()
-    trash, undo = (
-        partial(prepare_trash, private_trash=private_trash),
-        partial(prepare_undo, private_trash=private_trash),
-    )
+    any_work = ProbeByWork({"steps": files, "edits": ChangeProbe(settings), "confined": RunProbe(settings)})
+    changing = partial(Action, probe=any_work, lock="files", sees_plan=True)
+    trash, undo, command = given_settings(prepare_trash), given_settings(prepare_undo), given_settings(prepare_command)
     terminate, kill = partial(prepare_signal, signal="SIGTERM"), partial(prepare_signal, signal="SIGKILL")
     reads = (
         ReadTool("list_processes", "List running processes.", ListProcessesArgs, list_processes),
@@ -33,15 +47,20 @@ def build_catalogue(private_trash: str | None = None) -> Catalogue:
         ReadTool("port_owner", "Find what holds a port.", PortArgs, port_owner),
         ReadTool("list_sockets", "List listening ports and connections.", ListSocketsArgs, list_sockets),
         ReadTool("system_overview", "Show CPU, memory and disk use.", Arguments, system_overview),
-        ReadTool("list_folder", "List a folder's entries.", ListFolderArgs, list_folder),
+        ReadTool("list_folder", "List a folder's entries.", ListFolderArgs, list_folder, sees_plan=True),
         ReadTool("scan_storage", "Measure where a folder's space goes.", ScanStorageArgs, scan_storage),
-        ReadTool("read_file", "Read a text file.", ReadFileArgs, read_file, metered=True),
-        ReadTool("search_files", "Find text in files and file names.", SearchArgs, search_files, metered=True),
+        ReadTool("read_file", "Read a text file.", ReadFileArgs, read_file, metered=True, sees_plan=True),
+        ReadTool(
+            "search_files", "Find text in files and file names.", SearchArgs, search_files, metered=True, sees_plan=True
+        ),
         ReadTool("find_large_files", "Find the largest files.", RankedArgs, find_large_files),
         ReadTool("find_duplicates", "Find files with identical contents.", RankedArgs, find_duplicates),
         ReadTool("suggest_cleanup", "Suggest what could be trashed.", RankedArgs, suggest_cleanup),
         ReadTool("audit_folder", "Check a folder for suspicious files.", AuditArgs, audit_folder),
         ReadTool("list_firewall_rules", "List Sayso's firewall rules.", Arguments, rules.list_firewall_rules),
+        ReadTool(
+            "check_command", "Say if a shell command is denied. Runs nothing.", CheckArgs, given_settings(check_command)
+        ),
     )
     actions = (
         Action("trash", "Move files or folders to the Trash.", TrashArgs, trash, files, lock="files"),
@@ -50,7 +69,16 @@ def build_catalogue(private_trash: str | None = None) -> Catalogue:
         ),
         Action("terminate", "Stop a process by asking it to quit (SIGTERM).", PidArgs, terminate, processes),
         Action("kill", "Force a process to end (SIGKILL). Unsaved work is lost.", PidArgs, kill, processes),
-        Action("undo", "Take back a trash, a move or an undo.", UndoArgs, undo, files, lock="files"),
+        changing("write_file", "Create or replace a text file.", WriteArgs, given_settings(prepare_write)),
+        changing("edit_file", "Replace one piece of text in a file.", EditArgs, given_settings(prepare_edit)),
+        changing(
+            "command",
+            "Rehearse a shell command. It is a card only if it changes files.",
+            CommandArgs,
+            command,
+            may_read=True,
+        ),
+        changing("undo", "Take back a card that changed files.", UndoArgs, undo),
         Action("set_priority", "Change a process's CPU priority.", PriorityArgs, prepare_priority, PriorityProbe()),
         Action(
             "block_address", "Block an IP address.", rules.AddressArgs, rules.prepare_address, firewall, lock="firewall"

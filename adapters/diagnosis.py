@@ -15,6 +15,7 @@ from ..engine.core.errors import Refusal, SaysoError
 from ..engine.core.wording import counted, size
 from .inspect.files.trash_can import trash_for
 from .inspect.files.volumes import mount_points
+from .sandbox.support import sandbox_support
 from .settings import Settings, load_settings
 from .store.sqlite import SqliteStore
 from .wiring import open_operator
@@ -53,6 +54,9 @@ def diagnose() -> Iterator[Check]:
     except SaysoError as error:
         yield Check(stage, "failed", error.message, error.hint)
         return
+    support = sandbox_support(settings)
+    lacks = "" if support.rehearses else f", so commands are not rehearsed{'' if support.confines else ' or confined'}"
+    yield Check("sandbox", "warning" if lacks else "ok", support.detail + lacks, support.hint)
     if not folders:
         yield Check("folders", "warning", "no folder is allowed yet", "To work on files: sayso allow PATH")
     yield from map(_folder, folders)

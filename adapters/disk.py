@@ -1,14 +1,41 @@
-"""Making a change to a folder survive a power cut."""
+"""Making changes to files and folders survive a power cut."""
 
+import ctypes
 import os
+import sys
+from collections.abc import Collection
 from contextlib import suppress
+
+_MOST_ONE_BY_ONE = 200
 
 
 def sync_folder(path: str) -> None:
     # Windows and some network file systems cannot, and give no other way.
     with suppress(OSError):
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        _sync(path)
+
+
+def sync_all(paths: Collection[str]) -> None:
+    """Files and folders on one volume."""
+    if len(paths) > _MOST_ONE_BY_ONE and sys.platform == "linux":
+        return _sync_volume(os.path.dirname(next(iter(paths))))
+    for path in paths:
+        (sync_folder if os.path.isdir(path) else _sync)(path)
+    return None
+
+
+def _sync(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _sync_volume(folder: str) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), folder)
+    finally:
+        os.close(descriptor)

@@ -8,9 +8,10 @@ from ..engine.core.denylist import HOME_LOCATIONS, SYSTEM_LOCATIONS
 from ..engine.core.errors import Failure
 from ..engine.core.policy import ADDED_BY_SETTINGS, Denylist
 from .inspect.files.trash_can import home_trash
+from .sandbox.scratch import scratch_places
 from .settings import Settings
 
-_OUR_FILES = re.compile(r"sayso\.db.*|head.*\.json|config\.toml|locks")
+_OUR_FILES = re.compile(r"sayso\.db.*|head.*\.json|config\.toml|locks|snapshots\.git|rehearsals")
 _MOVED_BY_VARIABLES = {
     "GNUPGHOME": "GPG keys",
     "PASSWORD_STORE_DIR": "a keychain",
@@ -54,7 +55,7 @@ def build_denylist(settings: Settings) -> Denylist:
     locations |= dict.fromkeys(settings.deny_paths, ADDED_BY_SETTINGS)
     locations[settings.trash or home_trash()] = "the Trash"
     state = [settings.home, *(settings.database + ending for ending in ("", "-wal", "-shm", "-journal", ".lock"))]
-    locations |= dict.fromkeys(state, "Sayso's own state")
+    locations |= dict.fromkeys([*state, *scratch_places(settings)], "Sayso's own state")
     # Both where it is named and where it really is: `~/.ssh` is often a link into a dotfiles folder.
     return Denylist(
         {place: what for path, what in locations.items() for place in _spellings(path)}, settings.deny_names

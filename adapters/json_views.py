@@ -6,6 +6,7 @@ from typing import Any
 from ..engine.core.card import Card
 from ..engine.core.errors import SaysoError
 from ..engine.core.wording import timestamp
+from ..engine.ports import Reading
 from ..engine.projections.activity import figures_of
 from ..engine.projections.rows import ActivityRow
 from ..engine.queries import PlanSummary
@@ -31,6 +32,7 @@ def card_json(card: Card) -> Json:
         "note": card.note,
         "supersedes": proposal.supersedes,
         "superseded_by": card.successor,
+        "dropped": card.dropped or None,
         "differences": [difference.model_dump() for difference in proposal.differences],
         "outcome": None,
     }
@@ -67,3 +69,10 @@ def activity_json(row: ActivityRow) -> Json:
     before, after = figures_of(row)
     fields = {name: value for name, value in row._asdict().items() if name != "figures"}
     return fields | {"time": timestamp(row.time), "before": before, "after": after}
+
+
+def proposed_json(results: Sequence[Card | Reading]) -> Json:
+    """A command that changed nothing gives a result and no card."""
+    view = cards_json([each for each in results if isinstance(each, Card)])
+    readings = [each.result for each in results if isinstance(each, Reading)]
+    return view | ({"result": readings[-1], "results": readings} if readings else {})

@@ -1,8 +1,10 @@
 """Settings, from `config.toml` and `SAYSO_*` variables. None of them can loosen a promise."""
 
 import os
+import re
+import shlex
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
@@ -16,7 +18,7 @@ from . import documents
 from .inspect.arguments import as_list, not_a_flag
 
 _SQLITE = "sqlite:///"
-_LISTS = ("deny_paths", "deny_names")
+_LISTS = ("deny_paths", "deny_names", "deny_commands", "toolchains", "command_credentials")
 
 
 def _anchored(path: str) -> str:
@@ -45,6 +47,35 @@ def _sqlite_url(url: str) -> str:
     return _SQLITE + _anchored(url.removeprefix(_SQLITE))
 
 
+def _variable_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name := name.strip()):
+        raise ValueError("should be the name of an environment variable, not its value")
+    return name
+
+
+def _command_words(command: str) -> str:
+    words = shlex.split(command)
+    if not words or re.search(r"[|;&<>$`\\]|\.\*", command):
+        raise ValueError("should be a program and some of its arguments, with * as the only kind of pattern")
+    return command
+
+
+def _as_rule(rule: Any) -> Any:
+    return {"command": rule} if isinstance(rule, str) else rule
+
+
+class DeniedCommand(Frozen):
+    command: Annotated[str, AfterValidator(_command_words)]
+    reason: str = "your settings deny it"
+
+    @property
+    def words(self) -> list[str]:
+        return shlex.split(self.command)
+
+
+_Positive = Annotated[float, BeforeValidator(not_a_flag), Field(gt=0, le=1_000_000_000)]
+
+
 class Options(Frozen):
     token_ttl_seconds: Annotated[float, BeforeValidator(not_a_flag), Field(gt=0, le=MAX_TOKEN_SECONDS)] = (
         MAX_TOKEN_SECONDS
@@ -56,11 +87,31 @@ class Options(Frozen):
     database_url: Annotated[str, AfterValidator(_sqlite_url)] | None = None
     deny_paths: Annotated[tuple[Annotated[str, AfterValidator(_literal_path)], ...], BeforeValidator(as_list)] = ()
     deny_names: Annotated[tuple[Annotated[str, AfterValidator(_bare_name)], ...], BeforeValidator(as_list)] = ()
+    deny_commands: Annotated[
+        tuple[Annotated[DeniedCommand, BeforeValidator(_as_rule)], ...], BeforeValidator(as_list)
+    ] = ()
+    sandbox: Literal["auto", "off"] = "auto"
+    toolchains: Annotated[tuple[Annotated[str, AfterValidator(_anchored)], ...], BeforeValidator(as_list)] = ()
+    command_credentials: Annotated[
+        tuple[Annotated[str, AfterValidator(_variable_name)], ...], BeforeValidator(as_list)
+    ] = ()
+    command_seconds: _Positive = 300
+    command_memory_mb: _Positive = 4_000
+    snapshot_max_mb: _Positive = 2_000
+    snapshot_days: _Positive = 14
 
 
 class Settings(Options):
     home: str
     trash: str | None = None  # a freedesktop Trash to use in place of the user's own
+
+    @property
+    def snapshots(self) -> str:
+        return os.path.join(self.home, "snapshots.git")
+
+    @property
+    def snapshot_max_bytes(self) -> int:
+        return int(self.snapshot_max_mb * 1_000_000)
 
     @property
     def database(self) -> str:

@@ -7,10 +7,12 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
+from ..engine.core.contents import FinalStatus, Outcome
+from ..engine.core.values import JsonObject
 from ..engine.executor import Executor
 from ..engine.folders import Folders
 from ..engine.journal import Journal
-from ..engine.ports import Catalogue, Clock, Effect, Progress
+from ..engine.ports import Catalogue, Clock, Context, Effect, Progress
 from ..engine.proposals import Proposals
 from ..engine.queries import Queries
 from ..engine.reads import Reads
@@ -21,7 +23,9 @@ from .catalogue import build_catalogue
 from .clock import system_clock
 from .home import build_denylist, make_home
 from .host import LocalHost
+from .inspect.by_work import by_work
 from .settings import Settings
+from .shadow.retention import prune_if_due
 from .store.head_file import HeadFile
 from .store.sqlite import SqliteStore
 
@@ -55,16 +59,30 @@ def person() -> str:
     return f"user:{getpass.getuser()}"
 
 
-def built_in_effects() -> dict[str, Effect]:
+def built_in_effects(settings: Settings) -> dict[str, Effect]:
     # Imported here, so that a process which only serves an agent never loads them.
+    from .effects.changes import apply_changes
+    from .effects.commands import run_command
     from .effects.files import relocate_all
     from .effects.firewall import change_rules
     from .effects.processes import send_signal, set_priority
 
+    kinds: dict[str, Effect] = {
+        "steps": relocate_all,
+        "edits": apply_changes,
+        "confined": partial(run_command, settings=settings),
+    }
+
+    def any_work(work: JsonObject, context: Context) -> tuple[FinalStatus, Outcome]:
+        return by_work(kinds, work)(work, context)
+
     return {
         "trash": relocate_all,
         "move": relocate_all,
-        "undo": relocate_all,
+        "write_file": apply_changes,
+        "edit_file": apply_changes,
+        "command": any_work,
+        "undo": any_work,
         "terminate": send_signal,
         "kill": send_signal,
         "set_priority": set_priority,
@@ -82,7 +100,7 @@ def _workbench(
     with closing(SqliteStore(settings.database)) as store:
         yield Workbench(
             journal=Journal(store, HeadFile(settings.head_file), clock, actor),
-            catalogue=catalogue or build_catalogue(settings.trash),
+            catalogue=catalogue or build_catalogue(lambda: settings),
             host=LocalHost(os.path.join(settings.home, "locks")),
             denylist=partial(build_denylist, settings),
             token_seconds=settings.token_ttl_seconds,
@@ -101,7 +119,9 @@ def open_operator(
     effects: Mapping[str, Effect] | None = None,
 ) -> Generator[Operator]:
     with _workbench(settings, person(), clock, progress, catalogue) as bench:
-        executor = Executor(bench, built_in_effects() if effects is None else effects)
+        executor = Executor(
+            bench, built_in_effects(settings) if effects is None else effects, partial(prune_if_due, bench, settings)
+        )
         yield Operator(
             bench, Folders(bench), Reads(bench), Proposals(bench), Review(bench), executor, Queries(bench.journal)
         )

@@ -1,19 +1,20 @@
 """From a request to a card. Proposing, editing and refreshing all come through here."""
 
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Generator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .core import events
 from .core.arguments import Arguments, check_text
-from .core.card import LIVE, Card
+from .core.card import LIVE, OPEN, Card
 from .core.comparison import Footprint
+from .core.contents import Preview
 from .core.errors import Refusal
 from .core.limits import MAX_CARDS_PER_PLAN
 from .core.token import Token
 from .journal import Entry
-from .ports import Context, Prepared
+from .ports import Action, Context, Layer, Prepared, Reading
 from .projections.rows import CardRow, PlanRow
 from .workbench import Workbench, new_id
 
@@ -27,10 +28,16 @@ class Request:
 
 @dataclass(frozen=True)
 class Draft:
+    card: str
     action: str
     prepared: Prepared
     reason: str
     token: Token
+
+    @property
+    def layers(self) -> list[Layer]:
+        preview = self.prepared.preview
+        return [Layer(self.card, preview.builds_on, self.prepared.work)] if preview.stacks else []
 
 
 @contextmanager
@@ -48,16 +55,23 @@ def refusing_os_errors() -> Generator[None]:
         ) from error
 
 
-def draft(bench: Workbench, request: Request, context: Context, vet: Callable[[Arguments], None] | None) -> Draft:
+def parse(bench: Workbench, request: Request) -> tuple[Action, Arguments, str]:
+    """The action, its arguments and the reason."""
     action = bench.catalogue.action(request.action)
     given = dict(request.args)
     reason = check_text("reason", given.pop("reason", None) or "")
     with refusing_os_errors():
-        args = action.arguments.parse(action.name, given)
-        if vet:
-            vet(args)
-        prepared = action.prepare(args, context)
-    return Draft(action.name, prepared, reason, Token.issue(bench.journal.clock(), bench.token_seconds))
+        return action, action.arguments.parse(action.name, given), reason
+
+
+def draft(bench: Workbench, action: Action, args: Arguments, reason: str, context: Context) -> Draft | Reading:
+    with bench.journal.read() as log:
+        card = new_id("c", lambda candidate: log.projections.get(CardRow, candidate))
+    with refusing_os_errors():
+        prepared = action.prepare(args, replace(context, card=card))
+    if isinstance(prepared, Reading):
+        return prepared
+    return Draft(card, action.name, prepared, reason, Token.issue(bench.journal.clock(), bench.token_seconds))
 
 
 class PlanUnderWay:
@@ -72,10 +86,30 @@ class PlanUnderWay:
         rows = entry.projections.cards(plan=self.id)
         self._size = max((row.place for row in rows), default=0)
         self._footprint = Footprint()
+        self._stacked: dict[str, Footprint] = {}  # apart, as a card may overlap those that it builds on
         for row in rows:
             if row.status in (*LIVE, "running"):
-                changes = entry.card(row.id, originals=True).preview.changes
-                self._footprint.add(f"card {row.id}", (change.path for change in changes))
+                self._occupy(row.id, f"card {row.id}", entry.card(row.id, originals=True).preview)
+
+    def _occupy(self, card: str, label: str, preview: Preview) -> None:
+        footprint = self._stacked.setdefault(card, Footprint()) if preview.stacks else self._footprint
+        footprint.add(label, (change.path for change in preview.changes))
+
+    def _check_fits(self, preview: Preview) -> None:
+        for base in preview.builds_on:
+            row = self._entry.projections.get(CardRow, base)
+            if row is None or row.status not in (*OPEN, "done"):
+                message = f"Card {base}, which this builds on, was decided while it was being prepared."
+                raise Refusal("base_not_run", message, "Propose it again.")
+        others = [footprint for card, footprint in self._stacked.items() if card not in preview.builds_on]
+        for footprint in filter(None, (self._footprint, *others)):
+            for change in preview.changes:
+                if owner := footprint.owner_of(change.path):
+                    raise Refusal(
+                        "overlap",
+                        f"{change.path} overlaps what {owner} of this plan changes.",
+                        "Run or reject that card first, or leave this path out.",
+                    )
 
     def add(self, new: Draft, label: str = "", **fields: Any) -> Card:
         """`fields` go on the event as they are. `label` is how a later overlap will name this card."""
@@ -83,26 +117,20 @@ class PlanUnderWay:
         if "order" not in fields:
             self._size += 1
             check_plan_size(self._size)
-        paths = [change.path for change in preview.changes]
-        for path in paths:
-            if owner := self._footprint.owner_of(path):
-                raise Refusal(
-                    "overlap",
-                    f"{path} overlaps what {owner} of this plan changes.",
-                    "Run or reject that card first, or leave this path out.",
-                )
+        self._check_fits(preview)
         defaults: dict[str, Any] = {
-            "card": unused_card_id(self._entry),
             "order": self._size,
             "proposed_by": actor,
             "reason_by": actor if new.reason else "",
         }
         self._title = self._title or preview.title
         event = events.CardProposed(
+            card=new.card,
             plan=self.id,
             plan_title=self._title,
             action=new.action,
             args=new.prepared.args.as_json(),
+            withheld=new.prepared.args.withheld(),
             preview=preview,
             work=new.prepared.work,
             token=new.token,
@@ -111,12 +139,8 @@ class PlanUnderWay:
             **defaults | fields,
         )
         self._entry.record(event)
-        self._footprint.add(label or f"card {event.card}", paths)
+        self._occupy(event.card, label or f"card {event.card}", preview)
         return self._entry.current(event.card)
-
-
-def unused_card_id(entry: Entry) -> str:
-    return new_id("c", lambda candidate: entry.projections.get(CardRow, candidate))
 
 
 def check_plan_size(cards: int) -> None:

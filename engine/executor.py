@@ -1,7 +1,7 @@
 """Claim, revalidate, act, measure, record. The only caller of an effect."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 
@@ -31,7 +31,9 @@ class RunReport:
 
 
 class Executor:
-    def __init__(self, bench: Workbench, effects: Mapping[str, Effect]) -> None:
+    def __init__(self, bench: Workbench, effects: Mapping[str, Effect], tidy: Callable[[], None]) -> None:
+        """`tidy` is called after each run."""
+        self._tidy = tidy
         self._bench = bench
         self._effects = effects
 
@@ -55,6 +57,7 @@ class Executor:
                 except Refusal as refusal:
                     report.problems[card.id] = refusal
             report.cards = self._cards(wanted)
+        self._tidy()
         return report
 
     def _cards(self, wanted: str) -> list[Card]:
@@ -89,6 +92,8 @@ class Executor:
                     f"This program cannot perform {card.proposal.action!r}.",
                     "Run the card from the program that proposed it.",
                 )
+            for base in card.preview.builds_on:
+                decisions.require_ran(entry.current(base), card.id)
             # A card's own stream cannot show that its last event was removed; the whole chain can.
             # The card is unexpired, so this covers minutes of the log, however long that is.
             deque(chain_after(entry.reader, card.position - 1), maxlen=0)

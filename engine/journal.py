@@ -68,7 +68,7 @@ class Entry(LogView):
 
     def _store_data(self, event: events.Event, bodies: dict[str, object]) -> str:
         original = event.model_dump(exclude={"attachments"})
-        data: dict[str, Any] = redact_all(original)
+        data: dict[str, Any] = redact_all(event.abridge(original))
         if event.keeps_original and lossless.dumps(data) != lossless.dumps(original):
             bodies[ORIGINAL] = original
         if bodies:

@@ -8,12 +8,13 @@ from .core import events, lossless
 from .core.card import Card, evolve
 from .core.errors import BadInput, Failure, tampered
 from .core.record import Head, Record, digest_of
+from .core.redaction import redact_all
 from .core.token import Moment
 from .core.wording import some
 from .ports import Reader
 from .projections.rows import CardRow, ConversationRow, PlanRow, TokenRow
 
-ORIGINAL = "original"  # the attachment that holds an event as it was before redaction
+ORIGINAL = "original"  # the attachment that holds an event as it was before it was abridged and redacted
 
 
 class LogView:
@@ -48,13 +49,24 @@ class LogView:
         original = self.attachment(event, ORIGINAL)
         return None if original is None else events.decode(record.type, record.version, original)
 
+    def _for_agents(self, record: Record, event: events.Event) -> events.Event:
+        """The stored event made whole but redacted. Diffs stay out, as a hunk can hold half a secret."""
+        original = self.attachment(event, ORIGINAL)
+        if original is None:
+            return event
+        data, part = record.fields(), "preview" if "preview" in original else "outcome"
+        passages = [each for each in original[part]["passages"] if each["kind"] != "diff"]
+        data[part] |= redact_all({"passages": passages, "changes": original[part]["changes"]})
+        data |= {"args": redact_all(original["args"])} if "args" in original else {}
+        return events.decode(record.type, record.version, data)
+
     def card(self, card_id: str, *, originals: bool | None = None) -> Card:
         """The card as recorded. Use `.at(now)` for its status at the time of asking."""
         card: Card | None = None
         redacted = False
         use_originals = self._originals if originals is None else originals
         for record, stored in self.stream(card_id):
-            event = (self._unredacted(record, stored) if use_originals else None) or stored
+            event = (self._unredacted if use_originals else self._for_agents)(record, stored) or stored
             redacted |= ORIGINAL in event.attachments
             if card is None and isinstance(event, events.CardProposed) and event.card == card_id:
                 card = Card(event, record.position, record.time)

@@ -118,6 +118,17 @@ class Context:
     policy: Policy
     progress: Progress
     find_card: Callable[[str], Card]
+    card: str = ""  # the id of the card being prepared
+    earlier: Sequence["Layer"] = ()  # the plan's unapplied changes, in order
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A card whose changes the later cards of its plan see."""
+
+    card: str
+    builds_on: tuple[str, ...]
+    work: JsonObject
 
 
 @dataclass(frozen=True)
@@ -136,6 +147,7 @@ class ReadTool:
     arguments: type[Arguments]
     run: Callable[[Any, Context], Reading]
     metered: bool = False  # it returns what files say, so it counts against the rate limit
+    sees_plan: bool = False  # it is given `Context.earlier`
 
 
 @dataclass(frozen=True)
@@ -163,9 +175,11 @@ class Action:
     name: str
     summary: str
     arguments: type[Arguments]
-    prepare: Callable[[Any, Context], Prepared]
+    prepare: Callable[[Any, Context], Prepared | Reading]
     probe: Probe
     lock: str | None = None  # cards that share one exclude each other from claim to outcome
+    sees_plan: bool = False  # it is given `Context.earlier`
+    may_read: bool = False  # preparing it can show that it changes nothing, and then it was a read
 
 
 Effect = Callable[[JsonObject, Context], tuple[FinalStatus, Outcome]]

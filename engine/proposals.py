@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .core import events, lossless
 from .core.arguments import Arguments, check_text
 from .core.card import LIVE, Card
 from .core.errors import BadInput, SaysoError
 from .core.record import digest_of
-from .drafting import Draft, PlanUnderWay, Request, check_plan_size, draft
+from .drafting import Draft, PlanUnderWay, Request, check_plan_size, draft, parse
 from .log_view import LogView
-from .reads import logged_name
+from .ports import Context, Reading
+from .reads import Reads, logged_name
+from .stacking import layers, stack
 from .upkeep import catch_up
 from .workbench import Workbench
 
@@ -30,8 +32,8 @@ class Proposals:
 
     def propose(
         self, requests: Sequence[Request], *, plan: str | None = None, title: str = "", reply: AgentReply | None = None
-    ) -> list[Card]:
-        """A card for every request, or no card at all."""
+    ) -> list[Card | Reading]:
+        """A card for every request, or no card at all. A command that changed nothing gives its reading instead."""
         bench, during = self._bench, reply.during if reply else None
         catch_up(bench)
         actions = {logged_name(request.action) for request in requests}
@@ -50,28 +52,52 @@ class Proposals:
                 plan = None if plan is None else log.plan_id(plan)
                 # Looked up first: once that card has run, its target may be gone.
                 known = [self._with_key(log, request) for request in requests]
-            context = bench.context()
-            drafts: list[Draft | Card] = []
+                sees_plan = any(_sees_plan(bench, request) for request in requests)
+                stacked = stack(log, plan) if sees_plan else []
+            context = replace(bench.context(), earlier=layers(stacked))
+            drafts: list[Draft | Card | Reading] = []
             for number, (request, card) in enumerate(zip(requests, known, strict=True), start=1):
                 with _naming_card(number, len(requests)):
-                    drafts.append(card or draft(bench, request, context, reply.vet if reply else None))
+                    drafts.append(new := card or self._draft(request, context, stacked, reply))
+                if isinstance(new, Draft):
+                    context = replace(context, earlier=[*context.earlier, *new.layers])
             return self._record(requests, drafts, plan, title, during)
+
+    def _draft(
+        self, request: Request, context: Context, stacked: Sequence[Card], reply: AgentReply | None
+    ) -> Draft | Card | Reading:
+        bench, reads = self._bench, Reads(self._bench)
+        action, args, reason = parse(bench, request)
+        if reply and not action.may_read:
+            reply.vet(args)
+        with bench.journal.read() as log:
+            reads.check_rate(log, action.name)
+            # Prepared again, it would land on top of itself.
+            for top in stacked[-1:] if reply else ():
+                if (top.proposal.action, top.proposal.args) == (action.name, args.as_json()):
+                    return log.current(top.id)
+        new = draft(bench, action, args, reason, context)
+        if isinstance(new, Reading):
+            return reads.record(action.name, request.args, args, new, reply.during if reply else None)
+        if reply and action.may_read:
+            reply.vet(args)
+        return new
 
     def _record(
         self,
         requests: Sequence[Request],
-        drafts: Sequence[Draft | Card],
+        drafts: Sequence[Draft | Card | Reading],
         plan: str | None,
         title: str,
         during: events.TurnRef | None,
-    ) -> list[Card]:
-        cards: list[Card] = []
+    ) -> list[Card | Reading]:
+        cards: list[Card | Reading] = []
         with self._bench.journal.write() as entry:
             under_way = PlanUnderWay(self._bench, entry, plan, title)
             for number, (request, new) in enumerate(zip(requests, drafts, strict=True), start=1):
-                if isinstance(new, Card):
+                if not isinstance(new, Draft):
                     cards.append(new)
-                elif same := self._with_key(entry, request) or (during and _identical(entry, new)):
+                elif same := self._with_key(entry, request) or (during and _identical(entry, new, plan)):
                     cards.append(same)
                 else:
                     with _naming_card(number, len(requests)):
@@ -88,12 +114,19 @@ class Proposals:
         return log.current(rows[0].id) if rows else None
 
 
-def _identical(log: LogView, new: Draft) -> Card | None:
-    for row in log.projections.cards(statuses=LIVE, actions=[new.action]):
+def _sees_plan(bench: Workbench, request: Request) -> bool:
+    action = bench.catalogue.actions.get(request.action.replace("-", "_").lower())
+    return action is not None and action.sees_plan
+
+
+def _identical(log: LogView, new: Draft, plan: str | None) -> Card | None:
+    preview = new.prepared.preview
+    # A change set in another plan would be missing from what this plan's later cards see.
+    for row in log.projections.cards(statuses=LIVE, actions=[new.action], plan=plan if preview.stacks else None):
         card = log.card(row.id, originals=True).at(log.now)
-        same = card.proposal.args == new.prepared.args.as_json()
+        same = card.proposal.args == new.prepared.args.as_json() and card.preview.builds_on == preview.builds_on
         # A card whose target has changed since would only be refused.
-        if card.status in LIVE and same and card.preview.subjects == new.prepared.preview.subjects:
+        if card.status in LIVE and same and card.preview.subjects == preview.subjects:
             return log.current(row.id)
     return None
 

@@ -11,6 +11,7 @@ from .core.record import Record
 from .journal import Journal
 from .log_view import LogView
 from .projections.rows import ActivityFilter, ActivityRow, CardRow, ConversationRow, PlanRow, TokenRow
+from .stacking import dependants
 from .workbench import is_plan
 
 
@@ -40,6 +41,10 @@ class Queries:
         with self._journal.read() as log:
             found = log.any_id(plan_or_card)
             return log.plan(found) if is_plan(found) else [log.current(found)]
+
+    def with_dependants(self, card: Card) -> list[Card]:
+        with self._journal.read() as log:
+            return [card, *dependants(log, card)]
 
     def queue(self) -> list[Card]:
         """Open cards: plan by plan, oldest plan first, each in its running order."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from .core import events
+from .core.arguments import Arguments
 from .core.contents import Finding
 from .core.errors import Refusal, SaysoError
 from .core.limits import MAX_TEXT_CHARACTERS
@@ -14,8 +15,9 @@ from .core.token import SECOND
 from .core.values import JsonObject
 from .drafting import refusing_os_errors
 from .log_view import LogView
-from .ports import Reading, ReadTool
+from .ports import Reading
 from .projections.rows import ActivityFilter
+from .stacking import layers, stack
 from .upkeep import catch_up
 from .workbench import Workbench
 
@@ -26,7 +28,10 @@ class Reads:
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench
 
-    def read(self, name: str, given: Mapping[str, Any], during: events.TurnRef | None = None) -> Reading:
+    def read(
+        self, name: str, given: Mapping[str, Any], during: events.TurnRef | None = None, plan: str | None = None
+    ) -> Reading:
+        """With a plan, the tools that can do so see its unapplied changes."""
         bench, asked = self._bench, _loggable(given)
         stream = during.conversation if during else events.DIRECT_STREAM
         resolved: JsonObject | None = None
@@ -48,26 +53,42 @@ class Reads:
                 args = tool.arguments.parse(tool.name, given)
                 resolved = args.model_dump(mode="json", exclude_defaults=True)
                 with bench.journal.read() as log:
-                    self._check_rate(log, tool)
-                reading = tool.run(args, bench.context())
-            safe = _redacted(reading)
-            attachments: dict[str, object] = {"result": safe.result}
-            if during:
-                attachments["targets"] = [target.key for target in reading.targets]
-            with bench.journal.write() as entry:
-                # Again, as the only writer: that is what makes the limit hold across processes.
-                self._check_rate(entry, tool)
-                done = events.ReadDone(
-                    tool=tool.name, asked=asked, args=resolved, summary=safe.summary, bytes=safe.bytes, during=during
-                )
-                entry.append(stream, done, attachments)
-        return reading if bench.journal.originals else safe
+                    plan = None if plan is None else log.plan_id(plan)
+                    earlier = layers(stack(log, plan)) if tool.sees_plan else []
+                    self.check_rate(log, tool.name)
+                reading = tool.run(args, replace(bench.context(), earlier=earlier))
+            return self.record(tool.name, given, args, reading, during)
 
-    def _check_rate(self, log: LogView, tool: ReadTool) -> None:
-        if not tool.metered:
+    def record(
+        self, tool: str, given: Mapping[str, Any], args: Arguments, reading: Reading, during: events.TurnRef | None
+    ) -> Reading:
+        safe = _redacted(reading)
+        attachments: dict[str, object] = {"result": safe.result}
+        if during:
+            attachments["targets"] = [target.key for target in reading.targets]
+        withheld = dict.fromkeys(args.withheld(), "")
+        if withheld:
+            attachments["args"] = redact_all(args.as_json())
+        done = events.ReadDone(
+            tool=tool,
+            asked=_loggable({**given, **withheld}),
+            args=args.model_dump(mode="json", exclude_defaults=True) | withheld,
+            summary=safe.summary,
+            bytes=safe.bytes,
+            during=during,
+        )
+        with self._bench.journal.write() as entry:
+            # Again, as the only writer: that is what makes the limit hold across processes.
+            self.check_rate(entry, tool)
+            entry.append(during.conversation if during else events.DIRECT_STREAM, done, attachments)
+        return reading if self._bench.journal.originals else safe
+
+    def check_rate(self, log: LogView, tool: str) -> None:
+        catalogue, limit = self._bench.catalogue, self._bench.reads_per_minute
+        metered = [each.name for each in catalogue.reads.values() if each.metered]
+        metered += [each.name for each in catalogue.actions.values() if each.may_read]
+        if tool not in metered:
             return
-        limit = self._bench.reads_per_minute
-        metered = (each.name for each in self._bench.catalogue.reads.values() if each.metered)
         rows = (
             row for name in metered for row in log.projections.activity(ActivityFilter(limit, name, outcome="read"))
         )

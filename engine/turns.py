@@ -14,7 +14,7 @@ from .core.grounding import Evidence, check_grounded
 from .core.limits import MAX_REQUEST_CHARACTERS
 from .core.redaction import redact, redact_all
 from .core.values import Frozen
-from .drafting import Request
+from .drafting import Request, refusing_os_errors
 from .log_view import LogView
 from .ports import Reading
 from .projections.rows import CardRow
@@ -127,7 +127,7 @@ class Turn:
 
     def read(self, tool: str, args: Mapping[str, Any]) -> Reading:
         with _redacting_errors():
-            return Reads(self._bench).read(tool, args, self.now())
+            return Reads(self._bench).read(tool, args, self.now(), self.plan)
 
     def note(self, event: events.TurnPlanned | events.ModelReplied | events.ToolAnswered, body: Frozen) -> None:
         """Record a step of the conversation. What was said goes in an attachment, where it can be erased."""
@@ -136,17 +136,18 @@ class Turn:
         with self._bench.journal.write() as entry:
             entry.append(self.conversation, event, {"body": said})
 
-    def propose(self, action: str, args: Mapping[str, Any], key: str | None = None) -> Card:
+    def propose(self, action: str, args: Mapping[str, Any], key: str | None = None) -> Card | Reading:
         during = self.now()
         with _redacting_errors():
             reply = AgentReply(during, partial(self._vet, action))
             [card] = Proposals(self._bench).propose([Request(action, args, key)], plan=self.plan, reply=reply)
-        if card.proposal.during == during:
+        if isinstance(card, Card) and (card.proposal.during == during or (card.preview.stacks and not self.plan)):
             self.plan = card.plan
         return card
 
     def _vet(self, action: str, args: Arguments) -> None:
-        targets = args.targets()
+        with refusing_os_errors():
+            targets = args.targets()
         with self._bench.journal.read() as log:
             evidence = _evidence(log, self.now(), targets)
         check_grounded(action, targets, evidence)

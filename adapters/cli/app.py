@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from .commands import agent, audit, cards, demo, evaluate, history, review, setup, tools
+from .commands import agent, audit, cards, demo, evaluate, history, review, setup, snapshots, tools
 
 
 def _either_separator(token: str) -> str:
@@ -42,6 +42,7 @@ _PANELS = {
         cards.queue,
         cards.plans,
         cards.show,
+        snapshots.diff,
         review.review,
         cards.approve,
         cards.reject,
@@ -50,7 +51,7 @@ _PANELS = {
         cards.run,
         cards.undo,
     ),
-    "Look back": (history.activity, history.trash, history.events),
+    "Look back": (history.activity, history.trash, snapshots.snapshots, history.events),
 }
 for _panel, _commands in _PANELS.items():
     for _command in _commands:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from ...engine.core.card import LIVE, Card
+from ...engine.core.contents import Passage
 from ...engine.core.token import Moment
 from ...engine.core.wording import before_and_after
 from ...engine.executor import RunReport
@@ -11,6 +12,11 @@ from .output import Part, say
 
 BODY = " " * 4
 QUOTED = f"{BODY}│ "
+_MOST_DIFF_LINES = 120
+_MOST_OUTPUT_LINES = 40
+_MOST_ITEMS = 20
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", "(": "dim"}
+_CHANGE_STYLES = {"added": "green", "modified": "yellow", "deleted": "red"}
 _STYLES = {
     "pending": "yellow",
     "awaiting_review": "yellow",
@@ -44,12 +50,50 @@ def _heading(card: Card, now: Moment) -> None:
     say((f"{card.id}  {card.preview.title}", "bold"), " · ", styled(card.status), successor, expiry)
 
 
+def change_line(line: str) -> Part:
+    return line, _CHANGE_STYLES.get(line.partition(" ")[0], "")
+
+
+def show_diff(lines: Sequence[str], margin: str = QUOTED) -> None:
+    for line in lines:
+        say((line.replace("\t", "⇥   "), _DIFF_STYLES.get(line[:1], "")), margin=margin)
+
+
+def _show_passages(passages: Sequence[Passage], card_id: str) -> None:
+    room, left_out = _MOST_DIFF_LINES, 0
+    for passage in passages:
+        lines = passage.text.removesuffix("\n").split("\n")
+        if passage.kind == "diff":
+            if room > 0:
+                say((passage.title, "bold"), margin=BODY)
+                show_diff(lines[:room])
+            left_out, room = left_out + len(lines[max(0, room) :]), room - len(lines)
+            continue
+        say((f"In {passage.title}:" if passage.kind == "command" else "Output:", "dim"), margin=BODY)
+        if passage.kind == "output" and len(lines) > _MOST_OUTPUT_LINES:
+            cut = f"{len(lines) - _MOST_OUTPUT_LINES:,} earlier lines are in: sayso show {card_id} --json"
+            say((cut, "dim"), margin=BODY)
+            lines = lines[-_MOST_OUTPUT_LINES:]
+        for line in lines:
+            say((line.expandtabs(4), "bold" if passage.kind == "command" else ""), margin=QUOTED)
+    if left_out:
+        say((f"{left_out:,} more lines of diff: sayso diff {card_id}", "yellow"), margin=BODY)
+
+
 def show_card(card: Card, now: Moment) -> None:
     proposal, preview = card.proposal, card.preview
     _heading(card, now)
+    # Diffs come before the summary and the warnings, which they would otherwise scroll away.
+    _show_passages(preview.passages, card.id)
     for step in preview.steps or (preview.target,):
-        say(step, margin=BODY)
+        say(change_line(step) if preview.stacks else step, margin=BODY)
     say(f"{preview.impact} · {preview.undo}", margin=BODY)
+    if preview.risks:
+        say(("Risks: ", "dim"), (", ".join(preview.risks).replace("_", " "), "bold yellow"), margin=BODY)
+    if preview.builds_on:
+        say(("Builds on: ", "dim"), ", ".join(preview.builds_on), margin=BODY)
+    if card.dropped:
+        say(card.dropped, margin=BODY)
     for warning in preview.warnings:
         say((f"! {warning}", "yellow"), margin=BODY)
     # After the steps, which can be long enough to scroll anything above them away.
@@ -59,7 +103,7 @@ def show_card(card: Card, now: Moment) -> None:
     if preview.confirm and card.status == "pending":
         say((f"! To approve it you must type: {preview.confirm}", "yellow"), margin=BODY)
     if card.redacted:
-        say(("! A secret on this card is shown redacted.", "yellow"), margin=BODY)
+        say(("! Parts of this card are redacted or erased.", "yellow"), margin=BODY)
     replaces = f" · replaces {proposal.supersedes}" if proposal.supersedes else ""
     decided = f" · decided by {card.decided_by}" if card.decided_by else ""
     say((f"plan {card.plan} · proposed by {proposal.proposed_by}{replaces}{decided}", "dim"), margin=BODY)
@@ -72,10 +116,18 @@ def show_card(card: Card, now: Moment) -> None:
 def _show_outcome(card: Card, *, every_item: bool) -> None:
     if not (outcome := card.outcome):
         return
+    _show_passages(outcome.passages, card.id)
     say(("Outcome: ", "bold"), outcome.message, margin=BODY)
-    for item in outcome.items:
-        if every_item or card.status != "done":
-            say(styled(item.status), f" {item.path}: {item.message}", margin=BODY + "  ")
+    # A change set's paths are on the card already, so only those with news are listed again.
+    is_listed = card.preview.stacks
+    items = [each for each in outcome.items if each.status != "done" or (every_item and (each.detail or not is_listed))]
+    if card.status != "done" and not is_listed:
+        items = list(outcome.items)
+    most = _MOST_ITEMS if card.preview.passages or is_listed else len(items)
+    for item in sorted(items, key=lambda each: is_listed and each.status != "failed")[:most]:
+        say(styled(item.status), f" {item.path}: {item.message}", margin=BODY + "  ")
+    if len(items) > most:
+        say((f"and {len(items) - most:,} more: sayso show {card.id} --json", "dim"), margin=BODY + "  ")
     if figures := before_and_after(outcome.before, outcome.after):
         say((figures, "dim"), margin=BODY)
 

@@ -31,10 +31,10 @@ def show_result(result: JsonObject) -> None:
             tables[name] = records
         elif name == "omitted" and value:
             say((f"{value} more are not shown. To see them, raise --limit.", "yellow"))
-        elif name == "text":
-            for line in str(value).removesuffix("\n").split("\n"):
+        elif name in ("text", "output"):
+            for line in str(value).removesuffix("\n").split("\n") if value else ():
                 say(line.removesuffix("\r").expandtabs(4), margin="│ ")
-        elif name != "omitted" and not (name == "next_offset" and value is None):
+        elif name not in ("omitted", "rehearsal") and not (name == "next_offset" and value is None):
             say((f"{_label(name)}: ", "dim"), _cell(name, value))
     for name, records in tables.items():
         present = dict.fromkeys(column for record in records for column in record)

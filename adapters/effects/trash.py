@@ -25,8 +25,7 @@ def put(path: str, can: TrashCan, context: Context) -> str:
 
         send2trash.send2trash(path)
         return _find(path, status, can)
-    for folder in (can.folder, can.files, can.info):
-        os.makedirs(folder, mode=0o700, exist_ok=True)
+    _make_folders(can)
     location = _first_free(path, can)
     if len(os.fsencode(os.path.basename(path))) > _LONGEST_NAME or os.path.lexists(location):
         return _put_ourselves(path, can, context)
@@ -58,8 +57,22 @@ def _first_free(path: str, can: TrashCan) -> str:
     return next(place for place in locations if not os.path.exists(place) and not os.path.exists(can.record_of(place)))
 
 
-def _put_ourselves(path: str, can: TrashCan, context: Context) -> str:
-    location = _write_record(path, can)
+def put_copy(copy: str, original: str, can: TrashCan, context: Context) -> str:
+    """A copy of something that is gone already, filed under the path that it had."""
+    if can.native:
+        os.rename(copy, named := os.path.join(os.path.dirname(copy), os.path.basename(original)))
+        return put(named, can, context)
+    _make_folders(can)
+    return _put_ourselves(copy, can, context, original)
+
+
+def _make_folders(can: TrashCan) -> None:
+    for folder in (can.folder, can.files, can.info):
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+
+
+def _put_ourselves(path: str, can: TrashCan, context: Context, original: str | None = None) -> str:
+    location = _write_record(original or path, can)
     try:
         relocate(path, location, context)
     finally:

@@ -85,7 +85,7 @@ def run(
 
 def _confined(scratch: Scratch) -> Catalogue:
     """Only the child process and its port can be looked at, and so only they can be grounded."""
-    catalogue = build_catalogue(scratch.settings.trash)
+    catalogue = build_catalogue(lambda: scratch.settings)
 
     def run_confined(tool: ReadTool, args: Any, context: Context) -> Reading:
         if getattr(args, "pid", scratch.pid) != scratch.pid or getattr(args, "port", scratch.port) != scratch.port:

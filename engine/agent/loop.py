@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..core import events, lossless
+from ..core.card import Card
 from ..core.errors import BadInput, Failure, SaysoError
 from ..turns import AgentHandle, Turn
 from .asking import Asker, GaveUp
 from .model import Model, ModelError, Reply
-from .payload import answer_for, within_budget
+from .payload import answer_for, answer_for_card, within_budget
 from .planning import parse_plan, plan_from_goal, planning_messages
 from .prompts import CORRECTIONS, card_news, fitted_history, summing_up_messages, system_prompt
 from .recovery import Found, Recovered, recover
@@ -64,6 +65,7 @@ class _Run:
         self._toolbox = agent.toolbox
         self._asker = Asker(agent.model, agent.watcher, agent.bounds.seconds)
         self._made: Counter[str] = Counter()
+        self._top = ""  # the newest change set
 
     def _turns(self) -> list[TurnRecord]:
         return transcript(self._agent.handle, self._turn.conversation)[: self._turn.number]
@@ -171,8 +173,8 @@ class _Run:
         except SaysoError as error:
             error = error.redacted()
             code, answer = error.code, Answer(payload=f"Error ({error.code}): {error}", excerpt=error.message)
-        # Another reason does not make it another call.
-        self._made[signature := lossless.canonical([call.name, call.arguments | {"reason": None}])] += 1
+        # Another reason does not make it another call. An edit in between does.
+        self._made[signature := lossless.canonical([call.name, call.arguments | {"reason": None}, self._top])] += 1
         if self._made[signature] > 1:
             answer = answer.model_copy(update={"payload": f"{answer.payload}\n{CORRECTIONS['repeated']}"})
         self._turn.note(events.ToolAnswered(during=self._turn.now(), call=call.id, code=code, proposed=card), answer)
@@ -183,14 +185,15 @@ class _Run:
         if not (tool := self._toolbox.tools.get(call.name)):
             names = ", ".join(self._toolbox.tools)
             raise BadInput("unknown_tool", f"There is no tool named {call.name[:100]!r}.", f"Use one of: {names}.")
-        if tool.is_action:
-            card = self._turn.propose(call.name, call.arguments)
-            line = f"Proposed as card {card.id}, not run: {card.preview.title}, {card.preview.target}."
-            return Answer(payload=f"{line} The person will decide it.", excerpt=line), card.id
         budget = min(16_000, self._agent.model.context_tokens // 2)
-        return answer_for(
-            call.name, self._turn.read(call.name, within_budget(tool, call.arguments, budget)), budget
-        ), None
+        if tool.is_action:
+            result = self._turn.propose(call.name, call.arguments)
+        else:
+            result = self._turn.read(call.name, within_budget(tool, call.arguments, budget))
+        if not isinstance(result, Card):
+            return answer_for(call.name, result, budget), None
+        self._top = result.id if result.preview.stacks else self._top
+        return answer_for_card(result, budget), result.id
 
 
 def _gave_up(code: str, cause: str) -> GaveUp:

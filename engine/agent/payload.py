@@ -2,11 +2,12 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
 from ..core import lossless
-from ..core.contents import Finding
+from ..core.card import Card
+from ..core.contents import Finding, Passage
 from ..core.values import JsonObject
 from ..ports import Reading
 from ..turns import Tool
@@ -26,6 +27,26 @@ def answer_for(tool: str, reading: Reading, budget: int) -> Answer:
     is_whole = text == payload(reading.result, sys.maxsize, sys.maxsize)
     excerpt = reading.summary if is_whole else f"{reading.summary} (the model was shown only part)"
     return Answer(payload=text, excerpt=excerpt, findings=(*reading.findings, *_gaps(tool, reading)))
+
+
+def answer_for_card(card: Card, budget: int) -> Answer:
+    preview = card.preview
+    line = f"Proposed as card {card.id}, not run: {preview.title}, {preview.target}."
+    text = f"{line} The person will decide it."
+    if preview.stacks:
+        text += f" Your later commands, edits and file reads already see its changes: {preview.impact}."
+    return Answer(payload=text + printed(preview.passages, budget // 2), excerpt=line)
+
+
+def printed(passages: Iterable[Passage], most: int) -> str:
+    return "".join(f" Output: {_dumps(shortened(each.text, most))}" for each in passages if each.kind == "output")
+
+
+def shortened(output: str, most: int) -> str:
+    """Mostly the end, where a build or a test run says how it went."""
+    if len(output) <= most:
+        return output
+    return f"{output[: most // 4]}… ({len(output) - most} characters not shown) …{output[-(most - most // 4) :]}"
 
 
 def _gaps(tool: str, reading: Reading) -> Iterator[Finding]:
@@ -65,6 +86,8 @@ def _shrink(value: Any, items: int, characters: int, name: str = "") -> Any:
         return [_shrink(item, items, characters, name) for item in every[:items]] + rest
     if isinstance(value, str) and name.endswith("_at"):
         return value[:10]
+    if isinstance(value, str) and name == "output":
+        return shortened(value, characters)
     # Never a path: half of one names something else.
     if isinstance(value, str) and name in ("text", "command", "evidence"):
         most = min(characters, 200) if name == "command" else characters

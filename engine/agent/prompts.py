@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ..core import lossless
 from ..core.card import Card
 from .model import Message, RawCall, ToolSpec
+from .payload import printed, shortened
 from .transcript import Exchange, TurnRecord
 
 _CHARACTERS_PER_TOKEN = 3  # low, since paths and JSON tokenise badly
@@ -38,11 +39,13 @@ def card_news(cards: Iterable[Card]) -> Iterator[str]:
             line += ", and has not run"
         if card.successor:
             line += f": the person replaced it with card {card.successor}"
+        if card.dropped:
+            line += f": {card.dropped.rstrip('.')}"
         if card.proposal.supersedes:
-            line += f". Its arguments: {lossless.canonical(card.proposal.args)}"
+            line += f". Its arguments: {shortened(lossless.canonical(card.proposal.args), 2_000)}"
         if card.note:
             line += f'. The person said: "{card.note}"'
-        yield f"{line}. {card.outcome.message}" if card.outcome else f"{line}."
+        yield f"{line}. {card.outcome.message}{printed(card.outcome.passages, 2_000)}" if card.outcome else f"{line}."
 
 
 def _messages(turn: TurnRecord, dropped: int) -> Iterator[Message]:

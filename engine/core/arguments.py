@@ -40,6 +40,10 @@ Text = Annotated[str, AfterValidator(lambda text: check_text("text", text))]
 
 
 class Arguments(Frozen):
+    def withheld(self) -> tuple[str, ...]:
+        """The names of those that hold file contents, which belong in an attachment."""
+        return ()
+
     def targets(self) -> list[Target]:
         """What an agent must have seen before it may propose this."""
         return []

@@ -46,7 +46,9 @@ class Card:
     runner: Runner | None = None
     before: Figures = field(default_factory=Figures)
     outcome: Outcome | None = None
-    redacted: bool = False  # a secret in it is masked, so it must not be acted on
+    redacted: bool = False  # part of it is masked or missing, so it must not be acted on
+    dropped: str = ""  # why it was superseded with no successor
+    pruned: bool = False  # its snapshot is gone
 
     @property
     def id(self) -> str:
@@ -58,7 +60,11 @@ class Card:
 
     @property
     def preview(self) -> Preview:
-        return self.proposal.preview
+        preview = self.proposal.preview
+        if self.pruned:
+            gone = "can no longer be undone: its snapshot was pruned"
+            return preview.model_copy(update={"undoable": False, "undo": gone})
+        return preview
 
     def at(self, now: Moment) -> "Card":
         """The card as it stands now, whether or not its expiry has been recorded yet."""
@@ -72,7 +78,7 @@ def can_become(status: Status, following: Status) -> bool:
 
 
 def status_after(status: Status, event: events.CardEvent) -> Status:
-    if isinstance(event, events.Refused):
+    if isinstance(event, events.Refused | events.SnapshotPruned):
         return status
     following = event.status if isinstance(event, events.CardFinished) else _LEADS_TO.get(type(event))
     # Two events lead to `running`: only a claim enters it, and only a revalidation stays in it.
@@ -89,7 +95,9 @@ def evolve(card: Card, event: events.CardEvent, actor: str, time: int) -> Card:
         case events.CardApproved(note=note) | events.CardRejected(reason=note):
             return replace(card, decided_by=actor, note=note)
         case events.CardSuperseded():
-            return replace(card, successor=event.by)
+            return replace(card, successor=event.by, dropped=event.message)
+        case events.SnapshotPruned():
+            return replace(card, pruned=True)
         case events.CardClaimed():
             return replace(card, runner=event.runner)
         case events.CardRevalidated():

@@ -29,6 +29,9 @@ class Footprint:
         self._paths: dict[str, str] = {}
         self._parents: dict[str, str] = {}
 
+    def __bool__(self) -> bool:
+        return bool(self._paths)
+
     def add(self, owner: str, paths: Iterable[str]) -> None:
         for path in paths:
             self._paths[path] = owner

@@ -20,6 +20,14 @@ class Subject(Frozen):
     state: str = ""  # differs once that same thing has been changed
 
 
+class Passage(Frozen):
+    """Lines that Sayso did not write, shown set apart from its own."""
+
+    kind: Literal["command", "output", "diff"]
+    text: str
+    title: str = ""
+
+
 class Preview(Frozen):
     """All that Sayso measured. The proposer's own words are kept apart from it."""
 
@@ -35,6 +43,9 @@ class Preview(Frozen):
     changes: tuple[Change, ...] = ()
     subjects: tuple[Subject, ...] = ()
     confirm: str | None = None  # text that the approver must type
+    passages: tuple[Passage, ...] = ()
+    stacks: bool = False  # later cards of its plan see its changes before they are applied
+    builds_on: tuple[str, ...] = ()  # every card that must have run first
 
 
 class Difference(Frozen):
@@ -51,6 +62,7 @@ class Item(Frozen):
     status: Literal["done", "failed", "not_done", "unknown"]
     message: str
     detail: JsonObject = {}  # what an undo needs
+    private: JsonObject = {}  # more of that, too bulky or telling for the event itself
 
 
 class Outcome(Frozen):
@@ -60,6 +72,9 @@ class Outcome(Frozen):
     before: Figures = {}
     after: Figures = {}
     items: tuple[Item, ...] = ()
+    passages: tuple[Passage, ...] = ()
+    changes: tuple[Change, ...] = ()  # where they were not known beforehand
+    exit_code: int | None = None  # of a command that really ran
 
 
 Severity = Literal["high", "medium", "low", "info"]

@@ -25,9 +25,18 @@ def reject(card: Card, reason: str) -> events.CardRejected:
     return events.CardRejected(card=card.id, reason=reason)
 
 
-def supersede(card: Card, successor: str, cause: str) -> events.CardSuperseded:
+def supersede(card: Card, successor: str | None, cause: str, message: str = "") -> events.CardSuperseded:
     require(card, "superseded")
-    return events.CardSuperseded(card=card.id, by=successor, cause=cause)
+    return events.CardSuperseded(card=card.id, by=successor, cause=cause, message=message)
+
+
+def require_ran(base: Card, dependant: str) -> None:
+    if base.status != "done":
+        raise Refusal(
+            "base_not_run",
+            f"Card {dependant} builds on card {base.id}, which is {base.status}. Nothing was done.",
+            f"Decide and run that card first, or refresh it: sayso review {base.plan}",
+        )
 
 
 def claim(card: Card, now: Moment, here: Origin, runner: Runner) -> events.CardClaimed:
@@ -46,8 +55,8 @@ def require_original(card: Card) -> None:
     if card.redacted:
         raise Refusal(
             "erased",
-            f"Card {card.id} held a secret, and its unredacted copy was erased or not imported.",
-            "Sayso never acts on a redacted copy. Propose the change afresh with: sayso plan",
+            f"Card {card.id} is not whole: its attachments were erased or not imported.",
+            "Sayso never acts on a partial or redacted copy. Propose the change afresh with: sayso plan",
         )
 
 
@@ -80,6 +89,10 @@ def why_not(card: Card) -> Refusal:
             )
         case "rejected":
             return Refusal("rejected", f"{name} was rejected.", "To have it after all, propose it again.")
+        case "superseded" if card.successor is None:
+            return Refusal(
+                "superseded", f"{name} was dropped. {card.dropped}", "To have it after all, propose it again."
+            )
         case "superseded":
             return Refusal(
                 "superseded", f"{name} was replaced by {card.successor}.", f"See: sayso show {card.successor}"

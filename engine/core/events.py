@@ -7,21 +7,27 @@ from pydantic import ValidationError
 
 from .contents import Difference, FinalStatus, Origin, Outcome, Preview, Runner
 from .errors import from_newer_release, tampered
+from .limits import MAX_PATHS_PER_CARD
 from .token import Token
 from .values import Figures, Frozen, JsonObject
 
 POLICY_STREAM = "policy"
 LOG_STREAM = "log"
 DIRECT_STREAM = "direct"  # reads and refused proposals outside any conversation
+_CHANGES_IN_EVENT = 100
 
 
 class Event(Frozen):
     type: ClassVar[str]
     version: ClassVar[int] = 1
-    # Sayso acts on this event, so where redaction alters it the original is kept as an attachment.
+    # Sayso acts on this event, so where redacting or abridging alters it the original is kept as an attachment.
     keeps_original: ClassVar[bool] = False
 
     attachments: dict[str, str] = {}  # digests, by name
+
+    def abridge(self, data: dict[str, Any]) -> dict[str, Any]:
+        """This event's data, less the bodies that only its original may hold."""
+        return data
 
 
 class TurnRef(Frozen):
@@ -128,6 +134,14 @@ class CardProposed(CardEvent):
     during: TurnRef | None = None
     supersedes: str | None = None
     differences: tuple[Difference, ...] = ()
+    withheld: tuple[str, ...] = ()  # the arguments that hold file contents
+
+    def abridge(self, data: dict[str, Any]) -> dict[str, Any]:
+        if not self.preview.stacks and not self.preview.passages:
+            return data
+        args = data["args"] | dict.fromkeys(self.withheld, "")
+        # The subjects hold digests, which would confirm a guess at a short file.
+        return data | {"args": args, "work": {}, "preview": _abridged(data["preview"]) | {"subjects": ()}}
 
 
 class CardApproved(CardEvent):
@@ -142,8 +156,9 @@ class CardRejected(CardEvent):
 
 class CardSuperseded(CardEvent):
     type = "card.superseded"
-    by: str
+    by: str | None  # null for a card that lost what it built on, and could not be prepared without it
     cause: str
+    message: str = ""
 
 
 class CardExpired(CardEvent):
@@ -166,6 +181,18 @@ class CardFinished(CardEvent):
     keeps_original = True
     status: FinalStatus
     outcome: Outcome
+
+    def abridge(self, data: dict[str, Any]) -> dict[str, Any]:
+        items = [item | {"private": {}} for item in data["outcome"]["items"][:MAX_PATHS_PER_CARD]]
+        return data | {"outcome": _abridged(data["outcome"]) | {"items": items}}
+
+
+def _abridged(part: dict[str, Any]) -> dict[str, Any]:
+    return part | {"passages": (), "changes": part["changes"][:_CHANGES_IN_EVENT]}
+
+
+class SnapshotPruned(CardEvent):
+    type = "snapshot.pruned"
 
 
 class FolderEvent(Event):
@@ -216,6 +243,7 @@ EVENT_TYPES: dict[str, type[Event]] = {
         CardClaimed,
         CardRevalidated,
         CardFinished,
+        SnapshotPruned,
         FolderAllowed,
         FolderRemoved,
         AttachmentsErased,

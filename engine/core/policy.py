@@ -4,7 +4,7 @@ import os.path
 import re
 import shlex
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import translate
 
@@ -32,14 +32,28 @@ def _matcher(patterns: Iterable[str]) -> re.Pattern[str]:
     return re.compile("|".join(translate(fold(pattern)) for pattern in patterns) or "(?!)")
 
 
+def _clue(pattern: str) -> str:
+    """Text that every name matching the pattern holds."""
+    return max(re.split(r"[*?]|\[.*\]", fold(pattern)), key=len)
+
+
 class Denylist:
-    def __init__(self, locations: Mapping[str, str], added_names: Iterable[str] = ()) -> None:
+    def __init__(self, locations: Mapping[str, str], added_names: Collection[str] = ()) -> None:
         """`locations` maps each denied absolute path to what it holds."""
         self._locations = {fold(path): what for path, what in locations.items()}
         self._parents = {fold(parent): path for path in locations for parent in ancestors(path)}
         self._added = _matcher(added_names)
         self._any_name = _matcher(pattern for patterns in NAMES.values() for pattern in patterns)
         self._shareable = _matcher(SHAREABLE_NAMES)
+        self._clues = {_clue(each) for patterns in (*NAMES.values(), added_names) for each in patterns}
+        self.locations = tuple(locations)
+
+    def among(self, folder: str, names: Collection[str]) -> dict[str, str]:
+        """Which of a folder's entries are denied, and why. Most folders are cleared without looking at each."""
+        joined = fold("/".join(names))
+        if fold(folder) not in self._parents and not any(clue in joined for clue in self._clues):
+            return {}
+        return {name: why for name in names if (why := self.why_entry(os.path.join(folder, name), name))}
 
     def why_entry(self, path: str, name: str) -> str | None:
         """Why one entry is denied, leaving aside the folders above it."""
@@ -78,6 +92,11 @@ class Policy:
         self.denylist.check(path)
         if not any(is_within(path, folder) for folder in self.allowed):
             raise _not_allowed(f"{path} is outside the allowed folders.", path)
+
+    def folder_of(self, path: str) -> str:
+        """The innermost allowed folder that holds the path."""
+        self.check_read(path)
+        return max((folder for folder in self.allowed if is_within(path, folder)), key=len)
 
     def check_change(self, path: str) -> None:
         """The path is to be removed, moved or created, which changes the folder that holds it."""

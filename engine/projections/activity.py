@@ -21,6 +21,7 @@ OUTCOMES = (
     "removed",
     "erased",
     "accepted",
+    "pruned",
 )
 _BOOKKEEPING = (
     events.CardClaimed,
@@ -52,7 +53,7 @@ def describe(record: Record, event: events.Event, card: CardRow | None) -> Activ
         case events.DecisionRefused():
             return row._replace(message=f"Could not {event.decision}: {event.message}")
         case events.CardSuperseded():
-            return row._replace(message=f"{event.cause}, now {event.by}")
+            return row._replace(message=f"{event.cause}, now {event.by}" if event.by else event.message)
         case events.CardFinished(outcome=result):
             figures = lossless.dumps([result.before, result.after])
             return row._replace(outcome=event.status, code=result.code, message=result.message, figures=figures)

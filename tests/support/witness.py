@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from sayso.adapters.catalogue import build_catalogue
+from sayso.adapters.settings import load_settings
 from sayso.adapters.wiring import built_in_effects
 from sayso.engine.core.arguments import Arguments
 from sayso.engine.core.contents import Outcome, Preview
@@ -56,4 +57,4 @@ def catalogue():
 
 
 def effects():
-    return built_in_effects() | {"tally": tally}
+    return built_in_effects(load_settings()) | {"tally": tally}

@@ -86,7 +86,9 @@ def reject(
 ) -> None:
     """Reject a card. It will never run."""
     with connected() as operator:
-        _report(operator, [operator.review.reject(card, reason=reason)], as_json)
+        dependants = operator.queries.with_dependants(operator.queries.card(card))[1:]
+        rejected = operator.review.reject(card, reason=reason)
+        _report(operator, [rejected, *(operator.queries.card(each.id) for each in dependants)], as_json)
 
 
 def edit(
@@ -107,7 +109,7 @@ def edit(
             if assignments
             else edit_in_editor(operator, old)
         )
-        _report(operator, [new], as_json)
+        _report(operator, operator.queries.with_dependants(new), as_json)
 
 
 def refresh(wanted: AnyId, as_json: JsonFlag = False) -> None:
@@ -115,7 +117,9 @@ def refresh(wanted: AnyId, as_json: JsonFlag = False) -> None:
     with connected() as operator:
         found = operator.queries.resolve(wanted)
         cards, refusals = (
-            operator.review.refresh_plan(found) if is_plan(found) else ([operator.review.refresh(found)], [])
+            operator.review.refresh_plan(found)
+            if is_plan(found)
+            else (operator.queries.with_dependants(operator.review.refresh(found)), [])
         )
         for refusal in () if as_json else refusals[:-1]:
             print_error(refusal)

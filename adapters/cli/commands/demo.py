@@ -45,6 +45,7 @@ class _Walkthrough:
         self._heading("An undo is a card too")
         if trashed := next((card for card in cards if card.status == "done" and card.preview.undoable), None):
             [undo] = self._operator.proposals.propose([Request("undo", {"card": trashed.id})])
+            assert isinstance(undo, Card)
             self._decide(undo, "a")
             self._run(undo.plan)
             cards += self._operator.queries.cards(undo.plan)
@@ -84,7 +85,7 @@ class _Walkthrough:
             ]
         say(f"It reads the folder and the process, and proposes {counted(len(cards), 'card')}. That changes nothing.")
         self._list_folder()
-        return cards
+        return [card for card in cards if isinstance(card, Card)]
 
     def _decide(self, card: Card, suggested: str) -> None:
         say()

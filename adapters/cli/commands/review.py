@@ -40,7 +40,10 @@ class Sitting:
 
     def _decide(self, card_id: str) -> bool:
         """Stay with a card, and with its successors, until it is settled. False if the person quit."""
-        while (card := self._operator.queries.card(card_id)).status in _CHOICES:
+        while (card := self._operator.queries.card(card_id)).status in _CHOICES or card.successor:
+            if card.successor:
+                card_id = card.successor
+                continue
             show_card(card, self._clock())
             key = choose(*_CHOICES[card.status], status=lambda card=card: self._countdown(card))
             if key in ("s", "q"):
@@ -51,7 +54,7 @@ class Sitting:
                 if isinstance(error, Failure) or error.code == "log_tampered":
                     raise
                 print_error(error)
-        say(f"Card {card.id} is {card.status}.")
+        say(f"Card {card.id} is {card.status}. {card.dropped}".rstrip())
         return True
 
     def _countdown(self, card: Card) -> str | None:

@@ -45,7 +45,7 @@ def show_allowed(folders: tuple[str, ...]) -> None:
 
 
 def doctor(as_json: JsonFlag = False) -> None:
-    """Check the settings, the store and the Trash."""
+    """Check the settings, the store, the sandbox and the Trash."""
     checks = list(diagnose())
     failed = [check for check in checks if check.status == "failed"]
 

@@ -7,14 +7,15 @@ from typing import Annotated, Any, get_origin
 import typer
 
 from ....engine.core.arguments import Arguments
+from ....engine.core.card import Card
 from ....engine.core.errors import BadInput
 from ....engine.drafting import Request
 from ...catalogue import build_catalogue
-from ...json_views import cards_json
+from ...json_views import proposed_json
 from ...plan_file import read_plan
-from ..card_view import show_cards, show_next_step
+from ..card_view import show_card, show_next_step
 from ..common import JsonFlag, connected
-from ..output import finish
+from ..output import finish, say
 from ..result_view import show_result
 
 read = typer.Typer(help="Look at files and processes. Changes nothing.")
@@ -28,9 +29,18 @@ KeyOption = Annotated[str | None, typer.Option("--key", help="Proposing again wi
 
 def propose(requests: Sequence[Request], plan_id: str | None, title: str | None, as_json: bool) -> None:
     with connected() as operator:
-        cards = operator.proposals.propose(requests, plan=plan_id, title=title or "")
+        results = operator.proposals.propose(requests, plan=plan_id, title=title or "")
         now = operator.bench.journal.clock()
-    finish(as_json, cards_json(cards), lambda: (show_cards(cards, now), show_next_step(cards)))
+    cards = [each for each in results if isinstance(each, Card)]
+
+    def show() -> None:
+        for number, each in enumerate(results):
+            if number:
+                say()
+            show_card(each, now) if isinstance(each, Card) else show_result(each.result)
+        show_next_step(cards)
+
+    finish(as_json, proposed_json(results), show)
 
 
 @plan.callback(invoke_without_command=True)
@@ -73,12 +83,18 @@ def _parameters(arguments: type[Arguments]) -> list[inspect.Parameter]:
 
 
 def _register(
-    group: typer.Typer, name: str, summary: str, arguments: type[Arguments], body: Callable[..., None]
+    group: typer.Typer,
+    name: str,
+    summary: str,
+    arguments: type[Arguments],
+    body: Callable[..., None],
+    *,
+    has_plan: bool = True,
 ) -> None:
     shared = [
         _parameter(each.name, each.annotation, each.default)
         for each in inspect.signature(body).parameters.values()
-        if each.name not in ("tool", "args")
+        if each.name not in ("tool", "args") and (has_plan or each.name != "plan_id")
     ]
 
     def command(**given: Any) -> None:
@@ -91,9 +107,16 @@ def _register(
     group.command(name.replace("_", "-"), help=summary)(command)
 
 
-def _read(tool: str, args: dict[str, Any], as_json: JsonFlag = False) -> None:
+def _read(
+    tool: str,
+    args: dict[str, Any],
+    plan_id: Annotated[
+        str | None, typer.Option("--plan", metavar="PLAN", help="See this plan's unapplied changes.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
     with connected() as operator:
-        result = operator.reads.read(tool, args).result
+        result = operator.reads.read(tool, args, plan=plan_id).result
     finish(as_json, {"cards": [], "result": result}, lambda: show_result(result))
 
 
@@ -116,6 +139,6 @@ def _plan(
 
 _catalogue = build_catalogue()
 for _tool in _catalogue.reads.values():
-    _register(read, _tool.name, _tool.summary, _tool.arguments, _read)
+    _register(read, _tool.name, _tool.summary, _tool.arguments, _read, has_plan=_tool.sees_plan)
 for _action in _catalogue.actions.values():
     _register(plan, _action.name, _action.summary, _action.arguments, _plan)

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from ....engine.core.arguments import Arguments, Target
 from ....engine.ports import Context, Prepared
+from ...settings import Settings
 from ..arguments import Destination, Paths, nearest_existing, path_target
 from .planning import Planner
 from .preview import prepared
@@ -25,8 +26,8 @@ class MoveArgs(TrashArgs):
         return [*super().targets(), path_target(nearest_existing(self.to))]
 
 
-def prepare_trash(args: TrashArgs, context: Context, private_trash: str | None) -> Prepared:
-    planner = Planner(context, private_trash)
+def prepare_trash(args: TrashArgs, context: Context, settings: Settings) -> Prepared:
+    planner = Planner(context, settings.trash)
     for path in args.paths:
         planner.trash(path)
     return prepared(args, "Move to Trash", planner.planned)

@@ -19,6 +19,7 @@ from ....engine.core.values import JsonObject
 from ....engine.core.wording import counted, size
 from ....engine.ports import Context, Reading
 from ..arguments import FollowedPath, Limit, not_a_flag
+from ..changes.view import View
 from .guard import open_regular, read_passage
 from .walking import Walk
 
@@ -44,7 +45,8 @@ class SearchArgs(Arguments):
 
 
 def read_file(args: ReadFileArgs, context: Context) -> Reading:
-    with open_regular(args.path, context) as file:
+    view = View(context.earlier)
+    with open_regular(args.path, context, view) as file:
         total, offset = os.fstat(file.fileno()).st_size, args.offset or 0
         wanted = total if args.offset is None and args.length is None else args.length or 0
         if wanted > MAX_READ_BYTES:
@@ -63,6 +65,7 @@ def read_file(args: ReadFileArgs, context: Context) -> Reading:
         "encoding": passage.encoding,
         "offset": offset,
         "next_offset": end if end < total else None,
+        **view.note_on(args.path),
         "text": passage.text,
     }
     summary = f"{size(passage.bytes)} of {size(total)}, {passage.encoding}"
@@ -115,7 +118,7 @@ class _Search:
         if status.st_size > MAX_READ_BYTES:
             return self.walk.skip(path, f"over {MAX_READ_BYTES:,} bytes")
         passage = None
-        with self.walk.skipping(path), open_regular(path, self._context) as file:
+        with self.walk.skipping(path), open_regular(path, self._context, self.walk.view) as file:
             passage = read_passage(file)
         if passage is None:
             return None
@@ -134,7 +137,8 @@ def search_files(args: SearchArgs, context: Context) -> Reading:
     context.policy.check_read(args.path)
     if not args.pattern:
         raise BadInput("bad_argument", "The pattern is empty.", "Give the text to find.")
-    search, status = _Search(args, context), os.lstat(args.path)
+    search = _Search(args, context)
+    status = search.walk.view.lstat(args.path)
     found: list[JsonObject] = []
     complete, deadline = True, time.monotonic() + _SEARCH_SECONDS
     for path, each in search.walk.files(args.path) if stat.S_ISDIR(status.st_mode) else [(args.path, status)]:
@@ -153,7 +157,7 @@ def search_files(args: SearchArgs, context: Context) -> Reading:
     summary = f"{counted(len(found), 'match', 'matches')} in {counted(search.files, 'text file')}"
     targets = [Target("path", path) for path in dict.fromkeys([args.path, *paths])]
     return Reading(
-        result | search.walk.skipped(),
+        result | search.walk.skipped() | search.walk.view.note_on(args.path),
         summary + ("" if complete else ", stopped early"),
         targets,
         findings,

@@ -6,13 +6,14 @@ import stat
 from collections.abc import Generator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import IO
 
 from ....engine.core.errors import Refusal
 from ....engine.core.limits import MAX_READ_BYTES
 from ....engine.core.redaction import redact
 from ....engine.ports import Context
 from ...documents import encoding_of
+from ..changes.view import View
 from .survey import kind_of
 
 # How far beyond a range to look for the rest of a secret. The longest private keys are under this.
@@ -28,11 +29,15 @@ class Passage:
 
 
 @contextmanager
-def open_regular(path: str, context: Context) -> Generator[BinaryIO]:
+def open_regular(path: str, context: Context, view: View | None = None) -> Generator[IO[bytes]]:
     """`path` is resolved already."""
     context.policy.check_read(path)
     # Before opening: opening a device can act on it, and opening a pipe can wait for ever.
-    _require_regular(path, os.lstat(path))
+    _require_regular(path, view.lstat(path) if view and view.planned else os.lstat(path))
+    if view and path in view.planned:
+        with view.open(path) as copy:
+            yield copy
+        return
     flags = os.O_RDONLY | sum(getattr(os, name, 0) for name in ("O_NONBLOCK", "O_NOFOLLOW", "O_NOCTTY", "O_BINARY"))
     with open(os.open(path, flags), "rb") as file:
         _require_regular(path, os.fstat(file.fileno()))
@@ -48,13 +53,13 @@ def _require_regular(path: str, status: os.stat_result) -> None:
         raise Refusal("unsupported", f"{path} is a {kind}.", hint)
 
 
-def _where_it_really_is(file: BinaryIO, path: str) -> str:
+def _where_it_really_is(file: IO[bytes], path: str) -> str:
     with suppress(OSError):
         return os.readlink(f"/proc/self/fd/{file.fileno()}")
     return os.path.realpath(path)
 
 
-def read_passage(file: BinaryIO, offset: int = 0, length: int = MAX_READ_BYTES) -> Passage | None:
+def read_passage(file: IO[bytes], offset: int = 0, length: int = MAX_READ_BYTES) -> Passage | None:
     """None if the file is not text. A character on a range's edge goes to the later range."""
     file.seek(0)
     encoding = _wide_encoding(file.read(4096))
@@ -83,6 +88,11 @@ def decode_start(start: bytes) -> str:
     """A file's first bytes as unredacted text, to judge it by. Empty if they are not text."""
     text = start.decode(_wide_encoding(start[:4096]) or "utf-8", errors="replace")
     return "" if "\0" in text else text
+
+
+def encoding_for_writing(data: bytes) -> str:
+    """The one that reading the file would have used."""
+    return _wide_encoding(data[:4096]) or ("utf-8" if _is_utf8(data, False, False) else "cp1252")
 
 
 def _wide_encoding(start: bytes) -> str | None:

@@ -11,6 +11,7 @@ from ....engine.core.values import JsonObject
 from ....engine.core.wording import counted, timestamp
 from ....engine.ports import Context, Reading
 from ..arguments import FollowedPath, Limit
+from ..changes.view import View
 from .survey import kind_of
 
 
@@ -25,13 +26,14 @@ class ListFolderArgs(FolderArgs):
 
 def check_folder(path: str, context: Context) -> None:
     context.policy.check_read(path)
-    if not stat.S_ISDIR(os.stat(path).st_mode):
+    if not stat.S_ISDIR(View(context.earlier).lstat(path).st_mode):
         raise BadInput("bad_argument", f"{path} is not a folder.", "Give the folder that holds it.")
 
 
 def list_folder(args: ListFolderArgs, context: Context) -> Reading:
     check_folder(args.path, context)
-    names = sorted(os.listdir(args.path))
+    view = View(context.earlier)
+    names = view.names(args.path)
     entries: list[JsonValue] = []
     targets = [Target("path", args.path)]
     for name in names[args.offset : args.offset + args.limit]:
@@ -41,7 +43,7 @@ def list_folder(args: ListFolderArgs, context: Context) -> Reading:
             entries.append(entry | {"kind": "protected", "note": why})
             continue
         try:
-            entries.append(entry | _describe(path))
+            entries.append(entry | _describe(path, view))
         except FileNotFoundError:
             continue
         targets.append(Target("path", path))
@@ -49,19 +51,20 @@ def list_folder(args: ListFolderArgs, context: Context) -> Reading:
         "path": args.path,
         "total": len(names),
         "omitted": len(names) - len(entries),
+        **view.note_on(args.path),
         "entries": entries,
     }
     return Reading(result, counted(len(names), "entry", "entries"), targets)
 
 
-def _describe(path: str) -> JsonObject:
-    status = os.lstat(path)
+def _describe(path: str, view: View) -> JsonObject:
+    status = view.lstat(path)
     kind = kind_of(status.st_mode)
     # A file's time can be set to anything, even a year that a date cannot hold.
-    is_date = -(2**35) < status.st_mtime < 2**37
+    is_date = status.st_mtime_ns != 0 and -(2**35) < status.st_mtime_ns / 1e9 < 2**37
     entry: JsonObject = {"kind": kind, "modified_at": timestamp(status.st_mtime_ns // 1000) if is_date else None}
     if kind == "file":
         entry["size_bytes"] = status.st_size
     if kind == "link":
-        entry["note"] = f"to {os.readlink(path)}"
+        entry["note"] = f"to {view.readlink(path)}"
     return entry

@@ -66,11 +66,21 @@ def done(step: Step, location: str, mark: str, made: tuple[str, ...] = ()) -> It
         size_bytes=step.size_bytes,
         made=made,
     )
+    return landed_item(step.path, landed)
+
+
+def landed_item(path: str, landed: Landed) -> Item:
+    location = landed.location
     message = {"trash": f"In the Trash as {location}", "move": f"Now at {location}", "restore": "Back from the Trash"}
-    return Item(path=step.path, status="done", message=message[step.kind], detail=landed.model_dump(mode="json"))
+    return Item(path=path, status="done", message=message[landed.kind], detail=landed.model_dump(mode="json"))
 
 
 def is_direct(path: str) -> bool:
     """Whether no folder above the path is a link."""
     parent = os.path.dirname(path)
     return os.path.realpath(parent) == parent
+
+
+def trashed_item(path: str, location: str, can: TrashCan, found: Survey) -> Item:
+    landed = Landed(kind="trash", source=path, location=location, can=can, mark=found.mark, size_bytes=found.size_bytes)
+    return landed_item(path, landed)

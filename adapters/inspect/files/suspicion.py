@@ -10,7 +10,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from itertools import islice
-from typing import BinaryIO, get_args
+from typing import IO, get_args
 
 from pydantic import Field
 
@@ -98,7 +98,7 @@ def _content_signs(ending: str, start: bytes) -> Iterator[Sign]:
         yield "high", "exposed_secret", f"a private key or service token on line {text.count(chr(10), 0, secret) + 1}"
 
 
-def _zip_members(file: BinaryIO) -> Iterator[tuple[str, bytes]]:
+def _zip_members(file: IO[bytes]) -> Iterator[tuple[str, bytes]]:
     with zipfile.ZipFile(file) as archive:
         for member in archive.infolist():
             # Only deflate can be unpacked a little at a time, and an encrypted member not at all.
@@ -109,7 +109,7 @@ def _zip_members(file: BinaryIO) -> Iterator[tuple[str, bytes]]:
                 yield member.filename, b""
 
 
-def _tar_members(file: BinaryIO) -> Iterator[tuple[str, bytes]]:
+def _tar_members(file: IO[bytes]) -> Iterator[tuple[str, bytes]]:
     with tarfile.open(fileobj=file) as archive:
         for member in archive:
             contents = archive.extractfile(member) if member.isfile() else None
@@ -118,7 +118,7 @@ def _tar_members(file: BinaryIO) -> Iterator[tuple[str, bytes]]:
                 raise ValueError("too large")
 
 
-def _archive_signs(path: str, file: BinaryIO, start: bytes, walk: Walk) -> Iterator[Sign]:
+def _archive_signs(path: str, file: IO[bytes], start: bytes, walk: Walk) -> Iterator[Sign]:
     is_zip = sniffing.sniff(start) == sniffing.ZIP
     if not is_zip and not re.search(r"(?i)\.(?:tar(?:\.(?:gz|bz2|xz))?|tgz)$", path):
         if path.lower().endswith((".7z", ".rar")):

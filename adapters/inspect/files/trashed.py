@@ -7,7 +7,7 @@ from typing import Literal
 from ....engine.core.card import Card
 from .steps import Landed
 
-ACTIONS = ("trash", "undo")
+ACTIONS = ("trash", "undo", "command")
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ def trashed_items(cards: Sequence[Card]) -> list[Trashed]:
     next_use: dict[str, str] = {}  # a place in the Trash, and what a later card did with it
     for card in reversed(cards):
         for item in reversed(card.outcome.items if card.outcome else ()):
-            if item.status != "done":
+            if item.status != "done" or not item.detail:
                 continue
             landed = Landed.model_validate(item.detail)
             if landed.kind == "restore":

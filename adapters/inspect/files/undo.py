@@ -10,6 +10,8 @@ from ....engine.core.decisions import require_original
 from ....engine.core.errors import Refusal
 from ....engine.core.wording import some
 from ....engine.ports import Context, Prepared
+from ...settings import Settings
+from ..changes.undo import prepare_reversal
 from .planning import Planner
 from .preview import prepared
 from .steps import Landed, is_direct
@@ -23,10 +25,12 @@ class UndoArgs(Arguments):
         return [Target("card", self.card)]
 
 
-def prepare_undo(args: UndoArgs, context: Context, private_trash: str | None) -> Prepared:
+def prepare_undo(args: UndoArgs, context: Context, settings: Settings) -> Prepared:
     card = context.find_card(args.card)
     _require_undoable(card)
-    planner = Planner(context, private_trash)
+    if "steps" not in card.proposal.work:
+        return prepare_reversal(UndoArgs(card=card.id), card, context, settings)
+    planner = Planner(context, settings.trash)
     left_out: dict[str, list[str]] = {}
     for item in card.outcome.items if card.outcome else ():
         if item.status != "done":
@@ -47,9 +51,8 @@ def prepare_undo(args: UndoArgs, context: Context, private_trash: str | None) ->
 
 def _require_undoable(card: Card) -> None:
     if not card.preview.undoable:
-        raise Refusal(
-            "not_undoable", f"Card {card.id} ({card.preview.title}) cannot be undone.", f"See: sayso show {card.id}"
-        )
+        why = card.preview.undo if card.pruned else "cannot be undone"
+        raise Refusal("not_undoable", f"Card {card.id} ({card.preview.title}) {why}.", f"See: sayso show {card.id}")
     if card.status not in ACTED:
         raise Refusal(
             "nothing_to_undo",

@@ -10,6 +10,7 @@ from pydantic import JsonValue
 from ....engine.core.errors import Refusal
 from ....engine.core.values import JsonObject
 from ....engine.ports import Context
+from ..changes.view import View
 from .volumes import mount_points
 
 Entry = tuple[str, os.stat_result]
@@ -19,6 +20,7 @@ class Walk:
     def __init__(self, context: Context) -> None:
         self.denied: list[tuple[str, str]] = []
         self._skipped: list[JsonValue] = []
+        self.view = View(context.earlier)
         self._context = context
         self._mounts = mount_points()
         self._count = 0
@@ -39,19 +41,22 @@ class Walk:
 
     def _children(self, folder: str) -> list[Entry]:
         children: list[Entry] = []
-        with self.skipping(folder), os.scandir(folder) as listing:
-            for entry in listing:
-                if why := self._context.policy.denylist.why_entry(entry.path, entry.name):
-                    self.denied.append((entry.path, why))
-                    self.skip(entry.path, why)
-                elif entry.path in self._mounts:
-                    self.skip(entry.path, "another volume")
+        with self.skipping(folder):
+            names = self.view.names(folder)
+            denied = self._context.policy.denylist.among(folder, names)
+            for name in names:
+                path = os.path.join(folder, name)
+                if why := denied.get(name):
+                    self.denied.append((path, why))
+                    self.skip(path, why)
+                elif path in self._mounts:
+                    self.skip(path, "another volume")
                 else:
-                    with self.skipping(entry.path):
-                        children.append((entry.path, entry.stat(follow_symlinks=False)))
+                    with self.skipping(path):
+                        children.append((path, self.view.lstat(path)))
         self._count += len(children)
         self._context.progress(f"Looked at {self._count:,} entries")
-        return sorted(children)
+        return children
 
     def skip(self, path: str, why: str) -> None:
         self._skipped.append({"path": path, "why": why})

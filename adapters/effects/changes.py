@@ -1,0 +1,205 @@
+"""Applying a change set: snapshot first, then removals, then each new entry whole or not at all."""
+
+import os
+import shutil
+import stat
+from collections.abc import Generator
+from contextlib import ExitStack, contextmanager, suppress
+
+from ...engine.core.contents import FinalStatus, Item, Outcome
+from ...engine.core.errors import Refusal
+from ...engine.core.policy import ancestors
+from ...engine.core.values import JsonObject
+from ...engine.ports import Context
+from ..disk import sync_all
+from ..inspect.changes.change_set import ChangeSet, partial_name, removed_whole
+from ..inspect.changes.listing import kind_of, tally
+from ..inspect.changes.probe import changed
+from ..inspect.changes.view import View
+from ..inspect.files.steps import Landed, is_direct, landed_item, trashed_item
+from ..inspect.files.survey import survey
+from ..shadow.nodes import Edit, Node, is_a, same
+from ..shadow.objects import Shadow
+from ..shadow.saving import save_before
+from . import trash
+from .relocate import rename_exclusively
+
+_MOST_SYNCED_SINGLY = 200
+
+
+def apply_changes(work: JsonObject, context: Context) -> tuple[FinalStatus, Outcome]:
+    changes = ChangeSet.model_validate(work)
+    try:
+        save_before(Shadow(changes.shadow), changes.card, changes.edits)
+    except (OSError, Refusal) as error:
+        return no_snapshot(error)
+    applying = _Applying(changes, context)
+    try:
+        applying.apply()
+    except (OSError, Refusal) as error:
+        return applying.failed(error)
+    return "done", Outcome(code="done", message=f"Applied: {tally(changes.edits)}.", items=applying.items())
+
+
+def no_snapshot(error: OSError | Refusal) -> tuple[FinalStatus, Outcome]:
+    if isinstance(error, Refusal):
+        return "refused", Outcome(code=error.code, message=error.message, hint=error.hint)
+    place = f": {error.filename}" if error.filename else ""
+    message = f"No snapshot could be taken ({error.strerror}{place}), so nothing was done."
+    return "refused", Outcome(code="no_snapshot", message=message, hint="Fix that, then refresh the card.")
+
+
+class _Applying:
+    def __init__(self, changes: ChangeSet, context: Context) -> None:
+        self._changes = changes
+        self._context = context
+        self._shadow = Shadow(changes.shadow)
+        self._landed: dict[str, Item] = {}
+        self._done: set[str] = set()
+        self._current = changes.edits[0].path
+
+    def apply(self) -> None:
+        edits = self._changes.edits
+        for edit in removed_whole(edits):
+            self._remove(edit)
+        for landed in self._changes.from_trash:
+            self._take_back(landed)
+        for edit in edits:
+            if edit.after:
+                self._context.progress(f"Writing {edit.path}")
+                self._write(edit, edit.after)
+        sync_all({folder for edit in edits if os.path.isdir(folder := os.path.dirname(edit.path))})
+        if len(edits) > _MOST_SYNCED_SINGLY:
+            sync_all([edit.path for edit in edits if is_a(edit.after, "file")])
+
+    def items(self) -> tuple[Item, ...]:
+        """One for each path, but for what went to the Trash inside its folder."""
+        removed = {edit.path for edit in self._changes.edits if edit.removes}
+        return tuple(
+            self._landed.get(edit.path) or Item(path=edit.path, status="done", message=kind_of(edit).capitalize())
+            if edit.path in self._done or edit.path in self._landed
+            else Item(path=edit.path, status="not_done", message="Not reached")
+            for edit in self._changes.edits
+            if edit.after or os.path.dirname(edit.path) not in removed
+        )
+
+    def failed(self, error: OSError | Refusal) -> tuple[FinalStatus, Outcome]:
+        cause = error.message if isinstance(error, Refusal) else f"{error.strerror or error}."
+        failure = Item(path=self._current, status="failed", message=cause)
+        items = tuple(failure if item.path == self._current and not item.detail else item for item in self.items())
+        has_acted = bool(self._done or self._landed)
+        return "failed", Outcome(
+            code="partly_done" if has_acted else "failed",
+            message=f"Stopped at {self._current}: {cause}",
+            hint=f"To take back what was done: sayso undo {self._changes.card}" if has_acted else "Propose it again.",
+            items=items,
+        )
+
+    def _check(self, path: str, expected: Node | None) -> None:
+        """Once more, an instant before the path is touched."""
+        self._current = path
+        if not is_direct(path) or not same(View().node(path), expected):
+            raise changed(f"{path} changed while the card was running.")
+
+    def _remove(self, edit: Edit) -> None:
+        assert self._changes.can
+        self._context.progress(f"Moving to the Trash: {edit.path}")
+        self._check(edit.path, edit.before)
+        found = survey(edit.path, self._context)
+        with opened_up(os.path.dirname(edit.path), edit.path):
+            location = trash.put(edit.path, self._changes.can, self._context)
+        self._landed[edit.path] = trashed_item(edit.path, location, self._changes.can, found)
+
+    def _take_back(self, landed: Landed) -> None:
+        """The very item, with its owner and hard links, if it is intact. If not, the snapshot's copy is written."""
+        path, location, can = landed.source, landed.location, landed.can
+        with suppress(OSError, Refusal):
+            if not (can and can.holds(location, path) and is_direct(path) and self._is_intact(path, location)):
+                return
+            with opened_up(os.path.dirname(path), location):
+                trash.take_out(location, path, can, self._context)
+            back = landed.model_copy(update={"kind": "restore", "source": location, "location": path})
+            self._landed[path] = landed_item(path, back)
+
+    def _is_intact(self, path: str, location: str) -> bool:
+        inside = {e.path[len(path) :]: e.after for e in self._changes.edits if f"{e.path}/".startswith(f"{path}/")}
+        wanted, disk = {rest: node for rest, node in inside.items() if node}, View()
+        return bool(wanted) and all(
+            same(disk.node(location + rest), node)
+            and (node.kind != "folder" or all(f"{rest}/{name}" in wanted for name in disk.names(location + rest)))
+            for rest, node in wanted.items()
+        )
+
+    def _write(self, edit: Edit, after: Node) -> None:
+        path, there = edit.path, None if edit.removes else edit.before
+        if self._came_back(path):
+            self._done.add(path)
+            return
+        self._check(path, there)
+        if there and there.kind == "folder":
+            os.chmod(path, after.mode)
+        else:
+            with opened_up(folder := os.path.dirname(path)):
+                self._replace(path, partial_name(folder, self._changes.card), after, is_new=there is None)
+        self._done.add(path)
+
+    def _came_back(self, path: str) -> bool:
+        return bool(self._changes.from_trash) and any(
+            (item := self._landed.get(place)) and item.detail["kind"] == "restore" for place in (path, *ancestors(path))
+        )
+
+    def _replace(self, path: str, partial: str, after: Node, *, is_new: bool) -> None:
+        try:
+            sync = len(self._changes.edits) <= _MOST_SYNCED_SINGLY
+            create(partial, after, self._shadow, like=None if is_new else path, sync=sync)
+            (rename_exclusively if is_new else os.replace)(partial, path)
+        except BaseException as error:
+            if not (isinstance(error, FileExistsError) and error.filename == partial):
+                with suppress(OSError):
+                    (os.rmdir if after.kind == "folder" else os.unlink)(partial)
+            raise
+
+
+def create(path: str, node: Node, shadow: Shadow, *, like: str | None = None, sync: bool = False) -> None:
+    """`like` is the file that it will replace, whose owner and extended attributes it takes."""
+    if node.kind == "link":
+        os.symlink(node.content, path)
+    elif node.kind == "folder":
+        os.mkdir(path, 0o700)
+    elif node.kind == "pipe":
+        os.mkfifo(path, 0o600)
+    else:
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            file.writelines(shadow.chunks(node.content))
+            file.flush()
+            if sync:
+                os.fsync(file.fileno())
+    _inherit(path, like)
+    if node.kind != "link":
+        os.chmod(path, node.mode)
+    if node.mtime_ns:
+        os.utime(path, ns=(node.mtime_ns, node.mtime_ns), follow_symlinks=False)
+
+
+def _inherit(path: str, like: str | None) -> None:
+    # Only root can give files away, and some file systems have no owners or attributes at all.
+    if like:
+        with suppress(OSError):
+            owner = os.lstat(like)
+            os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
+        with suppress(OSError):
+            shutil.copystat(like, path, follow_symlinks=False)
+
+
+@contextmanager
+def opened_up(*paths: str) -> Generator[None]:
+    """Lets us write in folders of our own that are read-only, as the command had to, and closes them again."""
+    with ExitStack() as stack:
+        for path in paths:
+            status = os.lstat(path)
+            if stat.S_ISDIR(status.st_mode) and not os.access(path, os.W_OK):
+                # By descriptor, as the folder may have moved by then.
+                stack.callback(os.close, descriptor := os.open(path, os.O_RDONLY | os.O_NOFOLLOW))
+                os.fchmod(descriptor, stat.S_IMODE(status.st_mode) | 0o700)
+                stack.callback(os.fchmod, descriptor, stat.S_IMODE(status.st_mode))
+        yield

@@ -1,0 +1,103 @@
+"""Running a command for real, between two snapshots of its folder."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+
+from ...engine.core.contents import FinalStatus, Item, Outcome, Passage
+from ...engine.core.errors import Refusal
+from ...engine.core.values import JsonObject
+from ...engine.core.wording import counted
+from ...engine.ports import Context
+from ..inspect.changes.change_set import removed_whole
+from ..inspect.changes.listing import changes_of, tally
+from ..inspect.changes.preview import diffs_of
+from ..inspect.commands.unrehearsed import Run, observed_edits, observed_item
+from ..inspect.files.steps import trashed_item
+from ..inspect.files.survey import survey
+from ..sandbox import walls
+from ..sandbox.running import Job, Ran, run
+from ..sandbox.scouting import scout
+from ..sandbox.scratch import remove_tree, scratch_folder
+from ..settings import Settings
+from ..shadow.nodes import Edit
+from ..shadow.objects import Shadow
+from ..shadow.saving import BEFORE
+from ..shadow.whole_folder import snapshot
+from . import trash
+from .changes import create, no_snapshot, opened_up
+
+
+def run_command(given: JsonObject, context: Context, settings: Settings) -> tuple[FinalStatus, Outcome]:
+    work, shadow = Run.model_validate(given), Shadow(settings.snapshots)
+    try:
+        snapshot(shadow, (BEFORE, work.card), work.root, context, settings.snapshot_max_bytes, whole=True)
+    except (OSError, Refusal) as error:
+        return no_snapshot(error)
+    try:
+        ran = _run(work, context, settings)
+    except Refusal as refusal:
+        return "refused", Outcome(code=refusal.code, message=refusal.message, hint=refusal.hint)
+    passages = (Passage(kind="output", text=ran.output),) if ran.output else ()
+    try:
+        edits = observed_edits(work, context, settings)
+    except (OSError, Refusal) as error:
+        message = f"The command {ran.ending}, but what it changed could not be read: {error}"
+        hint = f"Once that is fixed, the folder as it was is in {settings.snapshots}, at {BEFORE}/{work.card}."
+        return "unknown", Outcome(
+            code="unknown", message=message, hint=hint, passages=passages, exit_code=ran.exit_code
+        )
+    trashed = list(_copy_to_trash(edits, work, shadow, context))
+    missed = sum(item.status != "done" for item in trashed)
+    shortfall = (
+        f" {counted(missed, 'removed item')} could not be put in the Trash, but undo has them." if missed else ""
+    )
+    code = "stopped" if ran.stopped else "exit_status" if ran.exit_code else "done"
+    return "done" if code == "done" else "failed", Outcome(
+        code=code,
+        message=f"The command {ran.ending}. Changes: {tally(edits) if edits else 'none'}.{shortfall}",
+        hint="" if code == "done" else f"For its output: sayso show {work.card}",
+        items=(observed_item(work, edits), *trashed),
+        passages=(*passages, *diffs_of(edits, shadow, work.card)[0]),
+        changes=changes_of(edits),
+        exit_code=ran.exit_code,
+    )
+
+
+def _run(work: Run, context: Context, settings: Settings) -> Ran:
+    credentials = {name: os.environ[name] for name in work.credentials if name in os.environ}
+    with scratch_folder(settings, work.root) as scratch:
+        mounts = walls.direct(work.root, scout(work.root, context), scratch, context) if work.confined else None
+        job = Job(work.command, work.cwd, work.root, scratch, mounts, work.network, credentials, writes_for_real=True)
+        return run(job, context, settings)
+
+
+def _copy_to_trash(edits: Sequence[Edit], work: Run, shadow: Shadow, context: Context) -> Iterator[Item]:
+    """The command removed these for good, so they are made again from the snapshot."""
+    inside: dict[str, list[Edit]] = {}
+    for edit in edits:
+        if edit.before and edit.before.kind not in ("socket", "device"):
+            inside.setdefault(os.path.dirname(edit.path), []).append(edit)
+    for top in removed_whole([edit for group in inside.values() for edit in group]):
+        context.progress(f"Putting in the Trash: {top.path}")
+        try:
+            yield _rebuild_in_trash(top, inside, work, shadow, context)
+        except (OSError, Refusal) as error:
+            yield Item(path=top.path, status="failed", message=f"Not put in the Trash: {error}")
+
+
+def _rebuild_in_trash(top: Edit, inside: dict[str, list[Edit]], work: Run, shadow: Shadow, context: Context) -> Item:
+    os.makedirs(work.can.folder, mode=0o700, exist_ok=True)
+    staging = tempfile.mkdtemp(prefix=".sayso-partial-", dir=work.can.folder)
+    try:
+        copy, pending = os.path.join(staging, "item"), [top]
+        for path, before, _ in pending:
+            assert before
+            with opened_up(os.path.dirname(place := copy + path[len(top.path) :])):
+                create(place, before, shadow)
+            pending += inside.get(path, ())
+        with opened_up(copy):
+            location = trash.put_copy(copy, top.path, work.can, context)
+    finally:
+        remove_tree(staging)
+    return trashed_item(top.path, location, work.can, survey(location, context))

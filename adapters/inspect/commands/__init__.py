@@ -1,0 +1,1 @@
+"""Judging and rehearsing shell commands."""

@@ -1,0 +1,62 @@
+"""The clean environment that a command gets, set up so that looking at a project writes nothing in it."""
+
+import os
+import re
+from contextlib import suppress
+
+_PASSED_ON = ("LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "VIRTUAL_ENV", "JAVA_HOME",
+    "PYENV_VERSION", "RUSTUP_TOOLCHAIN")  # fmt: skip
+_GIT_SETTINGS = {
+    "diff.autoRefreshIndex": "false",
+    # Inodes and change times differ between a rehearsal and the real folder.
+    "core.checkStat": "minimal",
+    "core.trustctime": "false",
+    # These would be left running when the command ends.
+    "core.fsmonitor": "false",
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+}
+_GIT_IDENTITY = {"user": "name|email", "init": "defaultbranch", "core": "autocrlf"}
+
+
+def environment(private: str, temporary: str) -> dict[str, str]:
+    """`private` is a scratch folder, as the command sees it."""
+    found = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+    found |= {
+        "PATH": os.pathsep.join(filter(os.path.isabs, os.environ.get("PATH", os.defpath).split(os.pathsep))),
+        "HOME": os.path.realpath(os.path.expanduser("~")),
+        "TMPDIR": temporary,
+        "TERM": "dumb",
+        "NO_COLOR": "1",
+        "PAGER": "cat",
+        "XDG_CACHE_HOME": f"{private}/cache",
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTEST_ADDOPTS": f"-o 'cache_dir={private}/pytest'",
+        "HYPOTHESIS_STORAGE_DIRECTORY": f"{private}/hypothesis",
+        "MYPY_CACHE_DIR": f"{private}/mypy",
+        "RUFF_CACHE_DIR": f"{private}/ruff",
+        "npm_config_cache": f"{private}/npm",
+        "npm_config_update_notifier": "false",
+        "GIT_OPTIONAL_LOCKS": "0",
+        "GIT_TERMINAL_PROMPT": "0",
+        "GIT_CONFIG_GLOBAL": f"{private}/gitconfig",
+        "GIT_CONFIG_COUNT": str(len(_GIT_SETTINGS)),
+    }
+    for number, (name, value) in enumerate(_GIT_SETTINGS.items()):
+        found |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
+    return found
+
+
+def write_git_identity(private: str) -> None:
+    """Enough of the user's git settings to commit with. The rest can hold tokens, or run programs."""
+    kept: list[str] = []
+    for path in ("~/.config/git/config", "~/.gitconfig"):
+        with suppress(OSError), open(os.path.expanduser(path), encoding="utf-8-sig", errors="surrogateescape") as file:
+            section = ""
+            for line in map(str.strip, file):
+                if line.startswith("["):
+                    section = line[1:].partition("]")[0].strip().lower()
+                elif section in _GIT_IDENTITY and re.fullmatch(rf"(?i)(?:{_GIT_IDENTITY[section]})\s*=.*[^\\]", line):
+                    kept.append(f"[{section}]\n{line}\n")
+    with open(os.path.join(private, "gitconfig"), "w", encoding="utf-8", errors="surrogateescape") as file:
+        file.writelines(kept)

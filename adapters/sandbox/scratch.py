@@ -1,0 +1,76 @@
+"""A private folder for one run of a command, and clearing up after runs that were killed."""
+
+import os
+import secrets
+import shutil
+import stat
+import subprocess
+import tempfile
+from collections.abc import Generator
+from contextlib import contextmanager, suppress
+
+from filelock import FileLock, Timeout
+
+from ...engine.core.errors import Refusal
+from ...engine.core.policy import is_within
+from ..settings import Settings
+
+
+def scratch_places(settings: Settings) -> list[str]:
+    """An overlay cannot keep its changes inside the folder that it covers, so there is a second choice."""
+    user = getattr(os, "geteuid", str)()
+    return [os.path.join(settings.home, "rehearsals"), f"{os.path.realpath(tempfile.gettempdir())}/sayso-{user}"]
+
+
+def _is_ours(place: str) -> bool:
+    with suppress(FileNotFoundError):
+        status = os.lstat(place)
+        return stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid() and not status.st_mode & 0o077
+    return False
+
+
+@contextmanager
+def scratch_folder(settings: Settings, root: str) -> Generator[str]:
+    clear_abandoned(settings)
+    for place in scratch_places(settings):
+        if not is_within(place, root):
+            with suppress(FileExistsError):
+                os.mkdir(place, 0o700)
+            if _is_ours(place):
+                break
+    else:
+        message = f"Sayso has no private place outside {root} to run a command from."
+        raise Refusal("no_sandbox", message, "Allow the folder that the command works in, or set TMPDIR.")
+    folder = os.path.join(place, secrets.token_hex(8))
+    # Held from before the folder exists, so whoever can take it knows that the owner is gone.
+    with FileLock(f"{folder}.lock", mode=0o600):
+        try:
+            os.mkdir(folder, 0o700)
+            yield folder
+        finally:
+            _remove(folder)
+
+
+def clear_abandoned(settings: Settings) -> None:
+    for place in filter(_is_ours, scratch_places(settings)):
+        for folder in [entry.path for entry in os.scandir(place) if entry.is_dir(follow_symlinks=False)]:
+            with suppress(Timeout), FileLock(f"{folder}.lock", timeout=0, mode=0o600):
+                _remove(folder)
+
+
+def _remove(folder: str) -> None:
+    with suppress(OSError):
+        # The overlay leaves this one with no permissions at all.
+        os.rmdir(f"{folder}/work/work")
+    remove_tree(folder)
+    with suppress(OSError):
+        os.unlink(f"{folder}.lock")
+
+
+def remove_tree(folder: str) -> None:
+    try:
+        shutil.rmtree(folder)
+    except (OSError, RecursionError):
+        # A command can leave folders that are closed, or deeper than Python can go. Neither tool follows links.
+        for tool in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
+            subprocess.run([*tool, folder], env={"PATH": os.defpath}, check=False, stderr=subprocess.DEVNULL)

@@ -1,0 +1,1 @@
+"""The shadow git repository, which keeps what commands and edits replace."""

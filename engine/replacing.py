@@ -1,0 +1,73 @@
+"""Preparing a card again, and after it each card that builds on it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from .core import decisions
+from .core.card import Card
+from .core.comparison import differences
+from .core.errors import BadInput, Refusal
+from .drafting import Draft, PlanUnderWay, Request, draft, parse
+from .ports import Layer, Reading
+from .stacking import dependants, layers, stack
+from .workbench import Workbench
+
+
+def replace_card(bench: Workbench, card_id: str, changes: Mapping[str, Any], cause: str) -> Card:
+    with bench.journal.read() as log:
+        card = log.card(card_id)
+        following = dependants(log, card)
+        stacked = stack(log, card.plan) if bench.catalogue.action(card.proposal.action).sees_plan else []
+    decisions.require(card, "superseded")
+    leaving = {each.id for each in (card, *following)}
+    staying = {each.proposal.order: layers([each]) for each in stacked if each.id not in leaving}
+
+    def prepare_again(old: Card, changed: Mapping[str, Any]) -> Draft:
+        earlier = [layer for order in sorted(staying) if order < old.proposal.order for layer in staying[order]]
+        new = _prepare(bench, old, changed, earlier)
+        staying[old.proposal.order] = new.layers
+        return new
+
+    drafts = {card.id: prepare_again(card, changes)}
+    dropped: dict[str, str] = {}
+    for old in following:
+        try:
+            drafts[old.id] = prepare_again(old, {})
+        except (Refusal, BadInput) as error:
+            dropped[old.id] = f"It built on card {card.id}, and failed without it: {error.message}"
+    with bench.journal.write() as entry:
+        # Decided again here: someone may have run or replaced them while we measured.
+        entry.record(decisions.supersede(entry.card(card.id), drafts[card.id].card, cause))
+        for old in dependants(entry, card):
+            new, why = drafts.get(old.id), dropped.get(old.id, f"It built on card {card.id}, which was {cause}.")
+            entry.record(decisions.supersede(old, new and new.card, f"base_{cause}", "" if new else why))
+        under_way = PlanUnderWay(bench, entry, card.plan)
+        successors = [
+            under_way.add(new, **_inherited(old, new, changes if old is card else {}))
+            for old in (card, *following)
+            if (new := drafts.get(old.id)) and entry.card(old.id).successor == new.card
+        ]
+        return successors[0]
+
+
+def _prepare(bench: Workbench, card: Card, changes: Mapping[str, Any], earlier: Sequence[Layer]) -> Draft:
+    decisions.require_original(card)
+    old = card.proposal
+    action, args, reason = parse(bench, Request(old.action, {**old.args, "reason": old.reason, **changes}))
+    new = draft(bench, action, args, reason, replace(bench.context(), earlier=earlier))
+    if isinstance(new, Reading):
+        hint = f"If the card is not needed any more: sayso reject {card.id}"
+        raise Refusal("no_change", f"That makes no card ({new.summary}).", hint)
+    return new
+
+
+def _inherited(card: Card, new: Draft, changes: Mapping[str, Any]) -> dict[str, Any]:
+    old = card.proposal
+    fields: dict[str, Any] = {"order": old.order, "supersedes": card.id, "during": old.during}
+    if new.reason == old.reason:
+        fields["reason_by"] = old.reason_by
+    same_request = changes.keys() <= {"reason"} or new.prepared.args.as_json() == old.args
+    if same_request:
+        fields["proposed_by"] = old.proposed_by
+    return fields | {"differences": tuple(differences(old.preview, new.prepared.preview, same_request=same_request))}

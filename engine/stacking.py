@@ -1,0 +1,33 @@
+"""Which of a plan's cards a new one is prepared on top of."""
+
+from collections.abc import Iterable
+
+from .core.card import OPEN, Card
+from .log_view import LogView
+from .ports import Layer
+
+
+def stack(log: LogView, plan: str | None, before: int | None = None) -> list[Card]:
+    """The plan's unapplied change sets that can still run, in order. An expired one can, once it is refreshed."""
+    rows = sorted(log.projections.cards(plan=plan), key=lambda row: row.place) if plan else []
+    usable = {row.id for row in rows if row.status == "done"}
+    found: list[Card] = []
+    for row in rows:
+        if row.status in OPEN and (before is None or row.place < before):
+            card = log.card(row.id, originals=True)
+            if card.preview.stacks and not card.redacted and usable.issuperset(card.preview.builds_on):
+                usable.add(card.id)
+                found.append(card)
+    return found
+
+
+def layers(cards: Iterable[Card]) -> list[Layer]:
+    return [Layer(card.id, card.preview.builds_on, card.proposal.work) for card in cards]
+
+
+def dependants(log: LogView, base: Card) -> list[Card]:
+    if not base.preview.stacks:
+        return []
+    return [
+        card for card in log.plan(base.plan) if base.id in card.preview.builds_on and card.status in (*OPEN, "refused")
+    ]
