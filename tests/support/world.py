@@ -106,6 +106,10 @@ class World:
         )
         self.review, self.journal = self.operator.review, self.operator.bench.journal
 
+    def configure(self, toml):
+        (self.root / "state/config.toml").write_text(toml)
+        self.open()
+
     def close(self):
         self._stack.close()
 
@@ -118,8 +122,8 @@ class World:
         path.write_text(text)
         return path
 
-    def read(self, tool, **args):
-        return self.operator.reads.read(tool, _plain(args)).result
+    def read(self, tool, *, plan=None, **args):
+        return self.operator.reads.read(tool, _plain(args), plan=plan).result
 
     def propose(self, action, *, plan=None, key=None, **args):
         [card] = self.operator.proposals.propose([Request(action, _plain(args), key)], plan=plan)
@@ -133,8 +137,11 @@ class World:
 
     def do(self, action, **args):
         """Propose, approve and run, expecting success."""
-        report = self.run(self.approved(action, **args))
-        assert report.error is None
+        return self.apply(self.propose(action, **args))
+
+    def apply(self, card):
+        report = self.run(self.review.approve(card.id))
+        assert report.error is None, report.error
         return report.cards[0]
 
     def card(self, card):
