@@ -31,7 +31,9 @@ class RunReport:
 
 
 class Executor:
-    def __init__(self, bench: Workbench, effects: Mapping[str, Effect], tidy: Callable[[], None]) -> None:
+    def __init__(
+        self, bench: Workbench, effects: Mapping[str, Effect], tidy: Callable[[], None] = lambda: None
+    ) -> None:
         """`tidy` is called after each run."""
         self._tidy = tidy
         self._bench = bench

@@ -10,6 +10,7 @@ from ..inspect.files.volumes import mount_points
 
 @dataclass
 class Scouted:
+    root: str
     began: int = field(default_factory=time.time_ns)
     hidden: dict[str, str] = field(default_factory=dict[str, str])  # and why
     channels: list[str] = field(default_factory=list[str])  # sockets, pipes and devices
@@ -17,7 +18,7 @@ class Scouted:
 
 
 def scout(root: str, context: Context) -> Scouted:
-    found, pending, mounts = Scouted(), [root], mount_points() - {root}
+    found, pending, mounts = Scouted(root), [root], mount_points() - {root}
     found.hidden = {mount: "another volume" for mount in mounts if mount.startswith(os.path.join(root, ""))}
     while pending:
         folder = pending.pop()

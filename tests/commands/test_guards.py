@@ -73,8 +73,9 @@ def test_without_a_sandbox_the_text_must_stay_inside(world):
     world.file("sub/.env"), world.file("a.txt")
     (world.folder / "link").symlink_to(world.home)
     outside = [
-        "cat /etc/hostname", "cat ../x", "echo > ~/x", "cd ..", "cd; ls", "cd sub; cat ../../x", "ls link/", "touch /new",
-        "tar -C/etc -c .", "cc --sysroot=/usr a.c", "cat $HOME/x", "cat sub/.env", "cat sub/.e*", "echo > id_rsa",
+        "cat /etc/hostname", "cat ../x", "echo > ~/x", "cd ..", "cd; ls", "cd sub; cat ../../x", "ls link/",
+        "touch /new", "tar -C/etc -c .", "cc --sysroot=/usr a.c", "cat $HOME/x", "cat sub/.env", "cat sub/.e*",
+        "echo > id_rsa",
         "python -c 'open(\"/etc/hostname\")'", "grep x /etc/hostname", "cat < sub/.env", "sh -c 'ls /'", "ls ..",
     ]  # fmt: skip
     assert [each for each in outside if not check(world, each)["denied"]] == []

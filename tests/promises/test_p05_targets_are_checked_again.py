@@ -135,7 +135,7 @@ def test_a_process_that_became_another_program_has_changed(world, children):
 def test_the_effect_checks_the_process_once_more_with_its_handle_held(world, children):
     child = children.idle()
     work = world.propose("kill", pid=child.pid).proposal.work | {"started": "an earlier process"}
-    status, outcome = built_in_effects()["kill"](work, world.operator.bench.context())
+    status, outcome = built_in_effects(world.settings)["kill"](work, world.operator.bench.context())
     assert (status, outcome.code, child.poll()) == ("refused", "process_changed", None)
 
 

@@ -52,7 +52,8 @@ def tally(work, context):
 
 
 def catalogue():
-    built_in = build_catalogue()
+    settings = load_settings()
+    built_in = build_catalogue(lambda: settings)
     return Catalogue(built_in.reads, {**built_in.actions, "tally": Action("tally", "", TallyArgs, _prepare, _Probe())})
 
 

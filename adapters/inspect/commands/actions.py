@@ -15,6 +15,7 @@ from ....engine.core.redaction import MARKER
 from ....engine.core.values import JsonObject
 from ....engine.core.wording import some
 from ....engine.ports import Context, Prepared, Reading
+from ...sandbox.scouting import scout
 from ...sandbox.support import sandbox_support
 from ...settings import Settings
 from ...shadow.nodes import is_a
@@ -115,7 +116,7 @@ def _with_command(preview: Preview, args: CommandArgs, *output: Passage) -> Prev
 def _rehearsed(
     args: CommandArgs, verdict: Verdict, root: str, view: View, context: Context, settings: Settings
 ) -> Prepared | Reading:
-    with rehearse(args.command, args.cwd, root, view, context, settings) as rehearsal:
+    with rehearse(args.command, args.cwd, scout(root, context), view, context, settings) as rehearsal:
         ran = rehearsal.ran
         if ran.stopped:
             last = textwrap.shorten(ran.output[-300:], 300)

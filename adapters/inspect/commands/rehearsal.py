@@ -11,7 +11,7 @@ from ....engine.core.policy import ancestors
 from ....engine.ports import Context
 from ...sandbox import walls
 from ...sandbox.running import Job, Ran, run
-from ...sandbox.scouting import Scouted, scout
+from ...sandbox.scouting import Scouted
 from ...sandbox.scratch import scratch_folder
 from ...settings import Settings
 from ...shadow.nodes import Node
@@ -29,9 +29,9 @@ class Rehearsal:
 
 @contextmanager
 def rehearse(
-    command: str, cwd: str, root: str, view: View, context: Context, settings: Settings
+    command: str, cwd: str, scouted: Scouted, view: View, context: Context, settings: Settings
 ) -> Generator[Rehearsal]:
-    scouted = scout(root, context)
+    root = scouted.root
     if mount := next((path for path, why in scouted.hidden.items() if why == "another volume"), None):
         raise Refusal(
             "no_sandbox", f"An overlay cannot cover {root}, which holds the mount {mount}.", WITHOUT_REHEARSAL

@@ -74,6 +74,8 @@ class _Reader:
             return self.cannot_tell("it is nested too deeply")
         # Bash joins continued lines before it splits words; the parser does not.
         source = re.sub(r"(?<!\\)((?:\\\\)*)\\\n(?=\S)", r"\1", text).replace(UNKNOWN, "${SAYSO_UNKNOWN}")
+        # It also takes a command that starts `{a,b}` for a group. Empty quotes change nothing for bash.
+        source = re.sub(r"((?:^|[\n;&|(`])[ \t]*)(?=\{[^\s{}\"]*,[^\s{}\"]*\})", r"\1''", source)
         top = Parser(_bash()).parse(source.encode(errors="replace")).root_node
         if top.has_error:
             self.cannot_tell("part of it does not parse as bash")
