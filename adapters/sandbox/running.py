@@ -58,8 +58,8 @@ def run(job: Job, context: Context, settings: Settings) -> Ran:
         return _unconfined(job, [bash, "-c", job.command], limits, context)
     # On the command's own first line, which keeps the line numbers in its errors.
     shell = [bash, "-c", f"ulimit -c 0 -u {4 * MOST_PROCESSES} 2>&-; {job.command}"]
-    around = walls.around(job.root, job.mounts, job.scratch, job.network, context, settings)
-    return _confined(job, [*around, "--chdir", job.cwd, "--", *shell], limits, context)
+    with walls.around(job.root, job.mounts, job.scratch, job.network, context, settings) as (around, copied):
+        return _confined(job, [*around, "--chdir", job.cwd, "--", *shell], copied, limits, context)
 
 
 def _start(arguments: list[str], env: Mapping[str, str], cwd: str, *descriptors: int) -> subprocess.Popen[bytes]:
@@ -75,14 +75,14 @@ def _start(arguments: list[str], env: Mapping[str, str], cwd: str, *descriptors:
     )
 
 
-def _confined(job: Job, arguments: list[str], limits: Limits, context: Context) -> Ran:
+def _confined(job: Job, arguments: list[str], copied: list[int], limits: Limits, context: Context) -> Ran:
     env = environment(walls.PRIVATE, walls.PRIVATE if job.root == "/tmp" else "/tmp") | dict(job.credentials)
     reading, writing = os.pipe()
     with ExitStack() as stack:
         status = stack.enter_context(open(reading, "rb"))
         try:
             bwrap = [find_program("bwrap") or "bwrap", "--die-with-parent", "--json-status-fd", str(writing)]
-            process = stack.enter_context(_start([*bwrap, *arguments], env, "/", writing))
+            process = stack.enter_context(_start([*bwrap, *arguments], env, "/", writing, *copied))
         finally:
             os.close(writing)
         stack.callback(process.kill)
@@ -128,6 +128,18 @@ def _is_readable(descriptor: int, seconds: float | None) -> bool:
     return bool(waiting.poll(None if seconds is None else seconds * 1000))
 
 
+def _wait_briefly(process: subprocess.Popen[bytes]) -> None:
+    try:
+        # `wait` with a timeout polls, which adds milliseconds to every command.
+        descriptor = os.pidfd_open(process.pid)
+    except (AttributeError, OSError):
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_TICK_SECONDS)
+    else:
+        _is_readable(descriptor, _TICK_SECONDS)
+        os.close(descriptor)
+
+
 def _follow(
     process: subprocess.Popen[bytes], end: Callable[[], None], job: Job, limits: Limits, context: Context
 ) -> Ran:
@@ -140,8 +152,7 @@ def _follow(
                 if chunk := os.read(pipe, 65_536):
                     output.add(chunk)
                 else:
-                    with suppress(subprocess.TimeoutExpired):
-                        process.wait(_TICK_SECONDS)
+                    _wait_briefly(process)
             if (now := time.monotonic()) >= next_check:
                 context.progress(f"{'Running' if job.writes_for_real else 'Rehearsing'}: {now - limits.began:.0f} s")
                 stopped, next_check = limits.exceeded(process.pid, output.total), time.monotonic() + _TICK_SECONDS

@@ -3,8 +3,8 @@
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from ...engine.core.policy import ancestors, is_within
 from ...engine.ports import Context
@@ -41,16 +41,17 @@ def system() -> Iterator[str]:
             yield from ("--ro-bind", folder, folder)
 
 
+@contextmanager
 def around(
     root: str, mounts: list[str], scratch: str, network: bool, context: Context, settings: Settings
-) -> list[str]:
-    """Everything but the allowed folder, whose `mounts` go last so that nothing covers it."""
+) -> Generator[tuple[list[str], list[int]]]:
+    """The arguments, and the descriptors that they name. The folder's `mounts` go last, so nothing covers it."""
     size, home = ["--size", str(settings.snapshot_max_bytes)], os.path.realpath(os.path.expanduser("~"))
-    etc = [*filter(_ETC.fullmatch, os.listdir("/etc")), *(_ETC_FOR_NETWORK if network else ())]
-    shared = [
-        *(f"/etc/{name}" for name in etc if os.path.exists(f"/etc/{name}")),
-        *_toolchains(root, context, settings),
-    ]
+    names = [*filter(_ETC.fullmatch, os.listdir("/etc")), *(_ETC_FOR_NETWORK if network else ())]
+    etc = [path for name in names if os.path.exists(path := f"/etc/{name}") and not context.policy.denylist.why(path)]
+    # A copy costs less than a mount.
+    small = [path for path in etc if os.path.isfile(path) and os.access(path, os.R_OK)]
+    shared = [*(path for path in etc if os.path.isdir(path)), *_toolchains(root, context, settings)]
     # Read-only, so that a write outside the folder fails and does not merely vanish.
     covered = [folder for folder in _NOT_SYSTEM if os.path.isdir(folder) and os.listdir(folder)]
     covered += {"/".join(path.split("/")[:3]) for path in (root, home) if path.startswith("/tmp/")}
@@ -61,7 +62,10 @@ def around(
     arguments += [part for path in shared for part in ("--ro-bind", path, path)]
     arguments += _masks(_hidden_in([*_SYSTEM, *shared], root, context, settings), scratch)
     read_only = [place for place in (*covered, "/proc", "/dev", "/") if not is_within(place, root)]
-    return [*arguments, *mounts, *_each("--remount-ro", read_only)]
+    with ExitStack() as stack:
+        copied = {path: stack.enter_context(open(path, "rb", buffering=0)).fileno() for path in small}
+        arguments += [part for path, descriptor in copied.items() for part in ("--file", str(descriptor), path)]
+        yield [*arguments, *mounts, *_each("--remount-ro", read_only)], [*copied.values()]
 
 
 def overlaid(root: str, scratch: str) -> list[str]:

@@ -5,6 +5,7 @@ import marshal
 import os
 import stat
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from .objects import Batch, Shadow, hash_file
 
 CACHES = "caches"
 _FOLDER_FLAGS = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0) | getattr(os, "O_NOFOLLOW", 0)
+_IS_FOLDER = stat.S_IFDIR
 _SECOND = 1_000_000_000
 
 _Stamp = tuple[str, int, int, int, int, int]  # name, mode, size, inode, mtime and ctime
@@ -54,7 +56,7 @@ def _listings(root: str, context: Context) -> Iterator[_Listing]:
             raise OSError(error.errno, error.strerror, os.path.join(folder, str(error.filename))) from error
         finally:
             os.close(descriptor)
-        subfolders = [os.path.join(folder, stamp[0]) for stamp in stamps if stamp[1] & 0o170000 == stat.S_IFDIR]
+        subfolders = [os.path.join(folder, stamp[0]) for stamp in stamps if stamp[1] & 0o170000 == _IS_FOLDER]
         yield _Listing(folder, stamps, subfolders)
         pending += subfolders
 
@@ -135,8 +137,8 @@ def snapshot(shadow: Shadow, ref: tuple[str, str], root: str, context: Context, 
 
 def _load(place: str) -> _Cache:
     with suppress(OSError, ValueError, EOFError), open(place, "rb") as file:
-        check, data = file.read(32), file.read()
-        if sha256(data).digest() == check:
+        check, data = file.read(4), file.read()
+        if zlib.crc32(data).to_bytes(4) == check:
             return marshal.loads(data)
     return {}
 
@@ -149,7 +151,7 @@ def _save(place: str, cache: _Cache) -> None:
             # Truncating it instead would make ext4 write it out at once.
             os.unlink(place)
         with open(place, "wb") as file:
-            file.write(sha256(data).digest() + data)
+            file.writelines((zlib.crc32(data).to_bytes(4), data))
 
 
 def edits_between(shadow: Shadow, root: str, first: str, second: str) -> list[Edit]:

@@ -45,13 +45,14 @@ class Denylist:
         self._added = _matcher(added_names)
         self._any_name = _matcher(pattern for patterns in NAMES.values() for pattern in patterns)
         self._shareable = _matcher(SHAREABLE_NAMES)
-        self._clues = {_clue(each) for patterns in (*NAMES.values(), added_names) for each in patterns}
+        clues = {_clue(each) for patterns in (*NAMES.values(), added_names) for each in patterns}
+        self._clues = [clue for clue in clues if not any(other in clue for other in clues - {clue})]
         self.locations = tuple(locations)
 
     def among(self, folder: str, names: Collection[str]) -> dict[str, str]:
         """Which of a folder's entries are denied, and why. Most folders are cleared without looking at each."""
         joined = fold("/".join(names))
-        if fold(folder) not in self._parents and not any(clue in joined for clue in self._clues):
+        if fold(folder) not in self._parents and not any(map(joined.__contains__, self._clues)):
             return {}
         return {name: why for name in names if (why := self.why_entry(os.path.join(folder, name), name))}
 
