@@ -8,9 +8,10 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from hashlib import sha256
-from typing import IO, Any
+from itertools import compress
+from operator import attrgetter, itemgetter
+from typing import IO, NamedTuple
 
 from ...engine.core.errors import Refusal
 from ...engine.core.wording import size
@@ -21,49 +22,55 @@ from .objects import Batch, Shadow, hash_file
 
 CACHES = "caches"
 _FOLDER_FLAGS = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0) | getattr(os, "O_NOFOLLOW", 0)
-_IS_FOLDER = stat.S_IFDIR
-_SECOND = 1_000_000_000
+_STAMP = attrgetter("st_mode", "st_size", "st_ino", "st_mtime", "st_ctime")
 
-_Stamp = tuple[str, int, int, int, int, int]  # name, mode, size, inode, mtime and ctime
-# By folder: its stamps and their nodes, both marshalled so that an unchanged folder's are never unpacked;
-# its subfolders' trees; and its own tree.
-_Cache = dict[str, tuple[bytes, bytes, list[str], str]]
+_Stamp = tuple[int, int, int, float, float]
+# By folder: its packed listing, its subfolders' trees, and its own tree.
+_Cache = dict[str, tuple[bytes, list[str], str]]
 
 
-@dataclass(frozen=True)
-class _Listing:
+class _Listing(NamedTuple):
     folder: str
-    stamps: list[_Stamp]
+    packed: bytes  # its names and their stamps, which are unpacked only if the folder has changed
     subfolders: list[str]
+
+
+def _pack(names: list[str], stamps: list[_Stamp]) -> bytes:
+    # Version 2 has no back references, so equal values give equal bytes.
+    return marshal.dumps(("/".join(names), stamps), 2)
+
+
+def _unpack(packed: bytes) -> dict[str, _Stamp]:
+    names, stamps = marshal.loads(packed)
+    return dict(zip(names.split("/"), stamps, strict=False))
 
 
 def _listings(root: str, context: Context) -> Iterator[_Listing]:
     """Each folder before those in it. Denied entries and other volumes are left out, unread."""
     inner_mounts = [os.path.split(mount) for mount in mount_points() if mount.startswith(root + os.sep)]
-    pending = [root]
+    pending, lstat = [root], os.lstat
     while pending:
         folder = pending.pop()
         descriptor = os.open(folder, _FOLDER_FLAGS)
         try:
             names = os.listdir(descriptor)
             left_out = {*context.policy.denylist.among(folder, names), *(n for f, n in inner_mounts if f == folder)}
-            stamps = [
-                (name, found.st_mode, found.st_size, found.st_ino, found.st_mtime_ns, found.st_ctime_ns)
-                for name in (sorted({*names} - left_out) if left_out else names)
-                for found in (os.lstat(name, dir_fd=descriptor),)
-            ]
+            names = sorted({*names} - left_out) if left_out else names
+            stamps: list[_Stamp] = [_STAMP(lstat(name, dir_fd=descriptor)) for name in names]
         except OSError as error:
             raise OSError(error.errno, error.strerror, os.path.join(folder, str(error.filename))) from error
         finally:
             os.close(descriptor)
-        subfolders = [os.path.join(folder, stamp[0]) for stamp in stamps if stamp[1] & 0o170000 == _IS_FOLDER]
-        yield _Listing(folder, stamps, subfolders)
+        are_folders = map(stat.S_ISDIR, map(itemgetter(0), stamps))
+        subfolders = [os.path.join(folder, name) for name in compress(names, are_folders)]
+        yield _Listing(folder, _pack(names, stamps), subfolders)
         pending += subfolders
 
 
 def measure(root: str, context: Context) -> tuple[int, int]:
     """How many files a snapshot would hold, and their size."""
-    sizes = [stamp[2] for each in _listings(root, context) for stamp in each.stamps if stat.S_ISREG(stamp[1])]
+    stamps = (stamp for each in _listings(root, context) for stamp in _unpack(each.packed).values())
+    sizes = [stamp[1] for stamp in stamps if stat.S_ISREG(stamp[0])]
     return len(sizes), sum(sizes)
 
 
@@ -82,39 +89,44 @@ class _Taking:
         self._batch = batch
         self._context = context
         self._old = cache
-        self._began = time.time_ns()
+        self._began = time.time()
 
     def take(self, root: str) -> str:
         for listing in reversed(list(_listings(root, self._context))):
-            packed, trees = marshal.dumps(listing.stamps, 2), [self.cache[each][3] for each in listing.subfolders]
-            old = self._old.get(listing.folder)
-            is_unchanged = old and old[0] == packed and old[2] == trees
+            trees, old = [self.cache[each][2] for each in listing.subfolders], self._old.get(listing.folder)
+            is_unchanged = old and old[0] == listing.packed and old[1] == trees
             self.cache[listing.folder] = old if old and is_unchanged else self._read(listing, trees)
-        return self.cache[root][3]
+        return self.cache[root][2]
 
-    def _read(self, listing: _Listing, trees: list[str]) -> tuple[bytes, bytes, list[str], str]:
+    def _still_valid(self, folder: str, stamps: dict[str, _Stamp]) -> dict[str, Node]:
+        """What the last snapshot found, for the entries that have not changed since."""
+        if old := self._old.get(folder):
+            with suppress(Refusal):
+                was, nodes = _unpack(old[0]), _nodes_in(self._batch.shadow, old[2])
+                return {name: node for name, node in nodes.items() if was[name] == stamps.get(name)}
+        return {}
+
+    def _read(self, listing: _Listing, trees: list[str]) -> tuple[bytes, list[str], str]:
         self._context.progress(f"Taking a snapshot of {listing.folder}")
-        old = self._old.get(listing.folder)
-        known = dict(zip(marshal.loads(old[0]), marshal.loads(old[1]), strict=True)) if old else {}
-        nodes: dict[str, Node] = {}
-        for stamp in listing.stamps:
-            path = os.path.join(listing.folder, stamp[0])
-            if stat.S_ISDIR(stamp[1]):
-                nodes[stamp[0]] = Node("folder", stat.S_IMODE(stamp[1]), self.cache[path][3])
-            else:
-                nodes[stamp[0]] = Node(*known[stamp]) if stamp in known else node_of(path, os.lstat(path), self._keep)
+        stamps = _unpack(listing.packed)
+        nodes = self._still_valid(listing.folder, stamps)
+        for name, (mode, *_) in stamps.items():
+            if stat.S_ISDIR(mode):
+                nodes[name] = Node("folder", stat.S_IMODE(mode), self.cache[os.path.join(listing.folder, name)][2])
+            elif name not in nodes:
+                nodes[name] = node_of(path := os.path.join(listing.folder, name), os.lstat(path), self._keep)
         blobs = {name: node.content for name, node in nodes.items() if node.kind == "file"}
         tree = self._batch.add_tree(
             json.dumps(nodes, sort_keys=True).encode(),
             blobs if self.room >= 0 else {name: each for name, each in blobs.items() if self._batch.has(each)},
             {name: node.content for name, node in nodes.items() if node.kind == "folder"},
         )
-        stamps = [(*stamp[:5], -1) if self._could_change_unseen(stamp[5]) else stamp for stamp in listing.stamps]
-        return marshal.dumps(stamps, 2), marshal.dumps([*map(tuple, nodes.values())]), trees, tree
+        trusted = [(*stamp[:4], -1.0) if self._could_change_unseen(stamp[4]) else stamp for stamp in stamps.values()]
+        return _pack([*stamps], trusted), trees, tree
 
-    def _could_change_unseen(self, ctime: int) -> bool:
+    def _could_change_unseen(self, ctime: float) -> bool:
         # A second write within one tick of the file system's clock leaves the same stamp.
-        return ctime > self._began - (_SECOND // 50 if ctime % _SECOND else 2 * _SECOND)
+        return ctime > self._began - (0.02 if ctime % 1 else 2)
 
     def _keep(self, file: IO[bytes], length: int) -> str:
         self.room -= length
@@ -154,12 +166,13 @@ def _save(place: str, cache: _Cache) -> None:
             file.writelines((zlib.crc32(data).to_bytes(4), data))
 
 
+def _nodes_in(shadow: Shadow, tree: str) -> dict[str, Node]:
+    return {name: Node(*fields) for name, fields in json.loads(shadow.manifest(tree)).items()}
+
+
 def edits_between(shadow: Shadow, root: str, first: str, second: str) -> list[Edit]:
     def nodes_in(node: Node | None) -> dict[str, Node]:
-        listed: dict[str, list[Any]] = (
-            json.loads(shadow.manifest(node.content)) if node and node.kind == "folder" else {}
-        )
-        return {name: Node(*fields) for name, fields in listed.items()}
+        return _nodes_in(shadow, node.content) if node and node.kind == "folder" else {}
 
     edits: list[Edit] = []
     pending: list[Edit] = [Edit(root, Node("folder", 0, first), Node("folder", 0, second))]
