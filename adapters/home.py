@@ -11,7 +11,9 @@ from .inspect.files.trash_can import home_trash
 from .sandbox.scratch import scratch_places
 from .settings import Settings
 
-_OUR_FILES = re.compile(r"sayso\.db.*|head.*\.json|config\.toml|locks|snapshots\.git|rehearsals")
+_OUR_FILES = re.compile(
+    r"sayso\.db.*|(?:head.*|tokens|links|webhooks|notified)\.json|config\.toml|locks|snapshots\.git|rehearsals"
+)
 _MOVED_BY_VARIABLES = {
     "GNUPGHOME": "GPG keys",
     "PASSWORD_STORE_DIR": "a keychain",

@@ -10,6 +10,7 @@ from ..engine.ports import Reading
 from ..engine.projections.activity import figures_of
 from ..engine.projections.rows import ActivityRow
 from ..engine.queries import PlanSummary
+from .inspect.files.trashed import Trashed
 
 Json = dict[str, Any]
 
@@ -76,3 +77,17 @@ def proposed_json(results: Sequence[Card | Reading]) -> Json:
     view = cards_json([each for each in results if isinstance(each, Card)])
     readings = [each.result for each in results if isinstance(each, Reading)]
     return view | ({"result": readings[-1], "results": readings} if readings else {})
+
+
+def trashed_json(item: Trashed) -> Json:
+    return {
+        "path": item.landed.source,
+        "location": item.landed.location,
+        "size_bytes": item.landed.size_bytes,
+        "state": item.state,
+        "in_trash": item.state == "in_trash",
+        "card": item.card.id,
+        "proposed_by": item.card.proposal.proposed_by,
+        "approved_by": item.card.decided_by,
+        "time": timestamp(item.card.changed_at),
+    }

@@ -18,16 +18,16 @@ _SHAPE = 'A plan looks like: {"title": "Tidy", "cards": [{"action": "trash", "ar
 _OptionalText = Annotated[str | None, AfterValidator(lambda text: None if text in ("", "null", "~") else text)]
 
 
-class _Card(Frozen):
+class PlannedCard(Frozen):
     action: str
     args: dict[str, Any] = {}
     reason: _OptionalText = None
     key: _OptionalText = None
 
 
-class _Plan(Frozen):
+class Plan(Frozen):
     title: _OptionalText = None
-    cards: list[_Card]
+    cards: list[PlannedCard]
 
 
 def read_plan(source: str) -> tuple[str, list[Request]]:
@@ -40,14 +40,14 @@ def read_plan(source: str) -> tuple[str, list[Request]]:
     if not text.strip():
         raise documents.malformed(name, "it is empty", _SHAPE)
     plan = _validate(documents.parse_by_name(text, name), name)
-    return plan.title or "", [_request(card, name) for card in plan.cards]
+    return plan.title or "", [request_of(card, name) for card in plan.cards]
 
 
-def _validate(document: Any, name: str) -> _Plan:
+def _validate(document: Any, name: str) -> Plan:
     cards = cast("dict[str, Any]", document).get("cards") if isinstance(document, dict) else None
     check_plan_size(len(cast("list[Any]", cards)) if isinstance(cards, list) else 0)
     try:
-        plan = _Plan.model_validate(document)
+        plan = Plan.model_validate(document)
     except ValidationError as error:
         raise documents.malformed(name, explain(error), _SHAPE) from error
     if not plan.cards:
@@ -55,7 +55,7 @@ def _validate(document: Any, name: str) -> _Plan:
     return plan
 
 
-def _request(card: _Card, name: str) -> Request:
+def request_of(card: PlannedCard, name: str) -> Request:
     if card.reason and card.args.get("reason"):
         raise documents.malformed(name, f"a {card.action} card gives a reason both beside its args and in them")
     return Request(card.action.strip(), card.args | ({"reason": card.reason} if card.reason else {}), card.key)

@@ -47,6 +47,14 @@ def _sqlite_url(url: str) -> str:
     return _SQLITE + _anchored(url.removeprefix(_SQLITE))
 
 
+def _origin(url: str) -> str:
+    if not re.fullmatch(
+        r"https?://(?:[a-z0-9.-]+|\[[0-9a-f:]+\])(?::\d{1,5})?", url := url.strip().rstrip("/").lower()
+    ):
+        raise ValueError("should be like https://sayso.example.com, with no path")
+    return url.removesuffix(":443" if url.startswith("https") else ":80")
+
+
 def _variable_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z_]\w*", name := name.strip()):
         raise ValueError("should be the name of an environment variable, not its value")
@@ -99,6 +107,9 @@ class Options(Frozen):
     command_memory_mb: _Positive = 4_000
     snapshot_max_mb: _Positive = 2_000
     snapshot_days: _Positive = 14
+    public_url: Annotated[str, AfterValidator(_origin)] | None = None
+    notify: Annotated[tuple[str, ...], BeforeValidator(as_list), Field(max_length=10)] = ()
+    requests_per_minute: Annotated[int, Field(ge=1, le=1_000_000), BeforeValidator(not_a_flag)] = 6_000
 
 
 class Settings(Options):
@@ -138,7 +149,8 @@ def load_settings(environment: Mapping[str, str] = os.environ) -> Settings:
         variable = f"SAYSO_{name.upper()}"
         if text := environment.get(variable, "").strip():
             given = [part for part in text.split(os.pathsep) if part] if name in _LISTS else text
-            value = getattr(_validate({name: given}, variable), name)
+            # URLs hold colons.
+            value = getattr(_validate({name: text.split() if name == "notify" else given}, variable), name)
             values[name] = (*values[name], *value) if name in _LISTS else value
     return Settings(home=home, **values)
 

@@ -4,7 +4,7 @@ import getpass
 import os
 from collections.abc import Generator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from ..engine.core.contents import FinalStatus, Outcome
@@ -17,6 +17,7 @@ from ..engine.proposals import Proposals
 from ..engine.queries import Queries
 from ..engine.reads import Reads
 from ..engine.review import Review
+from ..engine.sessions import Session
 from ..engine.turns import AgentHandle
 from ..engine.workbench import Workbench
 from .catalogue import build_catalogue
@@ -34,6 +35,8 @@ from .store.sqlite import SqliteStore
 class Operator:
     """A person's view: everything, approving and running included."""
 
+    settings: Settings
+    effects: Mapping[str, Effect]
     bench: Workbench
     folders: Folders
     reads: Reads
@@ -41,6 +44,20 @@ class Operator:
     review: Review
     executor: Executor
     queries: Queries
+
+    def acting_as(self, actor: str) -> "Operator":
+        """For an entry point that has established who is calling."""
+        return _operator(self._bench_of(actor), self.settings, self.effects)
+
+    def session(self, actor: str) -> Session:
+        return Session(self._bench_of(actor))
+
+    def agent(self, name: str) -> AgentHandle:
+        """For a turn that this person asks for."""
+        return AgentHandle(self._bench_of(f"agent:{name}"), self.bench.journal.actor)
+
+    def _bench_of(self, actor: str) -> Workbench:
+        return replace(self.bench, journal=replace(self.bench.journal, actor=actor))
 
 
 def silent(message: str) -> None:
@@ -119,12 +136,13 @@ def open_operator(
     effects: Mapping[str, Effect] | None = None,
 ) -> Generator[Operator]:
     with _workbench(settings, person(), clock, progress, catalogue) as bench:
-        executor = Executor(
-            bench, built_in_effects(settings) if effects is None else effects, partial(prune_if_due, bench, settings)
-        )
-        yield Operator(
-            bench, Folders(bench), Reads(bench), Proposals(bench), Review(bench), executor, Queries(bench.journal)
-        )
+        yield _operator(bench, settings, built_in_effects(settings) if effects is None else effects)
+
+
+def _operator(bench: Workbench, settings: Settings, effects: Mapping[str, Effect]) -> Operator:
+    executor = Executor(bench, effects, partial(prune_if_due, bench, settings))
+    services = Folders(bench), Reads(bench), Proposals(bench), Review(bench), executor, Queries(bench.journal)
+    return Operator(settings, effects, bench, *services)
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from .core.contents import Preview
 from .core.errors import Refusal
 from .core.limits import MAX_CARDS_PER_PLAN
 from .core.token import Token
+from .core.wording import some
 from .journal import Entry
 from .ports import Action, Context, Layer, Prepared, Reading
 from .projections.rows import CardRow, PlanRow
@@ -87,11 +88,14 @@ class PlanUnderWay:
         self._size = max((row.place for row in rows), default=0)
         self._footprint = Footprint()
         self._stacked: dict[str, Footprint] = {}  # apart, as a card may overlap those that it builds on
+        self._unforeseen: dict[str, int] = {}  # and their places
         for row in rows:
             if row.status in (*LIVE, "running"):
-                self._occupy(row.id, f"card {row.id}", entry.card(row.id, originals=True).preview)
+                self._occupy(entry.card(row.id, originals=True).proposal, f"card {row.id}")
 
-    def _occupy(self, card: str, label: str, preview: Preview) -> None:
+    def _occupy(self, proposal: events.CardProposed, label: str) -> None:
+        card, preview = proposal.card, proposal.preview
+        self._unforeseen |= {card: proposal.order} if preview.unforeseen else {}
         footprint = self._stacked.setdefault(card, Footprint()) if preview.stacks else self._footprint
         footprint.add(label, (change.path for change in preview.changes))
 
@@ -118,6 +122,10 @@ class PlanUnderWay:
             self._size += 1
             check_plan_size(self._size)
         self._check_fits(preview)
+        unseen = [card for card, order in self._unforeseen.items() if order < fields.get("order", self._size)]
+        if preview.stacks and unseen:
+            warning = f"It has not seen what {some(unseen)} will change. If it needs that, refresh it after the run"
+            preview = preview.model_copy(update={"warnings": (*preview.warnings, warning)})
         defaults: dict[str, Any] = {
             "order": self._size,
             "proposed_by": actor,
@@ -139,7 +147,7 @@ class PlanUnderWay:
             **defaults | fields,
         )
         self._entry.record(event)
-        self._occupy(event.card, label or f"card {event.card}", preview)
+        self._occupy(event, label or f"card {event.card}")
         return self._entry.current(event.card)
 
 

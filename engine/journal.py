@@ -114,6 +114,10 @@ class Journal:
             if copy.head != start:
                 self.anchor.write(copy, durable=entry.durable)
 
+    def now(self) -> Moment:
+        """By the clock that deadlines go by."""
+        return self.clock()
+
     def check_head(self) -> None:
         # The copy is read first, so that it is never ahead of the view that it is compared with.
         copy = self.anchor.read()

@@ -23,7 +23,7 @@ class AgentReply:
     """The model reply in which a proposal is made."""
 
     during: events.TurnRef
-    vet: Callable[[Arguments], None]  # refuses what the model had not seen by then
+    vet: Callable[[str, Arguments], None]  # refuses what the model had not seen by then
 
 
 class Proposals:
@@ -69,7 +69,7 @@ class Proposals:
         bench, reads = self._bench, Reads(self._bench)
         action, args, reason = parse(bench, request)
         if reply and not action.may_read:
-            reply.vet(args)
+            reply.vet(action.name, args)
         with bench.journal.read() as log:
             reads.check_rate(log, action.name)
             # Prepared again, it would land on top of itself.
@@ -80,7 +80,7 @@ class Proposals:
         if isinstance(new, Reading):
             return reads.record(action.name, request.args, args, new, reply.during if reply else None)
         if reply and action.may_read:
-            reply.vet(args)
+            reply.vet(action.name, args)
         return new
 
     def _record(

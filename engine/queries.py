@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from .audit.chain import head_at, linked
-from .core.card import ACTED, OPEN, Card, PlanStatus, Status, plan_status
+from .core.card import ACTED, LIVE, OPEN, Card, PlanStatus, Status, plan_status
 from .core.errors import BadInput
 from .core.record import Record
 from .journal import Journal
 from .log_view import LogView
-from .projections.rows import ActivityFilter, ActivityRow, CardRow, ConversationRow, PlanRow, TokenRow
+from .projections.rows import ActivityFilter, ActivityRow, CardFilter, CardRow, ConversationRow, PlanRow, TokenRow
 from .stacking import dependants
 from .workbench import is_plan
 
@@ -23,6 +23,12 @@ class PlanSummary:
     @property
     def status(self) -> PlanStatus:
         return plan_status(self.counts)
+
+
+@dataclass(frozen=True)
+class Page:
+    cards: list[Card]
+    before: int | None  # where the page of earlier cards starts, if there are any
 
 
 class Queries:
@@ -53,15 +59,34 @@ class Queries:
             plans = {plan: index for index, plan in enumerate(dict.fromkeys(row.plan for row in rows))}
             return [log.current(row.id) for row in sorted(rows, key=lambda row: (plans[row.plan], row.place))]
 
+    def page(self, wanted: CardFilter) -> Page:
+        # A row says `pending` or `approved` until its expiry is recorded.
+        statuses = (*wanted.statuses, *(LIVE if "expired" in wanted.statuses else ()))
+        with self._journal.read() as log:
+            rows = log.projections.cards(
+                plan=wanted.plan and log.plan_id(wanted.plan),
+                statuses=statuses,
+                newest=wanted.newest + 1,
+                before=wanted.before,
+                plans_by=wanted.plans_by,
+            )
+            cards = [log.current(row.id) for row in rows[-wanted.newest :]]
+        matching = [card for card in cards if not statuses or card.status in wanted.statuses]
+        return Page(matching, cards[0].position if len(rows) > len(cards) else None)
+
+    def open_plans(self) -> list[str]:
+        with self._journal.read() as log:
+            return list(dict.fromkeys(row.plan for row in log.projections.cards(statuses=OPEN)))
+
     def acted(self, actions: Sequence[str], newest: int) -> list[Card]:
         with self._journal.read() as log:
             return [log.card(row.id) for row in log.projections.cards(statuses=ACTED, actions=actions, newest=newest)]
 
-    def plans(self, newest: int) -> list[PlanSummary]:
+    def plans(self, newest: int, before: int | None = None) -> list[PlanSummary]:
         with self._journal.read() as log:
             return [
                 PlanSummary(plan, Counter(_status_now(log, card) for card in log.projections.cards(plan=plan.id)))
-                for plan in log.projections.plans(newest)
+                for plan in log.projections.plans(newest, before)
             ]
 
     def conversations(self, newest: int) -> list[ConversationRow]:

@@ -1,26 +1,24 @@
 """All that an agent is ever handed: turns in which it reads and proposes."""
 
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Generator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from .core import events
-from .core.arguments import Arguments, Target, check_text
+from .core.arguments import Arguments, check_text
 from .core.card import Card
 from .core.errors import BadInput, SaysoError
-from .core.grounding import Evidence, check_grounded
 from .core.limits import MAX_REQUEST_CHARACTERS
 from .core.redaction import redact, redact_all
 from .core.values import Frozen
-from .drafting import Request, refusing_os_errors
-from .log_view import LogView
+from .drafting import Request
 from .ports import Reading
-from .projections.rows import CardRow
 from .proposals import AgentReply, Proposals
 from .reads import Reads
 from .upkeep import catch_up
+from .vetting import is_card, redacting_errors, vet
 from .workbench import Workbench, new_id
 
 # Not an approval, a rejection, a claim or a policy change. Expiries and settled claims come with upkeep.
@@ -49,9 +47,14 @@ class Tool:
     is_action: bool
 
 
+def confined(bench: Workbench) -> Workbench:
+    """It shows no secret, and can record no decision."""
+    return replace(bench, journal=replace(bench.journal, originals=False, permitted=_AGENT_EVENTS))
+
+
 class AgentHandle:
     def __init__(self, bench: Workbench, person: str) -> None:
-        self._bench = replace(bench, journal=replace(bench.journal, originals=False, permitted=_AGENT_EVENTS))
+        self._bench = confined(bench)
         self._person = person
 
     @contextmanager
@@ -62,7 +65,7 @@ class AgentHandle:
         with self._bench.journal.write() as entry:
             earlier = [] if conversation is None else entry.stream(conversation)
             number = 1 + sum(isinstance(event, events.TurnStarted) for _, event in earlier)
-            if conversation is not None and number == 1:
+            if conversation is not None and (number == 1 or getattr(earlier[0][1], "outside", False)):
                 raise BadInput("unknown_id", f"There is no conversation {conversation!r}.", "Start a new one.")
             conversation = conversation or new_id("t", entry.reader.last_sequence)
             started = events.TurnStarted(conversation=conversation, turn=number)
@@ -106,7 +109,7 @@ class AgentHandle:
     def card(self, card_id: str) -> Card:
         """A card's decision and outcome, with secrets redacted."""
         with self._bench.journal.read() as log:
-            if not _is_card(log, card_id):
+            if not is_card(log, card_id):
                 raise BadInput("unknown_id", f"There is no card {card_id!r}.", "Give its whole id.")
             return log.current(card_id)
 
@@ -126,7 +129,7 @@ class Turn:
         self._reply += 1
 
     def read(self, tool: str, args: Mapping[str, Any]) -> Reading:
-        with _redacting_errors():
+        with redacting_errors():
             return Reads(self._bench).read(tool, args, self.now(), self.plan)
 
     def note(self, event: events.TurnPlanned | events.ModelReplied | events.ToolAnswered, body: Frozen) -> None:
@@ -138,52 +141,14 @@ class Turn:
 
     def propose(self, action: str, args: Mapping[str, Any], key: str | None = None) -> Card | Reading:
         during = self.now()
-        with _redacting_errors():
-            reply = AgentReply(during, partial(self._vet, action))
+        with redacting_errors():
+            reply = AgentReply(during, partial(vet, self._bench, during, ()))
             [card] = Proposals(self._bench).propose([Request(action, args, key)], plan=self.plan, reply=reply)
         if isinstance(card, Card) and (card.proposal.during == during or (card.preview.stacks and not self.plan)):
             self.plan = card.plan
         return card
 
-    def _vet(self, action: str, args: Arguments) -> None:
-        with refusing_os_errors():
-            targets = args.targets()
-        with self._bench.journal.read() as log:
-            evidence = _evidence(log, self.now(), targets)
-        check_grounded(action, targets, evidence)
-
     def now(self) -> events.TurnRef:
         if self.is_over:
             raise BadInput("turn_over", f"Turn {self.number} has finished.", "Start a new turn.")
         return events.TurnRef(conversation=self.conversation, turn=self.number, reply=self._reply)
-
-
-def _evidence(log: LogView, now: events.TurnRef, targets: Iterable[Target]) -> Evidence:
-    read_this_turn, read_in_this_reply, seen, words = False, False, set[str](), list[str]()
-    for _, event in log.stream(now.conversation):
-        if isinstance(event, events.TurnStarted) and event.turn <= now.turn:
-            words.append(log.attachment(event, "request") or "")
-        elif isinstance(event, events.ReadDone) and (then := event.during):
-            read_in_this_reply |= then == now
-            if (then.turn, then.reply) < (now.turn, now.reply):
-                read_this_turn |= then.turn == now.turn
-                seen.update(log.attachment(event, "targets") or ())
-    for target in targets:
-        # No read lists cards. An agent knows those that it proposed in this conversation.
-        if target.kind == "card" and _is_card(log, target.value):
-            then = log.card(target.value).proposal.during
-            seen.update([target.key] if then and then.conversation == now.conversation else ())
-    return Evidence(read_this_turn, frozenset(seen), tuple(words), read_in_this_reply)
-
-
-def _is_card(log: LogView, whole_id: str) -> bool:
-    # Never a prefix, which would let an agent find the ids of other people's cards.
-    return whole_id.isascii() and log.projections.get(CardRow, whole_id) is not None
-
-
-@contextmanager
-def _redacting_errors() -> Generator[None]:
-    try:
-        yield
-    except SaysoError as error:
-        raise error.redacted() from None

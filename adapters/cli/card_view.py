@@ -118,6 +118,8 @@ def _show_outcome(card: Card, *, every_item: bool) -> None:
         return
     _show_passages(outcome.passages, card.id)
     say(("Outcome: ", "bold"), outcome.message, margin=BODY)
+    for warning in outcome.warnings:
+        say((f"! {warning}", "yellow"), margin=BODY)
     # A change set's paths are on the card already, so only those with news are listed again.
     is_listed = card.preview.stacks
     items = [each for each in outcome.items if each.status != "done" or (every_item and (each.detail or not is_listed))]

@@ -1,16 +1,13 @@
 """What the commands share: the open store, and options that mean the same everywhere."""
 
-import re
 from collections.abc import Generator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 import typer
 
 from ...engine.core.card import Card
-from ...engine.core.errors import BadInput, Refusal, SaysoError
-from ...engine.core.wording import to_microseconds
+from ...engine.core.errors import Refusal, SaysoError
 from ..settings import load_settings
 from ..wiring import Operator, open_operator
 from .output import say, spinner
@@ -59,22 +56,3 @@ AnyId = Annotated[
     str, typer.Argument(metavar="CARD|PLAN", help="An id, or any unique start of it.", autocompletion=complete_any)
 ]
 Newest = Annotated[int, typer.Option("--limit", min=1, max=1_000_000, help="Show this many of the newest.")]
-LAST_POSITION = 2**62
-
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-
-
-def parse_time(option: str, text: str | None) -> int | None:
-    """An ISO date or time (local unless it has an offset), or an age such as `2h`."""
-    if text is None:
-        return None
-    try:
-        if age := re.fullmatch(r"(\d+) ?([smhdw])", text.strip()):
-            return to_microseconds(datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: int(age[1])}))
-        return to_microseconds(datetime.fromisoformat(text.strip()).astimezone())
-    except (ValueError, OverflowError):
-        raise BadInput(
-            "bad_argument",
-            f"{option}: {text!r} is not a time.",
-            "Give a date (2026-01-31), a time (2026-01-31T14:00) or an age (30m, 2h, 7d).",
-        ) from None

@@ -10,12 +10,15 @@ from ...engine.core.values import JsonObject
 from ...engine.core.wording import counted
 from ...engine.ports import Context
 from ..inspect.changes.change_set import removed_whole
+from ..inspect.changes.hazards import hazards
 from ..inspect.changes.listing import changes_of, tally
 from ..inspect.changes.preview import diffs_of
+from ..inspect.changes.view import View
 from ..inspect.commands.unrehearsed import Run, observed_edits, observed_item
 from ..inspect.files.steps import trashed_item
 from ..inspect.files.survey import survey
 from ..sandbox import walls
+from ..sandbox.output import masked
 from ..sandbox.running import Job, Ran, run
 from ..sandbox.scouting import scout
 from ..sandbox.scratch import remove_tree, scratch_folder
@@ -58,16 +61,26 @@ def run_command(given: JsonObject, context: Context, settings: Settings) -> tupl
         message=f"The command {ran.ending}. Changes: {tally(edits) if edits else 'none'}.{shortfall}",
         hint="" if code == "done" else f"For its output: sayso show {work.card}",
         items=(observed_item(work, edits), *trashed),
-        passages=(*passages, *diffs_of(edits, shadow, work.card)[0]),
+        passages=(*passages, *(_without_credentials(diff, work) for diff in diffs_of(edits, shadow, work.card)[0])),
         changes=changes_of(edits),
+        warnings=tuple(hazards(edits, View(), context.policy)),
         exit_code=ran.exit_code,
     )
 
 
+def _credentials(work: Run) -> dict[str, str]:
+    return {name: os.environ[name] for name in work.credentials if name in os.environ}
+
+
+def _without_credentials(diff: Passage, work: Run) -> Passage:
+    text = masked(diff.text.encode(errors="surrogateescape"), _credentials(work).values())
+    return diff.model_copy(update={"text": text.decode(errors="surrogateescape")})
+
+
 def _run(work: Run, context: Context, settings: Settings) -> Ran:
-    credentials = {name: os.environ[name] for name in work.credentials if name in os.environ}
+    credentials = _credentials(work)
     with scratch_folder(settings, work.root) as scratch:
-        mounts = walls.direct(work.root, scout(work.root, context), scratch, context) if work.confined else None
+        mounts = walls.direct(work.root, scout(work.root, context), scratch) if work.confined else None
         job = Job(work.command, work.cwd, work.root, scratch, mounts, work.network, credentials, writes_for_real=True)
         return run(job, context, settings)
 

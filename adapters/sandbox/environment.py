@@ -2,7 +2,10 @@
 
 import os
 import re
+import shutil
 from contextlib import suppress
+
+from ...engine.core.policy import Denylist
 
 _PASSED_ON = ("LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "VIRTUAL_ENV", "JAVA_HOME",
     "PYENV_VERSION", "RUSTUP_TOOLCHAIN")  # fmt: skip
@@ -16,7 +19,7 @@ _GIT_SETTINGS = {
     "gc.auto": "0",
     "maintenance.auto": "false",
 }
-_GIT_IDENTITY = {"user": "name|email", "init": "defaultbranch", "core": "autocrlf"}
+_GIT_IDENTITY = {"user": "name|email", "init": "defaultbranch", "core": "autocrlf|excludesfile"}
 
 
 def environment(private: str, temporary: str) -> dict[str, str]:
@@ -47,7 +50,7 @@ def environment(private: str, temporary: str) -> dict[str, str]:
     return found
 
 
-def write_git_identity(private: str) -> None:
+def write_git_identity(private: str, seen_as: str, denylist: Denylist) -> None:
     """Enough of the user's git settings to commit with. The rest can hold tokens, or run programs."""
     kept: list[str] = []
     for path in ("~/.config/git/config", "~/.gitconfig"):
@@ -57,6 +60,15 @@ def write_git_identity(private: str) -> None:
                 if line.startswith("["):
                     section = line[1:].partition("]")[0].strip().lower()
                 elif section in _GIT_IDENTITY and re.fullmatch(rf"(?i)(?:{_GIT_IDENTITY[section]})\s*=.*[^\\]", line):
+                    if line.lower().startswith("excludesfile"):
+                        _copy_ignore_list(line.partition("=")[2].strip().strip('"'), private, denylist)
+                        line = f'excludesFile = "{seen_as}/gitignore"'
                     kept.append(f"[{section}]\n{line}\n")
     with open(os.path.join(private, "gitconfig"), "w", encoding="utf-8", errors="surrogateescape") as file:
         file.writelines(kept)
+
+
+def _copy_ignore_list(written: str, private: str, denylist: Denylist) -> None:
+    if os.path.isfile(path := os.path.realpath(os.path.expanduser(written))) and not denylist.why(path):
+        with suppress(OSError):
+            shutil.copyfile(path, os.path.join(private, "gitignore"))

@@ -1,6 +1,6 @@
 """Keeping the start and the end of what a command prints, with no secret in either."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from ...engine.core.redaction import MARKER, redact
 
@@ -18,18 +18,23 @@ class Output:
         self._start += chunk[: _START + _MARGIN - len(self._start)]
         self._end = (self._end + chunk)[-(_END + _MARGIN) :]
 
-    def text(self, credentials: Iterable[str]) -> str:
-        secrets = sorted((each.encode(errors="surrogateescape") for each in credentials if each), key=len, reverse=True)
+    def text(self, credentials: Collection[str]) -> str:
         if self.total <= _START + _END:
-            return _part(self._start, 0, self.total, secrets)
-        start, end = _part(self._start, 0, _START, secrets), _part(self._end, -_END, len(self._end), secrets)
+            return _part(self._start, 0, self.total, credentials)
+        start, end = _part(self._start, 0, _START, credentials), _part(self._end, -_END, len(self._end), credentials)
         return f"{start}\n[{self.total - _START - _END:,} bytes of output left out]\n{end}"
 
 
-def _part(window: bytes, start: int, end: int, secrets: list[bytes]) -> str:
-    for secret in secrets:
-        # The same length, so that the cuts stay where they are.
-        window = window.replace(secret, MARKER.encode().ljust(len(secret))[: len(secret)])
+def masked(data: bytes, credentials: Collection[str]) -> bytes:
+    """The same length, so that any cuts stay where they are."""
+    for secret in sorted((each.encode(errors="surrogateescape") for each in credentials if each), key=len)[::-1]:
+        mask = MARKER.encode().ljust(len(secret)) if len(secret) >= len(MARKER) else b"*" * len(secret)
+        data = data.replace(secret, mask)
+    return data
+
+
+def _part(window: bytes, start: int, end: int, credentials: Collection[str]) -> str:
+    window = masked(window, credentials)
     before, wanted, after = (
         each.decode(errors="replace") for each in (window[:start], window[start:end], window[end:])
     )

@@ -52,12 +52,14 @@ def run(job: Job, context: Context, settings: Settings) -> Ran:
     if not (bash := find_program("bash")):
         raise Refusal("unsupported", "Commands are run by bash, which is not installed.", "Install bash.")
     os.mkdir(private := f"{job.scratch}/private")
-    write_git_identity(private)
+    write_git_identity(private, private if job.mounts is None else walls.PRIVATE, context.policy.denylist)
     limits = Limits(settings, job.scratch, job.root if job.writes_for_real else job.scratch)
     if job.mounts is None:
         return _unconfined(job, [bash, "-c", job.command], limits, context)
-    # On the command's own first line, which keeps the line numbers in its errors.
-    shell = [bash, "-c", f"ulimit -c 0 -u {4 * MOST_PROCESSES} 2>&-; {job.command}"]
+    # Read by bash as it starts, which leaves the command's own text, and so its errors, as they are.
+    with open(f"{private}/limits", "w") as file:
+        file.write(f"unset BASH_ENV; ulimit -c 0 -u {4 * MOST_PROCESSES} 2>&-\n")
+    shell = [bash, "-c", job.command]
     with walls.around(job.root, job.mounts, job.scratch, job.network, context, settings) as (around, copied):
         return _confined(job, [*around, "--chdir", job.cwd, "--", *shell], copied, limits, context)
 
@@ -77,6 +79,7 @@ def _start(arguments: list[str], env: Mapping[str, str], cwd: str, *descriptors:
 
 def _confined(job: Job, arguments: list[str], copied: list[int], limits: Limits, context: Context) -> Ran:
     env = environment(walls.PRIVATE, walls.PRIVATE if job.root == "/tmp" else "/tmp") | dict(job.credentials)
+    env["BASH_ENV"] = f"{walls.PRIVATE}/limits"
     reading, writing = os.pipe()
     with ExitStack() as stack:
         status = stack.enter_context(open(reading, "rb"))

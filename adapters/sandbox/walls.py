@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 import stat
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -73,12 +74,20 @@ def overlaid(root: str, scratch: str) -> list[str]:
     return [*layers, "--overlay", f"{scratch}/upper", f"{scratch}/work", root]
 
 
-def direct(root: str, scouted: Scouted, scratch: str, context: Context) -> list[str]:
-    # A mount cannot be renamed. Or a denied place could be moved along with its parent, to where it is not denied.
-    places = (place for place in context.policy.denylist.locations if place in scouted.hidden)
-    pinned = sorted({root, *(parent for place in places for parent in ancestors(place) if is_within(parent, root))})
-    binds = [part for folder in pinned for part in ("--bind", folder, folder)]
+def direct(root: str, scouted: Scouted, scratch: str) -> list[str]:
+    # A mount cannot be renamed. Or what is denied could be moved along with its parent, unseen by the snapshots.
+    pinned = {root, *(parent for place in scouted.hidden for parent in ancestors(place) if is_within(parent, root))}
+    binds = [part for folder in sorted(pinned) for part in ("--bind", folder, folder)]
     return [*binds, *_masks([*scouted.hidden, *scouted.channels], scratch)]
+
+
+def make_mask(place: str, like: os.stat_result | None) -> None:
+    """An unreadable file that holds nothing. With the real one's size and time, git takes it to be unchanged."""
+    with open(os.open(place, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0), "wb") as file:
+        if like and stat.S_ISREG(like.st_mode):
+            file.truncate(like.st_size)
+            os.chmod(place, like.st_mode & stat.S_IXUSR)
+            os.utime(place, ns=(like.st_mtime_ns, like.st_mtime_ns))
 
 
 def _each(option: str, paths: Iterable[str]) -> list[str]:
@@ -89,10 +98,8 @@ def _masks(paths: Iterable[str], scratch: str) -> Iterator[str]:
     for path in paths:
         if os.path.islink(path) or not os.path.exists(path):
             continue
-        is_folder = os.path.isdir(path)
-        mask = os.path.join(scratch, "mask-folder" if is_folder else "mask-file")
-        if not os.path.exists(mask):
-            os.mkdir(mask, 0) if is_folder else os.close(os.open(mask, os.O_CREAT, 0))
+        mask = os.path.join(scratch, f"mask-{secrets.token_hex(8)}")
+        os.mkdir(mask, 0) if os.path.isdir(path) else make_mask(mask, os.lstat(path))
         yield from ("--ro-bind", mask, path)
 
 

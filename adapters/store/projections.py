@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, insert, or_, select, update
 
 from ...engine.core import lossless
 from ...engine.core.card import Status
@@ -12,7 +12,7 @@ from ...engine.projections.rows import ActivityFilter, ActivityRow, CardRow, Con
 from .tables import PROJECTIONS
 
 _PAGE = 1_000
-_cards, _activity = PROJECTIONS[CardRow], PROJECTIONS[ActivityRow]
+_cards, _plans, _activity = PROJECTIONS[CardRow], PROJECTIONS[PlanRow], PROJECTIONS[ActivityRow]
 _ADD = {kind: insert(table) for kind, table in PROJECTIONS.items()}
 _KEYED = {kind: table for kind, table in PROJECTIONS.items() if "id" in kind._fields}
 _GET = {kind: select(table).where(table.c.id == bindparam("wanted")) for kind, table in _KEYED.items()}
@@ -59,12 +59,19 @@ class SqlProjections:
         statuses: Sequence[Status] = (),
         actions: Sequence[str] = (),
         newest: int | None = None,
+        before: int | None = None,
+        plans_by: str | None = None,
     ) -> list[CardRow]:
         wanted = {"plan": [plan] if plan else (), "key": [key] if key else (), "status": statuses, "action": actions}
-        return self._newest(CardRow, newest, [_cards.c[name].in_(values) for name, values in wanted.items() if values])
+        conditions: list[ColumnElement[bool]] = [_cards.c[name].in_(each) for name, each in wanted.items() if each]
+        if before is not None:
+            conditions.append(_cards.c.position < before)
+        if plans_by is not None:
+            conditions.append(exists().where(_plans.c.id == _cards.c.plan, _plans.c.proposed_by == plans_by))
+        return self._newest(CardRow, newest, conditions)
 
-    def plans(self, newest: int) -> list[PlanRow]:
-        return self._newest(PlanRow, newest, [])
+    def plans(self, newest: int, before: int | None = None) -> list[PlanRow]:
+        return self._newest(PlanRow, newest, [] if before is None else [_plans.c.position < before])
 
     def conversations(self, newest: int) -> list[ConversationRow]:
         return self._newest(ConversationRow, newest, [])

@@ -45,6 +45,7 @@ class Preview(Frozen):
     confirm: str | None = None  # text that the approver must type
     passages: tuple[Passage, ...] = ()
     stacks: bool = False  # later cards of its plan see its changes before they are applied
+    unforeseen: bool = False  # it changes files, and which is not known until it has run
     builds_on: tuple[str, ...] = ()  # every card that must have run first
 
 
@@ -74,6 +75,7 @@ class Outcome(Frozen):
     items: tuple[Item, ...] = ()
     passages: tuple[Passage, ...] = ()
     changes: tuple[Change, ...] = ()  # where they were not known beforehand
+    warnings: tuple[str, ...] = ()  # about those changes
     exit_code: int | None = None  # of a command that really ran
 
 

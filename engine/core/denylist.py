@@ -121,4 +121,13 @@ NAMES: dict[str, tuple[str, ...]] = {
 }
 
 # These match a name above, but are made to be shared.
-SHAREABLE_NAMES = (".env.example", ".env.sample", ".env.template", "id_*.pub")
+SHAREABLE_NAMES = (
+    "cacert.pem",
+    "ca-bundle.pem",
+    "ca-certificates.pem",
+    "roots.pem",
+    ".env.example",
+    ".env.sample",
+    ".env.template",
+    "id_*.pub",
+)

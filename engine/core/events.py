@@ -13,6 +13,7 @@ from .values import Figures, Frozen, JsonObject
 
 POLICY_STREAM = "policy"
 LOG_STREAM = "log"
+ACCESS_STREAM = "access"
 DIRECT_STREAM = "direct"  # reads and refused proposals outside any conversation
 _CHANGES_IN_EVENT = 100
 
@@ -40,6 +41,7 @@ class TurnStarted(Event):
     type = "turn.started"
     conversation: str
     turn: int
+    outside: bool = False  # the agent's loop is not Sayso's, so only its calls are known
 
 
 class TurnFinished(Event):
@@ -209,6 +211,17 @@ class FolderRemoved(FolderEvent):
     type = "folder.removed"
 
 
+class TokenCreated(Event):
+    type = "token.created"
+    name: str
+    role: str
+
+
+class TokenRevoked(Event):
+    type = "token.revoked"
+    name: str
+
+
 class AttachmentsErased(Event):
     type = "attachments.erased"
     digests: tuple[str, ...]
@@ -246,6 +259,8 @@ EVENT_TYPES: dict[str, type[Event]] = {
         SnapshotPruned,
         FolderAllowed,
         FolderRemoved,
+        TokenCreated,
+        TokenRevoked,
         AttachmentsErased,
         LogAccepted,
     )

@@ -20,7 +20,7 @@ _UNMISTAKABLE = [
         r"|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{22,}|glpat-[\w-]{20,}"
         r"|sk-(?=[\w-]{0,80}\w{16})[\w-]{20,}|[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|whsec_[\w+/=]{24,}"
         r"|xox[abeoprs]-[\w-]{10,}|AIza[\w-]{35}|ya29\.[\w-]{20,}"
-        r"|hf_[A-Za-z0-9]{30,}|npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{50,}|AGE-SECRET-KEY-1[A-Z0-9]{58}"
+        r"|sayso_[0-9a-f]{64}|hf_[A-Za-z0-9]{30,}|npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{50,}|AGE-SECRET-KEY-1[A-Z0-9]{58}"
         r")",
     )
 ]

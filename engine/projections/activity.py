@@ -22,6 +22,8 @@ OUTCOMES = (
     "erased",
     "accepted",
     "pruned",
+    "created",
+    "revoked",
 )
 _BOOKKEEPING = (
     events.CardClaimed,
@@ -64,6 +66,10 @@ def describe(record: Record, event: events.Event, card: CardRow | None) -> Activ
             return row._replace(action=name)
         case events.FolderEvent():
             return row._replace(action="allow", target=event.path)
+        case events.TokenCreated():
+            return row._replace(target=event.name, message=f"with the role {event.role}")
+        case events.TokenRevoked():
+            return row._replace(target=event.name)
         case events.AttachmentsErased():
             return row._replace(action="audit", message=counted(len(event.digests), "attachment"))
         case events.LogAccepted():

@@ -16,7 +16,7 @@ def project(into: Projections, record: Record, event: events.Event) -> CardRow |
         card = _open_card(into, record, event)
     elif isinstance(event, events.CardEvent):
         card = _advance_card(into, event)
-    elif isinstance(event, events.TurnStarted) and event.turn == 1:
+    elif isinstance(event, events.TurnStarted) and event.turn == 1 and not event.outside:
         into.add(ConversationRow(event.conversation, record.position, record.time))
     if is_notable(event):
         into.add(describe(record, event, card))

@@ -86,3 +86,11 @@ class ActivityFilter:
     since: int | None = None
     until: int | None = None
     before: int | None = None  # a position, for paging
+
+
+class CardFilter(NamedTuple):
+    newest: int = 50
+    statuses: tuple[Status, ...] = ()
+    plan: str | None = None
+    plans_by: str | None = None  # only cards in plans that this actor began
+    before: int | None = None  # a position, for paging

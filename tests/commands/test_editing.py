@@ -41,6 +41,7 @@ def test_an_edit_keeps_every_other_byte_and_the_mode(world, encoding):
         ("redacted_content", "write_file", {"content": "token=[redacted]"}),
         ("file_not_found", "edit_file", {"path": "none", "old": "a", "new": "b"}),
         ("file_not_found", "write_file", {"path": "a.txt/b", "content": ""}),
+        ("bad_argument", "write_file", {"path": "new/", "content": ""}),
         ("denied", "write_file", {"path": ".env", "content": ""}),
         ("not_allowed", "write_file", {"path": "out", "content": ""}),
         ("unsupported", "write_file", {"path": "pipe", "content": ""}),

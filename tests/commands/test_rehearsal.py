@@ -171,3 +171,18 @@ def test_an_abandoned_rehearsal_ends_and_is_cleared_up(world, children):
     subprocess.run(["flock", held, "true"], check=True, timeout=60)
     look(world, "true")
     assert list(rehearsals.iterdir()) == []
+
+
+@pytest.mark.parametrize("rehearse", [True, False])
+def test_git_works_beside_a_tracked_denylisted_file_and_honours_the_global_ignore_list(world, repository, rehearse):
+    os.utime(world.file("tests/server.pem"), (1, 1)), git("add", "."), git("commit", "-qm", "Second")
+    (world.home / "ignored").write_text("*.local\n")
+    git("config", "--global", "core.excludesFile", "~/ignored")
+    world.file("new.c"), world.file("n.local"), world.file("certifi/cacert.pem")
+    world.do("command", command="git add -A && git commit -m Third", rehearse=rehearse)
+    assert git("show", "--name-only", "--format=%s").split() == ["Third", "certifi/cacert.pem", "new.c"]
+
+
+def test_errors_quote_only_the_command_and_its_limits_are_set(world):
+    assert "ulimit" not in look(world, "echo (")["output"]
+    assert look(world, "ulimit -c -u | grep -o '[0-9]*$'; echo $BASH_ENV")["output"].split() == ["0", "4096"]

@@ -136,3 +136,11 @@ def test_looking_by_command_counts_against_the_rate_limit(world):
     look(world, "true")
     with refused("rate_limited"):
         look(world, "true")
+
+
+def test_a_change_set_says_that_it_has_not_seen_an_unrehearsed_command(world):
+    first = world.propose("command", command="echo new > a", rehearse=False)
+    second = world.propose("command", command="touch b", plan=first.plan)
+    assert f"has not seen what {first.id} will change" in second.preview.warnings[-1]
+    world.apply(first)
+    assert world.review.refresh(second.id).preview.warnings == ()

@@ -150,3 +150,10 @@ def test_the_network_and_named_credentials_come_only_after_approval(world, monke
         with server.accept()[0] as connection:
             assert connection.recv(100) == b"9f8e7d6c5b4a\n"
     assert passage(outcome, "output").strip() == "[redacted]"
+
+
+def test_the_outcome_points_out_code_that_runs_later_and_masks_credentials_in_diffs(world, no_sandbox, monkeypatch):
+    monkeypatch.setenv("PIN", "4711")
+    world.configure('command_credentials = ["PIN"]')
+    outcome = world.do("command", command="echo $PIN > tool; chmod +x tool").outcome
+    assert (passage(outcome, "diff")[-5:], "new executables" in outcome.warnings[0]) == ("+****", True)

@@ -108,9 +108,10 @@ def test_a_rehearsal_is_stopped_at_its_limits(world, monkeypatch, setting, comma
     assert (cause in caught.value.message, os.listdir(world.folder)) == (True, [])
 
 
-def test_a_denied_place_cannot_be_carried_off_with_its_parent(world):
+@pytest.mark.parametrize("denied", ["papers/taxes/return", "papers/old/.env"])
+def test_what_is_denied_cannot_be_carried_off_with_its_parent(world, denied):
     world.configure('deny_paths = ["~/work/papers/taxes"]')
-    world.file("papers/taxes/return")
+    world.file(denied)
     world.run(world.approved("command", command="perl -e 'rename qw(papers moved)'", rehearse=False))
     assert os.listdir(world.folder) == ["papers"]
 

@@ -3,9 +3,9 @@
 import os
 import sys
 from collections.abc import Generator, Iterable
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import asdict
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -20,12 +20,13 @@ from ....engine.core.wording import counted, some
 from ....engine.log_view import LogView, stale_projections
 from ....engine.projections.activity import describe_gap
 from ....engine.projections.rows import CardRow
-from ...feed.export_file import export_lines, open_export
-from ...feed.reports import csv_lines, html_lines
+from ...feed.export_file import open_export
+from ...feed.exporting import Form, exported
+from ...filters import LAST_POSITION, parse_time
 from ...json_views import Json
 from ...store.sqlite import scratch_projections
 from ..card_view import styled
-from ..common import LAST_POSITION, JsonFlag, connected, parse_time
+from ..common import JsonFlag, connected
 from ..output import finish, say, spinner, table
 from .setup import show_allowed
 
@@ -52,8 +53,8 @@ def _source(file: str | None) -> Generator[tuple[Source, LogView | None, str | N
         with _stored_log() as log:
             yield StoredLog(log.reader), log, None
     else:
-        with open_export(file) as exported:
-            yield exported, None, None if exported.states_its_head else _NO_HEAD
+        with open_export(file) as source:
+            yield source, None, None if source.states_its_head else _NO_HEAD
 
 
 def _tally(result: Verified, caveat: str | None = None) -> Json:
@@ -122,9 +123,7 @@ def replay(
 
 @app.command()
 def export(
-    form: Annotated[
-        Literal["jsonl", "csv", "html"], typer.Option("--format", help="Only JSONL can be verified and imported.")
-    ] = "jsonl",
+    form: Annotated[Form, typer.Option("--format", help="Only JSONL can be verified and imported.")] = "jsonl",
     output: Annotated[
         str | None, typer.Option("--output", "-o", metavar="FILE", help="A new file. Without one, standard output.")
     ] = None,
@@ -138,13 +137,7 @@ def export(
         raise BadInput("bad_usage", "Only JSONL can carry attachments.", "Drop --attachments or --format.")
     if as_json and output is None:
         raise BadInput("bad_usage", "With --json, standard output is taken.", "Add: --output FILE")
-    with _stored_log() as log, ExitStack() as stack:
-        result = verify_source(StoredLog(log.reader), spinner)
-        if form == "jsonl":
-            lines = export_lines(log.reader, attachments=attachments)
-        else:
-            scratch = stack.enter_context(scratch_projections())
-            lines = csv_lines(log.reader, scratch) if form == "csv" else html_lines(log.reader, scratch, log.now.wall)
+    with _stored_log() as log, exported(log, form, spinner, attachments=attachments) as (result, lines):
         if output is None:
             spinner.clear()
             sys.stdout.buffer.writelines(line.encode() for line in lines)
@@ -180,9 +173,9 @@ def import_(
     file: Annotated[str, typer.Argument(metavar="FILE", help="A JSONL export.")], as_json: JsonFlag = False
 ) -> None:
     """Load an export into an empty store. None of its cards can run here."""
-    with open_export(file) as exported, connected() as operator:
-        result = recovery.import_log(operator.bench.journal, exported, spinner)
-        folders, caveat = operator.folders.allowed(), None if exported.states_its_head else _NO_HEAD
+    with open_export(file) as source, connected() as operator:
+        result = recovery.import_log(operator.bench.journal, source, spinner)
+        folders, caveat = operator.folders.allowed(), None if source.states_its_head else _NO_HEAD
         try:
             operator.bench.journal.check_head()
         except Refusal:

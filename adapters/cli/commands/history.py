@@ -9,15 +9,16 @@ import typer
 
 from ....engine.core.errors import BadInput
 from ....engine.core.record import Record
-from ....engine.core.wording import before_and_after, size, timestamp
+from ....engine.core.wording import before_and_after, size
 from ....engine.projections.activity import OUTCOMES, figures_of
-from ....engine.projections.rows import ActivityFilter, ActivityRow
+from ....engine.projections.rows import ActivityRow
 from ...feed import follow as feed
 from ...feed.lines import cloudevent_line, event_line
+from ...filters import LAST_POSITION, activity_filter
 from ...inspect.files.trashed import ACTIONS, trashed_items
-from ...json_views import activity_json
+from ...json_views import activity_json, trashed_json
 from ..card_view import BODY, styled
-from ..common import LAST_POSITION, JsonFlag, Newest, looking, parse_time
+from ..common import JsonFlag, Newest, looking
 from ..output import finish, local_time, say, table
 
 
@@ -36,19 +37,7 @@ def activity(
     as_json: JsonFlag = False,
 ) -> None:
     """Show who did what, and with what result."""
-    if outcome is not None and outcome not in OUTCOMES:
-        raise BadInput("bad_argument", f"There is no outcome {outcome!r}.", f"Use one of: {', '.join(OUTCOMES)}.")
-    wanted = ActivityFilter(
-        newest=newest + 1,
-        action=action and action.replace("-", "_"),
-        actor=actor,
-        outcome=outcome,
-        card=card,
-        plan=plan,
-        since=parse_time("--since", since),
-        until=parse_time("--until", until),
-        before=before,
-    )
+    wanted = activity_filter(newest + 1, action, actor, outcome, card, plan, since, until, before)
     with looking() as operator:
         rows = operator.queries.activity(wanted)
     more, rows = len(rows) > newest, rows[-newest:]
@@ -84,20 +73,7 @@ def trash(newest: Newest = 50, as_json: JsonFlag = False) -> None:
     with looking() as operator:
         cards = operator.queries.acted(ACTIONS, newest + 1)
     more, items = len(cards) > newest, trashed_items(cards[-newest:])
-    views = [
-        {
-            "path": item.landed.source,
-            "location": item.landed.location,
-            "size_bytes": item.landed.size_bytes,
-            "state": item.state,
-            "in_trash": item.state == "in_trash",
-            "card": item.card.id,
-            "proposed_by": item.card.proposal.proposed_by,
-            "approved_by": item.card.decided_by,
-            "time": timestamp(item.card.changed_at),
-        }
-        for item in items
-    ]
+    views = [trashed_json(item) for item in items]
 
     def show() -> None:
         if more:

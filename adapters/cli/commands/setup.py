@@ -1,14 +1,13 @@
 """`allow` and `doctor`."""
 
-import os
 from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
 from ....engine.core.errors import BadInput, Failure
+from ...allowing import allow_folder, stop_allowing
 from ...diagnosis import diagnose
-from ...inspect.files.listing import FolderArgs
 from ..common import JsonFlag, connected, looking
 from ..output import finish, say
 
@@ -25,15 +24,7 @@ def allow(
         raise BadInput("bad_usage", "--remove needs a folder.", "Use: sayso allow PATH --remove")
     with looking() if path is None else connected() as operator:
         if path is not None:
-            folder = FolderArgs.parse("allow", {"path": path}).path
-            if remove:
-                # As written first: the folder that was allowed may since have become a link.
-                written = os.path.abspath(os.path.expanduser(path))
-                operator.folders.remove(written if written in operator.folders.allowed() else folder)
-            elif os.path.isdir(folder) or operator.bench.denylist().why(folder):
-                operator.folders.allow(folder)
-            else:
-                raise BadInput("bad_argument", f"{folder} is not a folder.", "Give a folder that exists.")
+            (stop_allowing if remove else allow_folder)(operator, path)
         folders = operator.folders.allowed()
     finish(as_json, {"allowed": folders}, lambda: show_allowed(folders))
 

@@ -8,6 +8,7 @@ import typer
 from ....engine.core.decisions import require_original
 from ....engine.core.errors import BadInput
 from ....engine.core.wording import counted, size, some, timestamp
+from ...filters import parse_time
 from ...inspect.changes.diffs import full_diffs
 from ...inspect.changes.listing import kind_of, line_for
 from ...inspect.changes.undo import edits_of
@@ -15,7 +16,7 @@ from ...settings import load_settings
 from ...shadow import retention
 from ...shadow.objects import Shadow
 from ..card_view import change_line, show_diff
-from ..common import CardId, JsonFlag, connected, looking, parse_time
+from ..common import CardId, JsonFlag, connected, looking
 from ..output import finish, local_time, say, table
 
 

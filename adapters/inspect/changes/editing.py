@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 from typing import IO, Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from ....engine.core.arguments import Arguments, Target, check_text
 from ....engine.core.errors import BadInput, Refusal
@@ -24,8 +24,14 @@ from .view import View, umask
 _Content = Annotated[str, AfterValidator(lambda text: check_text("text", text, MAX_CONTENT_CHARACTERS))]
 
 
+def _not_a_folder(path: object) -> object:
+    if isinstance(path, str) and path.endswith(os.sep):
+        raise ValueError("should name a file, not a folder")
+    return path
+
+
 class _FileArgs(Arguments):
-    path: FollowedPath = Field(description="A file.")
+    path: Annotated[FollowedPath, BeforeValidator(_not_a_folder)] = Field(description="A file.")
 
     def targets(self) -> list[Target]:
         itself, existing = path_target(self.path), path_target(nearest_existing(self.path))

@@ -154,6 +154,10 @@ def _notes(rehearsal: Rehearsal, verdict: Verdict, root: str) -> Iterator[str]:
         yield "A rehearsal has no network, so nothing is sent or fetched. For that, use --network (network=true)."
     if "Invalid cross-device link" in output or "EXDEV" in output:
         yield f"A rehearsal cannot rename an existing folder in one step. {WITHOUT_REHEARSAL}"
+    if "Value too large for defined data type" in output:
+        yield f"A rehearsal can change only files that have your own user and main group. {WITHOUT_REHEARSAL}"
+    if "not a git repository" in output:
+        yield f"A command sees only {root}, so git cannot use a repository that is kept outside it."
     if "Read-only file system" in output:
         yield f"A command can write only in {root}, and in a /tmp that is thrown away."
     if verdict.script.unclear:

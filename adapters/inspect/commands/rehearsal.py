@@ -58,7 +58,9 @@ def _build_layer(layer: str, root: str, view: View, scouted: Scouted) -> None:
     for folder in sorted(folders):
         os.mkdir(layer + folder[len(root) :])
     for path, node in entries.items():
-        if path not in folders and path != root:
+        if node and node.kind == "mask":
+            walls.make_mask(layer + path[len(root) :], view.real_status(path))
+        elif path not in folders and path != root:
             _place(layer + path[len(root) :], node, view, covers=view.real_status(path) is not None)
     for folder in sorted(folders, reverse=True):
         status = view.lstat(folder)
@@ -78,7 +80,7 @@ def _place(place: str, node: Node | None, view: View, *, covers: bool) -> None:
         os.mkfifo(place)
     else:
         with open(place, "xb") as file:
-            file.writelines(view.chunks(node) if node.kind == "file" else ())
+            file.writelines(view.chunks(node))
     if node.kind != "link":
         os.chmod(place, node.mode)
     os.utime(place, ns=(node.mtime_ns, node.mtime_ns), follow_symlinks=False)

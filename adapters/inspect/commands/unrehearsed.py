@@ -80,6 +80,7 @@ def prepare_run(
         risks=risks,
         warnings=(*_warnings(work, verdict, context), *(f"An undo cannot take back {words}" for words in beyond)),
         subjects=tuple(Subject(name=folder, identity=identity) for folder, identity in work.identities.items()),
+        unforeseen=True,
         builds_on=work.expects,
     )
     return preview, work.model_dump(mode="json")
@@ -98,7 +99,8 @@ def _warnings(work: Run, verdict: Verdict, context: Context) -> Iterator[str]:
     if verdict.script.unclear:
         yield f"The denylist could not judge all of its text: {some(verdict.script.unclear, most=3)}"
     if hidden := sorted(scout(work.root, context).hidden):
-        yield f"{'Hidden from it' if work.confined else 'Not hidden, and not in the snapshot'}: {some(hidden, most=5)}"
+        seen = "Hidden from it, in folders that it cannot move" if work.confined else "Not hidden, and in no snapshot"
+        yield f"{seen}: {some(hidden, most=5)}"
 
 
 @dataclass(frozen=True)

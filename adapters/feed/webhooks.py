@@ -1,0 +1,157 @@
+"""Webhooks: each event as a signed CloudEvent, in order and at least once, from a cursor on disk."""
+
+import base64
+import ipaddress
+import secrets
+import threading
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from ...engine.audit.chain import head_at
+from ...engine.core import events
+from ...engine.core.errors import BadInput, Refusal
+from ...engine.core.record import Head, Record
+from ...engine.core.token import SECOND
+from ...engine.core.values import Frozen
+from ...engine.core.wording import timestamp
+from ...engine.queries import Queries
+from ...engine.workbench import Workbench
+from ..models.choice import check_url
+from ..state_file import StateFile
+from .lines import cloudevent_line
+
+if TYPE_CHECKING:
+    import httpx2
+
+MOST_WEBHOOKS = 20
+_PAGE = 50  # the cursor is saved after each, so a crash repeats this many at most
+_TIMEOUT_SECONDS = 10
+_LONGEST_WAIT_SECONDS = 300
+
+
+class Webhook(Frozen):
+    url: str
+    secret: str
+    position: int
+    hash: str
+    failures: int = 0  # in a row
+    error: str | None = None
+    retry_at: int | None = None
+
+
+def backoff(failures: int) -> int:
+    return min(2 ** min(failures - 1, 20), _LONGEST_WAIT_SECONDS) * SECOND
+
+
+def is_due(retry_at: int | None, now: int) -> bool:
+    # A wait longer than any that we set means that the clock went back.
+    return retry_at is None or not now < retry_at <= now + _LONGEST_WAIT_SECONDS * SECOND
+
+
+def is_loopback(host: str | None) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host or "").is_loopback
+    return host == "localhost"
+
+
+class Webhooks:
+    def __init__(self, home: str, bench: Workbench) -> None:
+        self._file = StateFile(home, "webhooks", dict[str, Webhook])
+        self._bench = bench
+
+    def names(self) -> list[str]:
+        return list(self._file.read())
+
+    def add(self, url: str, after: int | None, *, allow_http: bool) -> tuple[str, Webhook]:
+        parts = urlsplit(check_url(url))
+        if parts.scheme == "http" and not (allow_http or is_loopback(parts.hostname)):
+            message = "Over plain HTTP, anyone on the way could read the events."
+            raise BadInput("bad_argument", message, "Use https, or add --allow-http.")
+        if after is not None:
+            Queries(self._bench.journal).events(after, 0)
+        with self._bench.journal.read() as log:
+            start = log.reader.head() if after is None else head_at(log.reader, after)
+        secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
+        name, hook = f"w{secrets.token_hex(3)}", Webhook(url=url, secret=secret, **vars(start))
+        with self._file.changing() as hooks:
+            if len(hooks) >= MOST_WEBHOOKS:
+                raise Refusal("too_large", f"There are {MOST_WEBHOOKS} webhooks already.", "Remove one first.")
+            hooks[name] = hook
+        return name, hook
+
+    def remove(self, name: str) -> None:
+        with self._file.changing() as hooks:
+            if hooks.pop(name, None) is None:
+                raise BadInput("unknown_id", f"There is no webhook {name[:100]!r}.", "See: sayso webhook list")
+
+    def states(self) -> list[dict[str, Any]]:
+        """Without the secret, or the URL's path, which often is one too."""
+        with self._bench.journal.read() as log:
+            head = log.reader.head().position
+        return [
+            {
+                "id": name,
+                "receiver": urlsplit(hook.url).netloc.rpartition("@")[2],
+                "state": "failing" if hook.failures else "ok",
+                "position": hook.position,
+                "behind": max(0, head - hook.position),
+                "failures": hook.failures,
+                "last_error": hook.error,
+                "retry_at": hook.retry_at and timestamp(hook.retry_at),
+            }
+            for name, hook in self._file.read().items()
+        ]
+
+    def deliver(self, name: str, stopping: threading.Event) -> None:
+        """Until this receiver has caught up, or fails."""
+        with self._bench.host.try_lock(f"webhook-{name}") as is_ours:
+            while is_ours and not stopping.is_set() and (hook := self._file.read().get(name)):
+                if not is_due(hook.retry_at, self._bench.journal.clock().wall):
+                    return
+                if not (page := Queries(self._bench.journal).events(self._resume_after(hook), _PAGE)):
+                    return
+                hook = self._send(hook, page, stopping)
+                with self._file.changing() as hooks:
+                    hooks.update({name: hook} if name in hooks else {})
+
+    def _resume_after(self, hook: Webhook) -> int:
+        with self._bench.journal.read() as log:
+            if (log.reader.hash_at(hook.position) or Head().hash) == hook.hash:
+                return hook.position
+            # The log was restored, and its positions past the backup are being used again.
+            gaps = [event for _, event in log.stream(events.LOG_STREAM) if isinstance(event, events.LogAccepted)]
+        self._bench.journal.check_head()
+        return min((gap.found_position for gap in gaps if gap.found_position < hook.position), default=0)
+
+    def _send(self, hook: Webhook, page: list[Record], stopping: threading.Event) -> Webhook:
+        import httpx2
+
+        is_remote = not is_loopback(urlsplit(hook.url).hostname)
+        with httpx2.Client(timeout=_TIMEOUT_SECONDS, trust_env=is_remote) as client:
+            for record in page:
+                if error := self._post(client, hook, record):
+                    retry_at = self._bench.journal.clock().wall + backoff(hook.failures + 1)
+                    return hook.model_copy(update={"failures": hook.failures + 1, "error": error, "retry_at": retry_at})
+                hook = Webhook(url=hook.url, secret=hook.secret, **vars(record.head))
+                if stopping.is_set():
+                    break
+        return hook
+
+    def _post(self, client: "httpx2.Client", hook: Webhook, record: Record) -> str | None:
+        import httpx2
+        import standardwebhooks
+
+        body, now = cloudevent_line(record, self._bench.journal.store.id), datetime.now(UTC)
+        headers = {
+            "content-type": "application/cloudevents+json",
+            "webhook-id": record.hash,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": standardwebhooks.Webhook(hook.secret).sign(record.hash, now, body),
+        }
+        try:
+            with client.stream("POST", hook.url, content=body, headers=headers) as response:
+                return None if response.is_success else f"it answered {response.status_code}"
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            return f"{type(error).__name__}: {error}"

@@ -1,0 +1,53 @@
+"""A small private JSON file in Sayso's state folder, which several processes may change."""
+
+import os
+from collections.abc import Generator
+from contextlib import contextmanager
+from typing import Generic, TypeVar
+
+from filelock import FileLock
+from pydantic import TypeAdapter, ValidationError
+
+from ..engine.core.errors import Failure
+from .disk import sync_folder
+
+T = TypeVar("T")
+
+
+class StateFile(Generic[T]):
+    """It maps names to entries."""
+
+    def __init__(self, home: str, name: str, kind: type[dict[str, T]]) -> None:
+        self.path = os.path.join(home, f"{name}.json")
+        self._lock = os.path.join(home, "locks", name)
+        self._adapter = TypeAdapter(kind)
+
+    def read(self) -> dict[str, T]:
+        try:
+            with open(self.path, "rb") as file:
+                return self._adapter.validate_json(file.read())
+        except FileNotFoundError:
+            return {}
+        except ValidationError as error:
+            hint = "Restore it from a backup, or move it aside to start it afresh."
+            raise Failure("store_corrupt", f"{self.path} is damaged.", hint) from error
+
+    @contextmanager
+    def changing(self) -> Generator[dict[str, T]]:
+        """Once this is left, the change is on disk."""
+        with FileLock(self._lock, mode=0o600, poll_interval=0.005):
+            entries = self.read()
+            before = dict(entries)
+            yield entries
+            if entries != before:
+                write_privately(self.path, self._adapter.dump_json(entries, indent=2))
+
+
+def write_privately(path: str, data: bytes) -> None:
+    """Whole or not at all. The caller holds a lock."""
+    with open(os.open(f"{path}.new", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace(f"{path}.new", path)
+    sync_folder(os.path.dirname(path))
