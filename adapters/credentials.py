@@ -89,6 +89,9 @@ class Credentials:
         with self._journal.write() as entry:
             entry.append(events.ACCESS_STREAM, events.TokenRevoked(name=name))
 
+    def is_valid(self, credential: Credential) -> bool:
+        return credential in self.listed()
+
     def by_token(self, token: str) -> Credential | None:
         digest = _digest(token)
         return next((each for each in self.listed() if hmac.compare_digest(each.digest, digest)), None)

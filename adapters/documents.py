@@ -46,6 +46,10 @@ def read_text(file: IO[bytes], name: str) -> str:
     raw = file.read(MAX_DOCUMENT_BYTES + 1)
     if len(raw) > MAX_DOCUMENT_BYTES:
         raise Refusal("too_large", f"{name} is over the limit of {MAX_DOCUMENT_BYTES:,} bytes.", "Split it up.")
+    return decode(raw, name)
+
+
+def decode(raw: bytes, name: str) -> str:
     try:
         text = raw.decode(encoding_of(raw))
     except UnicodeDecodeError as error:

@@ -6,10 +6,12 @@ from typing import Any
 from ..engine.core.card import Card
 from ..engine.core.errors import SaysoError
 from ..engine.core.wording import timestamp
+from ..engine.executor import RunReport
 from ..engine.ports import Reading
 from ..engine.projections.activity import figures_of
 from ..engine.projections.rows import ActivityRow
 from ..engine.queries import PlanSummary
+from ..engine.turns import Tool
 from .inspect.files.trashed import Trashed
 
 Json = dict[str, Any]
@@ -79,7 +81,20 @@ def proposed_json(results: Sequence[Card | Reading]) -> Json:
     return view | ({"result": readings[-1], "results": readings} if readings else {})
 
 
-def trashed_json(item: Trashed) -> Json:
+def run_json(report: RunReport) -> Json:
+    return cards_json(report.cards)
+
+
+def tool_json(tool: Tool) -> Json:
+    kind = "action" if tool.is_action else "read"
+    return {"name": tool.name, "kind": kind, "summary": tool.summary, "arguments": tool.arguments.model_json_schema()}
+
+
+def trash_json(items: Sequence[Trashed], more: bool) -> Json:
+    return {"items": [*map(_trashed_json, items)], "more": more}
+
+
+def _trashed_json(item: Trashed) -> Json:
     return {
         "path": item.landed.source,
         "location": item.landed.location,

@@ -21,11 +21,15 @@ class StateFile(Generic[T]):
         self.path = os.path.join(home, f"{name}.json")
         self._lock = os.path.join(home, "locks", name)
         self._adapter = TypeAdapter(kind)
+        self._last: tuple[bytes, dict[str, T]] = b"{}", {}
 
     def read(self) -> dict[str, T]:
         try:
             with open(self.path, "rb") as file:
-                return self._adapter.validate_json(file.read())
+                data = file.read()
+            if data != (last := self._last)[0]:
+                self._last = last = data, self._adapter.validate_json(data)
+            return dict(last[1])
         except FileNotFoundError:
             return {}
         except ValidationError as error:

@@ -48,6 +48,10 @@ class Queries:
             found = log.any_id(plan_or_card)
             return log.plan(found) if is_plan(found) else [log.current(found)]
 
+    def plan(self, plan: str) -> list[Card]:
+        with self._journal.read() as log:
+            return log.plan(log.plan_id(plan))
+
     def with_dependants(self, card: Card) -> list[Card]:
         with self._journal.read() as log:
             return [card, *dependants(log, card)]
@@ -92,6 +96,12 @@ class Queries:
     def conversations(self, newest: int) -> list[ConversationRow]:
         with self._journal.read() as log:
             return log.projections.conversations(newest)
+
+    def first_request(self, conversation: str) -> str | None:
+        with self._journal.read() as log:
+            row = log.projections.get(ConversationRow, conversation)
+            found = log.reader.records(row.position - 1, 1) if row else ()
+            return next((log.attachment(record.event(), "request") for record in found), None)
 
     def conversation_id(self, prefix: str) -> str:
         with self._journal.read() as log:

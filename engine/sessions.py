@@ -51,6 +51,10 @@ class Session:
         self._own_plan(wanted.plan)
         return Queries(self._bench.journal).page(wanted._replace(plans_by=self._actor))
 
+    def plan(self, plan: str) -> list[Card]:
+        self._own_plan(plan)
+        return Queries(self._bench.journal).plan(plan)
+
     def end_turn(self) -> None:
         """What was read before this grounds nothing after it."""
         with self._lock:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from .commands import agent, audit, cards, demo, evaluate, history, review, setup, snapshots, tools
+from .commands import agent, audit, cards, demo, evaluate, history, review, serve, setup, snapshots, tools
 
 
 def _either_separator(token: str) -> str:
@@ -60,3 +60,6 @@ app.command("eval", rich_help_panel="Work with a model")(evaluate.evaluate)
 app.add_typer(tools.read, name="read", rich_help_panel="Read and propose")
 app.add_typer(tools.plan, name="plan", rich_help_panel="Read and propose")
 app.add_typer(audit.app, name="audit", rich_help_panel="Look back")
+app.command(rich_help_panel="Serve")(serve.serve)
+app.add_typer(serve.token, name="token", rich_help_panel="Serve")
+app.add_typer(serve.webhook, name="webhook", rich_help_panel="Serve")

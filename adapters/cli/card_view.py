@@ -30,6 +30,7 @@ _STYLES = {
     "expired": "magenta",
     "ok": "green",
     "error": "red",
+    "failing": "red",
     "high": "bold red",
     "medium": "yellow",
 }

@@ -9,7 +9,7 @@ from ....engine.core.card import Card
 from ....engine.core.errors import SaysoError
 from ....engine.drafting import Request
 from ....engine.workbench import is_plan
-from ...json_views import cards_json, plan_json
+from ...json_views import cards_json, plan_json, run_json
 from ...wiring import Operator
 from ..card_view import show_cards, show_next_step, show_run, styled
 from ..common import AnyId, CardId, JsonFlag, Newest, connected, looking
@@ -131,7 +131,7 @@ def run(wanted: AnyId, as_json: JsonFlag = False) -> None:
     with connected() as operator:
         report = operator.executor.run(wanted)
         now = operator.bench.journal.clock()
-    finish(as_json, cards_json(report.cards), lambda: show_run(report, now), report.error)
+    finish(as_json, run_json(report), lambda: show_run(report, now), report.error)
 
 
 def undo(

@@ -15,8 +15,8 @@ from ....engine.projections.rows import ActivityRow
 from ...feed import follow as feed
 from ...feed.lines import cloudevent_line, event_line
 from ...filters import LAST_POSITION, activity_filter
-from ...inspect.files.trashed import ACTIONS, trashed_items
-from ...json_views import activity_json, trashed_json
+from ...inspect.files.trashed import recently_trashed
+from ...json_views import activity_json, trash_json
 from ..card_view import BODY, styled
 from ..common import JsonFlag, Newest, looking
 from ..output import finish, local_time, say, table
@@ -71,9 +71,7 @@ def show_activity(rows: Sequence[ActivityRow]) -> None:
 def trash(newest: Newest = 50, as_json: JsonFlag = False) -> None:
     """List what Sayso put in the Trash, and whether it is still there."""
     with looking() as operator:
-        cards = operator.queries.acted(ACTIONS, newest + 1)
-    more, items = len(cards) > newest, trashed_items(cards[-newest:])
-    views = [trashed_json(item) for item in items]
+        items, more = recently_trashed(operator.queries, newest)
 
     def show() -> None:
         if more:
@@ -95,7 +93,7 @@ def trash(newest: Newest = 50, as_json: JsonFlag = False) -> None:
         say()
         return say("To bring a card's items back: sayso undo CARD")
 
-    finish(as_json, {"items": views, "more": more}, show)
+    finish(as_json, trash_json(items, more), show)
 
 
 def events(

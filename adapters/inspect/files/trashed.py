@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ....engine.core.card import Card
+from ....engine.queries import Queries
 from .steps import Landed
 
-ACTIONS = ("trash", "undo", "command")
+_ACTIONS = ("trash", "undo", "command")
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,13 @@ class Trashed:
     state: Literal["in_trash", "restored", "gone", "unknown"]
 
 
-def trashed_items(cards: Sequence[Card]) -> list[Trashed]:
+def recently_trashed(queries: Queries, cards: int) -> tuple[list[Trashed], bool]:
+    """From the newest cards that could have trashed anything, and whether there are earlier ones."""
+    found = queries.acted(_ACTIONS, cards + 1)
+    return _trashed_items(found[-cards:]), len(found) > cards
+
+
+def _trashed_items(cards: Sequence[Card]) -> list[Trashed]:
     """`cards` are oldest first, and so is the result."""
     found: list[Trashed] = []
     next_use: dict[str, str] = {}  # a place in the Trash, and what a later card did with it

@@ -1,0 +1,1 @@
+"""`sayso serve`: the HTTP API, the pages and the jobs behind them."""

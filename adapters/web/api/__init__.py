@@ -1,0 +1,1 @@
+"""The HTTP API. Every change that a page makes comes through here too."""

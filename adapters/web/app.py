@@ -1,0 +1,97 @@
+"""Joining the gate, the API and the pages into one application."""
+
+import asyncio
+import logging
+from collections.abc import AsyncGenerator, Collection
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from ...engine.core.errors import BadInput, Failure, SaysoError
+from .api import auditing, deciding, proposing
+from .callers import Anyone
+from .gate import HEALTH, Gate
+from .pages import rendering, routes, signing_in
+from .responses import answer
+from .site import Site
+
+API = "/api/v1"
+_DESCRIPTION = """Answers are the CLI's JSON. A refusal or an error has `error`: `code`, `message` and `hint`.
+An `agent` token reads and proposes, a `reviewer` also decides and runs, and an `auditor` only sees the log."""
+
+
+def _explain(request: Request, error: SaysoError) -> Response:
+    credential = getattr(request.state, "credential", None)
+    error = error if credential and credential.role == "reviewer" else error.redacted()
+    is_page = request.method == "GET" and not request.scope["path"].startswith("/api/")
+    response = rendering.error_page(request, error) if is_page else answer({"cards": []}, error)
+    response.headers.update(
+        {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}}.get(response.status_code, {})
+    )
+    return response
+
+
+def _as_ours(error: Exception) -> SaysoError:
+    if isinstance(error, SaysoError):
+        return error
+    if isinstance(error, RequestValidationError):
+        problems = (f"{' '.join(map(str, each['loc']))[:200]}: {each['msg']}" for each in error.errors()[:3])
+        return BadInput("bad_argument", f"{'; '.join(problems)}.", f"See: {API}/openapi.json")
+    if isinstance(error, HTTPException):
+        code = "unknown_route" if error.status_code in (404, 405) else "malformed"
+        return BadInput(code, f"{error.detail}.", f"The routes are in {API}/openapi.json")
+    if isinstance(error, OSError):
+        return Failure("system_error", f"{error}.", "To check this system: sayso doctor")
+    logging.getLogger("sayso").error("A request failed", exc_info=error)
+    return Failure("internal_error", f"Sayso hit a fault of its own ({type(error).__name__}).", "See its output.")
+
+
+def _handle(request: Request, error: Exception) -> Response:
+    return _explain(request, _as_ours(error))
+
+
+def _health() -> Response:
+    """The one route that needs no token."""
+    return answer({"ok": True})
+
+
+def build_app(site: Site, hosts: Collection[str]) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncGenerator[None]:
+        following = asyncio.create_task(site.hub.follow())
+        yield
+        site.hub.close()
+        await following
+
+    app = FastAPI(
+        title="Sayso",
+        version=version("sayso"),
+        description=_DESCRIPTION,
+        openapi_url=None,
+        lifespan=lifespan,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.site = site
+
+    def openapi(caller: Anyone) -> Response:
+        """This description."""
+        schema: dict[str, Any] = app.openapi()
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        return answer({**schema, "security": [{"token": list[str]()}]})
+
+    for path in HEALTH:
+        app.get(path, name="health", include_in_schema=path.startswith(API), openapi_extra={"security": []})(_health)
+    app.get(f"{API}/openapi.json")(openapi)
+    for part in (proposing, deciding, auditing):
+        app.include_router(part.router, prefix=API)
+    for part in (routes, signing_in):
+        app.include_router(part.router, include_in_schema=False)
+    for kind in (SaysoError, RequestValidationError, HTTPException, OSError, Exception):
+        app.add_exception_handler(kind, _handle)
+    app.add_middleware(Gate, site=site, hosts=hosts, policy=rendering.content_policy(), explain=_explain)
+    return app

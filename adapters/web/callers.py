@@ -1,0 +1,56 @@
+"""Who is calling, and what their role lets a route be handed."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from ...engine.core.errors import Refusal
+from ...engine.queries import Queries
+from ...engine.sessions import Session
+from ..credentials import Credential, Role
+from ..wiring import Operator
+from .site import Site
+
+
+@dataclass(frozen=True)
+class Caller:
+    site: Site
+    credential: Credential
+
+    @property
+    def queries(self) -> Queries:
+        return self.site.operator.queries
+
+
+def _admit(request: Request, *roles: Role) -> Caller:
+    credential: Credential = request.state.credential
+    if credential.role not in roles:
+        message = f"The token {credential.name} has the role {credential.role}, which cannot do this."
+        raise Refusal("forbidden", message, f"It takes the role {' or '.join(roles)}.")
+    return Caller(request.app.state.site, credential)
+
+
+def _with_role(*roles: Role) -> Callable[[Request], Awaitable[Caller]]:
+    async def caller(request: Request) -> Caller:
+        return _admit(request, *roles)
+
+    return caller
+
+
+async def _reviewer(request: Request) -> Operator:
+    caller = _admit(request, "reviewer")
+    return caller.site.operator.acting_as(caller.credential.actor)
+
+
+async def _proposer(request: Request) -> Session | Operator:
+    caller = _admit(request, "agent", "reviewer")
+    return caller.site.session(caller.credential) if caller.credential.role == "agent" else await _reviewer(request)
+
+
+Anyone = Annotated[Caller, Depends(_with_role("agent", "reviewer", "auditor"))]
+Onlooker = Annotated[Caller, Depends(_with_role("reviewer", "auditor"))]
+Person = Annotated[Caller, Depends(_with_role("reviewer"))]
+Reviewer = Annotated[Operator, Depends(_reviewer)]
+Proposer = Annotated[Session | Operator, Depends(_proposer)]

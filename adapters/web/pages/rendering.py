@@ -1,0 +1,110 @@
+"""Templates. Every value that one prints is made visible and then escaped, unless it says otherwise."""
+
+import base64
+import json
+from collections.abc import Mapping
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+from typing import Any
+from urllib.parse import quote
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from ....engine.core import lossless, wording
+from ....engine.core.card import ACTED, LIVE
+from ....engine.core.errors import SaysoError
+from ....engine.projections.activity import figures_of
+from ..responses import status_of
+from .forms import fields_of
+
+_SCRIPTS = ("access.js", "live.js", "forms.js")
+
+
+def _safely(value: object) -> object:
+    return value if isinstance(value, Markup) else wording.visible("" if value is None else str(value))
+
+
+def _lines(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n")
+
+
+def _prose(text: str) -> Markup:
+    return Markup("\n").join(wording.visible(line.expandtabs(4)) for line in _lines(text))
+
+
+def _json(value: object) -> Markup:
+    return escape(json.dumps(value))
+
+
+def _query(text: str) -> str:
+    return quote(lossless.escape(text))
+
+
+def _local_time(microseconds: int) -> Markup:
+    stamp = wording.timestamp(microseconds)
+    return Markup('<time datetime="{}">{} UTC</time>').format(stamp, stamp[:19].replace("T", " "))
+
+
+@cache
+def _static(*names: str) -> str:
+    return "\n".join((files(str(__package__)) / "static" / name).read_text("utf-8") for name in names)
+
+
+def content_policy() -> str:
+    """The script and the style are inline, since even the sign-in page may fetch nothing without a credential."""
+    script, style = (
+        base64.b64encode(sha256(text.encode()).digest()).decode() for text in (_static(*_SCRIPTS), _static("style.css"))
+    )
+    return (
+        f"default-src 'none'; script-src 'sha256-{script}'; style-src 'sha256-{style}'; img-src data:; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    )
+
+
+@cache
+def _templates() -> Environment:
+    templates: Any = Environment(
+        loader=PackageLoader(str(__package__)),
+        autoescape=True,
+        finalize=_safely,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "lines": _lines,
+        "prose": _prose,
+        "exact": escape,
+        "json": _json,
+        "query": _query,
+        "time": _local_time,
+        "size": wording.size,
+        "counted": wording.counted,
+        "figure_label": wording.figure_label,
+    }
+    templates.globals |= {
+        "script": Markup(_static(*_SCRIPTS)),
+        "style": Markup(_static("style.css")),
+        "figure": wording.figure,
+        "figures_of": figures_of,
+        "fields_of": fields_of,
+        "LIVE": LIVE,
+        "ACTED": ACTED,
+    }
+    return templates
+
+
+def page(request: Request, name: str, values: Mapping[str, Any], status: int = 200) -> HTMLResponse:
+    site, credential = request.app.state.site, getattr(request.state, "credential", None)
+    bench = site.operator.bench
+    shared = {"credential": credential, "catalogue": bench.catalogue, "path": request.scope["path"]}
+    now = bench.journal.now() if status == 200 else None
+    return HTMLResponse(_templates().get_template(f"{name}.html").render({**shared, "now": now, **values}), status)
+
+
+def error_page(request: Request, error: SaysoError) -> HTMLResponse:
+    return page(request, "sign_in" if error.code == "unauthorized" else "error", {"error": error}, status_of(error))

@@ -1,0 +1,49 @@
+"""A browser holds two things: a cookie, to load pages, and the token, which only Sayso's own origin can read."""
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
+
+from ...credentials import BROWSER_SECONDS, cookie_for
+from ..callers import Onlooker
+from ..gate import SIGN_IN, cookie_name, unauthorized
+from ..responses import answer
+from ..site import Site
+from .rendering import page
+
+router = APIRouter()
+
+
+def _with_cookie(request: Request, response: Response, token: str) -> Response:
+    site: Site = request.app.state.site
+    public_url = site.operator.settings.public_url or ""
+    is_secure = request.url.scheme == "https" or public_url == f"https://{request.headers.get('host')}"
+    # Lax, so that a link in a notification opens its page.
+    response.set_cookie(
+        cookie_name(site), cookie_for(token), BROWSER_SECONDS, httponly=True, secure=is_secure, samesite="lax"
+    )
+    return response
+
+
+@router.get(SIGN_IN)
+def sign_in_by_link(request: Request, code: str = "") -> Response:
+    site: Site = request.app.state.site
+    if token := site.credentials.redeem(code):
+        return _with_cookie(request, page(request, "sign_in", {"error": None, "token": token}), token)
+    if code and request.state.credential:
+        return RedirectResponse("/", 303)
+    raise unauthorized("That link has been used, or is over an hour old.") if code else unauthorized()
+
+
+@router.post(SIGN_IN)
+def sign_in_by_token(request: Request, caller: Onlooker) -> Response:
+    return _with_cookie(request, answer({}), request.headers["authorization"].partition(" ")[2].strip())
+
+
+@router.post("/sign-out")
+def sign_out(caller: Onlooker) -> Response:
+    # One that a link made exists only for this browser.
+    if caller.credential.expires_at:
+        caller.site.credentials.revoke(caller.credential.name)
+    response = answer({})
+    response.delete_cookie(cookie_name(caller.site))
+    return response

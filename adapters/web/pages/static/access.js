@@ -1,0 +1,51 @@
+// Signing in, and sending requests. The token stays in this origin's storage, where no other port can read it.
+
+const TOKEN = "sayso-token";
+const problem = document.getElementById("problem");
+
+function complain(text) {
+  problem.hidden = !text;
+  problem.firstElementChild.textContent = text;
+}
+
+// The server's rule for text: nothing in it can hide or reorder anything.
+function visible(text) {
+  const code = (character) => `\\u${character.codePointAt(0).toString(16).padStart(4, "0")}`;
+  return text.replace(/[^\P{C}\n\t]|[\u2028\u2029]/gu, code);
+}
+
+async function send(url, body, token = localStorage.getItem(TOKEN)) {
+  let response;
+  try {
+    const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
+    response = await fetch(url, { method: "POST", headers, body: JSON.stringify(body) });
+    if (response.status === 401 && url !== "/sign-in") location.assign("/sign-in");
+    const answer = await response.json();
+    complain(answer.error ? visible(`${answer.error.message} ${answer.error.hint}`) : "");
+    return answer;
+  } catch {
+    complain("No answer came from Sayso. Check what happened before you try again.");
+    return { error: true };
+  }
+}
+
+async function signIn(token) {
+  if ((await send("/sign-in", {}, token)).error) return;
+  localStorage.setItem(TOKEN, token);
+  if (location.pathname === "/sign-in") location.replace("/");
+  else location.reload();
+}
+
+async function signOut() {
+  await send("/sign-out", {});
+  localStorage.removeItem(TOKEN);
+  location.assign("/sign-in");
+}
+
+problem.lastElementChild.addEventListener("click", () => complain(""));
+
+const granted = document.querySelector("[data-token]");
+if (granted) {
+  localStorage.setItem(TOKEN, granted.dataset.token);
+  location.replace("/");
+}

@@ -1,0 +1,130 @@
+"""One process: the socket, the application and the scheduled jobs."""
+
+import signal
+import socket
+import ssl
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from types import FrameType
+from urllib.parse import urlsplit
+
+import uvicorn
+
+from ...engine.core.errors import BadInput, Failure, Refusal, SaysoError
+from ...engine.upkeep import catch_up
+from ..feed.webhooks import is_loopback
+from ..scheduling import Jobs
+from ..shadow.retention import prune_if_due
+from .app import build_app
+from .site import Site
+
+_EVERYWHERE = ("0.0.0.0", "::", "")
+
+
+@dataclass(frozen=True)
+class Address:
+    host: str
+    port: int
+    certificate: str | None = None
+    key: str | None = None
+    allow_plain_http: bool = False
+
+    def check(self, public_url: str | None) -> None:
+        if not is_loopback(self.host) and not (self.certificate or self.allow_plain_http):
+            raise Refusal(
+                "needs_tls",
+                f"On {self.host} with no TLS, anyone on the network could read a token and approve cards with it.",
+                "Give --tls-cert and --tls-key or, where something else encrypts the way, --allow-plain-http.",
+            )
+        if self.host in _EVERYWHERE and not public_url:
+            raise BadInput("bad_setting", "The server must know the name that it is reached by.", "Set public_url.")
+        if self.certificate or self.key:
+            try:
+                ssl.create_default_context(ssl.Purpose.CLIENT_AUTH).load_cert_chain(
+                    self.certificate or "", self.key, ""
+                )
+            except OSError as error:
+                message = f"Cannot use that certificate and key ({error.strerror or error})."
+                raise BadInput("bad_argument", message, "Give both, as PEM files with no passphrase.") from error
+
+    def listen(self) -> socket.socket:
+        try:
+            family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
+            listener = socket.create_server((self.host, self.port), family=family, backlog=1_024)
+        except OSError as error:
+            hint = f"Choose another with --port. To see what holds it: sayso read port-owner {self.port}"
+            raise Failure("system_error", f"Cannot listen on {self.host} port {self.port} ({error}).", hint) from error
+        # Inherited by each connection. Without it, a response's second packet waits 40 ms.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener
+
+    def url(self, port: int) -> str:
+        host = "localhost" if self.host in _EVERYWHERE else f"[{self.host}]" if ":" in self.host else self.host
+        return f"{'https' if self.certificate else 'http'}://{host}:{port}"
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, site: Site) -> None:
+        super().__init__(config)
+        self._site = site
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        # It waits for every request, so that a run ends on record. Streams would never end by themselves.
+        self._site.hub.close()
+        super().handle_exit(sig, frame)
+
+
+def serve(site: Site, address: Address, announce: Callable[[str], None], warn: Callable[[str], None]) -> None:
+    public_url, stopping, last_warning = site.operator.settings.public_url, threading.Event(), dict[str, str]()
+
+    def on_error(job: str, error: SaysoError | OSError) -> None:
+        if last_warning.get(job) != str(error):
+            warn(f"{job}: {error}")
+        last_warning[job] = str(error)
+
+    config = uvicorn.Config(
+        build_app(site, {address.host.lower(), urlsplit(public_url or "").hostname or ""} - {*_EVERYWHERE}),
+        ssl_certfile=address.certificate,
+        ssl_keyfile=address.key,
+        log_level="warning",
+        # It would hold sign-in codes.
+        access_log=False,
+        server_header=False,
+        ws="none",
+    )
+    # Uvicorn raises the signal again once it has stopped, which would skip the tidying below.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with address.listen() as listener, Jobs(on_error).running() as jobs:
+        url = address.url(listener.getsockname()[1])
+        try:
+            _schedule(jobs, site, public_url or url, stopping)
+            with suppress(KeyboardInterrupt):
+                announce(url)
+                _Server(config, site).run([listener])
+        finally:
+            stopping.set()
+            site.chats.stop_all()
+            site.end_turns()
+
+
+def _schedule(jobs: Jobs, site: Site, base_url: str, stopping: threading.Event) -> None:
+    bench, delivering = site.operator.bench, set[str]()
+
+    def follow_webhooks() -> None:
+        names = set(site.webhooks.names())
+        for name in names - delivering:
+            jobs.every(0.25, f"webhook {name}", partial(site.webhooks.deliver, name, stopping))
+        for name in delivering - names:
+            jobs.cancel(f"webhook {name}")
+        delivering.clear()
+        delivering.update(names)
+
+    jobs.every(1, "expiries and dead claims", partial(catch_up, bench))
+    jobs.every(1, "webhooks", follow_webhooks)
+    jobs.every(3_600, "retention", partial(prune_if_due, bench, site.operator.settings))
+    jobs.every(86_400, "verifying the log", site.verify)
+    for number, notifier in enumerate(site.notifiers, start=1):
+        jobs.every(1, f"notification {number}", partial(notifier.notify, base_url))
