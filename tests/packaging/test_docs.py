@@ -9,6 +9,7 @@ import typer
 
 from sayso.adapters.cli.app import app
 from sayso.adapters.settings import load_settings
+from sayso.adapters.web.api import auditing, deciding, proposing
 from sayso.engine.core.events import EVENT_TYPES
 
 ROOT = Path(__file__).parents[2]
@@ -59,3 +60,8 @@ def test_every_error_code_is_listed():
     codes = set(re.findall(r'(?:Refusal\(|BadInput\(|Failure\(|code=)\s*"(\w+)"', source)) - {"done"}
     assert len(codes) > 40
     assert [code for code in codes if f"`{code}`" not in page("cli.md")] == []
+
+
+def test_every_route_is_described():
+    routes = [each for part in (auditing, deciding, proposing) for each in part.router.routes]
+    assert [each.path for each in routes if f"`{min(each.methods)} {each.path}`" not in page("http.md")] == []

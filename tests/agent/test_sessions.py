@@ -1,0 +1,37 @@
+import threading
+
+from sayso.engine import sessions
+from sayso.engine.drafting import Request
+from sayso.engine.reads import Reads
+from support.world import refused
+
+
+def trash(session, path):
+    return session.propose([Request("trash", {"paths": [str(path)]})])[0]
+
+
+def test_a_long_pause_ends_the_turn_and_what_it_grounded(world):
+    session, first, second = world.operator.session("agent:outside"), world.file("a"), world.file("b")
+    session.read("list_folder", {"path": "."})
+    assert trash(session, first).proposal.proposed_by == "agent:outside"
+    world.clock.wait(sessions.IDLE_SECONDS + 1)
+    with refused("ungrounded"):
+        trash(session, second)
+    assert [kind for kind in world.types() if "turn" in kind] == ["turn.started", "turn.finished", "turn.started"]
+
+
+def test_a_read_grounds_nothing_until_it_has_been_answered(world, monkeypatch):
+    session, path, recorded, released = (
+        world.operator.session("agent:a"),
+        world.file(),
+        threading.Event(),
+        threading.Event(),
+    )
+    record = Reads.record
+    monkeypatch.setattr(Reads, "record", lambda *given: (record(*given), recorded.set(), released.wait(30))[0])
+    (reader := threading.Thread(target=session.read, args=["list_folder", {"path": "."}])).start()
+    recorded.wait(30)
+    with refused("ungrounded"):
+        trash(session, path)
+    released.set(), reader.join()
+    assert trash(session, path).status == "pending"

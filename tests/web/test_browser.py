@@ -1,0 +1,124 @@
+import json
+import os
+import shutil
+import tempfile
+import threading
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+from support.processes import until
+from support.sandbox import needs
+from support.web import Server, receiver
+from support.world import tree
+
+pytestmark = needs("chromium")
+HOSTILE = "<img src=x onerror=alert(1)>\"'{{7*7}}\u202egpj.exe"
+expect.set_options(timeout=20_000)
+
+
+@contextmanager
+def browsing(server, link=True):
+    """Fails if the page throws, breaks its content policy, opens a dialog or loads from elsewhere."""
+    faults = []
+    # Chromium puts a socket in TMPDIR, and a test's own is too long for one.
+    with sync_playwright() as playwright, tempfile.TemporaryDirectory(dir="/tmp") as short:
+        # No name resolves, so the browser's own background traffic goes nowhere.
+        options = ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        chromium, env = shutil.which("chromium"), os.environ | {"TMPDIR": short}
+        with playwright.chromium.launch(executable_path=chromium, args=options, env=env) as browser:
+            page = browser.new_page()
+            page.on("pageerror", faults.append), page.on("dialog", faults.append)
+            page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+            page.on("request", lambda request: request.url.startswith(server.url) or faults.append(request.url))
+            if link:
+                page.goto(server.link), page.wait_for_url(f"{server.url}/")
+            yield page
+    assert faults == []
+
+
+def press(scope, name):
+    scope.get_by_role("button", name=name).click()
+
+
+def test_from_chat_to_card_to_edit_to_approve_to_run_to_undo(world):
+    hostile, other = world.file(HOSTILE), world.file("other.txt")
+    before, script = tree(world.folder), world.root / "script.json"
+    calls = [("list_folder", {"path": "."}), ("trash", {"paths": [HOSTILE], "reason": HOSTILE})]
+    replies = [{"text": HOSTILE, "calls": [{"name": name, "arguments": args}]} for name, args in calls]
+    script.write_text(json.dumps({"plan": [HOSTILE], "replies": [*replies, {"text": f"</main>{HOSTILE}"}]}))
+    with Server(world, "--model", f"scripted:{script}") as server, browsing(server) as page:
+
+        def stays_text():
+            expect(page.locator("main")).to_contain_text(HOSTILE.replace("\u202e", "\\u202e"))
+            assert (page.locator("img").count(), "\u202e" in page.content()) == (0, False)
+
+        page.get_by_role("link", name="Chat").click()
+        page.get_by_label("Your request").fill("Tidy up."), page.keyboard.press("Enter")
+        expect(page.get_by_text("The model says")).to_be_visible(), stays_text()
+        card = page.locator(".card.pending")
+        expect(card.get_by_role("timer")).to_contain_text("4:")
+        card.get_by_text("Edit", exact=True).click()
+        card.get_by_label("paths").fill(json.dumps([str(hostile), str(other)])), press(card, "Make a new card")
+        expect(page.locator(".card.superseded")).to_be_visible()
+        press(card, "Approve")
+        expect(page.locator(".card.approved")).to_contain_text("other.txt")
+        assert tree(world.folder) == before
+        press(page, "Run card")
+        expect(page.locator(".card.done")).to_contain_text("Moved 2 items")
+        assert tree(world.folder) == {}
+
+        page.get_by_role("link", name="Activity").click(), stays_text()
+        press(page, "Restore"), page.wait_for_url("**/plans/*"), stays_text()
+        press(page, "Approve"), press(page, "Run card")
+        expect(page.locator(".card.done")).to_be_visible()
+        assert tree(world.folder) == before
+        page.get_by_role("link", name="System").click(), stays_text()
+        press(page, "Trash <img"), page.wait_for_url("**/plans/*")
+        assert [each.proposal.args for each in world.operator.queries.queue()] == [{"paths": [str(hostile)]}]
+
+
+def test_on_a_phone_nothing_slides_under_a_click(world, server):
+    first = world.propose("tally", line="first")
+    last = world.propose("tally", line="x" * 300, confirm="203.0.113.7")
+    with browsing(server, link=False) as page:
+        page.set_viewport_size({"width": 360, "height": 2_000})
+        page.goto(server.url)
+        page.get_by_label("Token").fill(server.credentials.create("phone", "reviewer")), page.keyboard.press("Enter")
+        approve = page.get_by_role("button", name=f"Approve card {last.id}")
+        page.get_by_label("To approve, type").fill("203.0.113.7")
+        expect(approve).to_be_enabled()
+        place = approve.bounding_box()
+        world.review.reject(first.id)
+        expect(page.locator(".card.rejected")).to_be_visible()
+        assert approve.bounding_box() == place
+
+        # Clicks in the very instant that an arriving card has moved the button.
+        approve.evaluate("""(button) => {
+            const top = button.getBoundingClientRect().top;
+            new MutationObserver((_, observer) => {
+                if (button.getBoundingClientRect().top !== top) observer.disconnect(), button.click();
+            }).observe(button.closest("main"), { childList: true, subtree: true });
+        }""")
+        world.propose("tally", line="arrives", plan=first.plan)
+        expect(page.get_by_text("arrives").first).to_be_visible(), expect(approve).to_be_enabled()
+        assert (approve.bounding_box() != place, world.card(last).status) == (True, "pending")
+        approve.focus(), page.keyboard.press("Enter")
+        expect(page.locator(".card.approved")).to_be_focused()
+        assert world.card(last).decided_by == "reviewer:phone"
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        press(page, "Sign out")
+        expect(page.get_by_label("Token")).to_be_visible()
+
+
+def test_stop_ends_a_turn_whose_model_has_gone_quiet(world):
+    released = threading.Event()
+    with receiver(lambda _: released.wait(60) and None) as (url, asked):
+        with Server(world, "--base-url", url) as server, browsing(server) as page:
+            page.goto(f"{server.url}/chat")
+            page.get_by_label("Your request").fill("Hello"), press(page, "Send")
+            expect(page.locator("#status")).to_contain_text("Waiting for")
+            until(lambda: asked), press(page, "Stop")
+            expect(page.get_by_text("Stopped.")).to_be_visible()
+        released.set()
+    assert world.records()[-1].fields()["outcome"] == "cancelled"
