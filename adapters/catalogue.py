@@ -1,10 +1,12 @@
 """Every read and action. The CLI's commands and the reference page derive from this."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
 from ..engine.core.arguments import Arguments
+from ..engine.core.errors import BadInput
 from ..engine.ports import Action, Catalogue, Context, ReadTool
 from .inspect.by_work import ProbeByWork
 from .inspect.changes.editing import EditArgs, WriteArgs, prepare_edit, prepare_write
@@ -20,6 +22,9 @@ from .inspect.files.space import RankedArgs, find_duplicates, find_large_files
 from .inspect.files.storage import ScanStorageArgs, scan_storage
 from .inspect.files.suspicion import AuditArgs, audit_folder
 from .inspect.files.undo import UndoArgs, prepare_undo
+from .inspect.functions.defining import ActionFunction, Definition, ReadFunction
+from .inspect.functions.modules import definitions_in
+from .inspect.functions.preparing import FunctionProbe, Functions, prepare_call, read_with
 from .inspect.network import rules
 from .inspect.network.sockets import ListSocketsArgs, PortArgs, list_sockets, port_owner
 from .inspect.processes.priority import PriorityArgs, PriorityProbe, prepare_priority
@@ -30,16 +35,25 @@ from .settings import Settings, load_settings
 T = TypeVar("T")
 
 
-def build_catalogue(settings: Callable[[], Settings] = load_settings) -> Catalogue:
+def build_catalogue(settings: Callable[[], Settings] = load_settings, functions: Functions | None = None) -> Catalogue:
     """The settings are fetched only when a tool is used, so that bad ones cannot break `--help`."""
 
     def given_settings(function: Callable[[Any, Context, Settings], T]) -> Callable[[Any, Context], T]:
         return lambda args, context: function(args, context, settings())
 
     files, processes, firewall = FileProbe(), ProcessProbe(), rules.FirewallProbe()
-    any_work = ProbeByWork({"steps": files, "edits": ChangeProbe(settings), "confined": RunProbe(settings)})
+    functions = {} if functions is None else functions
+    any_work = ProbeByWork(
+        {
+            "function": FunctionProbe(functions),
+            "steps": files,
+            "edits": ChangeProbe(settings),
+            "confined": RunProbe(settings),
+        }
+    )
     changing = partial(Action, probe=any_work, lock="files", sees_plan=True)
-    trash, undo, command = given_settings(prepare_trash), given_settings(prepare_undo), given_settings(prepare_command)
+    trash, command = given_settings(prepare_trash), given_settings(prepare_command)
+    undo = given_settings(partial(prepare_undo, functions=functions))
     terminate, kill = partial(prepare_signal, signal="SIGTERM"), partial(prepare_signal, signal="SIGKILL")
     reads = (
         ReadTool("list_processes", "List running processes.", ListProcessesArgs, list_processes),
@@ -78,7 +92,7 @@ def build_catalogue(settings: Callable[[], Settings] = load_settings) -> Catalog
             command,
             may_read=True,
         ),
-        changing("undo", "Take back a card that changed files.", UndoArgs, undo),
+        changing("undo", "Take back a card that has run.", UndoArgs, undo),
         Action("set_priority", "Change a process's CPU priority.", PriorityArgs, prepare_priority, PriorityProbe()),
         Action(
             "block_address", "Block an IP address.", rules.AddressArgs, rules.prepare_address, firewall, lock="firewall"
@@ -89,3 +103,47 @@ def build_catalogue(settings: Callable[[], Settings] = load_settings) -> Catalog
         ),
     )
     return Catalogue({tool.name: tool for tool in reads}, {action.name: action for action in actions})
+
+
+@dataclass(frozen=True)
+class Tools:
+    """The catalogue, with the user's own functions in it."""
+
+    catalogue: Catalogue
+    functions: dict[str, ActionFunction]
+
+    @classmethod
+    def load(cls, settings: Settings) -> "Tools":
+        functions: dict[str, ActionFunction] = {}
+        tools = cls(build_catalogue(lambda: settings, functions), functions)
+        for definition in definitions_in(settings.modules):
+            if definition.name in tools.catalogue.reads.keys() | tools.catalogue.actions.keys():
+                message = f"modules: there is a tool named {definition.name} already."
+                raise BadInput("bad_setting", message, "Give it another with name=.")
+            tools.add(definition)
+        return tools
+
+    def add(self, definition: Definition) -> None:
+        """Defining one again replaces it, as when a module in the settings is also the program."""
+        name, reads, actions = definition.name, self.catalogue.reads, self.catalogue.actions
+        if (
+            isinstance(definition, ActionFunction)
+            and name not in reads
+            and (name in self.functions or name not in actions)
+        ):
+            self.functions[name] = definition
+            prepare, probe = partial(prepare_call, definition), FunctionProbe(self.functions)
+            # Or two cards could both pass their check before either had acted.
+            lock = "functions" if definition.fingerprint else None
+            actions[name] = Action(
+                name, definition.summary, definition.arguments, prepare, probe, lock, owner=definition.owner
+            )
+        elif (
+            isinstance(definition, ReadFunction)
+            and name not in actions
+            and (name not in reads or reads[name].is_custom)
+        ):
+            run = partial(read_with, definition)
+            reads[name] = ReadTool(name, definition.summary, definition.arguments, run, is_custom=True)
+        else:
+            raise TypeError(f"There is a tool named {name} already. Give it another with name=.")

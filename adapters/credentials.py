@@ -25,6 +25,7 @@ class Credential(Frozen):
     actor: str
     digest: str
     cookie_digest: str
+    sign_outs: int = 0
     created_at: int
     expires_at: int | None = None
 
@@ -39,9 +40,9 @@ def _digest(secret: str) -> str:
     return sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def cookie_for(token: str) -> str:
-    """It lets a browser look. The token, which acts, cannot be worked out from it."""
-    return _digest(f"cookie {token}")
+def cookie_for(token: str, sign_outs: int) -> str:
+    """It lets a browser load pages. The token, which acts, cannot be worked out from it."""
+    return _digest(f"cookie {sign_outs} {token}")
 
 
 class Credentials:
@@ -75,7 +76,7 @@ class Credentials:
                 role=role,
                 actor=actor or f"{role}:{name}",
                 digest=_digest(token),
-                cookie_digest=_digest(cookie_for(token)),
+                cookie_digest=_digest(cookie_for(token, 0)),
                 created_at=now,
                 expires_at=seconds and now + seconds * SECOND,
             )
@@ -89,8 +90,14 @@ class Credentials:
         with self._journal.write() as entry:
             entry.append(events.ACCESS_STREAM, events.TokenRevoked(name=name))
 
+    def end_cookie(self, token: str) -> None:
+        with self._file.changing() as held:
+            if old := self.by_token(token):
+                cookie = _digest(cookie_for(token, old.sign_outs + 1))
+                held[old.name] = old.model_copy(update={"sign_outs": old.sign_outs + 1, "cookie_digest": cookie})
+
     def is_valid(self, credential: Credential) -> bool:
-        return credential in self.listed()
+        return any(each.digest == credential.digest for each in self.listed())
 
     def by_token(self, token: str) -> Credential | None:
         digest = _digest(token)

@@ -55,6 +55,7 @@ def build_denylist(settings: Settings) -> Denylist:
     for variable, what in _MOVED_BY_VARIABLES.items():
         locations |= {path: what for path in os.environ.get(variable, "").split(os.pathsep) if os.path.isabs(path)}
     locations |= dict.fromkeys(settings.deny_paths, ADDED_BY_SETTINGS)
+    locations |= dict.fromkeys(filter(os.path.isabs, settings.modules), "a module that Sayso runs")
     locations[settings.trash or home_trash()] = "the Trash"
     state = [settings.home, *(settings.database + ending for ending in ("", "-wal", "-shm", "-journal", ".lock"))]
     locations |= dict.fromkeys([*state, *scratch_places(settings)], "Sayso's own state")

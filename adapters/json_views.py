@@ -37,6 +37,9 @@ def card_json(card: Card) -> Json:
         "superseded_by": card.successor,
         "dropped": card.dropped or None,
         "differences": [difference.model_dump() for difference in proposal.differences],
+        "host": proposal.origin.host,
+        "owner": proposal.owner or None,
+        "requested": card.request and card.request.kind,
         "outcome": None,
     }
     if card.outcome:
@@ -82,7 +85,7 @@ def proposed_json(results: Sequence[Card | Reading]) -> Json:
 
 
 def run_json(report: RunReport) -> Json:
-    return cards_json(report.cards)
+    return cards_json(report.cards) | {"requested": report.requested}
 
 
 def tool_json(tool: Tool) -> Json:

@@ -18,7 +18,7 @@ from . import documents
 from .inspect.arguments import as_list, not_a_flag
 
 _SQLITE = "sqlite:///"
-_LISTS = ("deny_paths", "deny_names", "deny_commands", "toolchains", "command_credentials")
+_LISTS = ("deny_paths", "deny_names", "deny_commands", "toolchains", "command_credentials", "modules")
 
 
 def _anchored(path: str) -> str:
@@ -45,6 +45,14 @@ def _sqlite_url(url: str) -> str:
     if not url.startswith(_SQLITE) or "?" in url:
         raise ValueError(f"should be {_SQLITE} and then an absolute path")
     return _SQLITE + _anchored(url.removeprefix(_SQLITE))
+
+
+def _module(name: str) -> str:
+    if name.endswith(".py"):
+        return _anchored(name)
+    if not all(part.isidentifier() for part in name.split(".")):
+        raise ValueError("should be the name of a module, or the path of a .py file")
+    return name
 
 
 def _origin(url: str) -> str:
@@ -107,6 +115,7 @@ class Options(Frozen):
     command_memory_mb: _Positive = 4_000
     snapshot_max_mb: _Positive = 2_000
     snapshot_days: _Positive = 14
+    modules: Annotated[tuple[Annotated[str, AfterValidator(_module)], ...], BeforeValidator(as_list)] = ()
     public_url: Annotated[str, AfterValidator(_origin)] | None = None
     notify: Annotated[tuple[str, ...], BeforeValidator(as_list), Field(max_length=10)] = ()
     requests_per_minute: Annotated[int, Field(ge=1, le=1_000_000), BeforeValidator(not_a_flag)] = 6_000

@@ -2,12 +2,15 @@
 
 import getpass
 import os
-from collections.abc import Generator, Mapping
+import time
+from collections.abc import Callable, Generator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 from ..engine.core.contents import FinalStatus, Outcome
+from ..engine.core.errors import Failure, SaysoError
 from ..engine.core.values import JsonObject
 from ..engine.executor import Executor
 from ..engine.folders import Folders
@@ -20,15 +23,21 @@ from ..engine.review import Review
 from ..engine.sessions import Session
 from ..engine.turns import AgentHandle
 from ..engine.workbench import Workbench
-from .catalogue import build_catalogue
+from ..engine.worker import Handled, Worker
+from .catalogue import Tools
 from .clock import system_clock
 from .home import build_denylist, make_home
 from .host import LocalHost
 from .inspect.by_work import by_work
+from .inspect.functions.defining import Definition
+from .inspect.functions.preparing import Functions
 from .settings import Settings
 from .shadow.retention import prune_if_due
 from .store.head_file import HeadFile
 from .store.sqlite import SqliteStore
+
+if TYPE_CHECKING:
+    from .mcp.upstream import Upstream
 
 
 @dataclass(frozen=True)
@@ -36,7 +45,8 @@ class Operator:
     """A person's view: everything, approving and running included."""
 
     settings: Settings
-    effects: Mapping[str, Effect]
+    tools: Tools
+    effects: dict[str, Effect]
     bench: Workbench
     folders: Folders
     reads: Reads
@@ -44,20 +54,18 @@ class Operator:
     review: Review
     executor: Executor
     queries: Queries
+    worker: Worker
 
     def acting_as(self, actor: str) -> "Operator":
         """For an entry point that has established who is calling."""
-        return _operator(self._bench_of(actor), self.settings, self.effects)
+        return _operator(self.bench.acting_as(actor), self.settings, self.tools, self.effects)
 
     def session(self, actor: str) -> Session:
-        return Session(self._bench_of(actor))
+        return Session(self.bench.acting_as(actor))
 
     def agent(self, name: str) -> AgentHandle:
         """For a turn that this person asks for."""
-        return AgentHandle(self._bench_of(f"agent:{name}"), self.bench.journal.actor)
-
-    def _bench_of(self, actor: str) -> Workbench:
-        return replace(self.bench, journal=replace(self.bench.journal, actor=actor))
+        return AgentHandle(self.bench.acting_as(f"agent:{name}"), self.bench.journal.actor)
 
 
 def silent(message: str) -> None:
@@ -76,15 +84,17 @@ def person() -> str:
     return f"user:{getpass.getuser()}"
 
 
-def built_in_effects(settings: Settings) -> dict[str, Effect]:
+def built_in_effects(settings: Settings, functions: Functions | None = None) -> dict[str, Effect]:
     # Imported here, so that a process which only serves an agent never loads them.
     from .effects.changes import apply_changes
     from .effects.commands import run_command
     from .effects.files import relocate_all
     from .effects.firewall import change_rules
+    from .effects.functions import call_function
     from .effects.processes import send_signal, set_priority
 
     kinds: dict[str, Effect] = {
+        "function": partial(call_function, functions={} if functions is None else functions),
         "steps": relocate_all,
         "edits": apply_changes,
         "confined": partial(run_command, settings=settings),
@@ -106,18 +116,19 @@ def built_in_effects(settings: Settings) -> dict[str, Effect]:
         "block_address": change_rules,
         "block_port": change_rules,
         "unblock": change_rules,
+        **dict.fromkeys(functions or (), any_work),
     }
 
 
 @contextmanager
 def _workbench(
-    settings: Settings, actor: str, clock: Clock, progress: Progress, catalogue: Catalogue | None
+    settings: Settings, actor: str, clock: Clock, progress: Progress, catalogue: Catalogue
 ) -> Generator[Workbench]:
     make_home(settings.home)
     with closing(SqliteStore(settings.database)) as store:
         yield Workbench(
             journal=Journal(store, HeadFile(settings.head_file), clock, actor),
-            catalogue=catalogue or build_catalogue(lambda: settings),
+            catalogue=catalogue,
             host=LocalHost(os.path.join(settings.home, "locks")),
             denylist=partial(build_denylist, settings),
             token_seconds=settings.token_ttl_seconds,
@@ -135,14 +146,58 @@ def open_operator(
     catalogue: Catalogue | None = None,
     effects: Mapping[str, Effect] | None = None,
 ) -> Generator[Operator]:
-    with _workbench(settings, person(), clock, progress, catalogue) as bench:
-        yield _operator(bench, settings, built_in_effects(settings) if effects is None else effects)
+    tools = Tools(catalogue, {}) if catalogue else Tools.load(settings)
+    with _workbench(settings, person(), clock, progress, tools.catalogue) as bench:
+        yield _operator(
+            bench, settings, tools, dict(built_in_effects(settings, tools.functions) if effects is None else effects)
+        )
 
 
-def _operator(bench: Workbench, settings: Settings, effects: Mapping[str, Effect]) -> Operator:
+def _operator(bench: Workbench, settings: Settings, tools: Tools, effects: dict[str, Effect]) -> Operator:
     executor = Executor(bench, effects, partial(prune_if_due, bench, settings))
     services = Folders(bench), Reads(bench), Proposals(bench), Review(bench), executor, Queries(bench.journal)
-    return Operator(settings, effects, bench, *services)
+    return Operator(settings, tools, effects, bench, *services, Worker(bench, executor))
+
+
+def add_function(operator: Operator, definition: Definition) -> None:
+    operator.tools.add(definition)
+    operator.effects.update(built_in_effects(operator.settings, operator.tools.functions))
+
+
+def forwarding_effect(upstream: "Upstream") -> Effect:
+    from .effects.forwarding import forward
+
+    return partial(forward, upstream=upstream)
+
+
+def keep_working(
+    operator: Operator, is_stopped: Callable[[], bool], report: Callable[[Handled | SaysoError], None] = lambda _: None
+) -> None:
+    """Answer requests as they come. A store that is away for a while is waited for."""
+    journal = operator.bench.journal
+    while not is_stopped():
+        try:
+            with journal.read() as log:
+                seen = log.reader.head().position
+            for handled in operator.worker.step():
+                report(handled)
+            journal.store.wait(seen, 1)
+        except Failure as error:
+            if error.code not in ("store_busy", "store_unreachable", "disk_full") and not is_stopped():
+                raise
+            report(error)
+            time.sleep(0.5)
+
+
+@contextmanager
+def open_session(settings: Settings, name: str) -> Generator[Session]:
+    """For a process that serves an outside agent. It has no executor."""
+    with _workbench(settings, f"agent:{name}", system_clock, silent, Tools.load(settings).catalogue) as bench:
+        session = Session(bench)
+        try:
+            yield session
+        finally:
+            session.end_turn()
 
 
 @contextmanager
@@ -154,5 +209,5 @@ def open_agent(
     progress: Progress = silent,
     catalogue: Catalogue | None = None,
 ) -> Generator[AgentHandle]:
-    with _workbench(settings, f"agent:{name}", clock, progress, catalogue) as bench:
+    with _workbench(settings, f"agent:{name}", clock, progress, catalogue or Tools.load(settings).catalogue) as bench:
         yield AgentHandle(bench, person())

@@ -143,6 +143,7 @@ class PlanUnderWay:
             work=new.prepared.work,
             token=new.token,
             origin=self._bench.origin,
+            owner=new.prepared.owner,
             reason=new.reason,
             **defaults | fields,
         )

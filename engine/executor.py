@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from .audit.chain import chain_after
 from .core import decisions, events
@@ -13,6 +14,7 @@ from .core.errors import Failure, Refusal, SaysoError
 from .core.values import Figures
 from .drafting import refusing_os_errors
 from .ports import Context, Effect
+from .requesting import request_run
 from .upkeep import catch_up, observed_outcome, settle
 from .workbench import Workbench, is_plan, plan_lock
 
@@ -22,6 +24,7 @@ class RunReport:
     plan: str
     cards: list[Card] = field(default_factory=list[Card])  # all that were asked for, as they stand afterwards
     ran: list[str] = field(default_factory=list[str])  # the ids that this run claimed
+    requested: dict[str, str] = field(default_factory=dict[str, str])  # by card id, who must pick it up
     problems: dict[str, SaysoError] = field(default_factory=dict[str, SaysoError])  # by card id
 
     @property
@@ -68,6 +71,13 @@ class Executor:
 
     def _run_card(self, card: Card, report: RunReport) -> None:
         bench = self._bench
+        # What follows a card that was handed over waits its turn there.
+        handler = bench.handler_of(card) or next(reversed(report.requested.values()), None)
+        if handler and card.status == "approved":
+            with bench.recording_refusals(card.id, partial(_refused, card.id)):
+                request_run(bench, card.id)
+            report.requested[card.id] = handler
+            return
         with ExitStack() as locks:
             action = bench.catalogue.actions.get(card.proposal.action)
             if action and action.lock:
@@ -81,14 +91,10 @@ class Executor:
 
     def _claim(self, card_id: str) -> Card:
         bench = self._bench
-
-        def refused(error: SaysoError) -> events.Refused:
-            return events.RunRefused(card=card_id, code=error.code, message=error.message)
-
-        with bench.recording_refusals(card_id, refused), bench.journal.write() as entry:
+        with bench.recording_refusals(card_id, partial(_refused, card_id)), bench.journal.write() as entry:
             card = entry.card(card_id)
             claimed = decisions.claim(card, entry.now, bench.origin, bench.host.runner())
-            if card.proposal.action not in self._effects:
+            if card.proposal.action not in self._effects or bench.handler_of(card):
                 raise Refusal(
                     "unknown_action",
                     f"This program cannot perform {card.proposal.action!r}.",
@@ -146,3 +152,7 @@ class Executor:
                 f"The card will be marked unknown, and never run again. {error.hint}",
             ) from error
         return status, outcome
+
+
+def _refused(card_id: str, error: SaysoError) -> events.Refused:
+    return events.RunRefused(card=card_id, code=error.code, message=error.message)

@@ -52,11 +52,12 @@ class LogView:
     def _for_agents(self, record: Record, event: events.Event) -> events.Event:
         """The stored event made whole but redacted. Diffs stay out, as a hunk can hold half a secret."""
         original = self.attachment(event, ORIGINAL)
-        if original is None:
+        if original is None or isinstance(event, events.ChangeRequested):
             return event
         data, part = record.fields(), "preview" if "preview" in original else "outcome"
         passages = [each for each in original[part]["passages"] if each["kind"] != "diff"]
         data[part] |= redact_all({"passages": passages, "changes": original[part]["changes"]})
+        data[part] |= {"result": redact_all(original[part].get("result"))} if part == "outcome" else {}
         data |= {"args": redact_all(original["args"])} if "args" in original else {}
         return events.decode(record.type, record.version, data)
 
@@ -67,11 +68,11 @@ class LogView:
         use_originals = self._originals if originals is None else originals
         for record, stored in self.stream(card_id):
             event = (self._unredacted if use_originals else self._for_agents)(record, stored) or stored
-            redacted |= ORIGINAL in event.attachments
+            redacted |= ORIGINAL in event.attachments and not isinstance(event, events.ChangeRequested)
             if card is None and isinstance(event, events.CardProposed) and event.card == card_id:
                 card = Card(event, record.position, record.time)
             elif card is not None and isinstance(event, events.CardEvent):
-                card = evolve(card, event, record.actor, record.time)
+                card = evolve(card, event, record)
             else:
                 raise tampered(f"event {record.position} does not belong to card {card_id}")
         if card is None:

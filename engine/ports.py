@@ -13,7 +13,7 @@ from .core.policy import Policy
 from .core.record import Head, HeadCopy, Record
 from .core.token import Moment
 from .core.values import Figures, JsonObject
-from .projections.rows import ActivityFilter, ActivityRow, CardRow, ConversationRow, PlanRow, Row, TokenRow
+from .projections.rows import ActivityFilter, ActivityRow, CardRow, ConversationRow, PlanRow, RequestRow, Row, TokenRow
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Row)
@@ -46,7 +46,7 @@ class Projections(Protocol):
     def activity(self, wanted: ActivityFilter) -> list[ActivityRow]: ...
     def add(self, row: Row) -> None: ...
     def set_status(self, card: str, status: Status) -> None: ...
-    def remove(self, kind: type[TokenRow], key: str) -> None: ...
+    def remove(self, kind: type[TokenRow | RequestRow], key: str) -> None: ...
     def clear(self) -> None: ...
 
 
@@ -89,6 +89,10 @@ class Store(Protocol):
     def id(self) -> str: ...
     def reading(self) -> AbstractContextManager[Reader]: ...
     def writing(self) -> AbstractContextManager[Writer]: ...
+    def wait(self, position: int, seconds: float) -> None:
+        """Returns once the log may have grown past that position, and after that long at the latest."""
+        ...
+
     def scrub(self) -> bool:
         """Remove the last traces of erased attachments. False if a reader was in the way."""
         ...
@@ -120,6 +124,7 @@ class Context:
     policy: Policy
     progress: Progress
     find_card: Callable[[str], Card]
+    undo_of: Callable[[str], str | None]  # the card, if any, that has acted to take this one back
     card: str = ""  # the id of the card being prepared
     earlier: Sequence["Layer"] = ()  # the plan's unapplied changes, in order
 
@@ -150,6 +155,7 @@ class ReadTool:
     run: Callable[[Any, Context], Reading]
     metered: bool = False  # it returns what files say, so it counts against the rate limit
     sees_plan: bool = False  # it is given `Context.earlier`
+    is_custom: bool = False
 
 
 @dataclass(frozen=True)
@@ -157,6 +163,7 @@ class Prepared:
     args: Arguments
     preview: Preview
     work: JsonObject
+    owner: str = ""
 
 
 class Probe(Protocol):
@@ -182,6 +189,7 @@ class Action:
     lock: str | None = None  # cards that share one exclude each other from claim to outcome
     sees_plan: bool = False  # it is given `Context.earlier`
     may_read: bool = False  # preparing it can show that it changes nothing, and then it was a read
+    owner: str = ""  # tells a user's action from another program's of the same name
 
 
 Effect = Callable[[JsonObject, Context], tuple[FinalStatus, Outcome]]
@@ -189,8 +197,12 @@ Effect = Callable[[JsonObject, Context], tuple[FinalStatus, Outcome]]
 
 @dataclass(frozen=True)
 class Catalogue:
-    reads: Mapping[str, ReadTool]
-    actions: Mapping[str, Action]
+    reads: dict[str, ReadTool]
+    actions: dict[str, Action]
+
+    def can_perform(self, action: str, owner: str) -> bool:
+        candidates = list(self.actions.values()) if action == "undo" else [self.actions.get(action)]
+        return not owner or any(each and each.owner == owner for each in candidates)
 
     def read(self, name: str) -> ReadTool:
         return _named(self.reads, name, "read")

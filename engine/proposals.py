@@ -31,9 +31,18 @@ class Proposals:
         self._bench = bench
 
     def propose(
-        self, requests: Sequence[Request], *, plan: str | None = None, title: str = "", reply: AgentReply | None = None
+        self,
+        requests: Sequence[Request],
+        *,
+        plan: str | None = None,
+        title: str = "",
+        reply: AgentReply | None = None,
+        key: str | None = None,
     ) -> list[Card | Reading]:
-        """A card for every request, or no card at all. A command that changed nothing gives its reading instead."""
+        """A card for every request, or no card at all. A command that changed nothing gives its reading instead.
+
+        `key` is for the proposal as a whole: given again, it returns the first one's cards.
+        """
         bench, during = self._bench, reply.during if reply else None
         catch_up(bench)
         actions = {logged_name(request.action) for request in requests}
@@ -46,12 +55,16 @@ class Proposals:
             check_plan_size(len(requests))
             check_text("title", title)
             keys = [request.key for request in requests if request.key is not None]
+            if keys and key is not None:
+                raise BadInput("bad_argument", "There is a key for the plan and for a card.", "Use one or the other.")
             if len(set(keys)) < len(keys):
                 raise BadInput("bad_argument", "Two of these cards have the same key.", "Give each a key of its own.")
             with bench.journal.read() as log:
                 plan = None if plan is None else log.plan_id(plan)
                 # Looked up first: once that card has run, its target may be gone.
-                known = [self._with_key(log, request) for request in requests]
+                if earlier := self._with_key(log, key):
+                    return [*earlier]
+                known = [next(iter(self._with_key(log, request.key)), None) for request in requests]
                 sees_plan = any(_sees_plan(bench, request) for request in requests)
                 stacked = stack(log, plan) if sees_plan else []
             context = replace(bench.context(), earlier=layers(stacked))
@@ -61,7 +74,7 @@ class Proposals:
                     drafts.append(new := card or self._draft(request, context, stacked, reply))
                 if isinstance(new, Draft):
                     context = replace(context, earlier=[*context.earlier, *new.layers])
-            return self._record(requests, drafts, plan, title, during)
+            return self._record(requests, drafts, plan, title, during, key)
 
     def _draft(
         self, request: Request, context: Context, stacked: Sequence[Card], reply: AgentReply | None
@@ -90,28 +103,33 @@ class Proposals:
         plan: str | None,
         title: str,
         during: events.TurnRef | None,
+        key: str | None,
     ) -> list[Card | Reading]:
         cards: list[Card | Reading] = []
         with self._bench.journal.write() as entry:
+            if earlier := self._with_key(entry, key):
+                return [*earlier]
             under_way = PlanUnderWay(self._bench, entry, plan, title)
             for number, (request, new) in enumerate(zip(requests, drafts, strict=True), start=1):
                 if not isinstance(new, Draft):
                     cards.append(new)
-                elif same := self._with_key(entry, request) or (during and _identical(entry, new, plan)):
+                elif same := next(iter(self._with_key(entry, request.key)), None) or (
+                    during and _identical(entry, new, plan)
+                ):
                     cards.append(same)
                 else:
                     with _naming_card(number, len(requests)):
-                        cards.append(under_way.add(new, f"card {number}", key=self._key(request), during=during))
+                        digest = self._digest(request.key if key is None else key)
+                        cards.append(under_way.add(new, f"card {number}", key=digest, during=during))
         return cards
 
-    def _key(self, request: Request) -> str | None:
+    def _digest(self, key: str | None) -> str | None:
         # Scoped to the actor, so that one proposer's key never fetches another's card.
-        return None if request.key is None else digest_of(lossless.dumps([self._bench.journal.actor, request.key]))
+        return None if key is None else digest_of(lossless.dumps([self._bench.journal.actor, key]))
 
-    def _with_key(self, log: LogView, request: Request) -> Card | None:
-        key = self._key(request)
-        rows = log.projections.cards(key=key) if key else []
-        return log.current(rows[0].id) if rows else None
+    def _with_key(self, log: LogView, key: str | None) -> list[Card]:
+        digest = self._digest(key)
+        return [log.current(row.id) for row in log.projections.cards(key=digest)] if digest else []
 
 
 def _sees_plan(bench: Workbench, request: Request) -> bool:

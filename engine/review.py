@@ -8,7 +8,10 @@ from .core import decisions, events
 from .core.arguments import check_text
 from .core.card import Card
 from .core.errors import Refusal, SaysoError
+from .drafting import Request
+from .proposals import Proposals
 from .replacing import replace_card
+from .requesting import request_change
 from .stacking import dependants
 from .upkeep import catch_up
 from .workbench import Workbench
@@ -35,11 +38,24 @@ class Review:
 
     def edit(self, card: str, changes: Mapping[str, Any]) -> Card:
         with self._deciding(card, "edit") as card_id:
-            return replace_card(self._bench, card_id, changes, "edited")
+            return self._elsewhere(card_id, "edit", changes) or replace_card(self._bench, card_id, changes, "edited")
 
     def refresh(self, card: str) -> Card:
         with self._deciding(card, "refresh") as card_id:
-            return replace_card(self._bench, card_id, {}, "refreshed")
+            return self._elsewhere(card_id, "refresh", {}) or replace_card(self._bench, card_id, {}, "refreshed")
+
+    def undo(self, card: str, reason: str = "") -> Card:
+        """Propose taking a card back."""
+        with self._deciding(card, "undo") as card_id:
+            made = self._elsewhere(card_id, "undo", {"reason": reason})
+        made = made or Proposals(self._bench).propose([Request("undo", {"card": card_id, "reason": reason})])[0]
+        assert isinstance(made, Card)
+        return made
+
+    def _elsewhere(self, card_id: str, kind: events.ChangeKind, changes: Mapping[str, Any]) -> Card | None:
+        with self._bench.journal.read() as log:
+            handler = self._bench.handler_of(log.card(card_id))
+        return request_change(self._bench, card_id, kind, changes) if handler else None
 
     def refresh_plan(self, plan: str) -> tuple[list[Card], list[SaysoError]]:
         """Refresh each expired or refused card. One that cannot be prepared again does not stop the rest."""

@@ -31,7 +31,8 @@ class Session:
         self._bench = confined(bench)
         self._actor = bench.journal.actor
         handle = AgentHandle(bench, self._actor)
-        self.tools, self.allowed_folders, self.card = handle.tools, handle.allowed_folders, handle.card
+        self.tools, self.allowed_folders, self._card = handle.tools, handle.allowed_folders, handle.card
+        self._given: set[str] = set()  # plans of others, in which it was handed a card identical to its proposal
         self._lock = threading.Lock()
         self._conversation: str | None = None
         self._calls = self._reads = self._last_call = 0
@@ -41,10 +42,24 @@ class Session:
         with self._call(is_read=True) as (during, _):
             return Reads(self._bench).read(tool, args, during, self._own_plan(plan))
 
-    def propose(self, requests: Sequence[Request], *, plan: str | None = None, title: str = "") -> list[Card | Reading]:
+    def propose(
+        self, requests: Sequence[Request], *, plan: str | None = None, title: str = "", key: str | None = None
+    ) -> list[Card | Reading]:
         with self._call(is_read=False) as (during, unanswered):
             reply = AgentReply(during, partial(vet, self._bench, during, unanswered))
-            return Proposals(self._bench).propose(requests, plan=self._own_plan(plan), title=title, reply=reply)
+            made = Proposals(self._bench).propose(
+                requests, plan=self._own_plan(plan), title=title, reply=reply, key=key
+            )
+        self._given.update(
+            each.plan for each in made if isinstance(each, Card) and each.proposal.proposed_by != self._actor
+        )
+        return made
+
+    def card(self, card_id: str) -> Card:
+        card = self._card(card_id)
+        if card.plan not in self._given and not self._is_own(card.plan):
+            raise BadInput("unknown_id", f"There is no card {card_id!r}.", "Give its whole id.")
+        return card
 
     def cards(self, wanted: CardFilter) -> Page:
         """Only those of its own plans."""
@@ -60,12 +75,14 @@ class Session:
         with self._lock:
             self._finish()
 
+    def _is_own(self, plan: str) -> bool:
+        with self._bench.journal.read() as log:
+            row = log.projections.get(PlanRow, plan) if plan.isascii() and plan.isalnum() else None
+        return row is not None and row.proposed_by == self._actor
+
     def _own_plan(self, plan: str | None) -> str | None:
-        if plan is not None:
-            with self._bench.journal.read() as log:
-                row = log.projections.get(PlanRow, plan) if plan.isascii() and plan.isalnum() else None
-            if row is None or row.proposed_by != self._actor:
-                raise BadInput("unknown_id", f"You have no plan {plan[:100]!r}.", "Give its whole id, or leave it out.")
+        if plan is not None and not self._is_own(plan):
+            raise BadInput("unknown_id", f"You have no plan {plan[:100]!r}.", "Give its whole id, or leave it out.")
         return plan
 
     @contextmanager

@@ -45,6 +45,7 @@ class Tool:
     summary: str
     arguments: type[Arguments]
     is_action: bool
+    is_custom: bool = False
 
 
 def confined(bench: Workbench) -> Workbench:
@@ -91,8 +92,11 @@ class AgentHandle:
 
     def tools(self) -> list[Tool]:
         catalogue = self._bench.catalogue
-        reads = [Tool(each.name, each.summary, each.arguments, False) for each in catalogue.reads.values()]
-        return reads + [Tool(each.name, each.summary, each.arguments, True) for each in catalogue.actions.values()]
+        reads = [
+            Tool(each.name, each.summary, each.arguments, False, each.is_custom) for each in catalogue.reads.values()
+        ]
+        actions = catalogue.actions.values()
+        return reads + [Tool(each.name, each.summary, each.arguments, True, bool(each.owner)) for each in actions]
 
     def allowed_folders(self) -> list[str]:
         with self._bench.journal.read() as log:

@@ -56,7 +56,7 @@ def observed_outcome(bench: Workbench, card: Card, cause: str) -> Outcome:
         hint=f"Check the target. For what Sayso could see of it: sayso show {card.id}",
         before=card.before,
     )
-    if card.redacted or card.proposal.origin.host != bench.host.name:
+    if card.redacted or card.proposal.origin.host != bench.host.name or bench.handler_of(card):
         return outcome
     # A target that cannot be inspected must not keep the claim open for ever.
     with suppress(OSError, SaysoError):

@@ -3,12 +3,12 @@
 import secrets
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .core import events
-from .core.card import Card
+from .core.card import ACTED, Card
 from .core.contents import Origin
-from .core.errors import Failure, SaysoError
+from .core.errors import Failure, Refusal, SaysoError
 from .core.policy import Denylist, Policy
 from .journal import Journal
 from .ports import Catalogue, Context, Host, Progress
@@ -33,11 +33,28 @@ class Workbench:
     def context(self) -> Context:
         with self.journal.read() as log:
             allowed = log.allowed_folders()
-        return Context(Policy(allowed, self.denylist()), self.progress, self._find_card)
+        return Context(Policy(allowed, self.denylist()), self.progress, self._find_card, self._undo_of)
+
+    def acting_as(self, actor: str) -> "Workbench":
+        return replace(self, journal=replace(self.journal, actor=actor))
+
+    def handler_of(self, card: Card) -> str | None:
+        """Who must run it or prepare it again, if this process cannot."""
+        proposal = card.proposal
+        return None if self.catalogue.can_perform(proposal.action, proposal.owner) else proposal.owner
+
+    def _undo_of(self, card: str) -> str | None:
+        with self.journal.read() as log:
+            undos = log.projections.cards(statuses=ACTED, actions=["undo"])
+        return next((row.id for row in undos if row.target == card), None)
 
     def _find_card(self, prefix: str) -> Card:
         with self.journal.read() as log:
-            return log.card(log.card_id(prefix), originals=True).at(log.now)
+            card = log.card(log.card_id(prefix), originals=True).at(log.now)
+        if handler := self.handler_of(card):
+            message = f"Card {card.id} is in the hands of {handler}."
+            raise Refusal("foreign_card", message, f"To ask that to take it back: sayso undo {card.id}")
+        return card
 
     @contextmanager
     def recording_refusals(self, stream: str, describe: Callable[[SaysoError], events.Refused]) -> Generator[None]:

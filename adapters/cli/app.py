@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from .commands import agent, audit, cards, demo, evaluate, history, review, serve, setup, snapshots, tools
+from .commands import agent, audit, cards, demo, evaluate, history, mcp, review, serve, setup, snapshots, tools
 
 
 def _either_separator(token: str) -> str:
@@ -63,3 +63,4 @@ app.add_typer(audit.app, name="audit", rich_help_panel="Look back")
 app.command(rich_help_panel="Serve")(serve.serve)
 app.add_typer(serve.token, name="token", rich_help_panel="Serve")
 app.add_typer(serve.webhook, name="webhook", rich_help_panel="Serve")
+app.add_typer(mcp.app, name="mcp", rich_help_panel="Serve")

@@ -70,7 +70,10 @@ def _show_passages(passages: Sequence[Passage], card_id: str) -> None:
                 show_diff(lines[:room])
             left_out, room = left_out + len(lines[max(0, room) :]), room - len(lines)
             continue
-        say((f"In {passage.title}:" if passage.kind == "command" else "Output:", "dim"), margin=BODY)
+        say(
+            (f"In {passage.title}:" if passage.kind == "command" else f"{passage.kind.capitalize()}:", "dim"),
+            margin=BODY,
+        )
         if passage.kind == "output" and len(lines) > _MOST_OUTPUT_LINES:
             cut = f"{len(lines) - _MOST_OUTPUT_LINES:,} earlier lines are in: sayso show {card_id} --json"
             say((cut, "dim"), margin=BODY)
@@ -105,6 +108,8 @@ def show_card(card: Card, now: Moment) -> None:
         say((f"! To approve it you must type: {preview.confirm}", "yellow"), margin=BODY)
     if card.redacted:
         say(("! Parts of this card are redacted or erased.", "yellow"), margin=BODY)
+    if proposal.owner and card.status in LIVE:
+        say(("Runs in ", "dim"), proposal.owner, " · asked to run" if card.awaits_run else "", margin=BODY)
     replaces = f" · replaces {proposal.supersedes}" if proposal.supersedes else ""
     decided = f" · decided by {card.decided_by}" if card.decided_by else ""
     say((f"plan {card.plan} · proposed by {proposal.proposed_by}{replaces}{decided}", "dim"), margin=BODY)
@@ -148,6 +153,8 @@ def show_run(report: RunReport, now: Moment, *, offer_undo: bool = True) -> None
             _heading(card, now)
             say(card.preview.target, margin=BODY)
             _show_outcome(card, every_item=False)
+            if card.id in report.requested and not card.outcome:
+                say(f"Requested, and not run here: {report.requested[card.id]} must pick it up.", margin=BODY)
             moved = card.outcome and any(item.status == "done" for item in card.outcome.items)
             if offer_undo and moved and card.preview.undoable:
                 say((f"To take it back: sayso undo {card.id}", "dim"), margin=BODY)

@@ -5,7 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from itertools import pairwise
 
 
@@ -37,8 +37,11 @@ def run(arguments: Sequence[str]) -> int:
     from . import output
     from .app import app
 
+    options = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    is_json = bool({"--json", "--format=json"} & {*options}) or ("--format", "json") in pairwise(options)
     try:
-        status = app(args=list(arguments) or ["--help"], prog_name="sayso", standalone_mode=False)
+        with output.only_json() if is_json and not {"-h", "--help"} & {*options} else nullcontext():
+            status = app(args=list(arguments) or ["--help"], prog_name="sayso", standalone_mode=False)
         sys.stdout.flush()
     except SaysoError as caught:
         error = caught
@@ -67,8 +70,7 @@ def run(arguments: Sequence[str]) -> int:
     else:
         return status if isinstance(status, int) else 0
     with suppress(OSError):
-        options = arguments[: arguments.index("--")] if "--" in arguments else arguments
-        if {"--json", "--format=json"} & {*options} or ("--format", "json") in pairwise(options):
+        if is_json:
             output.print_json({"cards": []}, error)
         else:
             output.print_error(error)

@@ -3,7 +3,9 @@
 import os
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
+from contextvars import ContextVar
 from typing import IO, TYPE_CHECKING
 
 import typer
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from rich.console import Console
     from rich.status import Status
 
+_json_output: ContextVar[IO[str] | None] = ContextVar("json_output", default=None)
 Part = str | tuple[str, str]  # text, or text and its style
 
 
@@ -97,9 +100,23 @@ def local_time(microseconds: int) -> str:
     return to_datetime(microseconds).astimezone().strftime("%Y-%m-%d %H:%M:%S")
 
 
+@contextmanager
+def only_json() -> Generator[None]:
+    """Whatever else is printed, by a user's action for one, goes to standard error."""
+    token = _json_output.set(sys.stdout)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _json_output.reset(token)
+
+
 def print_json(payload: Mapping[str, object], error: SaysoError | None = None) -> None:
     spinner.clear()
-    print(lossless.printable({**payload, "error": error_json(error)} if error else payload, indent=2))
+    print(
+        lossless.printable({**payload, "error": error_json(error)} if error else payload, indent=2),
+        file=_json_output.get() or sys.stdout,
+    )
 
 
 def print_error(error: SaysoError) -> None:

@@ -1,5 +1,6 @@
 """Webhooks: each event as a signed CloudEvent, in order and at least once, from a cursor on disk."""
 
+import asyncio
 import base64
 import ipaddress
 import secrets
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 MOST_WEBHOOKS = 20
 _PAGE = 50  # the cursor is saved after each, so a crash repeats this many at most
-_TIMEOUT_SECONDS = 10
+TIMEOUT_SECONDS = 10
 _LONGEST_WAIT_SECONDS = 300
 
 
@@ -112,7 +113,7 @@ class Webhooks:
                     return
                 if not (page := Queries(self._bench.journal).events(self._resume_after(hook), _PAGE)):
                     return
-                hook = self._send(hook, page, stopping)
+                hook = asyncio.run(self._send(hook, page, stopping))
                 with self._file.changing() as hooks:
                     hooks.update({name: hook} if name in hooks else {})
 
@@ -125,13 +126,13 @@ class Webhooks:
         self._bench.journal.check_head()
         return min((gap.found_position for gap in gaps if gap.found_position < hook.position), default=0)
 
-    def _send(self, hook: Webhook, page: list[Record], stopping: threading.Event) -> Webhook:
+    async def _send(self, hook: Webhook, page: list[Record], stopping: threading.Event) -> Webhook:
         import httpx2
 
         is_remote = not is_loopback(urlsplit(hook.url).hostname)
-        with httpx2.Client(timeout=_TIMEOUT_SECONDS, trust_env=is_remote) as client:
+        async with httpx2.AsyncClient(timeout=None, trust_env=is_remote) as client:
             for record in page:
-                if error := self._post(client, hook, record):
+                if error := await self._post(client, hook, record):
                     retry_at = self._bench.journal.clock().wall + backoff(hook.failures + 1)
                     return hook.model_copy(update={"failures": hook.failures + 1, "error": error, "retry_at": retry_at})
                 hook = Webhook(url=hook.url, secret=hook.secret, **vars(record.head))
@@ -139,7 +140,7 @@ class Webhooks:
                     break
         return hook
 
-    def _post(self, client: "httpx2.Client", hook: Webhook, record: Record) -> str | None:
+    async def _post(self, client: "httpx2.AsyncClient", hook: Webhook, record: Record) -> str | None:
         import httpx2
         import standardwebhooks
 
@@ -151,7 +152,13 @@ class Webhooks:
             "webhook-signature": standardwebhooks.Webhook(hook.secret).sign(record.hash, now, body),
         }
         try:
-            with client.stream("POST", hook.url, content=body, headers=headers) as response:
+            # For the whole answer: the client's own timeout starts again with every byte.
+            async with (
+                asyncio.timeout(TIMEOUT_SECONDS),
+                client.stream("POST", hook.url, content=body, headers=headers) as response,
+            ):
                 return None if response.is_success else f"it answered {response.status_code}"
+        except TimeoutError:
+            return f"no answer within {TIMEOUT_SECONDS} seconds"
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             return f"{type(error).__name__}: {error}"

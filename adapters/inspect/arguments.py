@@ -3,6 +3,7 @@
 import os
 import re
 from functools import partial
+from pathlib import PurePath
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -15,7 +16,7 @@ from ...engine.core.policy import is_within
 
 
 def as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+    return [value] if isinstance(value, str | PurePath) else value
 
 
 def not_a_flag(value: Any) -> Any:
@@ -23,6 +24,10 @@ def not_a_flag(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("should be a number")
     return value
+
+
+def _as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, PurePath) else value
 
 
 def _absolute(text: str) -> str:
@@ -74,10 +79,11 @@ def _distinct(paths: list[str]) -> list[str]:
     return list(dict.fromkeys(paths))
 
 
-FollowedPath = Annotated[str, AfterValidator(followed)]
-Destination = Annotated[str, AfterValidator(_destination)]
+_PathText = Annotated[str, BeforeValidator(_as_text)]
+FollowedPath = Annotated[_PathText, AfterValidator(followed)]
+Destination = Annotated[_PathText, AfterValidator(_destination)]
 Paths = Annotated[
-    list[Annotated[str, AfterValidator(_itself)]], BeforeValidator(_bounded_list), AfterValidator(_distinct)
+    list[Annotated[_PathText, AfterValidator(_itself)]], BeforeValidator(_bounded_list), AfterValidator(_distinct)
 ]
 Pid = Annotated[int, Field(ge=1, lt=2**31), BeforeValidator(not_a_flag)]
 Port = Annotated[int, Field(ge=1, le=65_535), BeforeValidator(not_a_flag)]

@@ -8,7 +8,16 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, ins
 from ...engine.core import lossless
 from ...engine.core.card import Status
 from ...engine.ports import R
-from ...engine.projections.rows import ActivityFilter, ActivityRow, CardRow, ConversationRow, PlanRow, Row, TokenRow
+from ...engine.projections.rows import (
+    ActivityFilter,
+    ActivityRow,
+    CardRow,
+    ConversationRow,
+    PlanRow,
+    RequestRow,
+    Row,
+    TokenRow,
+)
 from .tables import PROJECTIONS
 
 _PAGE = 1_000
@@ -104,7 +113,7 @@ class SqlProjections:
     def set_status(self, card: str, status: Status) -> None:
         self._connection.execute(_SET_STATUS, {"wanted": card, "new_status": status})
 
-    def remove(self, kind: type[TokenRow], key: str) -> None:
+    def remove(self, kind: type[TokenRow | RequestRow], key: str) -> None:
         self._connection.execute(_REMOVE[kind], {"wanted": key})
 
     def clear(self) -> None:

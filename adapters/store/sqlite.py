@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Generator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 
@@ -17,6 +18,7 @@ from .tables import KNOWN_REVISIONS, REVISION, log_head
 from .transaction import SqlReader, SqlWriter
 
 _WAIT_SECONDS = 30
+_POLL_SECONDS = 0.05
 TRIGGERS = ("events_no_delete", "events_no_replace", "events_no_update")
 
 
@@ -93,6 +95,9 @@ class SqliteStore:
             yield
         finally:
             self._connection.rollback()
+
+    def wait(self, position: int, seconds: float) -> None:
+        time.sleep(min(seconds, _POLL_SECONDS))
 
     def scrub(self) -> bool:
         with self._explaining(), self._turn, self._write_lock:

@@ -5,7 +5,6 @@ import logging
 from collections.abc import AsyncGenerator, Collection
 from contextlib import asynccontextmanager
 from importlib.metadata import version
-from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -15,13 +14,12 @@ from ...engine.core.errors import BadInput, Failure, SaysoError
 from .api import auditing, deciding, proposing
 from .callers import Anyone
 from .gate import HEALTH, Gate
+from .openapi import described
 from .pages import rendering, routes, signing_in
 from .responses import answer
 from .site import Site
 
 API = "/api/v1"
-_DESCRIPTION = """Answers are the CLI's JSON. A refusal or an error has `error`: `code`, `message` and `hint`.
-An `agent` token reads and proposes, a `reviewer` also decides and runs, and an `auditor` only sees the log."""
 
 
 def _explain(request: Request, error: SaysoError) -> Response:
@@ -70,7 +68,6 @@ def build_app(site: Site, hosts: Collection[str]) -> FastAPI:
     app = FastAPI(
         title="Sayso",
         version=version("sayso"),
-        description=_DESCRIPTION,
         openapi_url=None,
         lifespan=lifespan,
         redirect_slashes=False,
@@ -80,12 +77,11 @@ def build_app(site: Site, hosts: Collection[str]) -> FastAPI:
 
     def openapi(caller: Anyone) -> Response:
         """This description."""
-        schema: dict[str, Any] = app.openapi()
-        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
-        return answer({**schema, "security": [{"token": list[str]()}]})
+        return answer(described(app.openapi()))
 
     for path in HEALTH:
         app.get(path, name="health", include_in_schema=path.startswith(API), openapi_extra={"security": []})(_health)
+        app.head(path, include_in_schema=False)(_health)
     app.get(f"{API}/openapi.json")(openapi)
     for part in (proposing, deciding, auditing):
         app.include_router(part.router, prefix=API)

@@ -102,7 +102,8 @@ class Gate:
             found = credentials.by_token(token.strip()) if scheme.lower() == "bearer" else None
         else:
             # A browser sends its cookie unasked, and to every port, so the cookie can only look.
-            cookie = request.cookies.get(cookie_name(self._site)) if request.method == "GET" else None
+            is_page = request.method == "GET" and not request.scope["path"].startswith("/api/")
+            cookie = request.cookies.get(cookie_name(self._site)) if is_page else None
             found = credentials.by_cookie(cookie) if cookie else None
         limit, key = (self._requests, found.digest) if found else (_FAILURES, request.client and request.client.host)
         if not self._limiter.hit(limit, key or ""):

@@ -123,6 +123,7 @@ def _schedule(jobs: Jobs, site: Site, base_url: str, stopping: threading.Event) 
         delivering.update(names)
 
     jobs.every(1, "expiries and dead claims", partial(catch_up, bench))
+    jobs.every(0.5, "requests", site.operator.worker.step)
     jobs.every(1, "webhooks", follow_webhooks)
     jobs.every(3_600, "retention", partial(prune_if_due, bench, site.operator.settings))
     jobs.every(86_400, "verifying the log", site.verify)

@@ -17,7 +17,7 @@ from .transcript import Answer
 def within_budget(tool: Tool, arguments: JsonObject, budget: int) -> JsonObject:
     """Ask for no more of a file than can be passed on, so that the offset to go on from is the right one."""
     asked, most = arguments.get("length", budget), budget * 2 // 3
-    if "length" in tool.arguments.model_fields and isinstance(asked, int) and asked > most:
+    if tool.name == "read_file" and isinstance(asked, int) and asked > most:
         return arguments | {"length": most}
     return arguments
 

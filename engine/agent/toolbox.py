@@ -39,18 +39,19 @@ def tool_name(written: str) -> str:
 
 def _spec(tool: Tool) -> ToolSpec:
     schema = tool.arguments.model_json_schema()
-    properties: dict[str, Any] = {}
-    for name, field in schema["properties"].items():
+    # Of a user's own tool, nothing is known to be safe to leave out.
+    properties: dict[str, Any] = dict(schema["properties"]) if tool.is_custom else {}
+    for name, field in () if tool.is_custom else schema["properties"].items():
         if name == "limit":  # what a model is sent has its own bound
             continue
-        kind = next(option for option in field.get("anyOf", [field]) if option["type"] != "null")
+        kind = next(option for option in field.get("anyOf", [field]) if option.get("type") != "null")
         properties[name] = {key: kind[key] for key in ("type", "items") if key in kind}
         if name not in ("path", "paths", "pid", "port"):
             properties[name]["description"] = field["description"]
     if tool.is_action:
         properties["reason"] = {"type": "string"}
     parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}
-    return ToolSpec(tool.name, tool.summary, parameters)
+    return ToolSpec(tool.name, tool.summary, parameters | {key: schema[key] for key in ("$defs",) if key in schema})
 
 
 def _as_type(value: Any, kind: str | None) -> Any:

@@ -1,14 +1,15 @@
 """The life of a card: every transition, in one table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from . import events
 from .contents import FinalStatus, Outcome, Preview, Runner
 from .errors import tampered
+from .record import Record
 from .token import Moment
-from .values import Figures
+from .values import Figures, JsonObject
 
 Status = Literal["pending", "approved", "running", "expired", "rejected", "superseded"] | FinalStatus
 PlanStatus = Literal["awaiting_review", "ready", "running", "finished"]
@@ -34,6 +35,25 @@ _LEADS_TO: dict[type[events.Event], Status] = {
 }
 
 
+_LEAVES_STATUS = (
+    events.Refused,
+    events.SnapshotPruned,
+    events.RunRequested,
+    events.ChangeRequested,
+    events.RequestAnswered,
+)
+
+
+@dataclass(frozen=True)
+class Requested:
+    """What was last asked of the process that handles the card."""
+
+    kind: Literal["run"] | events.ChangeKind
+    by: str
+    position: int
+    changes: JsonObject | None = None  # none if they have been erased
+
+
 @dataclass(frozen=True)
 class Card:
     proposal: events.CardProposed
@@ -49,6 +69,8 @@ class Card:
     redacted: bool = False  # part of it is masked or missing, so it must not be acted on
     dropped: str = ""  # why it was superseded with no successor
     pruned: bool = False  # its snapshot is gone
+    request: Requested | None = None  # not yet answered
+    answers: Mapping[int, events.RequestAnswered] = field(default_factory=dict[int, events.RequestAnswered])
 
     @property
     def id(self) -> str:
@@ -66,6 +88,10 @@ class Card:
             return preview.model_copy(update={"undoable": False, "undo": gone})
         return preview
 
+    @property
+    def awaits_run(self) -> bool:
+        return self.status == "approved" and self.request is not None and self.request.kind == "run"
+
     def at(self, now: Moment) -> "Card":
         """The card as it stands now, whether or not its expiry has been recorded yet."""
         if self.status in LIVE and self.proposal.token.is_dead(now):
@@ -78,7 +104,7 @@ def can_become(status: Status, following: Status) -> bool:
 
 
 def status_after(status: Status, event: events.CardEvent) -> Status:
-    if isinstance(event, events.Refused | events.SnapshotPruned):
+    if isinstance(event, _LEAVES_STATUS):
         return status
     following = event.status if isinstance(event, events.CardFinished) else _LEADS_TO.get(type(event))
     # Two events lead to `running`: only a claim enters it, and only a revalidation stays in it.
@@ -88,10 +114,26 @@ def status_after(status: Status, event: events.CardEvent) -> Status:
     return following
 
 
-def evolve(card: Card, event: events.CardEvent, actor: str, time: int) -> Card:
+def ends_request(event: events.CardEvent, kind: str, position: int) -> bool:
+    if isinstance(event, events.RequestAnswered):
+        return event.request == position
+    return kind == "run" and type(event) in _LEADS_TO
+
+
+def evolve(card: Card, event: events.CardEvent, record: Record) -> Card:
+    actor = record.actor
     if (status := status_after(card.status, event)) != card.status:
-        card = replace(card, status=status, changed_at=time)
+        card = replace(card, status=status, changed_at=record.time)
+    if card.request and ends_request(event, card.request.kind, card.request.position):
+        card = replace(card, request=None)
     match event:
+        case events.RunRequested():
+            return replace(card, request=Requested("run", actor, record.position))
+        case events.ChangeRequested():
+            changes = None if event.attachments else event.changes
+            return replace(card, request=Requested(event.kind, actor, record.position, changes))
+        case events.RequestAnswered():
+            return replace(card, answers={**card.answers, event.request: event})
         case events.CardApproved(note=note) | events.CardRejected(reason=note):
             return replace(card, decided_by=actor, note=note)
         case events.CardSuperseded():

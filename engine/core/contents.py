@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import JsonValue
+
 from .values import Figures, Frozen, JsonObject
 
 FinalStatus = Literal["done", "failed", "refused", "unknown"]
@@ -23,7 +25,7 @@ class Subject(Frozen):
 class Passage(Frozen):
     """Lines that Sayso did not write, shown set apart from its own."""
 
-    kind: Literal["command", "output", "diff"]
+    kind: Literal["command", "output", "diff", "arguments"]
     text: str
     title: str = ""
 
@@ -77,6 +79,7 @@ class Outcome(Frozen):
     changes: tuple[Change, ...] = ()  # where they were not known beforehand
     warnings: tuple[str, ...] = ()  # about those changes
     exit_code: int | None = None  # of a command that really ran
+    result: JsonValue = None  # what a user's action or another server's tool returned
 
 
 Severity = Literal["high", "medium", "low", "info"]

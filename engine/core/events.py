@@ -1,7 +1,7 @@
 """Every kind of event. Names and fields are a stored format: to change one, add a version and an upcast."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from pydantic import ValidationError
 
@@ -136,6 +136,7 @@ class CardProposed(CardEvent):
     during: TurnRef | None = None
     supersedes: str | None = None
     differences: tuple[Difference, ...] = ()
+    owner: str = ""  # who has its action, where that is not built in
     withheld: tuple[str, ...] = ()  # the arguments that hold file contents
 
     def abridge(self, data: dict[str, Any]) -> dict[str, Any]:
@@ -168,6 +169,32 @@ class CardExpired(CardEvent):
     cause: str = "deadline"
 
 
+class RunRequested(CardEvent):
+    type = "run.requested"
+
+
+ChangeKind = Literal["edit", "refresh", "undo"]
+
+
+class ChangeRequested(CardEvent):
+    type = "change.requested"
+    keeps_original = True
+    kind: ChangeKind
+    changes: JsonObject
+
+    def abridge(self, data: dict[str, Any]) -> dict[str, Any]:
+        return data | {"changes": {}}
+
+
+class RequestAnswered(CardEvent):
+    type = "request.answered"
+    request: int  # its position
+    result: str | None = None  # the card that it made
+    code: str | None = None
+    message: str = ""
+    hint: str = ""
+
+
 class CardClaimed(CardEvent):
     type = "card.claimed"
     runner: Runner
@@ -186,7 +213,7 @@ class CardFinished(CardEvent):
 
     def abridge(self, data: dict[str, Any]) -> dict[str, Any]:
         items = [item | {"private": {}} for item in data["outcome"]["items"][:MAX_PATHS_PER_CARD]]
-        return data | {"outcome": _abridged(data["outcome"]) | {"items": items}}
+        return data | {"outcome": _abridged(data["outcome"]) | {"items": items, "result": None}}
 
 
 def _abridged(part: dict[str, Any]) -> dict[str, Any]:
@@ -253,6 +280,9 @@ EVENT_TYPES: dict[str, type[Event]] = {
         CardRejected,
         CardSuperseded,
         CardExpired,
+        RunRequested,
+        ChangeRequested,
+        RequestAnswered,
         CardClaimed,
         CardRevalidated,
         CardFinished,

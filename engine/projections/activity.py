@@ -22,6 +22,8 @@ OUTCOMES = (
     "erased",
     "accepted",
     "pruned",
+    "requested",
+    "answered",
     "created",
     "revoked",
 )
@@ -44,7 +46,7 @@ def describe(record: Record, event: events.Event, card: CardRow | None) -> Activ
     subject, _, outcome = record.type.partition(".")
     row = ActivityRow(record.position, record.time, record.actor, subject, outcome, None, None, "", None, "", None)
     if card:
-        row = row._replace(action=card.action, card=card.id, plan=card.plan, target=card.target)
+        row = row._replace(action=card.action, card=card.id, plan=card.plan, target=card.target, host=card.host)
     if isinstance(event, events.Refused):
         row = row._replace(code=event.code, message=event.message)
     match event:
@@ -56,6 +58,11 @@ def describe(record: Record, event: events.Event, card: CardRow | None) -> Activ
             return row._replace(message=f"Could not {event.decision}: {event.message}")
         case events.CardSuperseded():
             return row._replace(message=f"{event.cause}, now {event.by}" if event.by else event.message)
+        case events.RunRequested() | events.ChangeRequested():
+            return row._replace(message=f"Asked its own process to {getattr(event, 'kind', 'run')} it")
+        case events.RequestAnswered():
+            outcome = "refused" if event.code else "answered"
+            return row._replace(outcome=outcome, code=event.code, message=event.message or f"Made card {event.result}")
         case events.CardFinished(outcome=result):
             figures = lossless.dumps([result.before, result.after])
             return row._replace(outcome=event.status, code=result.code, message=result.message, figures=figures)
@@ -65,7 +72,7 @@ def describe(record: Record, event: events.Event, card: CardRow | None) -> Activ
         case events.ReadRefused(tool=name) | events.ProposalRefused(action=name):
             return row._replace(action=name)
         case events.FolderEvent():
-            return row._replace(action="allow", target=event.path)
+            return row._replace(action="allow", target=event.path, host=event.host)
         case events.TokenCreated():
             return row._replace(target=event.name, message=f"with the role {event.role}")
         case events.TokenRevoked():

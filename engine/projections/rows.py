@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..core.card import Status
-from ..core.token import Token
+from ..core.limits import MAX_TOKEN_SECONDS
+from ..core.token import SECOND, Moment, Token
 
 
 class PlanRow(NamedTuple):
@@ -24,6 +25,7 @@ class CardRow(NamedTuple):
     status: Status
     target: str
     key: str | None
+    host: str = ""
 
 
 class TokenRow(NamedTuple):
@@ -45,6 +47,20 @@ class TokenRow(NamedTuple):
         )
 
 
+class RequestRow(NamedTuple):
+    """A request that has not been answered."""
+
+    id: str  # its card
+    position: int
+    time: int
+    kind: str
+    plan: str
+    host: str
+
+    def is_fresh(self, now: Moment) -> bool:
+        return abs(now.wall - self.time) <= MAX_TOKEN_SECONDS * SECOND
+
+
 class ConversationRow(NamedTuple):
     id: str
     position: int
@@ -63,13 +79,15 @@ class ActivityRow(NamedTuple):
     code: str | None
     message: str
     figures: str | None  # JSON: before and after
+    host: str | None = None  # of its card or its policy
 
 
-Row = PlanRow | CardRow | TokenRow | ConversationRow | ActivityRow
+Row = PlanRow | CardRow | TokenRow | RequestRow | ConversationRow | ActivityRow
 ROW_KINDS: dict[str, type[Row]] = {
     "plans": PlanRow,
     "cards": CardRow,
     "tokens": TokenRow,
+    "requests": RequestRow,
     "conversations": ConversationRow,
     "activity": ActivityRow,
 }

@@ -60,7 +60,7 @@ def _create_projections() -> None:
     op.create_table(
         "cards",
         _position(),
-        *_texts("id", "plan", "action", "status", "target"),
+        *_texts("id", "plan", "action", "status", "target", "host"),
         *_texts("key", nullable=True),
         *_numbers("place"),
     )
@@ -72,10 +72,11 @@ def _create_projections() -> None:
         _position(),
         *_numbers("time"),
         *_texts("actor", "action", "outcome", "target", "message"),
-        *_texts("card", "plan", "code", "figures", nullable=True),
+        *_texts("card", "plan", "code", "figures", "host", nullable=True),
     )
     op.create_table("conversations", _position(), *_texts("id"), *_numbers("time"))
-    for table in ("plans", "cards", "tokens", "conversations"):
+    op.create_table("requests", _position(), *_texts("id", "kind", "plan", "host"), *_numbers("time"))
+    for table in ("plans", "cards", "tokens", "requests", "conversations"):
         op.create_index(f"{table}_by_id", table, ["id"], unique=True)
     for column in ("plan", "status", "key"):
         op.create_index(f"cards_by_{column}", "cards", [column])

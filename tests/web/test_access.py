@@ -12,7 +12,7 @@ from support.web import Server, error, ok, plan_of
 
 AGENT = {"GET /tools", "POST /reads/{tool}", "POST /plans", "GET /cards", "GET /cards/{card}", "GET /plans/{plan}"}
 AUDITOR = {"GET /events", "GET /events/stream", "GET /activity", "POST /audit/verify", "GET /audit/export"}
-AUDITOR_PAGES = {"GET /", "GET /activity", "GET /live", "POST /sign-in", "POST /sign-out"}
+AUDITOR_PAGES = {"GET /", "GET /activity", "GET /activity/export", "GET /live", "POST /sign-in", "POST /sign-out"}
 
 
 def status_of(client, route, prefix, **options):
@@ -74,11 +74,12 @@ def test_other_sites_and_other_ports_cannot_act(world, server):
     for headers in ({"Host": "rebound.example"}, {"Origin": "http://127.0.0.1:1"}, {"Origin": "null"}, {"Host": "["}):
         assert error(reviewer.post(approve, headers=headers)) == (403, "forbidden")
     name = f"sayso-{world.journal.store.id}"
-    thief = server.client(cookies={name: cookie_for(reviewer.token)})
-    ok(thief.get("/cards"))
-    assert error(thief.post(approve)) == (401, "unauthorized")
+    thief = server.client(cookies={name: cookie_for(reviewer.token, 0)})
+    assert thief.get(server.url).status_code == 200
+    assert error(thief.get("/cards")) == error(thief.post(approve)) == (401, "unauthorized")
     assert error(thief.post(approve, headers={"Authorization": f"Bearer {thief.cookies[name]}"}))[0] == 401
-    assert world.card(card).status == "pending"
+    ok(reviewer.post(f"{server.url}/sign-out"))
+    assert (thief.get(server.url).status_code, world.card(card).status) == (401, "pending")
 
 
 def test_a_link_works_once_and_not_after_an_hour(world, server):

@@ -25,7 +25,7 @@ def test_an_agent_proposes_what_it_has_read_and_a_reviewer_edits_runs_and_undoes
     assert ([each["status"] for each in ok(seen)["cards"]], SECRET in seen.text) == (["superseded", "done"], False)
     assert ok(other.get("/cards"))["cards"] == []
     assert error(other.post("/plans", json=wanted | {"plan": card["plan"]})) == (404, "unknown_id")
-    assert error(other.get(f"/plans/{card['plan']}")) == error(other.get(f"/cards/{new['id'][:4]}"))
+    assert error(other.get(f"/plans/{card['plan']}")) == error(other.get(f"/cards/{new['id']}"))
 
     assert ok(reviewer.get("/trash"))["items"][0]["in_trash"]
     [undo] = ok(reviewer.post(f"/cards/{new['id']}/undo"))["cards"]
@@ -44,6 +44,8 @@ def test_retries_with_one_idempotency_key_make_one_card(world, server):
     with ThreadPoolExecutor(6) as pool:
         ids = set(pool.map(post, ["one"] * 12))
     assert (len(ids), world.types().count("card.proposed"), post("two") in ids) == (1, 1, False)
+    body["cards"] += plan_of("trash", paths=[world.file("b")])["cards"]
+    assert (post("one") in ids, world.types().count("card.proposed")) == (True, 2)
 
 
 def test_paging_misses_and_repeats_nothing(world, server):

@@ -101,3 +101,11 @@ def test_an_unusable_notification_url_is_refused_without_quoting_it(world, url):
     with refused("bad_setting") as caught:
         Notifier(url, world.settings.home, world.operator.bench)
     assert "hush" not in str(caught.value)
+
+
+def test_a_receiver_that_takes_too_long_has_failed(world, monkeypatch):
+    monkeypatch.setattr("sayso.adapters.feed.webhooks.TIMEOUT_SECONDS", 0.1)
+    hooks, released = Webhooks(world.settings.home, world.operator.bench), threading.Event()
+    with receiver(lambda _: released.wait(30) and None) as (url, _):
+        hooks.deliver(hooks.add(url, 0, allow_http=False)[0], threading.Event()), released.set()
+    assert hooks.states()[0]["last_error"] == "no answer within 0.1 seconds"

@@ -7,7 +7,6 @@ import typer
 
 from ....engine.core.card import Card
 from ....engine.core.errors import SaysoError
-from ....engine.drafting import Request
 from ....engine.workbench import is_plan
 from ...json_views import cards_json, plan_json, run_json
 from ...wiring import Operator
@@ -15,7 +14,7 @@ from ..card_view import show_cards, show_next_step, show_run, styled
 from ..common import AnyId, CardId, JsonFlag, Newest, connected, looking
 from ..editing import edit_in_editor, parse_assignments
 from ..output import finish, local_time, print_error, say, table
-from .tools import ReasonOption, propose
+from .tools import ReasonOption
 
 
 def _report(operator: Operator, cards: Sequence[Card], as_json: bool, error: SaysoError | None = None) -> None:
@@ -140,4 +139,5 @@ def undo(
     as_json: JsonFlag = False,
 ) -> None:
     """Propose taking a card back. Short for: plan undo."""
-    propose([Request("undo", {"card": card, "reason": reason})], None, None, as_json)
+    with connected() as operator:
+        _report(operator, [operator.review.undo(card, reason or "")], as_json)

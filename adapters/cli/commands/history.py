@@ -1,12 +1,12 @@
 """`activity`, `trash` and `events`."""
 
-import json
 from collections.abc import Sequence
 from contextlib import closing
 from typing import Annotated, Literal
 
 import typer
 
+from ....engine.core import lossless
 from ....engine.core.errors import BadInput
 from ....engine.core.record import Record
 from ....engine.core.wording import before_and_after, size
@@ -19,7 +19,7 @@ from ...inspect.files.trashed import recently_trashed
 from ...json_views import activity_json, trash_json
 from ..card_view import BODY, styled
 from ..common import JsonFlag, Newest, looking
-from ..output import finish, local_time, say, table
+from ..output import finish, local_time, print_json, say, table
 
 
 def activity(
@@ -115,7 +115,7 @@ def events(
             )
 
         if as_json:
-            print(json.dumps({"events": [json.loads(line(each)) for each in feed.recorded(operator.queries, after)]}))
+            print_json({"events": [lossless.loads(line(each)) for each in feed.recorded(operator.queries, after)]})
         elif follow:
             with closing(feed.follow(operator.bench, after)) as records:
                 for record in records:

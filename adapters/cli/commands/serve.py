@@ -44,6 +44,8 @@ def serve(
 
     settings, address = load_settings(), server.Address(host, port, certificate, key, allow_plain_http)
     address.check(settings.public_url)
+    if spec is not None:
+        model_for(settings, spec, base_url)
     with open_operator(settings) as operator:
         operator.bench.journal.check_head()
         site = Site(operator, lambda: Crew(model_for(settings, spec, base_url), listed(tools), Bounds(steps, seconds)))

@@ -1,25 +1,56 @@
 """`read` and `plan`, with one subcommand for each line of the catalogue."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any, get_origin
 
 import typer
+from typer.core import TyperGroup
 
 from ....engine.core.arguments import Arguments
 from ....engine.core.card import Card
-from ....engine.core.errors import BadInput
+from ....engine.core.errors import BadInput, SaysoError
 from ....engine.drafting import Request
-from ...catalogue import build_catalogue
+from ....engine.ports import Action, ReadTool
+from ...catalogue import Tools, build_catalogue
 from ...json_views import proposed_json
 from ...plan_file import read_plan
+from ...settings import load_settings
 from ..card_view import show_card, show_next_step
 from ..common import JsonFlag, connected
 from ..output import finish, say
 from ..result_view import show_result
 
-read = typer.Typer(help="Look at files and processes. Changes nothing.")
-plan = typer.Typer()
+
+class _ToolGroup(TyperGroup):
+    """Builds a tool's command when it is asked for, so that other commands load no tool and no user's module."""
+
+    def _tools(self, *, custom: bool) -> Mapping[str, ReadTool | Action]:
+        catalogue = Tools.load(load_settings()).catalogue if custom else build_catalogue()
+        return catalogue.reads if self.name == "read" else catalogue.actions
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        # Bad settings must not break --help.
+        with suppress(SaysoError):
+            return [name.replace("_", "-") for name in self._tools(custom=True)]
+        return [name.replace("_", "-") for name in self._tools(custom=False)]
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        name = cmd_name.replace("-", "_")
+        tool = self._tools(custom=False).get(name) or self._tools(custom=True).get(name)
+        return tool and _command(tool)
+
+
+read = typer.Typer(cls=_ToolGroup, name="read", help="Look at files and processes. Changes nothing.")
+plan = typer.Typer(cls=_ToolGroup, name="plan")
+
+
+@read.callback()
+def _reads() -> None:
+    pass
+
 
 PlanOption = Annotated[str | None, typer.Option("--plan", metavar="PLAN", help="Add to this plan.")]
 TitleOption = Annotated[str | None, typer.Option("--title", help="A title for a new plan.")]
@@ -71,40 +102,38 @@ def _parameters(arguments: type[Arguments]) -> list[inspect.Parameter]:
     for name, field in arguments.model_fields.items():
         kind: Any = list[str] if get_origin(field.annotation) is list else str
         usual = "" if field.is_required() or field.default is None else f" Default: {field.default}."
-        declare = typer.Option if parameters else typer.Argument
-        details = declare(help=f"{field.description}{usual}", metavar=name.upper())
+        flag, about = name.replace("_", "-"), f"{field.description or ''}{usual}"
+        details = (partial(typer.Option, f"--{flag}") if parameters else typer.Argument)(
+            help=about, metavar=name.upper()
+        )
         if field.annotation is bool:
-            parameters.append(_parameter(name, Annotated[bool, typer.Option(help=field.description)], field.default))
-        elif field.is_required():
-            parameters.append(_parameter(name, Annotated[kind, details]))
-        else:
-            parameters.append(_parameter(name, Annotated[kind | None, details], None))
+            kind, details = bool, typer.Option(f"--{flag}/--no-{flag}", help=about)
+        default = inspect.Parameter.empty if field.is_required() else None
+        parameters.append(
+            _parameter(f"_{name}", Annotated[kind if field.is_required() else kind | None, details], default)
+        )
     return parameters
 
 
-def _register(
-    group: typer.Typer,
-    name: str,
-    summary: str,
-    arguments: type[Arguments],
-    body: Callable[..., None],
-    *,
-    has_plan: bool = True,
-) -> None:
+def _command(tool: ReadTool | Action) -> Any:
+    body, fields = _plan if isinstance(tool, Action) else _read, tool.arguments.model_fields
+    left_out = {"tool", "args", *fields.keys() & {"title"}, *([] if body is _plan or tool.sees_plan else ["plan_id"])}
     shared = [
         _parameter(each.name, each.annotation, each.default)
         for each in inspect.signature(body).parameters.values()
-        if each.name not in ("tool", "args") and (has_plan or each.name != "plan_id")
+        if each.name not in left_out
     ]
 
     def command(**given: Any) -> None:
-        args = {field: value for field in arguments.model_fields if (value := given.pop(field)) is not None}
-        body(name, args, **given)
+        args = {field: value for field in fields if (value := given.pop(f"_{field}")) is not None}
+        body(tool.name, args, **given)
 
-    parameters = [*_parameters(arguments), *shared]
+    parameters = [*_parameters(tool.arguments), *shared]
     command.__dict__["__signature__"] = inspect.Signature(parameters)
     command.__annotations__ = {each.name: each.annotation for each in parameters}
-    group.command(name.replace("_", "-"), help=summary)(command)
+    single = typer.Typer(add_completion=False)
+    single.command(tool.name.replace("_", "-"), help=tool.summary)(command)
+    return typer.main.get_command(single)
 
 
 def _read(
@@ -135,10 +164,3 @@ def _plan(
     plan_id = outer.get("plan_id") if plan_id is None else plan_id
     request = Request(tool, args | {"reason": reason}, key)
     propose([request], plan_id, title or outer.get("title"), as_json or bool(outer.get("as_json")))
-
-
-_catalogue = build_catalogue()
-for _tool in _catalogue.reads.values():
-    _register(read, _tool.name, _tool.summary, _tool.arguments, _read, has_plan=_tool.sees_plan)
-for _action in _catalogue.actions.values():
-    _register(plan, _action.name, _action.summary, _action.arguments, _plan)

@@ -12,6 +12,7 @@ from ....engine.core.wording import some
 from ....engine.ports import Context, Prepared
 from ...settings import Settings
 from ..changes.undo import prepare_reversal
+from ..functions.preparing import Functions, prepare_undo_of_call
 from .planning import Planner
 from .preview import prepared
 from .steps import Landed, is_direct
@@ -25,9 +26,11 @@ class UndoArgs(Arguments):
         return [Target("card", self.card)]
 
 
-def prepare_undo(args: UndoArgs, context: Context, settings: Settings) -> Prepared:
+def prepare_undo(args: UndoArgs, context: Context, settings: Settings, functions: Functions) -> Prepared:
     card = context.find_card(args.card)
     _require_undoable(card)
+    if "function" in card.proposal.work:
+        return prepare_undo_of_call(functions, UndoArgs(card=card.id), card, context)
     if "steps" not in card.proposal.work:
         return prepare_reversal(UndoArgs(card=card.id), card, context, settings)
     planner = Planner(context, settings.trash)

@@ -6,10 +6,9 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 
 from ....engine.core.errors import BadInput
-from ....engine.drafting import Request
 from ...allowing import allow_folder, stop_allowing
 from ...inspect.files.trashed import recently_trashed
-from ...json_views import cards_json, plan_json, proposed_json, run_json, trash_json
+from ...json_views import cards_json, plan_json, run_json, trash_json
 from ..callers import Person, Reviewer
 from ..responses import answer
 from .proposing import Before, Limit, RequestBody
@@ -72,8 +71,7 @@ def refresh_card(operator: Reviewer, card: str) -> Response:
 @router.post("/cards/{card}/undo")
 def undo(operator: Reviewer, card: str, body: Reason | None = None) -> Response:
     """Propose taking a card back."""
-    request = Request("undo", {"card": card, "reason": body and body.reason})
-    return answer(proposed_json(operator.proposals.propose([request])))
+    return answer(cards_json([operator.review.undo(card, body.reason if body else "")]))
 
 
 @router.post("/cards/{card}/run")

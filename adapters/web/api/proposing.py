@@ -7,7 +7,6 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ....engine.core.card import OPEN, Status, plan_status
 from ....engine.core.errors import BadInput
-from ....engine.drafting import Request
 from ....engine.projections.rows import CardFilter
 from ....engine.sessions import Session
 from ...filters import LAST_POSITION
@@ -37,8 +36,8 @@ class NewPlan(RequestBody):
 @router.get("/tools")
 def list_tools(who: Proposer) -> Response:
     """Every read and action, with a JSON Schema of its arguments, and the allowed folders."""
-    handle = who if isinstance(who, Session) else who.agent("")
-    return answer({"tools": [*map(tool_json, handle.tools())], "allowed": handle.allowed_folders()})
+    handle, role = (who, "agent") if isinstance(who, Session) else (who.agent(""), "reviewer")
+    return answer({"tools": [*map(tool_json, handle.tools())], "allowed": handle.allowed_folders(), "role": role})
 
 
 @router.post("/reads/{tool}")
@@ -56,10 +55,10 @@ def propose(
 ) -> Response:
     """Propose cards, all or none. A retry with the same `Idempotency-Key` gives the same cards."""
     requests = [request_of(card, "The body") for card in body.cards]
-    if idempotency_key:
-        requests = [Request(r.action, r.args, r.key or f"{idempotency_key}#{n}") for n, r in enumerate(requests)]
     proposer = who if isinstance(who, Session) else who.proposals
-    return answer(proposed_json(proposer.propose(requests, plan=body.plan, title=body.title or "")))
+    return answer(
+        proposed_json(proposer.propose(requests, plan=body.plan, title=body.title or "", key=idempotency_key))
+    )
 
 
 @router.get("/cards")

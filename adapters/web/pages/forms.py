@@ -38,7 +38,11 @@ def _field(name: str, schema: dict[str, Any], value: Any, required: bool) -> For
     if wanted == "boolean":
         return FormField(name, about, "flag", "on" if value else "", False)
     items = cast("list[Any]", value or [])
-    if wanted == "array" and kind["items"].get("type") == "string" and all(_is_plain(each, "\\") for each in items):
+    if (
+        wanted == "array"
+        and kind.get("items", {}).get("type") == "string"
+        and all(_is_plain(each, "\\") for each in items)
+    ):
         return FormField(name, f"{about} One to a line.", "list", "\n".join(items), required)
     text = "" if value is None else str(value)
     if wanted in ("string", "integer", "number") and _is_plain(text, "\\", "\n", "\t"):

@@ -20,13 +20,15 @@ from ...inspect.changes.listing import line_for
 from ...inspect.changes.undo import edits_of
 from ...inspect.files.trashed import recently_trashed
 from ...shadow.objects import Shadow
-from ..api.auditing import WantedActivity
+from ..api.auditing import WantedActivity, export
 from ..callers import Onlooker, Person, Reviewer
 from ..streams import event_stream
 from .rendering import page
 
 router = APIRouter()
+router.get("/activity/export")(export)
 _MOST_PLANS = 30
+_BARS = 10
 _PATHS_PER_PAGE = 200
 _CHARACTERS_PER_PAGE = 500_000  # a browser freezes on much more
 
@@ -145,10 +147,10 @@ def system(request: Request, operator: Reviewer, name: str = "") -> Response:
 def storage(request: Request, operator: Reviewer, folder: str = "") -> Response:
     """Fetched by the System page once that is on screen, since a scan can be slow."""
     folders = operator.folders.allowed()
-    scan = operator.reads.read("scan_storage", {"path": folder or folders[0], "limit": 10}) if folders else None
+    scan = operator.reads.read("scan_storage", {"path": folder or folders[0], "limit": _BARS + 1}) if folders else None
     result: Any = scan and scan.result
     opens = {each["path"] for each in result["largest_entries"] if os.path.isdir(each["path"])} if scan else ()
-    return page(request, "storage", {"scan": result, "opens": opens, "folders": folders})
+    return page(request, "storage", {"scan": result, "bars": _BARS, "opens": opens, "folders": folders})
 
 
 @router.get("/live")

@@ -18,9 +18,8 @@ def _with_cookie(request: Request, response: Response, token: str) -> Response:
     public_url = site.operator.settings.public_url or ""
     is_secure = request.url.scheme == "https" or public_url == f"https://{request.headers.get('host')}"
     # Lax, so that a link in a notification opens its page.
-    response.set_cookie(
-        cookie_name(site), cookie_for(token), BROWSER_SECONDS, httponly=True, secure=is_secure, samesite="lax"
-    )
+    cookie = cookie_for(token, getattr(site.credentials.by_token(token), "sign_outs", 0))
+    response.set_cookie(cookie_name(site), cookie, BROWSER_SECONDS, httponly=True, secure=is_secure, samesite="lax")
     return response
 
 
@@ -36,11 +35,16 @@ def sign_in_by_link(request: Request, code: str = "") -> Response:
 
 @router.post(SIGN_IN)
 def sign_in_by_token(request: Request, caller: Onlooker) -> Response:
-    return _with_cookie(request, answer({}), request.headers["authorization"].partition(" ")[2].strip())
+    return _with_cookie(request, answer({}), _bearer(request))
+
+
+def _bearer(request: Request) -> str:
+    return request.headers["authorization"].partition(" ")[2].strip()
 
 
 @router.post("/sign-out")
-def sign_out(caller: Onlooker) -> Response:
+def sign_out(request: Request, caller: Onlooker) -> Response:
+    caller.site.credentials.end_cookie(_bearer(request))
     # One that a link made exists only for this browser.
     if caller.credential.expires_at:
         caller.site.credentials.revoke(caller.credential.name)

@@ -30,6 +30,7 @@ async function send(url, body, token = localStorage.getItem(TOKEN)) {
 }
 
 async function signIn(token) {
+  if (!/^\w+$/.test(token)) return complain("That is not a token. One starts with sayso_.");
   if ((await send("/sign-in", {}, token)).error) return;
   localStorage.setItem(TOKEN, token);
   if (location.pathname === "/sign-in") location.replace("/");
@@ -49,3 +50,6 @@ if (granted) {
   localStorage.setItem(TOKEN, granted.dataset.token);
   location.replace("/");
 }
+
+// The cookie is from another port, or outlived this origin's storage.
+if (document.querySelector("[data-sign-out]") && !localStorage.getItem(TOKEN)) location.replace("/sign-in");

@@ -50,14 +50,16 @@ async function submit(form, button) {
   } catch (error) {
     return complain(`That is not valid JSON: ${error.message}`);
   }
-  const card = form.closest(".card");
-  if (card) card.dataset.acted = form.dataset.sent = "yes";
+  form.dataset.sent = "yes";
+  ownRequests++;
   button.ariaBusy = "true";
   const answer = await send(form.dataset.api, body);
   button.ariaBusy = "false";
   if (answer.error) delete form.dataset.sent;
   else if (form.matches(".composer")) form.reset();
   await follow(form, answer);
+  ownRequests--;
+  if (document.activeElement === document.body) main.querySelector("[autofocus]")?.focus();
 }
 
 document.addEventListener("submit", (event) => {
@@ -65,7 +67,7 @@ document.addEventListener("submit", (event) => {
   const button = form.querySelector("button");
   if (form.hasAttribute("action")) return;
   event.preventDefault();
-  if (button.ariaDisabled !== "true" && button.ariaBusy !== "true") submit(form, button);
+  if (button && button.ariaDisabled !== "true" && button.ariaBusy !== "true") submit(form, button);
 });
 
 document.addEventListener("keydown", (event) => {

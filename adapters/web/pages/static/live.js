@@ -4,6 +4,7 @@ const STEADY_MS = 700;
 const main = document.getElementById("main");
 const sources = new WeakMap();
 const deadlines = new WeakMap();
+let ownRequests = 0;
 const holds = new WeakMap();
 const sourceOf = (element) => element.outerHTML.replace(/ data-left="[\d.]+"/g, "");
 const deciders = () => [...main.querySelectorAll("[data-decides]")];
@@ -45,9 +46,16 @@ function keepTyping(old, next) {
   for (const details of old.querySelectorAll("details[open]")) {
     const form = details.querySelector("form");
     const twin = next.querySelector(`details [data-api="${form.dataset.api}"]`);
-    if (!twin || form.dataset.sent) continue;
-    twin.parentElement.open = true;
-    twin.replaceWith(form);
+    if (form.dataset.sent) continue;
+    if (twin) {
+      twin.parentElement.open = true;
+      twin.replaceWith(form);
+    } else if ([...form.querySelectorAll("input, textarea")].some((field) => field.value !== field.defaultValue)) {
+      const notice = Object.assign(document.createElement("p"), { className: "warning" });
+      notice.textContent = "This card was decided or replaced while you typed. Your text is kept here, to copy.";
+      form.querySelector("button").replaceWith(notice);
+      next.append(form);
+    }
   }
 }
 
@@ -55,7 +63,7 @@ function replace(old, next) {
   const focused = old.contains(document.activeElement) && document.activeElement;
   const isCard = old.matches(".card");
   // A card that somebody else changed keeps its height, so those below it stay put.
-  const height = isCard && !old.dataset.acted ? old.getBoundingClientRect().height : 0;
+  const height = isCard && !ownRequests ? old.getBoundingClientRect().height : 0;
   adopt(next);
   keepTyping(old, next);
   old.replaceWith(next);

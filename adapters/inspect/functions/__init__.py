@@ -1,0 +1,1 @@
+"""Reads and actions that are a user's own functions."""

@@ -1,0 +1,62 @@
+"""Calling a user's function, sync or async, and turning what it returns into JSON."""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable, Generator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from pydantic import JsonValue
+from pydantic_core import to_jsonable_python
+
+from ....engine.core.errors import Refusal, SaysoError
+
+# Set by the async API, so that a coroutine runs on the loop that its connections belong to.
+callers_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("callers_loop", default=None)
+
+
+def call(function: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
+    result = function(**arguments)
+    return _finish(result) if inspect.isawaitable(result) else result
+
+
+def call_with_some(function: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
+    """A preview, a fingerprint or an undo gets only the arguments that it names."""
+    parameters = inspect.signature(function).parameters
+    takes_all = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    return call(function, {name: value for name, value in arguments.items() if takes_all or name in parameters})
+
+
+def _finish(awaitable: Awaitable[Any]) -> Any:
+    async def result() -> Any:
+        return await awaitable
+
+    if loop := callers_loop.get():
+        return asyncio.run_coroutine_threadsafe(result(), loop).result()
+    # In a thread, as this one may be running a loop already.
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(asyncio.run, result()).result()
+
+
+def as_json(value: object) -> JsonValue:
+    """Never fails: an action that has happened must be recorded, whatever it returned."""
+    try:
+        return to_jsonable_python(value, fallback=repr, bytes_mode="base64", inf_nan_mode="strings")
+    except ValueError:
+        return ascii(value)
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+
+
+@contextmanager
+def refusing_on_error(what: str) -> Generator[None]:
+    try:
+        yield
+    except SaysoError:
+        raise
+    except Exception as error:
+        raise Refusal("function_failed", f"{what} raised {describe(error)}", "Nothing was changed by Sayso.") from error

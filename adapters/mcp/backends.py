@@ -1,0 +1,99 @@
+"""Where an MCP server's calls go: to the store on this machine, or to a Sayso server. Both answer in the CLI's JSON."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+from urllib.parse import quote, urlsplit
+
+import httpx2
+
+from ...engine.core import lossless
+from ...engine.core.card import plan_status
+from ...engine.core.errors import BadInput, Failure, Refusal
+from ...engine.drafting import Request
+from ...engine.sessions import Session
+from ..feed.webhooks import is_loopback
+from ..json_views import Json, card_json, proposed_json, tool_json
+from ..models.choice import check_url
+
+
+class Backend(Protocol):
+    def tools(self) -> Json: ...
+    def read(self, tool: str, args: Mapping[str, Any], plan: str | None) -> Json: ...
+    def propose(self, action: str, args: Mapping[str, Any], plan: str | None) -> Json: ...
+    def card(self, card: str) -> Json: ...
+    def plan_status(self, plan: str) -> str: ...
+
+
+class Local:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def tools(self) -> Json:
+        return {"tools": [*map(tool_json, self._session.tools())], "allowed": self._session.allowed_folders()}
+
+    def read(self, tool: str, args: Mapping[str, Any], plan: str | None) -> Json:
+        return self._session.read(tool, args, plan).result
+
+    def propose(self, action: str, args: Mapping[str, Any], plan: str | None) -> Json:
+        return proposed_json(self._session.propose([Request(action, args)], plan=plan))
+
+    def card(self, card: str) -> Json:
+        return card_json(self._session.card(card))
+
+    def plan_status(self, plan: str) -> str:
+        return plan_status(card.status for card in self._session.plan(plan))
+
+
+class Remote:
+    def __init__(self, url: str, token: str) -> None:
+        self.url = check_url(url)
+        is_near = is_loopback(urlsplit(url).hostname)
+        if not is_near and not url.startswith("https"):
+            raise BadInput("bad_argument", "Over plain HTTP, anyone on the way could read the token.", "Use https.")
+        if not (token.isascii() and token.isprintable() and token):
+            hint = "Make one with: sayso token create NAME --role agent"
+            raise BadInput("missing_key", "--url needs a token, in SAYSO_TOKEN or --token-file.", hint)
+        self._client = httpx2.Client(
+            base_url=f"{self.url}/api/v1",
+            headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+            # A rehearsal can take minutes.
+            timeout=httpx2.Timeout(None, connect=10),
+            trust_env=not is_near,
+        )
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _ask(self, path: str, body: object = None, **query: str) -> Json:
+        try:
+            method, content = ("GET", None) if body is None else ("POST", lossless.to_ascii(lossless.canonical(body)))
+            answer = lossless.loads(self._client.request(method, path, content=content, params=query).text)
+        except (httpx2.HTTPError, ValueError) as error:
+            message = f"No usable answer from {self.url} ({type(error).__name__}: {error})."
+            raise Failure("server_unreachable", message, "Check that sayso serve is running there.") from error
+        if "error" in answer:
+            raise Refusal(**answer["error"])
+        return answer
+
+    def tools(self) -> Json:
+        answer = self._ask("/tools")
+        if answer["role"] != "agent":
+            message = "That is a reviewer's token, and whoever holds it can approve cards."
+            raise Refusal("forbidden", message, "Use one made with: sayso token create NAME --role agent")
+        return answer
+
+    def read(self, tool: str, args: Mapping[str, Any], plan: str | None) -> Json:
+        return self._ask(f"/reads/{_segment(tool)}", args, **({"plan": plan} if plan else {}))["result"]
+
+    def propose(self, action: str, args: Mapping[str, Any], plan: str | None) -> Json:
+        return self._ask("/plans", {"plan": plan, "cards": [{"action": action, "args": args}]})
+
+    def card(self, card: str) -> Json:
+        return self._ask(f"/cards/{_segment(card)}")["cards"][0]
+
+    def plan_status(self, plan: str) -> str:
+        return self._ask(f"/plans/{_segment(plan)}")["status"]
+
+
+def _segment(text: str) -> str:
+    return quote(lossless.escape(text), safe="").replace(".", "%2E") or "-"

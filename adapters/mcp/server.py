@@ -1,0 +1,56 @@
+"""`sayso mcp`: Sayso's own reads and actions. Nothing here can approve or run."""
+
+import json
+from typing import Any
+
+from mcp import types
+
+from ...engine.agent.payload import payload
+from ...engine.core import lossless
+from ..json_views import Json
+from .backends import Backend
+from .desk import Desk
+from .stdio import serve_tools, unknown_tool
+
+_BUDGET = 60_000  # characters; clients cut off a result of about 25,000 tokens
+_INSTRUCTIONS = (
+    "Sayso stands between you and this computer. Reads run at once. An action never runs when you call it: it becomes "
+    "a card that the person must approve and run, within five minutes. Propose only what an earlier read showed you. "
+    "Give absolute paths. Your later commands, edits and file reads see your earlier changes before those have run, "
+    "so edit, build and test first, then call wait_for_card. Allowed folders: "
+)
+
+
+def _described(tool: Json) -> types.Tool:
+    schema: Json = tool["arguments"]
+    if tool["kind"] == "read":
+        about, hints = tool["summary"], types.ToolAnnotations(read_only_hint=True)
+    else:
+        reason = {"type": "string", "description": "Why, for the person who decides."}
+        schema = schema | {"properties": schema["properties"] | {"reason": reason}}
+        about, hints = f"{tool['summary']} It only proposes.", types.ToolAnnotations(destructive_hint=False)
+    return types.Tool(name=tool["name"], description=about, input_schema=schema, annotations=hints)
+
+
+def _fitted(result: Json) -> Json:
+    return result if len(lossless.canonical(result)) <= _BUDGET else json.loads(payload(result, _BUDGET))
+
+
+def serve(backend: Backend, pages: str | None) -> None:
+    desk, offered = Desk(backend, pages), backend.tools()
+    tools = {tool["name"]: tool for tool in offered["tools"]}
+
+    def call(name: str, args: dict[str, Any]) -> Json:
+        if name not in tools:
+            raise unknown_tool(name)
+        if tools[name]["kind"] == "action":
+            made = desk.propose(name, args)
+            return made | ({"result": _fitted(made["result"])} if "result" in made else {})
+        if name == "read_file":
+            # No more than can be passed on, so that the offset to go on from is the right one.
+            asked = args.get("length", _BUDGET)
+            args = args | ({"length": min(asked, _BUDGET * 2 // 3)} if isinstance(asked, int) else {})
+        return {"cards": [], "result": _fitted(backend.read(name, args, desk.open_plan()))}
+
+    folders = lossless.escape(", ".join(offered["allowed"])) or "none yet; the person adds one with `sayso allow PATH`"
+    serve_tools("sayso", _INSTRUCTIONS + folders, desk, lambda: [*map(_described, tools.values())], call)

@@ -1,0 +1,59 @@
+"""Serving a set of tools over standard input and output, with the official SDK."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any
+
+from mcp import MCPError, types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from ...engine.core import lossless
+from ...engine.core.errors import BadInput, SaysoError
+from ..json_views import Json, error_json
+from .desk import WAIT_TOOL, Desk
+
+Call = Callable[[str, dict[str, Any]], Json | types.CallToolResult]
+
+
+def unknown_tool(name: str) -> BadInput:
+    return BadInput("unknown_tool", f"There is no tool named {name[:100]!r}.", "List the tools again.")
+
+
+def _result(answer: Json | types.CallToolResult, *, is_error: bool = False) -> types.CallToolResult:
+    if isinstance(answer, types.CallToolResult):
+        return answer
+    text = lossless.escape(json.dumps(answer, ensure_ascii=False, separators=(",", ":")))
+    return types.CallToolResult(
+        content=[types.TextContent(text=text)], structured_content=json.loads(text), is_error=is_error
+    )
+
+
+def serve_tools(name: str, instructions: str, desk: Desk, tools: Callable[[], list[types.Tool]], call: Call) -> None:
+    """Until the client closes the connection."""
+
+    async def list_tools(context: object, params: object) -> types.ListToolsResult:
+        try:
+            return types.ListToolsResult(tools=[*await asyncio.to_thread(tools), WAIT_TOOL])
+        except SaysoError as error:
+            raise MCPError(code=types.INTERNAL_ERROR, message=str(error.redacted())) from error
+
+    async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        given = params.arguments or {}
+        try:
+            is_wait = params.name == WAIT_TOOL.name
+            return _result(await (desk.wait(given) if is_wait else asyncio.to_thread(call, params.name, given)))
+        except SaysoError as error:
+            return _result({"cards": [], "error": error_json(error.redacted())}, is_error=True)
+
+    server = Server(
+        name, version=version("sayso"), instructions=instructions, on_list_tools=list_tools, on_call_tool=call_tool
+    )
+
+    async def run() -> None:
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+
+    asyncio.run(run())
