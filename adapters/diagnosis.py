@@ -5,7 +5,6 @@ import platform
 import sqlite3
 import sys
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,11 +12,11 @@ import psutil
 
 from ..engine.core.errors import Refusal, SaysoError
 from ..engine.core.wording import counted, size
+from ..engine.ports import Store
 from .inspect.files.trash_can import trash_for
 from .inspect.files.volumes import mount_points
 from .sandbox.support import sandbox_support
 from .settings import Settings, load_settings
-from .store.sqlite import SqliteStore
 from .wiring import open_operator
 
 _LOW_SPACE_BYTES = 50_000_000
@@ -46,7 +45,7 @@ def diagnose() -> Iterator[Check]:
         stage = "log"
         with open_operator(settings) as operator:
             yield _state_folder(settings.home)
-            yield _database(settings)
+            yield _database(operator.bench.journal.store, settings)
             operator.bench.journal.check_head()
             with operator.bench.journal.read() as log:
                 events, folders = log.reader.head().position, log.allowed_folders()
@@ -75,10 +74,11 @@ def _state_folder(home: str) -> Check:
     return Check("state", "ok", f"{home}, {size(free)} free")
 
 
-def _database(settings: Settings) -> Check:
-    with closing(SqliteStore(settings.database)) as store:
-        if faults := store.faults():
-            return Check("database", "failed", "; ".join(faults), "To check the events: sayso audit verify")
+def _database(store: Store, settings: Settings) -> Check:
+    if faults := store.faults():
+        return Check("database", "failed", "; ".join(faults), "To check the events: sayso audit verify")
+    if settings.is_shared:
+        return Check("database", "ok", f"PostgreSQL, store {store.id}")
     return Check("database", "ok", f"{settings.database}, {size(os.path.getsize(settings.database))}")
 
 

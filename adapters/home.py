@@ -12,7 +12,7 @@ from .sandbox.scratch import scratch_places
 from .settings import Settings
 
 _OUR_FILES = re.compile(
-    r"sayso\.db.*|(?:head.*|tokens|links|webhooks|notified)\.json|config\.toml|locks|snapshots\.git|rehearsals"
+    r"sayso\.db.*|(?:head.*|tokens|links|webhooks|notified)\.json|config\.toml|signing-key|spent|locks|snapshots\.git|rehearsals"
 )
 _MOVED_BY_VARIABLES = {
     "GNUPGHOME": "GPG keys",

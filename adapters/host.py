@@ -13,8 +13,8 @@ from .inspect.processes.identity import started
 
 
 class LocalHost:
-    def __init__(self, lock_folder: str) -> None:
-        self.name = socket.gethostname()
+    def __init__(self, lock_folder: str, name: str | None = None) -> None:
+        self.name = name or socket.gethostname()
         self._lock_folder = lock_folder
 
     def runner(self) -> Runner:

@@ -18,6 +18,7 @@ from . import documents
 from .inspect.arguments import as_list, not_a_flag
 
 _SQLITE = "sqlite:///"
+_POSTGRES = "postgresql://"
 _LISTS = ("deny_paths", "deny_names", "deny_commands", "toolchains", "command_credentials", "modules")
 
 
@@ -41,9 +42,11 @@ def _bare_name(pattern: str) -> str:
     return pattern.strip()
 
 
-def _sqlite_url(url: str) -> str:
+def _database_url(url: str) -> str:
+    if re.match(r"postgres(?:ql)?(?:\+psycopg)?://", url):
+        return f"{_POSTGRES}{url.partition('://')[2]}"
     if not url.startswith(_SQLITE) or "?" in url:
-        raise ValueError(f"should be {_SQLITE} and then an absolute path")
+        raise ValueError(f"should be {_POSTGRES}USER:PASSWORD@HOST/DATABASE, or {_SQLITE} and then an absolute path")
     return _SQLITE + _anchored(url.removeprefix(_SQLITE))
 
 
@@ -100,7 +103,8 @@ class Options(Frozen):
     model: str = "llama3.2"
     base_url: str | None = None
     context_tokens: Annotated[int, Field(ge=2_048), BeforeValidator(not_a_flag)] | None = None
-    database_url: Annotated[str, AfterValidator(_sqlite_url)] | None = None
+    database_url: Annotated[str, AfterValidator(_database_url)] | None = None
+    host_name: Annotated[str, Field(pattern=r"^[\w.-]{1,100}$")] | None = None
     deny_paths: Annotated[tuple[Annotated[str, AfterValidator(_literal_path)], ...], BeforeValidator(as_list)] = ()
     deny_names: Annotated[tuple[Annotated[str, AfterValidator(_bare_name)], ...], BeforeValidator(as_list)] = ()
     deny_commands: Annotated[
@@ -134,8 +138,14 @@ class Settings(Options):
         return int(self.snapshot_max_mb * 1_000_000)
 
     @property
+    def is_shared(self) -> bool:
+        return (self.database_url or "").startswith(_POSTGRES)
+
+    @property
     def database(self) -> str:
-        return self.database_url.removeprefix(_SQLITE) if self.database_url else self._default_database
+        """The SQLite file."""
+        is_named = self.database_url and not self.is_shared
+        return str(self.database_url).removeprefix(_SQLITE) if is_named else self._default_database
 
     @property
     def _default_database(self) -> str:
@@ -143,6 +153,9 @@ class Settings(Options):
 
     @property
     def head_file(self) -> str:
+        if self.is_shared:
+            # One name, so that nothing which the database says about itself can make a host forget its head.
+            return os.path.join(self.home, "head-shared.json")
         database = os.path.realpath(self.database)
         is_default = database == os.path.realpath(self._default_database)
         return os.path.join(self.home, "head.json" if is_default else f"head-{digest_of(ascii(database))[:12]}.json")

@@ -9,7 +9,7 @@ from filelock import FileLock
 from pydantic import TypeAdapter, ValidationError
 
 from ..engine.core.errors import Failure
-from .disk import sync_folder
+from .disk import write_privately
 
 T = TypeVar("T")
 
@@ -45,13 +45,3 @@ class StateFile(Generic[T]):
             yield entries
             if entries != before:
                 write_privately(self.path, self._adapter.dump_json(entries, indent=2))
-
-
-def write_privately(path: str, data: bytes) -> None:
-    """Whole or not at all. The caller holds a lock."""
-    with open(os.open(f"{path}.new", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    os.replace(f"{path}.new", path)
-    sync_folder(os.path.dirname(path))

@@ -2,28 +2,28 @@
 
 import getpass
 import os
-import time
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Generator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
 from ..engine.core.contents import FinalStatus, Outcome
-from ..engine.core.errors import Failure, SaysoError
+from ..engine.core.errors import BadInput
 from ..engine.core.values import JsonObject
 from ..engine.executor import Executor
 from ..engine.folders import Folders
 from ..engine.journal import Journal
-from ..engine.ports import Catalogue, Clock, Context, Effect, Progress
+from ..engine.ports import Catalogue, Clock, Context, Effect, Progress, Store
 from ..engine.proposals import Proposals
 from ..engine.queries import Queries
 from ..engine.reads import Reads
 from ..engine.review import Review
 from ..engine.sessions import Session
+from ..engine.signing import Signer
 from ..engine.turns import AgentHandle
 from ..engine.workbench import Workbench
-from ..engine.worker import Handled, Worker
+from ..engine.worker import Worker
 from .catalogue import Tools
 from .clock import system_clock
 from .home import build_denylist, make_home
@@ -56,9 +56,9 @@ class Operator:
     queries: Queries
     worker: Worker
 
-    def acting_as(self, actor: str) -> "Operator":
+    def acting_as(self, actor: str, signer: Signer | None = None) -> "Operator":
         """For an entry point that has established who is calling."""
-        return _operator(self.bench.acting_as(actor), self.settings, self.tools, self.effects)
+        return _operator(self.bench.acting_as(actor, signer), self.settings, self.tools, self.effects)
 
     def session(self, actor: str) -> Session:
         return Session(self.bench.acting_as(actor))
@@ -120,16 +120,32 @@ def built_in_effects(settings: Settings, functions: Functions | None = None) -> 
     }
 
 
+def open_store(settings: Settings) -> Store:
+    if not (settings.database_url and settings.is_shared):
+        return SqliteStore(settings.database)
+    try:
+        from .store.postgres import PostgresStore
+    except ImportError as error:
+        hint = "In Sayso's folder, with Sayso's Python, run: python -m pip install '.[postgres]'"
+        raise BadInput("missing_extra", "PostgreSQL needs libraries that are not installed.", hint) from error
+    return PostgresStore(settings.database_url, os.path.join(settings.home, "locks"))
+
+
 @contextmanager
 def _workbench(
     settings: Settings, actor: str, clock: Clock, progress: Progress, catalogue: Catalogue
 ) -> Generator[Workbench]:
     make_home(settings.home)
-    with closing(SqliteStore(settings.database)) as store:
+    with closing(open_store(settings)) as store:
+        trust = None
+        if settings.is_shared:
+            from .keys import trust_for
+
+            trust = trust_for(settings.home, clock)
         yield Workbench(
-            journal=Journal(store, HeadFile(settings.head_file), clock, actor),
+            journal=Journal(store, HeadFile(settings.head_file, joins=settings.is_shared), clock, actor, trust),
             catalogue=catalogue,
-            host=LocalHost(os.path.join(settings.home, "locks")),
+            host=LocalHost(os.path.join(settings.home, "locks"), settings.host_name),
             denylist=partial(build_denylist, settings),
             token_seconds=settings.token_ttl_seconds,
             reads_per_minute=settings.reads_per_minute,
@@ -168,25 +184,6 @@ def forwarding_effect(upstream: "Upstream") -> Effect:
     from .effects.forwarding import forward
 
     return partial(forward, upstream=upstream)
-
-
-def keep_working(
-    operator: Operator, is_stopped: Callable[[], bool], report: Callable[[Handled | SaysoError], None] = lambda _: None
-) -> None:
-    """Answer requests as they come. A store that is away for a while is waited for."""
-    journal = operator.bench.journal
-    while not is_stopped():
-        try:
-            with journal.read() as log:
-                seen = log.reader.head().position
-            for handled in operator.worker.step():
-                report(handled)
-            journal.store.wait(seen, 1)
-        except Failure as error:
-            if error.code not in ("store_busy", "store_unreachable", "disk_full") and not is_stopped():
-                raise
-            report(error)
-            time.sleep(0.5)
 
 
 @contextmanager

@@ -72,7 +72,7 @@ def draft(bench: Workbench, action: Action, args: Arguments, reason: str, contex
         prepared = action.prepare(args, replace(context, card=card))
     if isinstance(prepared, Reading):
         return prepared
-    return Draft(card, action.name, prepared, reason, Token.issue(bench.journal.clock(), bench.token_seconds))
+    return Draft(card, action.name, prepared, reason, Token.issue(bench.journal.now(), bench.token_seconds))
 
 
 class PlanUnderWay:
@@ -81,6 +81,7 @@ class PlanUnderWay:
     def __init__(self, bench: Workbench, entry: Entry, plan: str | None, title: str = "") -> None:
         self._bench = bench
         self._entry = entry
+        self._policy = entry.policy()
         self.id = plan or new_id("p", lambda candidate: entry.projections.get(PlanRow, candidate))
         existing = entry.projections.get(PlanRow, self.id)
         self._title = existing.title if existing else title
@@ -90,7 +91,7 @@ class PlanUnderWay:
         self._stacked: dict[str, Footprint] = {}  # apart, as a card may overlap those that it builds on
         self._unforeseen: dict[str, int] = {}  # and their places
         for row in rows:
-            if row.status in (*LIVE, "running"):
+            if row.status in (*LIVE, "running") and row.host == bench.host.name:
                 self._occupy(entry.card(row.id, originals=True).proposal, f"card {row.id}")
 
     def _occupy(self, proposal: events.CardProposed, label: str) -> None:
@@ -129,6 +130,7 @@ class PlanUnderWay:
         defaults: dict[str, Any] = {
             "order": self._size,
             "proposed_by": actor,
+            "proposer_key": None if actor.startswith("agent:") else self._bench.journal.reviewer_key,
             "reason_by": actor if new.reason else "",
         }
         self._title = self._title or preview.title
@@ -144,6 +146,7 @@ class PlanUnderWay:
             token=new.token,
             origin=self._bench.origin,
             owner=new.prepared.owner,
+            requires=self._policy.requirement(new.action, preview.risks),
             reason=new.reason,
             **defaults | fields,
         )

@@ -72,7 +72,9 @@ class Executor:
     def _run_card(self, card: Card, report: RunReport) -> None:
         bench = self._bench
         # What follows a card that was handed over waits its turn there.
-        handler = bench.handler_of(card) or next(reversed(report.requested.values()), None)
+        handler = bench.handler_of(card) or next(
+            (self._after(each) for each in reversed(report.requested.values())), None
+        )
         if handler and card.status == "approved":
             with bench.recording_refusals(card.id, partial(_refused, card.id)):
                 request_run(bench, card.id)
@@ -89,11 +91,14 @@ class Executor:
             kind = Refusal if status == "refused" else Failure
             report.problems[card.id] = kind(outcome.code, outcome.message, outcome.hint)
 
+    def _after(self, handler: str) -> str:
+        return f"the worker on {self._bench.host.name}" if self._bench.journal.trust else handler
+
     def _claim(self, card_id: str) -> Card:
         bench = self._bench
         with bench.recording_refusals(card_id, partial(_refused, card_id)), bench.journal.write() as entry:
             card = entry.card(card_id)
-            claimed = decisions.claim(card, entry.now, bench.origin, bench.host.runner())
+            claimed = decisions.claim(card, entry.now, bench.origin, entry.policy(), bench.host.runner())
             if card.proposal.action not in self._effects or bench.handler_of(card):
                 raise Refusal(
                     "unknown_action",
@@ -111,6 +116,13 @@ class Executor:
     def _carry_out(self, card: Card) -> tuple[FinalStatus, Outcome]:
         bench, work = self._bench, card.proposal.work
         try:
+            # Whoever can write to a shared store can take a claim out of it.
+            if bench.journal.trust and not bench.journal.trust.spend(card.id, card.proposal.token):
+                raise Refusal(
+                    "token_used",
+                    "This host has run it before, though the log no longer says so.",
+                    "See: sayso audit verify",
+                )
             context = bench.context()
             with refusing_os_errors():
                 before = bench.catalogue.action(card.proposal.action).probe.revalidate(work, context)

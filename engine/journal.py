@@ -3,19 +3,20 @@
 import secrets
 from collections.abc import Callable, Collection, Generator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .audit.chain import check_anchor, head_copy
 from .core import events, lossless
 from .core.errors import Refusal
-from .core.record import HeadCopy, Record, digest_of
+from .core.record import Head, HeadCopy, Record, digest_of
 from .core.redaction import redact, redact_all
 from .core.token import Moment
 from .core.wording import visible
 from .log_view import ORIGINAL, LogView, stale_projections
-from .ports import Anchor, Clock, Store, Writer
+from .ports import Anchor, Clock, Reader, Store, Writer
 from .projections.fold import project
+from .signing import Trust
 
 SYSTEM = "system"  # the actor for what nobody asked for: expiries and settled claims
 
@@ -23,8 +24,8 @@ SYSTEM = "system"  # the actor for what nobody asked for: expiries and settled c
 class Entry(LogView):
     """One write transaction. All of its events are recorded, or none."""
 
-    def __init__(self, journal: "Journal", writer: Writer, now: Moment) -> None:
-        super().__init__(writer, now, originals=journal.originals)
+    def __init__(self, journal: "Journal", writer: Writer, now: Moment, pin: HeadCopy | None) -> None:
+        super().__init__(writer, now, originals=journal.originals, trust=journal.trust, pin=pin)
         self.writer = writer
         self.durable = False
         self._journal = journal
@@ -49,9 +50,12 @@ class Entry(LogView):
             actor=visible(redact(actor or journal.actor)),
             stream=stream,
             sequence=self.writer.last_sequence(stream) + 1,
-            data=self._store_data(event, dict(attachments or {})),
+            data="",
             hash="",
         )
+        data = self._store_data(event, dict(attachments or {}))
+        text = journal.trust.signed(record, head.hash, event, data) if journal.trust else lossless.dumps(data)
+        record = record._replace(data=text)
         record = record._replace(hash=record.hash_after(head.hash))
         self.writer.append(record)
         # Projecting what was stored, not what was given, keeps live rows equal to replayed ones.
@@ -61,19 +65,19 @@ class Entry(LogView):
         except Refusal as error:
             raise stale_projections(f"they cannot take {event.type} for {stream}") from error
         # A head copy lost in a power cut would let an older database spend this token again.
-        self.durable |= isinstance(event, events.CardClaimed | events.LogAccepted)
+        self.durable |= isinstance(event, events.CardClaimed | events.LogAccepted) or stream == events.POLICY_STREAM
 
     def record(self, event: events.CardEvent, *, actor: str | None = None) -> None:
         self.append(event.card, event, actor=actor)
 
-    def _store_data(self, event: events.Event, bodies: dict[str, object]) -> str:
-        original = event.model_dump(exclude={"attachments"})
+    def _store_data(self, event: events.Event, bodies: dict[str, object]) -> dict[str, Any]:
+        original = event.model_dump(exclude={"attachments", "signed"})
         data: dict[str, Any] = redact_all(event.abridge(original))
         if event.keeps_original and lossless.dumps(data) != lossless.dumps(original):
             bodies[ORIGINAL] = original
         if bodies:
             data["attachments"] = {name: self._attach(body) for name, body in bodies.items()}
-        return lossless.dumps(data)
+        return data
 
     def _attach(self, value: object) -> str:
         # Salted, or the digest in the feed would confirm a guess at a short secret.
@@ -89,13 +93,20 @@ class Journal:
     anchor: Anchor
     clock: Clock
     actor: str
+    trust: Trust | None = None  # on a shared store
     originals: bool = True  # whether cards are shown with their secrets
     permitted: Collection[type[events.Event]] | None = None  # all that this actor may record
 
     @contextmanager
     def read(self) -> Generator[LogView]:
+        # A shared store can change under us between any two transactions, so each checks the policy that it reads.
+        pin = self.trust and (self.anchor.read() or self.anchor.read() or HeadCopy(Head(), 0, "unreadable"))
         with self.store.reading() as reader:
-            yield LogView(reader, self.clock(), originals=self.originals)
+            yield LogView(reader, self._now(reader), originals=self.originals, trust=self.trust, pin=pin)
+
+    def _now(self, reader: Reader) -> Moment:
+        shared = reader.time()
+        return self.clock() if shared is None else replace(self.clock(), wall=shared, is_shared=True)
 
     @contextmanager
     def write(self, check: Callable[[Writer, HeadCopy | None], None] = check_anchor) -> Generator[Entry]:
@@ -107,7 +118,7 @@ class Journal:
             if anchor is None and start.position == 0:
                 self.anchor.write(head_copy(writer), durable=True)
             # Taken under the lock, so time spent waiting for it counts against a token.
-            entry = Entry(self, writer, self.clock())
+            entry = Entry(self, writer, self._now(writer), self.trust and anchor)
             yield entry
             copy = head_copy(writer)
             writer.commit()
@@ -116,7 +127,14 @@ class Journal:
 
     def now(self) -> Moment:
         """By the clock that deadlines go by."""
-        return self.clock()
+        if self.trust is None:
+            return self.clock()
+        with self.read() as log:
+            return log.now
+
+    @property
+    def reviewer_key(self) -> str | None:
+        return self.trust and self.trust.reviewer.key
 
     def check_head(self) -> None:
         # The copy is read first, so that it is never ahead of the view that it is compared with.

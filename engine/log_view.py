@@ -3,35 +3,60 @@
 from dataclasses import replace
 from typing import Any
 
-from .audit.chain import check_link
+from .audit.chain import check_link, check_policy
 from .core import events, lossless
-from .core.card import Card, evolve
+from .core.approvals import HostPolicy
+from .core.card import OPEN, Card, evolve
 from .core.errors import BadInput, Failure, tampered
-from .core.record import Head, Record, digest_of
+from .core.limits import SILENT_AFTER_SECONDS
+from .core.record import Head, HeadCopy, Record, digest_of
 from .core.redaction import redact_all
-from .core.token import Moment
+from .core.token import SECOND, Moment
 from .core.wording import some
 from .ports import Reader
 from .projections.rows import CardRow, ConversationRow, PlanRow, TokenRow
+from .signing import Trust
 
 ORIGINAL = "original"  # the attachment that holds an event as it was before it was abridged and redacted
 
 
+_BY_ITS_HOST = (events.CardClaimed, events.CardRevalidated, events.CardFinished)
+
+
 class LogView:
-    def __init__(self, reader: Reader, now: Moment, *, originals: bool) -> None:
+    def __init__(
+        self, reader: Reader, now: Moment, *, originals: bool, trust: Trust | None = None, pin: HeadCopy | None = None
+    ) -> None:
         self.reader = reader
         self.projections = reader.projections
         self.now = now
+        self.own_key = trust and trust.host.key
         self._originals = originals
+        self._trust = trust
+        self._pin = pin
+        self._workers: dict[str, int] | None = None
+
+    def signed_stream(self, name: str) -> list[tuple[Record, events.Event, str | None]]:
+        """Each event with the key that signed it. Only a shared store has any."""
+        found: list[tuple[Record, events.Event, str | None]] = []
+        for sequence, (record, stored_previous) in enumerate(self.reader.stream(name), start=1):
+            check_link(record, previous := Head().hash if record.position == 1 else stored_previous)
+            if record.sequence != sequence or record.stream != name:
+                raise tampered(f"an event of {name} is missing before event {record.position}")
+            event = record.event()
+            found.append((record, event, self._trust and self._trust.signer_of(record, previous or "", event)))
+        return found
 
     def stream(self, name: str) -> list[tuple[Record, events.Event]]:
-        found: list[tuple[Record, events.Event]] = []
-        for sequence, (record, previous) in enumerate(self.reader.stream(name), start=1):
-            check_link(record, Head().hash if record.position == 1 else previous)
-            if record.sequence != sequence:
-                raise tampered(f"an event of {name} is missing before event {record.position}")
-            found.append((record, record.event()))
-        return found
+        return [(record, event) for record, event, _ in self.signed_stream(name)]
+
+    def conversation(self, name: str, *, own: bool = False) -> list[events.Event]:
+        """Only what its own host wrote, so that nobody else can put words in the person's mouth."""
+        found = self.signed_stream(name)
+        return [event for _, event, key in found if key == (self.own_key if own else found[0][2])]
+
+    def is_own(self, card: Card) -> bool:
+        return card.host_key == self.own_key
 
     def attachment(self, event: events.Event, name: str) -> Any:
         """The body, or None if the event has none by that name or it is no longer held."""
@@ -66,13 +91,15 @@ class LogView:
         card: Card | None = None
         redacted = False
         use_originals = self._originals if originals is None else originals
-        for record, stored in self.stream(card_id):
+        for record, stored, key in self.signed_stream(card_id):
             event = (self._unredacted if use_originals else self._for_agents)(record, stored) or stored
             redacted |= ORIGINAL in event.attachments and not isinstance(event, events.ChangeRequested)
             if card is None and isinstance(event, events.CardProposed) and event.card == card_id:
-                card = Card(event, record.position, record.time)
-            elif card is not None and isinstance(event, events.CardEvent):
-                card = evolve(card, event, record)
+                card = Card(event, record.position, record.time, record.hash, key)
+            elif card is not None and isinstance(event, _BY_ITS_HOST) and key != card.host_key:
+                raise tampered(f"event {record.position} is not from the host of card {card_id}")
+            elif card is not None and isinstance(event, events.CardEvent) and event.card == card_id:
+                card = evolve(card, event, record, key)
             else:
                 raise tampered(f"event {record.position} does not belong to card {card_id}")
         if card is None:
@@ -80,7 +107,14 @@ class LogView:
         return replace(card, redacted=redacted)
 
     def current(self, card_id: str) -> Card:
-        return self.card(card_id).at(self.now)
+        card = self.card(card_id).at(self.now)
+        if card.status in OPEN and not self.is_own(card) and self.is_silent(card.proposal.origin.host):
+            return replace(card, host_is_silent=True)
+        return card
+
+    def is_silent(self, host: str) -> bool:
+        self._workers = self.reader.workers() if self._workers is None else self._workers
+        return self.now.wall - self._workers.get(host, 0) > SILENT_AFTER_SECONDS * SECOND
 
     def plan(self, plan_id: str) -> list[Card]:
         cards = [self.current(row.id) for row in self.projections.cards(plan=plan_id)]
@@ -94,19 +128,36 @@ class LogView:
         except ValueError as error:
             raise stale_projections(f"the token row of card {row.id} is damaged") from error
 
-    def allowed_folders(self) -> tuple[str, ...]:
-        folders: dict[str, None] = {}
-        for record, stored in self.stream(events.POLICY_STREAM):
+    def policy(self, of: Card | None = None) -> HostPolicy:
+        """This host's, or that of a card's host. Each follows only the events that it signed."""
+        found, policy = self.signed_stream(events.POLICY_STREAM), HostPolicy((of and of.host_key) or self.own_key)
+        if self._pin:
+            check_policy([record.hash for record, _, _ in found], self._pin)
+        for record, stored, key in found:
+            # What was signed and then imported was for one of many hosts.
+            if key != policy.key or (stored.signed and not key):
+                continue
             match self._unredacted(record, stored):
                 case events.FolderAllowed(path=path):
-                    folders[path] = None
+                    policy.folders[path] = None
                 case events.FolderRemoved(path=path):
-                    folders.pop(path, None)
+                    policy.folders.pop(path, None)
+                case events.RuleAdded() as rule:
+                    policy.rules[rule.subject] = rule.requires
+                case events.RuleDropped(subject=subject):
+                    policy.rules.pop(subject, None)
+                case events.KeyPinned() as pinned:
+                    policy.trusted[pinned.key] = pinned.name
+                case events.KeyUnpinned() as unpinned:
+                    policy.trusted.pop(unpinned.key, None)
                 case _:
                     # Unreadable, and it may have been a removal.
                     if isinstance(stored, events.FolderRemoved):
-                        folders.clear()
-        return tuple(folders)
+                        policy.folders.clear()
+        return policy
+
+    def allowed_folders(self) -> tuple[str, ...]:
+        return tuple(self.policy().folders)
 
     def card_id(self, prefix: str) -> str:
         return self._resolve(prefix, "card", (CardRow,))

@@ -84,7 +84,15 @@ class Queries:
 
     def acted(self, actions: Sequence[str], newest: int) -> list[Card]:
         with self._journal.read() as log:
-            return [log.card(row.id) for row in log.projections.cards(statuses=ACTED, actions=actions, newest=newest)]
+            cards = (log.card(row.id) for row in log.projections.cards(statuses=ACTED, actions=actions, newest=newest))
+            return [card for card in cards if card.host_key in (None, log.own_key)]
+
+    def hosts(self) -> list[tuple[str, int, str]]:
+        """Each host that has had a worker, when that was last heard from, and its state."""
+        with self._journal.read() as log:
+            return [
+                (host, seen, "silent" if log.is_silent(host) else "ok") for host, seen in log.reader.workers().items()
+            ]
 
     def plans(self, newest: int, before: int | None = None) -> list[PlanSummary]:
         with self._journal.read() as log:

@@ -69,5 +69,5 @@ def _inherited(card: Card, new: Draft, changes: Mapping[str, Any]) -> dict[str, 
         fields["reason_by"] = old.reason_by
     same_request = changes.keys() <= {"reason"} or new.prepared.args.as_json() == old.args
     if same_request:
-        fields["proposed_by"] = old.proposed_by
+        fields |= {"proposed_by": old.proposed_by, "proposer_key": old.proposer_key}
     return fields | {"differences": tuple(differences(old.preview, new.prepared.preview, same_request=same_request))}

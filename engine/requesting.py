@@ -11,6 +11,7 @@ from .core.errors import BadInput, Refusal
 from .core.limits import MAX_BODY_BYTES
 from .core.token import SECOND
 from .core.values import JsonObject
+from .log_view import LogView
 from .workbench import Workbench
 
 PATIENCE_SECONDS = 10
@@ -21,6 +22,7 @@ def request_run(bench: Workbench, card_id: str) -> None:
         card = entry.current(card_id)
         if card.status != "approved":
             raise decisions.why_not(card)
+        _require_known(bench, entry, card)
         entry.record(events.RunRequested(card=card_id))
 
 
@@ -31,6 +33,7 @@ def request_change(bench: Workbench, card_id: str, kind: events.ChangeKind, chan
         card = entry.card(card_id)
         if kind != "undo":
             decisions.require(card, "superseded")
+        _require_known(bench, entry, card)
         entry.record(events.ChangeRequested(card=card_id, kind=kind, changes=_as_json(changes)))
         asked, began = entry.reader.head().position, entry.now.uptime
     handler = bench.handler_of(card)
@@ -57,3 +60,9 @@ def _as_json(changes: Mapping[str, Any]) -> JsonObject:
     except (TypeError, ValueError) as error:
         raise BadInput("bad_argument", f"The changes are not JSON ({error}).", "Use plain values.") from error
     return json.loads(check_text("change", text, MAX_BODY_BYTES))
+
+
+def _require_known(bench: Workbench, log: LogView, card: Card) -> None:
+    """Its host checks this too. Here it saves a wait for the refusal."""
+    if log.policy(card).person(bench.journal.actor, bench.journal.reviewer_key) is None:
+        raise decisions.untrusted(card, bench.journal.reviewer_key)

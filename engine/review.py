@@ -6,8 +6,10 @@ from typing import Any
 
 from .core import decisions, events
 from .core.arguments import check_text
-from .core.card import Card
+from .core.card import Approval, Card
 from .core.errors import Refusal, SaysoError
+from .core.redaction import redact
+from .core.wording import visible
 from .drafting import Request
 from .proposals import Proposals
 from .replacing import replace_card
@@ -24,7 +26,11 @@ class Review:
     def approve(self, card: str, *, note: str = "", confirm: str | None = None) -> Card:
         with self._deciding(card, "approve") as card_id, self._bench.journal.write() as entry:
             check_text("note", note)
-            entry.record(decisions.approve(entry.card(card_id), entry.now, self._bench.origin, note, confirm))
+            found, journal = entry.card(card_id), self._bench.journal
+            mine = Approval(visible(redact(journal.actor)), journal.reviewer_key)
+            entry.record(
+                decisions.approve(found, entry.now, self._bench.origin, entry.policy(found), mine, note, confirm)
+            )
             return entry.current(card_id)
 
     def reject(self, card: str, *, reason: str = "") -> Card:

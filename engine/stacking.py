@@ -15,7 +15,12 @@ def stack(log: LogView, plan: str | None, before: int | None = None) -> list[Car
     for row in rows:
         if row.status in OPEN and (before is None or row.place < before):
             card = log.card(row.id, originals=True)
-            if card.preview.stacks and not card.redacted and usable.issuperset(card.preview.builds_on):
+            if (
+                card.preview.stacks
+                and log.is_own(card)
+                and not card.redacted
+                and usable.issuperset(card.preview.builds_on)
+            ):
                 usable.add(card.id)
                 found.append(card)
     return found

@@ -64,10 +64,12 @@ class AgentHandle:
         check_text("request", request, MAX_REQUEST_CHARACTERS)
         catch_up(self._bench)
         with self._bench.journal.write() as entry:
-            earlier = [] if conversation is None else entry.stream(conversation)
-            number = 1 + sum(isinstance(event, events.TurnStarted) for _, event in earlier)
-            if conversation is not None and (number == 1 or getattr(earlier[0][1], "outside", False)):
-                raise BadInput("unknown_id", f"There is no conversation {conversation!r}.", "Start a new one.")
+            earlier = [] if conversation is None else entry.conversation(conversation, own=True)
+            number = 1 + sum(isinstance(event, events.TurnStarted) for event in earlier)
+            if conversation is not None and (number == 1 or getattr(earlier[0], "outside", False)):
+                raise BadInput(
+                    "unknown_id", f"There is no conversation {conversation!r} to go on with here.", "Start a new one."
+                )
             conversation = conversation or new_id("t", entry.reader.last_sequence)
             started = events.TurnStarted(conversation=conversation, turn=number)
             entry.append(conversation, started, {"request": request}, actor=self._person)
@@ -107,7 +109,7 @@ class AgentHandle:
         with self._bench.journal.read() as log:
             return [
                 (event, redact_all(log.attachment(event, "request")) or log.attachment(event, "body"))
-                for _, event in log.stream(conversation)
+                for event in log.conversation(conversation)
             ]
 
     def card(self, card_id: str) -> Card:

@@ -24,6 +24,8 @@ def catch_up(bench: Workbench) -> None:
                 if card.status in LIVE and card.at(entry.now).status == "expired":
                     entry.record(events.CardExpired(card=card_id), actor=SYSTEM)
     for row in running:
+        if bench.journal.trust and row.host != bench.host.name:
+            continue
         # A runner holds its plan's lock from before the claim until after the outcome.
         with bench.host.try_lock(plan_lock(row.plan)) as unattended:
             if unattended:
@@ -38,7 +40,8 @@ def settle(bench: Workbench, card_id: str) -> None:
     """Close a claim whose runner is gone. The caller holds the plan's lock."""
     with bench.journal.read() as log:
         card = log.card(card_id, originals=True)
-    if card.status != "running" or card.runner is None:
+    # Only its own host can tell whether a runner is alive.
+    if card.status != "running" or card.runner is None or not log.is_own(card):
         return
     if card.runner != bench.host.runner() and bench.host.is_alive(card.runner):
         return

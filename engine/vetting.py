@@ -24,7 +24,7 @@ def vet(bench: Workbench, now: events.TurnRef, unanswered: Collection[int], acti
 
 def _evidence(log: LogView, now: events.TurnRef, unanswered: Collection[int], targets: Iterable[Target]) -> Evidence:
     read_this_turn, read_in_this_reply, seen, words = False, False, set[str](), list[str]()
-    for _, event in log.stream(now.conversation):
+    for event in log.conversation(now.conversation, own=True):
         if isinstance(event, events.TurnStarted) and event.turn <= now.turn:
             words.append(log.attachment(event, "request") or "")
         elif isinstance(event, events.ReadDone) and (then := event.during):

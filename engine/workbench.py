@@ -12,6 +12,7 @@ from .core.errors import Failure, Refusal, SaysoError
 from .core.policy import Denylist, Policy
 from .journal import Journal
 from .ports import Catalogue, Context, Host, Progress
+from .signing import Signer
 
 _ID_ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"  # nothing that reads as something else
 
@@ -35,12 +36,16 @@ class Workbench:
             allowed = log.allowed_folders()
         return Context(Policy(allowed, self.denylist()), self.progress, self._find_card, self._undo_of)
 
-    def acting_as(self, actor: str) -> "Workbench":
-        return replace(self, journal=replace(self.journal, actor=actor))
+    def acting_as(self, actor: str, signer: Signer | None = None) -> "Workbench":
+        trust = self.journal.trust
+        trust = replace(trust, reviewer=signer) if trust and signer else trust
+        return replace(self, journal=replace(self.journal, actor=actor, trust=trust))
 
     def handler_of(self, card: Card) -> str | None:
         """Who must run it or prepare it again, if this process cannot."""
-        proposal = card.proposal
+        proposal, trust = card.proposal, self.journal.trust
+        if trust and card.host_key not in (None, trust.host.key) and proposal.origin.store == self.journal.store.id:
+            return f"{proposal.owner or 'the worker'} on {proposal.origin.host}"
         return None if self.catalogue.can_perform(proposal.action, proposal.owner) else proposal.owner
 
     def _undo_of(self, card: str) -> str | None:
@@ -51,7 +56,7 @@ class Workbench:
     def _find_card(self, prefix: str) -> Card:
         with self.journal.read() as log:
             card = log.card(log.card_id(prefix), originals=True).at(log.now)
-        if handler := self.handler_of(card):
+        if handler := self.handler_of(card) or (not log.is_own(card) and "another host, or an earlier store"):
             message = f"Card {card.id} is in the hands of {handler}."
             raise Refusal("foreign_card", message, f"To ask that to take it back: sayso undo {card.id}")
         return card

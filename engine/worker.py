@@ -1,9 +1,10 @@
 """Picking up the requests that are this process's to answer."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from .core import events
+from .core import decisions, events
 from .core.card import Card, Requested
 from .core.errors import Failure, Refusal, SaysoError
 from .drafting import Request
@@ -12,6 +13,7 @@ from .log_view import LogView
 from .projections.rows import RequestRow
 from .proposals import Proposals
 from .review import Review
+from .signing import Elsewhere
 from .workbench import Workbench
 
 
@@ -28,6 +30,9 @@ class Worker:
         self._executor = executor
 
     def step(self, *, plan: str | None = None, runs: bool = True) -> list[Handled]:
+        return list(self.steps(plan=plan, runs=runs))
+
+    def steps(self, *, plan: str | None = None, runs: bool = True) -> Iterator[Handled]:
         """Answer what is waiting, oldest first."""
         with self._bench.journal.read() as log:
             waiting = [row for row in log.projections.rows(RequestRow) if row.is_fresh(log.now)]
@@ -35,7 +40,7 @@ class Worker:
         wanted = (
             row for row in waiting if row.host == here and plan in (None, row.plan) and (runs or row.kind != "run")
         )
-        return [handled for row in wanted if (handled := self._pick_up(row))]
+        return (handled for row in wanted if (handled := self._pick_up(row)))
 
     def _pick_up(self, row: RequestRow) -> Handled | None:
         bench = self._bench
@@ -44,10 +49,13 @@ class Worker:
             with bench.journal.read() as log:
                 card = log.card(row.id)
                 request = card.request
-                if not (is_ours and request and bench.handler_of(card) is None) or _must_wait(log, card):
+                if not (is_ours and request and log.is_own(card)) or bench.handler_of(card) or _must_wait(log, card):
                     return None
+                is_known = log.policy().person(request.by, request.key) is not None
             result = error = None
             try:
+                if not is_known:
+                    raise decisions.untrusted(card, request.key)
                 result = self._carry_out(card, request)
             except SaysoError as caught:
                 if isinstance(caught, Failure) and caught.code.startswith(("store_", "disk_")):
@@ -68,7 +76,7 @@ class Worker:
             return None
         if request.changes is None:
             raise Refusal("erased", "The request's attachment is gone.", "Ask again.")
-        theirs = self._bench.acting_as(request.by)
+        theirs = self._bench.acting_as(request.by, Elsewhere(request.key) if request.key else None)
         if request.kind == "undo":
             undo = Request("undo", {**request.changes, "card": card.id}, f"request {request.position}")
             [made] = Proposals(theirs).propose([undo])

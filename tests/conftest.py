@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from support import postgres
 from support.cli import Cli
 from support.processes import Children
 from support.world import World, isolate
@@ -20,6 +21,21 @@ def scratch(tmp_path, monkeypatch):
     """Every test gets its own home, Trash and store, and starts in an empty folder."""
     isolate(tmp_path, monkeypatch)
     return tmp_path
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    if not postgres.PROGRAMS and not os.environ.get("CI"):
+        pytest.skip("needs PostgreSQL")
+    with postgres.Cluster() as started:
+        yield started
+
+
+@pytest.fixture
+def shared(cluster, scratch, monkeypatch):
+    """Makes the store a new PostgreSQL database. Ask for it before `world`."""
+    monkeypatch.setenv("SAYSO_DATABASE_URL", url := cluster.new_database())
+    return url
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from .commands import agent, audit, cards, demo, evaluate, history, mcp, review, serve, setup, snapshots, tools
+from .commands import agent, audit, cards, demo, evaluate, history, mcp, review, serve, setup, snapshots, team, tools
 
 
 def _either_separator(token: str) -> str:
@@ -51,6 +51,7 @@ _PANELS = {
         cards.run,
         cards.undo,
     ),
+    "Work as a team": (team.key, team.worker, team.hosts),
     "Look back": (history.activity, history.trash, snapshots.snapshots, history.events),
 }
 for _panel, _commands in _PANELS.items():
@@ -64,3 +65,4 @@ app.command(rich_help_panel="Serve")(serve.serve)
 app.add_typer(serve.token, name="token", rich_help_panel="Serve")
 app.add_typer(serve.webhook, name="webhook", rich_help_panel="Serve")
 app.add_typer(mcp.app, name="mcp", rich_help_panel="Serve")
+app.add_typer(team.policy, name="policy", rich_help_panel="Work as a team")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from ...engine.core.card import LIVE, Card
-from ...engine.core.contents import Passage
+from ...engine.core.contents import Passage, Requirement
 from ...engine.core.token import Moment
 from ...engine.core.wording import before_and_after
 from ...engine.executor import RunReport
@@ -31,6 +31,7 @@ _STYLES = {
     "ok": "green",
     "error": "red",
     "failing": "red",
+    "silent": "red",
     "high": "bold red",
     "medium": "yellow",
 }
@@ -48,7 +49,8 @@ def time_left(card: Card, now: Moment) -> str:
 def _heading(card: Card, now: Moment) -> None:
     expiry = f" · expires in {time_left(card, now)}" if card.status in LIVE else ""
     successor = f" by {card.successor}" if card.successor else ""
-    say((f"{card.id}  {card.preview.title}", "bold"), " · ", styled(card.status), successor, expiry)
+    host = f" on {card.proposal.origin.host}" if card.host_key else ""
+    say((f"{card.id}  {card.preview.title}{host}", "bold"), " · ", styled(card.status), successor, expiry)
 
 
 def change_line(line: str) -> Part:
@@ -108,6 +110,10 @@ def show_card(card: Card, now: Moment) -> None:
         say((f"! To approve it you must type: {preview.confirm}", "yellow"), margin=BODY)
     if card.redacted:
         say(("! Parts of this card are redacted or erased.", "yellow"), margin=BODY)
+    if proposal.requires != Requirement() or len(card.approvals) > 1:
+        so_far = ", ".join(each.by for each in card.approvals) or "nobody yet"
+        say(("Needs ", "dim"), f"{proposal.requires} · approved by {so_far}", margin=BODY)
+    _warn_of_silence(card)
     if proposal.owner and card.status in LIVE:
         say(("Runs in ", "dim"), proposal.owner, " · asked to run" if card.awaits_run else "", margin=BODY)
     replaces = f" · replaces {proposal.supersedes}" if proposal.supersedes else ""
@@ -117,6 +123,11 @@ def show_card(card: Card, now: Moment) -> None:
         if words:
             say((f"{speaker} says: ", "dim"), (f'"{words}"', "italic"), margin=QUOTED)
     _show_outcome(card, every_item=True)
+
+
+def _warn_of_silence(card: Card) -> None:
+    if card.host_is_silent:
+        say((f"! No worker on {card.proposal.origin.host} is answering. See: sayso hosts", "yellow"), margin=BODY)
 
 
 def _show_outcome(card: Card, *, every_item: bool) -> None:
@@ -155,6 +166,7 @@ def show_run(report: RunReport, now: Moment, *, offer_undo: bool = True) -> None
             _show_outcome(card, every_item=False)
             if card.id in report.requested and not card.outcome:
                 say(f"Requested, and not run here: {report.requested[card.id]} must pick it up.", margin=BODY)
+                _warn_of_silence(card)
             moved = card.outcome and any(item.status == "done" for item in card.outcome.items)
             if offer_undo and moved and card.preview.undoable:
                 say((f"To take it back: sayso undo {card.id}", "dim"), margin=BODY)

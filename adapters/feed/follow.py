@@ -1,6 +1,5 @@
 """Reading the feed from a position, and staying with it."""
 
-import time
 from collections.abc import Generator, Iterator
 
 from ...engine.core.record import Record
@@ -10,7 +9,6 @@ from ...engine.workbench import Workbench
 from ..scheduling import Jobs
 
 _PAGE = 500
-_POLL_SECONDS = 0.1
 _UPKEEP_SECONDS = 0.5
 
 
@@ -21,13 +19,13 @@ def recorded(queries: Queries, after: int) -> Iterator[Record]:
 
 
 def follow(bench: Workbench, after: int) -> Generator[Record]:
-    """Never ends. It polls the log itself, so it sees what any process writes."""
+    """Never ends. It reads the log itself, so it sees what any process writes."""
     queries = Queries(bench.journal)
     errors: list[Exception] = []
 
     def on_error(job: str, error: Exception) -> None:
         # A busy store frees up; anything else must not leave the feed silently short of expiries.
-        if getattr(error, "code", None) != "store_busy":
+        if getattr(error, "code", None) not in ("store_busy", "store_unreachable"):
             errors.append(error)
 
     with Jobs(on_error).running() as jobs:
@@ -36,5 +34,5 @@ def follow(bench: Workbench, after: int) -> Generator[Record]:
             for record in recorded(queries, after):
                 after = record.position
                 yield record
-            time.sleep(_POLL_SECONDS)
+            bench.journal.store.wait(after, 1)
     raise errors[0]

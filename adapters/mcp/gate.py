@@ -18,7 +18,8 @@ from ...engine.core.wording import some
 from ...engine.ports import Action, Context, Reading, ReadTool
 from ..json_views import Json
 from ..settings import Settings
-from ..wiring import Operator, forwarding_effect, keep_working, open_operator
+from ..wiring import Operator, forwarding_effect, open_operator
+from ..working import keep_working
 from .backends import Local
 from .desk import WAIT_TOOL, Desk
 from .forwarding import ForwardedArgs, Forwarding

@@ -15,7 +15,8 @@ from ..feed import follow as feed
 from ..inspect.functions.calling import callers_loop
 from ..inspect.functions.defining import Definition
 from ..settings import load_settings
-from ..wiring import Operator, add_function, keep_working, open_operator
+from ..wiring import Operator, add_function, open_operator
+from ..working import keep_working
 from .cards import Card, Event, event_of, proposed
 from .decorators import Decorators
 from .proposer import Proposer

@@ -5,22 +5,26 @@ import os
 from dataclasses import asdict
 
 from ...engine.core.errors import Failure
-from ...engine.core.record import Head, HeadCopy
-from ..disk import sync_folder
+from ...engine.core.record import Head, HeadCopy, digest_of
+from ..disk import write_privately
 
 # Always the same length, within one sector, and written in place: whole after a crash, and no new space needed.
 _LENGTH = 256
 
 
 class HeadFile:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, *, joins: bool = False) -> None:
+        """A host that `joins` a shared log takes it as it first finds it."""
         self.path = path
+        self._first = HeadCopy(Head(), 0, digest_of("")) if joins else None
 
     def read(self) -> HeadCopy | None:
         try:
             with open(self.path, "rb") as file:
                 fields = json.loads(file.read(_LENGTH))
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError:
+            return self._first
+        except ValueError:
             return None
         match fields:
             case {"position": int(at), "hash": str(last), "policy_events": int(count), "policy_digest": str(digest)}:
@@ -32,14 +36,13 @@ class HeadFile:
         fields = asdict(copy.head) | {"policy_events": copy.policy_events, "policy_digest": copy.policy_digest}
         text = json.dumps(fields).ljust(_LENGTH - 1) + "\n"
         try:
-            is_new = not os.path.exists(self.path)
-            with open(os.open(self.path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+            if not os.path.exists(self.path):
+                return write_privately(self.path, text.encode())
+            with open(os.open(self.path, os.O_WRONLY), "wb", buffering=0) as file:
                 file.write(text.encode())
-                file.flush()
                 if durable:
                     os.fsync(file.fileno())
-            if is_new:
-                sync_folder(os.path.dirname(self.path))
+            return None
         except OSError as error:
             raise Failure(
                 "disk_error",

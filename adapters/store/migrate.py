@@ -1,10 +1,13 @@
 """Bringing a database's schema up to date."""
 
 import os.path
+from collections.abc import Collection
 
 from sqlalchemy import Connection
 
 from ... import migrations
+from ...engine.core.errors import Failure, from_newer_release
+from .tables import KNOWN_REVISIONS, REVISION
 
 
 def upgrade(connection: Connection) -> None:
@@ -15,3 +18,18 @@ def upgrade(connection: Connection) -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", os.path.dirname(migrations.__file__).replace("%", "%%"))
     command.upgrade(config, "head")
+
+
+def revision_of(connection: Connection, tables: Collection[str], place: str) -> str | None:
+    """None for an empty database."""
+    is_versioned = "alembic_version" in tables
+    revision = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar() if is_versioned else None
+    if tables and (revision is None or (revision not in KNOWN_REVISIONS and "log_head" not in tables)):
+        raise Failure(
+            "not_a_store",
+            f"{place} is a database, but not one of Sayso's.",
+            "It was left untouched. Point SAYSO_HOME or SAYSO_DATABASE_URL elsewhere.",
+        )
+    if revision is not None and revision not in KNOWN_REVISIONS:
+        raise from_newer_release(f"{place} has schema {revision}, and this release knows up to {REVISION}")
+    return revision

@@ -33,6 +33,11 @@ _ROWS = {
 _SET_STATUS = update(_cards).where(_cards.c.id == bindparam("wanted")).values(status=bindparam("new_status"))
 
 
+def _storable(text: str) -> str:
+    # PostgreSQL's text cannot hold a NUL.
+    return lossless.escape(text).replace("\0", "\\x00")
+
+
 def _load(kind: type[R], values: Iterable[Any]) -> R:
     loaded: Any = (lossless.unescape(value) if isinstance(value, str) else value for value in values)
     return kind(*loaded)
@@ -43,7 +48,7 @@ class SqlProjections:
         self._connection = connection
 
     def get(self, kind: type[R], key: str) -> R | None:
-        row = self._connection.execute(_GET[kind], {"wanted": key}).first()
+        row = self._connection.execute(_GET[kind], {"wanted": _storable(key)}).first()
         return None if row is None else _load(kind, row)
 
     def rows(self, kind: type[R]) -> Iterator[R]:
@@ -88,9 +93,9 @@ class SqlProjections:
     def activity(self, wanted: ActivityFilter) -> list[ActivityRow]:
         columns = _activity.c
         exact = {"action": wanted.action, "outcome": wanted.outcome, "card": wanted.card, "plan": wanted.plan}
-        conditions = [columns[name] == lossless.escape(value) for name, value in exact.items() if value is not None]
+        conditions = [columns[name] == _storable(value) for name, value in exact.items() if value is not None]
         if wanted.actor is not None:
-            actor = lossless.escape(wanted.actor)
+            actor = _storable(wanted.actor)
             conditions.append(or_(columns.actor == actor, columns.actor.startswith(f"{actor}:", autoescape=True)))
         if wanted.since is not None:
             conditions.append(columns.time >= wanted.since)
@@ -107,7 +112,7 @@ class SqlProjections:
         return [_load(kind, row) for row in self._connection.execute(query)][::-1]
 
     def add(self, row: Row) -> None:
-        values = (lossless.escape(value) if isinstance(value, str) else value for value in row)
+        values = (_storable(value) if isinstance(value, str) else value for value in row)
         self._connection.execute(_ADD[type(row)], dict(zip(row._fields, values, strict=True)))
 
     def set_status(self, card: str, status: Status) -> None:

@@ -11,10 +11,10 @@ from filelock import FileLock, Timeout
 from sqlalchemy import Connection, NullPool, create_engine, select
 from sqlalchemy.exc import DBAPIError
 
-from ...engine.core.errors import Failure, SaysoError, from_newer_release, tampered
+from ...engine.core.errors import Failure, SaysoError, tampered
 from . import migrate
 from .projections import SqlProjections
-from .tables import KNOWN_REVISIONS, REVISION, log_head
+from .tables import REVISION, log_head
 from .transaction import SqlReader, SqlWriter
 
 _WAIT_SECONDS = 30
@@ -67,16 +67,7 @@ class SqliteStore:
     def _revision(self) -> str | None:
         execute = self._connection.exec_driver_sql
         tables = execute("SELECT name FROM sqlite_master WHERE type = 'table'").scalars().all()
-        revision = execute("SELECT version_num FROM alembic_version").scalar() if "alembic_version" in tables else None
-        if revision is None and tables:
-            raise Failure(
-                "not_a_store",
-                f"{self.path} is a database, but not one of Sayso's.",
-                "It was left untouched. Point SAYSO_HOME or SAYSO_DATABASE_URL elsewhere.",
-            )
-        if revision is not None and revision not in KNOWN_REVISIONS:
-            raise from_newer_release(f"{self.path} has schema {revision}, and this release knows up to {REVISION}")
-        return revision
+        return migrate.revision_of(self._connection, tables, self.path)
 
     @contextmanager
     def reading(self) -> Generator[SqlReader]:

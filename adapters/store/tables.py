@@ -12,6 +12,7 @@ KNOWN_REVISIONS = ("0001",)
 events = table("events", *map(column, Record._fields))
 attachments = table("attachments", column("digest"), column("body"))
 log_head = table("log_head", column("store"), column("position"), column("hash"), column("omitted_through"))
+workers = table("workers", column("host"), column("seen_at"))
 PROJECTIONS: dict[type[Row], TableClause] = {
     kind: table(name, *map(column, kind._fields)) for name, kind in ROW_KINDS.items()
 }

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, select, upda
 from ...engine.core.errors import tampered
 from ...engine.core.record import Head, Record
 from .projections import SqlProjections
-from .tables import attachments, events, log_head
+from .tables import attachments, events, log_head, workers
 
 _PAGE = 1_000
 
@@ -44,6 +44,12 @@ class SqlReader:
             raise tampered("its head is missing")
         return Head(*row)
 
+    def time(self) -> int | None:
+        return None
+
+    def workers(self) -> dict[str, int]:
+        return {row[0]: row[1] for row in self._connection.execute(select(workers).order_by(workers.c.host))}
+
     def omitted_through(self) -> int:
         return self._connection.scalar(select(log_head.c.omitted_through)) or 0
 
@@ -74,7 +80,16 @@ class SqlReader:
 
 
 class SqlWriter(SqlReader):
-    _head: Head | None = None
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection)
+        self._head: Head | None = None
+        self._hashes: dict[str, list[str]] = {}
+
+    def stream_hashes(self, name: str) -> list[str]:
+        # As first read, plus ours: so the host pins what it wrote, whatever the database says that it kept.
+        if name not in self._hashes:
+            self._hashes[name] = super().stream_hashes(name)
+        return self._hashes[name]
 
     def head(self) -> Head:
         # Nobody else can move it while we are the writer.
@@ -86,10 +101,15 @@ class SqlWriter(SqlReader):
             raise tampered(f"event {record.position} does not follow event {self.head().position}")
         self._connection.execute(_APPEND, record._asdict())
         self.move_head(record.head)
+        self._hashes.get(record.stream, []).append(record.hash)
 
     def move_head(self, head: Head) -> None:
         self._connection.execute(_MOVE_HEAD, {"new_position": head.position, "new_hash": head.hash})
         self._head = head
+
+    def note_worker(self, host: str, seen_at: int) -> None:
+        self._connection.execute(delete(workers).where(workers.c.host == host))
+        self._connection.execute(insert(workers).values(host=host, seen_at=seen_at))
 
     def mark_omitted(self, through: int) -> None:
         self._connection.execute(update(log_head).values(omitted_through=through))

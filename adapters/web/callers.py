@@ -24,6 +24,10 @@ class Caller:
         return self.site.operator.queries
 
 
+def bearer(request: Request) -> str:
+    return request.headers.get("authorization", "").partition(" ")[2].strip()
+
+
 def _admit(request: Request, *roles: Role) -> Caller:
     credential: Credential = request.state.credential
     if credential.role not in roles:
@@ -41,7 +45,13 @@ def _with_role(*roles: Role) -> Callable[[Request], Awaitable[Caller]]:
 
 async def _reviewer(request: Request) -> Operator:
     caller = _admit(request, "reviewer")
-    return caller.site.operator.acting_as(caller.credential.actor)
+    operator, signer = caller.site.operator, None
+    # A browser that was signed in by link is this host's own person, and signs with the host's key.
+    if operator.settings.is_shared and caller.credential.actor.startswith("reviewer:"):
+        from ..keys import token_key
+
+        signer = token_key(bearer(request))
+    return operator.acting_as(caller.credential.actor, signer)
 
 
 async def _proposer(request: Request) -> Session | Operator:

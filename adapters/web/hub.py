@@ -1,4 +1,4 @@
-"""One reader of the log for all subscribers. It polls the store, so it sees what any process writes."""
+"""One reader of the log for all subscribers. It reads the store itself, so it sees what any process writes."""
 
 import asyncio
 from bisect import bisect_right
@@ -11,12 +11,13 @@ from ...engine.queries import Queries
 
 _KEPT = 2_000
 _PAGE = 500
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.5
 
 
 class Hub:
     def __init__(self, journal: Journal) -> None:
         self.is_closed = False
+        self._store = journal.store
         self._queries = Queries(journal)
         with journal.read() as log:
             self.position = log.reader.head().position
@@ -37,7 +38,7 @@ class Hub:
                 self._recent, self.position = (self._recent + page)[-_KEPT:], page[-1].position
                 self._announce()
             if len(page) < _PAGE:
-                await asyncio.sleep(_POLL_SECONDS)
+                await asyncio.to_thread(self._store.wait, self.position, _POLL_SECONDS)
 
     async def after(self, position: int) -> list[Record]:
         """The next events, which may be none yet."""

@@ -14,10 +14,9 @@ from urllib.parse import urlsplit
 import uvicorn
 
 from ...engine.core.errors import BadInput, Failure, Refusal, SaysoError
-from ...engine.upkeep import catch_up
 from ..feed.webhooks import is_loopback
 from ..scheduling import Jobs
-from ..shadow.retention import prune_if_due
+from ..working import keep_working, schedule_upkeep
 from .app import build_app
 from .site import Site
 
@@ -111,7 +110,7 @@ def serve(site: Site, address: Address, announce: Callable[[str], None], warn: C
 
 
 def _schedule(jobs: Jobs, site: Site, base_url: str, stopping: threading.Event) -> None:
-    bench, delivering = site.operator.bench, set[str]()
+    delivering = set[str]()
 
     def follow_webhooks() -> None:
         names = set(site.webhooks.names())
@@ -122,10 +121,9 @@ def _schedule(jobs: Jobs, site: Site, base_url: str, stopping: threading.Event) 
         delivering.clear()
         delivering.update(names)
 
-    jobs.every(1, "expiries and dead claims", partial(catch_up, bench))
-    jobs.every(0.5, "requests", site.operator.worker.step)
+    schedule_upkeep(jobs, site.operator)
+    jobs.every(1, "requests", partial(keep_working, site.operator, stopping.is_set))
     jobs.every(1, "webhooks", follow_webhooks)
-    jobs.every(3_600, "retention", partial(prune_if_due, bench, site.operator.settings))
     jobs.every(86_400, "verifying the log", site.verify)
     for number, notifier in enumerate(site.notifiers, start=1):
         jobs.every(1, f"notification {number}", partial(notifier.notify, base_url))

@@ -1,6 +1,6 @@
 """Checking links of the hash chain."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..core.errors import Refusal, tampered
 from ..core.events import POLICY_STREAM
@@ -63,8 +63,12 @@ def check_anchor(reader: Reader, copy: HeadCopy | None) -> None:
         raise _restored(f"it ends at event {head.position}, but once reached event {copy.head.position}")
     if copy.head != head and head_at(reader, copy.head.position) != copy.head:
         raise _restored(f"event {copy.head.position} is not the one that was first written there")
-    if digest_of("".join(reader.stream_hashes(POLICY_STREAM)[: copy.policy_events])) != copy.policy_digest:
-        raise tampered("an event that allowed or removed a folder has been changed or dropped")
+    check_policy(reader.stream_hashes(POLICY_STREAM), copy)
+
+
+def check_policy(hashes: Sequence[str], copy: HeadCopy) -> None:
+    if digest_of("".join(hashes[: copy.policy_events])) != copy.policy_digest:
+        raise tampered("an event that set a folder, a rule or a key has been changed or dropped")
 
 
 def _restored(finding: str) -> Refusal:

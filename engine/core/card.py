@@ -36,6 +36,7 @@ _LEADS_TO: dict[type[events.Event], Status] = {
 
 
 _LEAVES_STATUS = (
+    events.CardEndorsed,
     events.Refused,
     events.SnapshotPruned,
     events.RunRequested,
@@ -45,11 +46,18 @@ _LEAVES_STATUS = (
 
 
 @dataclass(frozen=True)
+class Approval:
+    by: str
+    key: str | None  # that signed it, over this very card
+
+
+@dataclass(frozen=True)
 class Requested:
     """What was last asked of the process that handles the card."""
 
     kind: Literal["run"] | events.ChangeKind
     by: str
+    key: str | None
     position: int
     changes: JsonObject | None = None  # none if they have been erased
 
@@ -59,6 +67,10 @@ class Card:
     proposal: events.CardProposed
     position: int  # of its first event
     changed_at: int  # when its status last changed
+    digest: str = ""  # that event's hash
+    host_key: str | None = None  # that signed that event
+    host_is_silent: bool = False
+    approvals: tuple[Approval, ...] = ()
     status: Status = "pending"
     decided_by: str | None = None
     note: str = ""  # given with the approval or the rejection
@@ -120,18 +132,21 @@ def ends_request(event: events.CardEvent, kind: str, position: int) -> bool:
     return kind == "run" and type(event) in _LEADS_TO
 
 
-def evolve(card: Card, event: events.CardEvent, record: Record) -> Card:
+def evolve(card: Card, event: events.CardEvent, record: Record, key: str | None = None) -> Card:
+    """`key` is the one whose signature on the event has been verified."""
     actor = record.actor
+    if isinstance(event, events.Approving):
+        card = replace(card, approvals=(*card.approvals, Approval(actor, key if event.digest == card.digest else None)))
     if (status := status_after(card.status, event)) != card.status:
         card = replace(card, status=status, changed_at=record.time)
     if card.request and ends_request(event, card.request.kind, card.request.position):
         card = replace(card, request=None)
     match event:
         case events.RunRequested():
-            return replace(card, request=Requested("run", actor, record.position))
+            return replace(card, request=Requested("run", actor, key, record.position))
         case events.ChangeRequested():
             changes = None if event.attachments else event.changes
-            return replace(card, request=Requested(event.kind, actor, record.position, changes))
+            return replace(card, request=Requested(event.kind, actor, key, record.position, changes))
         case events.RequestAnswered():
             return replace(card, answers={**card.answers, event.request: event})
         case events.CardApproved(note=note) | events.CardRejected(reason=note):

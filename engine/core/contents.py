@@ -94,6 +94,14 @@ class Finding(Frozen):
     evidence: str
 
 
+class Requirement(Frozen):
+    reviewers: int = 1
+    not_own: bool = False  # whoever proposed it is not one of them
+
+    def __str__(self) -> str:
+        return f"{self.reviewers} reviewer{'s' * (self.reviewers > 1)}{', other than its proposer' * self.not_own}"
+
+
 class Origin(Frozen):
     """The host and store that prepared a card. It runs nowhere else."""
 

@@ -1,15 +1,29 @@
 """What may happen to a card next. Each function returns the event to record, or raises a refusal."""
 
+from dataclasses import replace
+
 from . import events
-from .card import Card, Status, can_become
+from .approvals import HostPolicy
+from .card import Approval, Card, Status, can_become
 from .contents import Origin, Runner
 from .errors import Refusal
 from .token import Moment
 
 
-def approve(card: Card, now: Moment, here: Origin, note: str, confirm: str | None) -> events.CardApproved:
+def approve(
+    card: Card, now: Moment, here: Origin, policy: HostPolicy, approval: Approval, note: str, confirm: str | None
+) -> events.Approving:
+    """`policy` is that of the card's host."""
     require(card.at(now), "approved")
-    _require_runnable_here(card, here)
+    # On a shared store, any host's card. One that came by import is nobody's.
+    _require_runnable_here(card, here.model_copy(update={"host": card.proposal.origin.host}) if card.host_key else here)
+    needs, before = policy.requirement_of(card), policy.reviewers(card)
+    if (person := policy.person(approval.by, approval.key)) is None:
+        raise untrusted(card, approval.key)
+    if needs.not_own and policy.is_proposer(card, approval):
+        raise Refusal("own_proposal", f"Card {card.id} is your own, and needs {needs}.", "Ask another reviewer.")
+    if person in before and len(before) < needs.reviewers:
+        raise Refusal("already_approved", f"You have approved card {card.id}, which needs {needs}.", "Ask another.")
     expected = card.preview.confirm
     if expected is not None and confirm != expected:
         raise Refusal(
@@ -17,7 +31,17 @@ def approve(card: Card, now: Moment, here: Origin, note: str, confirm: str | Non
             f"Approving card {card.id} needs its target typed: {expected}",
             f"Run: sayso approve {card.id} --confirm TARGET",
         )
-    return events.CardApproved(card=card.id, note=note)
+    kind = events.CardApproved if len({*before, person}) >= needs.reviewers else events.CardEndorsed
+    return kind(card=card.id, note=note, digest=card.digest if card.host_key else "")
+
+
+def untrusted(card: Card, key: str | None) -> Refusal:
+    host = card.proposal.origin.host
+    return Refusal(
+        "untrusted",
+        f"Card {card.id} runs on {host}, which has not pinned {f'the key {key}' if key else 'whoever asked'}.",
+        f"If that is a reviewer's, run this on {host}: sayso policy trust NAME KEY",
+    )
 
 
 def reject(card: Card, reason: str) -> events.CardRejected:
@@ -39,10 +63,19 @@ def require_ran(base: Card, dependant: str) -> None:
         )
 
 
-def claim(card: Card, now: Moment, here: Origin, runner: Runner) -> events.CardClaimed:
+def claim(card: Card, now: Moment, here: Origin, policy: HostPolicy, runner: Runner) -> events.CardClaimed:
+    now = replace(now, is_shared=False)
     if card.at(now).status != "approved":
         raise why_not(card.at(now))
     _require_runnable_here(card, here)
+    if policy.key not in (None, card.host_key):
+        raise Refusal("untrusted", f"Card {card.id} was not prepared by this host.", "See: sayso audit verify")
+    if (found := len(policy.reviewers(card))) < (needs := policy.requirement_of(card)).reviewers:
+        raise Refusal(
+            "untrusted",
+            f"Card {card.id} needs {needs}, and has {found} that this host accepts. Nothing was done.",
+            f"See: sayso policy. To have it decided afresh: sayso refresh {card.id}",
+        )
     return events.CardClaimed(card=card.id, runner=runner)
 
 

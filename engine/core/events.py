@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import ValidationError
 
-from .contents import Difference, FinalStatus, Origin, Outcome, Preview, Runner
+from .contents import Difference, FinalStatus, Origin, Outcome, Preview, Requirement, Runner
 from .errors import from_newer_release, tampered
 from .limits import MAX_PATHS_PER_CARD
 from .token import Token
@@ -18,6 +18,11 @@ DIRECT_STREAM = "direct"  # reads and refused proposals outside any conversation
 _CHANGES_IN_EVENT = 100
 
 
+class Signed(Frozen):
+    key: str
+    signature: str
+
+
 class Event(Frozen):
     type: ClassVar[str]
     version: ClassVar[int] = 1
@@ -25,6 +30,7 @@ class Event(Frozen):
     keeps_original: ClassVar[bool] = False
 
     attachments: dict[str, str] = {}  # digests, by name
+    signed: Signed | None = None  # on a shared store
 
     def abridge(self, data: dict[str, Any]) -> dict[str, Any]:
         """This event's data, less the bodies that only its original may hold."""
@@ -130,6 +136,8 @@ class CardProposed(CardEvent):
     token: Token
     origin: Origin
     proposed_by: str
+    proposer_key: str | None = None  # if a person proposed it, on a shared store
+    requires: Requirement = Requirement()
     reason: str = ""
     reason_by: str = ""
     key: str | None = None  # digest of the proposer's idempotency key
@@ -147,9 +155,19 @@ class CardProposed(CardEvent):
         return data | {"args": args, "work": {}, "preview": _abridged(data["preview"]) | {"subjects": ()}}
 
 
-class CardApproved(CardEvent):
-    type = "card.approved"
+class Approving(CardEvent):
+    digest: str = ""  # on a shared store: the hash of the event that proposed it
     note: str = ""
+
+
+class CardEndorsed(Approving):
+    """An approval, where more are needed."""
+
+    type = "card.endorsed"
+
+
+class CardApproved(Approving):
+    type = "card.approved"
 
 
 class CardRejected(CardEvent):
@@ -238,6 +256,33 @@ class FolderRemoved(FolderEvent):
     type = "folder.removed"
 
 
+class RuleAdded(Event):
+    type = "rule.added"
+    host: str
+    subject: str
+    requires: Requirement
+
+
+class RuleDropped(Event):
+    type = "rule.dropped"
+    host: str
+    subject: str
+
+
+class KeyEvent(Event):
+    host: str
+    name: str
+    key: str
+
+
+class KeyPinned(KeyEvent):
+    type = "key.pinned"
+
+
+class KeyUnpinned(KeyEvent):
+    type = "key.unpinned"
+
+
 class TokenCreated(Event):
     type = "token.created"
     name: str
@@ -276,6 +321,7 @@ EVENT_TYPES: dict[str, type[Event]] = {
         DecisionRefused,
         RunRefused,
         CardProposed,
+        CardEndorsed,
         CardApproved,
         CardRejected,
         CardSuperseded,
@@ -289,6 +335,10 @@ EVENT_TYPES: dict[str, type[Event]] = {
         SnapshotPruned,
         FolderAllowed,
         FolderRemoved,
+        RuleAdded,
+        RuleDropped,
+        KeyPinned,
+        KeyUnpinned,
         TokenCreated,
         TokenRevoked,
         AttachmentsErased,

@@ -17,6 +17,7 @@ class Moment:
     wall: int
     boot: str
     uptime: int
+    is_shared: bool = False  # `wall` is a database's, and the token may be another host's
 
 
 class Token(Frozen):
@@ -32,9 +33,10 @@ class Token(Frozen):
 
     def seconds_left(self, now: Moment) -> float:
         """The stricter clock wins. After a reboot or a step back, elapsed time is unknown, so none is left."""
-        if now.boot != self.boot or now.wall < self.issued_at - _CLOCK_SLACK:
+        if (now.boot != self.boot and not now.is_shared) or now.wall < self.issued_at - _CLOCK_SLACK:
             return 0
-        return max(0, min(self.expires_at - now.wall, self.expires_at_uptime - now.uptime)) / SECOND
+        by_uptime = [self.expires_at_uptime - now.uptime] if now.boot == self.boot else []
+        return max(0, min([self.expires_at - now.wall, *by_uptime])) / SECOND
 
     def is_dead(self, now: Moment) -> bool:
         return self.seconds_left(now) == 0

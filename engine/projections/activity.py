@@ -8,6 +8,7 @@ from .rows import ActivityRow, CardRow
 
 OUTCOMES = (
     "proposed",
+    "endorsed",
     "approved",
     "rejected",
     "superseded",
@@ -26,6 +27,10 @@ OUTCOMES = (
     "answered",
     "created",
     "revoked",
+    "added",
+    "dropped",
+    "pinned",
+    "unpinned",
 )
 _BOOKKEEPING = (
     events.CardClaimed,
@@ -52,7 +57,7 @@ def describe(record: Record, event: events.Event, card: CardRow | None) -> Activ
     match event:
         case events.CardProposed():
             return row._replace(message=event.preview.impact)
-        case events.CardApproved(note=text) | events.CardRejected(reason=text):
+        case events.Approving(note=text) | events.CardRejected(reason=text):
             return row._replace(message=text)
         case events.DecisionRefused():
             return row._replace(message=f"Could not {event.decision}: {event.message}")
@@ -73,6 +78,11 @@ def describe(record: Record, event: events.Event, card: CardRow | None) -> Activ
             return row._replace(action=name)
         case events.FolderEvent():
             return row._replace(action="allow", target=event.path, host=event.host)
+        case events.RuleAdded() | events.RuleDropped():
+            needs = f"needs {event.requires}" if isinstance(event, events.RuleAdded) else ""
+            return row._replace(target=event.subject, message=needs, host=event.host)
+        case events.KeyEvent():
+            return row._replace(target=event.name, message=event.key, host=event.host)
         case events.TokenCreated():
             return row._replace(target=event.name, message=f"with the role {event.role}")
         case events.TokenRevoked():

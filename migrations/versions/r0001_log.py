@@ -11,11 +11,13 @@ down_revision = None
 # On SQLite, only a plain INTEGER key is the row id, which saves an index.
 _POSITION = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
+# Ids are looked up by ranges, which must not depend on a locale.
+_TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 _APPEND_ONLY = "SELECT RAISE(ABORT, 'events are append-only')"
 
 
 def _texts(*names: str, nullable: bool = False) -> list[sa.Column[str]]:
-    return [sa.Column(name, sa.Text(), nullable=nullable) for name in names]
+    return [sa.Column(name, _TEXT, nullable=nullable) for name in names]
 
 
 def _numbers(*names: str) -> list[sa.Column[int]]:
@@ -42,7 +44,10 @@ def upgrade() -> None:
         *_texts("hash"),
     )
     op.bulk_insert(head, [{"store": secrets.token_hex(8), "position": 0, "omitted_through": 0, "hash": "0" * 64}])
+    op.create_table("workers", sa.Column("host", sa.Text(), primary_key=True), *_numbers("seen_at"))
     _create_projections()
+    if op.get_bind().dialect.name == "postgresql":
+        _create_postgresql_triggers()
     if op.get_bind().dialect.name == "sqlite":
         op.execute(f"CREATE TRIGGER events_no_update BEFORE UPDATE ON events BEGIN {_APPEND_ONLY}; END")
         op.execute(f"CREATE TRIGGER events_no_delete BEFORE DELETE ON events BEGIN {_APPEND_ONLY}; END")
@@ -82,3 +87,14 @@ def _create_projections() -> None:
         op.create_index(f"cards_by_{column}", "cards", [column])
     for column in ("card", "plan", "action"):
         op.create_index(f"activity_by_{column}", "activity", [column])
+
+
+def _create_postgresql_triggers() -> None:
+    for name, body in (
+        ("refuse", "RAISE EXCEPTION 'events are append-only'"),
+        ("announce", "PERFORM pg_notify('sayso', NEW.position::text); RETURN NULL"),
+    ):
+        op.execute(f"CREATE FUNCTION sayso_{name}() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {body}; END $$")
+    op.execute("CREATE TRIGGER events_no_change BEFORE UPDATE OR DELETE ON events EXECUTE FUNCTION sayso_refuse()")
+    op.execute("CREATE TRIGGER events_no_truncate BEFORE TRUNCATE ON events EXECUTE FUNCTION sayso_refuse()")
+    op.execute("CREATE TRIGGER head_moved AFTER UPDATE ON log_head FOR EACH ROW EXECUTE FUNCTION sayso_announce()")

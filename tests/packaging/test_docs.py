@@ -52,7 +52,9 @@ def test_every_event_is_described_with_its_fields():
             for line in page("events.md").splitlines()
             if f"`{name}`" in line.partition(" | ")[0] and line.startswith("|")
         ]
-        assert [field for field in kind.model_fields.keys() - {"card", "attachments"} if f"`{field}`" not in row] == []
+        assert [
+            field for field in kind.model_fields.keys() - {"card", "attachments", "signed"} if f"`{field}`" not in row
+        ] == []
 
 
 def test_every_error_code_is_listed():

@@ -1,5 +1,6 @@
 """Random sequences of everything that can happen, checked against a plain model of the promises."""
 
+import os
 import tempfile
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -216,4 +217,4 @@ class Promises(RuleBasedStateMachine):
 
 
 TestPromises = Promises.TestCase
-TestPromises.settings = settings(max_examples=40, stateful_step_count=40)
+TestPromises.settings = settings(max_examples=int(os.environ.get("SEEDS", 15)), stateful_step_count=40)

@@ -6,6 +6,8 @@ from freezegun import freeze_time
 
 from sayso.adapters.settings import load_settings
 from sayso.engine.core import decisions
+from sayso.engine.core.approvals import HostPolicy
+from sayso.engine.core.card import Approval
 from sayso.engine.drafting import Request
 from sayso.engine.executor import Executor
 from sayso.engine.proposals import Proposals
@@ -108,4 +110,6 @@ def test_approving_checks_the_deadline_itself(world):
     card = world.propose("tally")
     world.clock.wait(300)
     with refused("expired"):
-        decisions.approve(card, world.clock(), world.operator.bench.origin, "", None)
+        decisions.approve(
+            card, world.clock(), world.operator.bench.origin, HostPolicy(), Approval("user:you", None), "", None
+        )

@@ -104,8 +104,10 @@ def test_an_effect_that_breaks_off_is_unknown_and_is_not_retried(world, error):
     assert witness.lines() == ["ran"]
 
 
-@pytest.mark.parametrize("action", ["tally", "trash", "move"])
-def test_sigkill_at_every_line_of_a_run(action):
+@pytest.mark.parametrize(("action", "on_postgres"), [("tally", True), ("trash", False), ("move", False)])
+def test_sigkill_at_every_line_of_a_run(request, action, on_postgres):
+    if on_postgres:
+        request.getfixturevalue("shared")
     done = subprocess.run(python("from support.crashes import main; main()", action), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     results = json.loads(done.stdout)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from sayso.adapters.wiring import silent
@@ -78,7 +80,7 @@ def test_a_rejection_forged_into_an_approval_does_not_run(world):
     world.propose("tally")
     world.forge(3, type="card.approved", data=f'{{"card":"{card.id}","note":""}}')
     world.tamper("UPDATE cards SET status = 'approved' WHERE id = ?", card.id)
-    assert attempt(world, card) == "log_tampered"
+    assert attempt(world, card) == ("untrusted" if world.settings.is_shared else "log_tampered")
     assert witness.lines() == []
 
 
@@ -124,8 +126,13 @@ def test_an_older_database_rearms_no_token(world, head_removed):
     copy = world.backup()
     world.run(card)
     world.restore(copy)
+    if head_removed and world.settings.is_shared:
+        # It is then like a host that has just joined, and only its own memory of the token stops it.
+        Path(world.settings.head_file).unlink()
+        assert (attempt(world, card), witness.lines()) == ("token_used", ["ran"])
+        return
     if head_removed:
-        (world.root / "state/head.json").unlink()
+        Path(world.settings.head_file).unlink()
     # No amount of other activity may paper over the gap.
     for _ in range(5):
         with refused("log_tampered"):
@@ -141,7 +148,7 @@ def test_an_older_database_rearms_no_token(world, head_removed):
 
 def test_a_different_history_of_the_same_length_is_noticed(world):
     card = world.propose("tally")
-    head_file = world.root / "state/head.json"
+    head_file = Path(world.settings.head_file)
     fork, head_at_fork = world.backup(), head_file.read_text()
     world.review.approve(card.id)
     with_approval = world.backup()
@@ -153,7 +160,7 @@ def test_a_different_history_of_the_same_length_is_noticed(world):
 
 
 def test_a_head_copy_that_lags_is_no_fault(world):
-    head_file = world.root / "state/head.json"
+    head_file = Path(world.settings.head_file)
     earlier = head_file.read_text()
     card = world.approved("tally")
     head_file.write_text(earlier)
@@ -194,6 +201,7 @@ def test_commands_that_only_look_warn_of_a_log_that_lost_events(world, cli):
         assert "once reached event 6" in cli(command).err
 
 
+@pytest.mark.sqlite_only("PostgreSQL enforces the types of columns")
 def test_a_damaged_projection_row_names_its_repair(world, cli):
     world.propose("tally")
     world.tamper("UPDATE tokens SET expires_at = 'soon'")

@@ -1,10 +1,13 @@
 """What any store must do. Only the `Store` port is used, so another database is one more fixture parameter."""
 
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from functools import partial
 
 import pytest
 
+from sayso.adapters.store.postgres import PostgresStore
 from sayso.adapters.store.sqlite import SqliteStore
 from sayso.engine.audit.chain import chain_after
 from sayso.engine.core.record import Head, Record
@@ -12,10 +15,17 @@ from sayso.engine.projections.rows import ActivityFilter, ActivityRow, CardRow, 
 from support.world import refused
 
 
-@pytest.fixture(params=["sqlite"])
+@pytest.fixture(params=["sqlite", "postgres"])
 def connect(request, scratch):
     """Opens one more connection to the same, initially empty, store."""
-    opener = {"sqlite": lambda: SqliteStore(str(scratch / "100% log?.db"))}[request.param]
+    opener = partial(SqliteStore, str(scratch / "100% log?.db"))
+    if request.param == "postgres":
+        url = request.getfixturevalue("shared")
+
+        def opener():
+            # With a lock folder of its own, like a host of its own.
+            return PostgresStore(url, tempfile.mkdtemp())
+
     with ExitStack() as stack:
         yield lambda: stack.enter_context(closing(opener()))
 
@@ -91,9 +101,9 @@ def test_a_reader_sees_one_state_throughout(store, connect):
         assert (reader.head(), len(list(reader.records()))) == (head, 1)
 
 
-@pytest.mark.parametrize("shared", [True, False])
-def test_concurrent_writers_make_one_gapless_chain(connect, shared):
-    one = connect() if shared else None
+@pytest.mark.parametrize("one_connection", [True, False])
+def test_concurrent_writers_make_one_gapless_chain(connect, one_connection):
+    one = connect() if one_connection else None
 
     def write(_):
         store = one or connect()

@@ -14,9 +14,10 @@ from support.world import World
 
 def _is_traced(code):
     file = code.co_filename
-    return file.endswith(("engine/executor.py", "effects/files.py", "effects/trash.py", "plat_other.py")) or (
-        file.endswith("engine/journal.py") and code.co_name == "write"
-    )
+    # The lines around the effect are the same for every action, so only one goes through them.
+    if sys.argv[1] == "tally":
+        return file.endswith("engine/executor.py") or (file.endswith("engine/journal.py") and code.co_name == "write")
+    return file.endswith(("effects/files.py", "effects/trash.py", "plat_other.py")) or code.co_name == "_run_card"
 
 
 def _run_until_line(world, card, last):
@@ -79,6 +80,8 @@ def _round(world, action, number):
 def main():
     endings, seen = set(), set()
     with World(Path.home().parent) as world:
+        # Or each child would build the same schemas again.
+        world.do("trash", paths=[world.file("warm-up")])
         for number in count(1):
             ending, state = _round(world, sys.argv[1], number)
             if ending == 0:

@@ -17,7 +17,7 @@ from sayso.engine.core.errors import SaysoError
 from sayso.engine.core.record import Record
 from sayso.engine.core.token import SECOND, Moment
 from sayso.engine.drafting import Request
-from support import witness
+from support import postgres, witness
 
 # Put together here, so that no scanner takes this file for a leak.
 SECRET = "ghp_" + "a1B2" * 9
@@ -161,6 +161,11 @@ class World:
             return compare(log.projections, rebuilt)
 
     def tamper(self, statement, *values):
+        if self.settings.is_shared:
+            with postgres.connect(self.settings.database_url) as connection:
+                connection.execute("ALTER TABLE events DISABLE TRIGGER USER")
+                assert connection.execute(statement.replace("?", "%s"), values).rowcount
+            return
         with closing(sqlite3.connect(self.database)) as connection, connection:
             for trigger in TRIGGERS:
                 connection.execute(f"DROP TRIGGER IF EXISTS {trigger}")
@@ -175,12 +180,17 @@ class World:
         self.tamper(f"UPDATE events SET {columns} WHERE position = ?", *forged, position)
 
     def backup(self):
+        if self.settings.is_shared:
+            return postgres.dump(self.settings.database_url)
         self.close()
         copy = self.database.read_bytes()
         self.open()
         return copy
 
     def restore(self, copy):
+        if self.settings.is_shared:
+            postgres.load(self.settings.database_url, copy)
+            return
         self.close()
         self.database.write_bytes(copy)
         self.open()

@@ -228,5 +228,8 @@ def accept(as_json: JsonFlag = False) -> None:
             say(f"Expired, as they may have run since the backup: {some(accepted.expired, len(accepted.expired))}")
         show_allowed(folders)
 
-    payload = accepted.gap.model_dump(exclude={"attachments"}) | {"expired": accepted.expired, "allowed": folders}
+    payload = accepted.gap.model_dump(exclude={"attachments", "signed"}) | {
+        "expired": accepted.expired,
+        "allowed": folders,
+    }
     finish(as_json, payload, show)

@@ -18,7 +18,7 @@ from .tools import ReasonOption
 
 
 def _report(operator: Operator, cards: Sequence[Card], as_json: bool, error: SaysoError | None = None) -> None:
-    now = operator.bench.journal.clock()
+    now = operator.bench.journal.now()
     finish(as_json, cards_json(cards), lambda: (show_cards(cards, now), show_next_step(cards)), error)
 
 
@@ -73,7 +73,7 @@ def approve(
     with connected() as operator:
         approved = operator.review.approve(card, note=note, confirm=confirm)
         _report(operator, [approved], as_json)
-    if not as_json:
+    if not as_json and approved.status == "approved":
         say()
         say(f"Approved, not yet run. Next: sayso run {approved.plan}")
 
@@ -129,7 +129,7 @@ def run(wanted: AnyId, as_json: JsonFlag = False) -> None:
     """Run a plan's approved cards in order, or one card."""
     with connected() as operator:
         report = operator.executor.run(wanted)
-        now = operator.bench.journal.clock()
+        now = operator.bench.journal.now()
     finish(as_json, run_json(report), lambda: show_run(report, now), report.error)
 
 

@@ -28,7 +28,7 @@ class _Walkthrough:
         self._agent = agent
         self._folder = folder
         self._asks = asks
-        self._clock = operator.bench.journal.clock
+        self._clock = operator.bench.journal.now
         self._step = 0
 
     def walk(self, pid: int) -> Json:

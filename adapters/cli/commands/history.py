@@ -47,14 +47,14 @@ def activity(
             say("No activity to show.")
         if more:
             say((f"There is more before this. To see it, add: --before {rows[0].position}", "dim"))
-        show_activity(rows)
+        show_activity(rows, hosts=operator.settings.is_shared)
 
     finish(as_json, {"activity": [activity_json(row) for row in rows], "more": more}, show)
 
 
-def show_activity(rows: Sequence[ActivityRow]) -> None:
+def show_activity(rows: Sequence[ActivityRow], *, hosts: bool = False) -> None:
     for row in rows:
-        what = f"  {row.action}{f' {row.card}' if row.card else ''} "
+        what = f"  {row.action}{f' {row.card}' if row.card else ''}{f' on {row.host}' if hosts and row.host else ''} "
         say(
             (local_time(row.time), "dim"),
             f"  {row.actor}",
@@ -63,7 +63,9 @@ def show_activity(rows: Sequence[ActivityRow]) -> None:
             f"  {row.target}".rstrip(),
         )
         # After a decision, the message is the person's own words.
-        message = f'"{row.message}"' if row.message and row.outcome in ("approved", "rejected") else row.message
+        message = (
+            f'"{row.message}"' if row.message and row.outcome in ("endorsed", "approved", "rejected") else row.message
+        )
         for detail in filter(None, (message, before_and_after(*figures_of(row)))):
             say((detail, "dim"), margin=BODY)
 

@@ -24,7 +24,7 @@ class Sitting:
 
     def __init__(self, operator: Operator) -> None:
         self._operator = operator
-        self._clock = operator.bench.journal.clock
+        self._clock = operator.bench.journal.now
         self.problem: SaysoError | None = None  # of a run that the person asked for
 
     def go_through(self, cards: list[Card]) -> None:

@@ -78,12 +78,19 @@ def create_token(
     """Make a token. It is shown once, and only its hash is kept."""
     with connected() as operator:
         secret = _credentials(operator).create(name, role)
+    key = None
+    if role == "reviewer" and operator.settings.is_shared:
+        from ...keys import token_key
+
+        key = token_key(secret).key
 
     def show() -> None:
         say(f"Keep this token safe. It acts as {role}:{name}, and is not shown again.", error=True)
         say(secret)
+        if key:
+            say(f"On each host that should obey it: sayso policy trust {name} {key}", error=True)
 
-    finish(as_json, {"token": secret, "name": name, "role": role}, show)
+    finish(as_json, {"token": secret, "name": name, "role": role, "key": key}, show)
 
 
 @token.command("list")

@@ -61,7 +61,7 @@ KeyOption = Annotated[str | None, typer.Option("--key", help="Proposing again wi
 def propose(requests: Sequence[Request], plan_id: str | None, title: str | None, as_json: bool) -> None:
     with connected() as operator:
         results = operator.proposals.propose(requests, plan=plan_id, title=title or "")
-        now = operator.bench.journal.clock()
+        now = operator.bench.journal.now()
     cards = [each for each in results if isinstance(each, Card)]
 
     def show() -> None:

@@ -119,6 +119,8 @@ def activity(request: Request, caller: Onlooker, wanted: WantedActivity) -> Resp
         "filters": request.query_params,
         "outcomes": OUTCOMES,
         "fault": fault,
+        "is_shared": site.operator.settings.is_shared,
+        "hosts": caller.queries.hosts(),
         "verification": site.verification,
         "trashed": [item for item in reversed(trashed) if item.state == "in_trash"],
         "more_trashed": more_trashed,

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from ...credentials import BROWSER_SECONDS, cookie_for
-from ..callers import Onlooker
+from ..callers import Onlooker, bearer
 from ..gate import SIGN_IN, cookie_name, unauthorized
 from ..responses import answer
 from ..site import Site
@@ -35,16 +35,12 @@ def sign_in_by_link(request: Request, code: str = "") -> Response:
 
 @router.post(SIGN_IN)
 def sign_in_by_token(request: Request, caller: Onlooker) -> Response:
-    return _with_cookie(request, answer({}), _bearer(request))
-
-
-def _bearer(request: Request) -> str:
-    return request.headers["authorization"].partition(" ")[2].strip()
+    return _with_cookie(request, answer({}), bearer(request))
 
 
 @router.post("/sign-out")
 def sign_out(request: Request, caller: Onlooker) -> Response:
-    caller.site.credentials.end_cookie(_bearer(request))
+    caller.site.credentials.end_cookie(bearer(request))
     # One that a link made exists only for this browser.
     if caller.credential.expires_at:
         caller.site.credentials.revoke(caller.credential.name)

@@ -1,0 +1,204 @@
+"""The store on PostgreSQL, which many hosts share."""
+
+import os
+import threading
+import time
+from collections.abc import Generator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+import psycopg
+from filelock import FileLock, Timeout
+from psycopg.conninfo import conninfo_to_dict
+from sqlalchemy import Connection, NullPool, create_engine, select
+from sqlalchemy.exc import DBAPIError
+
+from ...engine.core.errors import BadInput, Failure, SaysoError, tampered
+from . import migrate
+from .tables import REVISION, log_head
+from .transaction import SqlReader, SqlWriter
+
+TRIGGERS = ("events_no_change", "events_no_truncate")
+_WAIT_SECONDS = 30
+_MIGRATION_LOCK = 0x5A150
+_NOW = "SELECT (extract(epoch FROM pg_catalog.clock_timestamp()) * 1000000)::bigint"
+_SESSION = f"SET synchronous_commit = on; SET lock_timeout = '{_WAIT_SECONDS}s'"
+# A host that freezes while it holds the head must not stop all the others for good.
+_BEGIN_WRITING = """BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '20s';
+SELECT 1 FROM log_head FOR UPDATE"""
+_BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+
+
+class PostgresReader(SqlReader):
+    def time(self) -> int | None:
+        return self._connection.exec_driver_sql(_NOW).scalar_one()
+
+
+class _Writer(PostgresReader, SqlWriter):
+    pass
+
+
+class PostgresStore:
+    """Safe to share between threads: they take turns on one connection, which is made again if it is lost."""
+
+    def __init__(self, url: str, lock_folder: str, wait_seconds: float = _WAIT_SECONDS) -> None:
+        try:
+            given: dict[str, Any] = conninfo_to_dict(url)
+        except psycopg.Error:
+            # Not chained, and not quoted: it holds the password.
+            hint = "Write it like postgresql://USER:PASSWORD@HOST/DATABASE, with any @, / or % in those encoded."
+            raise BadInput("bad_setting", "database_url is not a PostgreSQL URL.", hint) from None
+        timeouts = {
+            "connect_timeout": 10,
+            "tcp_user_timeout": 30_000,
+            "keepalives_idle": 30,
+            "application_name": "sayso",
+        }
+        self._options: dict[str, Any] = timeouts | given | {"client_encoding": "utf8"}
+        self.place = f"{given.get('dbname', 'the database')} on {given.get('host', 'this machine')}"
+        self._wait_seconds = wait_seconds
+        self._turn = threading.Lock()
+        # This keeps the host's copy of the head in commit order.
+        self._write_lock = FileLock(os.path.join(lock_folder, "shared-store"), wait_seconds, 0o600, poll_interval=0.002)
+        self._engine = create_engine("postgresql+psycopg://", creator=self._connect, poolclass=NullPool)
+        self._news, self._announced = threading.Condition(), 0
+        self._woken: dict[int, int] = {}  # by thread, where it last waited
+        self._listener: threading.Thread | None = None
+        self._is_closed = False
+        with self._explaining(), ExitStack() as on_error:
+            self._connection = on_error.enter_context(self._engine.connect())
+            self.id = self._open()
+            on_error.pop_all()
+
+    def _connect(self) -> psycopg.Connection[Any]:
+        connection = psycopg.connect(autocommit=True, **self._options)
+        connection.execute(_SESSION.encode())
+        return connection
+
+    def _open(self) -> str:
+        execute = self._connection.exec_driver_sql
+        if self._revision() != REVISION:
+            execute(f"BEGIN; SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+            if self._revision() != REVISION:
+                migrate.upgrade(self._connection)
+            self._connection.commit()
+        store = self._connection.scalar(select(log_head.c.store))
+        self._connection.rollback()
+        if store is None:
+            raise tampered("its head is missing")
+        return store
+
+    def _revision(self) -> str | None:
+        tables = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
+        return migrate.revision_of(
+            self._connection, self._connection.exec_driver_sql(tables).scalars().all(), self.place
+        )
+
+    @contextmanager
+    def reading(self) -> Generator[SqlReader]:
+        with self._explaining(), self._turn, self._transaction(_BEGIN_READING) as connection:
+            yield PostgresReader(connection)
+
+    @contextmanager
+    def writing(self) -> Generator[SqlWriter]:
+        with self._explaining(), self._turn, self._write_lock, self._transaction(_BEGIN_WRITING) as connection:
+            yield _Writer(connection)
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Generator[Connection]:
+        try:
+            self._begin(begin)
+            yield self._connection
+        finally:
+            with suppress(DBAPIError):
+                self._connection.rollback()
+
+    def _begin(self, statement: str) -> None:
+        """Nothing has been done yet, so a server that is restarting can safely be waited for."""
+        deadline = time.monotonic() + self._wait_seconds
+        while True:
+            try:
+                self._connection.exec_driver_sql(statement)
+                return
+            except DBAPIError as error:
+                if not _is_lost(error.orig) or time.monotonic() > deadline or self._is_closed:
+                    raise
+                self._connection.invalidate()
+                self._connection.rollback()
+                time.sleep(0.1)
+
+    def wait(self, position: int, seconds: float) -> None:
+        with self._news:
+            if self._listener is None:
+                self._listener = threading.Thread(target=self._listen, daemon=True)
+                self._listener.start()
+            is_news = self._news.wait_for(lambda: self._announced > position or self._is_closed, seconds)
+            # A notification is only a hint. A false one must not keep a waiter spinning.
+            if is_news and self._woken.get(threading.get_ident()) == position:
+                self._announced = position
+            self._woken[threading.get_ident()] = position
+
+    def _listen(self) -> None:
+        while not self._is_closed:
+            with suppress(psycopg.Error, ValueError), self._connect() as connection:
+                connection.execute("LISTEN sayso")
+                while not self._is_closed:
+                    for notice in connection.notifies(timeout=0.5):
+                        with self._news:
+                            self._announced = int(notice.payload)
+                            self._news.notify_all()
+            time.sleep(0.2)
+
+    def scrub(self) -> bool:
+        with self._explaining(), self._turn, self._transaction("VACUUM attachments"):
+            return True
+
+    def faults(self) -> list[str]:
+        with self.reading():
+            execute = self._connection.exec_driver_sql
+            query = "SELECT tgname FROM pg_trigger WHERE tgrelid = 'events'::regclass AND tgenabled <> 'D'"
+            triggers = execute(query).scalars().all()
+            found = [] if execute("SHOW fsync").scalar() == "on" else ["fsync is off, so a power cut can lose events"]
+        return found + [f"the append-only trigger {name} is gone" for name in TRIGGERS if name not in triggers]
+
+    def close(self) -> None:
+        with self._news:
+            self._is_closed = True
+            self._news.notify_all()
+        with self._turn, suppress(DBAPIError):
+            self._connection.close()
+
+    @contextmanager
+    def _explaining(self) -> Generator[None]:
+        try:
+            yield
+        except Timeout as error:
+            raise _busy(self.place) from error
+        except DBAPIError as error:
+            raise _explain(error.orig, self.place) from None
+
+
+def _is_lost(error: BaseException | None) -> bool:
+    state: str | None = getattr(error, "sqlstate", None)
+    return isinstance(error, psycopg.OperationalError) and (state is None or state.startswith(("08", "57P")))
+
+
+def _busy(place: str) -> Failure:
+    return Failure("store_busy", f"Another program is keeping {place} locked.", "Wait for it, and try again.")
+
+
+def _explain(error: BaseException | None, place: str) -> SaysoError:
+    state, cause = getattr(error, "sqlstate", None) or "", str(error).partition("\n")[0]
+    if _is_lost(error) or state == "25P03":
+        hint = "Check that it is running, and database_url. To see what was recorded: sayso activity"
+        return Failure("store_unreachable", f"Cannot reach {place} ({cause}).", hint).redacted()
+    if state.startswith(("55P03", "40")):
+        return _busy(place)
+    if state.startswith("23"):
+        return tampered(f"it already holds a row that should come next ({cause})")
+    if state == "53100":
+        return Failure("disk_full", f"The disk of {place} is full.", "Free some space there and try again.")
+    if state.startswith(("42501", "25006", "3F000", "22P05")):
+        hint = "Use a UTF-8 database that this role owns, on the primary server."
+        return Failure("store_unwritable", f"Cannot write to {place} ({cause}).", hint)
+    return Failure("store_corrupt", f"{place} is damaged ({cause}).", "Restore a backup, then run: sayso audit accept")

@@ -1,0 +1,47 @@
+"""A host's rules for who must approve a card. They can only ask for more than one approval by anyone."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from .card import Approval, Card
+from .contents import Requirement
+
+EVERYTHING = "all"  # as a rule's subject; the others are `action:NAME` and `risk:NAME`
+
+
+def strictest(requirements: Iterable[Requirement]) -> Requirement:
+    found = [Requirement(), *requirements]
+    return Requirement(reviewers=max(each.reviewers for each in found), not_own=any(each.not_own for each in found))
+
+
+@dataclass
+class HostPolicy:
+    key: str | None = None  # the host's own; none where the store is not shared, and nothing is signed
+    folders: dict[str, None] = field(default_factory=dict[str, None])
+    rules: dict[str, Requirement] = field(default_factory=dict[str, Requirement])
+    trusted: dict[str, str] = field(default_factory=dict[str, str])  # each pinned key, and whose it is
+
+    def requirement(self, action: str, risks: Iterable[str]) -> Requirement:
+        subjects = (EVERYTHING, f"action:{action}", *(f"risk:{risk}" for risk in risks))
+        return strictest(self.rules[subject] for subject in subjects if subject in self.rules)
+
+    def requirement_of(self, card: Card) -> Requirement:
+        """What it was prepared under still holds, even if that rule has been dropped."""
+        proposal = card.proposal
+        return strictest([proposal.requires, self.requirement(proposal.action, proposal.preview.risks)])
+
+    def person(self, actor: str, key: str | None) -> str | None:
+        """Who that is, or None for a stranger. On a shared store an actor's name proves nothing."""
+        if self.key is None:
+            return actor
+        return self.trusted.get(key or "") or (self.key if key == self.key else None)
+
+    def is_proposer(self, card: Card, approval: Approval) -> bool:
+        proposer = self.person(card.proposal.proposed_by, card.proposal.proposer_key)
+        return proposer is not None and proposer == self.person(approval.by, approval.key)
+
+    def reviewers(self, card: Card) -> Mapping[str, Approval]:
+        """The approvals that count, by person."""
+        not_own = self.requirement_of(card).not_own
+        counted = (each for each in card.approvals if not (not_own and self.is_proposer(card, each)))
+        return {person: each for each in counted if (person := self.person(each.by, each.key))}

@@ -1,0 +1,73 @@
+"""Several hosts on one database. Each has a state folder and a name of its own."""
+
+import os
+import subprocess
+from contextlib import ExitStack
+
+from sayso.adapters.clock import system_clock
+from sayso.adapters.settings import load_settings
+from sayso.adapters.wiring import open_operator
+from sayso.engine.drafting import Request
+from sayso.engine.rules import Rules
+from support.cli import SAYSO
+
+# It notes, outside Sayso, each time that it runs and in whose process.
+MODULE = """
+import os, time
+from sayso import action
+
+@action
+def mark(label: str, hold: bool = False):
+    with open(os.path.expanduser("~/marks"), "a") as file:
+        print(label, os.environ.get("SAYSO_HOST_NAME"), file=file)
+    while hold and not os.path.exists(os.path.expanduser("~/release")):
+        time.sleep(0.01)
+"""
+
+
+class Host:
+    def __init__(self, team, name, clock):
+        self.name, self._team = name, team
+        own = {"SAYSO_HOME": str(team.root / name), "SAYSO_HOST_NAME": name, "SAYSO_MODULES": str(team.module)}
+        self.env = os.environ | own
+        self.operator = team.enter_context(open_operator(load_settings(self.env), clock=clock))
+        self.review, self.journal, self.rules = (
+            self.operator.review,
+            self.operator.bench.journal,
+            Rules(self.operator.bench),
+        )
+        self.key, self.card, self.run = (
+            self.journal.reviewer_key,
+            self.operator.queries.card,
+            self.operator.executor.run,
+        )
+
+    def trust(self, *others):
+        for other in others:
+            self.rules.trust(other.name, other.key)
+
+    def propose(self, action="mark", plan=None, **args):
+        return self.operator.proposals.propose([Request(action, args)], plan=plan)[0]
+
+    def approve_and_run(self, card):
+        self.review.approve(card.id)
+        return self.run(card.id)
+
+    def start_worker(self):
+        worker = self._team.enter_context(subprocess.Popen([*SAYSO, "worker"], env=self.env))
+        self._team.callback(worker.kill)
+        return worker
+
+
+class Team(ExitStack):
+    def __init__(self, root):
+        super().__init__()
+        self.root, self.module = root, root / "marking.py"
+        self.module.write_text(MODULE)
+
+    def host(self, name, clock=system_clock):
+        return Host(self, name, clock)
+
+    def marks(self):
+        path = self.root / "home/marks"
+        return [tuple(line.split()) for line in path.read_text().splitlines()] if path.exists() else []
