@@ -4,8 +4,6 @@ import sys
 import time
 from functools import cache
 
-import psutil
-
 from ..engine.core.token import Moment
 
 
@@ -15,6 +13,8 @@ def boot_id() -> str:
         with open("/proc/sys/kernel/random/boot_id") as file:
             return file.read().strip()
     except OSError:
+        import psutil
+
         # This moves when the clock is stepped, which expires tokens early: the safe way to be wrong.
         return str(round(psutil.boot_time() / 60))
 

@@ -1,18 +1,20 @@
 """The JSON that programs receive. Keys may be added, never renamed or dropped."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..engine.core.card import Card
 from ..engine.core.errors import SaysoError
 from ..engine.core.wording import timestamp
-from ..engine.executor import RunReport
 from ..engine.ports import Reading
 from ..engine.projections.activity import figures_of
 from ..engine.projections.rows import ActivityRow
 from ..engine.queries import PlanSummary
-from ..engine.turns import Tool
-from .inspect.files.trashed import Trashed
+
+if TYPE_CHECKING:
+    from ..engine.executor import RunReport
+    from ..engine.turns import Tool
+    from .inspect.files.trashed import Trashed
 
 Json = dict[str, Any]
 
@@ -38,6 +40,8 @@ def card_json(card: Card) -> Json:
         "dropped": card.dropped or None,
         "differences": [difference.model_dump() for difference in proposal.differences],
         "host": proposal.origin.host,
+        "undone_by": card.undone_by,
+        "unverified": card.is_unverified,
         "host_is_silent": card.host_is_silent,
         "requires": proposal.requires.model_dump(),
         "approved_by": [each.by for each in card.approvals],
@@ -87,20 +91,20 @@ def proposed_json(results: Sequence[Card | Reading]) -> Json:
     return view | ({"result": readings[-1], "results": readings} if readings else {})
 
 
-def run_json(report: RunReport) -> Json:
+def run_json(report: "RunReport") -> Json:
     return cards_json(report.cards) | {"requested": report.requested}
 
 
-def tool_json(tool: Tool) -> Json:
+def tool_json(tool: "Tool") -> Json:
     kind = "action" if tool.is_action else "read"
     return {"name": tool.name, "kind": kind, "summary": tool.summary, "arguments": tool.arguments.model_json_schema()}
 
 
-def trash_json(items: Sequence[Trashed], more: bool) -> Json:
+def trash_json(items: Sequence["Trashed"], more: bool) -> Json:
     return {"items": [*map(_trashed_json, items)], "more": more}
 
 
-def _trashed_json(item: Trashed) -> Json:
+def _trashed_json(item: "Trashed") -> Json:
     return {
         "path": item.landed.source,
         "location": item.landed.location,

@@ -1,20 +1,17 @@
 """The one place that joins the engine to the outside. An agent and an operator have separate builders."""
 
-import getpass
 import os
 from collections.abc import Generator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
 from ..engine.core.contents import FinalStatus, Outcome
-from ..engine.core.errors import BadInput
 from ..engine.core.values import JsonObject
 from ..engine.executor import Executor
 from ..engine.folders import Folders
-from ..engine.journal import Journal
-from ..engine.ports import Catalogue, Clock, Context, Effect, Progress, Store
+from ..engine.ports import Catalogue, Clock, Context, Effect, Progress
 from ..engine.proposals import Proposals
 from ..engine.queries import Queries
 from ..engine.reads import Reads
@@ -26,15 +23,14 @@ from ..engine.workbench import Workbench
 from ..engine.worker import Worker
 from .catalogue import Tools
 from .clock import system_clock
-from .home import build_denylist, make_home
+from .denied import build_denylist
 from .host import LocalHost
 from .inspect.by_work import by_work
 from .inspect.functions.defining import Definition
 from .inspect.functions.preparing import Functions
+from .journals import host_name, on_host, open_journal, person
 from .settings import Settings
 from .shadow.retention import prune_if_due
-from .store.head_file import HeadFile
-from .store.sqlite import SqliteStore
 
 if TYPE_CHECKING:
     from .mcp.upstream import Upstream
@@ -61,27 +57,18 @@ class Operator:
         return _operator(self.bench.acting_as(actor, signer), self.settings, self.tools, self.effects)
 
     def session(self, actor: str) -> Session:
-        return Session(self.bench.acting_as(actor))
+        return Session(self._agents_bench(actor))
 
     def agent(self, name: str) -> AgentHandle:
         """For a turn that this person asks for."""
-        return AgentHandle(self.bench.acting_as(f"agent:{name}"), self.bench.journal.actor)
+        return AgentHandle(self._agents_bench(f"agent:{name}"), self.bench.journal.actor)
+
+    def _agents_bench(self, actor: str) -> Workbench:
+        return self.bench.acting_as(on_host(actor, self.settings))
 
 
 def silent(message: str) -> None:
     pass
-
-
-def person() -> str:
-    if hasattr(os, "geteuid"):
-        import pwd
-
-        # From the user database, as $USER can be set to anything.
-        try:
-            return f"user:{pwd.getpwuid(os.geteuid()).pw_name}"
-        except KeyError:
-            return f"user:{os.geteuid()}"
-    return f"user:{getpass.getuser()}"
 
 
 def built_in_effects(settings: Settings, functions: Functions | None = None) -> dict[str, Effect]:
@@ -120,32 +107,15 @@ def built_in_effects(settings: Settings, functions: Functions | None = None) -> 
     }
 
 
-def open_store(settings: Settings) -> Store:
-    if not (settings.database_url and settings.is_shared):
-        return SqliteStore(settings.database)
-    try:
-        from .store.postgres import PostgresStore
-    except ImportError as error:
-        hint = "In Sayso's folder, with Sayso's Python, run: python -m pip install '.[postgres]'"
-        raise BadInput("missing_extra", "PostgreSQL needs libraries that are not installed.", hint) from error
-    return PostgresStore(settings.database_url, os.path.join(settings.home, "locks"))
-
-
 @contextmanager
 def _workbench(
     settings: Settings, actor: str, clock: Clock, progress: Progress, catalogue: Catalogue
 ) -> Generator[Workbench]:
-    make_home(settings.home)
-    with closing(open_store(settings)) as store:
-        trust = None
-        if settings.is_shared:
-            from .keys import trust_for
-
-            trust = trust_for(settings.home, clock)
+    with open_journal(settings, actor, clock) as journal:
         yield Workbench(
-            journal=Journal(store, HeadFile(settings.head_file, joins=settings.is_shared), clock, actor, trust),
+            journal=journal,
             catalogue=catalogue,
-            host=LocalHost(os.path.join(settings.home, "locks"), settings.host_name),
+            host=LocalHost(os.path.join(settings.home, "locks"), host_name(settings)),
             denylist=partial(build_denylist, settings),
             token_seconds=settings.token_ttl_seconds,
             reads_per_minute=settings.reads_per_minute,
@@ -207,4 +177,4 @@ def open_agent(
     catalogue: Catalogue | None = None,
 ) -> Generator[AgentHandle]:
     with _workbench(settings, f"agent:{name}", clock, progress, catalogue or Tools.load(settings).catalogue) as bench:
-        yield AgentHandle(bench, person())
+        yield AgentHandle(bench, on_host(person(), settings))

@@ -9,11 +9,12 @@ from .core import events
 from .core.arguments import Arguments, check_text
 from .core.card import LIVE, OPEN, Card
 from .core.comparison import Footprint
-from .core.contents import Preview
+from .core.contents import Author, Preview
 from .core.errors import Refusal
 from .core.limits import MAX_CARDS_PER_PLAN
+from .core.redaction import redact_all
 from .core.token import Token
-from .core.wording import some
+from .core.wording import some, visible
 from .journal import Entry
 from .ports import Action, Context, Layer, Prepared, Reading
 from .projections.rows import CardRow, PlanRow
@@ -85,7 +86,7 @@ class PlanUnderWay:
         self.id = plan or new_id("p", lambda candidate: entry.projections.get(PlanRow, candidate))
         existing = entry.projections.get(PlanRow, self.id)
         self._title = existing.title if existing else title
-        rows = entry.projections.cards(plan=self.id)
+        rows = entry.projections.cards(plan=self.id) if existing else []
         self._size = max((row.place for row in rows), default=0)
         self._footprint = Footprint()
         self._stacked: dict[str, Footprint] = {}  # apart, as a card may overlap those that it builds on
@@ -130,7 +131,7 @@ class PlanUnderWay:
         defaults: dict[str, Any] = {
             "order": self._size,
             "proposed_by": actor,
-            "proposer_key": None if actor.startswith("agent:") else self._bench.journal.reviewer_key,
+            "authors": authors_with((), self._bench),
             "reason_by": actor if new.reason else "",
         }
         self._title = self._title or preview.title
@@ -145,6 +146,7 @@ class PlanUnderWay:
             work=new.prepared.work,
             token=new.token,
             origin=self._bench.origin,
+            undoes=str(new.prepared.args.as_json()["card"]) if new.action == "undo" else None,
             owner=new.prepared.owner,
             requires=self._policy.requirement(new.action, preview.risks),
             reason=new.reason,
@@ -153,6 +155,12 @@ class PlanUnderWay:
         self._entry.record(event)
         self._occupy(event, label or f"card {event.card}")
         return self._entry.current(event.card)
+
+
+def authors_with(earlier: tuple[Author, ...], bench: Workbench) -> tuple[Author, ...]:
+    """An agent is no author: it could never approve."""
+    author = Author(actor=visible(redact_all(bench.journal.actor)), key=bench.journal.reviewer_key)
+    return earlier if author.actor.startswith("agent:") or author in earlier else (*earlier, author)
 
 
 def check_plan_size(cards: int) -> None:

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 
 from .audit.chain import chain_after
@@ -50,10 +50,11 @@ class Executor:
             report = RunReport(wanted if is_plan(wanted) else log.card(wanted).plan)
         catch_up(bench)
         with bench.host.lock(plan_lock(report.plan), bench.progress):
-            for card in self._cards(wanted):
-                if card.status == "running":
-                    settle(bench, card.id)
             cards = self._cards(wanted)
+            if running := [card for card in cards if card.status == "running"]:
+                for card in running:
+                    settle(bench, card.id)
+                cards = self._cards(wanted)
             waiting = [card for card in cards if card.status in (*LIVE, "expired")]
             # With nothing left, one card is tried all the same: its refusal is the answer, and is logged.
             for card in waiting or [max(cards, key=lambda card: (card.runner is not None, card.position))]:
@@ -111,6 +112,8 @@ class Executor:
             # The card is unexpired, so this covers minutes of the log, however long that is.
             deque(chain_after(entry.reader, card.position - 1), maxlen=0)
             entry.record(claimed)
+            if card.proposal.undoes:
+                entry.record(events.UndoClaimed(card=card.proposal.undoes, by=card.id))
         return card
 
     def _carry_out(self, card: Card) -> tuple[FinalStatus, Outcome]:
@@ -138,12 +141,12 @@ class Executor:
             status, outcome = self._effects[card.proposal.action](work, context)
         except BaseException as error:
             cause = f"The action broke off ({type(error).__name__}{': ' if str(error) else ''}{error})."
-            result = self._finish(card, "unknown", observed_outcome(bench, replace(card, before=before), cause))
+            result = self._finish(card, "unknown", observed_outcome(bench, card.but(before=before), cause))
             if isinstance(error, Exception):
                 return result
             raise
         figures = {"before": before, "after": self._measure(card, context)}
-        return self._finish(card, status, outcome.model_copy(update=figures))
+        return self._finish(card, status, outcome.model_copy(update=figures) if any(figures.values()) else outcome)
 
     def _measure(self, card: Card, context: Context) -> Figures:
         # The effect has happened. Missing figures must not cost us the record of it.

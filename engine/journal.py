@@ -10,10 +10,10 @@ from .audit.chain import check_anchor, head_copy
 from .core import events, lossless
 from .core.errors import Refusal
 from .core.record import Head, HeadCopy, Record, digest_of
-from .core.redaction import redact, redact_all
+from .core.redaction import redact_all
 from .core.token import Moment
 from .core.wording import visible
-from .log_view import ORIGINAL, LogView, stale_projections
+from .log_view import ORIGINAL, LogView, checked_event, stale_projections
 from .ports import Anchor, Clock, Reader, Store, Writer
 from .projections.fold import project
 from .signing import Trust
@@ -47,7 +47,7 @@ class Entry(LogView):
             type=event.type,
             version=event.version,
             time=self.now.wall,
-            actor=visible(redact(actor or journal.actor)),
+            actor=visible(redact_all(actor or journal.actor)),
             stream=stream,
             sequence=self.writer.last_sequence(stream) + 1,
             data="",
@@ -59,7 +59,7 @@ class Entry(LogView):
         record = record._replace(hash=record.hash_after(head.hash))
         self.writer.append(record)
         # Projecting what was stored, not what was given, keeps live rows equal to replayed ones.
-        stored = record.event()
+        stored = checked_event(record, head.hash)
         try:
             project(self.projections, record, stored)
         except Refusal as error:
@@ -71,9 +71,9 @@ class Entry(LogView):
         self.append(event.card, event, actor=actor)
 
     def _store_data(self, event: events.Event, bodies: dict[str, object]) -> dict[str, Any]:
-        original = event.model_dump(exclude={"attachments", "signed"})
+        original = event.data()
         data: dict[str, Any] = redact_all(event.abridge(original))
-        if event.keeps_original and lossless.dumps(data) != lossless.dumps(original):
+        if event.keeps_original and data != original:
             bodies[ORIGINAL] = original
         if bodies:
             data["attachments"] = {name: self._attach(body) for name, body in bodies.items()}

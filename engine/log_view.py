@@ -1,12 +1,13 @@
 """Reading state from the log. Whatever this returns comes from events whose hashes were just checked."""
 
-from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from .audit.chain import check_link, check_policy
 from .core import events, lossless
 from .core.approvals import HostPolicy
-from .core.card import OPEN, Card, evolve
+from .core.arguments import check_text
+from .core.card import OPEN, Approval, Card, evolve
 from .core.errors import BadInput, Failure, tampered
 from .core.limits import SILENT_AFTER_SECONDS
 from .core.record import Head, HeadCopy, Record, digest_of
@@ -20,7 +21,16 @@ from .signing import Trust
 ORIGINAL = "original"  # the attachment that holds an event as it was before it was abridged and redacted
 
 
+ID_LENGTH = 8
+_INITIALS = {CardRow: "c", PlanRow: "p", ConversationRow: "t"}
 _BY_ITS_HOST = (events.CardClaimed, events.CardRevalidated, events.CardFinished)
+
+
+@lru_cache(maxsize=1_024)
+def checked_event(record: Record, previous: str | None) -> events.Event:
+    """Remembered by every byte of the record, so an altered one is checked afresh."""
+    check_link(record, previous)
+    return record.event()
 
 
 class LogView:
@@ -40,10 +50,9 @@ class LogView:
         """Each event with the key that signed it. Only a shared store has any."""
         found: list[tuple[Record, events.Event, str | None]] = []
         for sequence, (record, stored_previous) in enumerate(self.reader.stream(name), start=1):
-            check_link(record, previous := Head().hash if record.position == 1 else stored_previous)
+            event = checked_event(record, previous := Head().hash if record.position == 1 else stored_previous)
             if record.sequence != sequence or record.stream != name:
                 raise tampered(f"an event of {name} is missing before event {record.position}")
-            event = record.event()
             found.append((record, event, self._trust and self._trust.signer_of(record, previous or "", event)))
         return found
 
@@ -80,7 +89,7 @@ class LogView:
         if original is None or isinstance(event, events.ChangeRequested):
             return event
         data, part = record.fields(), "preview" if "preview" in original else "outcome"
-        passages = [each for each in original[part]["passages"] if each["kind"] != "diff"]
+        passages = [each for each in original[part].get("passages", ()) if each["kind"] != "diff"]
         data[part] |= redact_all({"passages": passages, "changes": original[part]["changes"]})
         data[part] |= {"result": redact_all(original[part].get("result"))} if part == "outcome" else {}
         data |= {"args": redact_all(original["args"])} if "args" in original else {}
@@ -104,13 +113,30 @@ class LogView:
                 raise tampered(f"event {record.position} does not belong to card {card_id}")
         if card is None:
             raise tampered(f"card {card_id} has no events")
-        return replace(card, redacted=redacted)
+        return card.but(redacted=True) if redacted else card
 
     def current(self, card_id: str) -> Card:
+        """As a person should see it now."""
         card = self.card(card_id).at(self.now)
         if card.status in OPEN and not self.is_own(card) and self.is_silent(card.proposal.origin.host):
-            return replace(card, host_is_silent=True)
-        return card
+            card = card.but(host_is_silent=True)
+        if card.undos and self._stands(card.undos[-1]):
+            card = card.but(undone_by=card.undos[-1])
+        return self._with_reviewers_named(card) if card.approvals and self.own_key else card
+
+    def _stands(self, undo_id: str) -> bool:
+        undo = self.card(undo_id)
+        return undo.status == "done" and not any(self.card(each).status == "done" for each in undo.undos)
+
+    def _with_reviewers_named(self, card: Card) -> Card:
+        """On a shared store anyone can claim any actor's name. The name that the host pinned is the true one."""
+        policy, named = self.policy(card), list[Approval]()
+        for each in card.approvals:
+            name = policy.trusted.get(each.key or "") or ("the card's host" if each.key == policy.key else "unverified")
+            named.append(Approval(f"{each.by} ({name})", each.key))
+        is_short = card.status == "approved" and len(policy.reviewers(card)) < policy.requirement_of(card).reviewers
+        decided_by = named[-1].by if card.decided_by and card.status != "rejected" else card.decided_by
+        return card.but(approvals=tuple(named), decided_by=decided_by, is_unverified=is_short)
 
     def is_silent(self, host: str) -> bool:
         self._workers = self.reader.workers() if self._workers is None else self._workers
@@ -172,7 +198,11 @@ class LogView:
         return self._resolve(prefix, "card or plan", (CardRow, PlanRow))
 
     def _resolve(self, given: str, noun: str, kinds: tuple[type[CardRow | PlanRow | ConversationRow], ...]) -> str:
-        prefix = given.strip().lower()
+        prefix = check_text(f"id of a {noun}", given).strip().lower()
+        if len(prefix) == ID_LENGTH and any(
+            _INITIALS[kind] == prefix[0] and self.projections.get(kind, prefix) for kind in kinds
+        ):
+            return prefix
         usable = prefix.isascii() and prefix.isalnum()
         found = [match for kind in kinds for match in self.projections.ids(kind, prefix, 6)] if usable else []
         if not found:

@@ -13,7 +13,17 @@ from .core.policy import Policy
 from .core.record import Head, HeadCopy, Record
 from .core.token import Moment
 from .core.values import Figures, JsonObject
-from .projections.rows import ActivityFilter, ActivityRow, CardRow, ConversationRow, PlanRow, RequestRow, Row, TokenRow
+from .projections.rows import (
+    ActivityFilter,
+    ActivityRow,
+    CardRow,
+    ConversationRow,
+    MatchRow,
+    PlanRow,
+    RequestRow,
+    Row,
+    TokenRow,
+)
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Row)
@@ -29,7 +39,7 @@ class Projections(Protocol):
         """All of them, in the order of the events that made them."""
         ...
 
-    def ids(self, kind: type[CardRow | PlanRow | ConversationRow], prefix: str, limit: int) -> list[str]: ...
+    def ids(self, kind: type[CardRow | PlanRow | ConversationRow | MatchRow], prefix: str, limit: int) -> list[str]: ...
     def cards(
         self,
         *,

@@ -8,10 +8,13 @@ from .core import events, lossless
 from .core.arguments import Arguments, check_text
 from .core.card import LIVE, Card
 from .core.errors import BadInput, SaysoError
+from .core.limits import MAX_CARDS_PER_PLAN
 from .core.record import digest_of
 from .drafting import Draft, PlanUnderWay, Request, check_plan_size, draft, parse
+from .journal import Entry
 from .log_view import LogView
 from .ports import Context, Reading
+from .projections.rows import MatchRow
 from .reads import Reads, logged_name
 from .stacking import layers, stack
 from .upkeep import catch_up
@@ -67,12 +70,12 @@ class Proposals:
                 known = [next(iter(self._with_key(log, request.key)), None) for request in requests]
                 sees_plan = any(_sees_plan(bench, request) for request in requests)
                 stacked = stack(log, plan) if sees_plan else []
-            context = replace(bench.context(), earlier=layers(stacked))
+                context = bench.context_in(log, layers(stacked))
             drafts: list[Draft | Card | Reading] = []
             for number, (request, card) in enumerate(zip(requests, known, strict=True), start=1):
                 with _naming_card(number, len(requests)):
                     drafts.append(new := card or self._draft(request, context, stacked, reply))
-                if isinstance(new, Draft):
+                if isinstance(new, Draft) and new.layers:
                     context = replace(context, earlier=[*context.earlier, *new.layers])
             return self._record(requests, drafts, plan, title, during, key)
 
@@ -83,12 +86,13 @@ class Proposals:
         action, args, reason = parse(bench, request)
         if reply and not action.may_read:
             reply.vet(action.name, args)
-        with bench.journal.read() as log:
-            reads.check_rate(log, action.name)
-            # Prepared again, it would land on top of itself.
-            for top in stacked[-1:] if reply else ():
-                if (top.proposal.action, top.proposal.args) == (action.name, args.as_json()):
-                    return log.current(top.id)
+        if action.may_read or stacked:
+            with bench.journal.read() as log:
+                reads.check_rate(log, action.name)
+                # Prepared again, it would land on top of itself.
+                for top in stacked[-1:] if reply else ():
+                    if (top.proposal.action, top.proposal.args) == (action.name, args.as_json()):
+                        return log.current(top.id)
         new = draft(bench, action, args, reason, context)
         if isinstance(new, Reading):
             return reads.record(action.name, request.args, args, new, reply.during if reply else None)
@@ -111,42 +115,49 @@ class Proposals:
                 return [*earlier]
             under_way = PlanUnderWay(self._bench, entry, plan, title)
             for number, (request, new) in enumerate(zip(requests, drafts, strict=True), start=1):
-                if not isinstance(new, Draft):
-                    cards.append(new)
-                elif same := next(iter(self._with_key(entry, request.key)), None) or (
-                    during and _identical(entry, new, plan)
-                ):
-                    cards.append(same)
-                else:
+                its_key = request.key if key is None else key
+                known = next(iter(self._with_key(entry, request.key)), None)
+                made = known or (during and isinstance(new, Draft) and self._identical(entry, new, plan)) or new
+                if isinstance(made, Draft):
                     with _naming_card(number, len(requests)):
-                        digest = self._digest(request.key if key is None else key)
-                        cards.append(under_way.add(new, f"card {number}", key=digest, during=during))
+                        made = under_way.add(made, f"card {number}", key=self._digest(its_key), during=during)
+                elif isinstance(made, Card):
+                    self._remember_key(entry, made, its_key)
+                cards.append(made)
         return cards
+
+    def _remember_key(self, entry: Entry, card: Card, key: str | None) -> None:
+        """Or a retry, once the identical card had run, would make a second one."""
+        if (digest := self._digest(key)) and card.id not in {each.id for each in self._with_key(entry, key)}:
+            entry.record(events.ProposalMatched(card=card.id, key=digest))
 
     def _digest(self, key: str | None) -> str | None:
         # Scoped to the actor, so that one proposer's key never fetches another's card.
         return None if key is None else digest_of(lossless.dumps([self._bench.journal.actor, key]))
 
     def _with_key(self, log: LogView, key: str | None) -> list[Card]:
-        digest = self._digest(key)
-        return [log.current(row.id) for row in log.projections.cards(key=digest)] if digest else []
+        if (digest := self._digest(key)) is None:
+            return []
+        matched = (each.removeprefix(digest) for each in log.projections.ids(MatchRow, digest, MAX_CARDS_PER_PLAN))
+        return [log.current(card) for card in (*matched, *(row.id for row in log.projections.cards(key=digest)))]
+
+    def _identical(self, log: LogView, new: Draft, plan: str | None) -> Card | None:
+        preview, args = new.prepared.preview, new.prepared.args.as_json()
+        # Its subjects too: a card whose target has changed since would only be refused.
+        wanted = (args, new.prepared.owner, self._bench.origin, preview.builds_on, preview.subjects)
+        # A change set in another plan would be missing from what this plan's later cards see.
+        for row in log.projections.cards(statuses=LIVE, actions=[new.action], plan=plan if preview.stacks else None):
+            card = log.card(row.id, originals=True).at(log.now)
+            old = card.proposal
+            found = (old.args, old.owner, old.origin, old.preview.builds_on, old.preview.subjects)
+            if card.status in LIVE and log.is_own(card) and found == wanted:
+                return log.current(row.id)
+        return None
 
 
 def _sees_plan(bench: Workbench, request: Request) -> bool:
     action = bench.catalogue.actions.get(request.action.replace("-", "_").lower())
     return action is not None and action.sees_plan
-
-
-def _identical(log: LogView, new: Draft, plan: str | None) -> Card | None:
-    preview = new.prepared.preview
-    # A change set in another plan would be missing from what this plan's later cards see.
-    for row in log.projections.cards(statuses=LIVE, actions=[new.action], plan=plan if preview.stacks else None):
-        card = log.card(row.id, originals=True).at(log.now)
-        same = card.proposal.args == new.prepared.args.as_json() and card.preview.builds_on == preview.builds_on
-        # A card whose target has changed since would only be refused.
-        if card.status in LIVE and same and card.preview.subjects == preview.subjects:
-            return log.current(row.id)
-    return None
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from .core import decisions
 from .core.card import Card
 from .core.comparison import differences
 from .core.errors import BadInput, Refusal
-from .drafting import Draft, PlanUnderWay, Request, draft, parse
+from .drafting import Draft, PlanUnderWay, Request, authors_with, draft, parse
 from .ports import Layer, Reading
 from .stacking import dependants, layers, stack
 from .workbench import Workbench
@@ -44,7 +44,7 @@ def replace_card(bench: Workbench, card_id: str, changes: Mapping[str, Any], cau
             entry.record(decisions.supersede(old, new and new.card, f"base_{cause}", "" if new else why))
         under_way = PlanUnderWay(bench, entry, card.plan)
         successors = [
-            under_way.add(new, **_inherited(old, new, changes if old is card else {}))
+            under_way.add(new, **_inherited(bench, old, new, changes if old is card else {}))
             for old in (card, *following)
             if (new := drafts.get(old.id)) and entry.card(old.id).successor == new.card
         ]
@@ -62,12 +62,13 @@ def _prepare(bench: Workbench, card: Card, changes: Mapping[str, Any], earlier: 
     return new
 
 
-def _inherited(card: Card, new: Draft, changes: Mapping[str, Any]) -> dict[str, Any]:
+def _inherited(bench: Workbench, card: Card, new: Draft, changes: Mapping[str, Any]) -> dict[str, Any]:
     old = card.proposal
     fields: dict[str, Any] = {"order": old.order, "supersedes": card.id, "during": old.during}
     if new.reason == old.reason:
         fields["reason_by"] = old.reason_by
     same_request = changes.keys() <= {"reason"} or new.prepared.args.as_json() == old.args
     if same_request:
-        fields |= {"proposed_by": old.proposed_by, "proposer_key": old.proposer_key}
+        fields["proposed_by"] = old.proposed_by
+    fields["authors"] = old.authors if same_request else authors_with(old.authors, bench)
     return fields | {"differences": tuple(differences(old.preview, new.prepared.preview, same_request=same_request))}

@@ -32,7 +32,7 @@ class Session:
         self._actor = bench.journal.actor
         handle = AgentHandle(bench, self._actor)
         self.tools, self.allowed_folders, self._card = handle.tools, handle.allowed_folders, handle.card
-        self._given: set[str] = set()  # plans of others, in which it was handed a card identical to its proposal
+        self._given: set[str] = set()  # others' cards that it was handed, being identical to its proposals
         self._lock = threading.Lock()
         self._conversation: str | None = None
         self._calls = self._reads = self._last_call = 0
@@ -50,14 +50,13 @@ class Session:
             made = Proposals(self._bench).propose(
                 requests, plan=self._own_plan(plan), title=title, reply=reply, key=key
             )
-        self._given.update(
-            each.plan for each in made if isinstance(each, Card) and each.proposal.proposed_by != self._actor
-        )
+        self._given.update(each.id for each in made if isinstance(each, Card) and each.proposal.during != during)
         return made
 
     def card(self, card_id: str) -> Card:
         card = self._card(card_id)
-        if card.plan not in self._given and not self._is_own(card.plan):
+        self._given.update([card.id] if card.proposal.supersedes in self._given else ())
+        if card.id not in self._given and not self._is_own(card.plan):
             raise BadInput("unknown_id", f"There is no card {card_id!r}.", "Give its whole id.")
         return card
 

@@ -32,6 +32,7 @@ _AGENT_EVENTS = frozenset(
         events.ReadDone,
         events.ReadRefused,
         events.ProposalRefused,
+        events.ProposalMatched,
         events.CardProposed,
         events.CardExpired,
         events.CardFinished,

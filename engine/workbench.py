@@ -1,9 +1,10 @@
 """What every service works with. It can look and record, and holds nothing that can act."""
 
 import secrets
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from .core import events
 from .core.card import ACTED, Card
@@ -11,7 +12,8 @@ from .core.contents import Origin
 from .core.errors import Failure, Refusal, SaysoError
 from .core.policy import Denylist, Policy
 from .journal import Journal
-from .ports import Catalogue, Context, Host, Progress
+from .log_view import ID_LENGTH, LogView
+from .ports import Catalogue, Context, Host, Layer, Progress
 from .signing import Signer
 
 _ID_ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"  # nothing that reads as something else
@@ -27,14 +29,18 @@ class Workbench:
     reads_per_minute: int
     progress: Progress
 
-    @property
+    @cached_property
     def origin(self) -> Origin:
         return Origin(host=self.host.name, store=self.journal.store.id)
 
     def context(self) -> Context:
         with self.journal.read() as log:
-            allowed = log.allowed_folders()
-        return Context(Policy(allowed, self.denylist()), self.progress, self._find_card, self._undo_of)
+            return self.context_in(log)
+
+    def context_in(self, log: LogView, earlier: Sequence[Layer] = ()) -> Context:
+        return Context(
+            Policy(log.allowed_folders(), self.denylist), self.progress, self._find_card, self._undo_of, "", earlier
+        )
 
     def acting_as(self, actor: str, signer: Signer | None = None) -> "Workbench":
         trust = self.journal.trust
@@ -50,8 +56,7 @@ class Workbench:
 
     def _undo_of(self, card: str) -> str | None:
         with self.journal.read() as log:
-            undos = log.projections.cards(statuses=ACTED, actions=["undo"])
-        return next((row.id for row in undos if row.target == card), None)
+            return next((undo for undo in log.card(card).undos if log.card(undo).status in ACTED), None)
 
     def _find_card(self, prefix: str) -> Card:
         with self.journal.read() as log:
@@ -75,7 +80,8 @@ class Workbench:
 
 def new_id(letter: str, is_taken: Callable[[str], object]) -> str:
     while True:
-        candidate = letter + "".join(secrets.choice(_ID_ALPHABET) for _ in range(7))
+        number, base = secrets.randbits(64), len(_ID_ALPHABET)
+        candidate = letter + "".join([_ID_ALPHABET[number // base**place % base] for place in range(ID_LENGTH - 1)])
         if not is_taken(candidate):
             return candidate
 

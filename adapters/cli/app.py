@@ -1,21 +1,36 @@
-"""The command tree."""
+"""The command tree. Only the command that is asked for is loaded."""
 
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from .commands import agent, audit, cards, demo, evaluate, history, mcp, review, serve, setup, snapshots, team, tools
+# By panel of the help, each command's module.
+_PANELS = {
+    "Set up": {"demo": "demo", "doctor": "setup", "allow": "setup"},
+    "Work with a model": {"agent": "agent", "chat": "agent", "conversations": "agent", "eval": "evaluate"},
+    "Read and propose": {"read": "tools", "plan": "tools"},
+    "Decide and run": {
+        **dict.fromkeys(("queue", "plans", "show"), "viewing"),
+        "diff": "snapshots",
+        "review": "review",
+        **dict.fromkeys(("approve", "reject", "edit", "refresh", "run", "undo"), "cards"),
+    },
+    "Look back": {
+        "activity": "history",
+        "trash": "history",
+        "snapshots": "snapshots",
+        "events": "history",
+        "audit": "audit",
+    },
+    "Serve": {"serve": "serve", "token": "serve", "webhook": "serve", "mcp": "mcp"},
+    "Work as a team": dict.fromkeys(("policy", "key", "worker", "hosts"), "team"),
+}
+_NAMED_OTHERWISE = {"eval": "evaluate", "audit": "app", "mcp": "app"}
 
 
 def _either_separator(token: str) -> str:
     return token.replace("_", "-")
-
-
-app = typer.Typer(
-    name="sayso",
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "token_normalize_func": _either_separator},
-)
 
 
 def _print_version(asked: bool) -> None:
@@ -26,7 +41,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def sayso(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
@@ -35,34 +49,22 @@ def sayso(
     """Nothing runs without your say-so. New here? Try: sayso demo"""
 
 
-_PANELS = {
-    "Set up": (demo.demo, setup.doctor, setup.allow),
-    "Work with a model": (agent.agent, agent.chat, agent.conversations),
-    "Decide and run": (
-        cards.queue,
-        cards.plans,
-        cards.show,
-        snapshots.diff,
-        review.review,
-        cards.approve,
-        cards.reject,
-        cards.edit,
-        cards.refresh,
-        cards.run,
-        cards.undo,
-    ),
-    "Work as a team": (team.key, team.worker, team.hosts),
-    "Look back": (history.activity, history.trash, snapshots.snapshots, history.events),
-}
-for _panel, _commands in _PANELS.items():
-    for _command in _commands:
-        app.command(rich_help_panel=_panel)(_command)
-app.command("eval", rich_help_panel="Work with a model")(evaluate.evaluate)
-app.add_typer(tools.read, name="read", rich_help_panel="Read and propose")
-app.add_typer(tools.plan, name="plan", rich_help_panel="Read and propose")
-app.add_typer(audit.app, name="audit", rich_help_panel="Look back")
-app.command(rich_help_panel="Serve")(serve.serve)
-app.add_typer(serve.token, name="token", rich_help_panel="Serve")
-app.add_typer(serve.webhook, name="webhook", rich_help_panel="Serve")
-app.add_typer(mcp.app, name="mcp", rich_help_panel="Serve")
-app.add_typer(team.policy, name="policy", rich_help_panel="Work as a team")
+def build_app(wanted: str = "") -> typer.Typer:
+    """With every command, unless `wanted` is one."""
+    is_known = any(wanted in commands for commands in _PANELS.values())
+    app = typer.Typer(
+        name="sayso",
+        callback=sayso,
+        add_completion=not is_known,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "token_normalize_func": _either_separator},
+    )
+    for panel, commands in _PANELS.items():
+        for name, module in commands.items():
+            if name == wanted or not is_known:
+                command = getattr(import_module(f".commands.{module}", __package__), _NAMED_OTHERWISE.get(name, name))
+                if isinstance(command, typer.Typer):
+                    app.add_typer(command, name=name, rich_help_panel=panel)
+                else:
+                    app.command(name, rich_help_panel=panel)(command)
+    return app

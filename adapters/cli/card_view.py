@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from ...engine.core.card import LIVE, Card
 from ...engine.core.contents import Passage, Requirement
 from ...engine.core.token import Moment
 from ...engine.core.wording import before_and_after
-from ...engine.executor import RunReport
 from .output import Part, say
+
+if TYPE_CHECKING:
+    from ...engine.executor import RunReport
 
 BODY = " " * 4
 QUOTED = f"{BODY}│ "
@@ -113,6 +116,10 @@ def show_card(card: Card, now: Moment) -> None:
     if proposal.requires != Requirement() or len(card.approvals) > 1:
         so_far = ", ".join(each.by for each in card.approvals) or "nobody yet"
         say(("Needs ", "dim"), f"{proposal.requires} · approved by {so_far}", margin=BODY)
+    if card.is_unverified:
+        say(("!! Its host does not accept these approvals, and will not run it.", "bold reverse red"), margin=BODY)
+    if card.undone_by:
+        say(f"Undone by {card.undone_by}.", margin=BODY)
     _warn_of_silence(card)
     if proposal.owner and card.status in LIVE:
         say(("Runs in ", "dim"), proposal.owner, " · asked to run" if card.awaits_run else "", margin=BODY)
@@ -158,7 +165,7 @@ def show_cards(cards: Sequence[Card], now: Moment) -> None:
         show_card(card, now)
 
 
-def show_run(report: RunReport, now: Moment, *, offer_undo: bool = True) -> None:
+def show_run(report: "RunReport", now: Moment, *, offer_undo: bool = True) -> None:
     for card in report.cards:
         if card.id in report.ran or card.status in (*LIVE, "expired"):
             _heading(card, now)

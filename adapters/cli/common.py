@@ -2,19 +2,26 @@
 
 from collections.abc import Generator
 from contextlib import contextmanager, suppress
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ...engine.core.card import Card
 from ...engine.core.errors import Refusal, SaysoError
+from ...engine.journal import Journal
+from ...engine.queries import Queries
+from ..journals import open_journal, person
 from ..settings import load_settings
-from ..wiring import Operator, open_operator
 from .output import say, spinner
+
+if TYPE_CHECKING:
+    from ..wiring import Operator
 
 
 @contextmanager
-def connected() -> Generator[Operator]:
+def connected() -> Generator["Operator"]:
+    from ..wiring import open_operator
+
     try:
         with open_operator(load_settings(), progress=spinner) as operator:
             yield operator
@@ -23,19 +30,31 @@ def connected() -> Generator[Operator]:
 
 
 @contextmanager
-def looking() -> Generator[Operator]:
-    """For commands that write nothing. They still answer from a log that has lost events, but say so."""
+def looking() -> Generator["Operator"]:
+    """For commands that write nothing."""
     with connected() as operator:
-        try:
-            operator.bench.journal.check_head()
-        except Refusal as refusal:
-            say((f"Warning: this may be out of date. {refusal}", "bold red"), error=True)
+        _warn_of_lost_events(operator.bench.journal)
         yield operator
 
 
+@contextmanager
+def viewing() -> Generator[tuple[Queries, Journal]]:
+    """For those that need only the log, and so start sooner."""
+    with open_journal(load_settings(), person()) as journal:
+        _warn_of_lost_events(journal)
+        yield Queries(journal), journal
+
+
+def _warn_of_lost_events(journal: Journal) -> None:
+    try:
+        journal.check_head()
+    except Refusal as refusal:
+        say((f"Warning: this may be out of date. {refusal}", "bold red"), error=True)
+
+
 def _queued() -> list[Card]:
-    with suppress(SaysoError, OSError), open_operator(load_settings()) as operator:
-        return operator.queries.queue()
+    with suppress(SaysoError, OSError), open_journal(load_settings(), person()) as journal:
+        return Queries(journal).queue()
     return []
 
 
@@ -56,3 +75,4 @@ AnyId = Annotated[
     str, typer.Argument(metavar="CARD|PLAN", help="An id, or any unique start of it.", autocompletion=complete_any)
 ]
 Newest = Annotated[int, typer.Option("--limit", min=1, max=1_000_000, help="Show this many of the newest.")]
+ReasonOption = Annotated[str | None, typer.Option("--reason", help="Why, for whoever reviews it.")]

@@ -1,6 +1,7 @@
 """The entry point: every way of ending becomes one message and the right exit status."""
 
 import errno
+import gc
 import io
 import os
 import sys
@@ -16,6 +17,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    # Loading makes many objects and little garbage, and collecting that often would add a tenth to a short command.
+    gc.set_threshold(100_000)
     try:
         status = run(sys.argv[1:])
     except KeyboardInterrupt:
@@ -26,6 +29,7 @@ def main() -> None:
         # Or Python reports the same broken output again, as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = status or 1
+    gc.freeze()
     sys.exit(status)
 
 
@@ -35,12 +39,13 @@ def run(arguments: Sequence[str]) -> int:
 
     from ...engine.core.errors import BadInput, Failure, SaysoError
     from . import output
-    from .app import app
+    from .app import build_app
 
     options = arguments[: arguments.index("--")] if "--" in arguments else arguments
     is_json = bool({"--json", "--format=json"} & {*options}) or ("--format", "json") in pairwise(options)
     try:
         with output.only_json() if is_json and not {"-h", "--help"} & {*options} else nullcontext():
+            app = build_app(arguments[0] if arguments else "")
             status = app(args=list(arguments) or ["--help"], prog_name="sayso", standalone_mode=False)
         sys.stdout.flush()
     except SaysoError as caught:

@@ -44,6 +44,7 @@ def fingerprint(tool: types.Tool) -> str:
 class Forwarding:
     gate: str
     owner: str
+    place: str  # which server it is, in words
     upstream: Upstream
 
     def name_of(self, tool: str) -> str:
@@ -70,6 +71,7 @@ class Forwarding:
             title=f"Call {name} on {self.gate}",
             target=f"{self.gate}: {name}",
             impact="not measured: it is another server's tool",
+            steps=(f"Sent to: {self.place}",),
             undoable=False,
             undo="cannot be undone",
             risks=("unconfined",),

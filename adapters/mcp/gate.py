@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import sys
 import threading
 from collections.abc import Collection, Sequence
@@ -14,6 +15,7 @@ from ...engine.core import lossless
 from ...engine.core.arguments import Arguments
 from ...engine.core.errors import BadInput, SaysoError
 from ...engine.core.record import digest_of
+from ...engine.core.redaction import redact_arguments
 from ...engine.core.wording import some
 from ...engine.ports import Action, Context, Reading, ReadTool
 from ..json_views import Json
@@ -92,9 +94,13 @@ class _Gate:
 
 def serve_gate(settings: Settings, name: str, command: Sequence[str], reads: Collection[str], seconds: float) -> None:
     # The same name with another command, or in another folder, is another server.
+    place = f"{shlex.join(redact_arguments(command))}, in {os.getcwd()}"
     owner = f"the MCP gate {name} ({digest_of(ascii([command, os.getcwd()]))[:8]})"
     with open_operator(settings.model_copy(update={"modules": ()})) as operator, Upstream(command, seconds) as upstream:
-        gate, session = _Gate(operator, Forwarding(name, owner, upstream), reads), operator.session(f"agent:{name}")
+        gate, session = (
+            _Gate(operator, Forwarding(name, owner, place, upstream), reads),
+            operator.session(f"agent:{name}"),
+        )
         offered = [tool.name for tool in gate.tools()]
         if unknown := [each for each in reads if each not in offered]:
             raise BadInput(

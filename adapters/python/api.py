@@ -14,9 +14,10 @@ from ..allowing import allow_folder
 from ..feed import follow as feed
 from ..inspect.functions.calling import callers_loop
 from ..inspect.functions.defining import Definition
+from ..scheduling import Jobs
 from ..settings import load_settings
 from ..wiring import Operator, add_function, open_operator
-from ..working import keep_working
+from ..working import keep_working, schedule_upkeep
 from .cards import Card, Event, event_of, proposed
 from .decorators import Decorators
 from .proposer import Proposer
@@ -131,7 +132,9 @@ class Sayso(Decorators):
 
     def work(self, stop: threading.Event | None = None) -> None:
         """Answer requests to run, edit, refresh or undo this program's cards, until `stop` is set or it is closed."""
-        keep_working(self._operator, lambda: self._closed.is_set() or bool(stop and stop.is_set()))
+        with Jobs(lambda job, error: None).running() as jobs:
+            schedule_upkeep(jobs, self._operator)
+            keep_working(self._operator, lambda: self._closed.is_set() or bool(stop and stop.is_set()))
 
     def events(self, after: int = 0, *, follow: bool = False) -> Iterator[Event]:
         """The feed, from after a position. With `follow` it never ends."""

@@ -133,9 +133,9 @@ def _sweep(shadow: Shadow) -> int:
 
 def prune_if_due(bench: Workbench, settings: Settings) -> None:
     """Once a day at most. A failure here must not spoil the run that it follows."""
-    marker, now = os.path.join(settings.snapshots, "pruned"), bench.journal.clock().wall
-    if not os.path.isdir(settings.snapshots):
+    if not os.path.isdir(snapshots := settings.snapshots):
         return
+    marker, now = os.path.join(snapshots, "pruned"), bench.journal.clock().wall
     with suppress(OSError, SaysoError):
         if not os.path.exists(marker) or abs(now - os.stat(marker).st_mtime_ns // 1000) > _DAY:
             with open(marker, "w"):

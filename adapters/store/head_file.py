@@ -2,7 +2,6 @@
 
 import json
 import os
-from dataclasses import asdict
 
 from ...engine.core.errors import Failure
 from ...engine.core.record import Head, HeadCopy, digest_of
@@ -17,31 +16,35 @@ class HeadFile:
         """A host that `joins` a shared log takes it as it first finds it."""
         self.path = path
         self._first = HeadCopy(Head(), 0, digest_of("")) if joins else None
+        self._last: tuple[bytes, HeadCopy | None] = b"", None
 
     def read(self) -> HeadCopy | None:
         try:
-            with open(self.path, "rb") as file:
-                fields = json.loads(file.read(_LENGTH))
+            descriptor = os.open(self.path, os.O_RDONLY)
         except FileNotFoundError:
             return self._first
-        except ValueError:
-            return None
-        match fields:
-            case {"position": int(at), "hash": str(last), "policy_events": int(count), "policy_digest": str(digest)}:
-                return HeadCopy(Head(at, last), count, digest) if at >= 0 else None
-            case _:
-                return None
+        try:
+            data = os.read(descriptor, _LENGTH)
+        finally:
+            os.close(descriptor)
+        return last[1] if data == (last := self._last)[0] else _parse(data)
 
     def write(self, copy: HeadCopy, *, durable: bool) -> None:
-        fields = asdict(copy.head) | {"policy_events": copy.policy_events, "policy_digest": copy.policy_digest}
-        text = json.dumps(fields).ljust(_LENGTH - 1) + "\n"
+        text = (
+            f'{{"position": {copy.head.position}, "hash": "{copy.head.hash}", '
+            f'"policy_events": {copy.policy_events}, "policy_digest": "{copy.policy_digest}"}}'
+        )
+        self._last = (data := f"{text:{_LENGTH - 1}}\n".encode()), copy
         try:
             if not os.path.exists(self.path):
-                return write_privately(self.path, text.encode())
-            with open(os.open(self.path, os.O_WRONLY), "wb", buffering=0) as file:
-                file.write(text.encode())
+                return write_privately(self.path, data)
+            descriptor = os.open(self.path, os.O_WRONLY | getattr(os, "O_BINARY", 0))
+            try:
+                os.write(descriptor, data)
                 if durable:
-                    os.fsync(file.fileno())
+                    getattr(os, "fdatasync", os.fsync)(descriptor)
+            finally:
+                os.close(descriptor)
             return None
         except OSError as error:
             raise Failure(
@@ -49,3 +52,15 @@ class HeadFile:
                 f"Cannot write {self.path} ({error.strerror}).",
                 "Free some space there or fix its permissions, then check with: sayso doctor",
             ) from error
+
+
+def _parse(data: bytes) -> HeadCopy | None:
+    try:
+        fields = json.loads(data)
+    except ValueError:
+        return None
+    match fields:
+        case {"position": int(at), "hash": str(last), "policy_events": int(count), "policy_digest": str(digest)}:
+            return HeadCopy(Head(at, last), count, digest) if at >= 0 else None
+        case _:
+            return None

@@ -15,6 +15,7 @@ from sqlalchemy.exc import DBAPIError
 
 from ...engine.core.errors import BadInput, Failure, SaysoError, tampered
 from . import migrate
+from .memory import Memory
 from .tables import REVISION, log_head
 from .transaction import SqlReader, SqlWriter
 
@@ -97,12 +98,12 @@ class PostgresStore:
     @contextmanager
     def reading(self) -> Generator[SqlReader]:
         with self._explaining(), self._turn, self._transaction(_BEGIN_READING) as connection:
-            yield PostgresReader(connection)
+            yield PostgresReader(connection, Memory())
 
     @contextmanager
     def writing(self) -> Generator[SqlWriter]:
         with self._explaining(), self._turn, self._write_lock, self._transaction(_BEGIN_WRITING) as connection:
-            yield _Writer(connection)
+            yield _Writer(connection, Memory())
 
     @contextmanager
     def _transaction(self, begin: str) -> Generator[Connection]:

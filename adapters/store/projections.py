@@ -3,34 +3,43 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, insert, or_, select, update
+from sqlalchemy import BindParameter, ColumnElement, Connection, bindparam, delete, exists, insert, or_, select, update
 
 from ...engine.core import lossless
-from ...engine.core.card import Status
+from ...engine.core.card import OPEN, Status
 from ...engine.ports import R
 from ...engine.projections.rows import (
     ActivityFilter,
     ActivityRow,
     CardRow,
     ConversationRow,
+    MatchRow,
     PlanRow,
     RequestRow,
     Row,
     TokenRow,
 )
+from .memory import Memory
+from .statements import Statement
 from .tables import PROJECTIONS
 
 _PAGE = 1_000
 _cards, _plans, _activity = PROJECTIONS[CardRow], PROJECTIONS[PlanRow], PROJECTIONS[ActivityRow]
-_ADD = {kind: insert(table) for kind, table in PROJECTIONS.items()}
 _KEYED = {kind: table for kind, table in PROJECTIONS.items() if "id" in kind._fields}
-_GET = {kind: select(table).where(table.c.id == bindparam("wanted")) for kind, table in _KEYED.items()}
-_REMOVE = {kind: delete(table).where(table.c.id == bindparam("wanted")) for kind, table in _KEYED.items()}
+_SMALL = (TokenRow, RequestRow)
+_wanted: BindParameter[Any] = bindparam("wanted")
+_ADD = {kind: Statement(insert(table), *kind._fields) for kind, table in PROJECTIONS.items()}
+_GET = {kind: Statement(select(table).where(table.c.id == _wanted), "wanted") for kind, table in _KEYED.items()}
+_REMOVE = {kind: Statement(delete(_KEYED[kind]).where(_KEYED[kind].c.id == _wanted), "wanted") for kind in _SMALL}
 _ROWS = {
-    kind: select(table).where(table.c.position > bindparam("after")).order_by(table.c.position).limit(_PAGE)
+    kind: Statement(select(table).where(table.c.position > _wanted).order_by(table.c.position).limit(_PAGE), "wanted")
     for kind, table in PROJECTIONS.items()
 }
-_SET_STATUS = update(_cards).where(_cards.c.id == bindparam("wanted")).values(status=bindparam("new_status"))
+_CARDS_BY = {
+    name: Statement(select(_cards).where(_cards.c[name] == _wanted).order_by(_cards.c.position), "wanted")
+    for name in ("plan", "status", "key")
+}
+_SET_STATUS = Statement(update(_cards).where(_cards.c.id == _wanted).values(status=bindparam("new")), "new", "wanted")
 
 
 def _storable(text: str) -> str:
@@ -39,28 +48,42 @@ def _storable(text: str) -> str:
 
 
 def _load(kind: type[R], values: Iterable[Any]) -> R:
-    loaded: Any = (lossless.unescape(value) if isinstance(value, str) else value for value in values)
+    loaded: Any = [lossless.unescape(value) if isinstance(value, str) else value for value in values]
     return kind(*loaded)
 
 
 class SqlProjections:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, memory: Memory) -> None:
         self._connection = connection
+        self._memory = memory
 
     def get(self, kind: type[R], key: str) -> R | None:
-        row = self._connection.execute(_GET[kind], {"wanted": _storable(key)}).first()
-        return None if row is None else _load(kind, row)
+        known: dict[tuple[type, str], Any] = self._memory.rows
+        if (table := self._memory.tables.get(kind)) is not None:
+            return next((row for row in table if row.id == key), None)
+        if (kind, key) not in known:
+            self._memory.trim()
+            row = _GET[kind].run(self._connection, _storable(key)).first()
+            known[kind, key] = None if row is None else _load(kind, row)
+        return known[kind, key]
 
     def rows(self, kind: type[R]) -> Iterator[R]:
+        if kind not in _SMALL:
+            return self._pages(kind)
+        if kind not in self._memory.tables:
+            self._memory.tables[kind] = list(self._pages(kind))
+        return iter(self._memory.tables[kind][:])
+
+    def _pages(self, kind: type[R]) -> Iterator[R]:
         after = -(2**63)
         while True:
-            page = [_load(kind, row) for row in self._connection.execute(_ROWS[kind], {"after": after})]
+            page = [_load(kind, row) for row in _ROWS[kind].run(self._connection, after)]
             yield from page
             if len(page) < _PAGE:
                 return
             after = page[-1].position
 
-    def ids(self, kind: type[CardRow | PlanRow | ConversationRow], prefix: str, limit: int) -> list[str]:
+    def ids(self, kind: type[CardRow | PlanRow | ConversationRow | MatchRow], prefix: str, limit: int) -> list[str]:
         # A range, because LIKE would not use the index. Ids are shorter than this bound, and end at `z`.
         key = PROJECTIONS[kind].c.id
         return list(self._connection.scalars(select(key).where(key.between(prefix, prefix + "z" * 16)).limit(limit)))
@@ -76,6 +99,13 @@ class SqlProjections:
         before: int | None = None,
         plans_by: str | None = None,
     ) -> list[CardRow]:
+        if newest is None and before is None and plans_by is None and (plan or key or _are_few(statuses)):
+            groups = [("plan", plan)] if plan else [("key", key)] if key else [("status", each) for each in statuses]
+            found = [row for column, value in groups for row in self._cards_by(column, value)]
+            fitting = (row for row in found if (not statuses or row.status in statuses) and key in (None, row.key))
+            return sorted(
+                (row for row in fitting if not actions or row.action in actions), key=lambda row: row.position
+            )
         wanted = {"plan": [plan] if plan else (), "key": [key] if key else (), "status": statuses, "action": actions}
         conditions: list[ColumnElement[bool]] = [_cards.c[name].in_(each) for name, each in wanted.items() if each]
         if before is not None:
@@ -83,6 +113,13 @@ class SqlProjections:
         if plans_by is not None:
             conditions.append(exists().where(_plans.c.id == _cards.c.plan, _plans.c.proposed_by == plans_by))
         return self._newest(CardRow, newest, conditions)
+
+    def _cards_by(self, column: str, value: str) -> list[CardRow]:
+        if (found := self._memory.card_lists.get((column, value))) is None:
+            found = [_load(CardRow, row) for row in _CARDS_BY[column].run(self._connection, _storable(value))]
+            self._memory.trim()
+            self._memory.card_lists[column, value] = found
+        return found
 
     def plans(self, newest: int, before: int | None = None) -> list[PlanRow]:
         return self._newest(PlanRow, newest, [] if before is None else [_plans.c.position < before])
@@ -96,7 +133,9 @@ class SqlProjections:
         conditions = [columns[name] == _storable(value) for name, value in exact.items() if value is not None]
         if wanted.actor is not None:
             actor = _storable(wanted.actor)
-            conditions.append(or_(columns.actor == actor, columns.actor.startswith(f"{actor}:", autoescape=True)))
+            conditions.append(
+                or_(columns.actor == actor, *(columns.actor.startswith(actor + mark, autoescape=True) for mark in ":@"))
+            )
         if wanted.since is not None:
             conditions.append(columns.time >= wanted.since)
         if wanted.until is not None:
@@ -112,15 +151,44 @@ class SqlProjections:
         return [_load(kind, row) for row in self._connection.execute(query)][::-1]
 
     def add(self, row: Row) -> None:
-        values = (_storable(value) if isinstance(value, str) else value for value in row)
-        self._connection.execute(_ADD[type(row)], dict(zip(row._fields, values, strict=True)))
+        kind, memory = type(row), self._memory
+        memory.is_dirty = True
+        _ADD[kind].run(self._connection, *(stored := [_storable(v) if isinstance(v, str) else v for v in row]))
+        if kind in _KEYED:
+            loaded: Any = row if stored == [*row] else _load(kind, stored)
+            memory.trim()
+            memory.rows[kind, loaded.id] = loaded
+            memory.tables.get(kind, []).append(loaded)
+            if kind is CardRow:
+                self._relist(None, loaded)
 
     def set_status(self, card: str, status: Status) -> None:
-        self._connection.execute(_SET_STATUS, {"wanted": card, "new_status": status})
+        old, self._memory.is_dirty = self.get(CardRow, card), True
+        _SET_STATUS.run(self._connection, status, card)
+        if old:
+            self._memory.rows[CardRow, card] = new = old._replace(status=status)
+            self._relist(old, new)
+
+    def _relist(self, old: CardRow | None, new: CardRow) -> None:
+        lists = self._memory.card_lists
+        for column in _CARDS_BY:
+            if old and old in (was := lists.get((column, getattr(old, column)), [])):
+                was.remove(old)
+            lists.get((column, getattr(new, column)), []).append(new)
 
     def remove(self, kind: type[TokenRow | RequestRow], key: str) -> None:
-        self._connection.execute(_REMOVE[kind], {"wanted": key})
+        memory = self._memory
+        memory.is_dirty, memory.rows[kind, key] = True, None
+        _REMOVE[kind].run(self._connection, key)
+        if kind in memory.tables:
+            memory.tables[kind] = [row for row in memory.tables[kind] if row.id != key]
 
     def clear(self) -> None:
+        memory = self._memory
+        memory.is_dirty, memory.rows, memory.tables, memory.card_lists = True, {}, {}, {}
         for table in PROJECTIONS.values():
             self._connection.execute(delete(table))
+
+
+def _are_few(statuses: Sequence[Status]) -> bool:
+    return bool(statuses) and all(status in OPEN for status in statuses)

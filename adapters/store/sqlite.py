@@ -5,14 +5,16 @@ import sqlite3
 import threading
 import time
 from collections.abc import Generator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, suppress
+from typing import cast
 
-from filelock import FileLock, Timeout
 from sqlalchemy import Connection, NullPool, create_engine, select
 from sqlalchemy.exc import DBAPIError
 
 from ...engine.core.errors import Failure, SaysoError, tampered
+from ..locks import Lock
 from . import migrate
+from .memory import Memory
 from .projections import SqlProjections
 from .tables import REVISION, log_head
 from .transaction import SqlReader, SqlWriter
@@ -31,17 +33,18 @@ class SqliteStore:
         self._turn = threading.Lock()
         # SQLite before 3.51.3 can corrupt a WAL when a write and a checkpoint coincide. This lock rules
         # that out, and also keeps the copy of the head in commit order.
-        self._write_lock: AbstractContextManager[object] = (
-            FileLock(f"{path}.lock", timeout=wait_seconds, mode=0o600, poll_interval=0.005) if path else nullcontext()
-        )
+        self._write_lock = Lock(f"{path}.lock") if path else None
+        self._wait_seconds = wait_seconds
+        self._memory, self._version = Memory(), None
         with self._explaining(), ExitStack() as on_error:
             if path and not os.path.exists(path):
                 # SQLite would create it readable by all. Under the lock, since closing any descriptor
                 # of a file drops the locks that this process holds on it.
-                with self._write_lock:
+                with self._locked():
                     if not os.path.exists(path):
                         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
             self._connection = on_error.enter_context(_connect(path, wait_seconds))
+            self._driver = cast("sqlite3.Connection", self._connection.connection.driver_connection)
             self.id = self._open()
             on_error.pop_all()
 
@@ -52,7 +55,7 @@ class SqliteStore:
         execute("PRAGMA secure_delete=ON")
         # A backup made with VACUUM INTO comes back in rollback mode.
         if revision != REVISION or execute("PRAGMA journal_mode").scalar() != "wal":
-            with self._write_lock:
+            with self._locked():
                 execute("PRAGMA journal_mode=WAL").close()
                 execute("BEGIN IMMEDIATE")
                 if self._revision() != REVISION:
@@ -71,27 +74,51 @@ class SqliteStore:
 
     @contextmanager
     def reading(self) -> Generator[SqlReader]:
-        with self._explaining(), self._turn, self._transaction("BEGIN"):
-            yield SqlReader(self._connection)
+        with self._turn:
+            try:
+                yield SqlReader(self._connection, self._begin("BEGIN"))
+            except (DBAPIError, sqlite3.Error) as error:
+                raise self._explained(error) from error
+            finally:
+                self._end()
 
     @contextmanager
     def writing(self) -> Generator[SqlWriter]:
-        with self._explaining(), self._turn, self._write_lock, self._transaction("BEGIN IMMEDIATE"):
-            yield SqlWriter(self._connection)
+        with self._turn, self._locked():
+            try:
+                yield SqlWriter(self._connection, self._begin("BEGIN IMMEDIATE"))
+            except (DBAPIError, sqlite3.Error) as error:
+                raise self._explained(error) from error
+            finally:
+                self._end()
+
+    def _begin(self, statement: str) -> Memory:
+        self._driver.execute(statement)
+        # It changes when any other connection commits, Sayso's or not.
+        version = self._driver.execute("PRAGMA data_version").fetchone()
+        if version != self._version or self._memory.is_dirty:
+            self._memory, self._version = Memory(), version
+        return self._memory
+
+    def _end(self) -> None:
+        with suppress(sqlite3.Error):
+            self._driver.rollback()
 
     @contextmanager
-    def _transaction(self, begin: str) -> Generator[None]:
+    def _locked(self) -> Generator[None]:
+        if self._write_lock and not self._write_lock.acquire(self._wait_seconds):
+            raise _busy(self.path)
         try:
-            self._connection.exec_driver_sql(begin)
             yield
         finally:
-            self._connection.rollback()
+            if self._write_lock:
+                self._write_lock.release()
 
     def wait(self, position: int, seconds: float) -> None:
         time.sleep(min(seconds, _POLL_SECONDS))
 
     def scrub(self) -> bool:
-        with self._explaining(), self._turn, self._write_lock:
+        with self._explaining(), self._turn, self._locked():
             return not self._connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
 
     def faults(self) -> list[str]:
@@ -109,10 +136,11 @@ class SqliteStore:
     def _explaining(self) -> Generator[None]:
         try:
             yield
-        except Timeout as error:
-            raise _busy(self.path) from error
         except DBAPIError as error:
-            raise _explain(error.orig, self.path or "the temporary database") from error
+            raise self._explained(error) from error
+
+    def _explained(self, error: Exception) -> SaysoError:
+        return _explain(getattr(error, "orig", error), self.path or "the temporary database")
 
 
 def _connect(path: str, wait_seconds: float) -> Connection:

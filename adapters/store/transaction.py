@@ -5,44 +5,50 @@ from collections.abc import Iterator
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from ...engine.core.errors import tampered
+from ...engine.core.events import POLICY_STREAM
 from ...engine.core.record import Head, Record
+from .memory import Memory
 from .projections import SqlProjections
+from .statements import Statement
 from .tables import attachments, events, log_head, workers
 
 _PAGE = 1_000
+_LONGEST_KEPT = 1_000  # events of one stream
 
-# Built once: composing a statement costs more than running it.
-_earlier = events.alias("earlier")
-_HEAD = select(log_head.c.position, log_head.c.hash)
-_MOVE_HEAD = update(log_head).values(position=bindparam("new_position"), hash=bindparam("new_hash"))
-_APPEND = insert(events)
-_HASH_AT = select(events.c.hash).where(events.c.position == bindparam("position"))
-_AFTER = (
-    select(events).where(events.c.position > bindparam("after")).order_by(events.c.position).limit(bindparam("most"))
+_earlier, _position, _stream = events.alias("earlier"), events.c.position, events.c.stream == bindparam("stream")
+_HEAD = Statement(select(log_head.c.position, log_head.c.hash))
+_MOVE_HEAD = Statement(update(log_head).values(position=bindparam("at"), hash=bindparam("last")), "at", "last")
+_APPEND = Statement(insert(events), *Record._fields)
+_HASH_AT = Statement(select(events.c.hash).where(_position == bindparam("at")), "at")
+_AFTER = Statement(
+    select(events).where(_position > bindparam("after")).order_by(_position).limit(bindparam("most")), "after", "most"
 )
-_STREAM = (
+_STREAM = Statement(
     select(events, _earlier.c.hash)
-    .select_from(events.outerjoin(_earlier, _earlier.c.position == events.c.position - 1))
-    .where(events.c.stream == bindparam("stream"))
-    .order_by(events.c.sequence)
+    .select_from(events.outerjoin(_earlier, _earlier.c.position == _position - 1))
+    .where(_stream)
+    .order_by(events.c.sequence),
+    "stream",
 )
-_HASHES = select(events.c.hash).where(events.c.stream == bindparam("stream")).order_by(events.c.sequence)
-_LAST_SEQUENCE = select(func.max(events.c.sequence)).where(events.c.stream == bindparam("stream"))
-_ATTACH = insert(attachments)
-_ATTACHMENT = select(attachments.c.body).where(attachments.c.digest == bindparam("digest"))
-_ERASE = delete(attachments).where(attachments.c.digest == bindparam("erased"))
+_LAST_SEQUENCE = Statement(select(func.max(events.c.sequence)).where(_stream), "stream")
+_ATTACH = Statement(insert(attachments), "digest", "body")
+_ATTACHMENT = Statement(select(attachments.c.body).where(attachments.c.digest == bindparam("digest")), "digest")
+_ERASE = Statement(delete(attachments).where(attachments.c.digest == bindparam("erased")), "erased")
 
 
 class SqlReader:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, memory: Memory) -> None:
         self._connection = connection
-        self.projections = SqlProjections(connection)
+        self._memory = memory
+        self.projections = SqlProjections(connection, memory)
 
     def head(self) -> Head:
-        row = self._connection.execute(_HEAD).first()
-        if row is None or not isinstance(row[0], int):
-            raise tampered("its head is missing")
-        return Head(*row)
+        if self._memory.head is None:
+            row = _HEAD.run(self._connection).first()
+            if row is None or not isinstance(row[0], int):
+                raise tampered("its head is missing")
+            self._memory.head = Head(*row)
+        return self._memory.head
 
     def time(self) -> int | None:
         return None
@@ -54,58 +60,60 @@ class SqlReader:
         return self._connection.scalar(select(log_head.c.omitted_through)) or 0
 
     def hash_at(self, position: int) -> str | None:
-        return self._connection.scalar(_HASH_AT, {"position": position})
+        if position not in (hashes := self._memory.hashes):
+            hashes[position] = _HASH_AT.run(self._connection, position).scalar()
+        return hashes[position]
 
     def records(self, after: int = 0, limit: int | None = None) -> Iterator[Record]:
         # In pages, so memory stays flat and the caller may run other statements meanwhile.
         while most := _PAGE if limit is None else min(limit, _PAGE):
-            rows = self._connection.execute(_AFTER, {"after": after, "most": most}).all()
+            rows = _AFTER.run(self._connection, after, most).all()
             yield from map(Record._make, rows)
             if len(rows) < most:
                 return
             after, limit = rows[-1][0], None if limit is None else limit - most
 
     def stream(self, name: str) -> list[tuple[Record, str | None]]:
-        return [(Record._make(row[:-1]), row[-1]) for row in self._connection.execute(_STREAM, {"stream": name})]
+        if (found := self._memory.streams.get(name)) is None:
+            found = [(Record._make(row[:-1]), row[-1]) for row in _STREAM.run(self._connection, name)]
+            self._memory.trim()
+            self._memory.streams[name] = found
+        return found[:]
 
     def stream_hashes(self, name: str) -> list[str]:
-        return list(map(str, self._connection.scalars(_HASHES, {"stream": name})))
+        # As first read, plus ours: so a host pins what it wrote, whatever the database says that it kept.
+        return [str(record.hash) for record, _ in self.stream(name)]
 
     def last_sequence(self, stream: str) -> int:
-        return self._connection.scalar(_LAST_SEQUENCE, {"stream": stream}) or 0
+        if (known := self._memory.streams.get(stream)) is not None:
+            return known[-1][0].sequence if known else 0
+        if not (last := _LAST_SEQUENCE.run(self._connection, stream).scalar() or 0):
+            self._memory.streams[stream] = []
+        return last
 
     def attachment(self, digest: str) -> str | None:
-        body = self._connection.scalar(_ATTACHMENT, {"digest": digest})
+        body = _ATTACHMENT.run(self._connection, digest).scalar()
         return None if body is None else str(body)
 
 
 class SqlWriter(SqlReader):
-    def __init__(self, connection: Connection) -> None:
-        super().__init__(connection)
-        self._head: Head | None = None
-        self._hashes: dict[str, list[str]] = {}
-
-    def stream_hashes(self, name: str) -> list[str]:
-        # As first read, plus ours: so the host pins what it wrote, whatever the database says that it kept.
-        if name not in self._hashes:
-            self._hashes[name] = super().stream_hashes(name)
-        return self._hashes[name]
-
-    def head(self) -> Head:
-        # Nobody else can move it while we are the writer.
-        self._head = self._head or super().head()
-        return self._head
-
     def append(self, record: Record) -> None:
-        if record.position != self.head().position + 1:
-            raise tampered(f"event {record.position} does not follow event {self.head().position}")
-        self._connection.execute(_APPEND, record._asdict())
+        head, memory = self.head(), self._memory
+        if record.position != head.position + 1:
+            raise tampered(f"event {record.position} does not follow event {head.position}")
+        memory.is_dirty = True
+        _APPEND.run(self._connection, *record)
         self.move_head(record.head)
-        self._hashes.get(record.stream, []).append(record.hash)
+        memory.trim()
+        memory.hashes[record.position] = record.hash
+        if (known := memory.streams.get(record.stream)) is not None:
+            known.append((record, head.hash if head.position else None))
+            if len(known) > _LONGEST_KEPT and record.stream != POLICY_STREAM:
+                del memory.streams[record.stream]
 
     def move_head(self, head: Head) -> None:
-        self._connection.execute(_MOVE_HEAD, {"new_position": head.position, "new_hash": head.hash})
-        self._head = head
+        self._memory.is_dirty, self._memory.head = True, head
+        _MOVE_HEAD.run(self._connection, head.position, head.hash)
 
     def note_worker(self, host: str, seen_at: int) -> None:
         self._connection.execute(delete(workers).where(workers.c.host == host))
@@ -116,10 +124,11 @@ class SqlWriter(SqlReader):
 
     def attach(self, digest: str, body: str) -> None:
         if self.attachment(digest) is None:
-            self._connection.execute(_ATTACH, {"digest": digest, "body": body})
+            _ATTACH.run(self._connection, digest, body)
 
     def erase(self, digest: str) -> None:
-        self._connection.execute(_ERASE, {"erased": digest})
+        _ERASE.run(self._connection, digest)
 
     def commit(self) -> None:
         self._connection.commit()
+        self._memory.is_dirty = False

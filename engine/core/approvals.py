@@ -1,5 +1,6 @@
 """A host's rules for who must approve a card. They can only ask for more than one approval by anyone."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -7,10 +8,16 @@ from .card import Approval, Card
 from .contents import Requirement
 
 EVERYTHING = "all"  # as a rule's subject; the others are `action:NAME` and `risk:NAME`
+_ONE = Requirement()
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"[\s-]", "_", name.lower())
 
 
 def strictest(requirements: Iterable[Requirement]) -> Requirement:
-    found = [Requirement(), *requirements]
+    if not (found := [each for each in requirements if each != _ONE]):
+        return _ONE
     return Requirement(reviewers=max(each.reviewers for each in found), not_own=any(each.not_own for each in found))
 
 
@@ -22,7 +29,9 @@ class HostPolicy:
     trusted: dict[str, str] = field(default_factory=dict[str, str])  # each pinned key, and whose it is
 
     def requirement(self, action: str, risks: Iterable[str]) -> Requirement:
-        subjects = (EVERYTHING, f"action:{action}", *(f"risk:{risk}" for risk in risks))
+        # A gated tool answers to its own name too: `git.git_reset` to `git_reset`.
+        names = (action, *action.split(".")[1:2])
+        subjects = (EVERYTHING, *(f"action:{name}" for name in names), *(f"risk:{plain_name(risk)}" for risk in risks))
         return strictest(self.rules[subject] for subject in subjects if subject in self.rules)
 
     def requirement_of(self, card: Card) -> Requirement:
@@ -37,8 +46,8 @@ class HostPolicy:
         return self.trusted.get(key or "") or (self.key if key == self.key else None)
 
     def is_proposer(self, card: Card, approval: Approval) -> bool:
-        proposer = self.person(card.proposal.proposed_by, card.proposal.proposer_key)
-        return proposer is not None and proposer == self.person(approval.by, approval.key)
+        authors = {self.person(author.actor, author.key) for author in card.proposal.authors}
+        return self.person(approval.by, approval.key) in authors - {None}
 
     def reviewers(self, card: Card) -> Mapping[str, Approval]:
         """The approvals that count, by person."""

@@ -1,7 +1,7 @@
 """The life of a card: every transition, in one table."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 from . import events
@@ -37,6 +37,8 @@ _LEADS_TO: dict[type[events.Event], Status] = {
 
 _LEAVES_STATUS = (
     events.CardEndorsed,
+    events.ProposalMatched,
+    events.UndoClaimed,
     events.Refused,
     events.SnapshotPruned,
     events.RunRequested,
@@ -80,6 +82,9 @@ class Card:
     outcome: Outcome | None = None
     redacted: bool = False  # part of it is masked or missing, so it must not be acted on
     dropped: str = ""  # why it was superseded with no successor
+    undos: tuple[str, ...] = ()  # the cards that were claimed to take it back
+    undone_by: str | None = None
+    is_unverified: bool = False  # it has an approval that its host will not accept
     pruned: bool = False  # its snapshot is gone
     request: Requested | None = None  # not yet answered
     answers: Mapping[int, events.RequestAnswered] = field(default_factory=dict[int, events.RequestAnswered])
@@ -104,10 +109,16 @@ class Card:
     def awaits_run(self) -> bool:
         return self.status == "approved" and self.request is not None and self.request.kind == "run"
 
+    def but(self, **changes: object) -> "Card":
+        """`dataclasses.replace`, at a tenth of the cost."""
+        copy = object.__new__(Card)
+        copy.__dict__.update(self.__dict__, **changes)
+        return copy
+
     def at(self, now: Moment) -> "Card":
         """The card as it stands now, whether or not its expiry has been recorded yet."""
         if self.status in LIVE and self.proposal.token.is_dead(now):
-            return replace(self, status="expired")
+            return self.but(status="expired")
         return self
 
 
@@ -136,31 +147,33 @@ def evolve(card: Card, event: events.CardEvent, record: Record, key: str | None 
     """`key` is the one whose signature on the event has been verified."""
     actor = record.actor
     if isinstance(event, events.Approving):
-        card = replace(card, approvals=(*card.approvals, Approval(actor, key if event.digest == card.digest else None)))
+        card = card.but(approvals=(*card.approvals, Approval(actor, key if event.digest == card.digest else None)))
     if (status := status_after(card.status, event)) != card.status:
-        card = replace(card, status=status, changed_at=record.time)
+        card = card.but(status=status, changed_at=record.time)
     if card.request and ends_request(event, card.request.kind, card.request.position):
-        card = replace(card, request=None)
+        card = card.but(request=None)
     match event:
         case events.RunRequested():
-            return replace(card, request=Requested("run", actor, key, record.position))
+            return card.but(request=Requested("run", actor, key, record.position))
         case events.ChangeRequested():
             changes = None if event.attachments else event.changes
-            return replace(card, request=Requested(event.kind, actor, key, record.position, changes))
+            return card.but(request=Requested(event.kind, actor, key, record.position, changes))
         case events.RequestAnswered():
-            return replace(card, answers={**card.answers, event.request: event})
+            return card.but(answers={**card.answers, event.request: event})
         case events.CardApproved(note=note) | events.CardRejected(reason=note):
-            return replace(card, decided_by=actor, note=note)
+            return card.but(decided_by=actor, note=note)
         case events.CardSuperseded():
-            return replace(card, successor=event.by, dropped=event.message)
+            return card.but(successor=event.by, dropped=event.message)
+        case events.UndoClaimed():
+            return card.but(undos=(*card.undos, event.by))
         case events.SnapshotPruned():
-            return replace(card, pruned=True)
+            return card.but(pruned=True)
         case events.CardClaimed():
-            return replace(card, runner=event.runner)
+            return card.but(runner=event.runner)
         case events.CardRevalidated():
-            return replace(card, before=event.before)
+            return card.but(before=event.before)
         case events.CardFinished():
-            return replace(card, outcome=event.outcome)
+            return card.but(outcome=event.outcome)
         case _:
             return card
 

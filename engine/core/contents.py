@@ -102,6 +102,11 @@ class Requirement(Frozen):
         return f"{self.reviewers} reviewer{'s' * (self.reviewers > 1)}{', other than its proposer' * self.not_own}"
 
 
+class Author(Frozen):
+    actor: str
+    key: str | None = None
+
+
 class Origin(Frozen):
     """The host and store that prepared a card. It runs nowhere else."""
 

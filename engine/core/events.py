@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import ValidationError
 
-from .contents import Difference, FinalStatus, Origin, Outcome, Preview, Requirement, Runner
+from .contents import Author, Difference, FinalStatus, Origin, Outcome, Preview, Requirement, Runner
 from .errors import from_newer_release, tampered
 from .limits import MAX_PATHS_PER_CARD
 from .token import Token
@@ -16,6 +16,8 @@ LOG_STREAM = "log"
 ACCESS_STREAM = "access"
 DIRECT_STREAM = "direct"  # reads and refused proposals outside any conversation
 _CHANGES_IN_EVENT = 100
+# Parts of a preview or an outcome that most cards do not have, and that are then left out.
+_RARE = frozenset({"builds_on", "confirm", "exit_code", "passages", "result", "subjects", "warnings"})
 
 
 class Signed(Frozen):
@@ -31,6 +33,13 @@ class Event(Frozen):
 
     attachments: dict[str, str] = {}  # digests, by name
     signed: Signed | None = None  # on a shared store
+
+    def data(self) -> dict[str, Any]:
+        data = self.model_dump(exclude={"attachments", "signed"})
+        for part in ("preview", "outcome"):
+            if part in data:
+                data[part] = {name: v for name, v in data[part].items() if name not in _RARE or v not in (None, ())}
+        return data
 
     def abridge(self, data: dict[str, Any]) -> dict[str, Any]:
         """This event's data, less the bodies that only its original may hold."""
@@ -136,7 +145,8 @@ class CardProposed(CardEvent):
     token: Token
     origin: Origin
     proposed_by: str
-    proposer_key: str | None = None  # if a person proposed it, on a shared store
+    authors: tuple[Author, ...] = ()  # the people who proposed or edited it, or a card that it replaces
+    undoes: str | None = None
     requires: Requirement = Requirement()
     reason: str = ""
     reason_by: str = ""
@@ -187,6 +197,18 @@ class CardExpired(CardEvent):
     cause: str = "deadline"
 
 
+class ProposalMatched(CardEvent):
+    """A proposal with a key of its own was answered with this card, being identical to it."""
+
+    type = "proposal.matched"
+    key: str
+
+
+class UndoClaimed(CardEvent):
+    type = "undo.claimed"
+    by: str  # the card that is to take this one back
+
+
 class RunRequested(CardEvent):
     type = "run.requested"
 
@@ -231,11 +253,12 @@ class CardFinished(CardEvent):
 
     def abridge(self, data: dict[str, Any]) -> dict[str, Any]:
         items = [item | {"private": {}} for item in data["outcome"]["items"][:MAX_PATHS_PER_CARD]]
-        return data | {"outcome": _abridged(data["outcome"]) | {"items": items, "result": None}}
+        return data | {"outcome": _abridged(data["outcome"]) | {"items": tuple(items)}}
 
 
 def _abridged(part: dict[str, Any]) -> dict[str, Any]:
-    return part | {"passages": (), "changes": part["changes"][:_CHANGES_IN_EVENT]}
+    kept = {name: value for name, value in part.items() if name not in ("passages", "result")}
+    return kept | {"changes": part["changes"][:_CHANGES_IN_EVENT]}
 
 
 class SnapshotPruned(CardEvent):
@@ -326,6 +349,8 @@ EVENT_TYPES: dict[str, type[Event]] = {
         CardRejected,
         CardSuperseded,
         CardExpired,
+        ProposalMatched,
+        UndoClaimed,
         RunRequested,
         ChangeRequested,
         RequestAnswered,

@@ -13,6 +13,7 @@ _MARK = "\ufffd"
 _DIGITS = "00|[89A-F][0-9A-F]"
 _NEEDS_ESCAPE = re.compile(f"[\ud800-\udfff]|{_MARK}(?={_DIGITS})")
 _ESCAPED = re.compile(f"{_MARK}({_DIGITS})")
+_CANONICAL = json.JSONEncoder(ensure_ascii=False, allow_nan=False, sort_keys=True, separators=(",", ":"))
 _BEYOND_ASCII = re.compile("[^\x00-\x7e]+")
 
 
@@ -26,12 +27,19 @@ def _escape_one(match: re.Match[str]) -> str:
 
 
 def unescape(text: str) -> str:
+    if _MARK not in text:
+        return text
     return _ESCAPED.sub(lambda match: _MARK if match[1] == "00" else chr(0xDC00 + int(match[1], 16)), text)
+
+
+def is_plain(text: str) -> bool:
+    """Whether any JSON parser reads it as `loads` does."""
+    return _MARK not in text
 
 
 def canonical(value: object) -> str:
     """The one spelling of a value: equal values give equal text, and so equal hashes."""
-    return json.dumps(value, ensure_ascii=False, allow_nan=False, sort_keys=True, separators=(",", ":"))
+    return _CANONICAL.encode(value)
 
 
 def dumps(value: object) -> str:

@@ -4,9 +4,9 @@ import os.path
 import re
 import shlex
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from fnmatch import translate
+from functools import cached_property
 
 from .denylist import NAMES, SHAREABLE_NAMES
 from .errors import Refusal
@@ -84,10 +84,15 @@ def _denied(message: str) -> Refusal:
     return Refusal("denied", message, "Sayso never reads or changes it. If you mean to, do that yourself.")
 
 
-@dataclass(frozen=True)
 class Policy:
-    allowed: tuple[str, ...]
-    denylist: Denylist
+    def __init__(self, allowed: tuple[str, ...], denylist: Callable[[], Denylist]) -> None:
+        self.allowed = allowed
+        self._denylist = denylist
+
+    @cached_property
+    def denylist(self) -> Denylist:
+        """Resolving its places takes milliseconds, and many actions touch no file."""
+        return self._denylist()
 
     def check_read(self, path: str) -> None:
         self.denylist.check(path)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from . import lossless
 from .errors import tampered
-from .events import Event, decode
+from .events import EVENT_TYPES, Event, decode
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,8 @@ class Record(NamedTuple):
 
     def hash_after(self, previous: str) -> str:
         # Only `data` comes after `sequence`, and no other field can hold a newline, so this is unambiguous.
-        text = (
-            f"{previous}\n{self.position}\n{self.type}\n{self.version}\n{self.time}\n"
-            f"{self.actor}\n{self.stream}\n{self.sequence}\n{self.data}"
-        )
+        position, kind, version, time, actor, stream, sequence, data, _ = self
+        text = f"{previous}\n{position}\n{kind}\n{version}\n{time}\n{actor}\n{stream}\n{sequence}\n{data}"
         return sha256(text.encode()).hexdigest()
 
     def fields(self) -> dict[str, Any]:
@@ -54,6 +52,12 @@ class Record(NamedTuple):
             raise tampered(f"event {self.position} is not JSON") from error
 
     def event(self) -> Event:
+        kind = EVENT_TYPES.get(self.type)
+        if kind and kind.version == self.version and lossless.is_plain(self.data):
+            try:
+                return kind.__pydantic_validator__.validate_json(self.data)
+            except ValueError:
+                pass  # the slow way says what is wrong, and takes what is merely unusual
         return decode(self.type, self.version, self.fields())
 
     def attachments(self) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, cast
 
 MARKER = "[redacted]"
@@ -86,15 +87,24 @@ def redact_arguments(arguments: Sequence[str]) -> list[str]:
     return redacted
 
 
+# The same names and short values come up in event after event.
+_redact_short = lru_cache(maxsize=2_048)(redact)
+_is_secret_field = lru_cache(maxsize=2_048)(_SECRET_FIELD.search)
+
+
 def redact_all(value: Any) -> Any:
     """A copy of JSON-like data with every string redacted, and every field that is named like a secret."""
     if isinstance(value, str):
-        return redact(value)
+        return _redact_short(value) if len(value) <= 200 else redact(value)
+    if not value:
+        return value
     if isinstance(value, dict):
         return {
-            redact(name): MARKER if isinstance(item, str) and _SECRET_FIELD.search(name) else redact_all(item)
+            _redact_short(name): MARKER if isinstance(item, str) and _is_secret_field(name) else redact_all(item)
             for name, item in cast("dict[str, Any]", value).items()
         }
-    if isinstance(value, list | tuple):
+    if isinstance(value, list):
         return [redact_all(item) for item in cast("list[Any]", value)]
+    if isinstance(value, tuple):
+        return tuple(map(redact_all, cast("tuple[Any, ...]", value)))
     return value

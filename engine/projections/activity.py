@@ -34,6 +34,8 @@ OUTCOMES = (
 )
 _BOOKKEEPING = (
     events.CardClaimed,
+    events.ProposalMatched,
+    events.UndoClaimed,
     events.CardRevalidated,
     events.TurnStarted,
     events.TurnPlanned,

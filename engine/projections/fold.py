@@ -6,7 +6,7 @@ from ..core.errors import tampered
 from ..core.record import Record
 from ..ports import Projections
 from .activity import describe, is_notable
-from .rows import CardRow, ConversationRow, PlanRow, RequestRow, TokenRow
+from .rows import CardRow, ConversationRow, MatchRow, PlanRow, RequestRow, TokenRow
 
 
 def project(into: Projections, record: Record, event: events.Event) -> CardRow | None:
@@ -44,6 +44,8 @@ def _advance_card(into: Projections, record: Record, event: events.CardEvent) ->
         into.set_status(card.id, status)
     if card.status in LIVE and status not in LIVE:
         into.remove(TokenRow, card.id)
+    if isinstance(event, events.ProposalMatched):
+        into.add(MatchRow(event.key + card.id, record.position))
     _track_request(into, record, event, card)
     return card._replace(status=status)
 

@@ -47,6 +47,13 @@ class TokenRow(NamedTuple):
         )
 
 
+class MatchRow(NamedTuple):
+    """A further key that a card answers to."""
+
+    id: str  # the key's digest, and then the card
+    position: int
+
+
 class RequestRow(NamedTuple):
     """A request that has not been answered."""
 
@@ -82,11 +89,12 @@ class ActivityRow(NamedTuple):
     host: str | None = None  # of its card or its policy
 
 
-Row = PlanRow | CardRow | TokenRow | RequestRow | ConversationRow | ActivityRow
+Row = PlanRow | CardRow | TokenRow | MatchRow | RequestRow | ConversationRow | ActivityRow
 ROW_KINDS: dict[str, type[Row]] = {
     "plans": PlanRow,
     "cards": CardRow,
     "tokens": TokenRow,
+    "matches": MatchRow,
     "requests": RequestRow,
     "conversations": ConversationRow,
     "activity": ActivityRow,

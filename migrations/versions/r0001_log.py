@@ -81,10 +81,13 @@ def _create_projections() -> None:
     )
     op.create_table("conversations", _position(), *_texts("id"), *_numbers("time"))
     op.create_table("requests", _position(), *_texts("id", "kind", "plan", "host"), *_numbers("time"))
-    for table in ("plans", "cards", "tokens", "requests", "conversations"):
+    op.create_table("matches", _position(), *_texts("id"))
+    for table in ("plans", "cards", "tokens", "matches", "requests", "conversations"):
         op.create_index(f"{table}_by_id", table, ["id"], unique=True)
-    for column in ("plan", "status", "key"):
+    for column in ("plan", "status"):
         op.create_index(f"cards_by_{column}", "cards", [column])
+    keyed = sa.text("key IS NOT NULL")
+    op.create_index("cards_by_key", "cards", ["key"], sqlite_where=keyed, postgresql_where=keyed)
     for column in ("card", "plan", "action"):
         op.create_index(f"activity_by_{column}", "activity", [column])
 

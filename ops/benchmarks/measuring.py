@@ -2,11 +2,14 @@
 
 import os
 import statistics
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Generator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+
+from sayso import Sayso
 
 Trial = Callable[[], float]  # does its own setting up, and returns the seconds that count
 
@@ -25,7 +28,7 @@ def medians(trials: Mapping[str, Trial], rounds: int) -> dict[str, float]:
 
 def report(what: str, ours: float, theirs: float, target: str = "", unit: str = "ms") -> None:
     scale = 1000 if unit == "ms" else 1
-    figures = f"{ours * scale:9,.1f} {unit} beside {theirs * scale:9,.1f} {unit}   {ours / theirs:5.2f}x"
+    figures = f"{ours * scale:9,.2f} {unit} beside {theirs * scale:9,.2f} {unit}   {ours / theirs:5.2f}x"
     print(f"{what:66}{figures}   {target}".rstrip(), flush=True)
 
 
@@ -54,3 +57,29 @@ def plant(folder: Path, files: int) -> list[Path]:
             path.parent.mkdir(parents=True)
         path.write_text(f"line {number} of a file\n" * 50)
     return paths
+
+
+@contextmanager
+def peer(name: str, database: Path) -> Generator[Callable[[int], float]]:
+    """Gives a function that has the peer do so much work, and returns the seconds that it took."""
+    here = Path(__file__).parent
+    command = [str(here.parents[1] / ".venv-peers/bin/python"), "-P", str(here / "peer.py"), name, str(database)]
+    environment = os.environ | {"LANGSMITH_TRACING": "false"}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment) as child:
+
+        def ask(how_many: int) -> float:
+            assert child.stdout
+            print(how_many, file=child.stdin, flush=True)
+            return float(child.stdout.readline())
+
+        yield ask
+
+
+def nothing(number: int) -> None:
+    """An action that does nothing."""
+
+
+def cycle(sayso: Sayso, number: int = 0) -> None:
+    card = sayso.propose("nothing", number=number)
+    sayso.approve(card.id)
+    assert sayso.run(card.plan)[0].status == "done"

@@ -12,13 +12,9 @@ import psutil
 
 from sayso import Sayso
 
-from .measuring import scratch_home
+from .measuring import cycle, nothing, scratch_home
 
 _SECONDS = 10
-
-
-def nothing(number: int) -> None:
-    pass
 
 
 def _write(home: str, ready: Barrier, results: "multiprocessing.Queue[int]") -> None:
@@ -27,8 +23,7 @@ def _write(home: str, ready: Barrier, results: "multiprocessing.Queue[int]") -> 
         sayso.action(nothing)
         cycles, end = -1, float("inf")
         while time.monotonic() < end:
-            card = sayso.propose("nothing", number=cycles)
-            sayso.run(sayso.approve(card.id).plan)
+            cycle(sayso, cycles)
             if (cycles := cycles + 1) == 0:
                 ready.wait()
                 end = time.monotonic() + _SECONDS

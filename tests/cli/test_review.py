@@ -106,3 +106,10 @@ def test_a_card_replaced_elsewhere_is_not_approved_unseen(world, cards):
 
 def test_it_will_not_take_keys_from_a_pipe(world, cli, cards):
     assert "needs a terminal" in cli("review", status=2).err
+
+
+def test_the_first_of_two_reviewers_is_told_that_the_card_waits(world, cli):
+    cli("policy", "require", "--all", "--reviewers", 2), world.propose("trash", paths=[world.file()])
+    with on_terminal("review") as review:
+        review.expect("left >"), review.send("g"), review.expect("so it waits"), review.expect(pexpect.EOF)
+    assert (review.exitstatus, world.types()[-1]) == (0, "card.endorsed")

@@ -49,7 +49,8 @@ def test_reading_proposing_and_waiting(world, revision):
 def test_through_a_server_as_a_user_who_cannot_reach_the_state(world):
     # It loads its code first, as that user may not be able to read this checkout either.
     as_nobody = """
-        import os, sayso.adapters.cli.app, sayso.adapters.mcp.server, anyio._backends._asyncio, encodings.idna
+        import os, sayso.adapters.cli.app, sayso.adapters.cli.output, sayso.adapters.cli.commands.mcp
+        import sayso.adapters.mcp.server, anyio._backends._asyncio, encodings.idna
         from sayso.adapters.cli.main import main
         from sayso.adapters.mcp import stdio
         from sayso.adapters.mcp.backends import Remote

@@ -56,6 +56,7 @@ def test_an_action_is_previewed_checked_again_run_once_and_undone_once(world, sa
         do(sayso, stale)
     first, second = sayso.undo(card.id), sayso.undo(card.id)
     do(sayso, first)
+    assert sayso.card(card.id).as_json()["undone_by"] == first.id
     with refused("nothing_to_undo"):
         do(sayso, second)
     assert (paid["A1"], "hush" in cli("events").out, world.audit()) == (1_000, False, [])
@@ -180,3 +181,21 @@ def test_a_module_that_cannot_be_loaded_is_a_bad_setting(world, cli, monkeypatch
     for text in ("raise ValueError", "x = 1", "import sayso\n@sayso.action\ndef move(): ..."):
         monkeypatch.setenv("SAYSO_MODULES", str(world.file(f"{len(text)}.py", text)))
         assert cli.error("plan", "anything", status=2)["code"] == "bad_setting"
+
+
+def test_a_key_that_was_answered_with_an_identical_card_keeps_that_card(world, sayso, paid):
+    agent = sayso.agent("bot")
+    agent.look("orders")
+    first, second = (agent.propose("refund", key=key, order="A1", cents=1) for key in ("k1", "k2"))
+    do(sayso, first)
+    assert (second.id, agent.propose("refund", key="k2", order="A1", cents=1).status) == (first.id, "done")
+    assert world.audit() == []
+
+
+def test_sets_are_stored_in_order_and_rules_match_a_risk_however_it_is_spelled(sayso, cli):
+    @sayso.action(risks=["High-Value"])
+    def tag(labels: set[str]): ...
+
+    cli("policy", "require", "--risk", "high-value", "--reviewers", 2)
+    card = sayso.approve(sayso.propose("tag", labels=set("zyxwvuts")).id)
+    assert (card.args["labels"], card.status) == (sorted("zyxwvuts"), "pending")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from sayso.adapters.cli.app import app
+from sayso.adapters.cli.app import build_app
 from sayso.adapters.settings import load_settings
 from sayso.adapters.web.api import auditing, deciding, proposing
 from sayso.engine.core.events import EVENT_TYPES
@@ -40,7 +40,7 @@ def test_the_chain_is_as_described(world, cli):
 
 
 def test_every_command_is_described():
-    commands = typer.main.get_command(app).commands
+    commands = typer.main.get_command(build_app()).commands
     assert [name for name in commands if f"| `{name}" not in page("cli.md")] == []
     assert [name for name in commands["audit"].commands if f"audit {name}" not in page("audit.md")] == []
 

@@ -40,6 +40,8 @@ def test_a_forged_approval_is_refused(team, pair, forger, signs, cli):
         forger.review.approve(card.id)
     append(forger, events.CardApproved(card=card.id, digest=card.digest), signs=signs)
     cli("audit", "replay")
+    shown = cli("show", card.id).out
+    assert ("(unverified)" in shown, "does not accept" in shown) == (True, True)
     reviewer.run(card.id)
     assert [each.error.code for each in host.operator.worker.step()] == ["untrusted"]
     assert (host.run(card.id).error.code, team.marks()) == ("untrusted", [])

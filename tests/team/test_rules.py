@@ -22,21 +22,22 @@ def test_a_rule_binds_cards_that_are_approved_already_and_cannot_be_loosened_by_
     cli("policy", "require", "--all", "--reviewers", 2), cli("policy", "require", "--all", "--not-own")
     assert cli.json("policy")["rules"] == [{"subject": "all", "reviewers": 2, "not_own": True}]
     assert (world.run(card).error.code, witness.lines()) == ("untrusted", [])
-    for arguments in (["--action", "move"], ["--not-own"], ["--all", "--reviewers", 0], ["--risk", "a b", "--not-own"]):
+    for arguments in (["--action", "move"], ["--not-own"], ["--all", "--reviewers", 0], ["--risk", "a,b", "--not-own"]):
         cli.error("policy", "require", *arguments, status=2)
     assert "check its spelling" in cli("policy", "require", "--action", "trahs", "--not-own").out
 
 
-def test_ones_own_proposal_stays_ones_own_through_a_refresh_and_an_edit_makes_it_the_editors(world, cli):
+def test_ones_own_proposal_stays_ones_own_through_a_refresh_and_an_edit(world, cli):
     cli("policy", "require", "--action", "tally", "--not-own")
     other = world.operator.acting_as("reviewer:other")
     card = other.review.refresh(world.propose("tally").id)
     with refused("own_proposal"):
         world.review.approve(card.id)
     card = other.review.edit(card.id, {"line": "theirs"})
-    with refused("own_proposal"):
-        other.review.approve(card.id)
-    assert world.apply(card).status == "done"
+    for author in (other, world):
+        with refused("own_proposal"):
+            author.review.approve(card.id)
+    assert world.operator.acting_as("reviewer:third").review.approve(card.id).status == "approved"
 
 
 def test_on_a_shared_store_people_are_told_apart_by_their_pinned_keys(team, pair):
@@ -57,3 +58,11 @@ def test_on_a_shared_store_people_are_told_apart_by_their_pinned_keys(team, pair
 
     (session := host.operator.session("agent:model")).read("system_overview", {})
     assert host.review.approve(session.propose([Request("mark", {"label": "y"})])[0].id).approvals
+
+
+def test_hosts_share_no_card_by_key_or_by_likeness(team):
+    cards = []
+    for host in (team.host("a"), team.host("b")):
+        (session := host.operator.session("agent:model")).read("system_overview", {})
+        cards += session.propose([Request("mark", {"label": "same"}, "one key")])
+    assert [card.proposal.origin.host for card in cards] == ["a", "b"]

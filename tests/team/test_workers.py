@@ -41,7 +41,7 @@ def test_edits_refreshes_and_undos_are_prepared_on_the_host_under_its_policy(tea
     with refused("not_allowed"):
         reviewer.review.edit(card.id, {"paths": [str(scratch / "home/c")]})
     new = reviewer.review.refresh(reviewer.review.edit(card.id, {"paths": [str(folder / "b")]}).id)
-    assert (new.proposal.origin.host, new.proposal.proposer_key) == ("host", reviewer.key)
+    assert (new.proposal.origin.host, new.proposal.authors[-1].key) == ("host", reviewer.key)
     reviewer.approve_and_run(new), until(lambda: reviewer.card(new.id).status == "done")
     assert os.listdir(folder) == ["a"]
     reviewer.approve_and_run(reviewer.review.undo(new.id)), until((folder / "b").exists)

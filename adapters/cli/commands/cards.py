@@ -1,66 +1,16 @@
-"""Seeing, deciding and running cards, one command at a time."""
+"""Deciding and running cards, one command at a time."""
 
-from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
-from ....engine.core.card import Card
-from ....engine.core.errors import SaysoError
 from ....engine.workbench import is_plan
-from ...json_views import cards_json, plan_json, run_json
-from ...wiring import Operator
-from ..card_view import show_cards, show_next_step, show_run, styled
-from ..common import AnyId, CardId, JsonFlag, Newest, connected, looking
+from ...json_views import run_json
+from ..card_view import show_run
+from ..common import AnyId, CardId, JsonFlag, ReasonOption, connected
 from ..editing import edit_in_editor, parse_assignments
-from ..output import finish, local_time, print_error, say, table
-from .tools import ReasonOption
-
-
-def _report(operator: Operator, cards: Sequence[Card], as_json: bool, error: SaysoError | None = None) -> None:
-    now = operator.bench.journal.now()
-    finish(as_json, cards_json(cards), lambda: (show_cards(cards, now), show_next_step(cards)), error)
-
-
-def queue(as_json: JsonFlag = False) -> None:
-    """List the cards that wait for a decision, a refresh or a run."""
-    with looking() as operator:
-        cards = operator.queries.queue()
-        if not cards and not as_json:
-            say("The queue is empty. To propose a change: sayso plan --help")
-        _report(operator, cards, as_json)
-
-
-def plans(newest: Newest = 20, as_json: JsonFlag = False) -> None:
-    """List plans, newest last."""
-    with looking() as operator:
-        found = operator.queries.plans(newest + 1)
-    more, found = len(found) > newest, found[-newest:]
-
-    def show() -> None:
-        if not found:
-            return say("No plans yet. To propose a change: sayso plan --help")
-        if more:
-            say(("Earlier plans are not shown. To see them, raise --limit.", "dim"))
-        rows = [
-            [
-                plan.row.id,
-                local_time(plan.row.time),
-                styled(plan.status),
-                ", ".join(f"{count} {status}" for status, count in plan.counts.items()),
-                plan.row.title,
-            ]
-            for plan in found
-        ]
-        return table(["plan", "created", "status", "cards", "title"], rows)
-
-    finish(as_json, {"plans": [plan_json(plan) for plan in found], "more": more}, show)
-
-
-def show(wanted: AnyId, as_json: JsonFlag = False) -> None:
-    """Show a card, or every card of a plan."""
-    with looking() as operator:
-        _report(operator, operator.queries.cards(wanted), as_json)
+from ..output import finish, print_error, say
+from .viewing import report
 
 
 def approve(
@@ -72,7 +22,7 @@ def approve(
     """Approve exactly one card. Runs nothing."""
     with connected() as operator:
         approved = operator.review.approve(card, note=note, confirm=confirm)
-        _report(operator, [approved], as_json)
+        report(operator.bench.journal, [approved], as_json)
     if not as_json and approved.status == "approved":
         say()
         say(f"Approved, not yet run. Next: sayso run {approved.plan}")
@@ -87,7 +37,7 @@ def reject(
     with connected() as operator:
         dependants = operator.queries.with_dependants(operator.queries.card(card))[1:]
         rejected = operator.review.reject(card, reason=reason)
-        _report(operator, [rejected, *(operator.queries.card(each.id) for each in dependants)], as_json)
+        report(operator.bench.journal, [rejected, *(operator.queries.card(each.id) for each in dependants)], as_json)
 
 
 def edit(
@@ -108,7 +58,7 @@ def edit(
             if assignments
             else edit_in_editor(operator, old)
         )
-        _report(operator, operator.queries.with_dependants(new), as_json)
+        report(operator.bench.journal, operator.queries.with_dependants(new), as_json)
 
 
 def refresh(wanted: AnyId, as_json: JsonFlag = False) -> None:
@@ -122,15 +72,15 @@ def refresh(wanted: AnyId, as_json: JsonFlag = False) -> None:
         )
         for refusal in () if as_json else refusals[:-1]:
             print_error(refusal)
-        _report(operator, cards, as_json, refusals[-1] if refusals else None)
+        report(operator.bench.journal, cards, as_json, refusals[-1] if refusals else None)
 
 
 def run(wanted: AnyId, as_json: JsonFlag = False) -> None:
     """Run a plan's approved cards in order, or one card."""
     with connected() as operator:
-        report = operator.executor.run(wanted)
+        ran = operator.executor.run(wanted)
         now = operator.bench.journal.now()
-    finish(as_json, run_json(report), lambda: show_run(report, now), report.error)
+    finish(as_json, run_json(ran), lambda: show_run(ran, now), ran.error)
 
 
 def undo(
@@ -140,4 +90,4 @@ def undo(
 ) -> None:
     """Propose taking a card back. Short for: plan undo."""
     with connected() as operator:
-        _report(operator, [operator.review.undo(card, reason or "")], as_json)
+        report(operator.bench.journal, [operator.review.undo(card, reason or "")], as_json)

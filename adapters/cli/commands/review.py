@@ -25,6 +25,8 @@ class Sitting:
     def __init__(self, operator: Operator) -> None:
         self._operator = operator
         self._clock = operator.bench.journal.now
+        self._endorsed: set[str] = set()
+        self._requested: set[str] = set()
         self.problem: SaysoError | None = None  # of a run that the person asked for
 
     def go_through(self, cards: list[Card]) -> None:
@@ -44,6 +46,9 @@ class Sitting:
             if card.successor:
                 card_id = card.successor
                 continue
+            if card.id in self._endorsed:
+                say(f"Your approval is on record. Card {card.id} needs {card.proposal.requires}, so it waits.")
+                return True
             show_card(card, self._clock())
             key = choose(*_CHOICES[card.status], status=lambda card=card: self._countdown(card))
             if key in ("s", "q"):
@@ -69,8 +74,9 @@ class Sitting:
         match key:
             case "a" | "g":
                 typed = None if card.preview.confirm is None else ask("Type the target to confirm")
-                review.approve(card.id, confirm=typed)
-                if key == "g":
+                if review.approve(card.id, confirm=typed).status == "pending":
+                    self._endorsed.add(card.id)
+                elif key == "g":
                     self._run(card.id)
             case "r":
                 review.reject(card.id, reason=ask("Reason (Enter for none)"))
@@ -86,7 +92,7 @@ class Sitting:
         cards = self._operator.queries.cards(plan)
         if lapsed := [card for card in cards if card.status == "expired" and card.decided_by]:
             say(f"{counted(len(lapsed), 'approved card')} expired before being run. To go again: sayso review {plan}")
-        if approved := [card for card in cards if card.status == "approved"]:
+        if approved := [card for card in cards if card.status == "approved" and card.id not in self._requested]:
             say(f"Plan {plan} has {counted(len(approved), 'approved card')}:")
             for card in approved:
                 say(f"{card.id}  {card.preview.title}: {card.preview.target}", margin="    ")
@@ -99,6 +105,7 @@ class Sitting:
 
     def _run(self, card_id: str) -> None:
         report = self._operator.executor.run(card_id)
+        self._requested.update(report.requested)
         show_run(report, self._clock())
         if report.error:
             print_error(report.error)

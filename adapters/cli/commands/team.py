@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ....engine.core.approvals import EVERYTHING
+from ....engine.core.approvals import EVERYTHING, plain_name
 from ....engine.core.contents import Requirement
 from ....engine.core.errors import BadInput, SaysoError
 from ....engine.core.wording import timestamp
@@ -32,8 +32,8 @@ Everything = Annotated[bool, typer.Option("--all", help="For every card.")]
 def _subject(action: str | None, risk: str | None, everything: bool) -> str:
     if (action is not None) + (risk is not None) + everything != 1:
         raise BadInput("bad_usage", "Say which cards the rule is for.", "Give one of --action, --risk and --all.")
-    name = (action or risk or "").lower().replace("-", "_")
-    if not everything and not re.fullmatch(r"[a-z0-9_.]{1,100}", name):
+    name = plain_name(action or risk or "")
+    if not everything and not re.fullmatch(r"[\w.]{1,100}", name):
         raise BadInput("bad_argument", f"{name[:100]!r} names no action or risk.", "Give one name.")
     return EVERYTHING if everything else f"{'action' if action else 'risk'}:{name}"
 

@@ -19,7 +19,7 @@ from ...json_views import proposed_json
 from ...plan_file import read_plan
 from ...settings import load_settings
 from ..card_view import show_card, show_next_step
-from ..common import JsonFlag, connected
+from ..common import JsonFlag, ReasonOption, connected
 from ..output import finish, say
 from ..result_view import show_result
 
@@ -54,7 +54,6 @@ def _reads() -> None:
 
 PlanOption = Annotated[str | None, typer.Option("--plan", metavar="PLAN", help="Add to this plan.")]
 TitleOption = Annotated[str | None, typer.Option("--title", help="A title for a new plan.")]
-ReasonOption = Annotated[str | None, typer.Option("--reason", help="Why, for whoever reviews it.")]
 KeyOption = Annotated[str | None, typer.Option("--key", help="Proposing again with this key gives the same card.")]
 
 

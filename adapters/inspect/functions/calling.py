@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable, Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, cast
 
-from pydantic import JsonValue
+from pydantic import BaseModel, JsonValue
 from pydantic_core import to_jsonable_python
 
 from ....engine.core.errors import Refusal, SaysoError
@@ -40,11 +40,21 @@ def _finish(awaitable: Awaitable[Any]) -> Any:
         return pool.submit(asyncio.run, result()).result()
 
 
+def in_order(value: Any) -> Any:
+    """With every set sorted, since their order differs from one process to the next."""
+    items: Any = value.model_dump(by_alias=True) if isinstance(value, BaseModel) else value
+    if isinstance(value, dict | BaseModel) and type(items) is dict:
+        return {name: in_order(item) for name, item in cast("dict[Any, Any]", items).items()}
+    if isinstance(value, set | frozenset):
+        return sorted(map(in_order, items), key=repr)
+    return [*map(in_order, items)] if isinstance(value, list | tuple) else items
+
+
 def as_json(value: object) -> JsonValue:
     """Never fails: an action that has happened must be recorded, whatever it returned."""
     try:
-        return to_jsonable_python(value, fallback=repr, bytes_mode="base64", inf_nan_mode="strings")
-    except ValueError:
+        return to_jsonable_python(in_order(value), fallback=repr, bytes_mode="base64", inf_nan_mode="strings")
+    except (ValueError, RecursionError):
         return ascii(value)
 
 

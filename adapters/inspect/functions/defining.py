@@ -11,10 +11,13 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, cast
 
 from pydantic import PydanticUserError, create_model, model_validator
+from pydantic_core import to_jsonable_python
 
 from ....engine.core import lossless
 from ....engine.core.arguments import Arguments, Target
+from ....engine.core.values import JsonObject
 from ... import documents
+from .calling import in_order
 
 MARK = "__sayso__"  # the attribute by which a module's definitions are found
 _RESERVED = ("reason", "key", "plan", "help")
@@ -35,6 +38,9 @@ class FunctionArguments(Arguments):
         texts = {name: text for name in cls.json_names if isinstance(text := given.get(name), str)}
         parsed = {name: documents.parse_json(text, name) for name, text in texts.items() if text[:1] in ("{", "[")}
         return {**given, **parsed}
+
+    def as_json(self) -> JsonObject:
+        return to_jsonable_python(in_order(self))
 
     def values(self) -> dict[str, Any]:
         return dict(self)
@@ -102,6 +108,8 @@ def define_action(
         named += [e.name for e in needed if e.kind is not e.VAR_KEYWORD and (hook is not undo or e.name != "result")]
     if unknown := [each for each in named if each not in arguments.model_fields]:
         raise TypeError(f"{name} has no argument {unknown[0]!r}. It has: {', '.join(arguments.model_fields)}")
+    if odd := [risk for risk in _as_tuple(risks) if not re.fullmatch(r"[\w .-]{1,100}", risk)]:
+        raise TypeError(f"No rule could name the risk {odd[0]!r}. Use letters, digits, - and _.")
     title = title or name.replace("_", " ").capitalize()
     definition = name, _summary(function, name), arguments, function
     return ActionFunction(*definition, _owner(function), title, preview, fingerprint, undo, confirm, _as_tuple(risks))

@@ -32,6 +32,7 @@ def read_with(definition: ReadFunction, args: FunctionArguments, context: Contex
 def prepare_call(definition: ActionFunction, args: FunctionArguments, context: Context) -> Prepared:
     given = args.as_json()
     # What runs is rebuilt from what the card shows, so the two must be the same thing.
+    is_long = bool(args.withheld())
     if type(args).parse(definition.name, given) != args:
         message = f"{definition.name}: an argument would not be the same after being stored as JSON."
         raise BadInput("bad_argument", message, "Use plain values: no SecretStr, iterator or NaN.")
@@ -42,7 +43,7 @@ def prepare_call(definition: ActionFunction, args: FunctionArguments, context: C
         fingerprint = _fingerprint(definition, args)
     preview = Preview(
         title=title or definition.name,
-        target=definition.name if args.withheld() else _as_call(definition.name, given),
+        target=definition.name if is_long else _as_call(definition.name, given),
         impact=impact or "not measured",
         undoable=definition.undo is not None,
         undo="can be undone" if definition.undo else "cannot be undone",
@@ -50,7 +51,7 @@ def prepare_call(definition: ActionFunction, args: FunctionArguments, context: C
         risks=(*definition.risks, "unconfined"),
         subjects=(Subject(name="Its target", identity="", state=fingerprint),) if fingerprint else (),
         confirm=confirm,
-        passages=(arguments_passage(given),) if args.withheld() else (),
+        passages=(arguments_passage(given),) if is_long else (),
     )
     work: JsonObject = {"function": definition.name, "args": given}
     return Prepared(args, preview, work | ({"fingerprint": fingerprint} if fingerprint else {}), definition.owner)

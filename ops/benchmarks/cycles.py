@@ -1,0 +1,40 @@
+"""Propose, approve and run through the Python API, beside LangGraph's interrupt and resume."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from sayso import Sayso
+
+from .measuring import cycle, medians, nothing, peer, report, scratch_home, timed
+
+_BATCH, _ROUNDS = 100, 29
+
+
+def _size(database: Path) -> float:
+    with closing(sqlite3.connect(database)) as connection:
+        return connection.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[
+            0
+        ]
+
+
+def run() -> None:
+    with (
+        scratch_home() as root,
+        Sayso.open() as sayso,
+        peer("langgraph", root / "langgraph.db") as langgraph,
+        closing(sqlite3.connect(root / "bare.db", isolation_level=None)) as bare,
+    ):
+        sayso.allow(root / "home")
+        sayso.action(nothing)
+        bare.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; CREATE TABLE rows (data)")
+        trials = {
+            "ours": lambda: timed(lambda: [cycle(sayso, number) for number in range(_BATCH)]),
+            "langgraph": lambda: langgraph(_BATCH),
+            "bare": lambda: timed(lambda: [bare.execute("INSERT INTO rows VALUES (1)") for _ in range(4 * _BATCH)]),
+        }
+        found = {name: seconds / _BATCH for name, seconds in medians(trials, _ROUNDS).items()}
+        report("Cycles a second, beside LangGraph", 1 / found["ours"], 1 / found["langgraph"], "at least 3", "/s")
+        report("A cycle, beside four bare commits", found["ours"], found["bare"])
+        sizes = (_size(root / name) / _BATCH / (_ROUNDS + 1) for name in ("state/sayso.db", "langgraph.db"))
+        report("Disk a cycle, beside LangGraph", next(sizes), next(sizes), "at most 0.75", "B")

@@ -1,0 +1,67 @@
+"""Reading the log, starting up, and measuring a folder."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from sayso import Sayso
+from sayso.adapters.journals import open_journal
+from sayso.adapters.settings import load_settings
+from sayso.adapters.wiring import silent
+from sayso.engine.audit.verify import StoredLog, verify
+
+from .logs import build_log
+from .measuring import medians, peer, plant, report, scratch_home, timed
+
+EVENTS, FILES = 200_000, 100_000
+
+
+def _read_the_log(root: Path) -> None:
+    build_log(root / "state", EVENTS)
+    os.environ["SAYSO_LOG"] = (settings := load_settings()).database
+
+    def read() -> None:
+        with open_journal(settings, "bench") as journal, journal.read() as log:
+            decoded = list[int]()
+            verify(StoredLog(log.reader), silent, lambda all: decoded.append(sum(1 for each, _ in all if each.event())))
+            assert decoded == [EVENTS]
+
+    with peer("eventsourcing", root / "eventsourcing.db") as theirs:
+        found = medians({"ours": lambda: timed(read), "theirs": lambda: theirs(EVENTS)}, 7)
+    rates = (EVENTS / found["ours"], EVENTS / found["theirs"])
+    report("Events read, verified and decoded, beside eventsourcing", *rates, "at least 2", "/s")
+
+
+def _start_up(root: Path) -> None:
+    def process(*command: str) -> float:
+        return timed(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL))
+
+    with Sayso.open() as sayso:
+        sayso.allow(root / "home")
+        sayso.propose("write_file", path=str(root / "home/new"), content="A card to show")
+    ours, theirs = (
+        (str(Path(sys.executable).with_name("sayso")), "queue"),
+        (sys.executable, "-c", "import sqlalchemy, pydantic"),
+    )
+    found = medians({"ours": lambda: process(*ours), "theirs": lambda: process(*theirs)}, 21)
+    report("sayso queue, beside importing SQLAlchemy and pydantic", found["ours"], found["theirs"], "at most 1.5")
+
+
+def _scan(root: Path) -> None:
+    plant(tree := root / "home/tree", FILES)
+    totals: set[int] = set()
+    with Sayso.open() as sayso:
+        trials = {
+            "ours": lambda: timed(lambda: totals.add(sayso.look("scan_storage", path=tree)["disk_bytes"])),
+            "du": lambda: timed(lambda: totals.add(int(subprocess.check_output(["du", "-sB1", tree]).split()[0]))),
+        }
+        found = medians(trials, 11)
+    assert len(totals) == 1, totals
+    report("scan_storage, beside du -s, with the same total", found["ours"], found["du"], "at most 2.5")
+
+
+def run() -> None:
+    with scratch_home() as root:
+        for measure in (_read_the_log, _start_up, _scan):
+            measure(root)
