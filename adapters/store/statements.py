@@ -1,9 +1,9 @@
 """Core statements that are compiled once for each database, since that costs more than running them."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
-from sqlalchemy import ClauseElement, Connection, CursorResult
+from sqlalchemy import ClauseElement, Connection, CursorResult, Select
 from sqlalchemy.sql.compiler import SQLCompiler
 
 
@@ -11,6 +11,7 @@ class Statement:
     def __init__(self, clause: ClauseElement, *parameters: str) -> None:
         """`run` takes values for these parameters, in this order."""
         self._clause = clause
+        self._is_query = isinstance(clause, Select)
         self._parameters = parameters
         self._compiled: dict[str, tuple[str, Sequence[str] | None, dict[str, Any]]] = {}
 
@@ -22,6 +23,11 @@ class Statement:
         return found
 
     def run(self, connection: Connection, *values: Any) -> CursorResult[Any]:
+        if self._is_query:
+            # This way SQLAlchemy remembers the result's columns too.
+            return connection.execute(
+                cast("Select[Any]", self._clause), dict(zip(self._parameters, values, strict=True))
+            )
         text, order, fixed = self._compiled.get(connection.dialect.name) or self._compile(connection)
         if order is not None and not fixed and tuple(order) == self._parameters:
             return connection.exec_driver_sql(text, values)

@@ -22,7 +22,8 @@ def linked(records: Iterable[Record], start: Head, end: Head | None = None) -> I
         position += 1
         if record.position != position:
             raise tampered(f"event {position} is missing or out of order")
-        check_link(record, previous)
+        if record.hash_after(previous) != record.hash:
+            check_link(record, previous)
         previous = record.hash
         yield record
     if end is not None and Head(position, previous) != end:

@@ -30,6 +30,9 @@ class StoredLog:
 
     def entries(self) -> Iterator[Attached]:
         for record in chain_after(self._reader):
+            if not record.has_attachments:
+                yield record, {}
+                continue
             bodies = {digest: self._reader.attachment(digest) for digest in record.attachments().values()}
             yield record, {digest: body for digest, body in bodies.items() if body is not None}
 
@@ -46,9 +49,9 @@ class Verified:
 
 def verified(source: Source, tally: Verified, progress: Progress) -> Iterator[Attached]:
     """The source's entries. Only a caller that reaches the end has verified the log."""
-    unexplained: dict[str, int] = {}
+    unexplained, record = dict[str, int](), None
     for record, bodies in source.entries():
-        for digest in record.attachments().values():
+        for digest in record.attachments().values() if record.has_attachments else ():
             if digest not in bodies:
                 tally.attachments_absent += 1
                 if not source.may_omit_attachments(record.position):
@@ -62,8 +65,8 @@ def verified(source: Source, tally: Verified, progress: Progress) -> Iterator[At
                 unexplained.pop(digest, None)
         if record.position % 2_000 == 0:
             progress(f"Verified {record.position:,} events")
-        tally.head = record.head
         yield record, bodies
+    tally.head = record.head if record else tally.head
     if unexplained:
         raise tampered(f"an attachment of event {min(unexplained.values())} is gone, and no event erased it")
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, ClassVar, Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from .contents import Author, Difference, FinalStatus, Origin, Outcome, Preview, Requirement, Runner
 from .errors import from_newer_release, tampered
@@ -16,8 +16,14 @@ LOG_STREAM = "log"
 ACCESS_STREAM = "access"
 DIRECT_STREAM = "direct"  # reads and refused proposals outside any conversation
 _CHANGES_IN_EVENT = 100
-# Parts of a preview or an outcome that most cards do not have, and that are then left out.
-_RARE = frozenset({"builds_on", "confirm", "exit_code", "passages", "result", "subjects", "warnings"})
+# Fields that most cards do not use. An event, its preview and its outcome leave them out when they have these values.
+_RARE: dict[str, object] = {
+    **dict.fromkeys(("builds_on", "differences", "passages", "subjects", "warnings", "withheld"), ()),
+    **dict.fromkeys(("confirm", "exit_code", "result", "undoes")),
+    **dict.fromkeys(("stacks", "unforeseen"), False),
+    "digest": "",
+    "requires": {"reviewers": 1, "not_own": False},
+}
 
 
 class Signed(Frozen):
@@ -31,14 +37,15 @@ class Event(Frozen):
     # Sayso acts on this event, so where redacting or abridging alters it the original is kept as an attachment.
     keeps_original: ClassVar[bool] = False
 
-    attachments: dict[str, str] = {}  # digests, by name
+    attachments: dict[str, str] = Field(default_factory=dict)  # digests, by name
     signed: Signed | None = None  # on a shared store
 
     def data(self) -> dict[str, Any]:
         data = self.model_dump(exclude={"attachments", "signed"})
-        for part in ("preview", "outcome"):
-            if part in data:
-                data[part] = {name: v for name, v in data[part].items() if name not in _RARE or v not in (None, ())}
+        for part in (data, data.get("preview"), data.get("outcome")):
+            for name in _RARE.keys() & (part or ()):
+                if part and part[name] == _RARE[name]:
+                    del part[name]
         return data
 
     def abridge(self, data: dict[str, Any]) -> dict[str, Any]:

@@ -60,8 +60,12 @@ class Record(NamedTuple):
                 pass  # the slow way says what is wrong, and takes what is merely unusual
         return decode(self.type, self.version, self.fields())
 
+    @property
+    def has_attachments(self) -> bool:
+        return '"attachments"' in self.data
+
     def attachments(self) -> dict[str, str]:
-        return self.event().attachments if '"attachments"' in self.data else {}
+        return self.event().attachments if self.has_attachments else {}
 
 
 def digest_of(text: str) -> str:

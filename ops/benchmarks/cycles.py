@@ -1,10 +1,16 @@
 """Propose, approve and run through the Python API, beside LangGraph's interrupt and resume."""
 
 import sqlite3
-from contextlib import closing
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from pathlib import Path
+from unittest import mock
 
 from sayso import Sayso
+from sayso.adapters.store.head_file import HeadFile
+from sayso.adapters.store.statements import Statement
+from sayso.adapters.store.transaction import SqlWriter
 
 from .measuring import cycle, medians, nothing, peer, report, scratch_home, timed
 
@@ -16,6 +22,27 @@ def _size(database: Path) -> float:
         return connection.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[
             0
         ]
+
+
+def _profile(sayso: Sayso) -> None:
+    """Where a cycle's time goes."""
+    parts = {"5 commits": (SqlWriter, "commit"), "SQL statements": (Statement, "run"), "head copy": (HeadFile, "write")}
+    spent = dict.fromkeys(parts, 0.0)
+
+    def timing(name: str, method: Callable[..., object]) -> Callable[..., object]:
+        def timed_method(*args: object, **options: object) -> object:
+            began, result = time.perf_counter(), method(*args, **options)
+            spent[name] += time.perf_counter() - began
+            return result
+
+        return timed_method
+
+    with ExitStack() as patches:
+        for name, (owner, method) in parts.items():
+            patches.enter_context(mock.patch.object(owner, method, timing(name, getattr(owner, method))))
+        total = timed(lambda: [cycle(sayso) for _ in range(10 * _BATCH)])
+    shares = {**spent, "the engine's Python": total - sum(spent.values())}
+    print("Of a cycle: " + ", ".join(f"{name} {seconds / total:.0%}" for name, seconds in shares.items()))
 
 
 def run() -> None:
@@ -38,3 +65,4 @@ def run() -> None:
         report("A cycle, beside four bare commits", found["ours"], found["bare"])
         sizes = (_size(root / name) / _BATCH / (_ROUNDS + 1) for name in ("state/sayso.db", "langgraph.db"))
         report("Disk a cycle, beside LangGraph", next(sizes), next(sizes), "at most 0.75", "B")
+        _profile(sayso)
