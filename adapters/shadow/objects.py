@@ -5,6 +5,7 @@ make a whole batch durable with one sync.
 """
 
 import os
+import re
 import secrets
 import time
 import zlib
@@ -91,8 +92,9 @@ class Shadow:
         return f"{self.path}/refs/{kind}/{name}"
 
     def commit_at(self, kind: str, name: str) -> str | None:
-        with suppress(FileNotFoundError), open(self.place_of_ref(kind, name)) as file:
-            return file.read().strip()
+        with suppress(FileNotFoundError), open(self.place_of_ref(kind, name), "rb") as file:
+            # A damaged one names an object that is never there, and is reported as that.
+            return found[0].decode() if (found := re.match(rb"[0-9a-f]{64}$", file.read(100))) else "0" * 64
         return None
 
     def tree_of(self, commit: str) -> str:

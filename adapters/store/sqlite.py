@@ -35,7 +35,8 @@ class SqliteStore:
         # that out, and also keeps the copy of the head in commit order.
         self._write_lock = Lock(f"{path}.lock") if path else None
         self._wait_seconds = wait_seconds
-        self._memory, self._version = Memory(), None
+        self._memory = Memory()
+        self._version: object = None
         with self._explaining(), ExitStack() as on_error:
             if path and not os.path.exists(path):
                 # SQLite would create it readable by all. Under the lock, since closing any descriptor
@@ -44,15 +45,12 @@ class SqliteStore:
                     if not os.path.exists(path):
                         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
             self._connection = on_error.enter_context(_connect(path, wait_seconds))
-            self._driver = cast("sqlite3.Connection", self._connection.connection.driver_connection)
             self.id = self._open()
             on_error.pop_all()
 
     def _open(self) -> str:
         execute = self._connection.exec_driver_sql
         revision = self._revision()
-        execute("PRAGMA synchronous=FULL")
-        execute("PRAGMA secure_delete=ON")
         # A backup made with VACUUM INTO comes back in rollback mode.
         if revision != REVISION or execute("PRAGMA journal_mode").scalar() != "wal":
             with self._locked():
@@ -74,35 +72,33 @@ class SqliteStore:
 
     @contextmanager
     def reading(self) -> Generator[SqlReader]:
-        with self._turn:
-            try:
-                yield SqlReader(self._connection, self._begin("BEGIN"))
-            except (DBAPIError, sqlite3.Error) as error:
-                raise self._explained(error) from error
-            finally:
-                self._end()
+        with self._turn, self._transaction("BEGIN") as memory:
+            yield SqlReader(self._connection, memory)
 
     @contextmanager
     def writing(self) -> Generator[SqlWriter]:
-        with self._turn, self._locked():
-            try:
-                yield SqlWriter(self._connection, self._begin("BEGIN IMMEDIATE"))
-            except (DBAPIError, sqlite3.Error) as error:
+        with self._turn, self._locked(), self._transaction("BEGIN IMMEDIATE") as memory:
+            yield SqlWriter(self._connection, memory)
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Generator[Memory]:
+        try:
+            driver = cast("sqlite3.Connection", self._connection.connection.driver_connection)
+            driver.execute(begin)
+            # It changes when any other connection commits, Sayso's or not.
+            version = driver, driver.execute("PRAGMA data_version").fetchone()
+            if version != self._version or self._memory.is_dirty:
+                self._memory, self._version = Memory(), version
+            yield self._memory
+            driver.rollback()
+        except BaseException as error:
+            # After a failed commit or a Ctrl-C, SQLAlchemy has state of its own to clear.
+            with suppress(DBAPIError, sqlite3.Error):
+                self._connection.rollback()
+                self._connection.connection.rollback()
+            if isinstance(error, DBAPIError | sqlite3.Error):
                 raise self._explained(error) from error
-            finally:
-                self._end()
-
-    def _begin(self, statement: str) -> Memory:
-        self._driver.execute(statement)
-        # It changes when any other connection commits, Sayso's or not.
-        version = self._driver.execute("PRAGMA data_version").fetchone()
-        if version != self._version or self._memory.is_dirty:
-            self._memory, self._version = Memory(), version
-        return self._memory
-
-    def _end(self) -> None:
-        with suppress(sqlite3.Error):
-            self._driver.rollback()
+            raise
 
     @contextmanager
     def _locked(self) -> Generator[None]:
@@ -146,7 +142,13 @@ class SqliteStore:
 def _connect(path: str, wait_seconds: float) -> Connection:
     def connect() -> sqlite3.Connection:
         # We issue BEGIN ourselves: the driver's own comes too late to stop a lost update.
-        return sqlite3.connect(path, timeout=wait_seconds, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(path, timeout=wait_seconds, isolation_level=None, check_same_thread=False)
+        try:
+            connection.executescript("PRAGMA synchronous=FULL; PRAGMA secure_delete=ON")
+        except BaseException:
+            connection.close()
+            raise
+        return connection
 
     return create_engine("sqlite://", creator=connect, poolclass=NullPool).connect()
 

@@ -93,3 +93,11 @@ def test_each_database_has_its_own_head_copy(world, cli, monkeypatch):
     monkeypatch.setenv("SAYSO_DATABASE_URL", f"sqlite:///{world.root}/second.db")
     assert cli.json("allow", world.home)["allowed"] == [str(world.home)]
     assert world.audit() == []
+
+
+def test_what_is_remembered_is_dropped_when_anyone_else_writes(world):
+    card = world.approved("tally")
+    assert world.card(card).status == "approved"
+    world.tamper("UPDATE events SET actor = 'user:else' WHERE type = 'card.approved'")
+    with refused("log_tampered"):
+        world.card(card)

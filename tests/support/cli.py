@@ -30,7 +30,7 @@ class Cli:
     def __call__(self, *arguments, status=0):
         self._capsys.readouterr()
         result = Result(run([str(each) for each in arguments]), *self._capsys.readouterr())
-        assert result.status == status, result
+        assert status in (result.status, None), result
         return result
 
     def json(self, *arguments):

@@ -44,9 +44,9 @@ def until(condition):
     pytest.fail("it never happened")
 
 
-def in_namespaces(code, *kinds):
+def in_namespaces(code, *kinds, seconds=120):
     """Run Python with mounts, and perhaps PIDs, of its own. Its assertions become the test's."""
-    _run_under(["unshare", "--map-root-user", "--mount", *kinds], code)
+    _run_under(["unshare", "--map-root-user", "--mount", *kinds], code, seconds)
 
 
 def without_privileges(code):
@@ -54,11 +54,11 @@ def without_privileges(code):
     _run_under(["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else ["env"], code)
 
 
-def _run_under(wrapper, code):
+def _run_under(wrapper, code, seconds=120):
     try:
         subprocess.run([*wrapper, "true"], check=True, capture_output=True)
     except (OSError, subprocess.CalledProcessError):
         pytest.skip("needs user namespaces")
     script = python(_PRELUDE + textwrap.dedent(code))
-    done = subprocess.run([*wrapper, *script], capture_output=True, text=True, timeout=120)
+    done = subprocess.run([*wrapper, *script], capture_output=True, text=True, timeout=seconds)
     assert done.returncode == 0, done.stderr

@@ -1,0 +1,121 @@
+"""The public surface may grow, and never shrink. With RECORD=1, what is new is added to the list."""
+
+import dataclasses
+import inspect
+import os
+from pathlib import Path
+
+import typer
+
+import sayso
+from sayso.adapters.catalogue import build_catalogue
+from sayso.adapters.cli.app import build_app
+from sayso.adapters.mcp.desk import WaitArgs
+from sayso.adapters.settings import Options
+from sayso.engine.core.events import EVENT_TYPES
+from support.web import Server, ok, plan_of
+
+RECORDED = Path(__file__).with_name("surface.txt")
+
+
+def commands(command, name):
+    yield f"cli {name}"
+    for number, each in enumerate(command.params):
+        yield from (
+            f"cli {name} {flag}" if flag[0] == "-" else f"cli {name} argument {number}"
+            for flag in each.opts + each.secondary_opts
+        )
+    for child in command.list_commands(None) if hasattr(command, "list_commands") else ():
+        yield from commands(command.get_command(None, child), f"{name} {child}")
+
+
+def keys(name, value):
+    for item in value if isinstance(value, list) else ():
+        yield from keys(f"{name}[]", item)
+    for key, item in value.items() if isinstance(value, dict) else ():
+        yield f"json {name}.{key}"
+        yield from keys("CARD" if key == "cards" else f"{name}.{key}", item)
+
+
+def outputs(world, cli):
+    card = cli.card("plan", "trash", world.file())
+    steps = [f"{verb} {card['id']}" for verb in ("approve", "run", "undo")]
+    steps += [
+        "queue",
+        "plans",
+        "activity",
+        "trash",
+        "allow",
+        "doctor",
+        "snapshots",
+        "policy",
+        "key",
+        "hosts",
+        "audit verify",
+    ]
+    steps += ["token create a --role agent", "token list", "read list-folder .", "read check-command ls", "show zz"]
+    for step in steps:
+        yield from keys(step.replace(card["id"], "").strip(), cli(*step.split(), "--json", status=None).json)
+    yield from (f"json EVENT.{key}" for key in cli.json("events")["events"][0])
+
+
+def routes(world):
+    with Server(world) as server:
+        described = ok((client := server.client("reviewer")).get("/openapi.json"))
+        for path in ("/cards", "/plans", "/tools", "/deliveries", "/events", "/activity"):
+            yield from (f"json GET {path}.{key}" for key in ok(client.get(path)))
+        yield from (
+            f"json POST /plans.{key}" for key in ok(client.post("/plans", json=plan_of("trash", paths=[world.file()])))
+        )
+    for path, verbs in described["paths"].items():
+        for verb, operation in verbs.items():
+            yield f"http {verb} {path}"
+            yield from (f"http {verb} {path} {each['name']}" for each in operation.get("parameters", ()))
+    for name, schema in described["components"]["schemas"].items():
+        yield from (f"http body {name}.{field}" for field in schema.get("properties", ()))
+
+
+def python_names(world):
+    for name in sayso.__all__:
+        value = getattr(sayso, name)
+        members = (
+            {f"{name}.{n}": m for n, m in inspect.getmembers(value) if n[0] != "_"} if inspect.isclass(value) else {}
+        )
+        for full, member in {name: value, **members}.items():
+            if inspect.isfunction(member) or inspect.ismethod(member):
+                parameters = inspect.signature(member).parameters.values()
+                yield from (
+                    f"python {full}({each.name}{'' if each.kind == each.KEYWORD_ONLY else f' at {n}'})"
+                    for n, each in enumerate(parameters)
+                )
+        yield f"python {name}"
+        yield from (
+            f"python {name}.{each.name}"
+            for each in (dataclasses.fields(value) if dataclasses.is_dataclass(value) else ())
+        )
+    yield from (f"python Card.{name}" for name in vars(sayso.Card(world.propose("tally"))) if name[0] != "_")
+
+
+def definitions():
+    catalogue = build_catalogue()
+    tools = {name: tool.arguments for name, tool in (catalogue.reads | catalogue.actions).items()}
+    for name, arguments in (tools | {"wait_for_card": WaitArgs}).items():
+        yield from (f"tool {name} {field}".strip() for field in ("", *arguments.model_fields))
+    yield from (
+        f"event {name} {field}"
+        for name, kind in EVENT_TYPES.items()
+        for field in kind.model_fields
+        if field not in ("attachments", "signed")
+    )
+    yield from (f"setting {name}" for name in Options.model_fields)
+
+
+def test_nothing_has_been_dropped(world, cli):
+    tree = commands(typer.main.get_command(build_app()), "sayso")
+    found = {*tree, *outputs(world, cli), *routes(world), *python_names(world), *definitions()}
+    recorded = set(RECORDED.read_text().splitlines())
+    if os.environ.get("RECORD"):
+        recorded |= found
+        RECORDED.write_text("".join(f"{line}\n" for line in sorted(recorded)))
+    assert sorted(recorded - found) == []
+    assert sorted(found - recorded) == [], "These are new. To make them part of the surface, run this with RECORD=1."
