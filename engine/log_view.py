@@ -161,25 +161,8 @@ class LogView:
             check_policy([record.hash for record, _, _ in found], self._pin)
         for record, stored, key in found:
             # What was signed and then imported was for one of many hosts.
-            if key != policy.key or (stored.signed and not key):
-                continue
-            match self._unredacted(record, stored):
-                case events.FolderAllowed(path=path):
-                    policy.folders[path] = None
-                case events.FolderRemoved(path=path):
-                    policy.folders.pop(path, None)
-                case events.RuleAdded() as rule:
-                    policy.rules[rule.subject] = rule.requires
-                case events.RuleDropped(subject=subject):
-                    policy.rules.pop(subject, None)
-                case events.KeyPinned() as pinned:
-                    policy.trusted[pinned.key] = pinned.name
-                case events.KeyUnpinned() as unpinned:
-                    policy.trusted.pop(unpinned.key, None)
-                case _:
-                    # Unreadable, and it may have been a removal.
-                    if isinstance(stored, events.FolderRemoved):
-                        policy.folders.clear()
+            if key == policy.key and (key or not stored.signed):
+                policy.apply(self._unredacted(record, stored), stored)
         return policy
 
     def allowed_folders(self) -> tuple[str, ...]:

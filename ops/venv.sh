@@ -1,4 +1,4 @@
-# Sourced by the scripts beside it: `ensure_venv FOLDER REQUIREMENT` leaves Sayso installed there.
+# Sourced by the scripts beside it: `ensure_venv FOLDER REQUIREMENT PIP_OPTION` leaves Sayso installed there.
 
 root=$(CDPATH='' cd -- "$(dirname -- "$0")/.." && pwd -P)
 
@@ -25,7 +25,7 @@ ensure_venv() {
         echo "Cannot make a virtual environment. On Debian or Ubuntu: apt install python3-venv" >&2
         return 1
     fi
-    if ! (cd "$root" && "$1/bin/python" -m pip install --constraint ops/constraints.txt --editable "$2") \
+    if ! (cd "$root" && "$1/bin/python" -m pip install "$3" --constraint ops/constraints.txt --editable "$2") \
         >"$1/install.log" 2>&1 </dev/null; then
         tail -n 20 "$1/install.log" >&2
         echo "Installing failed. The whole log is in $1/install.log" >&2

@@ -1,9 +1,10 @@
-"""A host's rules for who must approve a card. They can only ask for more than one approval by anyone."""
+"""A host's policy: its folders, and who must approve a card. A rule can only ask for more."""
 
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from . import events
 from .card import Approval, Card
 from .contents import Requirement
 
@@ -27,6 +28,26 @@ class HostPolicy:
     folders: dict[str, None] = field(default_factory=dict[str, None])
     rules: dict[str, Requirement] = field(default_factory=dict[str, Requirement])
     trusted: dict[str, str] = field(default_factory=dict[str, str])  # each pinned key, and whose it is
+
+    def apply(self, event: events.Event | None, stored: events.Event) -> None:
+        """`event` is None where its original has been lost."""
+        match event:
+            case events.FolderAllowed():
+                self.folders[event.path] = None
+            case events.FolderRemoved():
+                self.folders.pop(event.path, None)
+            case events.RuleAdded():
+                self.rules[event.subject] = event.requires
+            case events.RuleDropped():
+                self.rules.pop(event.subject, None)
+            case events.KeyPinned():
+                self.trusted[event.key] = event.name
+            case events.KeyUnpinned():
+                self.trusted.pop(event.key, None)
+            case _:
+                # It may have been the removal of any of them.
+                if isinstance(stored, events.FolderRemoved):
+                    self.folders.clear()
 
     def requirement(self, action: str, risks: Iterable[str]) -> Requirement:
         # A gated tool answers to its own name too: `git.git_reset` to `git_reset`.
