@@ -1,0 +1,111 @@
+"""The pure rules, each by itself: elsewhere a second guard would often hide the loss of the first."""
+
+from dataclasses import replace
+
+import pytest
+
+from sayso.engine.core import decisions, events
+from sayso.engine.core.approvals import HostPolicy
+from sayso.engine.core.card import Approval, Card, evolve, status_after
+from sayso.engine.core.contents import Author, Origin, Preview, Requirement, Runner
+from sayso.engine.core.record import Record
+from sayso.engine.core.token import SECOND, Moment, Token
+from support.world import refused
+
+NOW, HERE, RUNNER = Moment(10**15, "boot", 0), Origin(host="here", store="s"), Runner(pid=1, started="")
+LATE, ME = replace(NOW, wall=NOW.wall + 300 * SECOND), Approval("user:me", None)
+
+
+def card(*history, key=None, **fields):
+    preview = Preview(title="", target="", impact="", undoable=True, undo="")
+    fixed = {"plan": "p", "plan_title": "", "order": 1, "action": "a", "args": {}, "work": {}, "proposed_by": "user:me"}
+    proposal = events.CardProposed(
+        card="c", preview=preview, token=Token.issue(NOW, 300), origin=HERE, **fixed | fields
+    )
+    found = Card(proposal, 1, 0, "digest", key)
+    for position, event in enumerate(history, start=2):
+        found = evolve(found, event, Record(position, "", 1, 0, "user:me", "c", position, "", ""), key)
+    return found
+
+
+def approve(found, who=ME, here=HERE, confirm=None):
+    return decisions.approve(found, NOW, here, HostPolicy(), who, "", confirm)
+
+
+APPROVED, CLAIMED = events.CardApproved(card="c", digest="digest"), events.CardClaimed(card="c", runner=RUNNER)
+RUN, EDIT = events.RunRequested(card="c"), events.ChangeRequested(card="c", kind="edit", changes={})
+
+
+def test_only_a_live_card_expires():
+    assert [card(*past).at(LATE).status for past in ([], [APPROVED], [APPROVED, CLAIMED])] == [
+        "expired",
+        "expired",
+        "running",
+    ]
+
+
+def test_a_running_card_is_not_claimed_rejected_or_superseded():
+    running = card(APPROVED, CLAIMED)
+    for decide in (lambda: decisions.reject(running, ""), lambda: decisions.supersede(running, "d", "edited")):
+        with refused("token_used"):
+            decide()
+    for status, event in (("running", CLAIMED), ("approved", events.CardRevalidated(card="c", before={}))):
+        with refused("log_tampered"):
+            status_after(status, event)
+
+
+def test_a_card_is_bound_to_its_host_and_store():
+    for elsewhere in (Origin(host="there", store="s"), Origin(host="here", store="other")):
+        with refused("foreign_card"):
+            approve(card(), here=elsewhere)
+        with refused("foreign_card"):
+            decisions.claim(card(APPROVED), NOW, elsewhere, HostPolicy(), RUNNER)
+
+
+def test_who_may_approve():
+    two, other = {"requires": Requirement(reviewers=2)}, Approval("user:other", None)
+    assert (approve(card(), confirm="unasked").type, approve(card(**two)).type) == ("card.approved", "card.endorsed")
+    endorsed = events.CardEndorsed(card="c")
+    with refused("already_approved"):
+        approve(card(endorsed, **two))
+    assert approve(card(endorsed, **two), other).type == approve(card(endorsed)).type == "card.approved"
+    own = card(requires=Requirement(not_own=True), authors=[Author(actor="user:me")])
+    with refused("own_proposal"):
+        approve(own)
+    assert approve(own, other).type == "card.approved"
+
+
+def test_a_claim_needs_the_hosts_own_card_and_enough_approvals_of_its_digest():
+    def claim(found):
+        return decisions.claim(found, NOW, HERE, HostPolicy("own", trusted={"friend": "a friend"}), RUNNER)
+
+    assert claim(card(APPROVED, key="own")) == CLAIMED
+    of_another = APPROVED.model_copy(update={"digest": "another"})
+    two = Requirement(reviewers=2)
+    for found in (card(APPROVED, key="friend"), card(of_another, key="own"), card(APPROVED, key="own", requires=two)):
+        with refused("untrusted"):
+            claim(found)
+
+
+def test_a_request_stands_until_it_is_answered_or_overtaken():
+    def answer(position):
+        return events.RequestAnswered(card="c", request=position)
+
+    noise, expired = events.RunRefused(card="c", code="", message=""), events.CardExpired(card="c")
+    standing = [[RUN, noise], [RUN, answer(9)], [EDIT, expired]]
+    ended = [[RUN, answer(3)], [RUN, CLAIMED], [RUN, expired], [EDIT, answer(3)]]
+    assert [card(APPROVED, *past).request is not None for past in standing + ended] == [True] * 3 + [False] * 4
+    waiting = card(APPROVED, RUN)
+    assert [each.awaits_run for each in (waiting, waiting.at(LATE), card(APPROVED, EDIT))] == [True, False, False]
+
+
+@pytest.mark.parametrize(("is_shared", "seconds"), [(False, 0), (True, 300)])
+def test_a_token_from_another_boot_lives_only_by_a_shared_clock_and_is_never_claimed_by_it(is_shared, seconds):
+    now = replace(NOW, boot="another", is_shared=is_shared)
+    assert card().proposal.token.seconds_left(now) == seconds
+    with refused("expired"):
+        decisions.claim(card(APPROVED), now, HERE, HostPolicy(), RUNNER)
+
+
+def test_a_pruned_card_cannot_be_undone():
+    assert not card(events.SnapshotPruned(card="c")).preview.undoable

@@ -1,0 +1,51 @@
+import pytest
+
+from sayso.engine.executor import Executor
+from support import witness
+
+
+def test_file_cards_hold_their_lock_while_they_act(world):
+    def effect(work, context):
+        with world.operator.bench.host.try_lock("files") as is_free:
+            seen.append(is_free)
+        return witness.tally({"line": ""}, context)
+
+    seen = []
+    world.open(effects={"trash": effect, "tally": effect})
+    world.do("trash", paths=[world.file()]), world.do("tally")
+    assert seen == [False, True]
+
+
+def test_a_program_without_the_effect_spends_no_token(world):
+    card = world.approved("tally")
+    assert Executor(world.operator.bench, {}).run(card.id).error.code == "unknown_action"
+    assert world.run(card).ran == [card.id]
+
+
+def test_ctrl_c_while_checking_leaves_a_card_that_is_known_not_to_have_acted(world, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    card = world.approved("tally")
+    monkeypatch.setattr(witness._Probe, "revalidate", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        world.run(card)
+    assert (world.card(card).status, world.card(card).outcome.code, witness.lines()) == ("refused", "interrupted", [])
+
+
+def test_a_run_records_due_expiries_and_a_refusal_says_what_to_do_next(world):
+    old, path = world.propose("tally"), world.file()
+    world.clock.wait(301)
+    card, other = world.approved("write_file", path=path, content="new"), world.approved("trash", paths=[path])
+    path.unlink()
+    hints = [world.run(each).error.hint for each in (card, other)]
+    assert hints == [f"To see it as it is now: sayso refresh {card.id}", "Reject the card, or edit its paths."]
+    world.propose("tally"), world.clock.wait(301), world.run(card)
+    assert (world.types(old)[-1], world.types().count("card.expired")) == ("card.expired", 2)
+
+
+def test_a_claim_that_died_while_this_run_waited_for_the_plan_is_settled(world, monkeypatch):
+    card = world.approved("tally")
+    world.operator.executor._claim(card.id)
+    monkeypatch.setattr("sayso.engine.executor.catch_up", lambda bench: None)
+    assert [each.status for each in world.run(card).cards] == ["unknown"]

@@ -1,0 +1,69 @@
+import pytest
+
+from sayso.engine.core import events, lossless
+from sayso.engine.core.arguments import check_text
+from sayso.engine.core.comparison import Footprint
+from sayso.engine.core.policy import Denylist, Policy
+from sayso.engine.core.record import Record
+from sayso.engine.core.redaction import redact, redact_arguments
+from sayso.engine.core.wording import counted, duration, figure, visible
+from support.world import refused
+
+
+def test_text_is_checked_for_its_type_and_size():
+    for value, code in ((1, "bad_argument"), ("abcd", "too_large")):
+        with refused(code):
+            check_text("note", value, 3)
+    with pytest.raises(ValueError, match="twice"):
+        lossless.without_repeats([("a", 1), ("a", 2)])
+
+
+def test_nothing_can_hide_in_text():
+    assert [visible(each) for each in ("a\\n", "a\u3164", "a\ufe0f\xa0é")] == ["a\\\\n", "a\\u3164", "a\ufe0f\xa0é"]
+
+
+def test_figures_in_words():
+    given = {
+        "a": None,
+        "b": True,
+        "c_bytes": 1_500,
+        "d_percent": 1.0,
+        "e": 1_500,
+        "f_bytes": "many",
+        "g_percent": "few",
+    }
+    assert [figure(*each) for each in given.items()] == ["unknown", "yes", "1.5 kB", "1%", "1500", "many", "few"]
+    assert [duration(59), duration(60), duration(7_200), counted(2, "try", "tries")] == [
+        "59 seconds",
+        "1 minute",
+        "2 hours",
+        "2 tries",
+    ]
+
+
+def test_secrets_on_a_command_line():
+    given = ["--password", "two words", "--token", "--verbose", "API_KEY=two words"]
+    assert redact_arguments(given) == ["--password", "[redacted]", "--token", "--verbose", "API_KEY=[redacted]"]
+    assert redact("password=abcdef", 12) == "[redacted]"
+    assert redact("pass secret token credential key authorization password=x").endswith("[redacted]")
+
+
+def test_a_folder_overlaps_what_is_in_it():
+    (footprint := Footprint()).add("card", ["/a/b/c"])
+    assert [footprint.owner_of(path) for path in ("/a/b", "/a/b/c/d", "/a/bb")] == ["card", "card", None]
+
+
+def test_a_denied_place_with_an_ordinary_name_is_found_among_a_folders_entries():
+    denylist = Denylist({"/a/diary": "private"})
+    assert (denylist.among("/a", ["diary", "b"]), [*denylist.among("/b", ["diary", "x.pem"])]) == (
+        {"diary": "private"},
+        ["x.pem"],
+    )
+    with refused("denied"):
+        Policy(("/a",), lambda: denylist).folder_of("/a/diary")
+
+
+@pytest.mark.parametrize(("kind", "version"), [(events.CardExpired.type, 2), ("card.unheard_of", 1)])
+def test_an_event_of_a_later_release_is_not_guessed_at(kind, version):
+    with refused("newer_store"):
+        Record(1, kind, version, 0, "", "c", 1, '{"card":"c"}', "").event()
