@@ -7,7 +7,7 @@ import pytest
 from sayso.engine.core import decisions, events
 from sayso.engine.core.approvals import HostPolicy
 from sayso.engine.core.card import Approval, Card, evolve, status_after
-from sayso.engine.core.contents import Author, Origin, Preview, Requirement, Runner
+from sayso.engine.core.contents import Author, Origin, Passage, Preview, Requirement, Runner
 from sayso.engine.core.record import Record
 from sayso.engine.core.token import SECOND, Moment, Token
 from support.world import refused
@@ -109,3 +109,10 @@ def test_a_token_from_another_boot_lives_only_by_a_shared_clock_and_is_never_cla
 
 def test_a_pruned_card_cannot_be_undone():
     assert not card(events.SnapshotPruned(card="c")).preview.undoable
+
+
+@pytest.mark.parametrize("part", [{"stacks": True}, {"passages": (Passage(kind="arguments", text="hush"),)}])
+def test_bodies_stay_out_of_the_event_of_a_change_set_and_of_a_card_with_passages(part):
+    plain = card(args={"content": "hush"}, work={"content": "hush"}, withheld=["content"]).proposal
+    bulky = plain.model_copy(update={"preview": plain.preview.model_copy(update=part)})
+    assert (plain.abridge(plain.data()), "hush" in str(bulky.abridge(bulky.data()))) == (plain.data(), False)

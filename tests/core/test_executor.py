@@ -1,5 +1,6 @@
 import pytest
 
+from sayso.engine.core.errors import Refusal
 from sayso.engine.executor import Executor
 from support import witness
 
@@ -49,3 +50,10 @@ def test_a_claim_that_died_while_this_run_waited_for_the_plan_is_settled(world, 
     world.operator.executor._claim(card.id)
     monkeypatch.setattr("sayso.engine.executor.catch_up", lambda bench: None)
     assert [each.status for each in world.run(card).cards] == ["unknown"]
+
+
+def test_a_refusal_is_told_from_a_failure_and_an_unknown_action_is_refused(world, cli):
+    card = world.approved("trash", paths=[path := world.file()])
+    path.unlink()
+    assert isinstance(world.run(card).error, Refusal)
+    assert cli.error("run", world.approved("tally").id, status=3)["code"] == "unknown_action"

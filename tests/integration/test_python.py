@@ -112,6 +112,10 @@ def test_another_programs_action_of_the_same_name_is_not_run(world, sayso, paid)
     with Sayso.open() as other:
         other.action(theirs["refund"])
         assert other.run(card.id)[0].status == "approved"
+        with refused("unknown_action"):
+            other._operator.executor._claim(card.id)
+        with refused("undecided"):
+            other.run(sayso.propose("refund", order="A1", cents=2).id)
 
 
 def test_threads_that_share_a_key_act_once(sayso, paid):
