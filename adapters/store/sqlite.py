@@ -54,6 +54,8 @@ class SqliteStore:
         # A backup made with VACUUM INTO comes back in rollback mode.
         if revision != REVISION or execute("PRAGMA journal_mode").scalar() != "wal":
             with self._locked():
+                # A commit writes every page that it touched, and ours touch a few bytes of many. New stores only.
+                execute("PRAGMA page_size=2048").close()
                 execute("PRAGMA journal_mode=WAL").close()
                 execute("BEGIN IMMEDIATE")
                 if self._revision() != REVISION:

@@ -111,7 +111,7 @@ def test_a_plan_cannot_grow_past_its_limit_one_card_at_a_time(world, cli):
         ('deny_paths = ["taxes"]', "absolute"),
         ('deny_paths = ["~/*.pdf"]', "deny_names"),
         ('deny_names = ["a/b"]', "deny_paths"),
-        ('database_url = "postgresql://me:hunter2@db/sayso"', "me:[redacted]@"),
+        ('database_url = "mysql://me:hunter2@db/sayso"', "me:[redacted]@"),
     ],
 )
 def test_a_bad_config_is_named(world, cli, text, named):

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from sayso.adapters.wiring import person
+from sayso.adapters.journals import on_host, person
 from sayso.engine.executor import Executor
 from sayso.engine.review import Review
 from support import witness
@@ -23,7 +23,9 @@ def test_both_get_the_same_card_and_the_same_read(world, turn):
     theirs, mine = turn.propose("trash", {"paths": ["a.txt"]}), world.propose("trash", paths=["a.txt"])
     for field in ("action", "args", "work"):
         assert getattr(theirs.proposal, field) == getattr(mine.proposal, field)
-    assert (theirs.proposal.proposed_by, mine.proposal.proposed_by) == ("agent:test", person())
+    assert (theirs.proposal.proposed_by, mine.proposal.proposed_by) == tuple(
+        on_host(each, world.settings) for each in ("agent:test", person())
+    )
     assert turn.read("list_folder", {"path": "."}).result == world.read("list_folder", path=".")
 
 
@@ -69,9 +71,15 @@ def test_a_process_that_serves_an_agent_loads_no_effect():
 
 def test_a_refresh_keeps_the_proposer_and_an_edit_does_not_put_words_in_its_mouth(world, turn):
     refreshed = world.review.refresh(turn.propose("trash", {"paths": ["a.txt"], "reason": "old"}).id)
-    assert (refreshed.proposal.proposed_by, refreshed.proposal.reason_by) == ("agent:test", "agent:test")
+    assert (refreshed.proposal.proposed_by, refreshed.proposal.reason_by) == (
+        on_host("agent:test", world.settings),
+        on_host("agent:test", world.settings),
+    )
     edited = world.review.edit(refreshed.id, {"paths": [str(world.file("b"))], "reason": "mine"})
-    assert (edited.proposal.proposed_by, edited.proposal.reason_by) == (person(), person())
+    assert (edited.proposal.proposed_by, edited.proposal.reason_by) == (
+        on_host(person(), world.settings),
+        on_host(person(), world.settings),
+    )
 
 
 def test_one_proposers_key_does_not_fetch_anothers_card(world, turn):

@@ -27,6 +27,7 @@ class _Scan:
         self.skipped: list[JsonValue] = []
         self._context = context
         self._limit = limit
+        self._not_large = -1  # a file of this size would not be among the largest
         self._mounts = mount_points()
         self._linked: set[Inode] = set()
 
@@ -36,9 +37,15 @@ class _Scan:
             entry = pending.pop()
             try:
                 status = entry.stat(follow_symlinks=False)
-                total += (
-                    self._folder(entry, status, pending) if stat.S_ISDIR(status.st_mode) else self._file(entry, status)
-                )
+                if stat.S_ISDIR(status.st_mode):
+                    total += self._folder(entry, status, pending)
+                elif status.st_nlink == 1 and status.st_size <= self._not_large:
+                    # Nearly every file, so it is spared a call.
+                    self.files += 1
+                    self.size_bytes += status.st_size
+                    total += disk_bytes(status)
+                else:
+                    total += self._file(entry, status)
             except FileNotFoundError:
                 continue
             except OSError as error:
@@ -64,10 +71,10 @@ class _Scan:
                 return 0
             self._linked.add(inode)
         self.size_bytes += status.st_size
-        is_large = len(self.largest) < self._limit or status.st_size > self.largest[0][0]
-        if is_large and not self._context.policy.denylist.why_entry(entry.path, entry.name):
+        if status.st_size > self._not_large and not self._context.policy.denylist.why_entry(entry.path, entry.name):
             keep = heapq.heappush if len(self.largest) < self._limit else heapq.heappushpop
             keep(self.largest, (status.st_size, entry.path))
+            self._not_large = self.largest[0][0] if len(self.largest) == self._limit else -1
         return disk_bytes(status)
 
 
