@@ -129,8 +129,11 @@ class SqlProjections:
 
     def activity(self, wanted: ActivityFilter) -> list[ActivityRow]:
         columns = _activity.c
-        exact = {"action": wanted.action, "outcome": wanted.outcome, "card": wanted.card, "plan": wanted.plan}
+        exact = {"action": wanted.action, "outcome": wanted.outcome, "card": wanted.card}
         conditions = [columns[name] == _storable(value) for name, value in exact.items() if value is not None]
+        if wanted.plan is not None:
+            # Through its cards, which saves an index.
+            conditions.append(columns.card.in_(select(_cards.c.id).where(_cards.c.plan == _storable(wanted.plan))))
         if wanted.actor is not None:
             actor = _storable(wanted.actor)
             conditions.append(

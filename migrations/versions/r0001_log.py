@@ -88,7 +88,7 @@ def _create_projections() -> None:
         op.create_index(f"cards_by_{column}", "cards", [column])
     keyed = sa.text("key IS NOT NULL")
     op.create_index("cards_by_key", "cards", ["key"], sqlite_where=keyed, postgresql_where=keyed)
-    for column in ("card", "plan", "action"):
+    for column in ("card", "action"):
         op.create_index(f"activity_by_{column}", "activity", [column])
 
 

@@ -59,6 +59,7 @@ def test_paging_misses_and_repeats_nothing(world, server):
     assert [each["id"] for each in every("/cards", "cards")] == [card.id for card in made]
     assert [each["id"] for each in every("/plans", "plans")] == [card.plan for card in made]
     assert (len(every("/cards", "cards", status="open")), len(every("/activity", "activity", action="tally"))) == (6, 8)
+    assert [each["outcome"] for each in every("/activity", "activity", plan=made[3].plan)] == ["proposed", "rejected"]
     page = ok(client.get("/events", params={"after": 2, "limit": 3}))
     assert ([each["position"] for each in page["events"]], page["more"], page["next_after"]) == ([3, 4, 5], True, 5)
 
