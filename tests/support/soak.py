@@ -18,6 +18,7 @@ from pathlib import Path
 
 from sayso.adapters.store.sqlite import SqliteStore
 from sayso.engine.core.errors import SaysoError
+from sayso.engine.projections.rows import CardFilter
 from sayso.engine.upkeep import catch_up
 from support import witness
 from support.world import Clock, World
@@ -40,7 +41,7 @@ def _note(*words):
 def _step(world, dice, label):
     mine = world.propose("tally", line=label)
     _note("acknowledged", "card.proposed", mine.id)
-    card, choice = dice.choice([mine, mine, *world.operator.queries.queue()[-1:]]), dice.random()
+    card, choice = dice.choice([mine, mine, *world.operator.queries.page(CardFilter(1)).cards]), dice.random()
     if choice < 0.05:
         world.review.reject(card.id), _note("acknowledged", "card.rejected", card.id)
     elif choice < 0.1:
