@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from .core import events
@@ -12,10 +12,10 @@ from .core.comparison import Footprint
 from .core.contents import Author, Preview
 from .core.errors import Refusal
 from .core.limits import MAX_CARDS_PER_PLAN
-from .core.redaction import redact_all
 from .core.token import Token
-from .core.wording import some, visible
-from .journal import Entry
+from .core.wording import some
+from .journal import Entry, recorded_name
+from .log_view import LogView
 from .ports import Action, Context, Layer, Prepared, Reading
 from .projections.rows import CardRow, PlanRow
 from .workbench import Workbench, new_id
@@ -66,14 +66,16 @@ def parse(bench: Workbench, request: Request) -> tuple[Action, Arguments, str]:
         return action, action.arguments.parse(action.name, given), reason
 
 
+def new_card_id(log: LogView) -> str:
+    return new_id("c", lambda candidate: log.projections.get(CardRow, candidate))
+
+
 def draft(bench: Workbench, action: Action, args: Arguments, reason: str, context: Context) -> Draft | Reading:
-    with bench.journal.read() as log:
-        card = new_id("c", lambda candidate: log.projections.get(CardRow, candidate))
     with refusing_os_errors():
-        prepared = action.prepare(args, replace(context, card=card))
+        prepared = action.prepare(args, context)
     if isinstance(prepared, Reading):
         return prepared
-    return Draft(card, action.name, prepared, reason, Token.issue(bench.journal.now(), bench.token_seconds))
+    return Draft(context.card, action.name, prepared, reason, Token.issue(bench.journal.now(), bench.token_seconds))
 
 
 class PlanUnderWay:
@@ -159,7 +161,7 @@ class PlanUnderWay:
 
 def authors_with(earlier: tuple[Author, ...], bench: Workbench) -> tuple[Author, ...]:
     """An agent is no author: it could never approve."""
-    author = Author(actor=visible(redact_all(bench.journal.actor)), key=bench.journal.reviewer_key)
+    author = Author(actor=recorded_name(bench.journal.actor), key=bench.journal.reviewer_key)
     return earlier if author.actor.startswith("agent:") or author in earlier else (*earlier, author)
 
 

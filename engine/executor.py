@@ -1,8 +1,8 @@
-"""Claim, revalidate, act, measure, record. The only caller of an effect."""
+"""Revalidate, claim, act, measure, record. The only caller of an effect."""
 
 from collections import deque
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -13,9 +13,10 @@ from .core.contents import FinalStatus, Outcome
 from .core.errors import Failure, Refusal, SaysoError
 from .core.values import Figures
 from .drafting import refusing_os_errors
+from .log_view import LogView
 from .ports import Context, Effect
 from .requesting import request_run
-from .upkeep import catch_up, observed_outcome, settle
+from .upkeep import caught_up, observed_outcome, settle
 from .workbench import Workbench, is_plan, plan_lock
 
 
@@ -45,10 +46,9 @@ class Executor:
     def run(self, plan_or_card: str) -> RunReport:
         bench = self._bench
         bench.journal.check_head()
-        with bench.journal.read() as log:
+        with caught_up(bench) as log:
             wanted = log.any_id(plan_or_card)
             report = RunReport(wanted if is_plan(wanted) else log.card(wanted).plan)
-        catch_up(bench)
         with bench.host.lock(plan_lock(report.plan), bench.progress):
             cards = self._cards(wanted)
             if running := [card for card in cards if card.status == "running"]:
@@ -72,71 +72,73 @@ class Executor:
 
     def _run_card(self, card: Card, report: RunReport) -> None:
         bench = self._bench
-        # What follows a card that was handed over waits its turn there.
-        handler = bench.handler_of(card) or next(
-            (self._after(each) for each in reversed(report.requested.values())), None
-        )
+        handler = bench.handler_of(card, after=next(reversed(report.requested.values()), None))
         if handler and card.status == "approved":
             with bench.recording_refusals(card.id, partial(_refused, card.id)):
                 request_run(bench, card.id)
             report.requested[card.id] = handler
             return
-        with ExitStack() as locks:
-            action = bench.catalogue.actions.get(card.proposal.action)
-            if action and action.lock:
-                locks.enter_context(bench.host.lock(action.lock, bench.progress))
-            card = self._claim(card.id)
+        action = bench.catalogue.actions.get(card.proposal.action)
+        with bench.host.lock(action.lock, bench.progress) if action and action.lock else nullcontext():
+            with bench.recording_refusals(card.id, partial(_refused, card.id)):
+                claim = self._claim(card.id)
             report.ran.append(card.id)
-            status, outcome = self._carry_out(card)
+            status, outcome = self._carry_out(*claim)
         if status != "done":
             kind = Refusal if status == "refused" else Failure
             report.problems[card.id] = kind(outcome.code, outcome.message, outcome.hint)
 
-    def _after(self, handler: str) -> str:
-        return f"the worker on {self._bench.host.name}" if self._bench.journal.trust else handler
-
-    def _claim(self, card_id: str) -> Card:
+    def _claim(self, card_id: str) -> tuple[Card, Context, Figures | Refusal]:
+        """Look at the target, then record the claim and what was seen in one commit."""
         bench = self._bench
-        with bench.recording_refusals(card_id, partial(_refused, card_id)), bench.journal.write() as entry:
-            card = entry.card(card_id)
-            claimed = decisions.claim(card, entry.now, bench.origin, entry.policy(), bench.host.runner())
-            if card.proposal.action not in self._effects or bench.handler_of(card):
-                raise Refusal(
-                    "unknown_action",
-                    f"This program cannot perform {card.proposal.action!r}.",
-                    "Run the card from the program that proposed it.",
-                )
-            for base in card.preview.builds_on:
-                decisions.require_ran(entry.current(base), card.id)
-            # A card's own stream cannot show that its last event was removed; the whole chain can.
-            # The card is unexpired, so this covers minutes of the log, however long that is.
-            deque(chain_after(entry.reader, card.position - 1), maxlen=0)
-            entry.record(claimed)
-            if card.proposal.undoes:
-                entry.record(events.UndoClaimed(card=card.proposal.undoes, by=card.id))
-        return card
+        while True:
+            with bench.journal.read() as log:
+                # Only a card that could be claimed gets as far as its probe.
+                card, _ = self._decide(log, card_id)
+                context = bench.context_in(log)
+            before = self._revalidate(card, context)
+            with bench.journal.write() as entry:
+                if entry.allowed_folders() != context.policy.allowed:
+                    continue
+                card, claimed = self._decide(entry, card_id)
+                # A card's own stream cannot show that its last event was removed; the whole chain can.
+                # The card is unexpired, so this covers minutes of the log, however long that is.
+                deque(chain_after(entry.reader, card.position - 1), maxlen=0)
+                entry.record(claimed)
+                if card.proposal.undoes:
+                    entry.record(events.UndoClaimed(card=card.proposal.undoes, by=card.id))
+                if not isinstance(before, Refusal):
+                    entry.record(events.CardRevalidated(card=card.id, before=before))
+            return card, context, before
 
-    def _carry_out(self, card: Card) -> tuple[FinalStatus, Outcome]:
-        bench, work = self._bench, card.proposal.work
+    def _decide(self, log: LogView, card_id: str) -> tuple[Card, events.CardClaimed]:
+        bench, card = self._bench, log.card(card_id)
+        claimed = decisions.claim(card, log.now, bench.origin, log.policy(), bench.host.runner())
+        if card.proposal.action not in self._effects or bench.handler_of(card):
+            raise Refusal(
+                "unknown_action",
+                f"This program cannot perform {card.proposal.action!r}.",
+                "Run the card from the program that proposed it.",
+            )
+        for base in card.preview.builds_on:
+            decisions.require_ran(log.current(base), card.id)
+        return card, claimed
+
+    def _revalidate(self, card: Card, context: Context) -> Figures | Refusal:
         try:
-            # Whoever can write to a shared store can take a claim out of it.
-            if bench.journal.trust and not bench.journal.trust.spend(card.id, card.proposal.token):
-                raise Refusal(
-                    "token_used",
-                    "This host has run it before, though the log no longer says so.",
-                    "See: sayso audit verify",
-                )
-            context = bench.context()
             with refusing_os_errors():
-                before = bench.catalogue.action(card.proposal.action).probe.revalidate(work, context)
+                return self._bench.catalogue.action(card.proposal.action).probe.revalidate(card.proposal.work, context)
         except Refusal as refusal:
-            return self._finish(card, "refused", Outcome(code=refusal.code, message=refusal.message, hint=refusal.hint))
-        except KeyboardInterrupt:
-            hint = f"To try again: sayso refresh {card.id}"
-            self._finish(card, "refused", Outcome(code="interrupted", message="Stopped before acting.", hint=hint))
-            raise
-        with bench.journal.write() as entry:
-            entry.record(events.CardRevalidated(card=card.id, before=before))
+            return refusal
+
+    def _carry_out(self, card: Card, context: Context, before: Figures | Refusal) -> tuple[FinalStatus, Outcome]:
+        bench, work = self._bench, card.proposal.work
+        # Whoever can write to a shared store can take a claim out of it.
+        if bench.journal.trust and not bench.journal.trust.spend(card.id, card.proposal.token):
+            message = "This host has run it before, though the log no longer says so."
+            before = Refusal("token_used", message, "See: sayso audit verify")
+        if isinstance(before, Refusal):
+            return self._finish(card, "refused", Outcome(code=before.code, message=before.message, hint=before.hint))
         try:
             status, outcome = self._effects[card.proposal.action](work, context)
         except BaseException as error:

@@ -3,14 +3,15 @@
 import secrets
 from collections.abc import Callable, Collection, Generator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from .audit.chain import check_anchor, head_copy
 from .core import events, lossless
 from .core.errors import Refusal
 from .core.record import Head, HeadCopy, Record, digest_of
-from .core.redaction import redact_all
+from .core.redaction import redact, redact_all
 from .core.token import Moment
 from .core.wording import visible
 from .log_view import ORIGINAL, LogView, checked_event, stale_projections
@@ -19,6 +20,11 @@ from .projections.fold import project
 from .signing import Trust
 
 SYSTEM = "system"  # the actor for what nobody asked for: expiries and settled claims
+
+
+@lru_cache(maxsize=256)
+def recorded_name(actor: str) -> str:
+    return visible(redact(actor))
 
 
 class Entry(LogView):
@@ -41,22 +47,13 @@ class Entry(LogView):
         journal = self._journal
         if journal.permitted is not None and type(event) not in journal.permitted:
             raise PermissionError(f"{journal.actor} may not record {event.type}")
-        head = self.writer.head()
-        record = Record(
-            position=head.position + 1,
-            type=event.type,
-            version=event.version,
-            time=self.now.wall,
-            actor=visible(redact_all(actor or journal.actor)),
-            stream=stream,
-            sequence=self.writer.last_sequence(stream) + 1,
-            data="",
-            hash="",
-        )
-        data = self._store_data(event, dict(attachments or {}))
-        text = journal.trust.signed(record, head.hash, event, data) if journal.trust else lossless.dumps(data)
-        record = record._replace(data=text)
-        record = record._replace(hash=record.hash_after(head.hash))
+        head, data = self.writer.head(), self._store_data(event, dict(attachments or {}))
+        when_and_who = self.now.wall, recorded_name(actor or journal.actor)
+        place = stream, self.writer.last_sequence(stream) + 1
+        record = Record(head.position + 1, event.type, event.version, *when_and_who, *place, lossless.dumps(data), "")
+        if journal.trust:
+            record = record._replace(data=journal.trust.signed(record, head.hash, event, data))
+        record = record.chained_to(head.hash)
         self.writer.append(record)
         # Projecting what was stored, not what was given, keeps live rows equal to replayed ones.
         stored = checked_event(record, head.hash)
@@ -106,7 +103,7 @@ class Journal:
 
     def _now(self, reader: Reader) -> Moment:
         shared = reader.time()
-        return self.clock() if shared is None else replace(self.clock(), wall=shared, is_shared=True)
+        return self.clock() if shared is None else self.clock()._replace(wall=shared, is_shared=True)
 
     @contextmanager
     def write(self, check: Callable[[Writer, HeadCopy | None], None] = check_anchor) -> Generator[Entry]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from .core.arguments import Arguments, Target
 from .core.card import Card, Status
@@ -139,8 +139,7 @@ class Host(Protocol):
     def try_lock(self, name: str) -> AbstractContextManager[bool]: ...
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(NamedTuple):
     policy: Policy
     progress: Progress
     find_card: Callable[[str], Card]
@@ -231,8 +230,12 @@ class Catalogue:
         return _named(self.actions, name, "action")
 
 
+def tool_name(written: str) -> str:
+    return written.strip().replace("-", "_").lower()
+
+
 def _named(tools: Mapping[str, T], name: str, kind: str) -> T:
-    tool = tools.get(name.replace("-", "_").lower())
+    tool = tools.get(tool_name(name))
     if tool is None:
         raise BadInput(f"unknown_{kind}", f"There is no {kind} named {name!r}.", f"Use one of: {', '.join(tools)}.")
     return tool

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from .core import events, lossless
 from .core.arguments import Arguments, check_text
@@ -10,14 +10,14 @@ from .core.card import LIVE, Card
 from .core.errors import BadInput, SaysoError
 from .core.limits import MAX_CARDS_PER_PLAN
 from .core.record import digest_of
-from .drafting import Draft, PlanUnderWay, Request, check_plan_size, draft, parse
+from .drafting import Draft, PlanUnderWay, Request, check_plan_size, draft, new_card_id, parse
 from .journal import Entry
 from .log_view import LogView
-from .ports import Context, Reading
+from .ports import Context, Reading, tool_name
 from .projections.rows import MatchRow
 from .reads import Reads, logged_name
 from .stacking import layers, stack
-from .upkeep import catch_up
+from .upkeep import caught_up
 from .workbench import Workbench
 
 
@@ -47,7 +47,6 @@ class Proposals:
         `key` is for the proposal as a whole: given again, it returns the first one's cards.
         """
         bench, during = self._bench, reply.during if reply else None
-        catch_up(bench)
         actions = {logged_name(request.action) for request in requests}
 
         def refused(error: SaysoError) -> events.Refused:
@@ -62,7 +61,7 @@ class Proposals:
                 raise BadInput("bad_argument", "There is a key for the plan and for a card.", "Use one or the other.")
             if len(set(keys)) < len(keys):
                 raise BadInput("bad_argument", "Two of these cards have the same key.", "Give each a key of its own.")
-            with bench.journal.read() as log:
+            with caught_up(bench) as log:
                 plan = None if plan is None else log.plan_id(plan)
                 # Looked up first: once that card has run, its target may be gone.
                 if earlier := self._with_key(log, key):
@@ -70,32 +69,32 @@ class Proposals:
                 known = [next(iter(self._with_key(log, request.key)), None) for request in requests]
                 sees_plan = any(_sees_plan(bench, request) for request in requests)
                 stacked = stack(log, plan) if sees_plan else []
-                context = bench.context_in(log, layers(stacked))
+                context, ids = bench.context_in(log, layers(stacked)), [new_card_id(log) for _ in requests]
             drafts: list[Draft | Card | Reading] = []
-            for number, (request, card) in enumerate(zip(requests, known, strict=True), start=1):
+            for number, (request, card, its_id) in enumerate(zip(requests, known, ids, strict=True), start=1):
                 with _naming_card(number, len(requests)):
-                    drafts.append(new := card or self._draft(request, context, stacked, reply))
+                    drafts.append(new := card or self._draft(request, context._replace(card=its_id), stacked, reply))
                 if isinstance(new, Draft) and new.layers:
-                    context = replace(context, earlier=[*context.earlier, *new.layers])
+                    context = context._replace(earlier=[*context.earlier, *new.layers])
             return self._record(requests, drafts, plan, title, during, key)
 
     def _draft(
         self, request: Request, context: Context, stacked: Sequence[Card], reply: AgentReply | None
     ) -> Draft | Card | Reading:
-        bench, reads = self._bench, Reads(self._bench)
+        bench = self._bench
         action, args, reason = parse(bench, request)
         if reply and not action.may_read:
             reply.vet(action.name, args)
         if action.may_read or stacked:
             with bench.journal.read() as log:
-                reads.check_rate(log, action.name)
+                Reads(bench).check_rate(log, action.name)
                 # Prepared again, it would land on top of itself.
                 for top in stacked[-1:] if reply else ():
                     if (top.proposal.action, top.proposal.args) == (action.name, args.as_json()):
                         return log.current(top.id)
         new = draft(bench, action, args, reason, context)
         if isinstance(new, Reading):
-            return reads.record(action.name, request.args, args, new, reply.during if reply else None)
+            return Reads(bench).record(action.name, request.args, args, new, reply.during if reply else None)
         if reply and action.may_read:
             reply.vet(action.name, args)
         return new
@@ -156,7 +155,7 @@ class Proposals:
 
 
 def _sees_plan(bench: Workbench, request: Request) -> bool:
-    action = bench.catalogue.actions.get(request.action.replace("-", "_").lower())
+    action = bench.catalogue.actions.get(tool_name(request.action))
     return action is not None and action.sees_plan
 
 

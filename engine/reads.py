@@ -18,7 +18,7 @@ from .log_view import LogView
 from .ports import Reading
 from .projections.rows import ActivityFilter
 from .stacking import layers, stack
-from .upkeep import catch_up
+from .upkeep import caught_up
 from .workbench import Workbench
 
 _MINUTE = 60 * SECOND
@@ -35,7 +35,6 @@ class Reads:
         bench, asked = self._bench, _loggable(given)
         stream = during.conversation if during else events.DIRECT_STREAM
         resolved: JsonObject | None = None
-        catch_up(bench)
 
         def refused(error: SaysoError) -> events.Refused:
             return events.ReadRefused(
@@ -52,11 +51,11 @@ class Reads:
                 tool = bench.catalogue.read(name)
                 args = tool.arguments.parse(tool.name, given)
                 resolved = args.model_dump(mode="json", exclude_defaults=True)
-                with bench.journal.read() as log:
+                with caught_up(bench) as log:
                     plan = None if plan is None else log.plan_id(plan)
-                    earlier = layers(stack(log, plan)) if tool.sees_plan else []
+                    context = bench.context_in(log, layers(stack(log, plan)) if tool.sees_plan else [])
                     self.check_rate(log, tool.name)
-                reading = tool.run(args, replace(bench.context(), earlier=earlier))
+                reading = tool.run(args, context)
             return self.record(tool.name, given, args, reading, during)
 
     def record(

@@ -1,14 +1,13 @@
 """Preparing a card again, and after it each card that builds on it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from .core import decisions
 from .core.card import Card
 from .core.comparison import differences
 from .core.errors import BadInput, Refusal
-from .drafting import Draft, PlanUnderWay, Request, authors_with, draft, parse
+from .drafting import Draft, PlanUnderWay, Request, authors_with, draft, new_card_id, parse
 from .ports import Layer, Reading
 from .stacking import dependants, layers, stack
 from .workbench import Workbench
@@ -55,7 +54,9 @@ def _prepare(bench: Workbench, card: Card, changes: Mapping[str, Any], earlier: 
     decisions.require_original(card)
     old = card.proposal
     action, args, reason = parse(bench, Request(old.action, {**old.args, "reason": old.reason, **changes}))
-    new = draft(bench, action, args, reason, replace(bench.context(), earlier=earlier))
+    with bench.journal.read() as log:
+        context = bench.context_in(log, earlier)._replace(card=new_card_id(log))
+    new = draft(bench, action, args, reason, context)
     if isinstance(new, Reading):
         hint = f"If the card is not needed any more: sayso reject {card.id}"
         raise Refusal("no_change", f"That makes no card ({new.summary}).", hint)

@@ -8,14 +8,13 @@ from .core import decisions, events
 from .core.arguments import check_text
 from .core.card import Approval, Card
 from .core.errors import Refusal, SaysoError
-from .core.redaction import redact
-from .core.wording import visible
 from .drafting import Request
+from .journal import recorded_name
 from .proposals import Proposals
 from .replacing import replace_card
 from .requesting import request_change
 from .stacking import dependants
-from .upkeep import catch_up
+from .upkeep import caught_up
 from .workbench import Workbench
 
 
@@ -27,7 +26,7 @@ class Review:
         with self._deciding(card, "approve") as card_id, self._bench.journal.write() as entry:
             check_text("note", note)
             found, journal = entry.card(card_id), self._bench.journal
-            mine = Approval(visible(redact(journal.actor)), journal.reviewer_key)
+            mine = Approval(recorded_name(journal.actor), journal.reviewer_key)
             entry.record(
                 decisions.approve(found, entry.now, self._bench.origin, entry.policy(found), mine, note, confirm)
             )
@@ -88,8 +87,7 @@ class Review:
 
     @contextmanager
     def _deciding(self, card: str, decision: str) -> Generator[str]:
-        catch_up(self._bench)
-        with self._bench.journal.read() as log:
+        with caught_up(self._bench) as log:
             card_id = log.card_id(card)
 
         def refused(error: SaysoError) -> events.Refused:

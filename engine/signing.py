@@ -43,16 +43,17 @@ class Trust:
 
     def signed(self, record: Record, previous: str, event: events.Event, data: dict[str, Any]) -> str:
         signer = self.reviewer if isinstance(event, _BY_REVIEWER) else self.host
-        signature = signer.sign(_message(record, previous, data))
+        signature = signer.sign(_message(record, previous))
         return lossless.dumps(data | {_SIGNED: {"key": signer.key, "signature": signature}})
 
     def signer_of(self, record: Record, previous: str, event: events.Event) -> str | None:
         if not (claim := event.signed):
             return None
         data = {name: value for name, value in record.fields().items() if name != _SIGNED}
-        return claim.key if self.verify(claim.key, claim.signature, _message(record, previous, data)) else None
+        message = _message(record._replace(data=lossless.dumps(data)), previous)
+        return claim.key if self.verify(claim.key, claim.signature, message) else None
 
 
-def _message(record: Record, previous: str, data: dict[str, Any]) -> bytes:
+def _message(unsigned: Record, previous: str) -> bytes:
     # With the previous hash in it, a signature is good for one place in one log.
-    return f"sayso event {record._replace(data=lossless.dumps(data)).hash_after(previous)}".encode()
+    return f"sayso event {unsigned.hash_after(previous)}".encode()

@@ -7,13 +7,13 @@ from .log_view import LogView
 from .ports import Layer
 
 
-def stack(log: LogView, plan: str | None, before: int | None = None) -> list[Card]:
+def stack(log: LogView, plan: str | None) -> list[Card]:
     """The plan's unapplied change sets that can still run, in order. An expired one can, once it is refreshed."""
     rows = sorted(log.projections.cards(plan=plan), key=lambda row: row.place) if plan else []
     usable = {row.id for row in rows if row.status == "done"}
     found: list[Card] = []
     for row in rows:
-        if row.status in OPEN and (before is None or row.place < before):
+        if row.status in OPEN:
             card = log.card(row.id, originals=True)
             if (
                 card.preview.stacks

@@ -1,6 +1,7 @@
 """Recording what time and crashes have already decided. No promise waits for this to run."""
 
-from contextlib import suppress
+from collections.abc import Generator
+from contextlib import contextmanager, suppress
 
 from .core import events
 from .core.card import LIVE, Card
@@ -12,24 +13,37 @@ from .projections.rows import TokenRow
 from .workbench import Workbench, plan_lock
 
 
-def catch_up(bench: Workbench) -> None:
-    """Every writing command starts here."""
+@contextmanager
+def caught_up(bench: Workbench) -> Generator[LogView]:
+    """A view of the log in which due expiries and dead claims are on record. Every writing command starts here."""
     with bench.journal.read() as log:
-        due = _due(log)
-        running = log.projections.cards(statuses=["running"])
+        due, running = _due(log), log.projections.cards(statuses=["running"])
+        if not (due or running):
+            yield log
+            return
     if due:
-        with bench.journal.write() as entry:
-            for card_id in _due(entry):
-                card = entry.card(card_id)
-                if card.status in LIVE and card.at(entry.now).status == "expired":
-                    entry.record(events.CardExpired(card=card_id), actor=SYSTEM)
+        _record_expiries(bench)
     for row in running:
-        if bench.journal.trust and row.host != bench.host.name:
-            continue
-        # A runner holds its plan's lock from before the claim until after the outcome.
-        with bench.host.try_lock(plan_lock(row.plan)) as unattended:
-            if unattended:
-                settle(bench, row.id)
+        if not bench.journal.trust or row.host == bench.host.name:
+            # A runner holds its plan's lock from before the claim until after the outcome.
+            with bench.host.try_lock(plan_lock(row.plan)) as unattended:
+                if unattended:
+                    settle(bench, row.id)
+    with bench.journal.read() as log:
+        yield log
+
+
+def catch_up(bench: Workbench) -> None:
+    with caught_up(bench):
+        pass
+
+
+def _record_expiries(bench: Workbench) -> None:
+    with bench.journal.write() as entry:
+        for card_id in _due(entry):
+            card = entry.card(card_id)
+            if card.status in LIVE and card.at(entry.now).status == "expired":
+                entry.record(events.CardExpired(card=card_id), actor=SYSTEM)
 
 
 def _due(log: LogView) -> list[str]:

@@ -47,12 +47,15 @@ class Workbench:
         trust = replace(trust, reviewer=signer) if trust and signer else trust
         return replace(self, journal=replace(self.journal, actor=actor, trust=trust))
 
-    def handler_of(self, card: Card) -> str | None:
-        """Who must run it or prepare it again, if this process cannot."""
+    def handler_of(self, card: Card, after: str | None = None) -> str | None:
+        """Who must run it or prepare it again, if this process cannot. `after` took an earlier card of the run."""
         proposal, trust = card.proposal, self.journal.trust
         if trust and card.host_key not in (None, trust.host.key) and proposal.origin.store == self.journal.store.id:
             return f"{proposal.owner or 'the worker'} on {proposal.origin.host}"
-        return None if self.catalogue.can_perform(proposal.action, proposal.owner) else proposal.owner
+        if not self.catalogue.can_perform(proposal.action, proposal.owner):
+            return proposal.owner
+        # A plan runs in order, so this card waits its turn as a request too.
+        return after and (f"the worker on {self.host.name}" if trust else after)
 
     def _undo_of(self, card: str) -> str | None:
         with self.journal.read() as log:

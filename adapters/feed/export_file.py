@@ -56,7 +56,8 @@ def export_lines(reader: Reader, *, attachments: bool) -> Iterator[str]:
     header = _Header(format=FORMAT, position=head.position, hash=head.hash, attachments_after=after)
     for record, bodies in StoredLog(reader).entries():
         extras: dict[str, object] = {"export": header.model_dump()} if record.position == 1 else {}
-        yield event_line(record, extras | ({"bodies": bodies} if attachments and bodies else {})) + "\n"
+        held = {digest: body for digest, body in bodies.items() if attachments and body is not None}
+        yield event_line(record, extras | ({"bodies": held} if held else {})) + "\n"
 
 
 class ExportedLog:
@@ -89,9 +90,10 @@ class ExportedLog:
 
         end = Head(self._header.position, self._header.hash) if self._header else None
         for record in linked(records(), Head(), end):
-            if not bodies.keys() <= set(record.attachments().values()):
+            own = {digest: bodies.get(digest) for digest in record.attachments().values()}
+            if not bodies.keys() <= own.keys():
                 raise tampered(f"event {record.position} carries an attachment that is not its own")
-            yield record, bodies
+            yield record, own
 
     def _parse(self, file: IO[str]) -> Iterator[_Line]:
         count = 0

@@ -36,22 +36,26 @@ class HeadFile:
         )
         self._last = (data := f"{text:{_LENGTH - 1}}\n".encode()), copy
         try:
-            if not os.path.exists(self.path):
-                return write_privately(self.path, data)
-            descriptor = os.open(self.path, os.O_WRONLY | getattr(os, "O_BINARY", 0))
-            try:
-                os.write(descriptor, data)
-                if durable:
-                    getattr(os, "fdatasync", os.fsync)(descriptor)
-            finally:
-                os.close(descriptor)
-            return None
+            self._overwrite(data, durable)
         except OSError as error:
             raise Failure(
                 "disk_error",
                 f"Cannot write {self.path} ({error.strerror}).",
                 "Free some space there or fix its permissions, then check with: sayso doctor",
             ) from error
+
+    def _overwrite(self, data: bytes, durable: bool) -> None:
+        try:
+            descriptor = os.open(self.path, os.O_WRONLY | getattr(os, "O_BINARY", 0))
+        except FileNotFoundError:
+            write_privately(self.path, data)
+            return
+        try:
+            os.write(descriptor, data)
+            if durable:
+                getattr(os, "fdatasync", os.fsync)(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _parse(data: bytes) -> HeadCopy | None:

@@ -15,14 +15,17 @@ class Memory:
     """The writer keeps it true. Whoever owns it starts a new one after a rollback, or after someone else's write."""
 
     head: Head | None = None
+    tail: list[Record] = field(default_factory=list[Record])  # the last events, where we wrote them ourselves
     hashes: dict[int, str | None] = field(default_factory=dict[int, "str | None"])
     streams: dict[str, list[tuple[Record, str | None]]] = field(default_factory=dict[str, Any])
     rows: dict[tuple[type, str], Row | None] = field(default_factory=dict[Any, Any])
-    tables: dict[type, list[Any]] = field(default_factory=dict[Any, Any])  # only those that stay small
+    tables: dict[type, dict[str, Any]] = field(default_factory=dict[Any, Any])  # only those that stay small
     card_lists: dict[tuple[str, str], list[CardRow]] = field(default_factory=dict[Any, Any])  # by column and value
     is_dirty: bool = False  # it holds writes that are not committed yet
 
     def trim(self) -> None:
+        if len(self.tail) > _MOST_ENTRIES:
+            del self.tail[: _MOST_ENTRIES // 2]
         for part in (self.hashes, self.rows, self.card_lists):
             if len(part) > _MOST_ENTRIES:
                 part.clear()

@@ -3,11 +3,11 @@
 import os.path
 from collections.abc import Collection
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from ... import migrations
-from ...engine.core.errors import Failure, from_newer_release
-from .tables import KNOWN_REVISIONS, REVISION
+from ...engine.core.errors import Failure, from_newer_release, tampered
+from .tables import KNOWN_REVISIONS, REVISION, log_head
 
 
 def upgrade(connection: Connection) -> None:
@@ -33,3 +33,11 @@ def revision_of(connection: Connection, tables: Collection[str], place: str) -> 
     if revision is not None and revision not in KNOWN_REVISIONS:
         raise from_newer_release(f"{place} has schema {revision}, and this release knows up to {REVISION}")
     return revision
+
+
+def store_id(connection: Connection) -> str:
+    store = connection.scalar(select(log_head.c.store))
+    connection.rollback()
+    if store is None:
+        raise tampered("its head is missing")
+    return store

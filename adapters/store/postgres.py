@@ -10,13 +10,13 @@ from typing import Any
 import psycopg
 from filelock import FileLock, Timeout
 from psycopg.conninfo import conninfo_to_dict
-from sqlalchemy import Connection, NullPool, create_engine, select
+from sqlalchemy import Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from ...engine.core.errors import BadInput, Failure, SaysoError, tampered
 from . import migrate
 from .memory import Memory
-from .tables import REVISION, log_head
+from .tables import REVISION
 from .transaction import SqlReader, SqlWriter
 
 TRIGGERS = ("events_no_change", "events_no_truncate")
@@ -83,11 +83,7 @@ class PostgresStore:
             if self._revision() != REVISION:
                 migrate.upgrade(self._connection)
             self._connection.commit()
-        store = self._connection.scalar(select(log_head.c.store))
-        self._connection.rollback()
-        if store is None:
-            raise tampered("its head is missing")
-        return store
+        return migrate.store_id(self._connection)
 
     def _revision(self) -> str | None:
         tables = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"

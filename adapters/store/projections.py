@@ -58,9 +58,9 @@ class SqlProjections:
         self._memory = memory
 
     def get(self, kind: type[R], key: str) -> R | None:
+        if kind in _SMALL:
+            return self._whole(kind).get(key)
         known: dict[tuple[type, str], Any] = self._memory.rows
-        if (table := self._memory.tables.get(kind)) is not None:
-            return next((row for row in table if row.id == key), None)
         if (kind, key) not in known:
             self._memory.trim()
             row = _GET[kind].run(self._connection, _storable(key)).first()
@@ -68,11 +68,12 @@ class SqlProjections:
         return known[kind, key]
 
     def rows(self, kind: type[R]) -> Iterator[R]:
-        if kind not in _SMALL:
-            return self._pages(kind)
+        return iter([*self._whole(kind).values()]) if kind in _SMALL else self._pages(kind)
+
+    def _whole(self, kind: type[R]) -> dict[str, R]:
         if kind not in self._memory.tables:
-            self._memory.tables[kind] = list(self._pages(kind))
-        return iter(self._memory.tables[kind][:])
+            self._memory.tables[kind] = {str(row[0]): row for row in self._pages(kind)}
+        return self._memory.tables[kind]
 
     def _pages(self, kind: type[R]) -> Iterator[R]:
         after = -(2**63)
@@ -157,13 +158,18 @@ class SqlProjections:
         kind, memory = type(row), self._memory
         memory.is_dirty = True
         _ADD[kind].run(self._connection, *(stored := [_storable(v) if isinstance(v, str) else v for v in row]))
-        if kind in _KEYED:
-            loaded: Any = row if stored == [*row] else _load(kind, stored)
-            memory.trim()
-            memory.rows[kind, loaded.id] = loaded
-            memory.tables.get(kind, []).append(loaded)
-            if kind is CardRow:
-                self._relist(None, loaded)
+        if kind not in _KEYED:
+            return
+        loaded: Any = row if stored == [*row] else _load(kind, stored)
+        if kind in _SMALL:
+            memory.tables.get(kind, {})[loaded.id] = loaded
+            return
+        memory.trim()
+        memory.rows[kind, loaded.id] = loaded
+        if kind is CardRow:
+            self._relist(None, loaded)
+        elif kind is PlanRow:
+            memory.card_lists["plan", loaded.id] = []  # its first card comes next
 
     def set_status(self, card: str, status: Status) -> None:
         old, self._memory.is_dirty = self.get(CardRow, card), True
@@ -180,11 +186,9 @@ class SqlProjections:
             lists.get((column, getattr(new, column)), []).append(new)
 
     def remove(self, kind: type[TokenRow | RequestRow], key: str) -> None:
-        memory = self._memory
-        memory.is_dirty, memory.rows[kind, key] = True, None
+        self._memory.is_dirty = True
         _REMOVE[kind].run(self._connection, key)
-        if kind in memory.tables:
-            memory.tables[kind] = [row for row in memory.tables[kind] if row.id != key]
+        self._memory.tables.get(kind, {}).pop(key, None)
 
     def clear(self) -> None:
         memory = self._memory

@@ -5,10 +5,10 @@ import sqlite3
 import threading
 import time
 from collections.abc import Generator
-from contextlib import ExitStack, contextmanager, suppress
-from typing import cast
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from typing import TypeVar, cast
 
-from sqlalchemy import Connection, NullPool, create_engine, select
+from sqlalchemy import Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from ...engine.core.errors import Failure, SaysoError, tampered
@@ -16,9 +16,10 @@ from ..locks import Lock
 from . import migrate
 from .memory import Memory
 from .projections import SqlProjections
-from .tables import REVISION, log_head
+from .tables import REVISION
 from .transaction import SqlReader, SqlWriter
 
+T = TypeVar("T", bound=SqlReader)
 _WAIT_SECONDS = 30
 _POLL_SECONDS = 0.05
 TRIGGERS = ("events_no_delete", "events_no_replace", "events_no_update")
@@ -61,46 +62,39 @@ class SqliteStore:
                 if self._revision() != REVISION:
                     migrate.upgrade(self._connection)
                 self._connection.commit()
-        store = self._connection.scalar(select(log_head.c.store))
-        self._connection.rollback()
-        if store is None:
-            raise tampered("its head is missing")
-        return store
+        return migrate.store_id(self._connection)
 
     def _revision(self) -> str | None:
         execute = self._connection.exec_driver_sql
         tables = execute("SELECT name FROM sqlite_master WHERE type = 'table'").scalars().all()
         return migrate.revision_of(self._connection, tables, self.path)
 
-    @contextmanager
-    def reading(self) -> Generator[SqlReader]:
-        with self._turn, self._transaction("BEGIN") as memory:
-            yield SqlReader(self._connection, memory)
+    def reading(self) -> AbstractContextManager[SqlReader]:
+        return self._transaction(SqlReader, "BEGIN", nullcontext())
+
+    def writing(self) -> AbstractContextManager[SqlWriter]:
+        return self._transaction(SqlWriter, "BEGIN IMMEDIATE", self._locked())
 
     @contextmanager
-    def writing(self) -> Generator[SqlWriter]:
-        with self._turn, self._locked(), self._transaction("BEGIN IMMEDIATE") as memory:
-            yield SqlWriter(self._connection, memory)
-
-    @contextmanager
-    def _transaction(self, begin: str) -> Generator[Memory]:
-        try:
-            driver = cast("sqlite3.Connection", self._connection.connection.driver_connection)
-            driver.execute(begin)
-            # It changes when any other connection commits, Sayso's or not.
-            version = driver, driver.execute("PRAGMA data_version").fetchone()
-            if version != self._version or self._memory.is_dirty:
-                self._memory, self._version = Memory(), version
-            yield self._memory
-            driver.rollback()
-        except BaseException as error:
-            # After a failed commit or a Ctrl-C, SQLAlchemy has state of its own to clear.
-            with suppress(DBAPIError, sqlite3.Error):
-                self._connection.rollback()
-                self._connection.connection.rollback()
-            if isinstance(error, DBAPIError | sqlite3.Error):
-                raise self._explained(error) from error
-            raise
+    def _transaction(self, kind: type[T], begin: str, lock: AbstractContextManager[None]) -> Generator[T]:
+        with self._turn, lock:
+            try:
+                driver = cast("sqlite3.Connection", self._connection.connection.driver_connection)
+                driver.execute(begin)
+                # It changes when any other connection commits, Sayso's or not.
+                version = driver, driver.execute("PRAGMA data_version").fetchone()
+                if version != self._version or self._memory.is_dirty:
+                    self._memory, self._version = Memory(), version
+                yield kind(self._connection, self._memory)
+                driver.rollback()
+            except BaseException as error:
+                # After a failed commit or a Ctrl-C, SQLAlchemy has state of its own to clear.
+                with suppress(DBAPIError, sqlite3.Error):
+                    self._connection.rollback()
+                    self._connection.connection.rollback()
+                if isinstance(error, DBAPIError | sqlite3.Error):
+                    raise self._explained(error) from error
+                raise
 
     @contextmanager
     def _locked(self) -> Generator[None]:

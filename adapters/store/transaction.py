@@ -1,6 +1,9 @@
 """Reading and appending events within one transaction, in SQL that any of our databases takes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain
+from typing import Any, cast
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
@@ -12,7 +15,7 @@ from .projections import SqlProjections
 from .statements import Statement
 from .tables import attachments, events, log_head, workers
 
-_PAGE = 1_000
+_PAGE = 500  # few enough that a page does not set off the garbage collector
 _LONGEST_KEPT = 1_000  # events of one stream
 
 _earlier, _position, _stream = events.alias("earlier"), events.c.position, events.c.stream == bindparam("stream")
@@ -34,6 +37,7 @@ _LAST_SEQUENCE = Statement(select(func.max(events.c.sequence)).where(_stream), "
 _ATTACH = Statement(insert(attachments), "digest", "body")
 _ATTACHMENT = Statement(select(attachments.c.body).where(attachments.c.digest == bindparam("digest")), "digest")
 _ERASE = Statement(delete(attachments).where(attachments.c.digest == bindparam("erased")), "erased")
+_as_record: Callable[[Any], Record] = partial(cast("Any", tuple).__new__, Record)
 
 
 class SqlReader:
@@ -60,15 +64,23 @@ class SqlReader:
         return self._connection.scalar(select(log_head.c.omitted_through)) or 0
 
     def hash_at(self, position: int) -> str | None:
+        if (tail := self._memory.tail) and tail[0].position <= position <= tail[-1].position:
+            return tail[position - tail[0].position].hash
         if position not in (hashes := self._memory.hashes):
             hashes[position] = _HASH_AT.run(self._connection, position).scalar()
         return hashes[position]
 
     def records(self, after: int = 0, limit: int | None = None) -> Iterator[Record]:
-        # In pages, so memory stays flat and the caller may run other statements meanwhile.
+        if (tail := self._memory.tail) and after + 1 >= tail[0].position:
+            return iter(tail[after + 1 - tail[0].position :][:limit])
+        return chain.from_iterable(self._pages(after, limit))
+
+    def _pages(self, after: int, limit: int | None) -> Iterator[Iterator[Record]]:
+        """So that memory stays flat, and the caller may run other statements meanwhile."""
         while most := _PAGE if limit is None else min(limit, _PAGE):
-            rows = _AFTER.run(self._connection, after, most).all()
-            yield from map(Record._make, rows)
+            # Plain tuples become records at a quarter of what SQLAlchemy's rows would cost.
+            rows = _AFTER.tuples(self._connection, after, most)
+            yield map(_as_record, rows)
             if len(rows) < most:
                 return
             after, limit = rows[-1][0], None if limit is None else limit - most
@@ -97,6 +109,8 @@ class SqlReader:
 
 
 class SqlWriter(SqlReader):
+    _has_moved = False
+
     def append(self, record: Record) -> None:
         head, memory = self.head(), self._memory
         if record.position != head.position + 1:
@@ -105,15 +119,14 @@ class SqlWriter(SqlReader):
         _APPEND.run(self._connection, *record)
         self.move_head(record.head)
         memory.trim()
-        memory.hashes[record.position] = record.hash
+        memory.tail.append(record)
         if (known := memory.streams.get(record.stream)) is not None:
             known.append((record, head.hash if head.position else None))
             if len(known) > _LONGEST_KEPT and record.stream != POLICY_STREAM:
                 del memory.streams[record.stream]
 
     def move_head(self, head: Head) -> None:
-        self._memory.is_dirty, self._memory.head = True, head
-        _MOVE_HEAD.run(self._connection, head.position, head.hash)
+        self._memory.is_dirty, self._memory.head, self._has_moved = True, head, True
 
     def note_worker(self, host: str, seen_at: int) -> None:
         self._connection.execute(delete(workers).where(workers.c.host == host))
@@ -130,5 +143,7 @@ class SqlWriter(SqlReader):
         _ERASE.run(self._connection, digest)
 
     def commit(self) -> None:
+        if self._has_moved:
+            _MOVE_HEAD.run(self._connection, (head := self.head()).position, head.hash)
         self._connection.commit()
         self._memory.is_dirty = False

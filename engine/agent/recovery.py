@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, cast
 
+from ..ports import tool_name
 from . import strict_json
 from .model import RawCall, Reply
-from .toolbox import tool_name
 
 _MOST_ATTEMPTS = 500
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..core.errors import BadInput
+from ..ports import tool_name
 from ..turns import Tool
 from . import strict_json
 from .model import ToolSpec
@@ -31,10 +32,6 @@ class Toolbox:
             for key, value in arguments.items()
             if not (key in optional and value in (None, ""))
         }
-
-
-def tool_name(written: str) -> str:
-    return written.strip().replace("-", "_").lower()
 
 
 def _spec(tool: Tool) -> ToolSpec:

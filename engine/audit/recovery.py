@@ -80,9 +80,10 @@ def import_log(journal: Journal, source: Source, progress: Progress) -> Verified
                 writer.append(record)
                 project(writer.projections, record, record.event())
                 for digest, body in bodies.items():
-                    writer.attach(digest, body)
-                if len(bodies) < len(record.attachments()) and source.may_omit_attachments(record.position):
-                    writer.mark_omitted(record.position)
+                    if body is not None:
+                        writer.attach(digest, body)
+                    elif source.may_omit_attachments(record.position):
+                        writer.mark_omitted(record.position)
 
         result = verify(source, progress, load)
         # A head left by an earlier database here stays, unless this log holds it: `accept` records that gap.

@@ -6,11 +6,11 @@ from typing import Protocol
 
 from ..core import events
 from ..core.errors import tampered
-from ..core.record import Head, Record, digest_of
+from ..core.record import MAY_HAVE_ATTACHMENTS, Head, Record, digest_of
 from ..ports import Progress, Reader
 from .chain import chain_after
 
-Attached = tuple[Record, dict[str, str]]  # with the bodies that are still held, by digest
+Attached = tuple[Record, dict[str, str | None]]  # with each of its bodies by digest, or None if that is not held
 
 
 class Source(Protocol):
@@ -30,11 +30,10 @@ class StoredLog:
 
     def entries(self) -> Iterator[Attached]:
         for record in chain_after(self._reader):
-            if not record.has_attachments:
+            if MAY_HAVE_ATTACHMENTS in record.data:
+                yield record, {digest: self._reader.attachment(digest) for digest in record.attachments().values()}
+            else:
                 yield record, {}
-                continue
-            bodies = {digest: self._reader.attachment(digest) for digest in record.attachments().values()}
-            yield record, {digest: body for digest, body in bodies.items() if body is not None}
 
     def may_omit_attachments(self, position: int) -> bool:
         return position <= self._omitted_through
@@ -50,13 +49,14 @@ class Verified:
 def verified(source: Source, tally: Verified, progress: Progress) -> Iterator[Attached]:
     """The source's entries. Only a caller that reaches the end has verified the log."""
     unexplained, record = dict[str, int](), None
-    for record, bodies in source.entries():
-        for digest in record.attachments().values() if record.has_attachments else ():
-            if digest not in bodies:
+    for entry in source.entries():
+        record, bodies = entry
+        for digest, body in bodies.items() if bodies else ():
+            if body is None:
                 tally.attachments_absent += 1
                 if not source.may_omit_attachments(record.position):
                     unexplained[digest] = record.position
-            elif digest_of(bodies[digest]) == digest:
+            elif digest_of(body) == digest:
                 tally.attachments += 1
             else:
                 raise tampered(f"an attachment of event {record.position} does not match its digest")
@@ -65,7 +65,7 @@ def verified(source: Source, tally: Verified, progress: Progress) -> Iterator[At
                 unexplained.pop(digest, None)
         if record.position % 2_000 == 0:
             progress(f"Verified {record.position:,} events")
-        yield record, bodies
+        yield entry
     tally.head = record.head if record else tally.head
     if unexplained:
         raise tampered(f"an attachment of event {min(unexplained.values())} is gone, and no event erased it")

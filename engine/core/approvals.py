@@ -50,6 +50,8 @@ class HostPolicy:
                     self.folders.clear()
 
     def requirement(self, action: str, risks: Iterable[str]) -> Requirement:
+        if not self.rules:
+            return _ONE
         # A gated tool answers to its own name too: `git.git_reset` to `git_reset`.
         names = (action, *action.split(".")[1:2])
         subjects = (EVERYTHING, *(f"action:{name}" for name in names), *(f"risk:{plain_name(risk)}" for risk in risks))
@@ -58,7 +60,8 @@ class HostPolicy:
     def requirement_of(self, card: Card) -> Requirement:
         """What it was prepared under still holds, even if that rule has been dropped."""
         proposal = card.proposal
-        return strictest([proposal.requires, self.requirement(proposal.action, proposal.preview.risks)])
+        now = self.requirement(proposal.action, proposal.preview.risks)
+        return proposal.requires if now is _ONE else strictest([proposal.requires, now])
 
     def person(self, actor: str, key: str | None) -> str | None:
         """Who that is, or None for a stranger. On a shared store an actor's name proves nothing."""

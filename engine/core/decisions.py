@@ -1,7 +1,5 @@
 """What may happen to a card next. Each function returns the event to record, or raises a refusal."""
 
-from dataclasses import replace
-
 from . import events
 from .approvals import HostPolicy
 from .card import Approval, Card, Status, can_become
@@ -64,16 +62,15 @@ def require_ran(base: Card, dependant: str) -> None:
 
 
 def claim(card: Card, now: Moment, here: Origin, policy: HostPolicy, runner: Runner) -> events.CardClaimed:
-    now = replace(now, is_shared=False)
-    if card.at(now).status != "approved":
-        raise why_not(card.at(now))
+    if (found := card.at(now._replace(is_shared=False))).status != "approved":
+        raise why_not(found)
     _require_runnable_here(card, here)
     if policy.key not in (None, card.host_key):
         raise Refusal("untrusted", f"Card {card.id} was not prepared by this host.", "See: sayso audit verify")
-    if (found := len(policy.reviewers(card))) < (needs := policy.requirement_of(card)).reviewers:
+    if (count := len(policy.reviewers(card))) < (needs := policy.requirement_of(card)).reviewers:
         raise Refusal(
             "untrusted",
-            f"Card {card.id} needs {needs}, and has {found} that this host accepts. Nothing was done.",
+            f"Card {card.id} needs {needs}, and has {count} that this host accepts. Nothing was done.",
             f"See: sayso policy. To have it decided afresh: sayso refresh {card.id}",
         )
     return events.CardClaimed(card=card.id, runner=runner)

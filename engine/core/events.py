@@ -1,6 +1,7 @@
 """Every kind of event. Names and fields are a stored format: to change one, add a version and an upcast."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, ClassVar, Literal
 
 from pydantic import Field, ValidationError
@@ -380,6 +381,16 @@ EVENT_TYPES: dict[str, type[Event]] = {
 
 # (type, version) to the function that gives the next version's data. Stored bytes are never rewritten.
 UPCASTS: dict[tuple[str, int], Callable[[dict[str, Any]], dict[str, Any]]] = {}
+
+
+@lru_cache(maxsize=256)
+def json_decoder(name: str, version: int) -> Callable[[str], Event] | None:
+    """Straight from text, for an event that needs no upcast."""
+    kind = EVENT_TYPES.get(name)
+    if kind is None or kind.version != version:
+        return None
+    kind.model_rebuild()
+    return kind.__pydantic_validator__.validate_json
 
 
 def decode(name: str, version: int, data: dict[str, Any]) -> Event:

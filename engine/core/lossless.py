@@ -9,10 +9,10 @@ import json
 import re
 from typing import Any
 
-_MARK = "\ufffd"
+MARK = "\ufffd"  # any JSON parser reads a text without it as `loads` does
 _DIGITS = "00|[89A-F][0-9A-F]"
-_NEEDS_ESCAPE = re.compile(f"[\ud800-\udfff]|{_MARK}(?={_DIGITS})")
-_ESCAPED = re.compile(f"{_MARK}({_DIGITS})")
+_NEEDS_ESCAPE = re.compile(f"[\ud800-\udfff]|{MARK}(?={_DIGITS})")
+_ESCAPED = re.compile(f"{MARK}({_DIGITS})")
 _CANONICAL = json.JSONEncoder(ensure_ascii=False, allow_nan=False, sort_keys=True, separators=(",", ":"))
 _BEYOND_ASCII = re.compile("[^\x00-\x7e]+")
 
@@ -23,18 +23,13 @@ def escape(text: str) -> str:
 
 def _escape_one(match: re.Match[str]) -> str:
     byte = ord(match[0]) - 0xDC00
-    return f"{_MARK}{byte:02X}" if 0x80 <= byte <= 0xFF else f"{_MARK}00"
+    return f"{MARK}{byte:02X}" if 0x80 <= byte <= 0xFF else f"{MARK}00"
 
 
 def unescape(text: str) -> str:
-    if _MARK not in text:
+    if MARK not in text:
         return text
-    return _ESCAPED.sub(lambda match: _MARK if match[1] == "00" else chr(0xDC00 + int(match[1], 16)), text)
-
-
-def is_plain(text: str) -> bool:
-    """Whether any JSON parser reads it as `loads` does."""
-    return _MARK not in text
+    return _ESCAPED.sub(lambda match: MARK if match[1] == "00" else chr(0xDC00 + int(match[1], 16)), text)
 
 
 def canonical(value: object) -> str:

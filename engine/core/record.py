@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 from . import lossless
 from .errors import tampered
-from .events import EVENT_TYPES, Event, decode
+from .events import Event, decode, json_decoder
+
+MAY_HAVE_ATTACHMENTS = '"attachments"'  # an event whose text lacks this need not be decoded to know
 
 
 @dataclass(frozen=True)
@@ -15,8 +17,7 @@ class Head:
     hash: str = "0" * 64
 
 
-@dataclass(frozen=True)
-class HeadCopy:
+class HeadCopy(NamedTuple):
     """What is kept outside the database. A claim checks only the recent chain, so the policy is pinned too."""
 
     head: Head
@@ -45,6 +46,9 @@ class Record(NamedTuple):
         text = f"{previous}\n{position}\n{kind}\n{version}\n{time}\n{actor}\n{stream}\n{sequence}\n{data}"
         return sha256(text.encode()).hexdigest()
 
+    def chained_to(self, previous: str) -> "Record":
+        return Record(*self[:-1], self.hash_after(previous))
+
     def fields(self) -> dict[str, Any]:
         try:
             return lossless.loads(self.data)
@@ -52,20 +56,15 @@ class Record(NamedTuple):
             raise tampered(f"event {self.position} is not JSON") from error
 
     def event(self) -> Event:
-        kind = EVENT_TYPES.get(self.type)
-        if kind and kind.version == self.version and lossless.is_plain(self.data):
+        if (quickly := json_decoder(self.type, self.version)) and lossless.MARK not in self.data:
             try:
-                return kind.__pydantic_validator__.validate_json(self.data)
+                return quickly(self.data)
             except ValueError:
                 pass  # the slow way says what is wrong, and takes what is merely unusual
         return decode(self.type, self.version, self.fields())
 
-    @property
-    def has_attachments(self) -> bool:
-        return '"attachments"' in self.data
-
     def attachments(self) -> dict[str, str]:
-        return self.event().attachments if self.has_attachments else {}
+        return self.event().attachments if MAY_HAVE_ATTACHMENTS in self.data else {}
 
 
 def digest_of(text: str) -> str:

@@ -1,6 +1,6 @@
 """A card's single-use token, and the two clocks that kill it."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from .limits import MAX_TOKEN_SECONDS
 from .values import Frozen
@@ -10,8 +10,7 @@ SECOND = 1_000_000
 _CLOCK_SLACK = 2 * SECOND
 
 
-@dataclass(frozen=True)
-class Moment:
+class Moment(NamedTuple):
     """Now, in microseconds: by the wall clock, and by a clock that nobody can set."""
 
     wall: int

@@ -31,5 +31,5 @@ def build_log(home: Path, events: int) -> None:
                     for record in model:
                         head, data = entry.writer.head(), ids.sub(lambda found, s=suffix: found[0][0] + s, record.data)
                         record = record._replace(position=head.position + 1, stream=f"c{suffix}", data=data)
-                        entry.writer.append(record := record._replace(hash=record.hash_after(head.hash)))
+                        entry.writer.append(record := record.chained_to(head.hash))
                         project(entry.projections, record, record.event())

@@ -103,7 +103,7 @@ def test_a_crash_at_any_point_leaves_what_undo_restores(world):
         if die_at_call(world, card, last) == 0:
             break
         catch_up(world.operator.bench)
-        assert world.card(card).status == "unknown"
+        assert world.card(card).status == "unknown" or (world.card(card).status, undone) == ("approved", 0)
         if tree(world.folder) != before:
             world.do("undo", card=card.id)
             undone += 1

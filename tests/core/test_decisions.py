@@ -1,7 +1,5 @@
 """The pure rules, each by itself: elsewhere a second guard would often hide the loss of the first."""
 
-from dataclasses import replace
-
 import pytest
 
 from sayso.engine.core import decisions, events
@@ -13,7 +11,7 @@ from sayso.engine.core.token import SECOND, Moment, Token
 from support.world import refused
 
 NOW, HERE, RUNNER = Moment(10**15, "boot", 0), Origin(host="here", store="s"), Runner(pid=1, started="")
-LATE, ME = replace(NOW, wall=NOW.wall + 300 * SECOND), Approval("user:me", None)
+LATE, ME = NOW._replace(wall=NOW.wall + 300 * SECOND), Approval("user:me", None)
 
 
 def card(*history, key=None, **fields):
@@ -101,7 +99,7 @@ def test_a_request_stands_until_it_is_answered_or_overtaken():
 
 @pytest.mark.parametrize(("is_shared", "seconds"), [(False, 0), (True, 300)])
 def test_a_token_from_another_boot_lives_only_by_a_shared_clock_and_is_never_claimed_by_it(is_shared, seconds):
-    now = replace(NOW, boot="another", is_shared=is_shared)
+    now = NOW._replace(boot="another", is_shared=is_shared)
     assert card().proposal.token.seconds_left(now) == seconds
     with refused("expired"):
         decisions.claim(card(APPROVED), now, HERE, HostPolicy(), RUNNER)

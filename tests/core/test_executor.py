@@ -23,7 +23,7 @@ def test_a_program_without_the_effect_spends_no_token(world):
     assert world.run(card).ran == [card.id]
 
 
-def test_ctrl_c_while_checking_leaves_a_card_that_is_known_not_to_have_acted(world, monkeypatch):
+def test_ctrl_c_while_checking_leaves_the_card_approved(world, monkeypatch):
     def interrupt(*arguments):
         raise KeyboardInterrupt
 
@@ -31,7 +31,34 @@ def test_ctrl_c_while_checking_leaves_a_card_that_is_known_not_to_have_acted(wor
     monkeypatch.setattr(witness._Probe, "revalidate", interrupt)
     with pytest.raises(KeyboardInterrupt):
         world.run(card)
-    assert (world.card(card).status, world.card(card).outcome.code, witness.lines()) == ("refused", "interrupted", [])
+    assert (world.card(card).status, witness.lines()) == ("approved", [])
+
+
+@pytest.mark.parametrize("meanwhile", ["rejected", "expired", "not_allowed"])
+def test_what_happens_while_the_target_is_checked_still_stops_the_card(world, meanwhile):
+    def slow(probe, work, context):
+        figures = revalidate(probe, work, context)
+        monkeypatch.undo()
+        {
+            "rejected": lambda: world.operator.review.reject(card.id),
+            "expired": lambda: world.clock.wait(301),
+            "not_allowed": lambda: world.operator.folders.remove(str(world.folder)),
+        }[meanwhile]()
+        return figures
+
+    card, kind = (
+        world.approved("trash", paths=[path := world.file()]),
+        type(world.operator.bench.catalogue.action("trash").probe),
+    )
+    revalidate = kind.revalidate
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setattr(kind, "revalidate", slow)
+        assert (world.run(card).error.code, path.exists()) == (meanwhile, True)
+
+
+def test_an_undecided_card_does_not_reach_its_probe(world, monkeypatch):
+    monkeypatch.setattr(witness._Probe, "revalidate", None)
+    assert world.run(world.propose("tally")).error.code == "undecided"
 
 
 def test_a_run_records_due_expiries_and_a_refusal_says_what_to_do_next(world):
@@ -48,7 +75,7 @@ def test_a_run_records_due_expiries_and_a_refusal_says_what_to_do_next(world):
 def test_a_claim_that_died_while_this_run_waited_for_the_plan_is_settled(world, monkeypatch):
     card = world.approved("tally")
     world.operator.executor._claim(card.id)
-    monkeypatch.setattr("sayso.engine.executor.catch_up", lambda bench: None)
+    monkeypatch.setattr("sayso.engine.executor.caught_up", lambda bench: bench.journal.read())
     assert [each.status for each in world.run(card).cards] == ["unknown"]
 
 

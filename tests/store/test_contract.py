@@ -1,5 +1,6 @@
 """What any store must do. Only the `Store` port is used, so another database is one more fixture parameter."""
 
+import random
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -11,7 +12,7 @@ from sayso.adapters.store.postgres import PostgresStore
 from sayso.adapters.store.sqlite import SqliteStore
 from sayso.engine.audit.chain import chain_after
 from sayso.engine.core.record import Head, Record
-from sayso.engine.projections.rows import ActivityFilter, ActivityRow, CardRow, TokenRow
+from sayso.engine.projections.rows import ActivityFilter, ActivityRow, CardRow, PlanRow, TokenRow
 from support.world import refused
 
 
@@ -39,7 +40,7 @@ def append(writer, stream="s", **changes):
     head = writer.head()
     record = Record(head.position + 1, "t", 1, 2**60 + 1, "é", stream, writer.last_sequence(stream) + 1, '{"😀":1}', "")
     record = record._replace(**changes)
-    writer.append(record := record._replace(hash=record.hash_after(head.hash)))
+    writer.append(record := record.chained_to(head.hash))
     return record
 
 
@@ -162,3 +163,44 @@ def test_activity_is_filtered(store, wanted, positions):
             row = ActivityRow(position, position * 10, actor, "trash", "done", None, None, "", None, "", None)
             writer.projections.add(row)
         assert [row.position for row in writer.projections.activity(ActivityFilter(**wanted))] == positions
+
+
+def answers(reader):
+    rows, last = reader.projections, reader.head().position
+    return {
+        "log": [list(reader.records(after, limit)) for after in range(last + 2) for limit in (None, 0, 2)],
+        "hashes": [reader.head(), *map(reader.hash_at, range(last + 3))],
+        "streams": [(reader.last_sequence(name), reader.stream(name)) for name in "ab"],
+        "rows": [rows.get(kind, name) for kind in (CardRow, PlanRow, TokenRow) for name in "ab"],
+        "lists": [list(rows.rows(TokenRow)), rows.cards(key="k"), *(rows.cards(plan=name) for name in "ab")],
+        "statuses": [rows.cards(statuses=[status]) for status in ("pending", "approved")],
+    }
+
+
+def change(writer, what, name):
+    rows, position = writer.projections, append(writer, name).position
+    if what == "card" and not rows.get(CardRow, name):
+        if not rows.get(PlanRow, plan := "ab"[position % 2]):
+            rows.add(PlanRow(plan, position, 0, "caf\udce9", ""))
+        rows.add(card(name, position, plan=plan, key="k", target="a\0"))
+    elif what == "token":
+        rows.remove(TokenRow, name) if rows.get(TokenRow, name) else rows.add(TokenRow(name, position, 0, 0, "", 0))
+    elif what == "status":
+        rows.set_status(name, ("pending", "approved", "done")[position % 3])
+    elif what == "clear":
+        rows.clear()
+
+
+@pytest.mark.parametrize("most_entries", [3, 500])
+def test_what_a_connection_remembers_is_what_the_database_holds(scratch, monkeypatch, most_entries):
+    monkeypatch.setattr("sayso.adapters.store.memory._MOST_ENTRIES", most_entries)
+    chance, path = random.Random(most_entries), str(scratch / "log.db")
+    with closing(SqliteStore(path)) as ours, closing(SqliteStore(path)) as theirs:
+        for _ in range(120):
+            with chance.choice([ours] * 9 + [theirs]).writing() as writer:
+                what = chance.choice(["card", "token", "status"] * 4 + ["clear"])
+                change(writer, what, chance.choice("ab"))
+                if chance.random() < 0.9:
+                    writer.commit()
+            with ours.reading() as remembering, closing(SqliteStore(path)) as new, new.reading() as afresh:
+                assert answers(remembering) == answers(afresh)

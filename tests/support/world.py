@@ -175,7 +175,7 @@ class World:
         """Rewrite one event and give it a hash that fits."""
         earlier, record = self.records()[position - 2 : position]
         forged = record._replace(**changes)
-        forged = forged._replace(hash=forged.hash_after(earlier.hash))
+        forged = forged.chained_to(earlier.hash)
         columns = ", ".join(f"{name} = ?" for name in Record._fields)
         self.tamper(f"UPDATE events SET {columns} WHERE position = ?", *forged, position)
 

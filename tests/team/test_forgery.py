@@ -22,7 +22,7 @@ def copy_in(forger, record):
     with forger.journal.store.writing() as writer:
         head = writer.head()
         record = record._replace(position=head.position + 1, sequence=writer.last_sequence(record.stream) + 1)
-        writer.append(record := record._replace(hash=record.hash_after(head.hash)))
+        writer.append(record := record.chained_to(head.hash))
         project(writer.projections, record, record.event())
         writer.commit()
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ....engine.agent.loop import Bounds
-from ....engine.agent.toolbox import tool_name
+from ....engine.ports import tool_name
 from ...evaluation import scoring
 from ...evaluation.tasks import SUITE, TASKS, TOOLS
 from ...settings import load_settings
