@@ -46,8 +46,7 @@ def diagnose() -> Iterator[Check]:
         with open_operator(settings) as operator:
             yield _state_folder(settings.home)
             yield _database(operator.bench.journal.store, settings)
-            operator.bench.journal.check_head()
-            with operator.bench.journal.read() as log:
+            with operator.bench.journal.read_whole() as log:
                 events, folders = log.reader.head().position, log.allowed_folders()
         yield Check(stage, "ok", f"{counted(events, 'event')}, and its head matches the copy outside it")
     except SaysoError as error:

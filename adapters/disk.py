@@ -6,7 +6,7 @@ import sys
 from collections.abc import Collection
 from contextlib import suppress
 
-_MOST_ONE_BY_ONE = 200
+MOST_SYNCED_SINGLY = 200
 
 
 def sync_folder(path: str) -> None:
@@ -17,7 +17,7 @@ def sync_folder(path: str) -> None:
 
 def sync_all(paths: Collection[str]) -> None:
     """Files and folders on one volume."""
-    if len(paths) > _MOST_ONE_BY_ONE and sys.platform == "linux":
+    if len(paths) > MOST_SYNCED_SINGLY and sys.platform == "linux":
         return _sync_volume(os.path.dirname(next(iter(paths))))
     for path in paths:
         (sync_folder if os.path.isdir(path) else _sync)(path)

@@ -6,7 +6,7 @@ import socket
 from collections.abc import Generator
 from contextlib import closing, contextmanager
 
-from ..engine.core.errors import BadInput
+from ..engine.core.errors import missing_extra
 from ..engine.journal import Journal
 from ..engine.ports import Clock, Store
 from .clock import system_clock
@@ -43,8 +43,7 @@ def _open_store(settings: Settings) -> Store:
     try:
         from .store.postgres import PostgresStore
     except ImportError as error:
-        hint = "In Sayso's folder, with Sayso's Python, run: python -m pip install '.[postgres]'"
-        raise BadInput("missing_extra", "PostgreSQL needs libraries that are not installed.", hint) from error
+        raise missing_extra("PostgreSQL", "postgres") from error
     return PostgresStore(settings.database_url, os.path.join(settings.home, "locks"))
 
 

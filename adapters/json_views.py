@@ -1,6 +1,7 @@
 """The JSON that programs receive. Keys may be added, never renamed or dropped."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from ..engine.core.card import Card
@@ -12,6 +13,7 @@ from ..engine.projections.rows import ActivityRow
 from ..engine.queries import PlanSummary
 
 if TYPE_CHECKING:
+    from ..engine.audit.verify import Verified
     from ..engine.executor import RunReport
     from ..engine.turns import Tool
     from .inspect.files.trashed import Trashed
@@ -89,6 +91,10 @@ def proposed_json(results: Sequence[Card | Reading]) -> Json:
     view = cards_json([each for each in results if isinstance(each, Card)])
     readings = [each.result for each in results if isinstance(each, Reading)]
     return view | ({"result": readings[-1], "results": readings} if readings else {})
+
+
+def verified_json(result: "Verified") -> Json:
+    return asdict(result) | {"ok": True, "events": result.head.position}
 
 
 def run_json(report: "RunReport") -> Json:

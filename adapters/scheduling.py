@@ -11,6 +11,18 @@ from ..engine.core.errors import SaysoError
 _THREADS = 64  # more than there can be jobs, so that a stuck one holds up no other
 
 
+def without_repeating(warn: Callable[[str], None]) -> Callable[[str, Exception], None]:
+    """A job that fails every second in the same way is reported once."""
+    last: dict[str, str] = {}
+
+    def on_error(job: str, error: Exception) -> None:
+        if last.get(job) != str(error):
+            warn(f"{job}: {error}")
+        last[job] = str(error)
+
+    return on_error
+
+
 class Jobs:
     def __init__(self, on_error: Callable[[str, SaysoError | OSError], None]) -> None:
         from apscheduler.executors.pool import ThreadPoolExecutor

@@ -1,7 +1,6 @@
 """From a request to a card. Proposing, editing and refreshing all come through here."""
 
-from collections.abc import Generator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,7 @@ from .core.arguments import Arguments, check_text
 from .core.card import LIVE, OPEN, Card
 from .core.comparison import Footprint
 from .core.contents import Author, Preview
-from .core.errors import Refusal
+from .core.errors import Refusal, refusing_os_errors
 from .core.limits import MAX_CARDS_PER_PLAN
 from .core.token import Token
 from .core.wording import some
@@ -40,21 +39,6 @@ class Draft:
     def layers(self) -> list[Layer]:
         preview = self.prepared.preview
         return [Layer(self.card, preview.builds_on, self.prepared.work)] if preview.stacks else []
-
-
-@contextmanager
-def refusing_os_errors() -> Generator[None]:
-    """What the system will not let Sayso look at is a refusal, not a crash."""
-    try:
-        yield
-    except OSError as error:
-        code = "permission_denied" if isinstance(error, PermissionError) else "unreadable"
-        if isinstance(error, FileNotFoundError | NotADirectoryError):
-            code = "file_not_found"
-        place = f" {error.filename}" if isinstance(error.filename, str) else ""
-        raise Refusal(
-            code, f"Cannot inspect{place} ({error.strerror or error}).", "Check the path and its permissions."
-        ) from error
 
 
 def parse(bench: Workbench, request: Request) -> tuple[Action, Arguments, str]:

@@ -9,10 +9,9 @@ from functools import partial
 from .audit.chain import chain_after
 from .core import decisions, events
 from .core.card import LIVE, Card
-from .core.contents import FinalStatus, Outcome
-from .core.errors import Failure, Refusal, SaysoError
+from .core.contents import FinalStatus, Outcome, refused
+from .core.errors import Failure, Refusal, SaysoError, refusing_os_errors
 from .core.values import Figures
-from .drafting import refusing_os_errors
 from .log_view import LogView
 from .ports import Context, Effect
 from .requesting import request_run
@@ -74,13 +73,13 @@ class Executor:
         bench = self._bench
         handler = bench.handler_of(card, after=next(reversed(report.requested.values()), None))
         if handler and card.status == "approved":
-            with bench.recording_refusals(card.id, partial(_refused, card.id)):
+            with bench.recording_refusals(card.id, partial(_run_refused, card.id)):
                 request_run(bench, card.id)
             report.requested[card.id] = handler
             return
         action = bench.catalogue.actions.get(card.proposal.action)
         with bench.host.lock(action.lock, bench.progress) if action and action.lock else nullcontext():
-            with bench.recording_refusals(card.id, partial(_refused, card.id)):
+            with bench.recording_refusals(card.id, partial(_run_refused, card.id)):
                 claim = self._claim(card.id)
             report.ran.append(card.id)
             status, outcome = self._carry_out(*claim)
@@ -138,7 +137,7 @@ class Executor:
             message = "This host has run it before, though the log no longer says so."
             before = Refusal("token_used", message, "See: sayso audit verify")
         if isinstance(before, Refusal):
-            return self._finish(card, "refused", Outcome(code=before.code, message=before.message, hint=before.hint))
+            return self._finish(card, *refused(before))
         try:
             status, outcome = self._effects[card.proposal.action](work, context)
         except BaseException as error:
@@ -171,5 +170,5 @@ class Executor:
         return status, outcome
 
 
-def _refused(card_id: str, error: SaysoError) -> events.Refused:
+def _run_refused(card_id: str, error: SaysoError) -> events.Refused:
     return events.RunRefused(card=card_id, code=error.code, message=error.message)

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Collection, Generator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -100,6 +100,11 @@ class Journal:
         pin = self.trust and (self.anchor.read() or self.anchor.read() or HeadCopy(Head(), 0, "unreadable"))
         with self.store.reading() as reader:
             yield LogView(reader, self._now(reader), originals=self.originals, trust=self.trust, pin=pin)
+
+    def read_whole(self) -> AbstractContextManager[LogView]:
+        """Refuses a log that has lost its end."""
+        self.check_head()
+        return self.read()
 
     def _now(self, reader: Reader) -> Moment:
         shared = reader.time()

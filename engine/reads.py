@@ -8,12 +8,11 @@ from typing import Any
 from .core import events
 from .core.arguments import Arguments
 from .core.contents import Finding
-from .core.errors import Refusal, SaysoError
+from .core.errors import Refusal, SaysoError, refusing_os_errors
 from .core.limits import MAX_TEXT_CHARACTERS
 from .core.redaction import redact, redact_all
 from .core.token import SECOND
 from .core.values import JsonObject
-from .drafting import refusing_os_errors
 from .log_view import LogView
 from .ports import Reading
 from .projections.rows import ActivityFilter

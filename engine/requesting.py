@@ -26,7 +26,9 @@ def request_run(bench: Workbench, card_id: str) -> None:
         entry.record(events.RunRequested(card=card_id))
 
 
-def request_change(bench: Workbench, card_id: str, kind: events.ChangeKind, changes: Mapping[str, Any]) -> Card:
+def request_change(
+    bench: Workbench, card_id: str, kind: events.ChangeKind, changes: Mapping[str, Any], *, waits: bool = True
+) -> Card:
     """Returns the new card, once that process has prepared it."""
     journal = bench.journal
     with journal.write() as entry:
@@ -44,7 +46,7 @@ def request_change(bench: Workbench, card_id: str, kind: events.ChangeKind, chan
                 return log.current(answer.result)
         if answer:
             raise Refusal(answer.code or "failed", answer.message, answer.hint)
-        if log.now.uptime - began > PATIENCE_SECONDS * SECOND:
+        if not waits or log.now.uptime - began > PATIENCE_SECONDS * SECOND:
             raise Refusal(
                 "not_picked_up",
                 f"Only {handler} can {kind} card {card_id}, and it has not answered yet.",

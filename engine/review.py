@@ -33,21 +33,25 @@ class Review:
             return entry.current(card_id)
 
     def reject(self, card: str, *, reason: str = "") -> Card:
+        return self.reject_with_dependants(card, reason)[0]
+
+    def reject_with_dependants(self, card: str, reason: str) -> list[Card]:
         with self._deciding(card, "reject") as card_id, self._bench.journal.write() as entry:
             rejected = entry.card(card_id)
             entry.record(decisions.reject(rejected, check_text("reason", reason)))
-            for dependant in dependants(entry, rejected):
+            for dependant in (dropped := dependants(entry, rejected)):
                 why = f"It built on card {card_id}, which was rejected."
                 entry.record(decisions.supersede(dependant, None, "base_rejected", why))
-            return entry.current(card_id)
+            return [entry.current(each.id) for each in (rejected, *dropped)]
 
     def edit(self, card: str, changes: Mapping[str, Any]) -> Card:
         with self._deciding(card, "edit") as card_id:
             return self._elsewhere(card_id, "edit", changes) or replace_card(self._bench, card_id, changes, "edited")
 
-    def refresh(self, card: str) -> Card:
+    def refresh(self, card: str, *, waits: bool = True) -> Card:
         with self._deciding(card, "refresh") as card_id:
-            return self._elsewhere(card_id, "refresh", {}) or replace_card(self._bench, card_id, {}, "refreshed")
+            made = self._elsewhere(card_id, "refresh", {}, waits=waits)
+            return made or replace_card(self._bench, card_id, {}, "refreshed")
 
     def undo(self, card: str, reason: str = "") -> Card:
         """Propose taking a card back."""
@@ -57,10 +61,12 @@ class Review:
         assert isinstance(made, Card)
         return made
 
-    def _elsewhere(self, card_id: str, kind: events.ChangeKind, changes: Mapping[str, Any]) -> Card | None:
+    def _elsewhere(
+        self, card_id: str, kind: events.ChangeKind, changes: Mapping[str, Any], *, waits: bool = True
+    ) -> Card | None:
         with self._bench.journal.read() as log:
             handler = self._bench.handler_of(log.card(card_id))
-        return request_change(self._bench, card_id, kind, changes) if handler else None
+        return request_change(self._bench, card_id, kind, changes, waits=waits) if handler else None
 
     def refresh_plan(self, plan: str) -> tuple[list[Card], list[SaysoError]]:
         """Refresh each expired or refused card. One that cannot be prepared again does not stop the rest."""
@@ -73,6 +79,7 @@ class Review:
             )
         cards: list[Card] = []
         refusals: list[SaysoError] = []
+        away: set[str | None] = set()  # each is waited for once, and still asked for every card
         for card in stale:
             with self._bench.journal.read() as log:
                 if (now := log.card(card.id)).status == "superseded":
@@ -80,8 +87,10 @@ class Review:
                     cards.append(log.current(now.successor or now.id))
                     continue
             try:
-                cards.append(self.refresh(card.id))
+                cards.append(self.refresh(card.id, waits=self._bench.handler_of(card) not in away))
             except Refusal as refusal:
+                if refusal.code == "not_picked_up":
+                    away.add(self._bench.handler_of(card))
                 refusals.append(refusal.within(f"Card {card.id}"))
         return cards, refusals
 

@@ -33,6 +33,8 @@ def layers(cards: Iterable[Card]) -> list[Layer]:
 def dependants(log: LogView, base: Card) -> list[Card]:
     if not base.preview.stacks:
         return []
-    return [
-        card for card in log.plan(base.plan) if base.id in card.preview.builds_on and card.status in (*OPEN, "refused")
-    ]
+    # Only its own host builds on a card. A stranger's would be prepared again here, and so rehearsed.
+    later = (
+        card for card in log.plan(base.plan) if base.id in card.preview.builds_on and card.host_key == base.host_key
+    )
+    return [card for card in later if card.status in (*OPEN, "refused")]

@@ -5,9 +5,8 @@ from contextlib import contextmanager
 
 from .core import events
 from .core.arguments import Arguments, Target
-from .core.errors import SaysoError
+from .core.errors import SaysoError, refusing_os_errors
 from .core.grounding import Evidence, check_grounded
-from .drafting import refusing_os_errors
 from .log_view import LogView
 from .projections.rows import CardRow
 from .workbench import Workbench

@@ -23,8 +23,8 @@ _PANELS = {
         "events": "history",
         "audit": "audit",
     },
-    "Serve": {"serve": "serve", "token": "serve", "webhook": "serve", "mcp": "mcp"},
-    "Work as a team": dict.fromkeys(("policy", "key", "worker", "hosts"), "team"),
+    "Serve": {"serve": "serve", "token": "tokens", "webhook": "webhooks", "mcp": "mcp"},
+    "Work as a team": {"policy": "policy", "key": "policy", "worker": "workers", "hosts": "workers"},
 }
 _NAMED_OTHERWISE = {"eval": "evaluate", "audit": "app", "mcp": "app"}
 

@@ -1,20 +1,16 @@
 """Applying a change set: snapshot first, then removals, then each new entry whole or not at all."""
 
 import os
-import shutil
-import stat
-from collections.abc import Generator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 
-from ...engine.core.contents import FinalStatus, Item, Outcome
-from ...engine.core.errors import Refusal
+from ...engine.core.contents import FinalStatus, Item, Outcome, refused
+from ...engine.core.errors import Refusal, file_changed
 from ...engine.core.policy import ancestors
 from ...engine.core.values import JsonObject
 from ...engine.ports import Context
-from ..disk import sync_all
+from ..disk import MOST_SYNCED_SINGLY, sync_all
 from ..inspect.changes.change_set import ChangeSet, partial_name, removed_whole
 from ..inspect.changes.listing import kind_of, tally
-from ..inspect.changes.probe import changed
 from ..inspect.changes.view import View
 from ..inspect.files.steps import Landed, is_direct, landed_item, trashed_item
 from ..inspect.files.survey import survey
@@ -22,9 +18,8 @@ from ..shadow.nodes import Edit, Node, is_a, same
 from ..shadow.objects import Shadow
 from ..shadow.saving import save_before
 from . import trash
+from .entries import create, opened_up
 from .relocate import rename_exclusively
-
-_MOST_SYNCED_SINGLY = 200
 
 
 def apply_changes(work: JsonObject, context: Context) -> tuple[FinalStatus, Outcome]:
@@ -43,7 +38,7 @@ def apply_changes(work: JsonObject, context: Context) -> tuple[FinalStatus, Outc
 
 def no_snapshot(error: OSError | Refusal) -> tuple[FinalStatus, Outcome]:
     if isinstance(error, Refusal):
-        return "refused", Outcome(code=error.code, message=error.message, hint=error.hint)
+        return refused(error)
     place = f": {error.filename}" if error.filename else ""
     message = f"No snapshot could be taken ({error.strerror}{place}), so nothing was done."
     return "refused", Outcome(code="no_snapshot", message=message, hint="Fix that, then refresh the card.")
@@ -69,7 +64,7 @@ class _Applying:
                 self._context.progress(f"Writing {edit.path}")
                 self._write(edit, edit.after)
         sync_all({folder for edit in edits if os.path.isdir(folder := os.path.dirname(edit.path))})
-        if len(edits) > _MOST_SYNCED_SINGLY:
+        if len(edits) > MOST_SYNCED_SINGLY:
             sync_all([edit.path for edit in edits if is_a(edit.after, "file")])
 
     def items(self) -> tuple[Item, ...]:
@@ -99,7 +94,7 @@ class _Applying:
         """Once more, an instant before the path is touched."""
         self._current = path
         if not is_direct(path) or not same(View().node(path), expected):
-            raise changed(f"{path} changed while the card was running.")
+            raise file_changed(f"{path} changed while the card was running.")
 
     def _remove(self, edit: Edit) -> None:
         assert self._changes.can
@@ -150,7 +145,7 @@ class _Applying:
 
     def _replace(self, path: str, partial: str, after: Node, *, is_new: bool) -> None:
         try:
-            sync = len(self._changes.edits) <= _MOST_SYNCED_SINGLY
+            sync = len(self._changes.edits) <= MOST_SYNCED_SINGLY
             create(partial, after, self._shadow, like=None if is_new else path, sync=sync)
             (rename_exclusively if is_new else os.replace)(partial, path)
         except BaseException as error:
@@ -158,48 +153,3 @@ class _Applying:
                 with suppress(OSError):
                     (os.rmdir if after.kind == "folder" else os.unlink)(partial)
             raise
-
-
-def create(path: str, node: Node, shadow: Shadow, *, like: str | None = None, sync: bool = False) -> None:
-    """`like` is the file that it will replace, whose owner and extended attributes it takes."""
-    if node.kind == "link":
-        os.symlink(node.content, path)
-    elif node.kind == "folder":
-        os.mkdir(path, 0o700)
-    elif node.kind == "pipe":
-        os.mkfifo(path, 0o600)
-    else:
-        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            file.writelines(shadow.chunks(node.content))
-            file.flush()
-            if sync:
-                os.fsync(file.fileno())
-    _inherit(path, like)
-    if node.kind != "link":
-        os.chmod(path, node.mode)
-    if node.mtime_ns:
-        os.utime(path, ns=(node.mtime_ns, node.mtime_ns), follow_symlinks=False)
-
-
-def _inherit(path: str, like: str | None) -> None:
-    # Only root can give files away, and some file systems have no owners or attributes at all.
-    if like:
-        with suppress(OSError):
-            owner = os.lstat(like)
-            os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
-        with suppress(OSError):
-            shutil.copystat(like, path, follow_symlinks=False)
-
-
-@contextmanager
-def opened_up(*paths: str) -> Generator[None]:
-    """Lets us write in folders of our own that are read-only, as the command had to, and closes them again."""
-    with ExitStack() as stack:
-        for path in paths:
-            status = os.lstat(path)
-            if stat.S_ISDIR(status.st_mode) and not os.access(path, os.W_OK):
-                # By descriptor, as the folder may have moved by then.
-                stack.callback(os.close, descriptor := os.open(path, os.O_RDONLY | os.O_NOFOLLOW))
-                os.fchmod(descriptor, stat.S_IMODE(status.st_mode) | 0o700)
-                stack.callback(os.fchmod, descriptor, stat.S_IMODE(status.st_mode))
-        yield

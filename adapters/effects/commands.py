@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterator, Sequence
 
-from ...engine.core.contents import FinalStatus, Item, Outcome, Passage
+from ...engine.core.contents import FinalStatus, Item, Outcome, Passage, refused
 from ...engine.core.errors import Refusal
 from ...engine.core.values import JsonObject
 from ...engine.core.wording import counted
@@ -28,7 +28,8 @@ from ..shadow.objects import Shadow
 from ..shadow.saving import BEFORE
 from ..shadow.whole_folder import snapshot
 from . import trash
-from .changes import create, no_snapshot, opened_up
+from .changes import no_snapshot
+from .entries import create, opened_up
 
 
 def run_command(given: JsonObject, context: Context, settings: Settings) -> tuple[FinalStatus, Outcome]:
@@ -40,7 +41,7 @@ def run_command(given: JsonObject, context: Context, settings: Settings) -> tupl
     try:
         ran = _run(work, context, settings)
     except Refusal as refusal:
-        return "refused", Outcome(code=refusal.code, message=refusal.message, hint=refusal.hint)
+        return refused(refusal)
     passages = (Passage(kind="output", text=ran.output),) if ran.output else ()
     try:
         edits = observed_edits(work, context, settings)

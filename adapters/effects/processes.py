@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import psutil
 
-from ...engine.core.contents import FinalStatus, Outcome
+from ...engine.core.contents import FinalStatus, Outcome, refused
 from ...engine.core.errors import Refusal
 from ...engine.core.values import JsonObject
 from ...engine.ports import Context
@@ -60,7 +60,7 @@ def _attempt(pid: int, act: Callable[[], None]) -> tuple[FinalStatus, Outcome] |
         act()
     except (Refusal, ProcessLookupError, psutil.NoSuchProcess) as error:
         refusal = error if isinstance(error, Refusal) else not_found(pid)
-        return "refused", Outcome(code=refusal.code, message=refusal.message, hint=refusal.hint)
+        return refused(refusal)
     except (PermissionError, psutil.AccessDenied):
         message = f"The system would not let Sayso do that to PID {pid}."
         return "failed", Outcome(code="permission_denied", message=message, hint="It takes its owner, or root.")

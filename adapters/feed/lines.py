@@ -34,3 +34,7 @@ def cloudevent_line(record: Record, store: str) -> str:
         "dataversion": record.version,
     }
     return _with_data(envelope, record)
+
+
+def line_in(envelope: str, record: Record, store: str) -> str:
+    return event_line(record) if envelope == "jsonl" else cloudevent_line(record, store)

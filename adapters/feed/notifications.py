@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...engine.core.card import Card
-from ...engine.core.errors import BadInput
+from ...engine.core.errors import BadInput, missing_extra
 from ...engine.core.record import digest_of
 from ...engine.core.token import SECOND, Moment
 from ...engine.core.values import Frozen
@@ -12,7 +12,7 @@ from ...engine.core.wording import counted, duration, some
 from ...engine.queries import Queries
 from ...engine.workbench import Workbench
 from ..state_file import StateFile
-from .webhooks import backoff, is_due
+from .retrying import backoff, is_due
 
 _GATHER = SECOND  # an agent's cards often come in quick succession
 
@@ -30,8 +30,7 @@ class Notifier:
         try:
             import apprise
         except ImportError as error:
-            hint = "In Sayso's folder, with Sayso's Python, run: python -m pip install '.[notify]'"
-            raise BadInput("missing_extra", "The notify setting needs apprise.", hint) from error
+            raise missing_extra("The notify setting", "notify") from error
         self.service = url.partition(":")[0][:20] if "://" in url else "(no scheme)"
         self._apprise: Any = apprise.Apprise()
         if not self._apprise.add(url):

@@ -2,10 +2,8 @@
 
 import asyncio
 import base64
-import ipaddress
 import secrets
 import threading
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -14,14 +12,14 @@ from ...engine.audit.chain import head_at
 from ...engine.core import events
 from ...engine.core.errors import BadInput, Refusal
 from ...engine.core.record import Head, Record
-from ...engine.core.token import SECOND
 from ...engine.core.values import Frozen
 from ...engine.core.wording import timestamp
 from ...engine.queries import Queries
 from ...engine.workbench import Workbench
-from ..models.choice import check_url
 from ..state_file import StateFile
+from ..urls import check_url, is_loopback
 from .lines import cloudevent_line
+from .retrying import backoff, is_due
 
 if TYPE_CHECKING:
     import httpx2
@@ -29,7 +27,6 @@ if TYPE_CHECKING:
 MOST_WEBHOOKS = 20
 _PAGE = 50  # the cursor is saved after each, so a crash repeats this many at most
 TIMEOUT_SECONDS = 10
-_LONGEST_WAIT_SECONDS = 300
 
 
 class Webhook(Frozen):
@@ -40,21 +37,6 @@ class Webhook(Frozen):
     failures: int = 0  # in a row
     error: str | None = None
     retry_at: int | None = None
-
-
-def backoff(failures: int) -> int:
-    return min(2 ** min(failures - 1, 20), _LONGEST_WAIT_SECONDS) * SECOND
-
-
-def is_due(retry_at: int | None, now: int) -> bool:
-    # A wait longer than any that we set means that the clock went back.
-    return retry_at is None or not now < retry_at <= now + _LONGEST_WAIT_SECONDS * SECOND
-
-
-def is_loopback(host: str | None) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host or "").is_loopback
-    return host == "localhost"
 
 
 class Webhooks:

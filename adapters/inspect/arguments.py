@@ -26,13 +26,18 @@ def not_a_flag(value: Any) -> Any:
     return value
 
 
+def is_passable(text: str) -> bool:
+    """Whether the system can be given it, as a path or as an argument."""
+    return not re.search("[\0\ud800-\udc7f\udd00-\udfff]", text)
+
+
 def _as_text(value: Any) -> Any:
     return str(value) if isinstance(value, PurePath) else value
 
 
 def _absolute(text: str) -> str:
     check_text("path", text)
-    if not text or re.search("[\0\ud800-\udc7f\udd00-\udfff]", text):
+    if not text or not is_passable(text):
         raise ValueError("should be a path")
     path = os.path.expanduser(text)
     path = path if os.path.isabs(path) else os.path.join(os.getcwd(), path)

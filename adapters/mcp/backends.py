@@ -11,9 +11,8 @@ from ...engine.core.card import plan_status
 from ...engine.core.errors import BadInput, Failure, Refusal
 from ...engine.drafting import Request
 from ...engine.sessions import Session
-from ..feed.webhooks import is_loopback
 from ..json_views import Json, card_json, proposed_json, tool_json
-from ..models.choice import check_url
+from ..urls import check_url, is_loopback
 
 
 class Backend(Protocol):

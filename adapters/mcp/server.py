@@ -5,7 +5,7 @@ from typing import Any
 
 from mcp import types
 
-from ...engine.agent.payload import payload
+from ...engine.agent.payload import payload, within_budget
 from ...engine.core import lossless
 from ..json_views import Json
 from .backends import Backend
@@ -46,11 +46,10 @@ def serve(backend: Backend, pages: str | None) -> None:
         if tools[name]["kind"] == "action":
             made = desk.propose(name, args)
             return made | ({"result": _fitted(made["result"])} if "result" in made else {})
-        if name == "read_file":
-            # No more than can be passed on, so that the offset to go on from is the right one.
-            asked = args.get("length", _BUDGET)
-            args = args | ({"length": min(asked, _BUDGET * 2 // 3)} if isinstance(asked, int) else {})
-        return {"cards": [], "result": _fitted(backend.read(name, args, desk.open_plan()))}
+        return {
+            "cards": [],
+            "result": _fitted(backend.read(name, within_budget(name, args, _BUDGET), desk.open_plan())),
+        }
 
     folders = lossless.escape(", ".join(offered["allowed"])) or "none yet; the person adds one with `sayso allow PATH`"
     serve_tools("sayso", _INSTRUCTIONS + folders, desk, lambda: [*map(_described, tools.values())], call)

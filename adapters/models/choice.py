@@ -1,9 +1,8 @@
 """From `[PROVIDER:]NAME` to a model. A provider's library is imported only once it is chosen."""
 
-from urllib.parse import urlsplit
-
 from ...engine.agent.model import Model
-from ...engine.core.errors import BadInput
+from ...engine.core.errors import BadInput, missing_extra
+from ..urls import check_url
 
 PROVIDERS = ("ollama", "openai", "anthropic", "gemini", "scripted")
 
@@ -38,20 +37,4 @@ def choose_model(spec: str, base_url: str | None, context_tokens: int | None) ->
 
         return HostedModel(provider, name, base_url, context_tokens or 100_000)
     except ImportError as error:
-        raise BadInput(
-            "missing_extra",
-            f"The {provider} provider needs libraries that are not installed.",
-            f"In Sayso's folder, with Sayso's Python, run: python -m pip install '.[{provider}]'",
-        ) from error
-
-
-def check_url(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable():
-            return url.rstrip("/")
-    except ValueError:
-        pass
-    raise BadInput(
-        "bad_argument", f"{url!r} is not a server's address.", "Write it like http://127.0.0.1:11434"
-    ).redacted()
+        raise missing_extra(f"The {provider} provider", provider) from error

@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 import httpx2
 
 from ...engine.agent.model import Message, ModelError, Prompt, RawCall, Reply
+from ..urls import check_url
 from . import failures
-from .choice import check_url
 
 _CONNECT_SECONDS = 5
 # Ollama fails the whole request when it cannot parse a call. That is the model's slip, to be corrected like any other.

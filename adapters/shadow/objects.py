@@ -36,7 +36,7 @@ def _header(kind: str, size: int) -> bytes:
     return f"{kind} {size}\0".encode()
 
 
-def digest_of(data: bytes) -> str:
+def blob_digest(data: bytes) -> str:
     return sha256(_header("blob", len(data)) + data).hexdigest()
 
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from ...engine.core.errors import Refusal
+from ...engine.core.errors import file_changed
 from .nodes import Edit, Node, open_plain
 from .objects import Batch, Shadow
 
@@ -21,7 +21,7 @@ def save_before(shadow: Shadow, card: str, edits: Sequence[Edit]) -> None:
             if before and before.kind == "file" and not batch.has(before.content):
                 with open_plain(path) as file:
                     if batch.add_file(file, before.size) != before.content:
-                        raise Refusal("file_changed", f"File changed. {path} is changing right now.", "")
+                        raise file_changed(f"{path} is changing right now.")
         _commit(batch, BEFORE, card, {edit.path: edit.before for edit in edits})
 
 

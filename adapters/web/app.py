@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from ...engine.core.errors import BadInput, Failure, SaysoError
 from .api import auditing, deciding, proposing
 from .callers import Anyone
-from .gate import HEALTH, Gate
+from .gate import HEALTH, Gate, is_page
 from .openapi import described
 from .pages import rendering, routes, signing_in
 from .responses import answer
@@ -25,8 +25,7 @@ API = "/api/v1"
 def _explain(request: Request, error: SaysoError) -> Response:
     credential = getattr(request.state, "credential", None)
     error = error if credential and credential.role == "reviewer" else error.redacted()
-    is_page = request.method == "GET" and not request.scope["path"].startswith("/api/")
-    response = rendering.error_page(request, error) if is_page else answer({"cards": []}, error)
+    response = rendering.error_page(request, error) if is_page(request) else answer({"cards": []}, error)
     response.headers.update(
         {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}}.get(response.status_code, {})
     )

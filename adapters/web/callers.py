@@ -11,6 +11,7 @@ from ...engine.queries import Queries
 from ...engine.sessions import Session
 from ..credentials import Credential, Role
 from ..wiring import Operator
+from .gate import bearer
 from .site import Site
 
 
@@ -22,10 +23,6 @@ class Caller:
     @property
     def queries(self) -> Queries:
         return self.site.operator.queries
-
-
-def bearer(request: Request) -> str:
-    return request.headers.get("authorization", "").partition(" ")[2].strip()
 
 
 def _admit(request: Request, *roles: Role) -> Caller:

@@ -15,7 +15,7 @@ from ...engine.core.errors import BadInput, Refusal, SaysoError
 from ...engine.core.limits import MAX_BODY_BYTES
 from .. import documents
 from ..credentials import Credential
-from ..feed.webhooks import is_loopback
+from ..urls import is_loopback
 from .site import Site
 
 HEALTH = ("/health", "/api/v1/health")
@@ -34,6 +34,15 @@ _HEADERS = {
 def cookie_name(site: Site) -> str:
     # Cookies are shared between ports, where another store may be served.
     return f"sayso-{site.operator.bench.journal.store.id}"
+
+
+def bearer(request: Request) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def is_page(request: Request) -> bool:
+    return request.method == "GET" and not request.scope["path"].startswith("/api/")
 
 
 def unauthorized(message: str = "This needs a valid token.") -> Refusal:
@@ -94,16 +103,12 @@ class Gate:
             raise Refusal("forbidden", "Requests from other sites are refused.", "Use Sayso's own pages.")
 
     def _identify(self, request: Request) -> Credential | None:
-        credentials, (scheme, _, token) = (
-            self._site.credentials,
-            request.headers.get("authorization", "").partition(" "),
-        )
-        if scheme:
-            found = credentials.by_token(token.strip()) if scheme.lower() == "bearer" else None
+        credentials = self._site.credentials
+        if request.headers.get("authorization"):
+            found = credentials.by_token(bearer(request))
         else:
             # A browser sends its cookie unasked, and to every port, so the cookie can only look.
-            is_page = request.method == "GET" and not request.scope["path"].startswith("/api/")
-            cookie = request.cookies.get(cookie_name(self._site)) if is_page else None
+            cookie = request.cookies.get(cookie_name(self._site)) if is_page(request) else None
             found = credentials.by_cookie(cookie) if cookie else None
         limit, key = (self._requests, found.digest) if found else (_FAILURES, request.client and request.client.host)
         if not self._limiter.hit(limit, key or ""):

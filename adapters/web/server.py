@@ -13,9 +13,9 @@ from urllib.parse import urlsplit
 
 import uvicorn
 
-from ...engine.core.errors import BadInput, Failure, Refusal, SaysoError
-from ..feed.webhooks import is_loopback
-from ..scheduling import Jobs
+from ...engine.core.errors import BadInput, Failure, Refusal
+from ..scheduling import Jobs, without_repeating
+from ..urls import is_loopback
 from ..working import keep_working, schedule_upkeep
 from .app import build_app
 from .site import Site
@@ -77,13 +77,7 @@ class _Server(uvicorn.Server):
 
 
 def serve(site: Site, address: Address, announce: Callable[[str], None], warn: Callable[[str], None]) -> None:
-    public_url, stopping, last_warning = site.operator.settings.public_url, threading.Event(), dict[str, str]()
-
-    def on_error(job: str, error: SaysoError | OSError) -> None:
-        if last_warning.get(job) != str(error):
-            warn(f"{job}: {error}")
-        last_warning[job] = str(error)
-
+    public_url, stopping = site.operator.settings.public_url, threading.Event()
     config = uvicorn.Config(
         build_app(site, {address.host.lower(), urlsplit(public_url or "").hostname or ""} - {*_EVERYWHERE}),
         ssl_certfile=address.certificate,
@@ -96,7 +90,7 @@ def serve(site: Site, address: Address, announce: Callable[[str], None], warn: C
     )
     # Uvicorn raises the signal again once it has stopped, which would skip the tidying below.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with address.listen() as listener, Jobs(on_error).running() as jobs:
+    with address.listen() as listener, Jobs(without_repeating(warn)).running() as jobs:
         url = address.url(listener.getsockname()[1])
         try:
             _schedule(jobs, site, public_url or url, stopping)

@@ -12,7 +12,8 @@ from ...engine.sessions import Session
 from ..credentials import Credential, Credentials
 from ..feed.notifications import Notifier
 from ..feed.webhooks import Webhooks
-from ..wiring import Operator, open_operator, silent
+from ..journals import open_journal, person
+from ..wiring import Operator, silent
 from .chats import Chats, Crew
 from .hub import Hub
 
@@ -50,10 +51,8 @@ class Site:
     @contextmanager
     def whole_log(self) -> Generator[LogView]:
         """On a connection of its own, as reading all of it can take a while."""
-        with open_operator(self.operator.settings, catalogue=self.operator.bench.catalogue) as operator:
-            operator.bench.journal.check_head()
-            with operator.bench.journal.read() as log:
-                yield log
+        with open_journal(self.operator.settings, person()) as journal, journal.read_whole() as log:
+            yield log
 
     def verify(self) -> Verified:
         now = self.operator.bench.journal.clock().wall

@@ -189,7 +189,7 @@ class _Run:
         if tool.is_action:
             result = self._turn.propose(call.name, call.arguments)
         else:
-            result = self._turn.read(call.name, within_budget(tool, call.arguments, budget))
+            result = self._turn.read(call.name, within_budget(call.name, call.arguments, budget))
         if not isinstance(result, Card):
             return answer_for(call.name, result, budget), None
         self._top = result.id if result.preview.stacks else self._top

@@ -10,14 +10,13 @@ from ..core.card import Card
 from ..core.contents import Finding, Passage
 from ..core.values import JsonObject
 from ..ports import Reading
-from ..turns import Tool
 from .transcript import Answer
 
 
-def within_budget(tool: Tool, arguments: JsonObject, budget: int) -> JsonObject:
+def within_budget(tool: str, arguments: JsonObject, budget: int) -> JsonObject:
     """Ask for no more of a file than can be passed on, so that the offset to go on from is the right one."""
     asked, most = arguments.get("length", budget), budget * 2 // 3
-    if tool.name == "read_file" and isinstance(asked, int) and asked > most:
+    if tool == "read_file" and isinstance(asked, int) and asked > most:
         return arguments | {"length": most}
     return arguments
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
+from .errors import Refusal
 from .values import Figures, Frozen, JsonObject
 
 FinalStatus = Literal["done", "failed", "refused", "unknown"]
@@ -119,3 +120,7 @@ class Runner(Frozen):
 
     pid: int
     started: str  # tells it from a later process with the same PID
+
+
+def refused(refusal: Refusal) -> tuple[FinalStatus, Outcome]:
+    return "refused", Outcome(code=refusal.code, message=refusal.message, hint=refusal.hint)

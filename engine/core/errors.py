@@ -1,5 +1,7 @@
 """Errors that a person can act on: a stable code, the cause, and the next step."""
 
+from collections.abc import Generator
+from contextlib import contextmanager
 from typing import Self
 
 from .redaction import redact
@@ -43,9 +45,34 @@ def tampered(finding: str) -> Refusal:
     )
 
 
+def file_changed(finding: str) -> Refusal:
+    """With no hint: the executor, which knows the card, adds one."""
+    return Refusal("file_changed", f"File changed. {finding}", "")
+
+
+def missing_extra(what: str, extra: str) -> BadInput:
+    hint = f"In Sayso's folder, with Sayso's Python, run: python -m pip install '.[{extra}]'"
+    return BadInput("missing_extra", f"{what} needs libraries that are not installed.", hint)
+
+
 def from_newer_release(finding: str) -> Failure:
     return Failure(
         "newer_store",
         f"This log was written by a newer release of Sayso: {finding}.",
         "It was left untouched. Upgrade Sayso to open it.",
     )
+
+
+@contextmanager
+def refusing_os_errors() -> Generator[None]:
+    """What the system will not let Sayso look at is a refusal, not a crash."""
+    try:
+        yield
+    except OSError as error:
+        code = "permission_denied" if isinstance(error, PermissionError) else "unreadable"
+        if isinstance(error, FileNotFoundError | NotADirectoryError):
+            code = "file_not_found"
+        place = f" {error.filename}" if isinstance(error.filename, str) else ""
+        raise Refusal(
+            code, f"Cannot inspect{place} ({error.strerror or error}).", "Check the path and its permissions."
+        ) from error

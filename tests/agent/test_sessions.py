@@ -35,3 +35,13 @@ def test_a_read_grounds_nothing_until_it_has_been_answered(world, monkeypatch):
         trash(session, path)
     released.set(), reader.join()
     assert trash(session, path).status == "pending"
+
+
+def test_a_turn_ends_after_so_many_reads(world, monkeypatch):
+    monkeypatch.setattr(sessions, "MOST_READS", 2)
+    session, path = world.operator.session("agent:a"), world.file()
+    session.read("list_folder", {"path": "."})
+    for _ in range(2):
+        session.read("check_command", {"command": "true"})
+    with refused("ungrounded"):
+        trash(session, path)

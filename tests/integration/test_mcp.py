@@ -3,12 +3,13 @@ import subprocess
 
 import pytest
 
+from sayso.adapters.mcp.backends import Remote
 from support.cli import SAYSO
 from support.mcp import REVISIONS, connected
 from support.processes import python
 from support.sandbox import rehearses
 from support.web import Server
-from support.world import SECRET, tree
+from support.world import SECRET, refused, tree
 
 NO_EXECUTOR = """
     from sayso.adapters.cli.main import main
@@ -77,3 +78,10 @@ def test_through_a_server_as_a_user_who_cannot_reach_the_state(world):
         env = os.environ | {"SAYSO_TOKEN": server.credentials.create("boss", "reviewer")}
         refusal = subprocess.run([*SAYSO, "mcp", "--url", server.url], env=env, input=b"", capture_output=True)
         assert (refusal.returncode, refusal.stdout) == (3, b"")
+
+
+def test_a_token_is_never_sent_beyond_loopback_in_the_clear():
+    # Making one connects to nothing.
+    with refused("bad_argument"):
+        Remote("http://sayso.invalid", "token")
+    Remote("https://sayso.invalid", "token").close()

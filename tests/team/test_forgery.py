@@ -118,3 +118,26 @@ def test_words_cannot_be_put_in_a_conversation(team, pair, forger):
             )
         turn.read("system_overview", {}), turn.next_reply()
         assert [body for _, body in host.operator.agent("model").history(turn.conversation)].count("kill 7") == 0
+
+
+def test_a_stranger_is_refused_at_once_and_asks_for_nothing(team, pair, forger):
+    host, reviewer = pair
+    card = reviewer.review.approve(host.propose(label="x").id)
+    with refused("untrusted"):
+        forger.review.refresh(card.id)
+    assert (forger.run(card.id).error.code, host.card(card.id).request) == ("untrusted", None)
+
+
+def test_a_forged_change_set_is_not_built_on_prepared_again_or_undone(team, pair, forger, scratch):
+    host, _ = pair
+    host.operator.folders.allow(str(scratch / "home/work"))
+    real, other = (host.propose("write_file", path=name, content=name) for name in ("real", "forged"))
+    preview = other.preview.model_copy(update={"builds_on": (real.id,)})
+    changes = {"card": "cforged2", "plan": real.plan, "order": 2, "preview": preview}
+    append(forger, other.proposal.model_copy(update=changes), signs=False)
+    listed = host.operator.reads.read("list_folder", {"path": "."}, plan=real.plan).result
+    assert [entry["name"] for entry in listed["entries"]] == ["real"]
+    host.review.refresh(real.id)
+    assert host.card("cforged2").successor is None
+    with refused("foreign_card"):
+        host.propose("undo", card="cforged2")

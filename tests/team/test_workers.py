@@ -150,3 +150,15 @@ def test_a_database_that_cannot_be_reached_is_explained_without_its_password(sha
         monkeypatch.setenv("SAYSO_DATABASE_URL", url)
         error = cli.error("queue", status=1 if code != "bad_setting" else 2)
         assert (error["code"], "hush" in str(error)) == (code, False)
+
+
+def test_refreshing_a_plan_waits_once_for_a_silent_host_and_asks_for_every_card(team, monkeypatch):
+    monkeypatch.setenv("SAYSO_TOKEN_TTL_SECONDS", "0.001")
+    host, reviewer, waits = team.host("host"), team.host("laptop", clock := Clock()), []
+    host.trust(reviewer)
+    plan = host.propose(label="a").plan
+    host.propose(label="b", plan=plan), host.propose(label="c", plan=plan)
+    monkeypatch.setattr(reviewer.journal.store, "wait", lambda *_: (waits.append(1), clock.wait(11)))
+    _, refusals = reviewer.review.refresh_plan(plan)
+    assert ([each.code for each in refusals], waits) == (["not_picked_up"] * 3, [1])
+    assert [each.card.status for each in host.operator.worker.step()] == ["superseded"] * 3

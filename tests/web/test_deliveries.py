@@ -7,7 +7,7 @@ from cloudevents.core.formats.json import JSONFormat
 from standardwebhooks import Webhook
 
 from sayso.adapters.feed.notifications import Notifier
-from sayso.adapters.feed.webhooks import Webhooks
+from sayso.adapters.feed.webhooks import MOST_WEBHOOKS, Webhooks
 from support.processes import until
 from support.web import Server, ok, receiver
 from support.world import SECRET, refused
@@ -109,3 +109,13 @@ def test_a_receiver_that_takes_too_long_has_failed(world, monkeypatch):
     with receiver(lambda _: released.wait(30) and None) as (url, _):
         hooks.deliver(hooks.add(url, 0, allow_http=False)[0], threading.Event()), released.set()
     assert hooks.states()[0]["last_error"] == "no answer within 0.1 seconds"
+
+
+def test_the_number_of_webhooks_is_bounded(world):
+    hooks = Webhooks(world.settings.home, world.operator.bench)
+    with receiver() as (url, _):
+        for _ in range(MOST_WEBHOOKS):
+            hooks.add(url, None, allow_http=False)
+        with refused("too_large"):
+            hooks.add(url, None, allow_http=False)
+    assert len(hooks.names()) == MOST_WEBHOOKS

@@ -23,7 +23,7 @@ from ....engine.projections.rows import CardRow
 from ...feed.export_file import open_export
 from ...feed.exporting import Form, exported
 from ...filters import LAST_POSITION, parse_time
-from ...json_views import Json
+from ...json_views import Json, verified_json
 from ...store.sqlite import scratch_projections
 from ..card_view import styled
 from ..common import JsonFlag, connected
@@ -40,10 +40,8 @@ _NO_HEAD = "This file does not state its head, as an export does, so events cut 
 
 @contextmanager
 def _stored_log() -> Generator[LogView]:
-    with connected() as operator:
-        operator.bench.journal.check_head()
-        with operator.bench.journal.read() as log:
-            yield log
+    with connected() as operator, operator.bench.journal.read_whole() as log:
+        yield log
 
 
 @contextmanager
@@ -58,7 +56,7 @@ def _source(file: str | None) -> Generator[tuple[Source, LogView | None, str | N
 
 
 def _tally(result: Verified, caveat: str | None = None) -> Json:
-    return asdict(result) | {"ok": True, "events": result.head.position, "caveat": caveat}
+    return verified_json(result) | {"caveat": caveat}
 
 
 def _say_verified(verb: str, result: Verified, caveat: str | None = None) -> None:

@@ -35,9 +35,7 @@ def reject(
 ) -> None:
     """Reject a card. It will never run."""
     with connected() as operator:
-        dependants = operator.queries.with_dependants(operator.queries.card(card))[1:]
-        rejected = operator.review.reject(card, reason=reason)
-        report(operator.bench.journal, [rejected, *(operator.queries.card(each.id) for each in dependants)], as_json)
+        report(operator.bench.journal, operator.review.reject_with_dependants(card, reason), as_json)
 
 
 def edit(

@@ -110,9 +110,7 @@ class _Walkthrough:
         self._list_folder()
 
     def _audit(self) -> int:
-        journal = self._operator.bench.journal
-        journal.check_head()
-        with journal.read() as log, scratch_projections() as rebuilt:
+        with self._operator.bench.journal.read_whole() as log, scratch_projections() as rebuilt:
             head = replay(StoredLog(log.reader), rebuilt, silent).head
             if differences := compare(log.projections, rebuilt):
                 raise Failure("projections_differ", f"Replay differs: {differences[0]}.", "Please report this.")

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 from typing import Annotated, Literal
 
 import typer
 
 from ....engine.core import lossless
 from ....engine.core.errors import BadInput
-from ....engine.core.record import Record
 from ....engine.core.wording import before_and_after, size
 from ....engine.projections.activity import OUTCOMES, figures_of
 from ....engine.projections.rows import ActivityRow
 from ...feed import follow as feed
-from ...feed.lines import cloudevent_line, event_line
+from ...feed.lines import line_in
 from ...filters import LAST_POSITION, activity_filter
 from ...inspect.files.trashed import recently_trashed
 from ...json_views import activity_json, trash_json
@@ -110,12 +110,7 @@ def events(
     if as_json and follow:
         raise BadInput("bad_usage", "--json prints one object, so it cannot follow.", "Drop --json: each line is JSON.")
     with looking() as operator:
-
-        def line(record: Record) -> str:
-            return (
-                event_line(record) if envelope == "jsonl" else cloudevent_line(record, operator.bench.journal.store.id)
-            )
-
+        line = partial(line_in, envelope, store=operator.bench.journal.store.id)
         if as_json:
             print_json({"events": [lossless.loads(line(each)) for each in feed.recorded(operator.queries, after)]})
         elif follow:

@@ -10,7 +10,7 @@ from operator import eq
 from ....engine.core.errors import Refusal
 from ....engine.core.limits import MAX_EDITED_BYTES, MAX_READ_BYTES
 from ...shadow.nodes import Edit, Node, is_a, open_plain
-from ...shadow.objects import Shadow, digest_of
+from ...shadow.objects import Shadow, blob_digest
 
 _CONTEXT = 3
 _MOST_PAIRS = 25_000_000  # of lines to compare; difflib's time can grow with their number
@@ -45,7 +45,7 @@ def _contents(path: str, node: Node, shadow: Shadow) -> bytes:
         return shadow.read(node.content)
     # Until the card runs, the old side is only in its place.
     with suppress(OSError), open_plain(path) as file:
-        if digest_of(data := file.read(node.size + 1) or b"") == node.content:
+        if blob_digest(data := file.read(node.size + 1) or b"") == node.content:
             return data
     raise NoDiff("no longer held")
 

@@ -15,9 +15,9 @@ from ....engine.core.wording import size
 from ....engine.ports import Context, Prepared
 from ...settings import Settings
 from ...shadow.nodes import Edit, Node, same
-from ...shadow.objects import Shadow, digest_of
+from ...shadow.objects import Shadow, blob_digest
 from ..arguments import FollowedPath, nearest_existing, path_target
-from ..files.guard import encoding_for_writing
+from ..files.text import encoding_for_writing
 from .preview import preview_of, stage, work_of
 from .view import View, umask
 
@@ -105,7 +105,7 @@ def _read(path: str, node: Node | None, view: View) -> bytes:
     file: IO[bytes]
     with view.open(path) as file:
         data = file.read(node.size + 1)
-    if digest_of(data) != node.content:
+    if blob_digest(data) != node.content:
         raise Refusal("file_changed", f"{path} changed while it was being read.", "Try again.")
     return data
 
@@ -140,7 +140,7 @@ def _find_once(data: bytes, text: str, encoding: str, path: str) -> int:
 def _prepared(
     args: _FileArgs, title: str, before: Node | None, data: bytes, view: View, context: Context, settings: Settings
 ) -> Prepared:
-    after = Node("file", before.mode if before else 0o666 & ~umask(), digest_of(data), len(data), time.time_ns())
+    after = Node("file", before.mode if before else 0o666 & ~umask(), blob_digest(data), len(data), time.time_ns())
     if same(before, after):
         raise Refusal("no_change", f"{args.path} has those contents already.", "There is nothing to do.")
     edits = [*view.missing_folders(args.path), Edit(args.path, before, after)]

@@ -1,12 +1,13 @@
 """Checking a change set's paths: before it is applied, afterwards, and after a crash."""
 
 import os
+import stat
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from ....engine.core.contents import Item
 from ....engine.core.decisions import require_original
-from ....engine.core.errors import Refusal
+from ....engine.core.errors import file_changed
 from ....engine.core.values import Figures, JsonObject
 from ....engine.ports import Context
 from ...settings import Settings
@@ -40,7 +41,7 @@ class ChangeProbe:
     def measure(self, work: JsonObject, context: Context) -> Figures:
         edits, disk = ChangeSet.model_validate(work).edits, View()
         found = [status for edit in edits if (status := disk.status(edit.path))]
-        total = sum(status.st_size for status in found if status.st_mode >> 12 == 0o10)
+        total = sum(status.st_size for status in found if stat.S_ISREG(status.st_mode))
         return {"paths_present": len(found), "size_bytes": total, **volume_figures(os.path.dirname(edits[0].path))}
 
     def observe(self, work: JsonObject, context: Context) -> Sequence[Item]:
@@ -50,14 +51,14 @@ class ChangeProbe:
 
 def _check(edit: Edit, paths: set[str], disk: View) -> None:
     if not same(disk.node(edit.path), edit.before):
-        raise changed(f"{edit.path} has changed since the card was prepared.")
+        raise file_changed(f"{edit.path} has changed since the card was prepared.")
     parent = os.path.dirname(edit.path)
     if parent not in paths and not disk.is_folder(parent):
-        raise changed(f"The folder {parent} is gone, or is now behind a link.")
+        raise file_changed(f"The folder {parent} is gone, or is now behind a link.")
     if edit.removes and is_a(edit.before, "folder"):
         for name in disk.names(edit.path):
             if os.path.join(edit.path, name) not in paths:
-                raise changed(f"The folder {edit.path} has gained {name}.")
+                raise file_changed(f"The folder {edit.path} has gained {name}.")
 
 
 def check_results(cards: Iterable[str], context: Context, checked: Iterable[str] = ()) -> None:
@@ -70,11 +71,7 @@ def check_results(cards: Iterable[str], context: Context, checked: Iterable[str]
     for path in sorted(expected.keys() - {*checked}):
         context.policy.check_read(path)
         if not same(disk.node(path), expected[path][1]):
-            raise changed(f"{path} is not as card {expected[path][0]} left it, and this card builds on that.")
-
-
-def changed(finding: str) -> Refusal:
-    return Refusal("file_changed", f"File changed. {finding}", "")
+            raise file_changed(f"{path} is not as card {expected[path][0]} left it, and this card builds on that.")
 
 
 def _observe(edit: Edit, now: Node | None) -> Item:

@@ -20,7 +20,7 @@ from ...sandbox.support import sandbox_support
 from ...settings import Settings
 from ...shadow.nodes import is_a
 from ...shadow.objects import Shadow
-from ..arguments import FollowedPath, nearest_existing, path_target
+from ..arguments import FollowedPath, is_passable, nearest_existing, path_target
 from ..changes.editing import refuse_added_marker
 from ..changes.preview import preview_of, stage, work_of
 from ..changes.view import View
@@ -34,9 +34,7 @@ _WANTED_NETWORK = re.compile("(?i)network is unreachable|could not resolve|name 
 
 
 def _command(text: str) -> str:
-    if not check_text("command", text, MAX_COMMAND_CHARACTERS).strip() or re.search(
-        "[\0\ud800-\udc7f\udd00-\udfff]", text
-    ):
+    if not check_text("command", text, MAX_COMMAND_CHARACTERS).strip() or not is_passable(text):
         raise ValueError("should be a shell command")
     return text
 

@@ -178,17 +178,16 @@ class _Reader:
         operator = next((part.type for part in node.children if not part.is_named), WRITES)
         words += targets[1:]
         if targets and not (operator.endswith("&") and targets[0].text.isdigit()):
-            self._add(Segment(WRITES if ">" in operator else READS, (targets[0].text,), self._words.cwd))
+            self.script.segments.append(
+                Segment(WRITES if ">" in operator else READS, (targets[0].text,), self._words.cwd)
+            )
         return stdin if ">" in operator or not targets else Word(UNKNOWN, targets[0].sources)
-
-    def _add(self, segment: Segment) -> None:
-        self.script.segments.append(segment)
 
     def _simple(self, words: list[Word], stdin: Word) -> None:
         (path, sources), arguments = words[0], tuple(word.text for word in words[1:])
         program, code = os.path.basename(path), code_of(words, stdin)
         runs = sources | code.sources if code else sources
-        self._add(Segment(path, arguments, self._words.cwd, runs, self._function, self._is_parallel))
+        self.script.segments.append(Segment(path, arguments, self._words.cwd, runs, self._function, self._is_parallel))
         if UNKNOWN in program or (re.search(r"[*?\[]", program) and program not in ("[", "[[")):
             self.cannot_tell("the name of a program is worked out as it runs")
         if program in ("cd", "pushd"):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pydantic import TypeAdapter
 
 from ....engine.core.contents import Item, Preview, Subject
-from ....engine.core.errors import Refusal
+from ....engine.core.errors import Refusal, file_changed
 from ....engine.core.values import Figures, Frozen, JsonObject
 from ....engine.core.wording import counted, size, some
 from ....engine.ports import Context
@@ -19,7 +19,7 @@ from ...shadow.objects import Shadow
 from ...shadow.saving import AFTER, BEFORE
 from ...shadow.whole_folder import edits_between, measure, snapshot, too_large
 from ..changes.listing import tally
-from ..changes.probe import changed, check_results
+from ..changes.probe import check_results
 from ..changes.undo import OBSERVED
 from ..changes.view import View
 from ..files.survey import identity_of
@@ -120,7 +120,7 @@ class RunProbe:
             raise Refusal("denied", f"Your settings no longer pass on {some(withdrawn)}.", "")
         for folder in (run.root, run.cwd):
             if not View().is_folder(folder) or run.identities.get(folder) not in (None, identity_of(folder)):
-                raise changed(f"The folder {folder} is no longer the one on the card.")
+                raise file_changed(f"The folder {folder} is no longer the one on the card.")
         check_results(run.expects, context)
         if not run.can.is_usable():
             raise no_trash(run.root)

@@ -20,7 +20,8 @@ from ....engine.core.wording import counted, size
 from ....engine.ports import Context, Reading
 from ..arguments import FollowedPath, Limit, not_a_flag
 from ..changes.view import View
-from .guard import open_regular, read_passage
+from .guard import open_regular
+from .text import read_excerpt
 from .walking import Walk
 
 _SEARCH_SECONDS = 60
@@ -55,21 +56,21 @@ def read_file(args: ReadFileArgs, context: Context) -> Reading:
                 f"That is {wanted:,} bytes of {args.path}; one read takes {MAX_READ_BYTES:,} at most.",
                 "Read a range of it, with offset and length.",
             )
-        passage = read_passage(file, min(offset, total), MAX_READ_BYTES if args.length is None else args.length)
-    if passage is None:
+        excerpt = read_excerpt(file, min(offset, total), MAX_READ_BYTES if args.length is None else args.length)
+    if excerpt is None:
         raise Refusal("unsupported", f"{args.path} is not text.", "To learn what it is, audit_folder its folder.")
-    end = offset + passage.bytes
+    end = offset + excerpt.bytes
     result: JsonObject = {
         "path": args.path,
         "size_bytes": total,
-        "encoding": passage.encoding,
+        "encoding": excerpt.encoding,
         "offset": offset,
         "next_offset": end if end < total else None,
         **view.note_on(args.path),
-        "text": passage.text,
+        "text": excerpt.text,
     }
-    summary = f"{size(passage.bytes)} of {size(total)}, {passage.encoding}"
-    return Reading(result, summary, [Target("path", args.path)], bytes=passage.bytes)
+    summary = f"{size(excerpt.bytes)} of {size(total)}, {excerpt.encoding}"
+    return Reading(result, summary, [Target("path", args.path)], bytes=excerpt.bytes)
 
 
 def _matcher(args: SearchArgs) -> Callable[[str], Any]:
@@ -117,13 +118,13 @@ class _Search:
             yield {"path": path, "line": None, "text": "(its name matches)"}
         if status.st_size > MAX_READ_BYTES:
             return self.walk.skip(path, f"over {MAX_READ_BYTES:,} bytes")
-        passage = None
+        excerpt = None
         with self.walk.skipping(path), open_regular(path, self._context, self.walk.view) as file:
-            passage = read_passage(file)
-        if passage is None:
+            excerpt = read_excerpt(file)
+        if excerpt is None:
             return None
-        self.files, self.bytes = self.files + 1, self.bytes + passage.bytes
-        if self._search(contents := passage.text.replace("\r\n", "\n")):
+        self.files, self.bytes = self.files + 1, self.bytes + excerpt.bytes
+        if self._search(contents := excerpt.text.replace("\r\n", "\n")):
             for number, line in enumerate(contents.split("\n"), start=1):
                 if match := self._search(line):
                     start = max(0, match.start() - _AROUND_MATCH)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from ....engine.core.contents import Item
-from ....engine.core.errors import Refusal
+from ....engine.core.errors import Refusal, file_changed
 from ....engine.core.policy import ancestors
 from ....engine.core.values import Figures, JsonObject
 from ....engine.ports import Context
@@ -28,9 +28,9 @@ class FileProbe:
             try:
                 found = survey(step.source, context)
             except (FileNotFoundError, NotADirectoryError):
-                raise _changed(f"{step.source} is changing right now.") from None
+                raise file_changed(f"{step.source} is changing right now.") from None
             if found.fingerprint != step.fingerprint:
-                raise _changed(f"{step.source} has changed since the card was prepared.")
+                raise file_changed(f"{step.source} has changed since the card was prepared.")
         return _figures(steps, len(steps), total_size(steps))
 
     def measure(self, work: JsonObject, context: Context) -> Figures:
@@ -47,23 +47,19 @@ def check_places(step: Step) -> None:
     """The quick part of revalidation, which the effect repeats an instant before each step."""
     for path in filter(None, (step.source, step.destination)):
         if not is_direct(path):
-            raise _changed(f"A folder above {path} is now a link.")
+            raise file_changed(f"A folder above {path} is now a link.")
     if not os.path.lexists(step.source):
         raise Refusal(
             "file_not_found", f"File not found: {step.source} is gone.", "Reject the card, or edit its paths."
         )
     if identity_of(step.source) != step.identity:
-        raise _changed(f"{step.source} is no longer the one on the card.")
+        raise file_changed(f"{step.source} is no longer the one on the card.")
     if step.destination and os.path.lexists(step.destination):
-        raise _changed(f"Something is now at {step.destination}, and Sayso never overwrites.")
+        raise file_changed(f"Something is now at {step.destination}, and Sayso never overwrites.")
     if step.landing and not (os.path.lexists(step.landing) and identity_of(step.landing) == step.landing_identity):
-        raise _changed(f"The folder {step.landing} is no longer the one on the card.")
+        raise file_changed(f"The folder {step.landing} is no longer the one on the card.")
     if step.kind == "trash" and not (step.can and step.can.is_usable()):
         raise no_trash(step.source)
-
-
-def _changed(finding: str) -> Refusal:
-    return Refusal("file_changed", f"File changed. {finding}", "")
 
 
 def _figures(steps: Sequence[Step], items: int, total: int) -> Figures:

@@ -5,6 +5,7 @@ import heapq
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any, cast
 
 from pydantic import Field
 
@@ -79,15 +80,10 @@ class Duplicates:
         self._context.progress(f"Comparing {path}")
         with self._walk.skipping(path), open_regular(path, self._context) as file:
             self.bytes += min(most or status.st_size, status.st_size)
-            return hashlib.sha256(file.read(most)).digest() if most else _whole_digest(file.read)
+            return (
+                hashlib.sha256(file.read(most)) if most else hashlib.file_digest(cast("Any", file), "sha256")
+            ).digest()
         return None
-
-
-def _whole_digest(read: Callable[[int], bytes]) -> bytes:
-    digest = hashlib.sha256()
-    while block := read(1024 * 1024):
-        digest.update(block)
-    return digest.digest()
 
 
 def _split(files: list[Entry], key: Callable[[Entry], object]) -> list[list[Entry]]:

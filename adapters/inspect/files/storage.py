@@ -3,6 +3,8 @@
 import heapq
 import os
 import stat
+from collections.abc import Generator, Iterable
+from contextlib import contextmanager
 
 from pydantic import Field, JsonValue
 
@@ -31,58 +33,88 @@ class _Scan:
         self._mounts = mount_points()
         self._linked: set[Inode] = set()
 
-    def disk_use(self, top: os.DirEntry[str]) -> int:
-        total, pending = 0, [top]
+    def disk_use(self, path: str, name: str) -> int:
+        pending: list[tuple[str, int]] = []  # folders, each with what it takes up itself
+        try:
+            total = self._entry(path, name, os.lstat(path), pending)
+        except OSError as error:
+            return self._skip(path, error)
         while pending:
-            entry = pending.pop()
+            folder, own_use = pending.pop()
             try:
-                status = entry.stat(follow_symlinks=False)
-                if stat.S_ISDIR(status.st_mode):
-                    total += self._folder(entry, status, pending)
-                elif status.st_nlink == 1 and status.st_size <= self._not_large:
-                    # Nearly every file, so it is spared a call.
-                    self.files += 1
-                    self.size_bytes += status.st_size
-                    total += disk_bytes(status)
-                else:
-                    total += self._file(entry, status)
-            except FileNotFoundError:
-                continue
+                with _listing(folder) as entries:
+                    total += own_use + self._contents(folder, entries, pending)
             except OSError as error:
-                self.skipped.append({"path": entry.path, "why": error.strerror})
+                self._skip(folder, error)
         return total
 
-    def _folder(self, entry: os.DirEntry[str], status: os.stat_result, pending: list[os.DirEntry[str]]) -> int:
-        why = self._context.policy.denylist.why_entry(entry.path, entry.name)
-        if why or entry.path in self._mounts:
-            self.skipped.append({"path": entry.path, "why": why or "another volume"})
-            return 0
-        with os.scandir(entry.path) as children:
-            pending += children
+    def _contents(self, folder: str, entries: Iterable[os.DirEntry[str]], pending: list[tuple[str, int]]) -> int:
+        total = 0
+        for entry in entries:
+            try:
+                status = entry.stat(follow_symlinks=False)
+            except OSError as error:
+                self._skip(os.path.join(folder, entry.name), error)
+                continue
+            if status.st_nlink == 1 and status.st_size <= self._not_large and not stat.S_ISDIR(status.st_mode):
+                # Nearly every file, so it is spared a call and a path.
+                self.files += 1
+                self.size_bytes += status.st_size
+                total += disk_bytes(status)
+            else:
+                total += self._entry(os.path.join(folder, entry.name), entry.name, status, pending)
         self.folders += 1
         if self.folders % 200 == 0:
             self._context.progress(f"Scanned {self.files:,} files, {size(self.size_bytes)}")
-        return disk_bytes(status)
+        return total
 
-    def _file(self, entry: os.DirEntry[str], status: os.stat_result) -> int:
+    def _skip(self, path: str, error: OSError) -> int:
+        if not isinstance(error, FileNotFoundError):
+            self.skipped.append({"path": path, "why": error.strerror})
+        return 0
+
+    def _entry(self, path: str, name: str, status: os.stat_result, pending: list[tuple[str, int]]) -> int:
+        """A folder counts only once it has been listed."""
+        if not stat.S_ISDIR(status.st_mode):
+            return self._file(path, name, status)
+        if (why := self._context.policy.denylist.why_entry(path, name)) or path in self._mounts:
+            self.skipped.append({"path": path, "why": why or "another volume"})
+        else:
+            pending.append((path, disk_bytes(status)))
+        return 0
+
+    def _file(self, path: str, name: str, status: os.stat_result) -> int:
         self.files += 1
         if status.st_nlink > 1:
             if (inode := (status.st_dev, status.st_ino)) in self._linked:
                 return 0
             self._linked.add(inode)
         self.size_bytes += status.st_size
-        if status.st_size > self._not_large and not self._context.policy.denylist.why_entry(entry.path, entry.name):
+        if status.st_size > self._not_large and not self._context.policy.denylist.why_entry(path, name):
             keep = heapq.heappush if len(self.largest) < self._limit else heapq.heappushpop
-            keep(self.largest, (status.st_size, entry.path))
+            keep(self.largest, (status.st_size, path))
             self._not_large = self.largest[0][0] if len(self.largest) == self._limit else -1
         return disk_bytes(status)
+
+
+@contextmanager
+def _listing(folder: str) -> Generator[list[os.DirEntry[str]]]:
+    """Through a descriptor where the system can, so that the path is not looked up again for each entry."""
+    if os.scandir not in os.supports_fd:
+        yield list(os.scandir(folder))
+        return
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        yield list(os.scandir(descriptor))
+    finally:
+        os.close(descriptor)
 
 
 def scan_storage(args: ScanStorageArgs, context: Context) -> Reading:
     check_folder(args.path, context)
     scan = _Scan(context, args.limit)
-    with os.scandir(args.path) as listing:
-        uses = [(scan.disk_use(entry), entry.path, entry.name) for entry in sorted(listing, key=lambda e: e.name)]
+    tops = ((os.path.join(args.path, name), name) for name in sorted(os.listdir(args.path)))
+    uses = [(scan.disk_use(path, name), path, name) for path, name in tops]
     total = disk_bytes(os.stat(args.path)) + sum(use for use, _, _ in uses)
     open_to_us = [(use, path) for use, path, name in uses if not context.policy.denylist.why_entry(path, name)]
     entries, files = heapq.nlargest(args.limit, open_to_us), sorted(scan.largest, reverse=True)

@@ -23,8 +23,9 @@ from ....engine.core.wording import counted, some
 from ....engine.ports import Context, Reading
 from ..arguments import Limit
 from . import sniffing
-from .guard import decode_start, open_regular
+from .guard import open_regular
 from .listing import FolderArgs, check_folder
+from .text import decode_start
 from .walking import Walk
 
 Sign = tuple[Severity, str, str]  # severity, kind, evidence

@@ -3,7 +3,6 @@
 import json
 import tempfile
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import IO, Annotated, Literal
 
 from fastapi import APIRouter, Depends, Header, Query, Response
@@ -12,9 +11,9 @@ from fastapi.responses import StreamingResponse
 from ....engine.core.record import Record
 from ....engine.projections.rows import ActivityFilter
 from ...feed.exporting import Form, exported
-from ...feed.lines import cloudevent_line, event_line
+from ...feed.lines import line_in
 from ...filters import LAST_POSITION, activity_filter
-from ...json_views import activity_json
+from ...json_views import activity_json, verified_json
 from ...wiring import silent
 from ..callers import Caller, Onlooker
 from ..responses import answer
@@ -29,8 +28,7 @@ _MEDIA = {"jsonl": "application/jsonl", "csv": "text/csv", "html": "text/html"}
 
 
 def _line(caller: Caller, record: Record, envelope: str) -> str:
-    store = caller.site.operator.bench.journal.store.id
-    return event_line(record) if envelope == "jsonl" else cloudevent_line(record, store)
+    return line_in(envelope, record, caller.site.operator.bench.journal.store.id)
 
 
 @router.get("/events")
@@ -95,8 +93,7 @@ def list_activity(caller: Onlooker, wanted: WantedActivity) -> Response:
 @router.post("/audit/verify")
 def verify(caller: Onlooker) -> Response:
     """Verify the whole log."""
-    result = caller.site.verify()
-    return answer(asdict(result) | {"ok": True, "events": result.head.position})
+    return answer(verified_json(caller.site.verify()))
 
 
 @router.get("/audit/export")

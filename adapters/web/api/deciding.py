@@ -49,9 +49,7 @@ def approve(operator: Reviewer, card: str, body: Approval | None = None) -> Resp
 @router.post("/cards/{card}/reject")
 def reject(operator: Reviewer, card: str, body: Reason | None = None) -> Response:
     """Reject a card, and drop those that build on it."""
-    dependants = operator.queries.with_dependants(operator.queries.card(card))[1:]
-    rejected = operator.review.reject(card, reason=body.reason if body else "")
-    return answer(cards_json([rejected, *(operator.queries.card(each.id) for each in dependants)]))
+    return answer(cards_json(operator.review.reject_with_dependants(card, body.reason if body else "")))
 
 
 @router.post("/cards/{card}/edit")

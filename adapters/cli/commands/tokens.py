@@ -1,0 +1,82 @@
+"""`token`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from ....engine.core.wording import timestamp
+from ...credentials import Credentials
+from ...wiring import Operator
+from ..common import JsonFlag, connected
+from ..output import finish, local_time, say, table
+from .serve import DEFAULT_PORT
+
+token = typer.Typer(help="Make, list and revoke access tokens for the server.")
+
+
+def _credentials(operator: Operator) -> Credentials:
+    return Credentials(operator.settings.home, operator.bench.journal)
+
+
+@token.command("create")
+def create_token(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="It becomes the actor in the log.")],
+    role: Annotated[Literal["agent", "reviewer", "auditor"], typer.Option(help="What it may do.")],
+    as_json: JsonFlag = False,
+) -> None:
+    """Make a token. It is shown once, and only its hash is kept."""
+    with connected() as operator:
+        secret = _credentials(operator).create(name, role)
+    key = None
+    if role == "reviewer" and operator.settings.is_shared:
+        from ...keys import token_key
+
+        key = token_key(secret).key
+
+    def show() -> None:
+        say(f"Keep this token safe. It acts as {role}:{name}, and is not shown again.", error=True)
+        say(secret)
+        if key:
+            say(f"On each host that should obey it: sayso policy trust {name} {key}", error=True)
+
+    finish(as_json, {"token": secret, "name": name, "role": role, "key": key}, show)
+
+
+@token.command("list")
+def list_tokens(as_json: JsonFlag = False) -> None:
+    """List the tokens that work, signed-in browsers included."""
+    with connected() as operator:
+        found = _credentials(operator).listed()
+    views = [
+        each.model_dump(include={"name", "role", "actor"})
+        | {"created_at": timestamp(each.created_at), "expires_at": each.expires_at and timestamp(each.expires_at)}
+        for each in found
+    ]
+
+    def show() -> None:
+        if not found:
+            return say("No tokens. To make one: sayso token create NAME --role ROLE")
+        rows = [[each.name, each.role, each.actor, local_time(each.created_at)] for each in found]
+        return table(["name", "role", "acts as", "created"], rows)
+
+    finish(as_json, {"tokens": views}, show)
+
+
+@token.command()
+def revoke(name: Annotated[str, typer.Argument(metavar="NAME")], as_json: JsonFlag = False) -> None:
+    """End a token at once, open streams included."""
+    with connected() as operator:
+        _credentials(operator).revoke(name)
+    finish(as_json, {"revoked": name}, lambda: say(f"Revoked {name}."))
+
+
+@token.command()
+def link(
+    url: Annotated[str | None, typer.Option(help="The server's address, if not public_url or the default.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Print a link that signs in one browser as you, within an hour."""
+    with connected() as operator:
+        base = url or operator.settings.public_url or f"http://127.0.0.1:{DEFAULT_PORT}"
+        made = base.rstrip("/") + _credentials(operator).new_link()
+    finish(as_json, {"link": made}, lambda: say(made))
