@@ -77,6 +77,9 @@ def run(arguments: Sequence[str]) -> int:
     with suppress(OSError):
         if is_json:
             output.print_json({"cards": []}, error)
-        else:
-            output.print_error(error)
+            sys.stdout.flush()
+            return output.exit_status(error)
+    # Also where the JSON could not be written.
+    with suppress(OSError):
+        output.print_error(error)
     return output.exit_status(error)

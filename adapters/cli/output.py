@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from contextvars import ContextVar
 from typing import IO, TYPE_CHECKING
 
@@ -120,7 +120,9 @@ def print_json(payload: Mapping[str, object], error: SaysoError | None = None) -
 
 
 def print_error(error: SaysoError) -> None:
-    sys.stdout.flush()
+    # The error may be that it cannot be written.
+    with suppress(OSError):
+        sys.stdout.flush()
     label = "Refused" if isinstance(error, Refusal) else "Error"
     say((f"{label} ({error.code}): ", "bold red"), error.message, error=True)
     say(error.hint, error=True)

@@ -158,12 +158,13 @@ def test_a_state_folder_that_cannot_be_made_is_named(world, cli, monkeypatch):
     assert cli.error("queue", status=1)["code"] == "store_unwritable"
 
 
-def test_output_that_cannot_be_written_gives_no_traceback(world):
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_output_that_cannot_be_written_gives_no_traceback(world, options):
     reader, closed = os.pipe()
     os.close(reader)
     with open("/dev/full", "wb") as full, open(closed, "wb") as broken:
         for output, said in ((full, "disk_full"), (broken, "")):
-            done = subprocess.run([*SAYSO, "events"], stdout=output, stderr=subprocess.PIPE, text=True)
+            done = subprocess.run([*SAYSO, "events", *options], stdout=output, stderr=subprocess.PIPE, text=True)
             assert (done.returncode, said in done.stderr) == (1, True)
             assert len(done.stderr.splitlines()) <= 2
 

@@ -1,7 +1,7 @@
 """What a release stored must open in every later one. The archives beside this are never changed."""
 
 import json
-import tarfile
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -14,8 +14,8 @@ every_format = pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: pat
 
 
 def unpack(archive, folder):
-    with tarfile.open(archive) as file:
-        file.extractall(folder, filter="data")
+    folder.mkdir()
+    subprocess.run(["tar", "-xf", archive, "-C", folder, "--no-same-owner"], check=True)
     return [json.loads(line) for line in (folder / "export.jsonl").read_text().splitlines()]
 
 

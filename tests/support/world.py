@@ -26,7 +26,7 @@ _SETTINGS = ("SAYSO_", "XDG_", "EDITOR", "VISUAL", "SSH_", "OLLAMA_", "OPENAI_",
 
 def isolate(root, monkeypatch):
     for name in os.environ:
-        if name.upper().startswith(_SETTINGS) or name.upper().endswith(("_PROXY", "_COLOR")):
+        if name.upper().startswith(_SETTINGS) or name.upper().endswith(("_PROXY", "_COLOR", "UNBUFFERED")):
             monkeypatch.delenv(name)
     for name in ("home/work", "tmp"):
         (root / name).mkdir(parents=True)

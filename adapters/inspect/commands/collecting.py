@@ -1,5 +1,6 @@
 """Reading what a rehearsal changed out of the overlay's upper layer."""
 
+import errno
 import os
 import stat
 from contextlib import suppress
@@ -20,6 +21,7 @@ class Collected:
         self.edits: list[Edit] = []
         self.left_out: list[str] = []  # sockets and devices, which mean nothing once their program has gone
         self.linked: list[str] = []
+        self._unreadable: list[tuple[str, os.stat_result]] = []
         self._upper, self._scouted = rehearsal.upper, rehearsal.scouted
         self._root, self._view, self._context = root, view, context
         self._most_bytes, self._bytes = settings.snapshot_max_bytes, 0
@@ -28,6 +30,10 @@ class Collected:
         pending = [(root, False)]
         while pending:
             pending += self._visit(*pending.pop())
+        # Last, so that a moved mask is reported as the denial that it is, in whatever order entries are listed.
+        for path, status in self._unreadable:
+            check_can_apply(Edit(path, None, Node(kind_of(status.st_mode))))
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
 
     def keep_contents(self, batch: Batch) -> None:
         for path, _, after in self.edits:
@@ -53,6 +59,10 @@ class Collected:
                 self.left_out += [] if is_deletion else [path]
                 self._record(path, None)
                 continue
+            if not os.access(self.copy_of(path), os.R_OK, follow_symlinks=False):
+                self._check_not_denied(path)
+                self._unreadable.append((path, status))
+                continue
             self._record(path, status)
             if kind == "folder":
                 inside.append((path, is_replaced or _is_opaque(self.copy_of(path))))
@@ -74,15 +84,16 @@ class Collected:
 
     def _compare(self, path: str, status: os.stat_result | None) -> Edit:
         # Before anything is read, of the real file or of its copy.
-        if why := self._context.policy.denylist.why(path) or self._scouted.hidden.get(path):
-            message = f"In its rehearsal the command touched {path}, which is off limits ({why}). All of it is denied."
-            raise Refusal("denied", message, "Nothing real happened. Have the command leave that path alone.")
+        self._check_not_denied(path)
         sides = (self._view.status(path), status)
         self._bytes += sum(each.st_size for each in sides if each and stat.S_ISREG(each.st_mode))
         check_size(len(self.edits), self._bytes, self._most_bytes)
-        if status and not os.access(self.copy_of(path), os.R_OK, follow_symlinks=False):
-            check_can_apply(Edit(path, None, Node(kind_of(status.st_mode))))
         return Edit(path, self._view.node(path), status and node_of(self.copy_of(path), status))
+
+    def _check_not_denied(self, path: str) -> None:
+        if why := self._context.policy.denylist.why(path) or self._scouted.hidden.get(path):
+            message = f"In its rehearsal the command touched {path}, which is off limits ({why}). All of it is denied."
+            raise Refusal("denied", message, "Nothing real happened. Have the command leave that path alone.")
 
     def _check_at_rest(self, path: str) -> None:
         """What is there now stands for what the command saw, so it must not have changed since that began."""
