@@ -6,10 +6,10 @@ import socket
 from collections.abc import Generator
 from contextlib import closing, contextmanager
 
-from ..engine.core.errors import missing_extra
 from ..engine.journal import Journal
 from ..engine.ports import Clock, Store
 from .clock import system_clock
+from .extras import missing_extra
 from .home import make_home
 from .settings import Settings
 from .store.head_file import HeadFile

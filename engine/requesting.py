@@ -33,7 +33,9 @@ def request_change(
     journal = bench.journal
     with journal.write() as entry:
         card = entry.card(card_id)
-        if kind != "undo":
+        if kind == "undo":
+            decisions.require_undoable(card)
+        else:
             decisions.require(card, "superseded")
         _require_known(bench, entry, card)
         entry.record(events.ChangeRequested(card=card_id, kind=kind, changes=_as_json(changes)))

@@ -1,9 +1,10 @@
 """The command tree. Only the command that is asked for is loaded."""
 
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 # By panel of the help, each command's module.
 _PANELS = {
@@ -27,6 +28,13 @@ _PANELS = {
     "Work as a team": {"policy": "policy", "key": "policy", "worker": "workers", "hosts": "workers"},
 }
 _NAMED_OTHERWISE = {"eval": "evaluate", "audit": "app", "mcp": "app"}
+
+
+class _InPanelOrder(TyperGroup):
+    """Typer would put every group after every plain command."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return [name for commands in _PANELS.values() for name in commands if name in self.commands]
 
 
 def _either_separator(token: str) -> str:
@@ -54,6 +62,7 @@ def build_app(wanted: str = "") -> typer.Typer:
     is_known = any(wanted in commands for commands in _PANELS.values())
     app = typer.Typer(
         name="sayso",
+        cls=_InPanelOrder,
         callback=sayso,
         add_completion=not is_known,
         pretty_exceptions_enable=False,

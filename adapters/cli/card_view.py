@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ...engine.core.card import LIVE, Card
 from ...engine.core.contents import Passage, Requirement
+from ...engine.core.decisions import ASK_ANOTHER
 from ...engine.core.token import Moment
 from ...engine.core.wording import before_and_after
 from .output import Part, say
@@ -96,7 +97,11 @@ def show_card(card: Card, now: Moment) -> None:
     _show_passages(preview.passages, card.id)
     for step in preview.steps or (preview.target,):
         say(change_line(step) if preview.stacks else step, margin=BODY)
-    say(f"{preview.impact} · {preview.undo}", margin=BODY)
+    say(
+        f"{preview.impact} · ",
+        (f"undone by {card.undone_by}", "yellow") if card.undone_by else preview.undo,
+        margin=BODY,
+    )
     if preview.risks:
         say(("Risks: ", "dim"), (", ".join(preview.risks).replace("_", " "), "bold yellow"), margin=BODY)
     if preview.builds_on:
@@ -118,8 +123,6 @@ def show_card(card: Card, now: Moment) -> None:
         say(("Needs ", "dim"), f"{proposal.requires} · approved by {so_far}", margin=BODY)
     if card.is_unverified:
         say(("!! Its host does not accept these approvals, and will not run it.", "bold reverse red"), margin=BODY)
-    if card.undone_by:
-        say(f"Undone by {card.undone_by}.", margin=BODY)
     _warn_of_silence(card)
     if proposal.owner and card.status in LIVE:
         say(("Runs in ", "dim"), proposal.owner, " · asked to run" if card.awaits_run else "", margin=BODY)
@@ -174,14 +177,19 @@ def show_run(report: "RunReport", now: Moment, *, offer_undo: bool = True) -> No
             if card.id in report.requested and not card.outcome:
                 say(f"Requested, and not run here: {report.requested[card.id]} must pick it up.", margin=BODY)
                 _warn_of_silence(card)
-            moved = card.outcome and any(item.status == "done" for item in card.outcome.items)
-            if offer_undo and moved and card.preview.undoable:
+            items = card.outcome.items if card.outcome else ()
+            has_acted = any(item.status == "done" for item in items) if items else card.status == "done"
+            if offer_undo and has_acted and card.preview.undoable:
                 say((f"To take it back: sayso undo {card.id}", "dim"), margin=BODY)
 
 
-def show_next_step(cards: Sequence[Card]) -> None:
-    if waiting := [card for card in cards if card.status == "pending"]:
+def show_next_step(cards: Sequence[Card], actor: str = "") -> None:
+    pending = [card for card in cards if card.status == "pending"]
+    if waiting := [card for card in pending if not card.waits_for_others_than(actor)]:
         plans = {card.plan for card in waiting}
         command = f"sayso review {plans.pop()}" if len(plans) == 1 else "sayso review"
         say()
         say(f"Nothing changes until you approve and run it. Next: {command}")
+    elif pending:
+        say()
+        say(f"It waits for someone else's approval. {ASK_ANOTHER}")

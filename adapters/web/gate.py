@@ -114,7 +114,7 @@ class Gate:
         if not self._limiter.hit(limit, key or ""):
             raise Refusal("rate_limited", f"That is over {limit.amount:,} requests a minute.", "Try again in a minute.")
         if found is None and (request.scope["path"], request.method) != (SIGN_IN, "GET"):
-            raise unauthorized()
+            raise unauthorized("That token is unknown, revoked or out of date.") if bearer(request) else unauthorized()
         return found
 
 

@@ -109,6 +109,12 @@ class Card:
     def awaits_run(self) -> bool:
         return self.status == "approved" and self.request is not None and self.request.kind == "run"
 
+    def waits_for_others_than(self, actor: str) -> bool:
+        """Whether that actor's approval would add nothing. It goes by names, so it serves only to word a card."""
+        needs, named = self.proposal.requires, (each.by.partition(" (")[0] for each in self.approvals)
+        is_own = needs.not_own and any(each.actor == actor for each in self.proposal.authors)
+        return self.status == "pending" and (is_own or (needs.reviewers > 1 and actor in named))
+
     def but(self, **changes: object) -> "Card":
         """`dataclasses.replace`, at a tenth of the cost."""
         copy = object.__new__(Card)

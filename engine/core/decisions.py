@@ -2,10 +2,12 @@
 
 from . import events
 from .approvals import HostPolicy
-from .card import Approval, Card, Status, can_become
+from .card import ACTED, Approval, Card, Status, can_become
 from .contents import Origin, Runner
 from .errors import Refusal
 from .token import Moment
+
+ASK_ANOTHER = "Ask another reviewer. To give one access: sayso token create NAME --role reviewer"
 
 
 def approve(
@@ -19,9 +21,9 @@ def approve(
     if (person := policy.person(approval.by, approval.key)) is None:
         raise untrusted(card, approval.key)
     if needs.not_own and policy.is_proposer(card, approval):
-        raise Refusal("own_proposal", f"Card {card.id} is your own, and needs {needs}.", "Ask another reviewer.")
+        raise Refusal("own_proposal", f"Card {card.id} is your own, and needs {needs}.", ASK_ANOTHER)
     if person in before and len(before) < needs.reviewers:
-        raise Refusal("already_approved", f"You have approved card {card.id}, which needs {needs}.", "Ask another.")
+        raise Refusal("already_approved", f"You have approved card {card.id}, which needs {needs}.", ASK_ANOTHER)
     expected = card.preview.confirm
     if expected is not None and confirm != expected:
         raise Refusal(
@@ -90,6 +92,19 @@ def require_original(card: Card) -> None:
         )
 
 
+def require_undoable(card: Card) -> None:
+    if not card.preview.undoable:
+        why = card.preview.undo if card.pruned else "cannot be undone"
+        raise Refusal("not_undoable", f"Card {card.id} ({card.preview.title}) {why}.", f"See: sayso show {card.id}")
+    if card.status not in ACTED:
+        raise Refusal(
+            "nothing_to_undo",
+            f"Card {card.id} is {card.status}, and only a card that has run can be undone.",
+            f"See: sayso show {card.id}",
+        )
+    require_original(card)
+
+
 def _require_runnable_here(card: Card, here: Origin) -> None:
     origin = card.proposal.origin
     if origin != here:
@@ -105,6 +120,8 @@ def why_not(card: Card) -> Refusal:
     """The refusal for asking of a card what its status does not allow."""
     name = f"Card {card.id}"
     match card.status:
+        case "pending" if card.approvals:
+            return Refusal("undecided", f"{name} needs more approvals, so it was not run.", ASK_ANOTHER)
         case "pending":
             return Refusal(
                 "undecided", f"{name} is undecided, so it was not run.", f"To decide: sayso review {card.plan}"

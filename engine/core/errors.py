@@ -50,11 +50,6 @@ def file_changed(finding: str) -> Refusal:
     return Refusal("file_changed", f"File changed. {finding}", "")
 
 
-def missing_extra(what: str, extra: str) -> BadInput:
-    hint = f"In Sayso's folder, with Sayso's Python, run: python -m pip install '.[{extra}]'"
-    return BadInput("missing_extra", f"{what} needs libraries that are not installed.", hint)
-
-
 def from_newer_release(finding: str) -> Failure:
     return Failure(
         "newer_store",

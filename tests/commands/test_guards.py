@@ -95,3 +95,9 @@ def test_without_a_sandbox_the_text_must_stay_inside(world):
 def test_any_text_can_be_judged(parts):
     script = parse("".join(parts), "/a")
     assert all(isinstance(holds(rule, segment), bool) for rule in RULES for segment in script.segments)
+
+
+def test_a_command_from_another_folder_is_pointed_to_an_allowed_one(world):
+    with refused("not_allowed") as caught:
+        world.propose("command", command="true", cwd=world.home)
+    assert caught.value.hint.endswith(f"--cwd. Allowed: {world.folder}")

@@ -10,6 +10,7 @@ def test_two_different_reviewers_on_sqlite(world, cli):
     card = world.approved("trash", paths=[path])
     assert (card.status, world.run(card).error.code, world.do("tally").status) == ("pending", "undecided", "done")
     assert cli.error("approve", card.id, status=3)["code"] == "already_approved"
+    assert ("waits for someone else" in cli("queue").out, "more approvals" in world.run(card).error.message) == (1, 1)
     cli("policy", "drop", "--risk", "delete")
     assert "Needs 2 reviewers · approved by user:" in cli("show", card.id).out
     assert cli.error("approve", card.id, status=3)["code"] == "already_approved"

@@ -162,3 +162,10 @@ def test_refreshing_a_plan_waits_once_for_a_silent_host_and_asks_for_every_card(
     _, refusals = reviewer.review.refresh_plan(plan)
     assert ([each.code for each in refusals], waits) == (["not_picked_up"] * 3, [1])
     assert [each.card.status for each in host.operator.worker.step()] == ["superseded"] * 3
+
+
+def test_what_cannot_be_undone_is_refused_without_asking_its_host(pair):
+    host, reviewer = pair
+    host.approve_and_run(card := host.propose(label="x"))
+    with refused("not_undoable"):
+        reviewer.review.undo(card.id)

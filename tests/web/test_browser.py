@@ -122,3 +122,19 @@ def test_stop_ends_a_turn_whose_model_has_gone_quiet(world):
             expect(page.get_by_text("Stopped.")).to_be_visible()
         released.set()
     assert world.records()[-1].fields()["outcome"] == "cancelled"
+
+
+def test_an_open_edit_fits_a_phone_and_holds_back_approval_and_one_approval_is_not_asked_for_twice(world, server, cli):
+    cli("policy", "require", "--all", "--reviewers", 2)
+    proposed = world.propose("trash", paths=[world.file("a" * 60)])
+    with browsing(server) as page:
+        page.set_viewport_size({"width": 360, "height": 2_000})
+        edit = page.get_by_text("Edit", exact=True)
+        edit.click(), page.get_by_label("paths").fill("b" * 60), press(page, "Approve")
+        expect(page.get_by_role("alert")).to_contain_text("Your edit is not part of the card")
+        assert (world.card(proposed).approvals, page.evaluate("document.documentElement.scrollWidth")) == ((), 360)
+        edit.click(), press(page, "Approve")
+        expect(page.get_by_text("Waiting for another reviewer.")).to_be_visible()
+        assert page.get_by_role("button", name="Approve").count() == 0
+        press(page, "Sign out")
+        expect(page.get_by_text(f"sayso token link --url {server.url}")).to_be_visible()

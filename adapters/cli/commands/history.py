@@ -92,8 +92,10 @@ def trash(newest: Newest = 50, as_json: JsonFlag = False) -> None:
             for item in items
         ]
         table(["time", "card", "proposed by", "now", "size", "path"], rows)
-        say()
-        return say("To bring a card's items back: sayso undo CARD")
+        if any(item.state == "in_trash" for item in items):
+            say()
+            say("To bring a card's items back: sayso undo CARD")
+        return None
 
     finish(as_json, trash_json(items, more), show)
 

@@ -16,6 +16,7 @@ from ..output import exit_status, print_error, say
 
 _FRESH = ("[a]pprove  [g]o: approve and run now  [r]eject  [e]dit  [s]kip  [q]uit", "agresq")
 _STALE = ("[f] refresh  [r]eject  [e]dit  [s]kip  [q]uit", "fresq")
+_FOR_OTHERS = ("It waits for another reviewer.  [r]eject  [e]dit  [s]kip  [q]uit", "resq")
 _CHOICES = {"pending": _FRESH, "expired": _STALE, "refused": _STALE}
 
 
@@ -50,7 +51,10 @@ class Sitting:
                 say(f"Your approval is on record. Card {card.id} needs {card.proposal.requires}, so it waits.")
                 return True
             show_card(card, self._clock())
-            key = choose(*_CHOICES[card.status], status=lambda card=card: self._countdown(card))
+            is_ours = not card.waits_for_others_than(self._operator.bench.journal.actor)
+            key = choose(
+                *_CHOICES[card.status] if is_ours else _FOR_OTHERS, status=lambda card=card: self._countdown(card)
+            )
             if key in ("s", "q"):
                 return key == "s"
             try:

@@ -23,6 +23,8 @@ from ..common import JsonFlag, ReasonOption, connected
 from ..output import finish, say
 from ..result_view import show_result
 
+_USUAL = {".": "the current one", "True": "yes", "False": "no"}
+
 
 class _ToolGroup(TyperGroup):
     """Builds a tool's command when it is asked for, so that other commands load no tool and no user's module."""
@@ -68,7 +70,7 @@ def propose(requests: Sequence[Request], plan_id: str | None, title: str | None,
             if number:
                 say()
             show_card(each, now) if isinstance(each, Card) else show_result(each.result)
-        show_next_step(cards)
+        show_next_step(cards, operator.bench.journal.actor)
 
     finish(as_json, proposed_json(results), show)
 
@@ -100,7 +102,11 @@ def _parameters(arguments: type[Arguments]) -> list[inspect.Parameter]:
     parameters: list[inspect.Parameter] = []
     for name, field in arguments.model_fields.items():
         kind: Any = list[str] if get_origin(field.annotation) is list else str
-        usual = "" if field.is_required() or field.default is None else f" Default: {field.default}."
+        usual = (
+            ""
+            if field.is_required() or field.default is None
+            else f" Default: {_USUAL.get(str(field.default), field.default)}."
+        )
         flag, about = name.replace("_", "-"), f"{field.description or ''}{usual}"
         details = (partial(typer.Option, f"--{flag}") if parameters else typer.Argument)(
             help=about, metavar=name.upper()

@@ -13,7 +13,7 @@ from ..output import finish, local_time, say, table
 
 def report(journal: Journal, cards: Sequence[Card], as_json: bool, error: SaysoError | None = None) -> None:
     now = journal.now()
-    finish(as_json, cards_json(cards), lambda: (show_cards(cards, now), show_next_step(cards)), error)
+    finish(as_json, cards_json(cards), lambda: (show_cards(cards, now), show_next_step(cards, journal.actor)), error)
 
 
 def queue(as_json: JsonFlag = False) -> None:

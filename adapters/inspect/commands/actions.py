@@ -92,7 +92,7 @@ def check_command(args: CheckArgs, context: Context, settings: Settings) -> Read
 
 def prepare_command(args: CommandArgs, context: Context, settings: Settings) -> Prepared | Reading:
     verdict = check_not_denied(args.command, args.cwd, settings)
-    root, view = context.policy.folder_of(args.cwd), View(context.earlier)
+    root, view = _folder_of(args.cwd, context), View(context.earlier)
     view.lstat(args.cwd)
     if not view.is_folder(args.cwd):
         raise BadInput("bad_argument", f"{args.cwd} is not a folder.", "Give a folder as cwd.")
@@ -102,6 +102,16 @@ def prepare_command(args: CommandArgs, context: Context, settings: Settings) -> 
     why = "it needs the network" if args.network else support.detail if args.rehearse else "as proposed"
     preview, work = prepare_run(args.command, args.cwd, args.network, why, verdict, context, settings)
     return Prepared(args, _with_command(preview, args), work)
+
+
+def _folder_of(cwd: str, context: Context) -> str:
+    try:
+        return context.policy.folder_of(cwd)
+    except Refusal as refusal:
+        if refusal.code != "not_allowed" or not context.policy.allowed:
+            raise
+        hint = f"A command runs in the current folder, or in its --cwd. Allowed: {some(context.policy.allowed, most=5)}"
+        raise Refusal(refusal.code, refusal.message, hint) from refusal
 
 
 def _with_command(preview: Preview, args: CommandArgs, *output: Passage) -> Preview:

@@ -5,8 +5,7 @@ import os
 from pydantic import Field
 
 from ....engine.core.arguments import Arguments, Target, Text
-from ....engine.core.card import ACTED, Card
-from ....engine.core.decisions import require_original
+from ....engine.core.decisions import require_undoable
 from ....engine.core.errors import Refusal
 from ....engine.core.wording import some
 from ....engine.ports import Context, Prepared
@@ -28,7 +27,7 @@ class UndoArgs(Arguments):
 
 def prepare_undo(args: UndoArgs, context: Context, settings: Settings, functions: Functions) -> Prepared:
     card = context.find_card(args.card)
-    _require_undoable(card)
+    require_undoable(card)
     if "function" in card.proposal.work:
         return prepare_undo_of_call(functions, UndoArgs(card=card.id), card, context)
     if "steps" not in card.proposal.work:
@@ -45,24 +44,13 @@ def prepare_undo(args: UndoArgs, context: Context, settings: Settings, functions
         raise Refusal(
             "nothing_to_undo",
             f"Nothing of card {card.id} can be taken back ({'; '.join(notes) or 'it moved nothing'}).",
-            f"See what it did: sayso show {card.id}",
+            f"Card {undo} has undone it: sayso show {undo}"
+            if (undo := context.undo_of(card.id))
+            else f"See what it did: sayso show {card.id}",
         )
     doing = {"restore": "restore from the Trash", "move": "move back", "trash": "move to the Trash again"}
     title = f"Undo {card.id}: {doing[planner.planned[0].step.kind]}"
     return prepared(UndoArgs(card=card.id), title, planner.planned, [f"Left out, {note}" for note in notes])
-
-
-def _require_undoable(card: Card) -> None:
-    if not card.preview.undoable:
-        why = card.preview.undo if card.pruned else "cannot be undone"
-        raise Refusal("not_undoable", f"Card {card.id} ({card.preview.title}) {why}.", f"See: sayso show {card.id}")
-    if card.status not in ACTED:
-        raise Refusal(
-            "nothing_to_undo",
-            f"Card {card.id} is {card.status}, and only a card that has run can be undone.",
-            f"See: sayso show {card.id}",
-        )
-    require_original(card)
 
 
 def _reverse(landed: Landed, planner: Planner, context: Context) -> str | None:

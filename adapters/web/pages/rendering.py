@@ -102,6 +102,7 @@ def page(request: Request, name: str, values: Mapping[str, Any], status: int = 2
     site, credential = request.app.state.site, getattr(request.state, "credential", None)
     bench = site.operator.bench
     shared = {"credential": credential, "catalogue": bench.catalogue, "path": request.scope["path"]}
+    shared["origin"] = site.operator.settings.public_url or f"{request.url.scheme}://{request.headers.get('host')}"
     now = bench.journal.now() if status == 200 else None
     return HTMLResponse(_templates().get_template(f"{name}.html").render({**shared, "now": now, **values}), status)
 

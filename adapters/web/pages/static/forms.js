@@ -6,15 +6,22 @@ const READERS = {
   json: (field) => JSON.parse(field.value),
 };
 
+const isChanged = (field) => (field.type === "checkbox" ? field.checked !== field.defaultChecked : field.value !== field.defaultValue);
+
+// Or the person would approve the card as it is, while looking at what they meant it to be.
+function hasUnsentEdit(form) {
+  const fields = form.closest(".card, .plan")?.querySelectorAll("details[open] [data-argument]") ?? [];
+  return /\/(approve|run)$/.test(form.dataset.api) && [...fields].some(isChanged);
+}
+
 function bodyOf(form) {
   const body = JSON.parse(form.dataset.body ?? "{}");
   const args = {};
   for (const field of form.querySelectorAll("input, textarea")) {
     const kind = field.dataset.argument;
-    const isChanged = kind === "flag" ? field.checked !== field.defaultChecked : field.value !== field.defaultValue;
     // An argument that was not touched is not sent, so the browser cannot alter it.
     if (!kind) body[field.name] = field.value;
-    else if (isChanged || (form.dataset.action && "needed" in field.dataset)) args[field.name] = READERS[kind]?.(field) ?? field.value;
+    else if (isChanged(field) || (form.dataset.action && "needed" in field.dataset)) args[field.name] = READERS[kind]?.(field) ?? field.value;
   }
   if (form.dataset.action) return { cards: [{ action: form.dataset.action, args }] };
   return form.querySelector("[data-argument]") ? { args } : body;
@@ -44,6 +51,7 @@ async function follow(form, answer) {
 async function submit(form, button) {
   if ("signIn" in form.dataset) return signIn(form.elements.token.value.trim());
   if ("signOut" in form.dataset) return signOut();
+  if (hasUnsentEdit(form)) return complain("Your edit is not part of the card. Press “Make a new card”, or close Edit to drop it.");
   let body;
   try {
     body = bodyOf(form);
