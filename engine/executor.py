@@ -5,18 +5,22 @@ from collections.abc import Callable, Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 from .audit.chain import chain_after
 from .core import decisions, events
 from .core.card import LIVE, Card
 from .core.contents import FinalStatus, Outcome, refused
-from .core.errors import Failure, Refusal, SaysoError, refusing_os_errors
+from .core.errors import Failure, Refusal, SaysoError, describe, refusing_os_errors
+from .core.token import SECOND
 from .core.values import Figures
 from .log_view import LogView
 from .ports import Context, Effect
 from .requesting import request_run
 from .upkeep import caught_up, observed_outcome, settle
 from .workbench import Workbench, is_plan, plan_lock
+
+_FRESH = SECOND // 50  # a claim that takes longer has waited for something, so the target is checked again
 
 
 @dataclass
@@ -31,6 +35,15 @@ class RunReport:
     def error(self) -> SaysoError | None:
         """The problem that decides the exit status: a failure outranks a refusal."""
         return min(self.problems.values(), key=lambda error: not isinstance(error, Failure), default=None)
+
+
+class _Check(NamedTuple):
+    """What a look at a card's policy and target found."""
+
+    context: Context
+    before: Figures = {}
+    refusal: Refusal | None = None
+    good_until: int = 0  # as an uptime
 
 
 class Executor:
@@ -80,35 +93,33 @@ class Executor:
         action = bench.catalogue.actions.get(card.proposal.action)
         with bench.host.lock(action.lock, bench.progress) if action and action.lock else nullcontext():
             with bench.recording_refusals(card.id, partial(_run_refused, card.id)):
-                claim = self._claim(card.id)
+                card, check = self._claim(card.id)
             report.ran.append(card.id)
-            status, outcome = self._carry_out(*claim)
+            status, outcome = self._carry_out(card, self._confirm(card, check))
         if status != "done":
             kind = Refusal if status == "refused" else Failure
             report.problems[card.id] = kind(outcome.code, outcome.message, outcome.hint)
 
-    def _claim(self, card_id: str) -> tuple[Card, Context, Figures | Refusal]:
+    def _claim(self, card_id: str) -> tuple[Card, _Check]:
         """Look at the target, then record the claim and what was seen in one commit."""
         bench = self._bench
-        while True:
-            with bench.journal.read() as log:
-                # Only a card that could be claimed gets as far as its probe.
-                card, _ = self._decide(log, card_id)
-                context = bench.context_in(log)
-            before = self._revalidate(card, context)
-            with bench.journal.write() as entry:
-                if entry.allowed_folders() != context.policy.allowed:
-                    continue
-                card, claimed = self._decide(entry, card_id)
-                # A card's own stream cannot show that its last event was removed; the whole chain can.
-                # The card is unexpired, so this covers minutes of the log, however long that is.
-                deque(chain_after(entry.reader, card.position - 1), maxlen=0)
-                entry.record(claimed)
-                if card.proposal.undoes:
-                    entry.record(events.UndoClaimed(card=card.proposal.undoes, by=card.id))
-                if not isinstance(before, Refusal):
-                    entry.record(events.CardRevalidated(card=card.id, before=before))
-            return card, context, before
+        with bench.journal.read() as log:
+            # Only a card that could be claimed gets as far as its probe.
+            card, _ = self._decide(log, card_id)
+            context = bench.context_in(log)
+        check = self._check(card, context)
+        with bench.journal.write() as entry:
+            card, claimed = self._decide(entry, card_id)
+            # A card's own stream cannot show that its last event was removed; the whole chain can.
+            # The card is unexpired, so this covers minutes of the log, however long that is.
+            deque(chain_after(entry.reader, card.position - 1), maxlen=0)
+            entry.record(claimed)
+            if card.proposal.undoes:
+                entry.record(events.UndoClaimed(card=card.proposal.undoes, by=card.id))
+            if not check.refusal:
+                entry.record(events.CardRevalidated(card=card.id, before=check.before))
+            same_folders = entry.allowed_folders() == context.policy.allowed
+        return card, check if same_folders else check._replace(good_until=0)
 
     def _decide(self, log: LogView, card_id: str) -> tuple[Card, events.CardClaimed]:
         bench, card = self._bench, log.card(card_id)
@@ -123,25 +134,43 @@ class Executor:
             decisions.require_ran(log.current(base), card.id)
         return card, claimed
 
-    def _revalidate(self, card: Card, context: Context) -> Figures | Refusal:
+    def _check(self, card: Card, context: Context) -> _Check:
         try:
             with refusing_os_errors():
-                return self._bench.catalogue.action(card.proposal.action).probe.revalidate(card.proposal.work, context)
-        except Refusal as refusal:
-            return refusal
+                probe = self._bench.catalogue.action(card.proposal.action).probe
+                before = probe.revalidate(card.proposal.work, context)
+        except SaysoError as error:
+            return _Check(context, refusal=Refusal(error.code, error.message, error.hint))
+        except (Exception, SystemExit) as error:
+            # Left approved, the card would bring down each worker that picked it up.
+            message = f"Its target could not be checked ({describe(error)}). Nothing was done."
+            return _Check(context, refusal=Refusal("check_failed", message, ""))
+        return _Check(context, before, good_until=self._bench.journal.clock().uptime + _FRESH)
 
-    def _carry_out(self, card: Card, context: Context, before: Figures | Refusal) -> tuple[FinalStatus, Outcome]:
-        bench, work = self._bench, card.proposal.work
+    def _confirm(self, card: Card, check: _Check) -> _Check:
+        """The last word before the effect. Nothing that follows it waits for the store."""
+        journal = self._bench.journal
         # Whoever can write to a shared store can take a claim out of it.
-        if bench.journal.trust and not bench.journal.trust.spend(card.id, card.proposal.token):
+        if journal.trust and not journal.trust.spend(card.id, card.proposal.token):
             message = "This host has run it before, though the log no longer says so."
-            before = Refusal("token_used", message, "See: sayso audit verify")
-        if isinstance(before, Refusal):
-            return self._finish(card, *refused(before))
+            return check._replace(refusal=Refusal("token_used", message, "See: sayso audit verify"))
+        if check.refusal or journal.clock().uptime < check.good_until:
+            return check
+        try:
+            return self._check(card, self._bench.context())
+        except KeyboardInterrupt:
+            hint = f"To try again: sayso refresh {card.id}"
+            self._finish(card, *refused(Refusal("interrupted", "Stopped before acting.", hint)))
+            raise
+
+    def _carry_out(self, card: Card, check: _Check) -> tuple[FinalStatus, Outcome]:
+        bench, work, (context, before, refusal, _) = self._bench, card.proposal.work, check
+        if refusal:
+            return self._finish(card, *refused(refusal))
         try:
             status, outcome = self._effects[card.proposal.action](work, context)
         except BaseException as error:
-            cause = f"The action broke off ({type(error).__name__}{': ' if str(error) else ''}{error})."
+            cause = f"The action broke off ({describe(error)})."
             result = self._finish(card, "unknown", observed_outcome(bench, card.but(before=before), cause))
             if isinstance(error, Exception):
                 return result

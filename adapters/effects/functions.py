@@ -5,9 +5,10 @@ import json
 from pydantic import JsonValue
 
 from ...engine.core.contents import FinalStatus, Outcome, Passage
+from ...engine.core.errors import describe
 from ...engine.core.values import JsonObject
 from ...engine.ports import Context
-from ..inspect.functions.calling import as_json, call, call_with_some, describe
+from ..inspect.functions.calling import as_json, call, call_with_some
 from ..inspect.functions.preparing import Functions, resolve
 
 

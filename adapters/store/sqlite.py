@@ -88,13 +88,22 @@ class SqliteStore:
                 yield kind(self._connection, self._memory)
                 driver.rollback()
             except BaseException as error:
-                # After a failed commit or a Ctrl-C, SQLAlchemy has state of its own to clear.
-                with suppress(DBAPIError, sqlite3.Error):
-                    self._connection.rollback()
-                    self._connection.connection.rollback()
+                self._recover(error)
                 if isinstance(error, DBAPIError | sqlite3.Error):
                     raise self._explained(error) from error
                 raise
+
+    def _recover(self, error: BaseException) -> None:
+        if isinstance(error, KeyboardInterrupt) and self.path:
+            # It can strike anywhere, and leave SQLAlchemy or our memory halfway through a change.
+            with suppress(Exception):
+                self._connection.invalidate()
+            self._connection = _connect(self.path, self._wait_seconds)
+            return
+        # After a failed commit, SQLAlchemy has state of its own to clear.
+        with suppress(DBAPIError, sqlite3.Error):
+            self._connection.rollback()
+            self._connection.connection.rollback()
 
     @contextmanager
     def _locked(self) -> Generator[None]:
@@ -135,10 +144,20 @@ class SqliteStore:
         return _explain(getattr(error, "orig", error), self.path or "the temporary database")
 
 
+class _Connection(sqlite3.Connection):
+    def close(self) -> None:
+        # While any cursor lives, closing alone would keep the write lock.
+        with suppress(sqlite3.Error):
+            self.rollback()
+        super().close()
+
+
 def _connect(path: str, wait_seconds: float) -> Connection:
     def connect() -> sqlite3.Connection:
         # We issue BEGIN ourselves: the driver's own comes too late to stop a lost update.
-        connection = sqlite3.connect(path, timeout=wait_seconds, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(
+            path, timeout=wait_seconds, isolation_level=None, check_same_thread=False, factory=_Connection
+        )
         try:
             connection.executescript("PRAGMA synchronous=FULL; PRAGMA secure_delete=ON")
         except BaseException:

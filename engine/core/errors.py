@@ -37,6 +37,10 @@ class Failure(SaysoError):
     """Sayso, or the system under it, could not do its job."""
 
 
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+
+
 def tampered(finding: str) -> Refusal:
     return Refusal(
         "log_tampered",

@@ -1,8 +1,15 @@
 import pytest
 
-from sayso.engine.core.errors import Refusal
+from sayso.engine.core.errors import Failure, Refusal
 from sayso.engine.executor import Executor
 from support import witness
+
+
+def raising(error):
+    def fail(*arguments):
+        raise error
+
+    return fail
 
 
 def test_file_cards_hold_their_lock_while_they_act(world):
@@ -24,11 +31,8 @@ def test_a_program_without_the_effect_spends_no_token(world):
 
 
 def test_ctrl_c_while_checking_leaves_the_card_approved(world, monkeypatch):
-    def interrupt(*arguments):
-        raise KeyboardInterrupt
-
     card = world.approved("tally")
-    monkeypatch.setattr(witness._Probe, "revalidate", interrupt)
+    monkeypatch.setattr(witness._Probe, "revalidate", raising(KeyboardInterrupt()))
     with pytest.raises(KeyboardInterrupt):
         world.run(card)
     assert (world.card(card).status, witness.lines()) == ("approved", [])
@@ -38,7 +42,7 @@ def test_ctrl_c_while_checking_leaves_the_card_approved(world, monkeypatch):
 def test_what_happens_while_the_target_is_checked_still_stops_the_card(world, meanwhile):
     def slow(probe, work, context):
         figures = revalidate(probe, work, context)
-        monkeypatch.undo()
+        monkeypatch.setattr(kind, "revalidate", revalidate)
         {
             "rejected": lambda: world.operator.review.reject(card.id),
             "expired": lambda: world.clock.wait(301),
@@ -53,12 +57,65 @@ def test_what_happens_while_the_target_is_checked_still_stops_the_card(world, me
     revalidate = kind.revalidate
     with pytest.MonkeyPatch.context() as monkeypatch:
         monkeypatch.setattr(kind, "revalidate", slow)
+        monkeypatch.setattr("sayso.engine.executor._FRESH", 10**12)
         assert (world.run(card).error.code, path.exists()) == (meanwhile, True)
 
 
+def while_claiming(world, monkeypatch, happen):
+    """As if the run had waited a second for the store."""
+
+    def writing():
+        monkeypatch.setattr(store, "writing", original), happen(), world.clock.wait(1)
+        return original()
+
+    original = (store := world.journal.store).writing
+    monkeypatch.setattr(store, "writing", writing)
+
+
+def test_a_target_that_changes_while_the_claim_waits_is_refused(world, monkeypatch):
+    card = world.approved("trash", paths=[path := world.file()])
+    while_claiming(world, monkeypatch, lambda: path.write_text("new work"))
+    assert (world.run(card).error.code, path.read_text(), world.audit()) == ("file_changed", "new work", [])
+
+
+def test_the_figures_before_are_those_of_the_last_check(world, monkeypatch):
+    card = world.approved("tally")
+    while_claiming(world, monkeypatch, lambda: witness.tally({"line": "another's"}, None))
+    assert world.run(card).cards[0].outcome.before == {"lines": 1}
+
+
+def test_ctrl_c_in_the_second_check_leaves_a_card_that_is_known_not_to_have_acted(world, monkeypatch):
+    card = world.approved("tally")
+    while_claiming(
+        world, monkeypatch, lambda: monkeypatch.setattr(witness._Probe, "revalidate", raising(KeyboardInterrupt()))
+    )
+    with pytest.raises(KeyboardInterrupt):
+        world.run(card)
+    assert (world.card(card).outcome.code, witness.lines()) == ("interrupted", [])
+
+
+@pytest.mark.parametrize(
+    ("error", "code"),
+    [
+        (SystemExit("down"), "check_failed"),
+        (KeyError(), "check_failed"),
+        (Failure("its_own", "No.", "Wait."), "its_own"),
+    ],
+)
+def test_a_check_that_raises_refuses_its_card_and_the_plan_goes_on(world, monkeypatch, error, code):
+    card = world.approved("tally")
+    world.approved("trash", paths=[world.file()], plan=card.plan)
+    monkeypatch.setattr(witness._Probe, "revalidate", raising(error))
+    assert [(each.status, each.outcome.code) for each in world.run(card.plan).cards] == [
+        ("refused", code),
+        ("done", "done"),
+    ]
+
+
 def test_an_undecided_card_does_not_reach_its_probe(world, monkeypatch):
-    monkeypatch.setattr(witness._Probe, "revalidate", None)
-    assert world.run(world.propose("tally")).error.code == "undecided"
+    monkeypatch.setattr(witness._Probe, "revalidate", lambda *given: probed.append(given))
+    probed = []
+    assert (world.run(world.propose("tally")).error.code, probed) == ("undecided", [])
 
 
 def test_a_run_records_due_expiries_and_a_refusal_says_what_to_do_next(world):

@@ -101,3 +101,18 @@ def test_what_is_remembered_is_dropped_when_anyone_else_writes(world):
     world.tamper("UPDATE events SET actor = 'user:else' WHERE type = 'card.approved'")
     with refused("log_tampered"):
         world.card(card)
+
+
+def test_ctrl_c_in_the_middle_of_a_query_frees_the_database_at_once(scratch, monkeypatch):
+    def interrupt(cursor, statement, parameters, context):
+        alive.append(cursor.execute("SELECT * FROM sqlite_master"))
+        raise KeyboardInterrupt
+
+    alive, path = [], str(scratch / "log.db")
+    with closing(SqliteStore(path)) as store, closing(SqliteStore(path, wait_seconds=0)) as other:
+        monkeypatch.setattr(store._connection.dialect, "do_execute", interrupt)
+        with pytest.raises(KeyboardInterrupt), store.writing() as writer:
+            writer.head()
+        for each in (other, store):
+            with each.writing() as writer:
+                assert writer.head().position == 0

@@ -11,7 +11,7 @@ from typing import Any, cast
 from pydantic import BaseModel, JsonValue
 from pydantic_core import to_jsonable_python
 
-from ....engine.core.errors import Refusal, SaysoError
+from ....engine.core.errors import Refusal, SaysoError, describe
 
 # Set by the async API, so that a coroutine runs on the loop that its connections belong to.
 callers_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("callers_loop", default=None)
@@ -56,10 +56,6 @@ def as_json(value: object) -> JsonValue:
         return to_jsonable_python(in_order(value), fallback=repr, bytes_mode="base64", inf_nan_mode="strings")
     except (ValueError, RecursionError):
         return ascii(value)
-
-
-def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
 
 
 @contextmanager

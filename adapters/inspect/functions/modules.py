@@ -6,9 +6,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from types import ModuleType
 
-from ....engine.core.errors import BadInput
+from ....engine.core.errors import BadInput, describe
 from ....engine.core.record import digest_of
-from .calling import describe
 from .defining import MARK, Definition
 
 
