@@ -26,7 +26,7 @@ def _size(database: Path) -> float:
 
 def _profile(sayso: Sayso) -> None:
     """Where a cycle's time goes."""
-    parts = {"5 commits": (SqlWriter, "commit"), "SQL statements": (Statement, "run"), "head copy": (HeadFile, "write")}
+    parts = {"commits": (SqlWriter, "commit"), "SQL statements": (Statement, "run"), "head copy": (HeadFile, "write")}
     spent = dict.fromkeys(parts, 0.0)
 
     def timing(name: str, method: Callable[..., object]) -> Callable[..., object]:

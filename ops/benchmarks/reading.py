@@ -3,13 +3,16 @@
 import os
 import subprocess
 import sys
+from collections import deque
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from sayso import Sayso
 from sayso.adapters.journals import open_journal
 from sayso.adapters.settings import load_settings
 from sayso.adapters.wiring import silent
-from sayso.engine.audit.verify import StoredLog, verify
+from sayso.engine.audit.verify import Attached, StoredLog, verify
+from sayso.engine.ports import Reader
 
 from .logs import build_log
 from .measuring import medians, peer, plant, report, scratch_home, timed
@@ -21,16 +24,26 @@ def _read_the_log(root: Path) -> None:
     build_log(root / "state", EVENTS)
     os.environ["SAYSO_LOG"] = (settings := load_settings()).database
 
-    def read() -> None:
+    def on_the_log(work: Callable[[Reader], object]) -> float:
         with open_journal(settings, "bench") as journal, journal.read() as log:
-            decoded = list[int]()
-            verify(StoredLog(log.reader), silent, lambda all: decoded.append(sum(1 for each, _ in all if each.event())))
-            assert decoded == [EVENTS]
+            return timed(lambda: work(log.reader))
+
+    def decode(entries: Iterable[Attached]) -> None:
+        assert sum(1 for record, _ in entries if record.event()) == EVENTS
 
     with peer("eventsourcing", root / "eventsourcing.db") as theirs:
-        found = medians({"ours": lambda: timed(read), "theirs": lambda: theirs(EVENTS)}, 7)
+        trials = {
+            "fetch": lambda: on_the_log(lambda reader: deque(reader.records(), 0)),
+            "verify": lambda: on_the_log(lambda reader: verify(StoredLog(reader), silent)),
+            "ours": lambda: on_the_log(lambda reader: verify(StoredLog(reader), silent, decode)),
+            "theirs": lambda: theirs(EVENTS),
+        }
+        found = medians(trials, 11)
     rates = (EVENTS / found["ours"], EVENTS / found["theirs"])
     report("Events read, verified and decoded, beside eventsourcing", *rates, "at least 2", "/s")
+    report("  read and verified, as audit verify does", EVENTS / found["verify"], rates[1], unit="/s")
+    fetch, checked = found["fetch"] / found["ours"], found["verify"] / found["ours"]
+    print(f"Of that: fetching {fetch:.0%}, verifying {checked - fetch:.0%}, decoding {1 - checked:.0%}")
 
 
 def _start_up(root: Path) -> None:
