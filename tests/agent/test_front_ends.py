@@ -129,3 +129,9 @@ def test_bad_options_exit_2_and_reach_no_model(world, cli, ollama, options):
 def test_a_json_format_gets_its_errors_as_json(world, cli, ollama):
     result = cli("agent", "--goal", "x" * 40_000, *ollama.options, "--format", "json", status=3)
     assert json.loads(result.out)["error"]["code"] == "too_large"
+
+
+@pytest.mark.parametrize("tools", ["list_folder,trahs", "trash"])
+def test_tools_that_are_unknown_or_cannot_read_are_refused_before_the_model_is_asked(world, cli, ollama, tools):
+    error = cli.error("agent", "--goal", "Look.", *ollama.options, "--tools", tools, status=2)
+    assert (error["code"], ollama.requests) == ("bad_argument", [])

@@ -2,6 +2,7 @@ import threading
 
 from sayso.engine import sessions
 from sayso.engine.drafting import Request
+from sayso.engine.projections.rows import CardFilter
 from sayso.engine.reads import Reads
 from support.world import refused
 
@@ -45,3 +46,19 @@ def test_a_turn_ends_after_so_many_reads(world, monkeypatch):
         session.read("check_command", {"command": "true"})
     with refused("ungrounded"):
         trash(session, path)
+
+
+def test_an_agent_sees_and_adds_to_only_its_own_plans(world):
+    theirs, session = world.propose("tally"), world.operator.session("agent:a")
+    session.read("list_folder", {"path": str((path := world.file()).parent)})
+    own = trash(session, path)
+    assert [session.card(own.id).id, *(each.id for each in session.plan(own.plan))] == [own.id] * 2
+    for attempt in (
+        lambda: session.card(theirs.id),
+        lambda: session.plan(theirs.plan),
+        lambda: session.cards(CardFilter(plan=theirs.plan)),
+        lambda: session.read("list_folder", {"path": "."}, theirs.plan),
+        lambda: session.propose([Request("trash", {"paths": [str(path)]})], plan=theirs.plan),
+    ):
+        with refused("unknown_id"):
+            attempt()

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from sayso.engine.core.token import Token
 from support.sandbox import look, rehearses
 from support.world import refused, tree
 
@@ -144,3 +145,23 @@ def test_a_change_set_says_that_it_has_not_seen_an_unrehearsed_command(world):
     assert f"has not seen what {first.id} will change" in second.preview.warnings[-1]
     world.apply(first)
     assert world.review.refresh(second.id).preview.warnings == ()
+
+
+def test_a_card_whose_base_is_rejected_while_it_is_prepared_is_not_made(world, monkeypatch):
+    def issue(*given):
+        world.review.reject(base.id)
+        return original(*given)
+
+    base, original = world.propose("write_file", path="a", content="one"), Token.issue
+    monkeypatch.setattr(Token, "issue", issue)
+    with refused("base_not_run"):
+        world.propose("edit_file", plan=base.plan, path="a", old="one", new="two")
+    assert open_cards(world) == []
+
+
+def test_a_command_that_would_now_change_nothing_is_not_refreshed(world):
+    path = world.file("a")
+    card = world.propose("command", command="rm -f a")
+    path.unlink()
+    with refused("no_change"):
+        world.review.refresh(card.id)

@@ -114,3 +114,36 @@ def test_bodies_stay_out_of_the_event_of_a_change_set_and_of_a_card_with_passage
     plain = card(args={"content": "hush"}, work={"content": "hush"}, withheld=["content"]).proposal
     bulky = plain.model_copy(update={"preview": plain.preview.model_copy(update=part)})
     assert (plain.abridge(plain.data()), "hush" in str(bulky.abridge(bulky.data()))) == (plain.data(), False)
+
+
+def test_only_a_card_that_has_acted_can_be_undone():
+    with refused("nothing_to_undo"):
+        decisions.require_undoable(card(APPROVED))
+
+
+def test_a_card_waits_for_others_than_its_author_and_those_who_have_approved():
+    two, mine = Requirement(reviewers=2), {"authors": [Author(actor="user:me")]}
+    endorsed, not_own = events.CardEndorsed(card="c"), Requirement(not_own=True)
+    waiting = [card(endorsed, requires=two), card(requires=not_own, **mine)]
+    not_waiting = [card(**mine), card(endorsed), card(requires=two), card(endorsed, APPROVED, requires=two)]
+    assert [each.waits_for_others_than("user:me") for each in waiting + not_waiting] == [True] * 2 + [False] * 4
+    assert not any(each.waits_for_others_than("user:other") for each in waiting)
+
+
+def test_a_dropped_rule_binds_no_new_card():
+    policy, rule = HostPolicy(), {"host": "here", "subject": "all"}
+    policy.apply(added := events.RuleAdded(**rule, requires=Requirement(reviewers=2)), added)
+    assert policy.requirement("a", []).reviewers == 2
+    policy.apply(dropped := events.RuleDropped(**rule), dropped)
+    assert policy.requirement("a", []).reviewers == 1
+
+
+@pytest.mark.parametrize(("lost", "left"), [(events.FolderRemoved, []), (events.FolderAllowed, ["/a"])])
+def test_a_folder_event_whose_original_is_lost_never_widens_the_policy(lost, left):
+    (policy := HostPolicy(folders={"/a": None})).apply(None, lost(path="/[redacted]", host="here"))
+    assert [*policy.folders] == left
+
+
+def test_an_event_leaves_out_the_rare_fields_that_it_does_not_use():
+    plain, undo = card().proposal.data(), card(undoes="d").proposal.data()
+    assert ("undoes" in plain, "warnings" in plain["preview"], undo["undoes"]) == (False, False, "d")

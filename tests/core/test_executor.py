@@ -3,6 +3,7 @@ import pytest
 from sayso.engine.core.errors import Failure, Refusal
 from sayso.engine.executor import Executor
 from support import witness
+from support.world import refused
 
 
 def raising(error):
@@ -141,3 +142,11 @@ def test_a_refusal_is_told_from_a_failure_and_an_unknown_action_is_refused(world
     path.unlink()
     assert isinstance(world.run(card).error, Refusal)
     assert cli.error("run", world.approved("tally").id, status=3)["code"] == "unknown_action"
+
+
+def test_a_run_on_a_log_that_lost_its_end_says_so_before_it_looks_for_the_card(world):
+    earlier = world.backup()
+    card = world.approved("tally")
+    world.restore(earlier)
+    with refused("log_tampered"):
+        world.run(card)

@@ -67,3 +67,8 @@ def test_a_denied_place_with_an_ordinary_name_is_found_among_a_folders_entries()
 def test_an_event_of_a_later_release_is_not_guessed_at(kind, version):
     with refused("newer_store"):
         Record(1, kind, version, 0, "", "c", 1, '{"card":"c"}', "").event()
+
+
+def test_a_name_that_is_not_utf8_is_read_back_as_it_was():
+    event = events.FolderAllowed(path="/caf\udce9", host="here")
+    assert Record(1, event.type, 1, 0, "", "policy", 1, lossless.dumps(event.data()), "").event() == event

@@ -67,3 +67,16 @@ def test_hosts_share_no_card_by_key_or_by_likeness(team):
         (session := host.operator.session("agent:model")).read("system_overview", {})
         cards += session.propose([Request("mark", {"label": "same"}, "one key")])
     assert [card.proposal.origin.host for card in cards] == ["a", "b"]
+
+
+def test_a_change_of_policy_that_means_nothing_or_gives_a_key_two_names_is_refused(pair):
+    host, laptop = pair
+    for change in (
+        lambda: host.rules.drop("all"),
+        lambda: host.rules.require("all", Requirement()),
+        lambda: host.rules.distrust("nobody"),
+        lambda: host.rules.trust("another", laptop.key),
+    ):
+        with refused("bad_argument"):
+            change()
+    assert host.rules.policy().trusted == {laptop.key: "laptop"}

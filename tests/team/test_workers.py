@@ -4,11 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 from sayso.engine.audit.chain import chain_after
 from sayso.engine.core.errors import Failure
+from sayso.engine.requesting import request_change, request_run
 from sayso.engine.upkeep import catch_up
 from support import postgres
 from support.processes import until
 from support.web import Server, ok
-from support.world import Clock, refused
+from support.world import SECRET, Clock, refused
 
 
 def whole_log(host):
@@ -169,3 +170,29 @@ def test_what_cannot_be_undone_is_refused_without_asking_its_host(pair):
     host.approve_and_run(card := host.propose(label="x"))
     with refused("not_undoable"):
         reviewer.review.undo(card.id)
+
+
+def test_a_host_is_asked_only_for_what_it_could_do(pair):
+    host, laptop = pair
+    card = host.propose(label="x")
+    assert laptop.run(card.id).error.code == "undecided"
+    with refused("undecided"):
+        request_run(laptop.operator.bench, card.id)
+    with refused("bad_argument"):
+        laptop.review.edit(card.id, {"label": object()})
+    laptop.review.reject(card.id)
+    with refused("rejected"):
+        laptop.review.edit(card.id, {"label": "y"})
+    assert not [record for record in whole_log(host) if "request" in record.type]
+
+
+def test_an_edit_whose_attachment_is_lost_is_not_made_from_its_redacted_copy(pair, shared):
+    host, laptop = pair
+    card = host.propose(label="x")
+    with refused("not_picked_up"):
+        request_change(laptop.operator.bench, card.id, "edit", {"label": SECRET}, waits=False)
+    with postgres.connect(shared) as connection:
+        digest = whole_log(host)[-1].attachments()["original"]
+        connection.execute("DELETE FROM attachments WHERE digest = %s", [digest])
+    [handled] = host.operator.worker.step()
+    assert (handled.error.code, handled.card.status) == ("erased", "pending")
