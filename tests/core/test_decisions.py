@@ -147,3 +147,27 @@ def test_a_folder_event_whose_original_is_lost_never_widens_the_policy(lost, lef
 def test_an_event_leaves_out_the_rare_fields_that_it_does_not_use():
     plain, undo = card().proposal.data(), card(undoes="d").proposal.data()
     assert ("undoes" in plain, "warnings" in plain["preview"], undo["undoes"]) == (False, False, "d")
+
+
+def test_a_rule_added_after_the_proposal_binds_the_card():
+    policy = HostPolicy(rules={"all": Requirement(reviewers=2)})
+    with refused("untrusted"):
+        decisions.claim(card(APPROVED), NOW, HERE, policy, RUNNER)
+
+
+def test_a_card_that_is_not_whole_is_not_undone():
+    with refused("erased"):
+        decisions.require_undoable(card().but(status="done", redacted=True))
+
+
+def test_a_superseded_card_names_its_successor_or_why_it_has_none():
+    replaced, dropped = (card().but(status="superseded", **each) for each in ({"successor": "d"}, {"dropped": "Moot."}))
+    assert decisions.why_not(replaced).message == "Card c was replaced by d."
+    assert decisions.why_not(dropped).message == "Card c was dropped. Moot."
+
+
+def test_a_card_and_its_events_cannot_be_altered_in_the_cache_that_shares_them():
+    found = card(APPROVED)
+    for value, name in ((found, "status"), (found.approvals[0], "by"), (found.proposal, "action")):
+        with pytest.raises((AttributeError, ValueError), match=r"frozen|cannot assign"):
+            setattr(value, name, "other")

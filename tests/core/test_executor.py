@@ -2,8 +2,9 @@ import pytest
 
 from sayso.engine.core.errors import Failure, Refusal
 from sayso.engine.executor import Executor
+from sayso.engine.workbench import plan_lock
 from support import witness
-from support.world import refused
+from support.world import SECRET, refused
 
 
 def raising(error):
@@ -150,3 +151,65 @@ def test_a_run_on_a_log_that_lost_its_end_says_so_before_it_looks_for_the_card(w
     world.restore(earlier)
     with refused("log_tampered"):
         world.run(card)
+
+
+def test_a_failure_outranks_a_refusal(world):
+    world.open(effects={"tally": raising(RuntimeError())})
+    undecided = world.propose("tally")
+    world.approved("tally", plan=undecided.plan)
+    report = world.run(undecided.plan)
+    assert ([*map(type, report.problems.values())], type(report.error)) == ([Refusal, Failure], Failure)
+
+
+def test_a_run_of_one_card_holds_the_lock_of_its_plan_and_tidies_afterwards(world):
+    def effect(work, context):
+        with bench.host.try_lock(plan_lock(card.plan)) as is_free:
+            seen.append(is_free)
+        return witness.tally(work, context)
+
+    bench, card, seen = world.operator.bench, world.approved("tally"), []
+    assert Executor(bench, {"tally": effect}, lambda: seen.append("tidied")).run(card.id).plan == card.plan
+    assert seen == [False, "tidied"]
+
+
+def test_a_second_run_of_a_plan_is_told_of_the_card_that_ran(world):
+    card = world.do("tally")
+    world.review.reject(world.propose("tally", plan=card.plan).id)
+    assert world.run(card.plan).error.code == "token_used"
+
+
+def test_a_rejection_cut_out_of_the_log_stops_the_claim(world):
+    card = world.review.reject(world.approved("tally").id)
+    world.propose("tally")
+    world.tamper("DELETE FROM events WHERE type = 'card.rejected'")
+    world.tamper("UPDATE cards SET status = 'approved' WHERE id = ?", card.id)
+    assert (world.run(card).error.code, witness.lines()) == ("log_tampered", [])
+
+
+def test_a_card_whose_check_failed_does_not_act_if_the_target_then_recovers(world, monkeypatch):
+    card = world.approved("tally")
+    monkeypatch.setattr(witness._Probe, "revalidate", raising(KeyError()))
+    while_claiming(world, monkeypatch, lambda: monkeypatch.setattr(witness._Probe, "revalidate", lambda *given: {}))
+    assert (world.run(card).error.code, witness.lines()) == ("check_failed", [])
+
+
+def test_an_outcome_that_cannot_be_recorded_is_reported_and_the_card_never_runs_again(world):
+    def effect(work, context):
+        full.setattr(world.journal.store, "writing", raising(Failure("disk_full", "No room.", "Free some.")))
+        return witness.tally(work, context)
+
+    world.open(effects={"tally": effect})
+    card = world.approved("tally")
+    with pytest.MonkeyPatch.context() as full, refused("disk_full") as caught:
+        world.run(card)
+    assert "ended as done" in caught.value.message
+    assert (world.run(card).cards[0].status, witness.lines()) == ("unknown", ["ran"])
+
+
+def test_a_folder_and_a_file_named_like_secrets_can_be_worked_on_and_undone(world):
+    (folder := world.home / SECRET).mkdir()
+    (path := folder / f"{SECRET}.txt").write_text("contents")
+    world.operator.folders.allow(str(folder))
+    card = world.do("trash", paths=[path])
+    world.do("undo", card=card.id)
+    assert path.read_text() == "contents"
