@@ -5,6 +5,7 @@ import pytest
 from sayso.engine.core import decisions, events
 from sayso.engine.core.approvals import HostPolicy
 from sayso.engine.core.card import Approval, Card, evolve, status_after
+from sayso.engine.core.comparison import differences
 from sayso.engine.core.contents import Author, Origin, Passage, Preview, Requirement, Runner
 from sayso.engine.core.record import Record
 from sayso.engine.core.token import SECOND, Moment, Token
@@ -171,3 +172,16 @@ def test_a_card_and_its_events_cannot_be_altered_in_the_cache_that_shares_them()
     for value, name in ((found, "status"), (found.approvals[0], "by"), (found.proposal, "action")):
         with pytest.raises((AttributeError, ValueError), match=r"frozen|cannot assign"):
             setattr(value, name, "other")
+
+
+def test_an_ordinary_card_carries_no_warning_flag_and_a_set_flag_is_stored():
+    plain = card(APPROVED)
+    assert (plain.is_unverified, plain.preview.unforeseen) == (False, False)
+    flagged = plain.preview.model_copy(update={"stacks": True, "unforeseen": True})
+    stored = plain.proposal.model_copy(update={"preview": flagged}).data()["preview"]
+    assert (stored["stacks"], stored["unforeseen"]) == (True, True)
+
+
+def test_only_a_refresh_reports_changed_figures_as_news():
+    old, new = (card().preview.model_copy(update={"figures": {"files": count}}) for count in (1, 2))
+    assert [len([*differences(old, new, same_request=each)]) for each in (True, False)] == [1, 0]

@@ -213,3 +213,9 @@ def test_a_folder_and_a_file_named_like_secrets_can_be_worked_on_and_undone(worl
     card = world.do("trash", paths=[path])
     world.do("undo", card=card.id)
     assert path.read_text() == "contents"
+
+
+def test_an_action_with_no_lock_takes_only_its_plans_and_success_needs_no_hint(world, monkeypatch):
+    card, host, taken = world.approved("tally"), world.operator.bench.host, []
+    monkeypatch.setattr(host, "lock", lambda name, progress, lock=host.lock: taken.append(name) or lock(name, progress))
+    assert (world.run(card).cards[0].outcome.hint, taken) == ("", [plan_lock(card.plan)])

@@ -108,3 +108,14 @@ def test_a_shortened_list_says_how_much_it_leaves_out():
 def test_the_limits_on_size_are_those_of_the_manual():
     sizes = (limits.MAX_DOCUMENT_BYTES, limits.MAX_READ_BYTES, limits.MAX_BODY_BYTES, limits.MAX_EDITED_BYTES)
     assert [each / 2**20 for each in sizes] == [1, 1, 4, 16]
+
+
+def test_the_fields_of_an_event_that_is_not_json_are_not_shown():
+    with refused("log_tampered"):
+        Record(1, events.CardExpired.type, 1, 0, "", "c", 1, '{"card":', "").fields()
+
+
+def test_a_secret_in_an_event_that_is_never_acted_on_is_kept_nowhere(world):
+    world.review.reject(world.propose("tally").id, reason=SECRET)
+    rejection = world.records()[-1]
+    assert (rejection.event().reason, rejection.attachments()) == (MARKER, {})
