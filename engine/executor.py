@@ -157,11 +157,17 @@ class Executor:
         if check.refusal or journal.clock().uptime < check.good_until:
             return check
         try:
-            return self._check(card, self._bench.context())
+            check = self._check(card, self._bench.context())
+        except SaysoError as error:
+            return check._replace(refusal=Refusal(error.code, error.message, error.hint))
         except KeyboardInterrupt:
             hint = f"To try again: sayso refresh {card.id}"
             self._finish(card, *refused(Refusal("interrupted", "Stopped before acting.", hint)))
             raise
+        # The claim has shown that this is the token's boot.
+        if journal.clock().uptime >= card.proposal.token.expires_at_uptime:
+            return check._replace(refusal=decisions.why_not(card.but(status="expired")))
+        return check
 
     def _carry_out(self, card: Card, check: _Check) -> tuple[FinalStatus, Outcome]:
         bench, work, (context, before, refusal, _) = self._bench, card.proposal.work, check

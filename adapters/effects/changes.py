@@ -1,7 +1,9 @@
 """Applying a change set: snapshot first, then removals, then each new entry whole or not at all."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
+from operator import attrgetter
 
 from ...engine.core.contents import FinalStatus, Item, Outcome, refused
 from ...engine.core.errors import Refusal, file_changed
@@ -11,6 +13,7 @@ from ...engine.ports import Context
 from ..disk import MOST_SYNCED_SINGLY, sync_all
 from ..inspect.changes.change_set import ChangeSet, partial_name, removed_whole
 from ..inspect.changes.listing import kind_of, tally
+from ..inspect.changes.probe import check_edit
 from ..inspect.changes.view import View
 from ..inspect.files.steps import Landed, is_direct, landed_item, trashed_item
 from ..inspect.files.survey import survey
@@ -20,6 +23,9 @@ from ..shadow.saving import save_before
 from . import trash
 from .entries import create, opened_up
 from .relocate import rename_exclusively
+
+_Stamp = tuple[int, ...]
+_STAMP: Callable[[os.stat_result], _Stamp] = attrgetter("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
 
 
 def apply_changes(work: JsonObject, context: Context) -> tuple[FinalStatus, Outcome]:
@@ -44,6 +50,25 @@ def no_snapshot(error: OSError | Refusal) -> tuple[FinalStatus, Outcome]:
     return "refused", Outcome(code="no_snapshot", message=message, hint="Fix that, then refresh the card.")
 
 
+def _changed(path: str) -> Refusal:
+    return file_changed(f"{path} changed while the card was running.")
+
+
+def _stamp_of(path: str) -> _Stamp | None:
+    with suppress(OSError):
+        return _STAMP(os.lstat(path))
+    return None
+
+
+def _check_contents(folder: Edit, inside: dict[str, list[Edit]]) -> None:
+    edits, disk = [folder], View()
+    for edit in edits:
+        edits += inside.get(edit.path, ())
+    paths = {edit.path for edit in edits}
+    for edit in edits:
+        check_edit(edit, paths, disk)
+
+
 class _Applying:
     def __init__(self, changes: ChangeSet, context: Context) -> None:
         self._changes = changes
@@ -55,8 +80,11 @@ class _Applying:
 
     def apply(self) -> None:
         edits = self._changes.edits
+        inside: dict[str, list[Edit]] = {}
+        for edit in edits:
+            inside.setdefault(os.path.dirname(edit.path), []).append(edit)
         for edit in removed_whole(edits):
-            self._remove(edit)
+            self._remove(edit, inside)
         for landed in self._changes.from_trash:
             self._take_back(landed)
         for edit in edits:
@@ -94,12 +122,14 @@ class _Applying:
         """Once more, an instant before the path is touched."""
         self._current = path
         if not is_direct(path) or not same(View().node(path), expected):
-            raise file_changed(f"{path} changed while the card was running.")
+            raise _changed(path)
 
-    def _remove(self, edit: Edit) -> None:
+    def _remove(self, edit: Edit, inside: dict[str, list[Edit]]) -> None:
         assert self._changes.can
         self._context.progress(f"Moving to the Trash: {edit.path}")
         self._check(edit.path, edit.before)
+        if is_a(edit.before, "folder"):
+            _check_contents(edit, inside)
         found = survey(edit.path, self._context)
         with opened_up(os.path.dirname(edit.path), edit.path):
             location = trash.put(edit.path, self._changes.can, self._context)
@@ -130,12 +160,14 @@ class _Applying:
         if self._came_back(path):
             self._done.add(path)
             return
+        # Taken first, so that it covers the time spent hashing the old file and writing the new one.
+        stamp = _stamp_of(path)
         self._check(path, there)
         if there and there.kind == "folder":
             os.chmod(path, after.mode)
         else:
             with opened_up(folder := os.path.dirname(path)):
-                self._replace(path, partial_name(folder, self._changes.card), after, is_new=there is None)
+                self._replace(path, partial_name(folder, self._changes.card), after, stamp if there else None)
         self._done.add(path)
 
     def _came_back(self, path: str) -> bool:
@@ -143,11 +175,13 @@ class _Applying:
             (item := self._landed.get(place)) and item.detail["kind"] == "restore" for place in (path, *ancestors(path))
         )
 
-    def _replace(self, path: str, partial: str, after: Node, *, is_new: bool) -> None:
+    def _replace(self, path: str, partial: str, after: Node, old: _Stamp | None) -> None:
         try:
             sync = len(self._changes.edits) <= MOST_SYNCED_SINGLY
-            create(partial, after, self._shadow, like=None if is_new else path, sync=sync)
-            (rename_exclusively if is_new else os.replace)(partial, path)
+            create(partial, after, self._shadow, like=path if old else None, sync=sync)
+            if old and _stamp_of(path) != old:
+                raise _changed(path)
+            (os.replace if old else rename_exclusively)(partial, path)
         except BaseException as error:
             if not (isinstance(error, FileExistsError) and error.filename == partial):
                 with suppress(OSError):

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 
 from ...engine.core.contents import FinalStatus, Item, Outcome, Passage, refused
-from ...engine.core.errors import Refusal
+from ...engine.core.errors import Refusal, refusing_os_errors
 from ...engine.core.values import JsonObject
 from ...engine.core.wording import counted
 from ...engine.ports import Context
@@ -14,7 +14,7 @@ from ..inspect.changes.hazards import hazards
 from ..inspect.changes.listing import changes_of, tally
 from ..inspect.changes.preview import diffs_of
 from ..inspect.changes.view import View
-from ..inspect.commands.unrehearsed import Run, observed_edits, observed_item
+from ..inspect.commands.unrehearsed import Run, check_ground, observed_edits, observed_item
 from ..inspect.files.steps import trashed_item
 from ..inspect.files.survey import survey
 from ..sandbox import walls
@@ -83,6 +83,9 @@ def _run(work: Run, context: Context, settings: Settings) -> Ran:
     with scratch_folder(settings, work.root) as scratch:
         mounts = walls.direct(work.root, scout(work.root, context), scratch) if work.confined else None
         job = Job(work.command, work.cwd, work.root, scratch, mounts, work.network, credentials, writes_for_real=True)
+        # The snapshot and the walk took time.
+        with refusing_os_errors():
+            check_ground(work, context)
         return run(job, context, settings)
 
 

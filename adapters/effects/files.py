@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import takewhile
 
 from ...engine.core.contents import FinalStatus, Item, Outcome
-from ...engine.core.errors import Refusal
+from ...engine.core.errors import Refusal, file_changed
 from ...engine.core.policy import ancestors
 from ...engine.core.values import JsonObject
 from ...engine.core.wording import counted, size, some
@@ -14,7 +14,7 @@ from ...engine.ports import Context
 from ..disk import sync_folder
 from ..inspect.files.probe import check_places
 from ..inspect.files.steps import Step, done, is_direct, steps_of, total_size
-from ..inspect.files.survey import identity_of, survey
+from ..inspect.files.survey import survey
 from . import trash
 from .relocate import OriginalRemains, relocate
 
@@ -22,17 +22,19 @@ from .relocate import OriginalRemains, relocate
 def relocate_all(work: JsonObject, context: Context) -> tuple[FinalStatus, Outcome]:
     steps = steps_of(work)
     items: list[Item] = []
+    warnings: list[str] = []
     for number, step in enumerate(steps, start=1):
         context.progress(f"Moving {number:,} of {len(steps):,}: {step.path}")
-        items.append(_carry_out(step, context))
+        items.append(_carry_out(step, context, warnings))
     _remove_if_empty(folder for step in steps for folder in step.tidy)
-    return _summarise(steps, items)
+    status, outcome = _summarise(steps, items)
+    return status, outcome.model_copy(update={"warnings": tuple(warnings)}) if warnings else outcome
 
 
-def _carry_out(step: Step, context: Context) -> Item:
+def _carry_out(step: Step, context: Context, warnings: list[str]) -> Item:
     made: list[str] = []
     try:
-        check_places(step)
+        _check_again(step, context)
         location = _relocate(step, made, context)
     except OriginalRemains as error:
         return Item(path=step.path, status="unknown", message=str(error.strerror))
@@ -42,9 +44,22 @@ def _carry_out(step: Step, context: Context) -> Item:
         return Item(path=step.path, status="failed", message=cause)
     for path in (location, step.source):
         sync_folder(os.path.dirname(path))
-    # A copy may have had its times rounded by the other file system.
-    mark = step.mark if identity_of(location) == step.identity else survey(location, context).mark
+    mark = step.mark
+    # The move has happened, and must be recorded even if what landed cannot be measured.
+    with suppress(OSError, Refusal):
+        landed = survey(location, context)
+        # A copy may differ only by having had its times rounded by the other file system.
+        if (mark := landed.mark) != step.mark and landed.identity == step.identity:
+            warnings.append(f"{step.path} changed while it was being moved. The change is at {location} too.")
     return done(step, location, mark, tuple(reversed(made)))
+
+
+def _check_again(step: Step, context: Context) -> None:
+    """Checking and moving the other paths took time."""
+    check_places(step)
+    # Not the fingerprint, which changes when an earlier step moves another hard link.
+    if survey(step.source, context).mark != step.mark:
+        raise file_changed(f"{step.source} changed while the card was running.")
 
 
 def _relocate(step: Step, made: list[str], context: Context) -> str:

@@ -86,6 +86,22 @@ def test_the_figures_before_are_those_of_the_last_check(world, monkeypatch):
     assert world.run(card).cards[0].outcome.before == {"lines": 1}
 
 
+def test_a_card_that_expires_during_the_second_check_does_not_act(world, monkeypatch):
+    def slow_down():
+        monkeypatch.setattr(witness._Probe, "revalidate", lambda *given: world.clock.wait(300) or {})
+
+    card = world.approved("tally")
+    while_claiming(world, monkeypatch, slow_down)
+    assert (world.run(card).error.code, witness.lines(), world.audit()) == ("expired", [], [])
+
+
+def test_a_store_error_in_the_second_check_leaves_a_card_that_is_known_not_to_have_acted(world, monkeypatch):
+    card = world.approved("tally")
+    while_claiming(world, monkeypatch, lambda: None)
+    monkeypatch.setattr(type(world.operator.bench), "context", raising(Failure("store_unreachable", "No.", "Wait.")))
+    assert (world.run(card).cards[0].status, witness.lines()) == ("refused", [])
+
+
 def test_ctrl_c_in_the_second_check_leaves_a_card_that_is_known_not_to_have_acted(world, monkeypatch):
     card = world.approved("tally")
     while_claiming(

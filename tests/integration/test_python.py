@@ -203,3 +203,16 @@ def test_sets_are_stored_in_order_and_rules_match_a_risk_however_it_is_spelled(s
     cli("policy", "require", "--risk", "high-value", "--reviewers", 2)
     card = sayso.approve(sayso.propose("tag", labels=set("zyxwvuts")).id)
     assert (card.args["labels"], card.status) == (sorted("zyxwvuts"), "pending")
+
+
+@pytest.mark.parametrize("changes_during", [1, 2], ids=["the card's preview", "the run's preview"])
+def test_a_target_that_changes_while_it_is_previewed_is_refused(sayso, changes_during):
+    previews, acted = [], []
+
+    @sayso.action(fingerprint=lambda: len(previews) >= changes_during, preview=lambda: previews.append(1))
+    def act():
+        acted.append(1)
+
+    with refused("target_changed"):
+        do(sayso, sayso.propose("act"))
+    assert not acted

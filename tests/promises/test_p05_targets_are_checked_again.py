@@ -2,9 +2,11 @@ import os
 
 import pytest
 
+from sayso.adapters.effects import changes, trash
 from sayso.adapters.wiring import built_in_effects
 from support.cli import SAYSO
 from support.processes import in_namespaces, until
+from support.sandbox import rehearses
 from support.world import tree
 
 
@@ -158,3 +160,48 @@ def test_file_cards_exclude_each_other_from_revalidation_to_outcome(world):
     world.do("trash", paths=[world.file()])
     try_to_enter("afterwards")
     assert attempts == [False, True]
+
+
+@pytest.mark.parametrize("target", ["sub", "sub/a.txt"])
+@pytest.mark.parametrize(("action", "args"), [("trash", {}), ("move", {"to": "moved"})])
+def test_a_write_while_earlier_paths_are_handled_keeps_that_path_in_place(world, target, action, args):
+    path = world.file("sub/a.txt")
+    world.open(progress=lambda message: message.startswith("Moving 2") and path.write_text("new work"))
+    outcome = world.run(world.approved(action, paths=[world.file("first"), target], **args)).cards[0].outcome
+    assert ([item.status for item in outcome.items], path.read_text()) == (["done", "failed"], "new work")
+
+
+def test_a_write_in_the_instant_of_the_move_is_reported_and_can_be_undone(world, monkeypatch):
+    path, put = world.file(), trash.put
+    monkeypatch.setattr(trash, "put", lambda *given: path.write_text("new work!") and put(*given))
+    card = world.do("trash", paths=[path])
+    assert f"{path} changed while it was being moved" in card.outcome.warnings[0]
+    world.do("undo", card=card.id)
+    assert path.read_text() == "new work!"
+
+
+def test_a_write_while_the_replacement_is_made_is_not_overwritten(world, monkeypatch):
+    card, create = world.approved("write_file", path=(path := world.file()), content="the card's"), changes.create
+    monkeypatch.setattr(
+        changes, "create", lambda *given, **options: path.write_text("new work!") and create(*given, **options)
+    )
+    assert world.run(card).cards[0].status == "failed"
+    assert (path.read_text(), os.listdir(world.folder)) == ("new work!", ["a.txt"])
+
+
+@rehearses
+@pytest.mark.parametrize("name", ["sub/deep/a.txt", "sub/deep/new.txt"])
+def test_a_folder_that_changes_after_the_check_is_not_removed(world, name):
+    world.file("sub/deep/a.txt")
+    world.open(progress=lambda message: message.startswith("Moving to the Trash") and world.file(name, "new work"))
+    assert world.run(world.approved("command", command="rm -r sub")).cards[0].status == "failed"
+    assert (world.folder / name).read_text() == "new work"
+
+
+def test_a_command_does_not_start_if_what_it_builds_on_changes_during_its_snapshot(world, monkeypatch):
+    monkeypatch.setenv("SAYSO_SANDBOX", "off")
+    world.open(progress=lambda message: message.startswith("Taking a snapshot") and world.file(text="another's"))
+    base = world.approved("write_file", path=world.folder / "a.txt", content="the card's")
+    world.approved("command", command="cp a.txt b.txt", plan=base.plan)
+    assert [card.outcome.code for card in world.run(base.plan).cards] == ["done", "file_changed"]
+    assert os.listdir(world.folder) == ["a.txt"]

@@ -32,7 +32,7 @@ class ChangeProbe:
             if number % 500 == 499:
                 context.progress(f"Checking {number + 1:,} of {len(paths):,} paths")
             context.policy.check_change(edit.path)
-            _check(edit, paths, disk)
+            check_edit(edit, paths, disk)
         check_results(changes.expects, context, paths)
         if changes.can and not changes.can.is_usable():
             raise no_trash(changes.edits[0].path)
@@ -49,7 +49,7 @@ class ChangeProbe:
         return [_observe(edit, disk.node(edit.path)) for edit in ChangeSet.model_validate(work).edits]
 
 
-def _check(edit: Edit, paths: set[str], disk: View) -> None:
+def check_edit(edit: Edit, paths: set[str], disk: View) -> None:
     if not same(disk.node(edit.path), edit.before):
         raise file_changed(f"{edit.path} has changed since the card was prepared.")
     parent = os.path.dirname(edit.path)

@@ -103,6 +103,14 @@ def _warnings(work: Run, verdict: Verdict, context: Context) -> Iterator[str]:
         yield f"{seen}: {some(hidden, most=5)}"
 
 
+def check_ground(run: Run, context: Context) -> None:
+    """Its folders, and the results that it builds on."""
+    for folder in (run.root, run.cwd):
+        if not View().is_folder(folder) or run.identities.get(folder) not in (None, identity_of(folder)):
+            raise file_changed(f"The folder {folder} is no longer the one on the card.")
+    check_results(run.expects, context)
+
+
 @dataclass(frozen=True)
 class RunProbe:
     settings: Callable[[], Settings]
@@ -118,10 +126,7 @@ class RunProbe:
             raise Refusal("no_sandbox", f"The card says that it runs in a sandbox, but {support.detail}.", "")
         if withdrawn := sorted({*run.credentials} - {*settings.command_credentials}):
             raise Refusal("denied", f"Your settings no longer pass on {some(withdrawn)}.", "")
-        for folder in (run.root, run.cwd):
-            if not View().is_folder(folder) or run.identities.get(folder) not in (None, identity_of(folder)):
-                raise file_changed(f"The folder {folder} is no longer the one on the card.")
-        check_results(run.expects, context)
+        check_ground(run, context)
         if not run.can.is_usable():
             raise no_trash(run.root)
         return self.measure(work, context)

@@ -39,8 +39,9 @@ def prepare_call(definition: ActionFunction, args: FunctionArguments, context: C
     check_text("arguments", lossless.canonical(given), MAX_CONTENT_CHARACTERS)
     with refusing_on_error(f"Preparing {definition.name}"):
         title, confirm = (text and text.format(**args.values()) for text in (definition.title, definition.confirm))
-        impact, figures = _previewed(definition, args)
+        # In this order, a change during the preview refuses the card, whose figures would be out of date.
         fingerprint = _fingerprint(definition, args)
+        impact, figures = _previewed(definition, args)
     preview = Preview(
         title=title or definition.name,
         target=definition.name if is_long else _as_call(definition.name, given),
@@ -122,6 +123,11 @@ def _require_not_undone(card: str, context: Context) -> None:
         raise Refusal("nothing_to_undo", f"Card {undo} has taken back card {card} already.", f"See: sayso show {undo}")
 
 
+def _require_unchanged(definition: ActionFunction, args: FunctionArguments, work: JsonObject) -> None:
+    if "undoes" not in work and _fingerprint(definition, args) != work.get("fingerprint"):
+        raise Refusal("target_changed", "Its target has changed since the card was prepared.", "")
+
+
 @dataclass(frozen=True)
 class FunctionProbe:
     functions: Functions
@@ -131,9 +137,13 @@ class FunctionProbe:
         if "undoes" in work:
             _require_not_undone(str(work["undoes"]), context)
         with refusing_on_error(f"Checking {definition.name}"):
-            if "undoes" not in work and _fingerprint(definition, args) != work.get("fingerprint"):
-                raise Refusal("target_changed", "Its target has changed since the card was prepared.", "")
-            return _previewed(definition, args)[1]
+            _require_unchanged(definition, args, work)
+            if definition.preview is None:
+                return {}
+            figures = _previewed(definition, args)[1]
+            # The first check spares the preview a changed target. This one covers the time that it took.
+            _require_unchanged(definition, args, work)
+            return figures
 
     def measure(self, work: JsonObject, context: Context) -> Figures:
         if getattr(self.functions.get(str(work["function"])), "preview", None) is None:
