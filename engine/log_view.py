@@ -188,6 +188,8 @@ class LogView:
             return prefix
         usable = prefix.isascii() and prefix.isalnum()
         found = [match for kind in kinds for match in self.projections.ids(kind, prefix, 6)] if usable else []
+        if not found and kinds == (CardRow,) and usable and self.projections.get(PlanRow, prefix):
+            raise BadInput("unknown_id", f"{prefix} is a plan, not a card.", f"To see its cards: sayso show {prefix}")
         if not found:
             raise BadInput(
                 "unknown_id",

@@ -54,7 +54,9 @@ def run(arguments: Sequence[str]) -> int:
         return 130
     except typer.TyperException as caught:
         command = getattr(getattr(caught, "ctx", None), "command_path", "sayso")
-        error = BadInput("bad_usage", caught.format_message(), f"See: {command} --help")
+        message = caught.format_message().replace("Value error, ", "")
+        advice = "Put a value that has spaces in quotes. " if "unexpected extra argument" in message else ""
+        error = BadInput("bad_usage", message, f"{advice}See: {command} --help")
     except BrokenPipeError:
         return 1
     except OSError as caught:

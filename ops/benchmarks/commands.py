@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import stat
 import subprocess
 import time
 from collections.abc import Iterator
@@ -57,6 +58,18 @@ class Tree:
         shadow, context = Shadow(self.settings.snapshots), self.operator.bench.context()
         ref = ("before", f"bench{next(_SERIAL)}")
         return timed(lambda: snapshot(shadow, ref, self.folder, context, self.settings.snapshot_max_bytes, whole=True))
+
+    def bare_walk(self) -> float:
+        """The least that Python needs to see whether anything has changed."""
+
+        def walk(folder: str) -> None:
+            descriptor = os.open(folder, os.O_RDONLY)
+            modes = {name: os.lstat(name, dir_fd=descriptor).st_mode for name in os.listdir(descriptor)}
+            os.close(descriptor)
+            for name in filter(lambda name: stat.S_ISDIR(modes[name]), modes):
+                walk(f"{folder}/{name}")
+
+        return timed(lambda: walk(self.folder))
 
     def _propose(self, command: str) -> object:
         return self.operator.proposals.propose([Request("command", {"command": command, "cwd": self.folder})])[0]
@@ -118,11 +131,12 @@ def run() -> None:
         tree, large = Tree(operator, root / "home/tree", FILES), Tree(operator, root / "home/large", 10 * FILES)
         tree.git("init", "-q")
         trials = {"git": tree.git_snapshot, "apply": tree.apply, "run": tree.whole_run, "large": large.apply}
-        found = medians(trials | {"whole": tree.whole_snapshot}, _ROUNDS)
+        found = medians(trials | {"whole": tree.whole_snapshot, "lstat": tree.bare_walk}, _ROUNDS)
         report("Snapshot and apply 10 files, beside git", found["apply"], found["git"], "at most 0.5")
         report("  with the claim, the checks and the events", found["run"], found["git"])
         report("  on a tree ten times the size, beside the small one", found["large"], found["apply"], "about 1")
         report("Incremental whole-folder snapshot, beside git", found["whole"], found["git"], "at most 1.5")
+        report("  a bare loop of lstat, beside that snapshot", found["lstat"], found["whole"])
         trials = {"bare": _bare_bubblewrap, "rehearsal": tree.rehearsal, "walk": tree.walk, "look": tree.whole_look}
         found = medians(trials, 3 * _ROUNDS)
         report("Rehearsal without the walk, beside bwrap true", found["rehearsal"], found["bare"], "at most 3")

@@ -21,12 +21,12 @@ def _write(home: str, ready: Barrier, results: "multiprocessing.Queue[int]") -> 
     os.environ["SAYSO_HOST_NAME"] = os.path.basename(home)
     with Sayso.open(home) as sayso:
         sayso.action(nothing)
-        cycles, end = -1, float("inf")
+        cycle(sayso)
+        ready.wait()
+        cycles, end = 0, time.monotonic() + _SECONDS
         while time.monotonic() < end:
             cycle(sayso, cycles)
-            if (cycles := cycles + 1) == 0:
-                ready.wait()
-                end = time.monotonic() + _SECONDS
+            cycles += time.monotonic() < end
     results.put(cycles)
 
 

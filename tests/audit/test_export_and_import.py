@@ -133,3 +133,12 @@ def test_reports_have_a_row_for_every_event_whatever_the_projections_say(world, 
     page = cli("audit", "export", "--format", "html").out
     assert page.count("<tr><td>") == len(rows)
     assert "a lie" not in page
+
+
+@pytest.mark.parametrize(
+    ("options", "form"),
+    [(["a.CSV"], "csv"), (["a.html"], "html"), (["a.txt"], "jsonl"), (["a.csv", "--format", "jsonl"], "jsonl")],
+)
+def test_the_ending_of_the_file_chooses_the_format_unless_one_is_named(world, cli, options, form):
+    assert cli.json("audit", "export", "--output", *options)["format"] == form
+    assert (world.folder / options[0]).read_text().startswith("{") == (form == "jsonl")

@@ -175,3 +175,23 @@ def test_a_yaml_null_is_no_value(world, cli):
     )
     made = cli.json("plan", "--file", world.file("plan.yaml", f"cards:\n{cards}"))["cards"]
     assert (len({card["id"] for card in made}), made[0]["reason"]) == (2, "")
+
+
+@pytest.mark.parametrize("command", ["approve", "reject", "undo"])
+def test_a_plan_given_for_a_card_is_called_a_plan(world, cli, command):
+    card = world.propose("trash", paths=[world.file()])
+    error = cli.error(command, card.plan, status=2)
+    assert error["message"] == f"{card.plan} is a plan, not a card."
+    assert card.id in cli(*error["hint"].split("sayso ")[1].split()).out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [(["command", "make", "clean"], "in quotes"), (["my_plan.yaml"], "sayso plan --file my_plan.yaml")],
+)
+def test_a_usual_slip_in_proposing_is_told_its_fix(world, cli, arguments, advice):
+    assert advice in cli.error("plan", *arguments, status=2)["hint"]
+
+
+def test_a_wrong_choice_lists_the_right_ones_plainly(world, cli):
+    assert "'--format': 'xml' is not one of 'jsonl'" in cli("audit", "export", "--format", "xml", status=2).err

@@ -30,6 +30,8 @@ from ..common import JsonFlag, connected
 from ..output import finish, say, spinner, table
 from .setup import show_allowed
 
+_FORM_BY_ENDING: dict[str, Form] = {".csv": "csv", ".html": "html", ".htm": "html"}
+
 app = typer.Typer(help="Verify, replay, export and repair the log.")
 
 ExportFile = Annotated[
@@ -121,7 +123,10 @@ def replay(
 
 @app.command()
 def export(
-    form: Annotated[Form, typer.Option("--format", help="Only JSONL can be verified and imported.")] = "jsonl",
+    form: Annotated[
+        Form | None,
+        typer.Option("--format", help="Default: by FILE's ending, or JSONL, which alone can be verified and imported."),
+    ] = None,
     output: Annotated[
         str | None, typer.Option("--output", "-o", metavar="FILE", help="A new file. Without one, standard output.")
     ] = None,
@@ -131,8 +136,9 @@ def export(
     as_json: JsonFlag = False,
 ) -> None:
     """Write out the log, once it has verified."""
+    form = form or _FORM_BY_ENDING.get(os.path.splitext(output or "")[1].lower(), "jsonl")
     if attachments and form != "jsonl":
-        raise BadInput("bad_usage", "Only JSONL can carry attachments.", "Drop --attachments or --format.")
+        raise BadInput("bad_usage", "Only JSONL can carry attachments.", "Drop --attachments, or export to FILE.jsonl.")
     if as_json and output is None:
         raise BadInput("bad_usage", "With --json, standard output is taken.", "Add: --output FILE")
     with _stored_log() as log, exported(log, form, spinner, attachments=attachments) as (result, lines):

@@ -1,6 +1,7 @@
 """`read` and `plan`, with one subcommand for each line of the catalogue."""
 
 import inspect
+import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -42,6 +43,9 @@ class _ToolGroup(TyperGroup):
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         name = cmd_name.replace("-", "_")
         tool = self._tools(custom=False).get(name) or self._tools(custom=True).get(name)
+        if tool is None and self.name == "plan" and cmd_name.lower().endswith((".json", ".yaml", ".yml")):
+            hint = f"For a plan file: sayso plan --file {shlex.quote(cmd_name)}"
+            raise BadInput("bad_usage", f"There is no action {cmd_name!r}.", hint)
         return tool and _command(tool)
 
 
