@@ -205,3 +205,9 @@ def test_a_command_does_not_start_if_what_it_builds_on_changes_during_its_snapsh
     world.approved("command", command="cp a.txt b.txt", plan=base.plan)
     assert [card.outcome.code for card in world.run(base.plan).cards] == ["done", "file_changed"]
     assert os.listdir(world.folder) == ["a.txt"]
+
+
+def test_a_write_just_after_the_old_file_is_compared_is_not_overwritten(world, monkeypatch):
+    card, same = world.approved("write_file", path=(path := world.file()), content="the card's"), changes.same
+    monkeypatch.setattr(changes, "same", lambda *nodes: path.write_text("new work!") and same(*nodes))
+    assert (world.run(card).cards[0].status, path.read_text()) == ("failed", "new work!")
