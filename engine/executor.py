@@ -164,7 +164,7 @@ class Executor:
             hint = f"To try again: sayso refresh {card.id}"
             self._finish(card, *refused(Refusal("interrupted", "Stopped before acting.", hint)))
             raise
-        # The claim has shown that this is the token's boot.
+        # By uptime alone: a shared store's wall clock would need the store. The claim has shown the boot is the same.
         if journal.clock().uptime >= card.proposal.token.expires_at_uptime:
             return check._replace(refusal=decisions.why_not(card.but(status="expired")))
         return check

@@ -6,12 +6,12 @@ from contextlib import suppress
 from operator import attrgetter
 
 from ...engine.core.contents import FinalStatus, Item, Outcome, refused
-from ...engine.core.errors import Refusal, file_changed
+from ...engine.core.errors import Refusal, changed_while_running
 from ...engine.core.policy import ancestors
 from ...engine.core.values import JsonObject
 from ...engine.ports import Context
 from ..disk import MOST_SYNCED_SINGLY, sync_all
-from ..inspect.changes.change_set import ChangeSet, partial_name, removed_whole
+from ..inspect.changes.change_set import ChangeSet, by_folder, partial_name, removed_whole, with_contents
 from ..inspect.changes.listing import kind_of, tally
 from ..inspect.changes.probe import check_edit
 from ..inspect.changes.view import View
@@ -50,10 +50,6 @@ def no_snapshot(error: OSError | Refusal) -> tuple[FinalStatus, Outcome]:
     return "refused", Outcome(code="no_snapshot", message=message, hint="Fix that, then refresh the card.")
 
 
-def _changed(path: str) -> Refusal:
-    return file_changed(f"{path} changed while the card was running.")
-
-
 def _stamp_of(path: str) -> _Stamp | None:
     with suppress(OSError):
         return _STAMP(os.lstat(path))
@@ -61,9 +57,7 @@ def _stamp_of(path: str) -> _Stamp | None:
 
 
 def _check_contents(folder: Edit, inside: dict[str, list[Edit]]) -> None:
-    edits, disk = [folder], View()
-    for edit in edits:
-        edits += inside.get(edit.path, ())
+    edits, disk = with_contents(folder, inside), View()
     paths = {edit.path for edit in edits}
     for edit in edits:
         check_edit(edit, paths, disk)
@@ -80,9 +74,7 @@ class _Applying:
 
     def apply(self) -> None:
         edits = self._changes.edits
-        inside: dict[str, list[Edit]] = {}
-        for edit in edits:
-            inside.setdefault(os.path.dirname(edit.path), []).append(edit)
+        inside = by_folder(edits)
         for edit in removed_whole(edits):
             self._remove(edit, inside)
         for landed in self._changes.from_trash:
@@ -122,7 +114,7 @@ class _Applying:
         """Once more, an instant before the path is touched."""
         self._current = path
         if not is_direct(path) or not same(View().node(path), expected):
-            raise _changed(path)
+            raise changed_while_running(path)
 
     def _remove(self, edit: Edit, inside: dict[str, list[Edit]]) -> None:
         assert self._changes.can
@@ -180,7 +172,7 @@ class _Applying:
             sync = len(self._changes.edits) <= MOST_SYNCED_SINGLY
             create(partial, after, self._shadow, like=path if old else None, sync=sync)
             if old and _stamp_of(path) != old:
-                raise _changed(path)
+                raise changed_while_running(path)
             (os.replace if old else rename_exclusively)(partial, path)
         except BaseException as error:
             if not (isinstance(error, FileExistsError) and error.filename == partial):

@@ -9,7 +9,7 @@ from ...engine.core.errors import Refusal, refusing_os_errors
 from ...engine.core.values import JsonObject
 from ...engine.core.wording import counted
 from ...engine.ports import Context
-from ..inspect.changes.change_set import removed_whole
+from ..inspect.changes.change_set import by_folder, removed_whole, with_contents
 from ..inspect.changes.hazards import hazards
 from ..inspect.changes.listing import changes_of, tally
 from ..inspect.changes.preview import diffs_of
@@ -91,10 +91,7 @@ def _run(work: Run, context: Context, settings: Settings) -> Ran:
 
 def _copy_to_trash(edits: Sequence[Edit], work: Run, shadow: Shadow, context: Context) -> Iterator[Item]:
     """The command removed these for good, so they are made again from the snapshot."""
-    inside: dict[str, list[Edit]] = {}
-    for edit in edits:
-        if edit.before and edit.before.kind not in ("socket", "device"):
-            inside.setdefault(os.path.dirname(edit.path), []).append(edit)
+    inside = by_folder(edit for edit in edits if edit.before and edit.before.kind not in ("socket", "device"))
     for top in removed_whole([edit for group in inside.values() for edit in group]):
         context.progress(f"Putting in the Trash: {top.path}")
         try:
@@ -107,12 +104,11 @@ def _rebuild_in_trash(top: Edit, inside: dict[str, list[Edit]], work: Run, shado
     os.makedirs(work.can.folder, mode=0o700, exist_ok=True)
     staging = tempfile.mkdtemp(prefix=".sayso-partial-", dir=work.can.folder)
     try:
-        copy, pending = os.path.join(staging, "item"), [top]
-        for path, before, _ in pending:
+        copy = os.path.join(staging, "item")
+        for path, before, _ in with_contents(top, inside):
             assert before
             with opened_up(os.path.dirname(place := copy + path[len(top.path) :])):
                 create(place, before, shadow)
-            pending += inside.get(path, ())
         with opened_up(copy):
             location = trash.put_copy(copy, top.path, work.can, context)
     finally:

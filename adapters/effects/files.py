@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import takewhile
 
 from ...engine.core.contents import FinalStatus, Item, Outcome
-from ...engine.core.errors import Refusal, file_changed
+from ...engine.core.errors import Refusal, changed_while_running
 from ...engine.core.policy import ancestors
 from ...engine.core.values import JsonObject
 from ...engine.core.wording import counted, size, some
@@ -59,7 +59,7 @@ def _check_again(step: Step, context: Context) -> None:
     check_places(step)
     # Not the fingerprint, which changes when an earlier step moves another hard link.
     if survey(step.source, context).mark != step.mark:
-        raise file_changed(f"{step.source} changed while the card was running.")
+        raise changed_while_running(step.source)
 
 
 def _relocate(step: Step, made: list[str], context: Context) -> str:

@@ -54,6 +54,10 @@ def file_changed(finding: str) -> Refusal:
     return Refusal("file_changed", f"File changed. {finding}", "")
 
 
+def changed_while_running(path: str) -> Refusal:
+    return file_changed(f"{path} changed while the card was running.")
+
+
 def from_newer_release(finding: str) -> Failure:
     return Failure(
         "newer_store",

@@ -29,6 +29,21 @@ def removed_whole(edits: Sequence[Edit]) -> list[Edit]:
     return [edit for edit in edits if edit.removes and os.path.dirname(edit.path) not in removed]
 
 
+def by_folder(edits: Iterable[Edit]) -> dict[str, list[Edit]]:
+    inside: dict[str, list[Edit]] = {}
+    for edit in edits:
+        inside.setdefault(os.path.dirname(edit.path), []).append(edit)
+    return inside
+
+
+def with_contents(top: Edit, inside: dict[str, list[Edit]]) -> list[Edit]:
+    """Each folder comes before what it holds."""
+    edits = [top]
+    for edit in edits:
+        edits += inside.get(edit.path, ())
+    return edits
+
+
 def bytes_of(nodes: Iterable[Node | None]) -> int:
     return sum(node.size for node in nodes if node)
 
