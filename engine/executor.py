@@ -148,7 +148,7 @@ class Executor:
         return _Check(context, before, good_until=self._bench.journal.clock().uptime + _FRESH)
 
     def _confirm(self, card: Card, check: _Check) -> _Check:
-        """The last word before the effect. Nothing that follows it waits for the store."""
+        """The last word before the effect, unless that asks again."""
         journal = self._bench.journal
         # Whoever can write to a shared store can take a claim out of it.
         if journal.trust and not journal.trust.spend(card.id, card.proposal.token):
@@ -164,15 +164,27 @@ class Executor:
             hint = f"To try again: sayso refresh {card.id}"
             self._finish(card, *refused(Refusal("interrupted", "Stopped before acting.", hint)))
             raise
+        return check._replace(refusal=self._too_late(card) or check.refusal)
+
+    def _confirm_again(self, card: Card, checked: Context) -> None:
+        try:
+            context = self._bench.context()
+        except SaysoError as error:
+            raise Refusal(error.code, error.message, error.hint) from error
+        refusal = None if context.policy.allowed == checked.policy.allowed else self._check(card, context).refusal
+        if refusal := self._too_late(card) or refusal:
+            raise refusal
+
+    def _too_late(self, card: Card) -> Refusal | None:
         # By uptime alone: a shared store's wall clock would need the store. The claim has shown the boot is the same.
-        if journal.clock().uptime >= card.proposal.token.expires_at_uptime:
-            return check._replace(refusal=decisions.why_not(card.but(status="expired")))
-        return check
+        has_expired = self._bench.journal.clock().uptime >= card.proposal.token.expires_at_uptime
+        return decisions.why_not(card.but(status="expired")) if has_expired else None
 
     def _carry_out(self, card: Card, check: _Check) -> tuple[FinalStatus, Outcome]:
         bench, work, (context, before, refusal, _) = self._bench, card.proposal.work, check
         if refusal:
             return self._finish(card, *refused(refusal))
+        context = context._replace(confirm=partial(self._confirm_again, card, context))
         try:
             status, outcome = self._effects[card.proposal.action](work, context)
         except BaseException as error:

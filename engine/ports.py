@@ -146,6 +146,8 @@ class Context(NamedTuple):
     undo_of: Callable[[str], str | None]  # the card, if any, that has acted to take this one back
     card: str = ""  # the id of the card being prepared
     earlier: Sequence["Layer"] = ()  # the plan's unapplied changes, in order
+    # For an effect to call after slow preparation. It refuses if the card has expired or lost its folder meanwhile.
+    confirm: Callable[[], None] = lambda: None
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from ...engine.ports import Context
 from ..disk import MOST_SYNCED_SINGLY, sync_all
 from ..inspect.changes.change_set import ChangeSet, by_folder, partial_name, removed_whole, with_contents
 from ..inspect.changes.listing import kind_of, tally
-from ..inspect.changes.probe import check_edit
+from ..inspect.changes.probe import check_edit, check_results
 from ..inspect.changes.view import View
 from ..inspect.files.steps import Landed, is_direct, landed_item, trashed_item
 from ..inspect.files.survey import survey
@@ -22,7 +22,7 @@ from ..shadow.objects import Shadow
 from ..shadow.saving import save_before
 from . import trash
 from .entries import create, opened_up
-from .relocate import rename_exclusively
+from .relocate import mark_after_moving, rename_exclusively
 
 _Stamp = tuple[int, ...]
 _STAMP: Callable[[os.stat_result], _Stamp] = attrgetter("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
@@ -32,6 +32,8 @@ def apply_changes(work: JsonObject, context: Context) -> tuple[FinalStatus, Outc
     changes = ChangeSet.model_validate(work)
     try:
         save_before(Shadow(changes.shadow), changes.card, changes.edits)
+        check_results(changes.expects, context, (edit.path for edit in changes.edits))
+        context.confirm()
     except (OSError, Refusal) as error:
         return no_snapshot(error)
     applying = _Applying(changes, context)
@@ -39,7 +41,8 @@ def apply_changes(work: JsonObject, context: Context) -> tuple[FinalStatus, Outc
         applying.apply()
     except (OSError, Refusal) as error:
         return applying.failed(error)
-    return "done", Outcome(code="done", message=f"Applied: {tally(changes.edits)}.", items=applying.items())
+    message = f"Applied: {tally(changes.edits)}."
+    return "done", Outcome(code="done", message=message, items=applying.items(), warnings=tuple(applying.warnings))
 
 
 def no_snapshot(error: OSError | Refusal) -> tuple[FinalStatus, Outcome]:
@@ -65,6 +68,7 @@ def _check_contents(folder: Edit, inside: dict[str, list[Edit]]) -> None:
 
 class _Applying:
     def __init__(self, changes: ChangeSet, context: Context) -> None:
+        self.warnings: list[str] = []
         self._changes = changes
         self._context = context
         self._shadow = Shadow(changes.shadow)
@@ -108,6 +112,7 @@ class _Applying:
             message=f"Stopped at {self._current}: {cause}",
             hint=f"To take back what was done: sayso undo {self._changes.card}" if has_acted else "Propose it again.",
             items=items,
+            warnings=tuple(self.warnings),
         )
 
     def _check(self, path: str, expected: Node | None) -> None:
@@ -119,13 +124,22 @@ class _Applying:
     def _remove(self, edit: Edit, inside: dict[str, list[Edit]]) -> None:
         assert self._changes.can
         self._context.progress(f"Moving to the Trash: {edit.path}")
+        # Taken first, so that it covers the time spent hashing.
+        fingerprint = self._fingerprint_of(edit.path)
         self._check(edit.path, edit.before)
         if is_a(edit.before, "folder"):
             _check_contents(edit, inside)
-        found = survey(edit.path, self._context)
+        if (found := survey(edit.path, self._context)).fingerprint != fingerprint:
+            raise changed_while_running(edit.path)
         with opened_up(os.path.dirname(edit.path), edit.path):
             location = trash.put(edit.path, self._changes.can, self._context)
+        found.mark = mark_after_moving(edit.path, found, location, self._context, self.warnings)
         self._landed[edit.path] = trashed_item(edit.path, location, self._changes.can, found)
+
+    def _fingerprint_of(self, path: str) -> str | None:
+        with suppress(OSError, Refusal):
+            return survey(path, self._context).fingerprint if is_direct(path) else None
+        return None
 
     def _take_back(self, landed: Landed) -> None:
         """The very item, with its owner and hard links, if it is intact. If not, the snapshot's copy is written."""

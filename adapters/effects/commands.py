@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from ...engine.core.contents import FinalStatus, Item, Outcome, Passage, refused
 from ...engine.core.errors import Refusal, refusing_os_errors
 from ...engine.core.values import JsonObject
-from ...engine.core.wording import counted
+from ...engine.core.wording import counted, some
 from ...engine.ports import Context
 from ..inspect.changes.change_set import by_folder, removed_whole, with_contents
 from ..inspect.changes.hazards import hazards
@@ -26,16 +26,18 @@ from ..settings import Settings
 from ..shadow.nodes import Edit
 from ..shadow.objects import Shadow
 from ..shadow.saving import BEFORE
-from ..shadow.whole_folder import snapshot
+from ..shadow.whole_folder import edits_between, snapshot
 from . import trash
 from .changes import no_snapshot
 from .entries import create, opened_up
+
+_MOST_PASSES = 4
 
 
 def run_command(given: JsonObject, context: Context, settings: Settings) -> tuple[FinalStatus, Outcome]:
     work, shadow = Run.model_validate(given), Shadow(settings.snapshots)
     try:
-        snapshot(shadow, (BEFORE, work.card), work.root, context, settings.snapshot_max_bytes, whole=True)
+        unsettled = _snapshot_before(work, shadow, context, settings)
     except (OSError, Refusal) as error:
         return no_snapshot(error)
     try:
@@ -64,9 +66,21 @@ def run_command(given: JsonObject, context: Context, settings: Settings) -> tupl
         items=(observed_item(work, edits), *trashed),
         passages=(*passages, *(_without_credentials(diff, work) for diff in diffs_of(edits, shadow, work.card)[0])),
         changes=changes_of(edits),
-        warnings=tuple(hazards(edits, View(), context.policy)),
+        warnings=(*unsettled, *hazards(edits, View(), context.policy, has_run=True)),
         exit_code=ran.exit_code,
     )
+
+
+def _snapshot_before(work: Run, shadow: Shadow, context: Context, settings: Settings) -> list[str]:
+    """A pass can miss what is saved while it runs, so passes repeat until one finds nothing new. Returns warnings."""
+    trees: list[str] = []
+    for _ in range(_MOST_PASSES):
+        trees.append(snapshot(shadow, (BEFORE, work.card), work.root, context, settings.snapshot_max_bytes, whole=True))
+        if trees[-2:-1] == trees[-1:]:
+            return []
+    paths = [edit.path for edit in edits_between(shadow, work.root, *trees[-2:])]
+    lead = "Still changing as the command started, so the snapshot may lack the last writes"
+    return [f"{lead}: {some(paths, most=5)}"] if paths else []
 
 
 def _credentials(work: Run) -> dict[str, str]:
@@ -86,6 +100,7 @@ def _run(work: Run, context: Context, settings: Settings) -> Ran:
         # The snapshot and the walk took time.
         with refusing_os_errors():
             check_ground(work, context)
+        context.confirm()
         return run(job, context, settings)
 
 

@@ -16,7 +16,7 @@ from ..inspect.files.probe import check_places
 from ..inspect.files.steps import Step, done, is_direct, steps_of, total_size
 from ..inspect.files.survey import survey
 from . import trash
-from .relocate import OriginalRemains, relocate
+from .relocate import OriginalRemains, mark_after_moving, relocate
 
 
 def relocate_all(work: JsonObject, context: Context) -> tuple[FinalStatus, Outcome]:
@@ -44,13 +44,7 @@ def _carry_out(step: Step, context: Context, warnings: list[str]) -> Item:
         return Item(path=step.path, status="failed", message=cause)
     for path in (location, step.source):
         sync_folder(os.path.dirname(path))
-    mark = step.mark
-    # The move has happened, and must be recorded even if what landed cannot be measured.
-    with suppress(OSError, Refusal):
-        landed = survey(location, context)
-        # A copy may differ only by having had its times rounded by the other file system.
-        if (mark := landed.mark) != step.mark and landed.identity == step.identity:
-            warnings.append(f"{step.path} changed while it was being moved. The change is at {location} too.")
+    mark = mark_after_moving(step.path, step, location, context, warnings)
     return done(step, location, mark, tuple(reversed(made)))
 
 

@@ -10,9 +10,11 @@ import stat
 import sys
 from contextlib import suppress
 
+from ...engine.core.errors import Refusal
 from ...engine.ports import Context
 from ..disk import sync_folder
-from ..inspect.files.survey import survey
+from ..inspect.files.steps import Step
+from ..inspect.files.survey import Survey, survey
 
 
 class OriginalRemains(OSError):
@@ -26,6 +28,18 @@ def relocate(source: str, destination: str, context: Context) -> None:
         if error.errno != errno.EXDEV:
             raise
         _copy_across(source, destination, context)
+
+
+def mark_after_moving(path: str, was: Step | Survey, location: str, context: Context, warnings: list[str]) -> str:
+    """Adds a warning if a write slipped in after the last check."""
+    # The move has happened, and must be recorded even if what landed cannot be measured.
+    with suppress(OSError, Refusal):
+        landed = survey(location, context)
+        # A copy may differ only by having had its times rounded by the other file system.
+        if landed.mark != was.mark and landed.identity == was.identity:
+            warnings.append(f"{path} changed while it was being moved. The change is at {location} too.")
+        return landed.mark
+    return was.mark
 
 
 def rename_exclusively(source: str, destination: str) -> None:

@@ -158,3 +158,14 @@ def test_a_full_disk_leaves_the_old_file_whole():
             assert "No space" in report.error.message
             assert tree(world.folder) == {"a.txt": (b"contents", 0o100644)}
     """)
+
+
+def test_moving_a_later_change_away_as_the_hint_says_lets_the_undo_through(world):
+    card = world.do("write_file", path=(path := world.file()), content="the card's")
+    path.write_text("new work")
+    with refused("file_changed") as caught:
+        world.propose("undo", card=card.id)
+    assert "move that away" in caught.value.hint
+    kept = path.rename(world.folder / "kept")
+    world.do("undo", card=card.id)
+    assert (path.read_text(), kept.read_text()) == ("contents", "new work")

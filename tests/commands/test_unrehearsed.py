@@ -157,3 +157,21 @@ def test_the_outcome_points_out_code_that_runs_later_and_masks_credentials_in_di
     world.configure('command_credentials = ["PIN"]')
     outcome = world.do("command", command="echo $PIN > tool; chmod +x tool").outcome
     assert (passage(outcome, "diff")[-5:], "new executables" in outcome.warnings[0]) == ("+****", True)
+
+
+def test_the_outcome_does_not_say_that_a_hard_links_other_names_were_spared(world, no_sandbox):
+    (other := world.folder / "other").hardlink_to(world.file())
+    [warning] = world.do("command", command="echo new > a.txt").outcome.warnings
+    assert (other.read_text(), "its other names may have changed too" in warning) == ("new\n", True)
+
+
+def test_undo_does_not_take_a_missed_trash_copy_for_a_path_that_was_left_alone(world, no_sandbox, monkeypatch):
+    def no_room(*given):
+        raise OSError("No room")
+
+    world.file()
+    monkeypatch.setattr("sayso.adapters.effects.trash.put_copy", no_room)
+    card = world.do("command", command="rm a.txt")
+    world.file(text="new work")
+    with refused("file_changed"):
+        world.propose("undo", card=card.id)

@@ -2,8 +2,9 @@ import os
 
 import pytest
 
-from sayso.adapters.effects import changes, trash
+from sayso.adapters.effects import changes, commands, trash
 from sayso.adapters.wiring import built_in_effects
+from sayso.engine.core.errors import Failure
 from support.cli import SAYSO
 from support.processes import in_namespaces, until
 from support.sandbox import rehearses
@@ -211,3 +212,111 @@ def test_a_write_just_after_the_old_file_is_compared_is_not_overwritten(world, m
     card, same = world.approved("write_file", path=(path := world.file()), content="the card's"), changes.same
     monkeypatch.setattr(changes, "same", lambda *nodes: path.write_text("new work!") and same(*nodes))
     assert (world.run(card).cards[0].status, path.read_text()) == ("failed", "new work!")
+
+
+def after_calls_of(monkeypatch, module, name, act):
+    original = getattr(module, name)
+
+    def call_then_act(*given, **options):
+        result = original(*given, **options)
+        act()
+        return result
+
+    monkeypatch.setattr(module, name, call_then_act)
+
+
+@pytest.fixture(params=["change set", "unrehearsed command"])
+def run_with_snapshot(request, world, monkeypatch):
+    """Runs a card that replaces a.txt, and calls `act` as its snapshot ends."""
+
+    def run(act):
+        if request.param == "change set":
+            card = world.approved("write_file", path=path, content="the card's")
+            after_calls_of(monkeypatch, changes, "save_before", act)
+        else:
+            card = world.approved("command", command='printf "the card\'s" > a.txt', rehearse=False)
+            after_calls_of(monkeypatch, commands, "scout", act)
+        ended = world.run(card).cards[0]
+        return ended.status, ended.outcome.code, path.read_text()
+
+    path = world.file()
+    return run
+
+
+def test_a_card_that_expires_during_its_snapshot_does_not_act(world, run_with_snapshot):
+    assert run_with_snapshot(lambda: world.clock.wait(300)) == ("refused", "expired", "contents")
+
+
+def test_a_folder_that_is_disallowed_during_the_snapshot_is_not_touched(world, run_with_snapshot):
+    ended = run_with_snapshot(lambda: world.operator.folders.remove(str(world.folder)))
+    assert ended == ("refused", "not_allowed", "contents")
+
+
+def test_allowing_another_folder_during_the_snapshot_stops_nothing(world, run_with_snapshot):
+    (other := world.home / "other").mkdir()
+    assert run_with_snapshot(lambda: world.operator.folders.allow(str(other))) == ("done", "done", "the card's")
+
+
+def test_a_store_that_fails_after_the_snapshot_leaves_a_card_that_has_not_acted(world, run_with_snapshot, monkeypatch):
+    def unreachable(bench):
+        raise Failure("store_unreachable", "No.", "Wait.")
+
+    ended = run_with_snapshot(lambda: monkeypatch.setattr(type(world.operator.bench), "context", unreachable))
+    assert ended == ("refused", "store_unreachable", "contents")
+
+
+@rehearses
+def test_a_rehearsed_card_is_refused_if_what_it_builds_on_changes_during_its_snapshot(world, monkeypatch):
+    base = world.approved("write_file", path=world.folder / "a.txt", content="the card's")
+    card = world.approved("command", command="cp a.txt b.txt", plan=base.plan)
+    world.run(base)
+    after_calls_of(monkeypatch, changes, "save_before", lambda: world.file(text="another's"))
+    assert (world.run(card).error.code, os.listdir(world.folder)) == ("file_changed", ["a.txt"])
+
+
+@rehearses
+@pytest.mark.parametrize(("target", "last_check"), [("sub/a.txt", "same"), ("sub", "_check_contents")])
+def test_a_save_while_contents_are_compared_is_not_removed(world, monkeypatch, target, last_check):
+    path = world.file("sub/a.txt")
+    card = world.approved("command", command=f"rm -r {target}")
+    after_calls_of(monkeypatch, changes, last_check, lambda: path.write_text("new work!"))
+    assert (world.run(card).cards[0].status, path.read_text()) == ("failed", "new work!")
+
+
+@rehearses
+def test_a_save_in_the_instant_of_a_removal_is_reported_with_its_place_in_the_trash(world, monkeypatch):
+    path, put = world.file(), trash.put
+    monkeypatch.setattr(trash, "put", lambda *given: path.write_text("new work!") and put(*given))
+    [warning] = world.do("command", command="rm a.txt").outcome.warnings
+    assert str(landed := world.trash / "files/a.txt") in warning
+    assert landed.read_text() == "new work!"
+
+
+def test_a_save_during_a_commands_snapshot_is_in_that_snapshot(world, monkeypatch):
+    path, saves = world.file(), ["new work", "newer work"]
+    after_calls_of(monkeypatch, commands, "snapshot", lambda: saves and path.write_text(saves.pop(0)))
+    card = world.do("command", command="echo card > a.txt", rehearse=False)
+    world.do("undo", card=card.id)
+    assert (path.read_text(), card.outcome.warnings) == ("newer work", ())
+
+
+def test_a_file_that_never_comes_to_rest_is_named_in_the_outcome(world, monkeypatch):
+    log = world.file("log")
+    after_calls_of(monkeypatch, commands, "snapshot", lambda: log.write_text(log.read_text() + "more"))
+    [warning] = world.do("command", command="touch made", rehearse=False).outcome.warnings
+    assert warning.endswith(f"may lack the last writes: {log}")
+
+
+@rehearses
+@pytest.mark.parametrize(("step", "saved"), [("Writing {}/b", ["b", "c"]), ("Moving to the Trash: {}/z", ["z/inner"])])
+def test_a_card_that_a_save_stops_partway_can_be_undone_around_that_save(world, step, saved):
+    for name in ("a", "b", "c", "gone", "z/inner"):
+        world.file(name, "old")
+    world.open(progress=lambda message: message == step.format(world.folder) and [world.file(n, "new") for n in saved])
+    card = world.approved("command", command="echo card | tee a b c; rm -r gone z")
+    assert world.run(card).error.code == "partly_done"
+    world.open()
+    undo = world.do("undo", card=card.id)
+    assert f"Left out, as the card never changed it: {world.folder / saved[0]}" in "".join(undo.preview.warnings)
+    contents = {name: (world.folder / name).read_text() for name in ("a", "b", "c", "gone", "z/inner")}
+    assert contents == dict.fromkeys(contents, "old") | dict.fromkeys(saved, "new")

@@ -35,7 +35,9 @@ def runs_later(edit: Edit) -> str | None:
     return "new executables" if is_new and not edit.path.endswith(".sample") else None
 
 
-def hazards(edits: Sequence[Edit], view: View, policy: Policy) -> Iterator[str]:
+def hazards(edits: Sequence[Edit], view: View, policy: Policy, *, has_run: bool = False) -> Iterator[str]:
+    # A change set replaces a file, where a real command usually writes into it.
+    other_names = "may have changed too" if has_run else "will stay as they are"
     found: dict[str, list[str]] = {}
     for edit in edits:
         path, before, after = edit
@@ -46,5 +48,5 @@ def hazards(edits: Sequence[Edit], view: View, policy: Policy) -> Iterator[str]:
             if not any(is_within(target, folder) for folder in policy.allowed):
                 found.setdefault("Links to outside the allowed folders", []).append(path)
         if is_a(before, "file") and not edit.removes and (status := view.status(path)) and status.st_nlink > 1:
-            found.setdefault("Hard-linked, and its other names will stay as they are", []).append(path)
+            found.setdefault(f"Hard-linked, and its other names {other_names}", []).append(path)
     return (f"{label}: {some(paths, most=5)}" for label, paths in found.items())

@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from ....engine.core.arguments import Arguments
 from ....engine.core.card import Card
 from ....engine.core.errors import Refusal
+from ....engine.core.policy import ancestors
 from ....engine.core.wording import some
 from ....engine.ports import Context, Prepared
 from ...settings import Settings
@@ -21,8 +22,12 @@ from .view import View
 OBSERVED = "observed_edits"  # the key under which an unrehearsed command's outcome holds its edits
 
 
+def _is_change_set(card: Card) -> bool:
+    return "edits" in card.proposal.work
+
+
 def edits_of(card: Card) -> list[Edit]:
-    if "edits" in card.proposal.work:
+    if _is_change_set(card):
         return list(ChangeSet.model_validate(card.proposal.work).edits)
     observed = [item.private[OBSERVED] for item in (card.outcome.items if card.outcome else ()) if item.private]
     return TypeAdapter(list[Edit]).validate_python(observed[0]) if observed else []
@@ -58,12 +63,16 @@ def prepare_reversal(args: Arguments, card: Card, context: Context, settings: Se
 
 def _reverse(card: Card, view: View, context: Context, notes: dict[str, list[str]]) -> Iterator[Edit]:
     edits, broke_off = edits_of(card), card.status != "done"
+    statuses = {item.path: item.status for item in card.outcome.items} if card.outcome and _is_change_set(card) else {}
     for edit in edits:
         context.policy.check_change(edit.path)
         now = view.node(edit.path)
+        has_changed = not same(now, edit.after) and not (broke_off and _is_halfway(edit, now))
         if same(now, edit.before):
             notes.setdefault("already as it was", []).append(edit.path)
-        elif not same(now, edit.after) and not (broke_off and _is_halfway(edit, now)):
+        elif has_changed and _was_left_alone(edit.path, statuses):
+            notes.setdefault("as the card never changed it", []).append(edit.path)
+        elif has_changed and now:
             raise Refusal(
                 "file_changed",
                 f"{edit.path} has changed since card {card.id} ran, and undoing would overwrite that.",
@@ -76,6 +85,12 @@ def _reverse(card: Card, view: View, context: Context, notes: dict[str, list[str
     for folder in {os.path.dirname(edit.path) for edit in edits} if broke_off else ():
         if leftover := view.node(path := partial_name(folder, card.id)):
             yield Edit(path, leftover, None)
+
+
+def _was_left_alone(path: str, statuses: dict[str, str]) -> bool:
+    """What is inside a removed folder has no status of its own."""
+    nearest = next((statuses[place] for place in (path, *ancestors(path)) if place in statuses), None)
+    return nearest in ("not_done", "failed")
 
 
 def _is_halfway(edit: Edit, now: Node | None) -> bool:
