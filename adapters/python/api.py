@@ -65,7 +65,7 @@ class Sayso(Decorators):
             raise BadInput("bad_argument", f"{name[:100]!r} cannot name an agent.", "Use a short, printable name.")
         session = self._operator.session(f"agent:{name}")
         self._resources.callback(session.end_turn)
-        return Proposer(session)
+        return Proposer(session, self._resources)
 
     def look(self, tool: str, /, *, plan: str | None = None, **args: Any) -> dict[str, Any]:
         """Run a read."""

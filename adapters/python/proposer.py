@@ -12,8 +12,9 @@ from .waiting import Until, Wait
 class Proposer:
     """All that it returns has had recognised secrets redacted."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, resources: object = None) -> None:
         self._session = session
+        self._resources = resources  # the store closes once nothing holds these
 
     def tools(self) -> list[dict[str, Any]]:
         """Each tool's `name`, `kind`, `summary`, and a JSON Schema of its `arguments`."""

@@ -13,7 +13,7 @@ from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
-from ...engine.core.errors import BadInput, Failure, SaysoError, tampered
+from ...engine.core.errors import BadInput, Failure, SaysoError, store_closed, tampered
 from . import migrate
 from .memory import Memory
 from .tables import REVISION
@@ -103,6 +103,8 @@ class PostgresStore:
 
     @contextmanager
     def _transaction(self, begin: str) -> Generator[Connection]:
+        if self._connection.closed:
+            raise store_closed()
         try:
             self._begin(begin)
             yield self._connection

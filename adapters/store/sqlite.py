@@ -11,7 +11,7 @@ from typing import TypeVar, cast
 from sqlalchemy import Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
-from ...engine.core.errors import Failure, SaysoError, tampered
+from ...engine.core.errors import Failure, SaysoError, store_closed, tampered
 from ..locks import Lock
 from . import migrate
 from .memory import Memory
@@ -78,6 +78,8 @@ class SqliteStore:
     @contextmanager
     def _transaction(self, kind: type[T], begin: str, lock: AbstractContextManager[None]) -> Generator[T]:
         with self._turn, lock:
+            if self._connection.closed:
+                raise store_closed()
             try:
                 driver = cast("sqlite3.Connection", self._connection.connection.driver_connection)
                 driver.execute(begin)
@@ -145,6 +147,11 @@ class SqliteStore:
 
 
 class _Connection(sqlite3.Connection):
+    def rollback(self) -> None:
+        # The garbage collector can close this before the store that holds it.
+        with suppress(sqlite3.ProgrammingError):
+            super().rollback()
+
     def close(self) -> None:
         # While any cursor lives, closing alone would keep the write lock.
         with suppress(sqlite3.Error):

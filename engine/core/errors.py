@@ -58,6 +58,10 @@ def changed_while_running(path: str) -> Refusal:
     return file_changed(f"{path} changed while the card was running.")
 
 
+def store_closed() -> Failure:
+    return Failure("store_closed", "The store has been closed.", "Open it again, or finish this before closing it.")
+
+
 def from_newer_release(finding: str) -> Failure:
     return Failure(
         "newer_store",

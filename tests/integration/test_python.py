@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
@@ -216,3 +217,28 @@ def test_a_target_that_changes_while_it_is_previewed_is_refused(sayso, changes_d
     with refused("target_changed"):
         do(sayso, sayso.propose("act"))
     assert not acted
+
+
+def test_an_agents_handle_keeps_its_store_open(world):
+    agent = Sayso.open().agent("helper")
+    gc.collect()
+    assert agent.look("check_command", command="ls") == world.read("check_command", command="ls")
+
+
+def test_a_store_that_is_never_closed_is_collected_quietly(world, monkeypatch, caplog):
+    monkeypatch.setattr("sys.unraisablehook", (errors := []).append)
+    forgotten = Sayso.open()
+    forgotten.cycle = forgotten
+    forgotten.propose("trash", paths=[str(world.file())])
+    del forgotten
+    gc.collect()
+    assert (errors, caplog.messages) == ([], [])
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_use_after_closing_says_so(request, is_shared):
+    if is_shared:
+        request.getfixturevalue("shared")
+    (closed := Sayso.open()).close()
+    with refused("store_closed"):
+        closed.look("check_command", command="ls")
