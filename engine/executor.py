@@ -140,7 +140,7 @@ class Executor:
                 probe = self._bench.catalogue.action(card.proposal.action).probe
                 before = probe.revalidate(card.proposal.work, context)
         except SaysoError as error:
-            return _Check(context, refusal=Refusal(error.code, error.message, error.hint))
+            return _Check(context, refusal=_as_refusal(error))
         except (Exception, SystemExit) as error:
             # Left approved, the card would bring down each worker that picked it up.
             message = f"Its target could not be checked ({describe(error)}). Nothing was done."
@@ -159,7 +159,7 @@ class Executor:
         try:
             check = self._check(card, self._bench.context())
         except SaysoError as error:
-            return check._replace(refusal=Refusal(error.code, error.message, error.hint))
+            return check._replace(refusal=_as_refusal(error))
         except KeyboardInterrupt:
             hint = f"To try again: sayso refresh {card.id}"
             self._finish(card, *refused(Refusal("interrupted", "Stopped before acting.", hint)))
@@ -170,7 +170,7 @@ class Executor:
         try:
             context = self._bench.context()
         except SaysoError as error:
-            raise Refusal(error.code, error.message, error.hint) from error
+            raise _as_refusal(error) from error
         refusal = None if context.policy.allowed == checked.policy.allowed else self._check(card, context).refusal
         if refusal := self._too_late(card) or refusal:
             raise refusal
@@ -215,6 +215,11 @@ class Executor:
                 f"The card will be marked unknown, and never run again. {error.hint}",
             ) from error
         return status, outcome
+
+
+def _as_refusal(error: SaysoError) -> Refusal:
+    """Whatever went wrong before the effect, the card is known not to have acted."""
+    return Refusal(error.code, error.message, error.hint)
 
 
 def _run_refused(card_id: str, error: SaysoError) -> events.Refused:

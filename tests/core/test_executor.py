@@ -4,14 +4,8 @@ from sayso.engine.core.errors import Failure, Refusal
 from sayso.engine.executor import Executor
 from sayso.engine.workbench import plan_lock
 from support import witness
+from support.patches import raising
 from support.world import SECRET, refused
-
-
-def raising(error):
-    def fail(*arguments):
-        raise error
-
-    return fail
 
 
 def test_file_cards_hold_their_lock_while_they_act(world):

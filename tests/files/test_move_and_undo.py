@@ -4,6 +4,7 @@ import pytest
 
 from sayso.adapters.effects import files
 from sayso.adapters.effects.relocate import rename_exclusively, rename_over_placeholder
+from support.patches import after_calls_of
 from support.processes import in_namespaces
 from support.world import refused, tree
 
@@ -126,28 +127,19 @@ def test_what_cannot_be_copied_does_not_cross(world, other_volume):
         world.propose("move", paths=["project"], to=other_volume)
 
 
-def after_each_move(monkeypatch, act):
-    relocate = files.relocate
-
-    def relocate_then_act(source, destination, context):
-        relocate(source, destination, context)
-        act(destination)
-
-    monkeypatch.setattr(files, "relocate", relocate_then_act)
-
-
 def test_times_rounded_by_another_volume_are_not_reported_as_a_change(world, other_volume, monkeypatch):
     world.operator.folders.allow(str(other_volume))
     os.utime(path := world.file(), (1_000.5, 1_000.5))
-    after_each_move(monkeypatch, lambda landed: os.utime(landed, (1_000, 1_000)))
-    card = world.do("move", paths=[path], to=other_volume)
+    with monkeypatch.context() as patch:
+        after_calls_of(patch, files, "relocate", lambda: os.utime(other_volume / path.name, (1_000, 1_000)))
+        card = world.do("move", paths=[path], to=other_volume)
     assert (card.outcome.warnings, (other_volume / path.name).stat().st_mtime) == ((), 1_000)
     world.do("undo", card=card.id)
     assert path.exists()
 
 
 def test_a_move_is_recorded_though_what_landed_is_taken_away_at_once(world, monkeypatch):
-    after_each_move(monkeypatch, lambda landed: os.rename(landed, world.folder / "taken"))
+    after_calls_of(monkeypatch, files, "relocate", lambda: os.rename(world.folder / "moved", world.folder / "taken"))
     card = world.run(world.approved("move", paths=[world.file()], to="moved")).cards[0]
     assert (card.status, os.listdir(world.folder)) == ("done", ["taken"])
 

@@ -6,6 +6,7 @@ from sayso.adapters.effects import changes, commands, trash
 from sayso.adapters.wiring import built_in_effects
 from sayso.engine.core.errors import Failure
 from support.cli import SAYSO
+from support.patches import after_calls_of, raising
 from support.processes import in_namespaces, until
 from support.sandbox import rehearses
 from support.world import tree
@@ -214,17 +215,6 @@ def test_a_write_just_after_the_old_file_is_compared_is_not_overwritten(world, m
     assert (world.run(card).cards[0].status, path.read_text()) == ("failed", "new work!")
 
 
-def after_calls_of(monkeypatch, module, name, act):
-    original = getattr(module, name)
-
-    def call_then_act(*given, **options):
-        result = original(*given, **options)
-        act()
-        return result
-
-    monkeypatch.setattr(module, name, call_then_act)
-
-
 @pytest.fixture(params=["change set", "unrehearsed command"])
 def run_with_snapshot(request, world, monkeypatch):
     """Runs a card that replaces a.txt, and calls `act` as its snapshot ends."""
@@ -258,9 +248,7 @@ def test_allowing_another_folder_during_the_snapshot_stops_nothing(world, run_wi
 
 
 def test_a_store_that_fails_after_the_snapshot_leaves_a_card_that_has_not_acted(world, run_with_snapshot, monkeypatch):
-    def unreachable(bench):
-        raise Failure("store_unreachable", "No.", "Wait.")
-
+    unreachable = raising(Failure("store_unreachable", "No.", "Wait."))
     ended = run_with_snapshot(lambda: monkeypatch.setattr(type(world.operator.bench), "context", unreachable))
     assert ended == ("refused", "store_unreachable", "contents")
 
