@@ -1,8 +1,10 @@
 import os
+from itertools import count
 
 import pytest
 
 from sayso.adapters.effects import changes, commands, trash
+from sayso.adapters.inspect.files.survey import survey
 from sayso.adapters.wiring import built_in_effects
 from sayso.engine.core.errors import Failure
 from support.cli import SAYSO
@@ -308,3 +310,30 @@ def test_a_card_that_a_save_stops_partway_can_be_undone_around_that_save(world, 
     assert f"Left out, as the card never changed it: {world.folder / saved[0]}" in "".join(undo.preview.warnings)
     contents = {name: (world.folder / name).read_text() for name in ("a", "b", "c", "gone", "z/inner")}
     assert contents == dict.fromkeys(contents, "old") | dict.fromkeys(saved, "new")
+
+
+@rehearses
+def test_a_save_that_went_to_the_trash_is_reported_though_the_card_then_fails(world, monkeypatch):
+    path, later, put = world.file(), world.file("later"), trash.put
+    monkeypatch.setattr(trash, "put", lambda *given: path.write_text("new work!") and put(*given))
+    after_calls_of(monkeypatch, trash, "put", lambda: later.write_text("new work!"))
+    outcome = world.run(world.approved("command", command="rm a.txt; echo card > later")).cards[0].outcome
+    assert outcome.code == "partly_done"
+    assert f"{path} changed while it was being moved" in outcome.warnings[0]
+    assert (
+        outcome.items[0].detail["mark"] == survey(str(world.trash / "files/a.txt"), world.operator.bench.context()).mark
+    )
+
+
+@rehearses
+def test_a_removal_does_not_look_through_a_folder_that_has_become_a_link(world, monkeypatch):
+    path, walks = world.file("sub/a.txt"), []
+    world.open(progress=lambda message: message.startswith("Moving to the Trash") and turn_parent_into_link(path))
+    after_calls_of(monkeypatch, changes, "survey", lambda: walks.append(path))
+    assert (world.run(world.approved("command", command="rm sub/a.txt")).cards[0].status, walks) == ("failed", [])
+
+
+def test_a_file_that_is_only_touched_during_the_snapshot_is_no_cause_for_a_warning(world, monkeypatch):
+    path, times = world.file(), count()
+    after_calls_of(monkeypatch, commands, "snapshot", lambda: os.utime(path, (0, next(times))))
+    assert world.do("command", command="touch made", rehearse=False).outcome.warnings == ()
