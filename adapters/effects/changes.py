@@ -32,8 +32,8 @@ def apply_changes(work: JsonObject, context: Context) -> tuple[FinalStatus, Outc
     changes = ChangeSet.model_validate(work)
     try:
         save_before(Shadow(changes.shadow), changes.card, changes.edits)
-        check_results(changes.expects, context, (edit.path for edit in changes.edits))
         context.confirm()
+        check_results(changes.expects, context, (edit.path for edit in changes.edits))
     except (OSError, Refusal) as error:
         return no_snapshot(error)
     applying = _Applying(changes, context)

@@ -97,10 +97,10 @@ def _run(work: Run, context: Context, settings: Settings) -> Ran:
     with scratch_folder(settings, work.root) as scratch:
         mounts = walls.direct(work.root, scout(work.root, context), scratch) if work.confined else None
         job = Job(work.command, work.cwd, work.root, scratch, mounts, work.network, credentials, writes_for_real=True)
-        # The snapshot and the walk took time.
+        # The snapshot and the walk took time. The target comes last, as confirming can wait for the store.
+        context.confirm()
         with refusing_os_errors():
             check_ground(work, context)
-        context.confirm()
         return run(job, context, settings)
 
 

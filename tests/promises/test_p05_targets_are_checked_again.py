@@ -7,11 +7,12 @@ from sayso.adapters.effects import changes, commands, trash
 from sayso.adapters.inspect.files.survey import survey
 from sayso.adapters.wiring import built_in_effects
 from sayso.engine.core.errors import Failure
+from sayso.engine.executor import Executor
 from support.cli import SAYSO
 from support.patches import after_calls_of, raising
 from support.processes import in_namespaces, until
 from support.sandbox import rehearses
-from support.world import tree
+from support.world import refused, tree
 
 
 def swap(path):
@@ -337,3 +338,19 @@ def test_a_file_that_is_only_touched_during_the_snapshot_is_no_cause_for_a_warni
     path, times = world.file(), count()
     after_calls_of(monkeypatch, commands, "snapshot", lambda: os.utime(path, (0, next(times))))
     assert world.do("command", command="touch made", rehearse=False).outcome.warnings == ()
+
+
+@pytest.mark.parametrize("options", [pytest.param({}, marks=rehearses), {"rehearse": False}])
+def test_what_a_command_builds_on_is_checked_after_the_last_wait_for_the_store(world, monkeypatch, options):
+    base = world.approved("write_file", path=world.folder / "a.txt", content="the card's")
+    card = world.approved("command", command="cp a.txt b.txt", plan=base.plan, **options)
+    world.run(base)
+    after_calls_of(monkeypatch, Executor, "_confirm_again", lambda: world.file(text="another's"))
+    assert (world.run(card).cards[0].outcome.code, os.listdir(world.folder)) == ("file_changed", ["a.txt"])
+
+
+def test_an_undo_says_that_the_file_changed_when_its_folder_has_become_a_link(world):
+    card = world.do("write_file", path=(path := world.file("sub/a.txt")), content="the card's")
+    turn_parent_into_link(path)
+    with refused("file_changed"):
+        world.propose("undo", card=card.id)

@@ -14,7 +14,7 @@ from ....engine.ports import Context, Prepared
 from ...settings import Settings
 from ...shadow.nodes import Edit, Node, is_a, same
 from ...shadow.objects import Shadow
-from ..files.steps import Landed
+from ..files.steps import Landed, is_direct
 from .change_set import ChangeSet, partial_name
 from .preview import preview_of, stage, work_of
 from .view import View
@@ -72,7 +72,7 @@ def _reverse(card: Card, view: View, context: Context, notes: dict[str, list[str
             notes.setdefault("already as it was", []).append(edit.path)
         elif has_changed and _was_left_alone(edit.path, statuses):
             notes.setdefault("as the card never changed it", []).append(edit.path)
-        elif has_changed and now:
+        elif has_changed and (now or not is_direct(edit.path)):
             raise Refusal(
                 "file_changed",
                 f"{edit.path} has changed since card {card.id} ran, and undoing would overwrite that.",
