@@ -1,6 +1,8 @@
-"""Makes a frozen state folder that holds every type of event. Run it once for each new format, and keep the old ones.
+"""Makes a frozen state folder that holds every type of event and every kind of work.
 
-unshare --map-root-user --mount .venv-test/bin/python tests/compatibility/freeze.py NAME
+Run it once for each new format, and keep the old archives:
+
+unshare --map-root-user --mount --net .venv-test/bin/python tests/compatibility/freeze.py NAME
 """
 
 import json
@@ -13,6 +15,11 @@ from pathlib import Path
 
 from sayso import Sayso
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from support import upstream
+from support.mcp import connected
+
 HERE, ROOT = Path(__file__).parent.resolve(), Path("/mnt")
 ENVIRONMENT = {
     "HOME": f"{ROOT}/home",
@@ -21,6 +28,13 @@ ENVIRONMENT = {
     "SAYSO_SANDBOX": "off",
 }
 MODULE = "def greet(name: str):\n    return f'Hello, {name}'\n"
+SWITCHES = """
+import os, pathlib, sayso
+
+@sayso.action(fingerprint=lambda name: os.path.exists(name), undo=lambda name: os.unlink(name))
+def switch_on(name: str):
+    pathlib.Path(name).touch()
+"""
 
 
 def sayso(*arguments):
@@ -66,12 +80,40 @@ def fill():
     (ROOT / "state/config.toml").write_text('token_ttl_seconds = 120\ndeny_commands = [{ command = "git push" }]\n')
 
 
+def fill_with_other_work():
+    """Run the kinds of work that `fill` does not, in a folder of their own."""
+    os.environ.update(SAYSO_SANDBOX="auto", SAYSO_TOKEN_TTL_SECONDS="120", SAYSO_MODULES=f"{ROOT}/switches.py")
+    (ROOT / "switches.py").write_text(SWITCHES), (ROOT / "home/more").mkdir(), os.chdir(ROOT / "home/more")
+    Path("moved").write_text("moved\n"), Path("trashed").write_text("trashed\n"), sayso("allow", ".")
+    # An undo compares modification times to the nanosecond, and the archive keeps only microseconds.
+    os.utime("moved", (1, 1)), os.utime("trashed", (1, 1))
+    do("move", "moved", "--to", "new/"), do("trash", "trashed")
+    do("command", "echo rehearsed > rehearsed"), do("command", "echo confined > confined", "--no-rehearse")
+    do("undo", do("switch-on", f"{ROOT}/home/more/undone")), do("switch-on", f"{ROOT}/home/more/on")
+    for action in ("terminate", "kill"):
+        with subprocess.Popen(["sleep", "60"]) as child:
+            do("set-priority", str(child.pid), "--nice", "5"), do(action, str(child.pid))
+    for action, target in (("block-port", "9"), ("block-address", "203.0.113.9"), ("unblock", "9")):
+        sayso("approve", card := sayso("plan", action, target), "--confirm", target), sayso("run", card)
+    os.chdir(ROOT)
+    # The card records this command, so a script keeps the checkout's path out of the archive.
+    Path("upstream.sh").write_text(f"exec {sys.executable} -P {upstream.__file__}")
+    with connected("mcp", "gate", "--", "sh", "upstream.sh") as gate:
+        gate("list_gated_tools")
+        sayso("approve", card := gate.card("echo", text="hello")["id"]), sayso("run", card)
+        gate("wait_for_card", card=card)
+    # These two stay open, the second stacked on the first.
+    with Sayso.open() as program:
+        first = program.propose("write_file", path=ROOT / "home/more/open", content="first")
+        program.propose("edit_file", plan=first.plan, path=ROOT / "home/more/open", old="first", new="second")
+
+
 if __name__ == "__main__":
     subprocess.run(["mount", "-t", "tmpfs", "none", ROOT], check=True)
     os.environ.clear(), os.environ.update(ENVIRONMENT, PATH=os.defpath)
     (ROOT / "home/work").mkdir(parents=True), os.chdir(ROOT / "home/work")
-    fill()
+    fill(), fill_with_other_work()
     sayso("audit", "export", "--attachments", "--output", f"{ROOT}/export.jsonl")
     with tarfile.open(HERE / f"{sys.argv[1]}.tar.xz", "x:xz") as archive:
-        for name in ("home", "state", "export.jsonl"):
+        for name in ("home", "state", "export.jsonl", "switches.py"):
             archive.add(ROOT / name, name)

@@ -3,6 +3,7 @@
 import json
 import subprocess
 from pathlib import Path
+from textwrap import dedent
 
 import pytest
 
@@ -10,6 +11,7 @@ from sayso.engine.core.events import EVENT_TYPES
 from support.processes import in_namespaces
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+EVERY_WORK = Path(__file__).with_name("format-1-every-work.tar.xz")
 every_format = pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)
 
 
@@ -31,24 +33,61 @@ def test_the_store_and_the_export_open_verify_and_replay(archive, scratch, cli, 
     for home in (scratch / "state", frozen / "state"):
         monkeypatch.setenv("SAYSO_HOME", str(home))
         assert cli.json("audit", "verify")["head"] == cli.json("audit", "replay")["head"] == head
-        shown = [card for plan in cli.json("plans")["plans"] for card in cli.json("show", plan["id"])["cards"]]
+        plans = cli.json("plans", "--limit", 100)["plans"]
+        shown = [card for plan in plans for card in cli.json("show", plan["id"])["cards"]]
         assert len(shown) == sum(event["type"] == "card.proposed" for event in events)
         assert "Nothing to do." in cli("conversations", cli.json("conversations")["conversations"][0]["id"]).out
     assert [each["name"] for each in cli.json("token", "list")["tokens"]] == ["phone"]
-    assert (len(cli.json("webhook", "list")["webhooks"]), len(cli.json("snapshots")["snapshots"])) == (1, 2)
+    assert len(cli.json("webhook", "list")["webhooks"]) == 1
+    assert len(cli.json("snapshots")["snapshots"]) == len(list(frozen.glob("state/snapshots.git/refs/before/*"))) >= 2
     assert cli.json("read", "check-command", "git push")["result"]["denied"]
+
+
+def in_the_frozen_home(archive, code):
+    """Run code with the archive unpacked where it was made, its store open as `sayso`, and its cards as `cards`."""
+    setup = f"""
+        from sayso import Sayso
+        subprocess.run("mount -t tmpfs none /mnt && tar -xf '{archive}' -C /mnt", shell=True, check=True)
+        os.environ.update(HOME="/mnt/home", XDG_DATA_HOME="/mnt/home/.local/share")
+        if os.path.exists("/mnt/switches.py"):
+            os.environ.update(SAYSO_MODULES="/mnt/switches.py")
+        sayso = Sayso.open("/mnt/state")
+        cards = [sayso.card(each.stream) for each in sayso.events() if each.type == "card.proposed"]
+
+        def undo(card):
+            sayso.run(sayso.approve(sayso.undo(card.id).id).id)
+
+        def contents(folder):
+            return {{name: content for name, (content, _) in tree(folder).items()}}
+    """
+    in_namespaces(dedent(setup) + dedent(code))
 
 
 @every_format
 def test_its_snapshots_still_undo(archive):
-    in_namespaces(f"""
-        from sayso import Sayso
-        subprocess.run("mount -t tmpfs none /mnt && tar -xf '{archive}' -C /mnt", shell=True, check=True)
-        os.environ.update(HOME="/mnt/home", XDG_DATA_HOME="/mnt/home/.local/share")
-        with Sayso.open("/mnt/state") as sayso:
-            proposed = [each.data for each in sayso.events() if each.type == "card.proposed"]
-            for card in [each["card"] for each in proposed if each["action"] in ("edit_file", "command")][::-1]:
-                sayso.run(sayso.approve(sayso.undo(card).id).id)
-        found = {{name: content for name, (content, _) in tree("/mnt/home/work").items()}}
-        assert found == {{"old.txt": b"old\\n", "junk": b"junk\\n", "erased.txt": b"erased"}}, found
-    """)
+    code = """
+        for card in reversed(cards):
+            if card.action in ("edit_file", "command") and card.status == "done":
+                undo(card)
+        found = contents("/mnt/home/work")
+        assert found == {"old.txt": b"old\\n", "junk": b"junk\\n", "erased.txt": b"erased"}, found
+    """
+    in_the_frozen_home(archive, code)
+
+
+def test_every_kind_of_work_that_could_be_undone_still_can_be_and_an_open_stack_still_runs():
+    code = """
+        *done, first, second = [card for card in cards if "/home/more" in str(card.args)]
+        for card in reversed(done):
+            if not card.as_json()["undone_by"]:
+                undo(card)
+        assert contents("/mnt/home/more") == {"moved": b"moved\\n", "trashed": b"trashed\\n"}
+
+        assert sayso.look("read_file", plan=second.plan, path="/mnt/home/more/open")["text"] == "second"
+        sayso.refresh(first.id)
+        for card in (first, second):
+            sayso.approve(sayso.card(card.id).superseded_by)
+        sayso.run(first.plan)
+        assert Path("/mnt/home/more/open").read_text() == "second"
+    """
+    in_the_frozen_home(EVERY_WORK, code)
