@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def tools() -> Iterator[str]:
-    catalogue = import_module("sayso.adapters.catalogue").build_catalogue()
+    catalogue = import_module("sayso.adapters.app.catalogue").build_catalogue()
     for heading, group in (("Reads", catalogue.reads), ("Actions", catalogue.actions)):
         yield f"\n## {heading}"
         for tool in group.values():

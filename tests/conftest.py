@@ -7,8 +7,12 @@ from hypothesis import HealthCheck, settings
 
 from support import postgres
 from support.cli import Cli
+from support.hosts import Team
 from support.processes import Children
+from support.web import Server
 from support.world import World, isolate
+
+pytest_plugins = ["support.models"]
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -61,3 +65,23 @@ def other_volume(scratch):
         pytest.skip("needs /dev/shm on a volume of its own")
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         yield Path(folder).resolve()
+
+
+@pytest.fixture
+def team(shared, scratch):
+    with Team(scratch) as opened:
+        yield opened
+
+
+@pytest.fixture
+def pair(team):
+    """A host, and a reviewer's machine that it trusts."""
+    host, reviewer = team.host("host"), team.host("laptop")
+    host.trust(reviewer)
+    return host, reviewer
+
+
+@pytest.fixture
+def server(world):
+    with Server(world) as started:
+        yield started

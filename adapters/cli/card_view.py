@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ...engine.core.card import LIVE, Card
-from ...engine.core.contents import Passage, Requirement
+from ...engine.core.card_contents import Passage, Requirement
 from ...engine.core.decisions import ASK_ANOTHER
 from ...engine.core.token import Moment
 from ...engine.core.wording import before_and_after
 from .output import Part, say
 
 if TYPE_CHECKING:
-    from ...engine.executor import RunReport
+    from ...engine.run.executor import RunReport
 
 BODY = " " * 4
 QUOTED = f"{BODY}│ "

@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ...engine.api.observer import Queries
 from ...engine.core.card import Card
 from ...engine.core.errors import Refusal, SaysoError
-from ...engine.journal import Journal
-from ...engine.queries import Queries
-from ..journals import open_journal, person
-from ..settings import load_settings
+from ...engine.log.journal import Journal
+from ..app.journal import open_journal, person
+from ..config.settings import load_settings
 from .output import say, spinner
 
 if TYPE_CHECKING:
-    from ..wiring import Operator
+    from ..app.wiring import Operator
 
 
 @contextmanager
 def connected() -> Generator["Operator"]:
-    from ..wiring import open_operator
+    from ..app.wiring import open_operator
 
     try:
         with open_operator(load_settings(), progress=spinner) as operator:

@@ -12,8 +12,9 @@ from typing import Any, cast
 from ...engine.core import decisions, lossless
 from ...engine.core.card import Card
 from ...engine.core.errors import BadInput, SaysoError
-from .. import documents
-from ..wiring import Operator
+from ..app.wiring import Operator
+from ..config import documents
+from ..system.terminal import DEFAULT_EDITOR
 from .keys import at_terminal
 
 
@@ -90,7 +91,7 @@ def _run_editor(path: str) -> None:
     hint = "Set EDITOR to your editor, or use: sayso edit CARD --set NAME=VALUE"
     if not editor and not at_terminal():
         raise BadInput("no_editor", "There is no terminal, and EDITOR is not set.", hint)
-    editor = editor or ("notepad" if os.name == "nt" else "vi")
+    editor = editor or DEFAULT_EDITOR
     try:
         # Its screen goes to standard error when our own output is being captured.
         subprocess.run([*shlex.split(editor), path], check=True, stdout=None if os.isatty(1) else 2)

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from ...engine.agent.model import Model
+from ...engine.ports.model import Model
+from ..config.settings import Settings
 from ..models.choice import PROVIDERS, choose_model, provider_of
-from ..settings import Settings
 
 ModelOption = Annotated[
     str | None,

@@ -13,7 +13,7 @@ import typer
 from ...engine.core import lossless
 from ...engine.core.errors import BadInput, Refusal, SaysoError
 from ...engine.core.wording import to_datetime, visible
-from ..json_views import error_json
+from ..reports.json_views import error_json
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ...engine.agent.transcript import Answer, Call, Plan
-from ...engine.agent.watcher import Watcher
+from ...engine.ports.watcher import Watcher
 from ..reports.outline import Line, answer_line, call_lines, plan_lines
 from .card_view import BODY, styled
 from .output import say, spinner

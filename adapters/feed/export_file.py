@@ -9,15 +9,15 @@ from typing import IO, Annotated, Any
 
 from pydantic import AwareDatetime, Field, StrictInt, StrictStr
 
-from ...engine.audit.chain import linked
 from ...engine.audit.verify import Attached, StoredLog
 from ...engine.core import lossless
 from ...engine.core.errors import Refusal, SaysoError, from_newer_release, tampered
 from ...engine.core.record import Head, Record
 from ...engine.core.values import Frozen
 from ...engine.core.wording import to_microseconds
-from ...engine.ports import Reader
-from .. import documents
+from ...engine.log.chain import linked
+from ...engine.ports.store import Reader
+from ..config import documents
 from .lines import event_line
 
 FORMAT = 1

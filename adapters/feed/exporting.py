@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from typing import Literal
 
 from ...engine.audit.verify import StoredLog, Verified, verify
-from ...engine.log_view import LogView
-from ...engine.ports import Progress
+from ...engine.log.view import LogView
+from ...engine.ports.host import Progress
 from ..store.sqlite import scratch_projections
+from .audit_reports import csv_lines, html_lines
 from .export_file import export_lines
-from .reports import csv_lines, html_lines
 
 Form = Literal["jsonl", "csv", "html"]
 

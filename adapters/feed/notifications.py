@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ...engine.api.observer import Queries
 from ...engine.core.card import Card
 from ...engine.core.errors import BadInput
 from ...engine.core.record import digest_of
 from ...engine.core.token import SECOND, Moment
 from ...engine.core.values import Frozen
 from ...engine.core.wording import counted, duration, some
-from ...engine.queries import Queries
-from ...engine.workbench import Workbench
-from ..extras import missing_extra
-from ..state_file import StateFile
+from ...engine.log.runtime import Workbench
+from ..config.extras import missing_extra
+from ..store.state_file import StateFile
 from .retrying import backoff, is_due
 
 _GATHER = SECOND  # an agent's cards often come in quick succession

@@ -8,16 +8,16 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from ...engine.audit.chain import head_at
+from ...engine.api.observer import Queries
 from ...engine.core import events
 from ...engine.core.errors import BadInput, Refusal
 from ...engine.core.record import Head, Record
 from ...engine.core.values import Frozen
 from ...engine.core.wording import timestamp
-from ...engine.queries import Queries
-from ...engine.workbench import Workbench
-from ..state_file import StateFile
-from ..urls import check_url, is_loopback
+from ...engine.log.chain import head_at
+from ...engine.log.runtime import Workbench
+from ..config.urls import check_url, is_loopback
+from ..store.state_file import StateFile
 from .lines import cloudevent_line
 from .retrying import backoff, is_due
 

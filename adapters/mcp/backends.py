@@ -6,13 +6,13 @@ from urllib.parse import quote, urlsplit
 
 import httpx2
 
+from ...engine.api.agent import Session
 from ...engine.core import lossless
 from ...engine.core.card import plan_status
 from ...engine.core.errors import BadInput, Failure, Refusal
-from ...engine.drafting import Request
-from ...engine.sessions import Session
-from ..json_views import Json, card_json, proposed_json, tool_json
-from ..urls import check_url, is_loopback
+from ...engine.propose.drafting import Request
+from ..config.urls import check_url, is_loopback
+from ..reports.json_views import Json, card_json, proposed_json, tool_json
 
 
 class Backend(Protocol):

@@ -17,16 +17,16 @@ from ...engine.core.errors import BadInput, SaysoError
 from ...engine.core.record import digest_of
 from ...engine.core.redaction import redact_arguments
 from ...engine.core.wording import some
-from ...engine.ports import Action, Context, Reading, ReadTool
-from ..json_views import Json
-from ..settings import Settings
-from ..wiring import Operator, forwarding_effect, open_operator
-from ..working import keep_working
+from ...engine.ports.tools import Action, Context, Reading, ReadTool
+from ..app.wiring import Operator, forwarding_effect, open_operator
+from ..app.worker import keep_working
+from ..config.settings import Settings
+from ..reports.json_views import Json
+from ..tools.upstream.connection import Upstream
+from ..tools.upstream.forwarding import ForwardedArgs, Forwarding
 from .backends import Local
-from .desk import WAIT_TOOL, Desk
-from .forwarding import ForwardedArgs, Forwarding
+from .cards import WAIT_TOOL, Desk
 from .stdio import serve_tools, unknown_tool
-from .upstream import Upstream
 
 # A proposal needs a read first, and the user may have listed none.
 _LOOK = types.Tool(

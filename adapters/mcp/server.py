@@ -7,9 +7,9 @@ from mcp import types
 
 from ...engine.agent.payload import payload, within_budget
 from ...engine.core import lossless
-from ..json_views import Json
+from ..reports.json_views import Json
 from .backends import Backend
-from .desk import Desk
+from .cards import Desk
 from .stdio import serve_tools, unknown_tool
 
 _BUDGET = 60_000  # characters; clients cut off a result of about 25,000 tokens

@@ -12,8 +12,8 @@ from mcp.server.stdio import stdio_server
 
 from ...engine.core import lossless
 from ...engine.core.errors import BadInput, SaysoError
-from ..json_views import Json, error_json
-from .desk import WAIT_TOOL, Desk
+from ..reports.json_views import Json, error_json
+from .cards import WAIT_TOOL, Desk
 
 Call = Callable[[str, dict[str, Any]], Json | types.CallToolResult]
 

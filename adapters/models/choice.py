@@ -1,9 +1,9 @@
 """From `[PROVIDER:]NAME` to a model. A provider's library is imported only once it is chosen."""
 
-from ...engine.agent.model import Model
 from ...engine.core.errors import BadInput
-from ..extras import missing_extra
-from ..urls import check_url
+from ...engine.ports.model import Model
+from ..config.extras import missing_extra
+from ..config.urls import check_url
 
 PROVIDERS = ("ollama", "openai", "anthropic", "gemini", "scripted")
 

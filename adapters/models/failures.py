@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 
-from ...engine.agent.model import ModelError
+from ...engine.ports.model import ModelError
 
 _OVERFLOW = re.compile(r"(?i)context (?:length|window|size)|prompt (?:is )?too long|input token count|context_length")
 

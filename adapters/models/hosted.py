@@ -12,9 +12,9 @@ from pydantic_ai.direct import model_request_stream
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
-from ...engine.agent.model import Message, ModelError, Prompt, RawCall, Reply
 from ...engine.core.errors import BadInput, SaysoError
 from ...engine.core.redaction import MARKER
+from ...engine.ports.model import Message, ModelError, Prompt, RawCall, Reply
 from . import failures
 
 _KEYS = {

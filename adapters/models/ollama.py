@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from ...engine.agent.model import Message, ModelError, Prompt, RawCall, Reply
-from ..urls import check_url
+from ...engine.ports.model import Message, ModelError, Prompt, RawCall, Reply
+from ..config.urls import check_url
 from . import failures
 
 _CONNECT_SECONDS = 5

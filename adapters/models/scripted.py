@@ -6,10 +6,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ...engine.agent.model import ModelError, Prompt, RawCall, Reply
 from ...engine.core.arguments import explain
 from ...engine.core.values import Frozen
-from .. import documents
+from ...engine.ports.model import ModelError, Prompt, RawCall, Reply
+from ..config import documents
 
 _SHAPE = (
     'A script looks like: {"replies": [{"calls": [{"name": "system_overview", "arguments": {}}]}, {"text": "Done."}]}'

@@ -9,15 +9,15 @@ from typing import Any, Literal, Self, TypeVar, overload
 
 from ...engine.core import card as core
 from ...engine.core.errors import BadInput
-from ...engine.drafting import Request
-from ..allowing import allow_folder
-from ..feed import follow as feed
-from ..inspect.functions.calling import callers_loop
-from ..inspect.functions.defining import Definition
-from ..scheduling import Jobs
-from ..settings import load_settings
-from ..wiring import Operator, add_function, open_operator
-from ..working import keep_working, schedule_upkeep
+from ...engine.propose.drafting import Request
+from ..app import following as feed
+from ..app.allowing import allow_folder
+from ..app.jobs import Jobs
+from ..app.wiring import Operator, add_function, open_operator
+from ..app.worker import keep_working, schedule_upkeep
+from ..config.settings import load_settings
+from ..tools.functions.calling import callers_loop
+from ..tools.functions.defining import Definition
 from .cards import Card, Event, event_of, proposed
 from .decorators import Decorators
 from .proposer import Proposer

@@ -7,8 +7,8 @@ from typing import Any
 from ...engine.core import card as core
 from ...engine.core.record import Record
 from ...engine.core.wording import to_datetime
-from ...engine.ports import Reading
-from ..json_views import card_json
+from ...engine.ports.tools import Reading
+from ..reports.json_views import card_json
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, overload
 
-from ..inspect.functions.defining import MARK, Definition, Grounds, Hook, define_action, define_read
+from ..tools.functions.defining import MARK, Definition, Grounds, Hook, define_action, define_read
 
 F = TypeVar("F", bound=Callable[..., Any])
 

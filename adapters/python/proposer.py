@@ -2,9 +2,9 @@
 
 from typing import Any, Literal, overload
 
-from ...engine.drafting import Request
-from ...engine.sessions import Session
-from ..json_views import tool_json
+from ...engine.api.agent import Session
+from ...engine.propose.drafting import Request
+from ..reports.json_views import tool_json
 from .cards import Card, proposed
 from .waiting import Until, Wait
 

@@ -8,7 +8,7 @@ from typing import Literal
 from ...engine.agent.transcript import Answer, Call, Plan, TurnRecord
 from ...engine.core.card import ACTED, Card
 from ...engine.core.wording import counted
-from ..json_views import Json, cards_json, error_json
+from .json_views import Json, cards_json, error_json
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import re
 import shutil
 from contextlib import suppress
 
-from ...engine.core.policy import Denylist
+from ...engine.core.path_policy import Denylist
 
 _PASSED_ON = ("LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "VIRTUAL_ENV", "JAVA_HOME",
     "PYENV_VERSION", "RUSTUP_TOOLCHAIN")  # fmt: skip

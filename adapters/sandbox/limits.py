@@ -8,7 +8,7 @@ from contextlib import suppress
 import psutil
 
 from ...engine.core.wording import size
-from ..settings import Settings
+from ..config.settings import Settings
 
 MOST_PROCESSES = 1_024
 _MOST_OUTPUT_BYTES = 1_000_000_000

@@ -13,13 +13,13 @@ from dataclasses import dataclass, field
 import psutil
 
 from ...engine.core.errors import Refusal
-from ...engine.ports import Context
-from ..settings import Settings
-from . import walls
+from ...engine.ports.tools import Context
+from ..config.settings import Settings
+from .bubblewrap import mounts as walls
+from .bubblewrap.support import find_program
 from .environment import environment, write_git_identity
 from .limits import MOST_PROCESSES, Limits
 from .output import Output
-from .support import find_program
 
 _TICK_SECONDS = 0.1
 _TAG = "SAYSO_COMMAND"  # in the environment of an unconfined command, to know its daemons by

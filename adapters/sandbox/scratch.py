@@ -9,23 +9,22 @@ import tempfile
 from collections.abc import Generator
 from contextlib import contextmanager, suppress
 
-from filelock import FileLock, Timeout
-
 from ...engine.core.errors import Refusal
-from ...engine.core.policy import is_within
-from ..settings import Settings
+from ...engine.core.path_policy import is_within
+from ..config.settings import Settings
+from ..system.locks import locked
+from ..system.users import is_open_to_others, is_ours, user_id
 
 
 def scratch_places(settings: Settings) -> list[str]:
     """An overlay cannot keep its changes inside the folder that it covers, so there is a second choice."""
-    user = getattr(os, "geteuid", str)()
-    return [os.path.join(settings.home, "rehearsals"), f"{os.path.realpath(tempfile.gettempdir())}/sayso-{user}"]
+    return [os.path.join(settings.home, "rehearsals"), f"{os.path.realpath(tempfile.gettempdir())}/sayso-{user_id()}"]
 
 
-def _is_ours(place: str) -> bool:
+def _is_private_folder(place: str) -> bool:
     with suppress(FileNotFoundError):
         status = os.lstat(place)
-        return stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid() and not status.st_mode & 0o077
+        return stat.S_ISDIR(status.st_mode) and is_ours(status) and not is_open_to_others(status)
     return False
 
 
@@ -36,14 +35,14 @@ def scratch_folder(settings: Settings, root: str) -> Generator[str]:
         if not is_within(place, root):
             with suppress(FileExistsError):
                 os.mkdir(place, 0o700)
-            if _is_ours(place):
+            if _is_private_folder(place):
                 break
     else:
         message = f"Sayso has no private place outside {root} to run a command from."
         raise Refusal("no_sandbox", message, "Allow the folder that the command works in, or set TMPDIR.")
     folder = os.path.join(place, secrets.token_hex(8))
     # Held from before the folder exists, so whoever can take it knows that the owner is gone.
-    with FileLock(f"{folder}.lock", mode=0o600):
+    with locked(f"{folder}.lock"):
         try:
             os.mkdir(folder, 0o700)
             yield folder
@@ -52,10 +51,11 @@ def scratch_folder(settings: Settings, root: str) -> Generator[str]:
 
 
 def clear_abandoned(settings: Settings) -> None:
-    for place in filter(_is_ours, scratch_places(settings)):
+    for place in filter(_is_private_folder, scratch_places(settings)):
         for folder in [entry.path for entry in os.scandir(place) if entry.is_dir(follow_symlinks=False)]:
-            with suppress(Timeout), FileLock(f"{folder}.lock", timeout=0, mode=0o600):
-                _remove(folder)
+            with locked(f"{folder}.lock", 0) as is_abandoned:
+                if is_abandoned:
+                    _remove(folder)
 
 
 def _remove(folder: str) -> None:

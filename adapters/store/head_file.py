@@ -5,7 +5,8 @@ import os
 
 from ...engine.core.errors import Failure
 from ...engine.core.record import Head, HeadCopy, digest_of
-from ..disk import write_privately
+from ..system.files import BINARY
+from ..system.syncing import sync_data, write_privately
 
 # Always the same length, within one sector, and written in place: whole after a crash, and no new space needed.
 _LENGTH = 256
@@ -46,14 +47,14 @@ class HeadFile:
 
     def _overwrite(self, data: bytes, durable: bool) -> None:
         try:
-            descriptor = os.open(self.path, os.O_WRONLY | getattr(os, "O_BINARY", 0))
+            descriptor = os.open(self.path, os.O_WRONLY | BINARY)
         except FileNotFoundError:
             write_privately(self.path, data)
             return
         try:
             os.write(descriptor, data)
             if durable:
-                getattr(os, "fdatasync", os.fsync)(descriptor)
+                sync_data(descriptor)
         finally:
             os.close(descriptor)
 

@@ -8,14 +8,14 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import psycopg
-from filelock import FileLock, Timeout
 from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from ...engine.core.errors import BadInput, Failure, SaysoError, store_closed, tampered
+from ..system.locks import locked
 from . import migrate
-from .memory import Memory
+from .query_cache import Memory
 from .tables import REVISION
 from .transaction import SqlReader, SqlWriter
 
@@ -60,7 +60,7 @@ class PostgresStore:
         self._wait_seconds = wait_seconds
         self._turn = threading.Lock()
         # This keeps the host's copy of the head in commit order.
-        self._write_lock = FileLock(os.path.join(lock_folder, "shared-store"), wait_seconds, 0o600, poll_interval=0.002)
+        self._write_lock = os.path.join(lock_folder, "shared-store")
         self._engine = create_engine("postgresql+psycopg://", creator=self._connect, poolclass=NullPool)
         self._news, self._announced = threading.Condition(), 0
         self._woken: dict[int, int] = {}  # by thread, where it last waited
@@ -98,8 +98,11 @@ class PostgresStore:
 
     @contextmanager
     def writing(self) -> Generator[SqlWriter]:
-        with self._explaining(), self._turn, self._write_lock, self._transaction(_BEGIN_WRITING) as connection:
-            yield _Writer(connection, Memory())
+        with self._explaining(), self._turn, locked(self._write_lock, self._wait_seconds) as is_held:
+            if not is_held:
+                raise _busy(self.place)
+            with self._transaction(_BEGIN_WRITING) as connection:
+                yield _Writer(connection, Memory())
 
     @contextmanager
     def _transaction(self, begin: str) -> Generator[Connection]:
@@ -171,8 +174,6 @@ class PostgresStore:
     def _explaining(self) -> Generator[None]:
         try:
             yield
-        except Timeout as error:
-            raise _busy(self.place) from error
         except DBAPIError as error:
             raise _explain(error.orig, self.place) from None
 

@@ -7,8 +7,7 @@ from sqlalchemy import BindParameter, ColumnElement, Connection, bindparam, dele
 
 from ...engine.core import lossless
 from ...engine.core.card import OPEN, Status
-from ...engine.ports import R
-from ...engine.projections.rows import (
+from ...engine.ports.rows import (
     ActivityFilter,
     ActivityRow,
     CardRow,
@@ -19,7 +18,8 @@ from ...engine.projections.rows import (
     Row,
     TokenRow,
 )
-from .memory import Memory
+from ...engine.ports.store import R
+from .query_cache import Memory
 from .statements import Statement
 from .tables import PROJECTIONS
 

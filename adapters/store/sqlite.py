@@ -12,10 +12,10 @@ from sqlalchemy import Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from ...engine.core.errors import Failure, SaysoError, store_closed, tampered
-from ..locks import Lock
+from ..system.locks import locked
 from . import migrate
-from .memory import Memory
 from .projections import SqlProjections
+from .query_cache import Memory
 from .tables import REVISION
 from .transaction import SqlReader, SqlWriter
 
@@ -32,9 +32,6 @@ class SqliteStore:
         """An empty path gives a private database that vanishes when it is closed."""
         self.path = path
         self._turn = threading.Lock()
-        # SQLite before 3.51.3 can corrupt a WAL when a write and a checkpoint coincide. This lock rules
-        # that out, and also keeps the copy of the head in commit order.
-        self._write_lock = Lock(f"{path}.lock") if path else None
         self._wait_seconds = wait_seconds
         self._memory = Memory()
         self._version: object = None
@@ -109,13 +106,12 @@ class SqliteStore:
 
     @contextmanager
     def _locked(self) -> Generator[None]:
-        if self._write_lock and not self._write_lock.acquire(self._wait_seconds):
-            raise _busy(self.path)
-        try:
+        # SQLite before 3.51.3 can corrupt a WAL when a write and a checkpoint coincide. This lock rules
+        # that out, and also keeps the copy of the head in commit order.
+        with locked(f"{self.path}.lock", self._wait_seconds) if self.path else nullcontext(True) as is_held:
+            if not is_held:
+                raise _busy(self.path)
             yield
-        finally:
-            if self._write_lock:
-                self._write_lock.release()
 
     def wait(self, position: int, seconds: float) -> None:
         time.sleep(min(seconds, _POLL_SECONDS))

@@ -3,7 +3,7 @@
 from sqlalchemy import TableClause, column, table
 
 from ...engine.core.record import Record
-from ...engine.projections.rows import ROW_KINDS, Row
+from ...engine.ports.rows import ROW_KINDS, Row
 
 # The newest migration. A release that adds an event type adds a migration too, so older ones refuse its logs.
 REVISION = "0001"

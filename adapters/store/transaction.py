@@ -10,8 +10,8 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, select, upda
 from ...engine.core.errors import tampered
 from ...engine.core.events import POLICY_STREAM
 from ...engine.core.record import Head, Record
-from .memory import Memory
 from .projections import SqlProjections
+from .query_cache import Memory
 from .statements import Statement
 from .tables import attachments, events, log_head, workers
 

@@ -11,9 +11,9 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from ...engine.core.errors import BadInput, Failure, SaysoError
+from .admission import HEALTH, Gate, is_page
 from .api import auditing, deciding, proposing
 from .callers import Anyone
-from .gate import HEALTH, Gate, is_page
 from .openapi import described
 from .pages import rendering, routes, signing_in
 from .responses import answer

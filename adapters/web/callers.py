@@ -6,12 +6,12 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from ...engine.api.agent import Session
+from ...engine.api.observer import Queries
 from ...engine.core.errors import Refusal
-from ...engine.queries import Queries
-from ...engine.sessions import Session
-from ..credentials import Credential, Role
-from ..wiring import Operator
-from .gate import bearer
+from ..app.access_tokens import Credential, Role
+from ..app.wiring import Operator
+from .admission import bearer
 from .site import Site
 
 
@@ -45,7 +45,7 @@ async def _reviewer(request: Request) -> Operator:
     operator, signer = caller.site.operator, None
     # A browser that was signed in by link is this host's own person, and signs with the host's key.
     if operator.settings.is_shared and caller.credential.actor.startswith("reviewer:"):
-        from ..keys import token_key
+        from ..store.signing_keys import token_key
 
         signer = token_key(bearer(request))
     return operator.acting_as(caller.credential.actor, signer)

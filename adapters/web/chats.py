@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...engine.agent.loop import Agent, Bounds
-from ...engine.agent.model import Model, Prompt, Reply
 from ...engine.agent.toolbox import Toolbox
 from ...engine.agent.transcript import Call
-from ...engine.agent.watcher import Watcher
 from ...engine.core.errors import Refusal
-from ...engine.turns import AgentHandle
+from ...engine.ports.model import Model, Prompt, Reply
+from ...engine.ports.watcher import Watcher
+from ...engine.propose.turns import AgentHandle
 
 _MOST_AT_ONCE = 8
 

@@ -4,10 +4,10 @@ import asyncio
 from bisect import bisect_right
 from contextlib import suppress
 
+from ...engine.api.observer import Queries
 from ...engine.core.errors import SaysoError
 from ...engine.core.record import Record
-from ...engine.journal import Journal
-from ...engine.queries import Queries
+from ...engine.log.journal import Journal
 
 _KEPT = 2_000
 _PAGE = 500

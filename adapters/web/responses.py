@@ -6,7 +6,7 @@ from fastapi import Response
 
 from ...engine.core import lossless
 from ...engine.core.errors import BadInput, Refusal, SaysoError
-from ..json_views import error_json
+from ..reports.json_views import error_json
 
 _STATUSES = {
     "unauthorized": 401,

@@ -14,9 +14,9 @@ from urllib.parse import urlsplit
 import uvicorn
 
 from ...engine.core.errors import BadInput, Failure, Refusal
-from ..scheduling import Jobs, without_repeating
-from ..urls import is_loopback
-from ..working import keep_working, schedule_upkeep
+from ..app.jobs import Jobs, without_repeating
+from ..app.worker import keep_working, schedule_upkeep
+from ..config.urls import is_loopback
 from .app import build_app
 from .site import Site
 

@@ -5,15 +5,15 @@ from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from ...engine.api.agent import Session
 from ...engine.audit.verify import StoredLog, Verified, verify
 from ...engine.core.errors import SaysoError
-from ...engine.log_view import LogView
-from ...engine.sessions import Session
-from ..credentials import Credential, Credentials
+from ...engine.log.view import LogView
+from ..app.access_tokens import Credential, Credentials
+from ..app.journal import open_journal, person
+from ..app.wiring import Operator, silent
 from ..feed.notifications import Notifier
 from ..feed.webhooks import Webhooks
-from ..journals import open_journal, person
-from ..wiring import Operator, silent
 from .chats import Chats, Crew
 from .hub import Hub
 

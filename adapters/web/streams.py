@@ -9,8 +9,8 @@ from fastapi.responses import StreamingResponse
 
 from ...engine.core import lossless
 from ...engine.core.errors import SaysoError
-from ..credentials import Credential
-from ..json_views import error_json
+from ..app.access_tokens import Credential
+from ..reports.json_views import error_json
 from .site import Site
 
 _QUIET_SECONDS = 15  # proxies drop a connection that stays silent

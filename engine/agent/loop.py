@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from ..core import events, lossless
 from ..core.card import Card
 from ..core.errors import BadInput, Failure, SaysoError
-from ..turns import AgentHandle, Turn
-from .asking import Asker, GaveUp
-from .model import Model, ModelError, Reply
+from ..ports.model import Model, ModelError, Reply
+from ..ports.watcher import Watcher
+from ..propose.turns import AgentHandle, Turn
+from .call_parsing import Found, Recovered, recover
+from .model_client import Asker, GaveUp
 from .payload import answer_for, answer_for_card, within_budget
 from .planning import parse_plan, plan_from_goal, planning_messages
 from .prompts import CORRECTIONS, card_news, fitted_history, summing_up_messages, system_prompt
-from .recovery import Found, Recovered, recover
 from .toolbox import Toolbox
 from .transcript import Answer, Call, Plan, Said, TurnRecord, transcript, with_successors
-from .watcher import Watcher
 
 _CALLS_PER_REPLY = 25
 _FRUITLESS_REPLIES = 4  # in a row

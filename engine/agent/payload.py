@@ -7,9 +7,9 @@ from typing import Any, cast
 
 from ..core import lossless
 from ..core.card import Card
-from ..core.contents import Finding, Passage
+from ..core.card_contents import Finding, Passage
 from ..core.values import JsonObject
-from ..ports import Reading
+from ..ports.tools import Reading
 from .transcript import Answer
 
 

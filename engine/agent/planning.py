@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ..core import lossless
-from .model import Message
+from ..ports.model import Message
 from .transcript import TurnRecord
 
 _MOST_STEPS = 6

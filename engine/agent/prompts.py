@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..core import lossless
 from ..core.card import Card
-from .model import Message, RawCall, ToolSpec
+from ..ports.model import Message, RawCall, ToolSpec
 from .payload import printed, shortened
 from .transcript import Exchange, TurnRecord
 

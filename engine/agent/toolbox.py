@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..core.errors import BadInput
-from ..ports import tool_name
-from ..turns import Tool
+from ..ports.model import ToolSpec
+from ..ports.tools import tool_name
+from ..propose.turns import Tool
 from . import strict_json
-from .model import ToolSpec
 
 
 class Toolbox:

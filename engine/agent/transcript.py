@@ -6,10 +6,10 @@ from typing import Any
 
 from ..core import events
 from ..core.card import Card
-from ..core.contents import Finding
+from ..core.card_contents import Finding
 from ..core.errors import Failure
 from ..core.values import Frozen, JsonObject
-from ..turns import AgentHandle
+from ..propose.turns import AgentHandle
 
 ERASED = "(erased)"
 

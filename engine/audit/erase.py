@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from ..core import events
 from ..core.card import ACTED, OPEN
 from ..core.record import Record
-from ..log_view import LogView
-from ..upkeep import catch_up
-from ..workbench import Workbench
-from .chain import chain_after
+from ..log.chain import chain_after
+from ..log.runtime import Workbench
+from ..log.view import LogView
+from ..run.expiry import catch_up
 
 _DIGESTS_PER_EVENT = 1_000
 

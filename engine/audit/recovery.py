@@ -9,10 +9,11 @@ from ..core.card import LIVE
 from ..core.errors import Refusal, tampered
 from ..core.record import Head, HeadCopy
 from ..core.wording import counted
-from ..journal import Journal
-from ..ports import Progress, Writer
-from ..projections.fold import project
-from .chain import check_anchor, head_copy, linked
+from ..log.chain import check_anchor, head_copy, linked
+from ..log.journal import Journal
+from ..log.projections.fold import project
+from ..ports.host import Progress
+from ..ports.store import Writer
 from .replay import replay
 from .verify import Attached, Source, StoredLog, Verified, verify
 

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from itertools import zip_longest
 
 from ..core.errors import BadInput
-from ..ports import Progress, Projections
-from ..projections.fold import project
-from ..projections.rows import ROW_KINDS
+from ..log.projections.fold import project
+from ..ports.host import Progress
+from ..ports.rows import ROW_KINDS
+from ..ports.store import Projections
 from .verify import Attached, Source, Verified, verify
 
 

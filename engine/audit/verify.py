@@ -7,8 +7,9 @@ from typing import Protocol
 from ..core import events
 from ..core.errors import tampered
 from ..core.record import MAY_HAVE_ATTACHMENTS, Head, Record, digest_of
-from ..ports import Progress, Reader
-from .chain import chain_after
+from ..log.chain import chain_after
+from ..ports.host import Progress
+from ..ports.store import Reader
 
 Attached = tuple[Record, dict[str, str | None]]  # with each of its bodies by digest, or None if that is not held
 

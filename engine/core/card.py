@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from . import events
-from .contents import FinalStatus, Outcome, Preview, Runner
+from .card_contents import FinalStatus, Outcome, Preview, Runner
 from .errors import tampered
 from .record import Record
 from .token import Moment

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from .contents import Difference, Preview
-from .policy import ancestors
+from .card_contents import Difference, Preview
+from .path_policy import ancestors
 
 
 def differences(old: Preview, new: Preview, *, same_request: bool) -> Iterator[Difference]:

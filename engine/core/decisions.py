@@ -1,10 +1,10 @@
 """What may happen to a card next. Each function returns the event to record, or raises a refusal."""
 
 from . import events
-from .approvals import HostPolicy
 from .card import ACTED, Approval, Card, Status, can_become
-from .contents import Origin, Runner
+from .card_contents import Origin, Runner
 from .errors import Refusal
+from .host_policy import HostPolicy
 from .token import Moment
 
 ASK_ANOTHER = "Ask another reviewer. To give one access: sayso token create NAME --role reviewer"

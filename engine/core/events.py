@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field, ValidationError
 
-from .contents import Author, Difference, FinalStatus, Origin, Outcome, Preview, Requirement, Runner
+from .card_contents import Author, Difference, FinalStatus, Origin, Outcome, Preview, Requirement, Runner
 from .errors import from_newer_release, tampered
 from .limits import MAX_PATHS_PER_CARD
 from .token import Token

@@ -9,16 +9,16 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
-from sayso.adapters.inspect.changes.view import View
-from sayso.adapters.inspect.commands.collecting import Collected
-from sayso.adapters.inspect.commands.rehearsal import rehearse
-from sayso.adapters.sandbox.scouting import scout
-from sayso.adapters.settings import load_settings
-from sayso.adapters.shadow.objects import Shadow
-from sayso.adapters.shadow.whole_folder import snapshot
-from sayso.adapters.wiring import Operator, built_in_effects, open_operator
+from sayso.adapters.app.wiring import Operator, built_in_effects, open_operator
+from sayso.adapters.changes.file_view import View
+from sayso.adapters.changes.snapshots.repository import Shadow
+from sayso.adapters.changes.snapshots.whole_folder import snapshot
+from sayso.adapters.config.settings import load_settings
+from sayso.adapters.sandbox.bubblewrap.collecting import Collected
+from sayso.adapters.sandbox.bubblewrap.overlay import rehearse
+from sayso.adapters.sandbox.folder_scan import scout
 from sayso.engine.core.card import Card
-from sayso.engine.drafting import Request
+from sayso.engine.propose.drafting import Request
 
 from .measuring import medians, plant, report, scratch_home, timed
 

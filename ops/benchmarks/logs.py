@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 from sayso import Sayso
-from sayso.adapters.journals import open_journal
-from sayso.adapters.settings import load_settings
-from sayso.engine.projections.fold import project
+from sayso.adapters.app.journal import open_journal
+from sayso.adapters.config.settings import load_settings
+from sayso.engine.log.projections.fold import project
 
 from .measuring import cycle, nothing
 

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from sayso import Sayso
-from sayso.adapters.journals import open_journal
-from sayso.adapters.settings import load_settings
-from sayso.adapters.wiring import silent
+from sayso.adapters.app.journal import open_journal
+from sayso.adapters.app.wiring import silent
+from sayso.adapters.config.settings import load_settings
 from sayso.engine.audit.verify import Attached, StoredLog, verify
-from sayso.engine.ports import Reader
+from sayso.engine.ports.store import Reader
 
 from .logs import build_log
 from .measuring import medians, peer, plant, report, scratch_home, timed

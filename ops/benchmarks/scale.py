@@ -7,11 +7,11 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from sayso.adapters.settings import load_settings
-from sayso.adapters.wiring import Operator, open_operator
+from sayso.adapters.app.wiring import Operator, open_operator
+from sayso.adapters.config.settings import load_settings
 from sayso.engine.core.card import Card
-from sayso.engine.drafting import Request
-from sayso.engine.projections.rows import ActivityFilter
+from sayso.engine.ports.rows import ActivityFilter
+from sayso.engine.propose.drafting import Request
 
 from .logs import build_log
 from .measuring import report, scratch_home, timed

@@ -13,9 +13,9 @@ from pathlib import Path
 
 import httpx2
 
-from sayso.adapters.credentials import Credentials
-from sayso.adapters.settings import load_settings
-from sayso.adapters.wiring import open_operator
+from sayso.adapters.app.access_tokens import Credentials
+from sayso.adapters.app.wiring import open_operator
+from sayso.adapters.config.settings import load_settings
 
 from .measuring import plant, scratch_home
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import typer
 
 import sayso
-from sayso.adapters.catalogue import build_catalogue
+from sayso.adapters.app.catalogue import build_catalogue
 from sayso.adapters.cli.app import build_app
-from sayso.adapters.mcp.desk import WaitArgs
-from sayso.adapters.settings import Options
+from sayso.adapters.config.settings import Options
+from sayso.adapters.mcp.cards import WaitArgs
 from sayso.engine.core.events import EVENT_TYPES
 from support.web import Server, ok, plan_of
 

@@ -10,16 +10,16 @@ from pathlib import Path
 
 import pytest
 
+from sayso.adapters.app.wiring import silent
+from sayso.adapters.config.plan_file import read_plan
 from sayso.adapters.feed.export_file import open_export
-from sayso.adapters.plan_file import read_plan
-from sayso.adapters.wiring import silent
-from sayso.engine.agent.model import RawCall, Reply
+from sayso.engine.agent.call_parsing import recover
 from sayso.engine.agent.planning import parse_plan
-from sayso.engine.agent.recovery import recover
 from sayso.engine.agent.toolbox import Toolbox
 from sayso.engine.audit.verify import verify
 from sayso.engine.core import lossless
 from sayso.engine.core.errors import SaysoError
+from sayso.engine.ports.model import RawCall, Reply
 from support.sandbox import rehearses
 from support.world import tree
 

@@ -11,7 +11,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, multiple, precondition, rule
 
-from sayso.adapters.wiring import silent
+from sayso.adapters.app.wiring import silent
 from sayso.engine.audit.erase import erase
 from sayso.engine.audit.recovery import accept
 from sayso.engine.core.errors import Refusal

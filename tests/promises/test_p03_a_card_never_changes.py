@@ -1,6 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from sayso.adapters.wiring import open_operator
+from sayso.adapters.app.wiring import open_operator
 from sayso.engine.core.errors import Refusal
 from support import witness
 from support.world import refused

@@ -4,13 +4,13 @@ from datetime import timedelta
 import pytest
 from freezegun import freeze_time
 
-from sayso.adapters.settings import load_settings
+from sayso.adapters.config.settings import load_settings
 from sayso.engine.core import decisions
-from sayso.engine.core.approvals import HostPolicy
 from sayso.engine.core.card import Approval
-from sayso.engine.drafting import Request
-from sayso.engine.executor import Executor
-from sayso.engine.proposals import Proposals
+from sayso.engine.core.host_policy import HostPolicy
+from sayso.engine.propose.drafting import Request
+from sayso.engine.propose.proposals import Proposals
+from sayso.engine.run.executor import Executor
 from support import witness
 from support.world import refused
 

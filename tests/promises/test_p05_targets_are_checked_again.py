@@ -3,11 +3,13 @@ from itertools import count
 
 import pytest
 
-from sayso.adapters.effects import changes, commands, trash
-from sayso.adapters.inspect.files.survey import survey
-from sayso.adapters.wiring import built_in_effects
+from sayso.adapters.app.wiring import built_in_effects
+from sayso.adapters.changes.effects import apply as changes
+from sayso.adapters.system.effects import trash
+from sayso.adapters.system.survey import survey
+from sayso.adapters.tools.commands import effects as commands
 from sayso.engine.core.errors import Failure
-from sayso.engine.executor import Executor
+from sayso.engine.run.executor import Executor
 from support.cli import SAYSO
 from support.patches import after_calls_of, raising
 from support.processes import in_namespaces, until

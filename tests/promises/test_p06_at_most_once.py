@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from sayso.engine.upkeep import catch_up
+from sayso.engine.run.expiry import catch_up
 from support import witness
 from support.processes import python
 

@@ -1,6 +1,6 @@
 import pytest
 
-from sayso.adapters.journals import on_host, person
+from sayso.adapters.app.journal import on_host, person
 from support.processes import in_namespaces, without_privileges
 from support.world import refused
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from sayso.adapters.wiring import silent
+from sayso.adapters.app.wiring import silent
 from sayso.engine.audit.recovery import accept
 from sayso.engine.core.errors import SaysoError
 from support import witness

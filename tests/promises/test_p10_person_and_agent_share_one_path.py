@@ -2,9 +2,9 @@ import subprocess
 
 import pytest
 
-from sayso.adapters.journals import on_host, person
-from sayso.engine.executor import Executor
-from sayso.engine.review import Review
+from sayso.adapters.app.journal import on_host, person
+from sayso.engine.decide.review import Review
+from sayso.engine.run.executor import Executor
 from support import witness
 from support.processes import python
 from support.world import refused
@@ -58,14 +58,14 @@ def test_even_the_insides_of_an_agents_handle_cannot_approve_or_claim(world, tur
 
 def test_a_process_that_serves_an_agent_loads_no_effect():
     script = """
-        from sayso.adapters.settings import load_settings
-        from sayso.adapters.wiring import open_agent
+        from sayso.adapters.config.settings import load_settings
+        from sayso.adapters.app.wiring import open_agent
         with open_agent(load_settings(), "test") as agent, agent.turn("Look.") as turn:
             turn.read("port_owner", {"port": 1})
         print(*sys.modules)
     """
     loaded = subprocess.run(python(script), capture_output=True, text=True, check=True).stdout.split()
-    assert "sayso.engine.turns" in loaded
+    assert "sayso.engine.propose.turns" in loaded
     assert [name for name in loaded if "effects" in name or "send2trash" in name] == []
 
 

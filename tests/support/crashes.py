@@ -7,7 +7,7 @@ import sys
 from itertools import count
 from pathlib import Path
 
-from sayso.engine.upkeep import catch_up
+from sayso.engine.run.expiry import catch_up
 from support import witness
 from support.world import World
 
@@ -16,8 +16,10 @@ def _is_traced(code):
     file = code.co_filename
     # The lines around the effect are the same for every action, so only one goes through them.
     if sys.argv[1] == "tally":
-        return file.endswith("engine/executor.py") or (file.endswith("engine/journal.py") and code.co_name == "write")
-    return file.endswith(("effects/files.py", "effects/trash.py", "plat_other.py")) or code.co_name == "_run_card"
+        return file.endswith("engine/run/executor.py") or (
+            file.endswith("engine/log/journal.py") and code.co_name == "write"
+        )
+    return file.endswith(("files/effects.py", "effects/trash.py", "plat_other.py")) or code.co_name == "_run_card"
 
 
 def _run_until_line(world, card, last):

@@ -4,11 +4,11 @@ import os
 import subprocess
 from contextlib import ExitStack
 
-from sayso.adapters.clock import system_clock
-from sayso.adapters.settings import load_settings
-from sayso.adapters.wiring import open_operator
-from sayso.engine.drafting import Request
-from sayso.engine.rules import Rules
+from sayso.adapters.app.wiring import open_operator
+from sayso.adapters.config.settings import load_settings
+from sayso.adapters.system.clock import system_clock
+from sayso.engine.decide.rules import Rules
+from sayso.engine.propose.drafting import Request
 from support.cli import SAYSO
 
 # It notes, outside Sayso, each time that it runs and in whose process.

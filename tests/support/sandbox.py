@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from sayso.adapters.sandbox.support import sandbox_support
-from sayso.adapters.settings import Settings
+from sayso.adapters.config.settings import Settings
+from sayso.adapters.sandbox.bubblewrap.support import sandbox_support
 from sayso.engine.core.card import Card
 
 

@@ -18,8 +18,8 @@ from pathlib import Path
 
 from sayso.adapters.store.sqlite import SqliteStore
 from sayso.engine.core.errors import SaysoError
-from sayso.engine.projections.rows import CardFilter
-from sayso.engine.upkeep import catch_up
+from sayso.engine.ports.rows import CardFilter
+from sayso.engine.run.expiry import catch_up
 from support import witness
 from support.world import Clock, World
 

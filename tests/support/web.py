@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx2
 
-from sayso.adapters.credentials import Credentials
+from sayso.adapters.app.access_tokens import Credentials
 from support.cli import SAYSO
 
 

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from sayso.adapters.catalogue import build_catalogue
-from sayso.adapters.settings import load_settings
-from sayso.adapters.wiring import built_in_effects
+from sayso.adapters.app.catalogue import build_catalogue
+from sayso.adapters.app.wiring import built_in_effects
+from sayso.adapters.config.settings import load_settings
 from sayso.engine.core.arguments import Arguments
-from sayso.engine.core.contents import Outcome, Preview
-from sayso.engine.ports import Action, Catalogue, Prepared
+from sayso.engine.core.card_contents import Outcome, Preview
+from sayso.engine.ports.tools import Action, Catalogue, Prepared
 
 
 class TallyArgs(Arguments):

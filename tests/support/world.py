@@ -7,16 +7,16 @@ from pathlib import Path
 
 import pytest
 
-from sayso.adapters.clock import system_clock
-from sayso.adapters.settings import load_settings
+from sayso.adapters.app.wiring import open_agent, open_operator, silent
+from sayso.adapters.config.settings import load_settings
 from sayso.adapters.store.sqlite import TRIGGERS, scratch_projections
-from sayso.adapters.wiring import open_agent, open_operator, silent
+from sayso.adapters.system.clock import system_clock
 from sayso.engine.audit.replay import compare, replay
 from sayso.engine.audit.verify import StoredLog
 from sayso.engine.core.errors import SaysoError
 from sayso.engine.core.record import Record
 from sayso.engine.core.token import SECOND, Moment
-from sayso.engine.drafting import Request
+from sayso.engine.propose.drafting import Request
 from support import postgres, witness
 
 # Put together here, so that no scanner takes this file for a leak.

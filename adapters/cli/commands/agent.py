@@ -12,10 +12,10 @@ from ....engine.agent.transcript import ERASED, TurnRecord, transcript, with_suc
 from ....engine.core.card import Card
 from ....engine.core.errors import BadInput, SaysoError
 from ....engine.core.wording import timestamp
-from ....engine.turns import AgentHandle
+from ....engine.propose.turns import AgentHandle
+from ...app.wiring import open_agent
+from ...config.settings import load_settings
 from ...reports import outline, pages
-from ...settings import load_settings
-from ...wiring import open_agent
 from ..card_view import show_next_step
 from ..common import JsonFlag, Newest, connected, looking
 from ..keys import at_terminal

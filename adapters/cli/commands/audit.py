@@ -17,13 +17,13 @@ from ....engine.audit.verify import Source, StoredLog, Verified
 from ....engine.audit.verify import verify as verify_source
 from ....engine.core.errors import BadInput, Refusal
 from ....engine.core.wording import counted, some
-from ....engine.log_view import LogView, stale_projections
-from ....engine.projections.activity import describe_gap
-from ....engine.projections.rows import CardRow
+from ....engine.log.projections.activity import describe_gap
+from ....engine.log.view import LogView, stale_projections
+from ....engine.ports.rows import CardRow
+from ...config.filters import LAST_POSITION, parse_time
 from ...feed.export_file import open_export
 from ...feed.exporting import Form, exported
-from ...filters import LAST_POSITION, parse_time
-from ...json_views import Json, verified_json
+from ...reports.json_views import Json, verified_json
 from ...store.sqlite import scratch_projections
 from ..card_view import styled
 from ..common import JsonFlag, connected

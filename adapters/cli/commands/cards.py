@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from ....engine.workbench import is_plan
-from ...json_views import run_json
+from ....engine.log.runtime import is_plan
+from ...reports.json_views import run_json
 from ..card_view import show_run
 from ..common import AnyId, CardId, JsonFlag, ReasonOption, connected
 from ..editing import edit_in_editor, parse_assignments

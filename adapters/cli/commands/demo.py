@@ -10,12 +10,12 @@ from ....engine.audit.verify import StoredLog
 from ....engine.core.card import Card
 from ....engine.core.errors import Failure, Refusal
 from ....engine.core.wording import counted
-from ....engine.drafting import Request
-from ....engine.turns import AgentHandle
-from ...json_views import Json, cards_json
-from ...scratch import scratch_world
+from ....engine.propose.drafting import Request
+from ....engine.propose.turns import AgentHandle
+from ...app.scratch_world import scratch_world
+from ...app.wiring import Operator, open_agent, open_operator, silent
+from ...reports.json_views import Json, cards_json
 from ...store.sqlite import scratch_projections
-from ...wiring import Operator, open_agent, open_operator, silent
 from ..card_view import BODY, show_card, show_run
 from ..common import JsonFlag
 from ..keys import at_terminal, choose

@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 
 from ....engine.agent.loop import Bounds
-from ....engine.ports import tool_name
-from ...evaluation import scoring
-from ...evaluation.tasks import SUITE, TASKS, TOOLS
-from ...settings import load_settings
+from ....engine.ports.tools import tool_name
+from ...app.evaluation import scoring
+from ...app.evaluation.tasks import SUITE, TASKS, TOOLS
+from ...config.settings import load_settings
 from ..common import JsonFlag
 from ..model_options import BaseUrl, ModelOption, Seconds, Tools, listed, model_for
 from ..output import finish, say, table

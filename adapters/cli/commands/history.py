@@ -10,13 +10,13 @@ import typer
 from ....engine.core import lossless
 from ....engine.core.errors import BadInput
 from ....engine.core.wording import before_and_after, size
-from ....engine.projections.activity import OUTCOMES, figures_of
-from ....engine.projections.rows import ActivityRow
-from ...feed import follow as feed
+from ....engine.log.projections.activity import OUTCOMES, figures_of
+from ....engine.ports.rows import ActivityRow
+from ...app import following as feed
+from ...config.filters import LAST_POSITION, activity_filter
 from ...feed.lines import line_in
-from ...filters import LAST_POSITION, activity_filter
-from ...inspect.files.trashed import recently_trashed
-from ...json_views import activity_json, trash_json
+from ...reports.json_views import activity_json, trash_json
+from ...tools.files.trashed import recently_trashed
 from ..card_view import BODY, styled
 from ..common import JsonFlag, Newest, looking
 from ..output import finish, local_time, print_json, say, table

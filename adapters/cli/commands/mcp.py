@@ -9,9 +9,9 @@ from typing import Annotated
 import typer
 
 from ....engine.core.errors import BadInput
-from ... import documents
-from ...settings import load_settings
-from ...wiring import open_session
+from ...app.wiring import open_session
+from ...config import documents
+from ...config.settings import load_settings
 from ..model_options import listed
 
 app = typer.Typer()

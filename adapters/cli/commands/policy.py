@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from ....engine.core.approvals import EVERYTHING, plain_name
-from ....engine.core.contents import Requirement
+from ....engine.core.card_contents import Requirement
 from ....engine.core.errors import BadInput
-from ....engine.rules import Rules
-from ...settings import load_settings
-from ...wiring import Operator
+from ....engine.core.host_policy import EVERYTHING, plain_name
+from ....engine.decide.rules import Rules
+from ...app.wiring import Operator
+from ...config.settings import load_settings
 from ..common import JsonFlag, connected, looking
 from ..output import finish, say
 from .setup import show_allowed
@@ -100,7 +100,7 @@ def trust(
     as_json: JsonFlag = False,
 ) -> None:
     """Pin a reviewer's key, so that this host runs what they approve."""
-    from ...keys import checked_key
+    from ...store.signing_keys import checked_key
 
     if not re.fullmatch(r"[\w.@-]{1,64}", name):
         raise BadInput("bad_argument", f"{name[:100]!r} will not do as a name.", "Use letters, digits and . _ @ -")
@@ -119,8 +119,8 @@ def distrust(name: Annotated[str, typer.Argument(metavar="NAME|KEY")], as_json: 
 
 def key(as_json: JsonFlag = False) -> None:
     """Print your public key, for hosts to pin."""
-    from ...home import make_home
-    from ...keys import home_key
+    from ...store.signing_keys import home_key
+    from ...store.state_folder import make_home
 
     make_home(home := load_settings().home)
     public = home_key(home).key

@@ -7,7 +7,7 @@ import typer
 from ....engine.core.card import LIVE, Card
 from ....engine.core.errors import BadInput, Failure, SaysoError
 from ....engine.core.wording import counted
-from ...wiring import Operator
+from ...app.wiring import Operator
 from ..card_view import show_card, show_run, time_left
 from ..common import complete_any, connected
 from ..editing import edit_in_editor

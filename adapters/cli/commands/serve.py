@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from ....engine.agent.loop import Bounds
-from ...settings import load_settings
-from ...wiring import open_operator
+from ...app.wiring import open_operator
+from ...config.settings import load_settings
 from ..model_options import BaseUrl, ModelOption, Seconds, Steps, Tools, listed, model_for
 from ..output import say
 

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from ....engine.core.errors import BadInput, Failure
-from ...allowing import allow_folder, stop_allowing
-from ...diagnosis import diagnose
+from ...app.allowing import allow_folder, stop_allowing
+from ...app.doctor import diagnose
 from ..common import JsonFlag, connected, looking
 from ..output import finish, say
 

@@ -8,13 +8,13 @@ import typer
 from ....engine.core.decisions import require_original
 from ....engine.core.errors import BadInput
 from ....engine.core.wording import counted, size, some, timestamp
-from ...filters import parse_time
-from ...inspect.changes.diffs import full_diffs
-from ...inspect.changes.listing import kind_of, line_for
-from ...inspect.changes.undo import edits_of
-from ...settings import load_settings
-from ...shadow import retention
-from ...shadow.objects import Shadow
+from ...changes.diffs import full_diffs
+from ...changes.listing import change_kind, line_for
+from ...changes.snapshots import retention
+from ...changes.snapshots.repository import Shadow
+from ...changes.undo import edits_of
+from ...config.filters import parse_time
+from ...config.settings import load_settings
 from ..card_view import change_line, show_diff
 from ..common import CardId, JsonFlag, connected, looking
 from ..output import finish, local_time, say, table
@@ -44,7 +44,8 @@ def diff(
             show_diff(text.split("\n") if text else [], margin="")
 
     views = [
-        {"path": e.path, "kind": kind_of(e), "diff": text, "no_diff": why} for e, text, why in (rows if as_json else ())
+        {"path": e.path, "kind": change_kind(e), "diff": text, "no_diff": why}
+        for e, text, why in (rows if as_json else ())
     ]
     finish(as_json, {"card": found.id, "changes": views}, show)
 

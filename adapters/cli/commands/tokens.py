@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 import typer
 
 from ....engine.core.wording import timestamp
-from ...credentials import Credentials
-from ...wiring import Operator
+from ...app.access_tokens import Credentials
+from ...app.wiring import Operator
 from ..common import JsonFlag, connected
 from ..output import finish, local_time, say, table
 from .serve import DEFAULT_PORT
@@ -29,7 +29,7 @@ def create_token(
         secret = _credentials(operator).create(name, role)
     key = None
     if role == "reviewer" and operator.settings.is_shared:
-        from ...keys import token_key
+        from ...store.signing_keys import token_key
 
         key = token_key(secret).key
 

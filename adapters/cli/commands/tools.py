@@ -13,12 +13,12 @@ from typer.core import TyperGroup
 from ....engine.core.arguments import Arguments
 from ....engine.core.card import Card
 from ....engine.core.errors import BadInput, SaysoError
-from ....engine.drafting import Request
-from ....engine.ports import Action, ReadTool
-from ...catalogue import Tools, build_catalogue
-from ...json_views import proposed_json
-from ...plan_file import read_plan
-from ...settings import load_settings
+from ....engine.ports.tools import Action, ReadTool
+from ....engine.propose.drafting import Request
+from ...app.catalogue import Tools, build_catalogue
+from ...config.plan_file import read_plan
+from ...config.settings import load_settings
+from ...reports.json_views import proposed_json
 from ..card_view import show_card, show_next_step
 from ..common import JsonFlag, ReasonOption, connected
 from ..output import finish, say

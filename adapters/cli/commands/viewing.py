@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from ....engine.core.card import Card
 from ....engine.core.errors import SaysoError
-from ....engine.journal import Journal
-from ...json_views import cards_json, plan_json
+from ....engine.log.journal import Journal
+from ...reports.json_views import cards_json, plan_json
 from ..card_view import show_cards, show_next_step, styled
 from ..common import AnyId, JsonFlag, Newest, viewing
 from ..output import finish, local_time, say, table

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from ...app.wiring import Operator
+from ...config.filters import LAST_POSITION
 from ...feed.webhooks import Webhooks
-from ...filters import LAST_POSITION
-from ...wiring import Operator
 from ..card_view import styled
 from ..common import JsonFlag, connected
 from ..output import finish, say, table

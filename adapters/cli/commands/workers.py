@@ -5,10 +5,10 @@ import threading
 
 from ....engine.core.errors import SaysoError
 from ....engine.core.wording import timestamp
-from ....engine.worker import Handled
-from ...settings import load_settings
-from ...wiring import open_operator
-from ...working import keep_working, schedule_upkeep
+from ....engine.run.worker import Handled
+from ...app.wiring import open_operator
+from ...app.worker import keep_working, schedule_upkeep
+from ...config.settings import load_settings
 from ..card_view import styled
 from ..common import JsonFlag, looking
 from ..output import finish, local_time, say, table
@@ -32,7 +32,7 @@ def hosts(as_json: JsonFlag = False) -> None:
 
 def worker() -> None:
     """Run, edit, refresh and undo this host's cards when a reviewer elsewhere asks for it."""
-    from ...scheduling import Jobs, without_repeating
+    from ...app.jobs import Jobs, without_repeating
 
     stop, warn = threading.Event(), without_repeating(lambda warning: say((warning, "yellow"), error=True))
 

@@ -9,12 +9,12 @@ from fastapi import APIRouter, Depends, Header, Query, Response
 from fastapi.responses import StreamingResponse
 
 from ....engine.core.record import Record
-from ....engine.projections.rows import ActivityFilter
+from ....engine.ports.rows import ActivityFilter
+from ...app.wiring import silent
+from ...config.filters import LAST_POSITION, activity_filter
 from ...feed.exporting import Form, exported
 from ...feed.lines import line_in
-from ...filters import LAST_POSITION, activity_filter
-from ...json_views import activity_json, verified_json
-from ...wiring import silent
+from ...reports.json_views import activity_json, verified_json
 from ..callers import Caller, Onlooker
 from ..responses import answer
 from ..streams import event_stream

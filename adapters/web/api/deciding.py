@@ -6,9 +6,9 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 
 from ....engine.core.errors import BadInput
-from ...allowing import allow_folder, stop_allowing
-from ...inspect.files.trashed import recently_trashed
-from ...json_views import cards_json, plan_json, run_json, trash_json
+from ...app.allowing import allow_folder, stop_allowing
+from ...reports.json_views import cards_json, plan_json, run_json, trash_json
+from ...tools.files.trashed import recently_trashed
 from ..callers import Person, Reviewer
 from ..responses import answer
 from .proposing import Before, Limit, RequestBody

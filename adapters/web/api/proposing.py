@@ -5,13 +5,13 @@ from typing import Annotated, Any, get_args
 from fastapi import APIRouter, Body, Header, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
+from ....engine.api.agent import Session
 from ....engine.core.card import OPEN, Status, plan_status
 from ....engine.core.errors import BadInput
-from ....engine.projections.rows import CardFilter
-from ....engine.sessions import Session
-from ...filters import LAST_POSITION
-from ...json_views import cards_json, proposed_json, tool_json
-from ...plan_file import PlannedCard, request_of
+from ....engine.ports.rows import CardFilter
+from ...config.filters import LAST_POSITION
+from ...config.plan_file import PlannedCard, request_of
+from ...reports.json_views import cards_json, proposed_json, tool_json
 from ..callers import Proposer
 from ..responses import answer
 

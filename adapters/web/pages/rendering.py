@@ -17,7 +17,7 @@ from markupsafe import Markup, escape
 from ....engine.core import lossless, wording
 from ....engine.core.card import ACTED, LIVE
 from ....engine.core.errors import SaysoError
-from ....engine.projections.activity import figures_of
+from ....engine.log.projections.activity import figures_of
 from ..responses import status_of
 from .forms import fields_of
 

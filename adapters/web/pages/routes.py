@@ -13,13 +13,13 @@ from ....engine.core.decisions import require_original
 from ....engine.core.errors import Refusal
 from ....engine.core.redaction import redact
 from ....engine.core.wording import visible
-from ....engine.projections.activity import OUTCOMES
-from ....engine.projections.rows import ActivityFilter
-from ...inspect.changes.diffs import full_diffs
-from ...inspect.changes.listing import line_for
-from ...inspect.changes.undo import edits_of
-from ...inspect.files.trashed import recently_trashed
-from ...shadow.objects import Shadow
+from ....engine.log.projections.activity import OUTCOMES
+from ....engine.ports.rows import ActivityFilter
+from ...changes.diffs import full_diffs
+from ...changes.listing import line_for
+from ...changes.snapshots.repository import Shadow
+from ...changes.undo import edits_of
+from ...tools.files.trashed import recently_trashed
 from ..api.auditing import WantedActivity, export
 from ..callers import Onlooker, Person, Reviewer
 from ..streams import event_stream

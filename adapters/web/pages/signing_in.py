@@ -3,9 +3,9 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from ...credentials import BROWSER_SECONDS, cookie_for
+from ...app.access_tokens import BROWSER_SECONDS, cookie_for
+from ..admission import SIGN_IN, bearer, cookie_name, unauthorized
 from ..callers import Onlooker
-from ..gate import SIGN_IN, bearer, cookie_name, unauthorized
 from ..responses import answer
 from ..site import Site
 from .rendering import page

@@ -1,0 +1,124 @@
+"""Access tokens for the server. Their hashes are kept outside the log, so no restore or import revives one."""
+
+import hmac
+import re
+import secrets
+from hashlib import sha256
+from typing import Literal
+
+from ...engine.core import events
+from ...engine.core.errors import BadInput
+from ...engine.core.token import SECOND
+from ...engine.core.values import Frozen
+from ...engine.log.journal import Journal
+from ..store.state_file import StateFile
+
+Role = Literal["agent", "reviewer", "auditor"]
+LINK_SECONDS = 3_600
+BROWSER_SECONDS = 30 * 86_400
+_PREFIX = "sayso_"  # redaction knows it
+
+
+class Credential(Frozen):
+    name: str
+    role: Role
+    actor: str
+    digest: str
+    cookie_digest: str
+    sign_outs: int = 0
+    created_at: int
+    expires_at: int | None = None
+
+
+class _Link(Frozen):
+    actor: str
+    expires_at: int
+
+
+def _digest(secret: str) -> str:
+    # A secret has 256 random bits, so a slow hash would add nothing.
+    return sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def cookie_for(token: str, sign_outs: int) -> str:
+    """It lets a browser load pages. The token, which acts, cannot be worked out from it."""
+    return _digest(f"cookie {sign_outs} {token}")
+
+
+class Credentials:
+    def __init__(self, home: str, journal: Journal) -> None:
+        self._file = StateFile(home, "tokens", dict[str, Credential])
+        self._links = StateFile(home, "links", dict[str, _Link])
+        self._journal = journal
+
+    def _now(self) -> int:
+        return self._journal.clock().wall
+
+    def listed(self) -> list[Credential]:
+        return [each for each in self._file.read().values() if each.expires_at is None or self._now() < each.expires_at]
+
+    def create(self, name: str, role: Role, actor: str | None = None, seconds: int | None = None) -> str:
+        if not re.fullmatch(r"[A-Za-z0-9][\w.@-]{0,63}", name, re.ASCII):
+            raise BadInput(
+                "bad_argument", f"{name[:100]!r} cannot name a token.", "Use up to 64 letters, digits and . _ @ -"
+            )
+        token, now = _PREFIX + secrets.token_hex(32), self._now()
+        with self._file.changing() as held:
+            for dead in held.keys() - {each.name for each in self.listed()}:
+                del held[dead]
+            if name.lower() in map(str.lower, held):
+                hint = f"Choose another name, or first: sayso token revoke {name}"
+                raise BadInput("bad_argument", f"There is a token named {name} already.", hint)
+            with self._journal.write() as entry:
+                entry.append(events.ACCESS_STREAM, events.TokenCreated(name=name, role=role))
+            held[name] = Credential(
+                name=name,
+                role=role,
+                actor=actor or f"{role}:{name}",
+                digest=_digest(token),
+                cookie_digest=_digest(cookie_for(token, 0)),
+                created_at=now,
+                expires_at=seconds and now + seconds * SECOND,
+            )
+        return token
+
+    def revoke(self, name: str) -> None:
+        # Before the event, so that a log which cannot be written keeps no token alive.
+        with self._file.changing() as held:
+            if held.pop(name, None) is None:
+                raise BadInput("unknown_id", f"There is no token named {name[:100]!r}.", "See: sayso token list")
+        with self._journal.write() as entry:
+            entry.append(events.ACCESS_STREAM, events.TokenRevoked(name=name))
+
+    def end_cookie(self, token: str) -> None:
+        with self._file.changing() as held:
+            if old := self.by_token(token):
+                cookie = _digest(cookie_for(token, old.sign_outs + 1))
+                held[old.name] = old.model_copy(update={"sign_outs": old.sign_outs + 1, "cookie_digest": cookie})
+
+    def is_valid(self, credential: Credential) -> bool:
+        return any(each.digest == credential.digest for each in self.listed())
+
+    def by_token(self, token: str) -> Credential | None:
+        digest = _digest(token)
+        return next((each for each in self.listed() if hmac.compare_digest(each.digest, digest)), None)
+
+    def by_cookie(self, cookie: str) -> Credential | None:
+        digest = _digest(cookie)
+        return next((each for each in self.listed() if hmac.compare_digest(each.cookie_digest, digest)), None)
+
+    def new_link(self) -> str:
+        """The path of a link that signs one browser in, as the person who asked for it."""
+        code, now = _PREFIX + secrets.token_hex(32), self._now()
+        with self._links.changing() as links:
+            for dead in [digest for digest, link in links.items() if link.expires_at <= now]:
+                del links[dead]
+            links[_digest(code)] = _Link(actor=self._journal.actor, expires_at=now + LINK_SECONDS * SECOND)
+        return f"/sign-in?code={code}"
+
+    def redeem(self, code: str) -> str | None:
+        with self._links.changing() as links:
+            link = links.pop(_digest(code), None)
+        if link is None or link.expires_at <= self._now():
+            return None
+        return self.create(f"browser-{secrets.token_hex(3)}", "reviewer", link.actor, BROWSER_SECONDS)

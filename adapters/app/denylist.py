@@ -1,0 +1,59 @@
+"""The real places on this machine that are denied."""
+
+import os
+from functools import lru_cache
+
+from ...engine.core.denylist import HOME_LOCATIONS, SYSTEM_LOCATIONS
+from ...engine.core.path_policy import ADDED_BY_SETTINGS, Denylist
+from ..config.settings import Settings
+from ..sandbox.scratch import scratch_places
+from ..system.trash import home_trash
+
+_MOVED_BY_VARIABLES = {
+    "GNUPGHOME": "GPG keys",
+    "PASSWORD_STORE_DIR": "a keychain",
+    "AWS_SHARED_CREDENTIALS_FILE": "cloud credentials",
+    "AZURE_CONFIG_DIR": "cloud credentials",
+    "CLOUDSDK_CONFIG": "cloud credentials",
+    "GOOGLE_APPLICATION_CREDENTIALS": "cloud credentials",
+    "KUBECONFIG": "cloud credentials",
+}
+_XDG_FOLDERS = {".config/": "XDG_CONFIG_HOME", ".local/share/": "XDG_DATA_HOME"}
+
+
+def build_denylist(settings: Settings) -> Denylist:
+    locations = {path: what for what, paths in SYSTEM_LOCATIONS.items() for path in paths}
+    for what, paths in HOME_LOCATIONS.items():
+        locations |= {place: what for path in paths for place in _places_of(path)}
+    for variable, what in _MOVED_BY_VARIABLES.items():
+        locations |= {path: what for path in os.environ.get(variable, "").split(os.pathsep) if os.path.isabs(path)}
+    locations |= dict.fromkeys(settings.deny_paths, ADDED_BY_SETTINGS)
+    locations |= dict.fromkeys(filter(os.path.isabs, settings.modules), "a module that Sayso runs")
+    locations[settings.trash or home_trash()] = "the Trash"
+    state = [settings.home, *(settings.database + ending for ending in ("", "-wal", "-shm", "-journal", ".lock"))]
+    locations |= dict.fromkeys([*state, *scratch_places(settings)], "Sayso's own state")
+    # Both where it is named and where it really is: `~/.ssh` is often a link into a dotfiles folder.
+    parents: dict[str, str] = {}
+    places = ((place, what) for path, what in locations.items() for place in _spellings(path, parents))
+    return _denylist(tuple(places), settings.deny_names)
+
+
+@lru_cache(maxsize=4)
+def _denylist(places: tuple[tuple[str, str], ...], names: tuple[str, ...]) -> Denylist:
+    return Denylist(dict(places), names)
+
+
+def _places_of(relative: str) -> list[str]:
+    places = [os.path.join(os.path.expanduser("~"), relative)]
+    for prefix, variable in _XDG_FOLDERS.items():
+        if relative.startswith(prefix) and os.path.isabs(folder := os.environ.get(variable, "")):
+            places.append(os.path.join(folder, relative.removeprefix(prefix)))
+    return places
+
+
+def _spellings(path: str, parents: dict[str, str]) -> tuple[str, ...]:
+    parent, name = os.path.split(os.path.normpath(path))
+    if parent not in parents:
+        parents[parent] = os.path.realpath(parent)
+    named = os.path.join(parents[parent], name)
+    return (named, os.path.realpath(named)) if os.path.islink(named) else (named,)

@@ -1,0 +1,95 @@
+"""What `doctor` checks."""
+
+import os
+import platform
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import psutil
+
+from ...engine.core.errors import Refusal, SaysoError
+from ...engine.core.wording import counted, size
+from ...engine.ports.store import Store
+from ..config.settings import Settings, load_settings
+from ..sandbox.bubblewrap.support import sandbox_support
+from ..system.host import IS_LINUX
+from ..system.trash import trash_for
+from ..system.users import is_open_to_others
+from ..system.volumes import mount_points
+from .wiring import open_operator
+
+_LOW_SPACE_BYTES = 50_000_000
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    status: Literal["ok", "warning", "failed"]
+    detail: str
+    hint: str = ""
+
+
+def diagnose() -> Iterator[Check]:
+    versions = (
+        f"{platform.system()} {platform.release()}, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
+    )
+    if IS_LINUX:
+        yield Check("system", "ok", versions)
+    else:
+        yield Check("system", "warning", versions, "Sayso is tested on Linux only. Try it first with: sayso demo")
+    stage = "settings"
+    try:
+        settings = load_settings()
+        yield Check(stage, "ok", f"cards expire after {settings.token_ttl_seconds:g} seconds")
+        stage = "log"
+        with open_operator(settings) as operator:
+            yield _state_folder(settings.home)
+            yield _database(operator.bench.journal.store, settings)
+            with operator.bench.journal.read_whole() as log:
+                events, folders = log.reader.head().position, log.allowed_folders()
+        yield Check(stage, "ok", f"{counted(events, 'event')}, and its head matches the copy outside it")
+    except SaysoError as error:
+        yield Check(stage, "failed", error.message, error.hint)
+        return
+    support = sandbox_support(settings)
+    lacks = "" if support.rehearses else f", so commands are not rehearsed{'' if support.confines else ' or confined'}"
+    yield Check("sandbox", "warning" if lacks else "ok", support.detail + lacks, support.hint)
+    if not folders:
+        yield Check("folders", "warning", "no folder is allowed yet", "To work on files: sayso allow PATH")
+    yield from map(_folder, folders)
+
+
+def _state_folder(home: str) -> Check:
+    if is_open_to_others(os.stat(home)):
+        return Check(
+            "state", "warning", f"{home} is open to other users", "Give Sayso a folder of its own, with mode 700."
+        )
+    free = psutil.disk_usage(home).free
+    if free < _LOW_SPACE_BYTES:
+        return Check(
+            "state", "warning", f"{home} has {size(free)} free", "Nothing runs once the log cannot be written."
+        )
+    return Check("state", "ok", f"{home}, {size(free)} free")
+
+
+def _database(store: Store, settings: Settings) -> Check:
+    if faults := store.faults():
+        return Check("database", "failed", "; ".join(faults), "To check the events: sayso audit verify")
+    if settings.is_shared:
+        return Check("database", "ok", f"PostgreSQL, store {store.id}")
+    return Check("database", "ok", f"{settings.database}, {size(os.path.getsize(settings.database))}")
+
+
+def _folder(folder: str) -> Check:
+    if not os.path.isdir(folder) or os.path.realpath(folder) != folder:
+        return Check(
+            "folder", "warning", f"{folder} is gone, or is now a link", "Drop it with: sayso allow --remove PATH"
+        )
+    try:
+        can = trash_for(os.path.join(folder, "item"), mount_points())
+    except Refusal:
+        hint = "~/.local/share/Trash, or .Trash-UID on the volume, must be a real, writable folder of your own."
+        return Check("folder", "warning", f"{folder} has no usable Trash", hint)
+    return Check("folder", "ok", f"{folder}, with its Trash at {can.folder}")

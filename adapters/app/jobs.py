@@ -1,0 +1,62 @@
+"""Background jobs. No promise depends on one: they only record, deliver and tidy sooner."""
+
+import logging
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any
+
+from ...engine.core.errors import SaysoError
+
+_THREADS = 64  # more than there can be jobs, so that a stuck one holds up no other
+
+
+def without_repeating(warn: Callable[[str], None]) -> Callable[[str, Exception], None]:
+    """A job that fails every second in the same way is reported once."""
+    last: dict[str, str] = {}
+
+    def on_error(job: str, error: Exception) -> None:
+        if last.get(job) != str(error):
+            warn(f"{job}: {error}")
+        last[job] = str(error)
+
+    return on_error
+
+
+class Jobs:
+    def __init__(self, on_error: Callable[[str, SaysoError | OSError], None]) -> None:
+        from apscheduler.executors.pool import ThreadPoolExecutor
+        from apscheduler.schedulers.background import BackgroundScheduler
+
+        # It warns of each round skipped while the last one is still going, which is no fault.
+        logging.getLogger("apscheduler").setLevel(logging.ERROR)
+        self._scheduler: Any = BackgroundScheduler(timezone=UTC, executors={"default": ThreadPoolExecutor(_THREADS)})
+        self._on_error = on_error
+
+    def every(self, seconds: float, name: str, work: Callable[[], object]) -> None:
+        """Starting now. A name that is scheduled already is left as it is."""
+
+        def job() -> None:
+            try:
+                work()
+            except (SaysoError, OSError) as error:
+                self._on_error(name, error)
+
+        if not self._scheduler.get_job(name):
+            # With its default grace time, it drops a job that is a second late.
+            options = {"coalesce": True, "misfire_grace_time": None, "next_run_time": datetime.now(UTC)}
+            self._scheduler.add_job(job, "interval", seconds=seconds, id=name, **options)
+
+    def cancel(self, name: str) -> None:
+        self._scheduler.remove_job(name)
+
+    @contextmanager
+    def running(self) -> Generator["Jobs"]:
+        self._scheduler.start()
+        try:
+            yield self
+        finally:
+            # Its own waiting holds a lock that a job which schedules another would need.
+            self._scheduler.pause()
+            self._scheduler._lookup_executor("default").shutdown()
+            self._scheduler.shutdown(wait=False)

@@ -1,0 +1,55 @@
+"""Opening the log. It is apart from the wiring so that a command which only looks loads no tool and no effect."""
+
+import os
+import socket
+from collections.abc import Generator
+from contextlib import closing, contextmanager
+
+from ...engine.log.journal import Journal
+from ...engine.ports.host import Clock
+from ...engine.ports.store import Store
+from ..config.extras import missing_extra
+from ..config.settings import Settings
+from ..store.head_file import HeadFile
+from ..store.sqlite import SqliteStore
+from ..store.state_folder import make_home
+from ..system.clock import system_clock
+from ..system.users import user_name
+
+
+def person() -> str:
+    """The actor name of the OS user."""
+    return f"user:{user_name()}"
+
+
+def host_name(settings: Settings) -> str:
+    return settings.host_name or socket.gethostname()
+
+
+def on_host(actor: str, settings: Settings) -> str:
+    """Two hosts may each have a user or an agent of one name."""
+    return f"{actor}@{host_name(settings)}" if settings.is_shared else actor
+
+
+def _open_store(settings: Settings) -> Store:
+    if not (settings.database_url and settings.is_shared):
+        return SqliteStore(settings.database)
+    try:
+        from ..store.postgres import PostgresStore
+    except ImportError as error:
+        raise missing_extra("PostgreSQL", "postgres") from error
+    return PostgresStore(settings.database_url, os.path.join(settings.home, "locks"))
+
+
+@contextmanager
+def open_journal(settings: Settings, actor: str, clock: Clock = system_clock) -> Generator[Journal]:
+    make_home(settings.home)
+    trust = None
+    if settings.is_shared:
+        from ..store.signing_keys import trust_for
+
+        trust = trust_for(settings.home, clock)
+    with closing(_open_store(settings)) as store:
+        yield Journal(
+            store, HeadFile(settings.head_file, joins=settings.is_shared), clock, on_host(actor, settings), trust
+        )

@@ -1,0 +1,85 @@
+"""The work of a card that changes files, and the checks that every such card passes."""
+
+import os
+from collections.abc import Iterable, Sequence
+
+from ...engine.core.errors import BadInput, Refusal
+from ...engine.core.limits import MAX_CHANGES_PER_CARD
+from ...engine.core.values import Frozen
+from ...engine.core.wording import size
+from ..system.trash import TrashCan
+from ..system.users import is_ours, is_root
+from .moved_items import Landed
+from .nodes import Edit, Node, is_a
+
+
+class ChangeSet(Frozen):
+    card: str
+    shadow: str  # the repository that holds its contents
+    edits: tuple[Edit, ...]  # by path. A removed folder has one for everything in it.
+    can: TrashCan | None = None  # if it removes anything
+    from_trash: tuple[Landed, ...] = ()  # what an undo takes back out, where that is still possible
+    command: str | None = None  # that it was rehearsed from
+    cwd: str | None = None
+    expects: tuple[str, ...] = ()  # the cards whose results that command saw
+
+
+def removed_whole(edits: Sequence[Edit]) -> list[Edit]:
+    """What goes to the Trash: a folder as one item."""
+    removed = {edit.path for edit in edits if edit.removes}
+    return [edit for edit in edits if edit.removes and os.path.dirname(edit.path) not in removed]
+
+
+def by_folder(edits: Iterable[Edit]) -> dict[str, list[Edit]]:
+    inside: dict[str, list[Edit]] = {}
+    for edit in edits:
+        inside.setdefault(os.path.dirname(edit.path), []).append(edit)
+    return inside
+
+
+def with_contents(top: Edit, inside: dict[str, list[Edit]]) -> list[Edit]:
+    """Each folder comes before what it holds."""
+    edits = [top]
+    for edit in edits:
+        edits += inside.get(edit.path, ())
+    return edits
+
+
+def bytes_of(nodes: Iterable[Node | None]) -> int:
+    return sum(node.size for node in nodes if node)
+
+
+def check_size(changes: int, kept_bytes: int, most_bytes: int) -> None:
+    if changes > MAX_CHANGES_PER_CARD:
+        raise Refusal("too_large", f"That changes over {MAX_CHANGES_PER_CARD:,} paths.", "Do it in parts.")
+    if kept_bytes > most_bytes:
+        raise Refusal(
+            "too_large",
+            f"Keeping both sides of that change would take over {size(most_bytes)}.",
+            "To remove or move large things, use trash or move. Otherwise raise snapshot_max_mb.",
+        )
+
+
+def check_can_apply(edit: Edit) -> None:
+    path, before, after = edit
+    parent, name = os.path.split(path)
+    if len(os.fsencode(name)) > 255:
+        raise BadInput("bad_argument", f"The name of {path} is over 255 bytes.", "Shorten it.")
+    if is_root():
+        return
+    needed = 0o500 if is_a(after, "folder") else 0o400 if is_a(after, "file") else 0
+    if after and after.mode & needed != needed:
+        raise Refusal(
+            "unsupported",
+            f"That leaves {path} unreadable to you, so Sayso could neither check it nor undo it.",
+            "Let its owner keep reading it.",
+        )
+    changed = [parent, path] if before and (before.kind == "folder" or not edit.removes) else [parent]
+    for place in filter(os.path.lexists, changed):
+        if not is_ours(os.lstat(place)) and not os.access(place, os.W_OK):
+            raise Refusal("permission_denied", f"You cannot change {place}.", "Check its owner and permissions.")
+
+
+def partial_name(folder: str, card: str) -> str:
+    """Where a card builds an entry before giving it its name. An undo knows to look there after a crash."""
+    return os.path.join(folder, f".sayso-partial-{card}")

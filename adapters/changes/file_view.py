@@ -1,0 +1,113 @@
+"""The file system as it will be once a plan's earlier change sets have run."""
+
+import errno
+import os
+import stat
+import tempfile
+from collections.abc import Iterator, Sequence
+from typing import IO
+
+from ...engine.core.path_policy import ancestors, is_within
+from ...engine.core.values import JsonObject
+from ...engine.ports.tools import Layer
+from ..system.files import open_plain
+from ..system.users import umask
+from .change_set import ChangeSet
+from .nodes import Edit, Node, is_a, node_of
+from .snapshots.repository import Shadow
+
+_FORMATS = {"file": stat.S_IFREG, "folder": stat.S_IFDIR, "link": stat.S_IFLNK, "pipe": stat.S_IFIFO}
+
+
+class View:
+    """It remembers which folders are real, so make a new one to look again."""
+
+    def __init__(self, layers: Sequence[Layer] = ()) -> None:
+        self.planned: dict[str, Node | None] = {}
+        self._layers = [(layer, ChangeSet.model_validate(layer.work)) for layer in layers]
+        self._names: dict[str, set[str]] = {}
+        self._is_real_folder: dict[str, bool] = {}
+        for _, changes in self._layers:
+            for path, _, after in changes.edits:
+                self.planned[path] = after
+                self._names.setdefault(os.path.dirname(path), set()).add(os.path.basename(path))
+
+    def cards_under(self, *paths: str) -> tuple[str, ...]:
+        """The cards that change one of these, something in it or a folder around it, and those they build on."""
+        around = {place for path in paths for place in (path, *ancestors(path))}
+        inside, found = tuple(os.path.join(path, "") for path in paths), set[str]()
+        for layer, changes in self._layers:
+            if any(edit.path in around or edit.path.startswith(inside) for edit in changes.edits):
+                found.update((layer.card, *layer.builds_on))
+        return tuple(layer.card for layer, _ in self._layers if layer.card in found)
+
+    def note_on(self, path: str) -> JsonObject:
+        """For a read's result: the cards whose changes it shows though they have not run."""
+        return {"includes_unapplied": [*cards]} if (cards := self.cards_under(path)) else {}
+
+    def planned_under(self, root: str) -> list[tuple[str, Node | None]]:
+        return sorted((path, node) for path, node in self.planned.items() if is_within(path, root))
+
+    def real_status(self, path: str) -> os.stat_result | None:
+        """What is on disk, never looked for through a link."""
+        parent = os.path.dirname(path)
+        if parent not in self._is_real_folder:
+            self._is_real_folder[parent] = os.path.isdir(parent) and os.path.realpath(parent) == parent
+        try:
+            return os.lstat(path) if self._is_real_folder[parent] else None
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def status(self, path: str) -> os.stat_result | None:
+        if path not in self.planned:
+            is_cut_off = self.planned and any(
+                place in self.planned and not is_a(self.planned[place], "folder") for place in ancestors(path)
+            )
+            return None if is_cut_off else self.real_status(path)
+        if (node := self.planned[path]) is None:
+            return None
+        seconds = node.mtime_ns // 1_000_000_000
+        fields = (_FORMATS[node.kind] | node.mode, 0, 0, 1, 0, 0, node.size, seconds, seconds, seconds)
+        return os.stat_result(fields, {"st_mtime_ns": node.mtime_ns})
+
+    def lstat(self, path: str) -> os.stat_result:
+        if (status := self.status(path)) is None:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+        return status
+
+    def is_folder(self, path: str) -> bool:
+        return (status := self.status(path)) is not None and stat.S_ISDIR(status.st_mode)
+
+    def node(self, path: str) -> Node | None:
+        if path in self.planned:
+            return self.planned[path]
+        return None if (status := self.status(path)) is None else node_of(path, status)
+
+    def names(self, folder: str) -> list[str]:
+        real = self.real_status(folder)
+        names = set(os.listdir(folder) if real and stat.S_ISDIR(real.st_mode) else ())
+        planned = self._names.get(folder, set())
+        return sorted((names - planned) | {name for name in planned if self.planned[os.path.join(folder, name)]})
+
+    def readlink(self, path: str) -> str:
+        return node.content if (node := self.planned.get(path)) else os.readlink(path)
+
+    def chunks(self, node: Node) -> Iterator[bytes]:
+        return Shadow(self._layers[0][1].shadow).chunks(node.content)
+
+    def open(self, path: str) -> IO[bytes]:
+        if not (node := self.planned.get(path)):
+            return open_plain(path)
+        copy = tempfile.TemporaryFile()  # noqa: SIM115
+        copy.writelines(self.chunks(node))
+        copy.seek(0)
+        return copy
+
+    def missing_folders(self, path: str) -> Iterator[Edit]:
+        """The folders that must be made to hold a path."""
+        for folder in ancestors(path):
+            if self.is_folder(folder):
+                return
+            if self.status(folder):
+                raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), folder)
+            yield Edit(folder, None, Node("folder", 0o777 & ~umask()))

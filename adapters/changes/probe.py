@@ -1,0 +1,82 @@
+"""Checking a change set's paths: before it is applied, afterwards, and after a crash."""
+
+import os
+import stat
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from ...engine.core.card_contents import Item
+from ...engine.core.decisions import require_original
+from ...engine.core.errors import file_changed
+from ...engine.core.values import Figures, JsonObject
+from ...engine.ports.tools import Context
+from ..config.settings import Settings
+from ..system.trash import no_trash
+from ..system.volumes import volume_figures
+from ..tools.commands.verdict import check_not_denied
+from .change_set import ChangeSet
+from .file_view import View
+from .nodes import Edit, Node, is_a, same
+
+
+@dataclass(frozen=True)
+class ChangeProbe:
+    settings: Callable[[], Settings]
+
+    def revalidate(self, work: JsonObject, context: Context) -> Figures:
+        changes, disk = ChangeSet.model_validate(work), View()
+        if changes.command is not None:
+            check_not_denied(changes.command, changes.cwd, self.settings())
+        paths = {edit.path for edit in changes.edits}
+        for number, edit in enumerate(changes.edits):
+            if number % 500 == 499:
+                context.progress(f"Checking {number + 1:,} of {len(paths):,} paths")
+            context.policy.check_change(edit.path)
+            check_edit(edit, paths, disk)
+        check_results(changes.expects, context, paths)
+        if changes.can and not changes.can.is_usable():
+            raise no_trash(changes.edits[0].path)
+        return self.measure(work, context)
+
+    def measure(self, work: JsonObject, context: Context) -> Figures:
+        edits, disk = ChangeSet.model_validate(work).edits, View()
+        found = [status for edit in edits if (status := disk.status(edit.path))]
+        total = sum(status.st_size for status in found if stat.S_ISREG(status.st_mode))
+        return {"paths_present": len(found), "size_bytes": total, **volume_figures(os.path.dirname(edits[0].path))}
+
+    def observe(self, work: JsonObject, context: Context) -> Sequence[Item]:
+        disk = View()
+        return [_observe(edit, disk.node(edit.path)) for edit in ChangeSet.model_validate(work).edits]
+
+
+def check_edit(edit: Edit, paths: set[str], disk: View) -> None:
+    if not same(disk.node(edit.path), edit.before):
+        raise file_changed(f"{edit.path} has changed since the card was prepared.")
+    parent = os.path.dirname(edit.path)
+    if parent not in paths and not disk.is_folder(parent):
+        raise file_changed(f"The folder {parent} is gone, or is now behind a link.")
+    if edit.removes and is_a(edit.before, "folder"):
+        for name in disk.names(edit.path):
+            if os.path.join(edit.path, name) not in paths:
+                raise file_changed(f"The folder {edit.path} has gained {name}.")
+
+
+def check_results(cards: Iterable[str], context: Context, checked: Iterable[str] = ()) -> None:
+    """What a command was prepared on top of must still be as those cards left it."""
+    expected: dict[str, tuple[str, Node | None]] = {}
+    for card in map(context.find_card, cards):
+        require_original(card)
+        expected |= {edit.path: (card.id, edit.after) for edit in ChangeSet.model_validate(card.proposal.work).edits}
+    disk = View()
+    for path in sorted(expected.keys() - {*checked}):
+        context.policy.check_read(path)
+        if not same(disk.node(path), expected[path][1]):
+            raise file_changed(f"{path} is not as card {expected[path][0]} left it, and this card builds on that.")
+
+
+def _observe(edit: Edit, now: Node | None) -> Item:
+    if same(now, edit.after):
+        return Item(path=edit.path, status="done", message="As the card meant it to be")
+    if same(now, edit.before):
+        return Item(path=edit.path, status="not_done", message="Still as it was")
+    return Item(path=edit.path, status="unknown", message="Neither as it was nor as the card meant it to be")

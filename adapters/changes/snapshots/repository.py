@@ -1,0 +1,203 @@
+"""A bare SHA-256 git repository, written as loose objects.
+
+Git can read it, but is not used to write it: git would apply the user's filters and settings, and cannot
+make a whole batch durable with one sync.
+"""
+
+import os
+import re
+import secrets
+import time
+import zlib
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from hashlib import sha256
+from itertools import chain
+from typing import IO
+from urllib.parse import quote
+
+from ....engine.core.errors import Refusal
+from ...system.locks import locked
+from ...system.syncing import sync_all
+
+_CHUNK = 1024 * 1024
+_CONFIG = """[core]
+\trepositoryformatversion = 1
+\tbare = true
+[extensions]
+\tobjectformat = sha256
+\tpreciousobjects = true
+"""
+MANIFEST = "%manifest"  # no quoted name can be spelled like this
+
+
+def _header(kind: str, size: int) -> bytes:
+    return f"{kind} {size}\0".encode()
+
+
+def blob_digest(data: bytes) -> str:
+    return sha256(_header("blob", len(data)) + data).hexdigest()
+
+
+def hash_file(file: IO[bytes], size: int) -> str:
+    digest = sha256(_header("blob", size))
+    for chunk in _chunks_of(file, size):
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
+def _chunks_of(file: IO[bytes], size: int) -> Iterator[bytes]:
+    while size >= 0 and (chunk := file.read(min(_CHUNK, size + 1))):
+        size -= len(chunk)
+        yield chunk
+    if size:
+        raise Refusal("file_changed", f"{file.name} changed while it was being read.", "Try again once it is at rest.")
+
+
+class Shadow:
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+    def place_of(self, digest: str) -> str:
+        return f"{self.path}/objects/{digest[:2]}/{digest[2:]}"
+
+    def has(self, digest: str) -> bool:
+        return os.path.exists(self.place_of(digest))
+
+    def chunks(self, digest: str) -> Iterator[bytes]:
+        """An object's contents. Only a caller that reaches the end has verified them."""
+        check, is_first = sha256(), True
+        with suppress(FileNotFoundError, zlib.error), open(self.place_of(digest), "rb") as file:
+            stream = zlib.decompressobj()
+            while chunk := stream.decompress(stream.unconsumed_tail or file.read(_CHUNK), _CHUNK):
+                check.update(chunk)
+                yield chunk.partition(b"\0")[2] if is_first else chunk
+                is_first = False
+        if check.hexdigest() != digest:
+            raise Refusal(
+                "snapshot_damaged",
+                f"Object {digest[:12]} is missing from {self.path}, or is damaged.",
+                "Sayso writes no contents that it cannot verify. Propose the change again, or restore that folder.",
+            )
+
+    def read(self, digest: str) -> bytes:
+        return b"".join(self.chunks(digest))
+
+    def refs(self, kind: str) -> list[str]:
+        folder = f"{self.path}/refs/{kind}"
+        return sorted(name for name in os.listdir(folder) if name.isalnum()) if os.path.isdir(folder) else []
+
+    def place_of_ref(self, kind: str, name: str) -> str:
+        return f"{self.path}/refs/{kind}/{name}"
+
+    def commit_at(self, kind: str, name: str) -> str | None:
+        with suppress(FileNotFoundError), open(self.place_of_ref(kind, name), "rb") as file:
+            # A damaged one names an object that is never there, and is reported as that.
+            return found[0].decode() if (found := re.match(rb"[0-9a-f]{64}$", file.read(100))) else "0" * 64
+        return None
+
+    def tree_of(self, commit: str) -> str:
+        return self.read(commit)[5:69].decode()
+
+    def entries(self, tree: str) -> Iterator[tuple[str, bool, str]]:
+        """Each entry's name, whether it is a tree, and its digest."""
+        data, start = self.read(tree), 0
+        while start < len(data):
+            end = data.index(0, start)
+            mode, _, name = data[start:end].decode().partition(" ")
+            yield name, mode == "40000", data[end + 1 : end + 33].hex()
+            start = end + 33
+
+    def manifest(self, tree: str) -> bytes:
+        return self.read(next(digest for name, _, digest in self.entries(tree) if name == MANIFEST))
+
+    @contextmanager
+    def locked(self) -> Generator[None]:
+        """Keeps a prune from sweeping objects that no ref holds yet."""
+        if not os.path.exists(f"{self.path}/HEAD"):
+            for folder in ("", "objects", "refs", "incoming"):
+                os.makedirs(f"{self.path}/{folder}", mode=0o700, exist_ok=True)
+            for name, text in (("config", _CONFIG), ("HEAD", "ref: refs/heads/none\n")):
+                with open(f"{self.path}/{name}", "w") as file:
+                    file.write(text)
+        with locked(f"{self.path}/sayso.lock"):
+            yield
+
+    @contextmanager
+    def writing(self) -> Generator["Batch"]:
+        with self.locked():
+            batch = Batch(self)
+            try:
+                yield batch
+            finally:
+                batch.discard()
+
+
+class Batch:
+    """Objects get their names only once they are on disk, so a name never stands for half an object."""
+
+    def __init__(self, shadow: Shadow) -> None:
+        self.shadow = shadow
+        self._waiting: dict[str, str] = {}  # temporary files, by digest
+
+    def add(self, data: bytes, kind: str = "blob") -> str:
+        whole = _header(kind, len(data)) + data
+        digest = sha256(whole).hexdigest()
+        return digest if self.has(digest) else self._write([whole])
+
+    def add_file(self, file: IO[bytes], size: int) -> str:
+        chunks = _chunks_of(file, size)
+        return self.add(b"".join(chunks)) if size <= _CHUNK else self._write(chain([_header("blob", size)], chunks))
+
+    def has(self, digest: str) -> bool:
+        return digest in self._waiting or self.shadow.has(digest)
+
+    def add_tree(self, manifest: bytes, blobs: Mapping[str, str], trees: Mapping[str, str]) -> str:
+        """Git keeps the contents. The manifest keeps all that git would lose: modes, times, links, empty folders."""
+        entries = [(MANIFEST, "100644", self.add(manifest))]
+        entries += [(_entry_name(name), "100644", digest) for name, digest in blobs.items()]
+        entries += [(_entry_name(name) + "/", "40000", digest) for name, digest in trees.items()]
+        rows = (f"{mode} {name.rstrip('/')}\0".encode() + bytes.fromhex(each) for name, mode, each in sorted(entries))
+        return self.add(b"".join(rows), "tree")
+
+    def commit(self, kind: str, name: str, tree: str) -> None:
+        """Returns once the tree, all in it and the ref are on disk."""
+        author = f"Sayso <> {int(time.time())} +0000"
+        commit = self.add(f"tree {tree}\nauthor {author}\ncommitter {author}\n\n{kind}/{name}\n".encode(), "commit")
+        ref, temporary = self.shadow.place_of_ref(kind, name), self._temporary()
+        with open(temporary, "w") as file:
+            file.write(f"{commit}\n")
+        moves = {source: self.shadow.place_of(digest) for digest, source in self._waiting.items()} | {temporary: ref}
+        sync_all(moves)
+        folders = {os.path.dirname(place) for place in moves.values()}
+        for folder in folders:
+            os.makedirs(folder, mode=0o700, exist_ok=True)
+        for source, place in moves.items():
+            os.replace(source, place)
+        self._waiting.clear()
+        sync_all(folders | {os.path.dirname(folder) for folder in folders})
+
+    def discard(self) -> None:
+        """What this batch did not commit, and what any that was killed left."""
+        for entry in list(os.scandir(f"{self.shadow.path}/incoming")):
+            os.unlink(entry.path)
+
+    def _temporary(self) -> str:
+        return f"{self.shadow.path}/incoming/{secrets.token_hex(8)}"
+
+    def _write(self, chunks: Iterable[bytes]) -> str:
+        check, stream, temporary = sha256(), zlib.compressobj(1), self._temporary()
+        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            for chunk in chunks:
+                check.update(chunk)
+                file.write(stream.compress(chunk))
+            file.write(stream.flush())
+        if not self.has(digest := check.hexdigest()):
+            self._waiting[digest] = temporary
+        return digest
+
+
+def _entry_name(name: str) -> str:
+    # Git gives a meaning of its own to `.git` and its like, and to their short forms on Windows.
+    quoted = quote(os.fsencode(name), safe=" ").replace("~", "%7E")
+    return f"%2E{quoted[1:]}" if quoted.startswith(".") else quoted

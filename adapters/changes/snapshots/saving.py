@@ -1,0 +1,31 @@
+"""Keeping the two sides of a change set. Each is a commit, under a ref named after the card."""
+
+import json
+from collections.abc import Sequence
+
+from ....engine.core.errors import file_changed
+from ...system.files import open_plain
+from ..nodes import Edit, Node
+from .repository import Batch, Shadow
+
+BEFORE, AFTER = "before", "after"  # the kinds of ref
+
+
+def save_after(batch: Batch, card: str, edits: Sequence[Edit]) -> None:
+    """Its files are in the batch, or in the repository, already."""
+    _commit(batch, AFTER, card, {edit.path: edit.after for edit in edits})
+
+
+def save_before(shadow: Shadow, card: str, edits: Sequence[Edit]) -> None:
+    with shadow.writing() as batch:
+        for path, before, _ in edits:
+            if before and before.kind == "file" and not batch.has(before.content):
+                with open_plain(path) as file:
+                    if batch.add_file(file, before.size) != before.content:
+                        raise file_changed(f"{path} is changing right now.")
+        _commit(batch, BEFORE, card, {edit.path: edit.before for edit in edits})
+
+
+def _commit(batch: Batch, kind: str, card: str, nodes: dict[str, Node | None]) -> None:
+    blobs = {path: node.content for path, node in nodes.items() if node and node.kind == "file"}
+    batch.commit(kind, card, batch.add_tree(json.dumps(nodes).encode(), blobs, {}))

@@ -1,0 +1,189 @@
+"""Snapshots of a whole folder, which read only what changed since the last one, and the edits between two."""
+
+import json
+import marshal
+import os
+import stat
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from hashlib import sha256
+from itertools import compress
+from operator import attrgetter, itemgetter
+from typing import IO, NamedTuple
+
+from ....engine.core.errors import Refusal
+from ....engine.core.wording import size
+from ....engine.ports.tools import Context
+from ...system.files import OPEN_FOLDER
+from ...system.volumes import mount_points
+from ..nodes import Edit, Node, is_a, node_of, same
+from .repository import Batch, Shadow, hash_file
+
+CACHES = "caches"
+_STAMP = attrgetter("st_mode", "st_size", "st_ino", "st_mtime", "st_ctime")
+
+_Stamp = tuple[int, int, int, float, float]
+# By folder: its packed listing, its subfolders' trees, and its own tree.
+_Cache = dict[str, tuple[bytes, list[str], str]]
+
+
+class _Listing(NamedTuple):
+    folder: str
+    packed: bytes  # its names and their stamps, which are unpacked only if the folder has changed
+    subfolders: list[str]
+
+
+def _pack(names: list[str], stamps: list[_Stamp]) -> bytes:
+    # Version 2 has no back references, so equal values give equal bytes.
+    return marshal.dumps(("/".join(names), stamps), 2)
+
+
+def _unpack(packed: bytes) -> dict[str, _Stamp]:
+    names, stamps = marshal.loads(packed)
+    return dict(zip(names.split("/"), stamps, strict=False))
+
+
+def _listings(root: str, context: Context) -> Iterator[_Listing]:
+    """Each folder before those in it. Denied entries and other volumes are left out, unread."""
+    inner_mounts = [os.path.split(mount) for mount in mount_points() if mount.startswith(root + os.sep)]
+    pending, lstat = [root], os.lstat
+    while pending:
+        folder = pending.pop()
+        descriptor = os.open(folder, OPEN_FOLDER)
+        try:
+            names = os.listdir(descriptor)
+            left_out = {*context.policy.denylist.among(folder, names), *(n for f, n in inner_mounts if f == folder)}
+            names = sorted({*names} - left_out) if left_out else names
+            stamps: list[_Stamp] = [_STAMP(lstat(name, dir_fd=descriptor)) for name in names]
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, os.path.join(folder, str(error.filename))) from error
+        finally:
+            os.close(descriptor)
+        are_folders = map(stat.S_ISDIR, map(itemgetter(0), stamps))
+        subfolders = [os.path.join(folder, name) for name in compress(names, are_folders)]
+        yield _Listing(folder, _pack(names, stamps), subfolders)
+        pending += subfolders
+
+
+def measure(root: str, context: Context) -> tuple[int, int]:
+    """How many files a snapshot would hold, and their size."""
+    stamps = (stamp for each in _listings(root, context) for stamp in _unpack(each.packed).values())
+    sizes = [stamp[1] for stamp in stamps if stat.S_ISREG(stamp[0])]
+    return len(sizes), sum(sizes)
+
+
+def too_large(root: str, most: int) -> Refusal:
+    return Refusal(
+        "too_large",
+        f"A snapshot of {root} would be over {size(most)}, and nothing runs without one.",
+        "Allow the folder that the command works in, which then counts instead, or raise snapshot_max_mb.",
+    )
+
+
+class _Taking:
+    def __init__(self, batch: Batch, context: Context, cache: _Cache, room: int) -> None:
+        self.room = room  # below zero, files are hashed and no longer kept
+        self.cache: _Cache = {}
+        self._batch = batch
+        self._context = context
+        self._old = cache
+        self._began = time.time()
+
+    def take(self, root: str) -> str:
+        for listing in reversed(list(_listings(root, self._context))):
+            trees, old = [self.cache[each][2] for each in listing.subfolders], self._old.get(listing.folder)
+            is_unchanged = old and old[0] == listing.packed and old[1] == trees
+            self.cache[listing.folder] = old if old and is_unchanged else self._read(listing, trees)
+        return self.cache[root][2]
+
+    def _still_valid(self, folder: str, stamps: dict[str, _Stamp]) -> dict[str, Node]:
+        """What the last snapshot found, for the entries that have not changed since."""
+        if old := self._old.get(folder):
+            with suppress(Refusal):
+                was, nodes = _unpack(old[0]), _nodes_in(self._batch.shadow, old[2])
+                return {name: node for name, node in nodes.items() if was[name] == stamps.get(name)}
+        return {}
+
+    def _read(self, listing: _Listing, trees: list[str]) -> tuple[bytes, list[str], str]:
+        self._context.progress(f"Taking a snapshot of {listing.folder}")
+        stamps = _unpack(listing.packed)
+        nodes = self._still_valid(listing.folder, stamps)
+        for name, (mode, *_) in stamps.items():
+            if stat.S_ISDIR(mode):
+                nodes[name] = Node("folder", stat.S_IMODE(mode), self.cache[os.path.join(listing.folder, name)][2])
+            elif name not in nodes:
+                nodes[name] = node_of(path := os.path.join(listing.folder, name), os.lstat(path), self._keep)
+        blobs = {name: node.content for name, node in nodes.items() if node.kind == "file"}
+        tree = self._batch.add_tree(
+            json.dumps(nodes, sort_keys=True).encode(),
+            blobs if self.room >= 0 else {name: each for name, each in blobs.items() if self._batch.has(each)},
+            {name: node.content for name, node in nodes.items() if node.kind == "folder"},
+        )
+        trusted = [(*stamp[:4], -1.0) if self._could_change_unseen(stamp[4]) else stamp for stamp in stamps.values()]
+        return _pack([*stamps], trusted), trees, tree
+
+    def _could_change_unseen(self, ctime: float) -> bool:
+        # A second write within one tick of the file system's clock leaves the same stamp.
+        return ctime > self._began - (0.02 if ctime % 1 else 2)
+
+    def _keep(self, file: IO[bytes], length: int) -> str:
+        self.room -= length
+        return self._batch.add_file(file, length) if self.room >= 0 else hash_file(file, length)
+
+
+def snapshot(shadow: Shadow, ref: tuple[str, str], root: str, context: Context, most: int, *, whole: bool) -> str:
+    """Returns its tree. Past `most` new bytes it refuses or, if it need not be `whole`, keeps only digests."""
+    place = os.path.join(shadow.path, CACHES, sha256(os.fsencode(root)).hexdigest()[:32])
+    with shadow.writing() as batch:
+        taking = _Taking(batch, context, _load(place), most)
+        tree = taking.take(root)
+        if taking.room < 0 and whole:
+            raise too_large(root, most)
+        batch.commit(*ref, tree)
+        if taking.room >= 0:
+            _save(place, taking.cache)
+    return tree
+
+
+def _load(place: str) -> _Cache:
+    with suppress(OSError, ValueError, EOFError), open(place, "rb") as file:
+        check, data = file.read(4), file.read()
+        if zlib.crc32(data).to_bytes(4) == check:
+            return marshal.loads(data)
+    return {}
+
+
+def _save(place: str, cache: _Cache) -> None:
+    data = marshal.dumps(cache)
+    with suppress(OSError):
+        os.makedirs(os.path.dirname(place), exist_ok=True)
+        with suppress(FileNotFoundError):
+            # Truncating it instead would make ext4 write it out at once.
+            os.unlink(place)
+        with open(place, "wb") as file:
+            file.writelines((zlib.crc32(data).to_bytes(4), data))
+
+
+def _nodes_in(shadow: Shadow, tree: str) -> dict[str, Node]:
+    return {name: Node(*fields) for name, fields in json.loads(shadow.manifest(tree)).items()}
+
+
+def edits_between(shadow: Shadow, root: str, first: str, second: str) -> list[Edit]:
+    def nodes_in(node: Node | None) -> dict[str, Node]:
+        return _nodes_in(shadow, node.content) if node and node.kind == "folder" else {}
+
+    edits: list[Edit] = []
+    pending: list[Edit] = [Edit(root, Node("folder", 0, first), Node("folder", 0, second))]
+    while pending:
+        folder = pending.pop()
+        old, new = nodes_in(folder.before), nodes_in(folder.after)
+        for name in old.keys() | new.keys():
+            edit = Edit(os.path.join(folder.path, name), old.get(name), new.get(name))
+            if not same(edit.before, edit.after):
+                pending.append(edit)
+                sides = [node._replace(content="") if node and is_a(node, "folder") else node for node in edit[1:]]
+                if not same(*sides):
+                    edits.append(Edit(edit.path, *sides))
+    return sorted(edits)

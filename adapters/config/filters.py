@@ -1,0 +1,45 @@
+"""Times and filters as people write them, in the CLI and in a URL alike."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from ...engine.core.errors import BadInput
+from ...engine.core.wording import to_microseconds
+from ...engine.log.projections.activity import OUTCOMES
+from ...engine.ports.rows import ActivityFilter
+
+LAST_POSITION = 2**62
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def parse_time(option: str, text: str | None) -> int | None:
+    """An ISO date or time (local unless it has an offset), or an age such as `2h`."""
+    if text is None:
+        return None
+    try:
+        if age := re.fullmatch(r"(\d+) ?([smhdw])", text.strip()):
+            return to_microseconds(datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: int(age[1])}))
+        return to_microseconds(datetime.fromisoformat(text.strip()).astimezone())
+    except (ValueError, OverflowError):
+        raise BadInput(
+            "bad_argument",
+            f"{option}: {text!r} is not a time.",
+            "Give a date (2026-01-31), a time (2026-01-31T14:00) or an age (30m, 2h, 7d).",
+        ) from None
+
+
+def activity_filter(
+    newest: int,
+    action: str | None,
+    actor: str | None,
+    outcome: str | None,
+    card: str | None,
+    plan: str | None,
+    since: str | None,
+    until: str | None,
+    before: int | None,
+) -> ActivityFilter:
+    if outcome is not None and outcome not in OUTCOMES:
+        raise BadInput("bad_argument", f"There is no outcome {outcome!r}.", f"Use one of: {', '.join(OUTCOMES)}.")
+    action, times = action and action.replace("-", "_"), (parse_time("since", since), parse_time("until", until))
+    return ActivityFilter(newest, action, actor, outcome, card, plan, *times, before)

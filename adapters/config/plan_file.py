@@ -1,0 +1,61 @@
+"""Plans written as JSON or YAML."""
+
+import os.path
+import sys
+from typing import Annotated, Any, cast
+
+from pydantic import AfterValidator, ValidationError
+
+from ...engine.core.arguments import explain
+from ...engine.core.values import Frozen
+from ...engine.propose.drafting import Request, check_plan_size
+from . import documents
+
+_SHAPE = 'A plan looks like: {"title": "Tidy", "cards": [{"action": "trash", "args": {"paths": ["old.iso"]}}]}'
+
+
+# YAML's scalars all reach us as text, its spellings of null among them.
+_OptionalText = Annotated[str | None, AfterValidator(lambda text: None if text in ("", "null", "~") else text)]
+
+
+class PlannedCard(Frozen):
+    action: str
+    args: dict[str, Any] = {}
+    reason: _OptionalText = None
+    key: _OptionalText = None
+
+
+class Plan(Frozen):
+    title: _OptionalText = None
+    cards: list[PlannedCard]
+
+
+def read_plan(source: str) -> tuple[str, list[Request]]:
+    """The title and the requests of a file, or of standard input for `-`."""
+    if source == "-":
+        name = "Standard input"
+        text = documents.read_text(sys.stdin.buffer, name)
+    else:
+        name, text = source, documents.read_path(os.path.expanduser(source))
+    if not text.strip():
+        raise documents.malformed(name, "it is empty", _SHAPE)
+    plan = _validate(documents.parse_by_name(text, name), name)
+    return plan.title or "", [request_of(card, name) for card in plan.cards]
+
+
+def _validate(document: Any, name: str) -> Plan:
+    cards = cast("dict[str, Any]", document).get("cards") if isinstance(document, dict) else None
+    check_plan_size(len(cast("list[Any]", cards)) if isinstance(cards, list) else 0)
+    try:
+        plan = Plan.model_validate(document)
+    except ValidationError as error:
+        raise documents.malformed(name, explain(error), _SHAPE) from error
+    if not plan.cards:
+        raise documents.malformed(name, "it has no cards", _SHAPE)
+    return plan
+
+
+def request_of(card: PlannedCard, name: str) -> Request:
+    if card.reason and card.args.get("reason"):
+        raise documents.malformed(name, f"a {card.action} card gives a reason both beside its args and in them")
+    return Request(card.action.strip(), card.args | ({"reason": card.reason} if card.reason else {}), card.key)

@@ -1,0 +1,188 @@
+"""Settings, from `config.toml` and `SAYSO_*` variables. None of them can loosen a promise."""
+
+import os
+import re
+import shlex
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import platformdirs
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+
+from ...engine.core.arguments import explain
+from ...engine.core.errors import BadInput
+from ...engine.core.limits import MAX_TOKEN_SECONDS
+from ...engine.core.record import digest_of
+from ...engine.core.values import Frozen
+from ..tools.arguments import as_list, not_a_flag
+from . import documents
+
+_SQLITE = "sqlite:///"
+_POSTGRES = "postgresql://"
+_LISTS = ("deny_paths", "deny_names", "deny_commands", "toolchains", "command_credentials", "modules")
+
+
+def _anchored(path: str) -> str:
+    path = os.path.expanduser(os.path.expandvars(path.strip()))
+    if not os.path.isabs(path) or "\0" in path:
+        raise ValueError("should be an absolute path, or start with ~")
+    return os.path.normpath(path)
+
+
+def _literal_path(path: str) -> str:
+    # A denial that silently matched nothing would be worse than none.
+    if "*" in path or "?" in path:
+        raise ValueError("should be a plain path; patterns go in deny_names")
+    return _anchored(path)
+
+
+def _bare_name(pattern: str) -> str:
+    if not pattern.strip() or os.sep in pattern:
+        raise ValueError("should be a file name or a pattern for one; paths go in deny_paths")
+    return pattern.strip()
+
+
+def _database_url(url: str) -> str:
+    if re.match(r"postgres(?:ql)?(?:\+psycopg)?://", url):
+        return f"{_POSTGRES}{url.partition('://')[2]}"
+    if not url.startswith(_SQLITE) or "?" in url:
+        raise ValueError(f"should be {_POSTGRES}USER:PASSWORD@HOST/DATABASE, or {_SQLITE} and then an absolute path")
+    return _SQLITE + _anchored(url.removeprefix(_SQLITE))
+
+
+def _module(name: str) -> str:
+    if name.endswith(".py"):
+        return _anchored(name)
+    if not all(part.isidentifier() for part in name.split(".")):
+        raise ValueError("should be the name of a module, or the path of a .py file")
+    return name
+
+
+def _origin(url: str) -> str:
+    if not re.fullmatch(
+        r"https?://(?:[a-z0-9.-]+|\[[0-9a-f:]+\])(?::\d{1,5})?", url := url.strip().rstrip("/").lower()
+    ):
+        raise ValueError("should be like https://sayso.example.com, with no path")
+    return url.removesuffix(":443" if url.startswith("https") else ":80")
+
+
+def _variable_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name := name.strip()):
+        raise ValueError("should be the name of an environment variable, not its value")
+    return name
+
+
+def _command_words(command: str) -> str:
+    words = shlex.split(command)
+    if not words or re.search(r"[|;&<>$`\\]|\.\*", command):
+        raise ValueError("should be a program and some of its arguments, with * as the only kind of pattern")
+    return command
+
+
+def _as_rule(rule: Any) -> Any:
+    return {"command": rule} if isinstance(rule, str) else rule
+
+
+class DeniedCommand(Frozen):
+    command: Annotated[str, AfterValidator(_command_words)]
+    reason: str = "your settings deny it"
+
+    @property
+    def words(self) -> list[str]:
+        return shlex.split(self.command)
+
+
+_Positive = Annotated[float, BeforeValidator(not_a_flag), Field(gt=0, le=1_000_000_000)]
+
+
+class Options(Frozen):
+    token_ttl_seconds: Annotated[float, BeforeValidator(not_a_flag), Field(gt=0, le=MAX_TOKEN_SECONDS)] = (
+        MAX_TOKEN_SECONDS
+    )
+    reads_per_minute: Annotated[int, Field(ge=1, le=10_000), BeforeValidator(not_a_flag)] = 60
+    model: str = "llama3.2"
+    base_url: str | None = None
+    context_tokens: Annotated[int, Field(ge=2_048), BeforeValidator(not_a_flag)] | None = None
+    database_url: Annotated[str, AfterValidator(_database_url)] | None = None
+    host_name: Annotated[str, Field(pattern=r"^[\w.-]{1,100}$")] | None = None
+    deny_paths: Annotated[tuple[Annotated[str, AfterValidator(_literal_path)], ...], BeforeValidator(as_list)] = ()
+    deny_names: Annotated[tuple[Annotated[str, AfterValidator(_bare_name)], ...], BeforeValidator(as_list)] = ()
+    deny_commands: Annotated[
+        tuple[Annotated[DeniedCommand, BeforeValidator(_as_rule)], ...], BeforeValidator(as_list)
+    ] = ()
+    sandbox: Literal["auto", "off"] = "auto"
+    toolchains: Annotated[tuple[Annotated[str, AfterValidator(_anchored)], ...], BeforeValidator(as_list)] = ()
+    command_credentials: Annotated[
+        tuple[Annotated[str, AfterValidator(_variable_name)], ...], BeforeValidator(as_list)
+    ] = ()
+    command_seconds: _Positive = 300
+    command_memory_mb: _Positive = 4_000
+    snapshot_max_mb: _Positive = 2_000
+    snapshot_days: _Positive = 14
+    modules: Annotated[tuple[Annotated[str, AfterValidator(_module)], ...], BeforeValidator(as_list)] = ()
+    public_url: Annotated[str, AfterValidator(_origin)] | None = None
+    notify: Annotated[tuple[str, ...], BeforeValidator(as_list), Field(max_length=10)] = ()
+    requests_per_minute: Annotated[int, Field(ge=1, le=1_000_000), BeforeValidator(not_a_flag)] = 6_000
+
+
+class Settings(Options):
+    home: str
+    trash: str | None = None  # a freedesktop Trash to use in place of the user's own
+
+    @property
+    def snapshots(self) -> str:
+        return os.path.join(self.home, "snapshots.git")
+
+    @property
+    def snapshot_max_bytes(self) -> int:
+        return int(self.snapshot_max_mb * 1_000_000)
+
+    @property
+    def is_shared(self) -> bool:
+        return (self.database_url or "").startswith(_POSTGRES)
+
+    @property
+    def database(self) -> str:
+        """The SQLite file."""
+        is_named = self.database_url and not self.is_shared
+        return str(self.database_url).removeprefix(_SQLITE) if is_named else self._default_database
+
+    @property
+    def _default_database(self) -> str:
+        return os.path.join(self.home, "sayso.db")
+
+    @property
+    def head_file(self) -> str:
+        if self.is_shared:
+            # One name, so that nothing which the database says about itself can make a host forget its head.
+            return os.path.join(self.home, "head-shared.json")
+        database = os.path.realpath(self.database)
+        is_default = database == os.path.realpath(self._default_database)
+        return os.path.join(self.home, "head.json" if is_default else f"head-{digest_of(ascii(database))[:12]}.json")
+
+
+def load_settings(environment: Mapping[str, str] = os.environ) -> Settings:
+    home = environment.get("SAYSO_HOME") or platformdirs.user_data_dir("sayso", appauthor=False)
+    home = os.path.realpath(os.path.expanduser(home))
+    config = os.path.join(home, "config.toml")
+    written = documents.parse_toml(documents.read_path(config), config) if os.path.lexists(config) else {}
+    values = _validate(written, config).model_dump()
+    for name in Options.model_fields:
+        variable = f"SAYSO_{name.upper()}"
+        if text := environment.get(variable, "").strip():
+            given = [part for part in text.split(os.pathsep) if part] if name in _LISTS else text
+            # URLs hold colons.
+            value = getattr(_validate({name: text.split() if name == "notify" else given}, variable), name)
+            values[name] = (*values[name], *value) if name in _LISTS else value
+    return Settings(home=home, **values)
+
+
+def _validate(given: Mapping[str, Any], source: str) -> Options:
+    try:
+        return Options.model_validate(given)
+    except ValidationError as error:
+        raise BadInput(
+            "bad_setting",
+            f"{source}: {explain(error)}.",
+            f"The settings are {', '.join(Options.model_fields)}. Folders are allowed with: sayso allow PATH",
+        ).redacted() from error

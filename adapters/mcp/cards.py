@@ -1,0 +1,113 @@
+"""What both MCP servers do with a proposal: put it in the connection's plan, describe its card, and wait for it."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from mcp import types
+from pydantic import Field
+
+from ...engine.agent.payload import shortened
+from ...engine.core.arguments import Arguments, Text
+from ...engine.core.errors import SaysoError
+from ..python.waiting import WAITING
+from ..reports.json_views import Json
+from .backends import Backend
+
+_MOST_LISTED = 30
+_MOST_OUTPUT = 12_000
+_FOR_A_MODEL = (
+    "id plan action status title target impact risks warnings proposed_by expires_at decided_by note supersedes dropped"
+)
+
+
+class WaitArgs(Arguments):
+    card: Text = Field(description="Its whole id.")
+    until: Literal["decided", "finished"] = "finished"
+    seconds: float = Field(45, ge=0, le=300, description="How long to wait. 0 only looks.")
+
+
+WAIT_TOOL = types.Tool(
+    name="wait_for_card",
+    description="Wait for the person to decide and run a card. Gives its status, their note and its outcome.",
+    input_schema=WaitArgs.model_json_schema(),
+    annotations=types.ToolAnnotations(read_only_hint=True),
+)
+
+
+class Desk:
+    def __init__(self, backend: Backend, pages: str | None) -> None:
+        """`pages` is the web app's address, if it is known."""
+        self.backend = backend
+        self._pages = pages
+        self._plan: str | None = None
+        self._proposing = threading.Lock()
+
+    def open_plan(self) -> str | None:
+        """Cards join one plan, and so stack, until all of it has been dealt with."""
+        try:
+            return plan if (plan := self._plan) and self.backend.plan_status(plan) != "finished" else None
+        except SaysoError as error:
+            # An identical card of someone else's was returned.
+            if error.code != "unknown_id":
+                raise
+            return None
+
+    def propose(self, action: str, args: Mapping[str, Any]) -> Json:
+        with self._proposing:
+            plan = self.open_plan()
+            made = self.backend.propose(action, args, plan)
+            self._plan = plan or made["plan"]
+        if not made["cards"]:
+            return {"cards": [], "result": made["result"]}
+        return self._described(made["cards"][0])
+
+    async def wait(self, given: Mapping[str, Any]) -> Json:
+        args = WaitArgs.parse(WAIT_TOOL.name, given)
+        wanted, deadline = args.card, time.monotonic() + args.seconds
+        while True:
+            card = await asyncio.to_thread(self.backend.card, wanted)
+            if card["superseded_by"]:
+                wanted = card["superseded_by"]
+            elif card["status"] in WAITING[args.until] and time.monotonic() < deadline:
+                await asyncio.sleep(0.2)
+            else:
+                return self._described(card)
+
+    def _described(self, card: Json) -> Json:
+        link = f" or at {self._pages}/plans/{card['plan']}" if self._pages else ""
+        note = f"Card {card['id']} is {card['status']}."
+        if card["status"] in ("pending", "approved", "expired"):
+            note += (
+                f" It has NOT run, and nothing has changed. Ask the person to review it with"
+                f" `sayso review {card['plan']}`{link}, then call wait_for_card."
+            )
+        if card["supersedes"]:
+            note += f" It replaces card {card['supersedes']}, so check its args."
+        return {"note": note, "cards": [_brief(card)], "plan": card["plan"]}
+
+
+def _brief(card: Json) -> Json:
+    view = {name: card[name] for name in _FOR_A_MODEL.split()} | _listed(card, "changes") | _printed(card)
+    view["args"] = {
+        name: shortened(value, 2_000) if isinstance(value, str) else value for name, value in card["args"].items()
+    }
+    outcome: Json | None = card["outcome"]
+    kept = ("code", "message", "before", "after", "exit_code")
+    view["outcome"] = outcome and {name: outcome[name] for name in kept} | _listed(outcome, "changes") | _printed(
+        outcome
+    )
+    return view
+
+
+def _listed(part: Json, name: str) -> Json:
+    every = part.get(name) or ()
+    rest = {f"{name}_not_shown": len(every) - _MOST_LISTED} if len(every) > _MOST_LISTED else {}
+    return {name: every[:_MOST_LISTED], **rest} if every else {}
+
+
+def _printed(part: Json) -> Json:
+    text = "".join(each["text"] for each in part["passages"] if each["kind"] == "output")
+    return {"output": shortened(text, _MOST_OUTPUT)} if text else {}

@@ -1,0 +1,152 @@
+"""What bubblewrap is told: the namespaces, and the little of the file system that a command sees."""
+
+import os
+import re
+import secrets
+import stat
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from ....engine.core.path_policy import ancestors, is_within
+from ....engine.ports.tools import Context
+from ...config.settings import Settings
+from ..folder_scan import Scouted, scout
+
+PRIVATE = "/run/sayso"  # where the command's own scratch space appears
+ISOLATION = ["--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--new-session"]
+
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store")
+_NOT_SYSTEM = ("/usr/src", "/usr/local/src", "/usr/local/var", "/usr/local/etc")  # where people keep their own things
+# Not all of /etc, which holds the secrets of whatever is installed.
+_ETC = re.compile(
+    r"alternatives|ld\.so\.cache|passwd|group|hosts|localtime|os-release|services|protocols|mime\.types|fonts"
+    r"|java.*|maven|R|texmf|php|crypto-policies"
+)
+_ETC_FOR_NETWORK = ("resolv.conf", "nsswitch.conf", "ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/tls/certs",
+    "pki/ca-trust", "ca-certificates")  # fmt: skip
+# Kept by version managers, and too large to search for denylisted names before every command.
+_MANAGED_TOOLCHAINS = (
+    "~/.pyenv", "~/.nvm", "~/.volta", "~/.bun/bin", "~/.deno/bin", "~/.rbenv", "~/.asdf", "~/.sdkman/candidates",
+    "~/.cargo/bin", "~/.rustup", "~/go/bin", "~/.local/share/uv/python", "~/.local/share/uv/tools",
+    "~/.local/share/mise/installs", "~/.local/share/pipx/venvs", "/home/linuxbrew/.linuxbrew",
+)  # fmt: skip
+_TOOLCHAINS = ("~/.local/bin", "~/.config/git/ignore")
+_DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
+
+
+def system() -> Iterator[str]:
+    for folder in _SYSTEM:
+        if os.path.islink(folder):
+            yield from ("--symlink", os.readlink(folder), folder)
+        elif os.path.isdir(folder):
+            yield from ("--ro-bind", folder, folder)
+
+
+@contextmanager
+def around(
+    root: str, mounts: list[str], scratch: str, network: bool, context: Context, settings: Settings
+) -> Generator[tuple[list[str], list[int]]]:
+    """The arguments, and the descriptors that they name. The folder's `mounts` go last, so nothing covers it."""
+    size, home = ["--size", str(settings.snapshot_max_bytes)], os.path.realpath(os.path.expanduser("~"))
+    names = [*filter(_ETC.fullmatch, os.listdir("/etc")), *(_ETC_FOR_NETWORK if network else ())]
+    etc = [path for name in names if os.path.exists(path := f"/etc/{name}") and not context.policy.denylist.why(path)]
+    # A copy costs less than a mount.
+    small = [path for path in etc if os.path.isfile(path) and os.access(path, os.R_OK)]
+    shared = [*(path for path in etc if os.path.isdir(path)), *_toolchains(root, context, settings)]
+    # Read-only, so that a write outside the folder fails and does not merely vanish.
+    covered = [folder for folder in _NOT_SYSTEM if os.path.isdir(folder) and os.listdir(folder)]
+    covered += {"/".join(path.split("/")[:3]) for path in (root, home) if path.startswith("/tmp/")}
+    arguments = [*ISOLATION, *(["--share-net"] if network else []), *system(), "--proc", "/proc", "--dev", "/dev"]
+    arguments += [*_private_devices(scratch), *size, "--tmpfs", "/dev/shm", *size, "--tmpfs", "/tmp"]
+    arguments += _each("--tmpfs", covered)
+    arguments += ["--dir", home, "--bind", f"{scratch}/private", PRIVATE]
+    arguments += [part for path in shared for part in ("--ro-bind", path, path)]
+    arguments += _masks(_hidden_in([*_SYSTEM, *shared], root, context, settings), scratch)
+    read_only = [place for place in (*covered, "/proc", "/dev", "/") if not is_within(place, root)]
+    with ExitStack() as stack:
+        copied = {path: stack.enter_context(open(path, "rb", buffering=0)).fileno() for path in small}
+        arguments += [part for path, descriptor in copied.items() for part in ("--file", str(descriptor), path)]
+        yield [*arguments, *mounts, *_each("--remount-ro", read_only)], [*copied.values()]
+
+
+def overlaid(root: str, scratch: str) -> list[str]:
+    layers = ["--overlay-src", root, "--overlay-src", f"{scratch}/lower"]
+    return [*layers, "--overlay", f"{scratch}/upper", f"{scratch}/work", root]
+
+
+def direct(root: str, scouted: Scouted, scratch: str) -> list[str]:
+    # A mount cannot be renamed. Or what is denied could be moved along with its parent, unseen by the snapshots.
+    pinned = {root, *(parent for place in scouted.hidden for parent in ancestors(place) if is_within(parent, root))}
+    binds = [part for folder in sorted(pinned) for part in ("--bind", folder, folder)]
+    return [*binds, *_masks([*scouted.hidden, *scouted.channels], scratch)]
+
+
+def make_mask(place: str, like: os.stat_result | None) -> None:
+    """An unreadable file that holds nothing. With the real one's size and time, git takes it to be unchanged."""
+    with open(os.open(place, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0), "wb") as file:
+        if like and stat.S_ISREG(like.st_mode):
+            file.truncate(like.st_size)
+            os.chmod(place, like.st_mode & stat.S_IXUSR)
+            os.utime(place, ns=(like.st_mtime_ns, like.st_mtime_ns))
+
+
+def _each(option: str, paths: Iterable[str]) -> list[str]:
+    return [part for path in paths for part in (option, path)]
+
+
+def _masks(paths: Iterable[str], scratch: str) -> Iterator[str]:
+    for path in paths:
+        if os.path.islink(path) or not os.path.exists(path):
+            continue
+        mask = os.path.join(scratch, f"mask-{secrets.token_hex(8)}")
+        os.mkdir(mask, 0) if os.path.isdir(path) else make_mask(mask, os.lstat(path))
+        yield from ("--ro-bind", mask, path)
+
+
+def _searched_toolchains(settings: Settings) -> list[str]:
+    return [*map(os.path.expanduser, _TOOLCHAINS), *settings.toolchains]
+
+
+def _toolchains(root: str, context: Context, settings: Settings) -> list[str]:
+    wanted = [*map(os.path.expanduser, _MANAGED_TOOLCHAINS), *_environments(), *_searched_toolchains(settings)]
+    found: list[str] = []
+    for path in sorted({os.path.realpath(path) for path in wanted if os.path.exists(path)}):
+        if not context.policy.denylist.why(path) and not any(is_within(path, seen) for seen in (root, "/usr", *found)):
+            found.append(path)
+    return found
+
+
+def _environments() -> Iterator[str]:
+    """The virtual and conda environments on PATH, and the Pythons that they were made from."""
+    for entry in filter(os.path.isabs, os.environ.get("PATH", "").split(os.pathsep)):
+        prefix = os.path.dirname(entry.rstrip("/"))
+        if not any(os.path.exists(f"{prefix}/{sign}") for sign in ("pyvenv.cfg", "conda-meta")):
+            continue
+        base = os.path.dirname(os.path.dirname(os.path.realpath(f"{entry}/python")))
+        for top in (prefix, base):
+            # Its parts, not all of it: some people make a project's own folder the environment.
+            yield from (f"{top}/{part}" for part in ("bin", "lib", "include", "pyvenv.cfg"))
+            yield from [f"{top}/share"] if os.path.isdir(f"{top}/conda-meta") else ()
+            yield from [f"{top}/lib64"] if not os.path.islink(f"{top}/lib64") else ()
+
+
+def _hidden_in(visible: list[str], root: str, context: Context, settings: Settings) -> list[str]:
+    prefixes = tuple(os.path.join(folder, "") for folder in visible)
+    hidden = {place for place in context.policy.denylist.locations if os.path.join(place, "").startswith(prefixes)}
+    for folder in map(os.path.realpath, _searched_toolchains(settings)):
+        if os.path.isdir(folder) and os.path.join(folder, "").startswith(prefixes):
+            found = scout(folder, context)
+            hidden.update(found.hidden, found.channels)
+    outermost = (path for path in hidden if hidden.isdisjoint(ancestors(path)))
+    return sorted(path for path in outermost if not is_within(path, root))
+
+
+def _private_devices(scratch: str) -> list[str]:
+    """Root owns the real nodes, and needs no capability to change their modes."""
+    arguments: list[str] = []
+    if os.stat("/dev/null").st_uid == os.geteuid() and not os.statvfs(scratch).f_flag & os.ST_NODEV:
+        for name in _DEVICES:
+            with suppress(OSError):
+                os.mknod(copy := f"{scratch}/device-{name}", stat.S_IFCHR | 0o600, os.stat(f"/dev/{name}").st_rdev)
+                arguments += ["--dev-bind", copy, f"/dev/{name}"]
+    return arguments

@@ -1,0 +1,33 @@
+"""Sayso's state folder."""
+
+import os
+import re
+
+from ...engine.core.errors import Failure
+from ..system.users import is_open_to_others, is_ours
+
+_OUR_FILES = re.compile(
+    r"sayso\.db.*|(?:head.*|tokens|links|webhooks|notified)\.json|config\.toml|signing-key|spent|locks|snapshots\.git|rehearsals"
+)
+
+
+def make_home(home: str) -> None:
+    try:
+        os.makedirs(home, mode=0o700, exist_ok=True)
+        status = os.stat(home)
+        if not is_ours(status):
+            raise Failure(
+                "store_unwritable",
+                f"Sayso's state folder {home} belongs to another user.",
+                "Run Sayso as that user, or set SAYSO_HOME to a folder of your own.",
+            )
+        # A folder that holds other things is not ours to close; our files in it are private anyway.
+        if is_open_to_others(status) and all(map(_OUR_FILES.fullmatch, os.listdir(home))):
+            os.chmod(home, 0o700)
+        os.makedirs(os.path.join(home, "locks"), mode=0o700, exist_ok=True)
+    except OSError as error:
+        raise Failure(
+            "store_unwritable",
+            f"Cannot use {home} as Sayso's state folder ({error.strerror}).",
+            "Set SAYSO_HOME to a folder that you can write to, on a disk with free space.",
+        ) from error

@@ -1,0 +1,128 @@
+"""Putting an item in the Trash and taking it out. send2trash moves; this covers what it cannot do."""
+
+import errno
+import os
+import time
+from contextlib import suppress
+from importlib import import_module
+from itertools import count
+from urllib.parse import quote
+
+from ....engine.ports.tools import Context
+from ..syncing import sync_folder
+from ..trash import TrashCan
+from .relocate import relocate
+
+# Leaves room for a number and the record's ending, even where names are capped at 143 bytes.
+_LONGEST_NAME = 120
+
+
+def put(path: str, can: TrashCan, context: Context) -> str:
+    """Returns where the item now is, which send2trash does not say."""
+    status = os.lstat(path)
+    if can.native:
+        import send2trash
+
+        send2trash.send2trash(path)
+        return _find(path, status, can)
+    _make_folders(can)
+    location = _first_free(path, can)
+    if len(os.fsencode(os.path.basename(path))) > _LONGEST_NAME or os.path.lexists(location):
+        return _put_ourselves(path, can, context)
+    # Its backend, not its front door: that one refuses dangling links and read-only files, and
+    # picks a Trash from the environment as it was at import.
+    backend = import_module("send2trash.plat_other")
+    try:
+        backend.trash_move(os.fsencode(path), os.fsencode(can.folder), can.volume and os.fsencode(can.volume))
+    except OSError as error:
+        _drop_stray_record(location, can)
+        if error.errno != errno.EXDEV:
+            raise
+        return _put_ourselves(path, can, context)
+    location = location if _is_same(location, status) else _find(path, status, can)
+    _sync_record(location, can)
+    return location
+
+
+def take_out(location: str, original: str, can: TrashCan, context: Context) -> None:
+    relocate(location, original, context)
+    _drop_stray_record(location, can)
+
+
+def _first_free(path: str, can: TrashCan) -> str:
+    """The name that send2trash will pick. It takes a dangling link for a free name, and would replace it."""
+    stem, extension = os.path.splitext(os.path.basename(path))
+    names = (f"{stem} {number}{extension}" if number else stem + extension for number in count())
+    locations = (os.path.join(can.files, name) for name in names)
+    return next(place for place in locations if not os.path.exists(place) and not os.path.exists(can.record_of(place)))
+
+
+def put_copy(copy: str, original: str, can: TrashCan, context: Context) -> str:
+    """A copy of something that is gone already, filed under the path that it had."""
+    if can.native:
+        os.rename(copy, named := os.path.join(os.path.dirname(copy), os.path.basename(original)))
+        return put(named, can, context)
+    _make_folders(can)
+    return _put_ourselves(copy, can, context, original)
+
+
+def _make_folders(can: TrashCan) -> None:
+    for folder in (can.folder, can.files, can.info):
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+
+
+def _put_ourselves(path: str, can: TrashCan, context: Context, original: str | None = None) -> str:
+    location = _write_record(original or path, can)
+    try:
+        relocate(path, location, context)
+    finally:
+        _drop_stray_record(location, can)
+    return location
+
+
+def _write_record(path: str, can: TrashCan) -> str:
+    name = os.path.basename(path)
+    while len(os.fsencode(name)) > _LONGEST_NAME:
+        name = name[:-1]
+    recorded = os.path.relpath(path, can.volume) if can.volume else path
+    text = f"[Trash Info]\nPath={quote(os.fsencode(recorded))}\nDeletionDate={time.strftime('%Y-%m-%dT%H:%M:%S')}\n"
+    for number in count():
+        location = os.path.join(can.files, f"{name} {number}" if number else name)
+        if os.path.lexists(location):
+            continue
+        try:
+            # Creating the record exclusively is how the specification reserves a name.
+            with open(can.record_of(location), "x") as file:
+                file.write(text)
+        except FileExistsError:
+            continue
+        except OSError:
+            _drop_stray_record(location, can)
+            raise
+        _sync_record(location, can)
+        return location
+    raise AssertionError("count() has no end")
+
+
+def _sync_record(location: str, can: TrashCan) -> None:
+    with suppress(OSError), open(can.record_of(location), "rb") as file:
+        os.fsync(file.fileno())
+    sync_folder(can.info)
+
+
+def _drop_stray_record(location: str, can: TrashCan) -> None:
+    if not can.native and not os.path.lexists(location):
+        with suppress(OSError):
+            os.unlink(can.record_of(location))
+
+
+def _is_same(location: str, status: os.stat_result) -> bool:
+    return os.path.lexists(location) and os.path.samestat(os.lstat(location), status)
+
+
+def _find(path: str, status: os.stat_result, can: TrashCan) -> str:
+    for location in can.locations_of(path):
+        if _is_same(location, status):
+            return location
+    # Not an OSError: the item has gone somewhere, so the outcome is unknown rather than failed.
+    raise LookupError(f"{path} was handed to the Trash, but cannot be found in {can.folder}")

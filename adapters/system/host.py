@@ -1,0 +1,44 @@
+"""This machine: its name, which of its processes are alive, and the locks that they share."""
+
+import os
+import sys
+from collections.abc import Generator
+from contextlib import AbstractContextManager, contextmanager
+from functools import lru_cache
+from itertools import count
+
+from ...engine.core.card_contents import Runner
+from ...engine.ports.host import Progress
+from .locks import locked
+from .processes import started
+
+IS_LINUX = sys.platform == "linux"
+
+
+class LocalHost:
+    def __init__(self, lock_folder: str, name: str) -> None:
+        self.name = name
+        self._lock_folder = lock_folder
+
+    def runner(self) -> Runner:
+        return _runner(os.getpid())
+
+    def is_alive(self, runner: Runner) -> bool:
+        return started(runner.pid) == runner.started
+
+    @contextmanager
+    def lock(self, name: str, progress: Progress) -> Generator[bool]:
+        for attempt in count():
+            with locked(f"{self._lock_folder}{os.sep}{name}", 0.5 if attempt else 0) as is_held:
+                if is_held:
+                    yield attempt > 0
+                    return
+            progress("Waiting for another run to finish")
+
+    def try_lock(self, name: str) -> AbstractContextManager[bool]:
+        return locked(f"{self._lock_folder}{os.sep}{name}", 0)
+
+
+@lru_cache(maxsize=1)
+def _runner(pid: int) -> Runner:
+    return Runner(pid=pid, started=started(pid) or "")

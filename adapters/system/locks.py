@@ -1,0 +1,54 @@
+"""The one lock between threads and processes. The OS releases it when its holder dies.
+
+It calls the OS directly because every write takes one, and the filelock library costs about forty times as much.
+"""
+
+import math
+import os
+import sys
+import time
+from collections.abc import Generator
+from contextlib import contextmanager
+
+_POLL_SECONDS = 0.002
+
+if sys.platform == "win32":
+    import msvcrt
+
+    _HELD_BY_ANOTHER = PermissionError
+
+    def _set_locked(descriptor: int, locked: bool) -> None:
+        msvcrt.locking(descriptor, msvcrt.LK_NBLCK if locked else msvcrt.LK_UNLCK, 1)
+
+else:
+    import fcntl
+
+    _HELD_BY_ANOTHER = BlockingIOError
+
+    def _set_locked(descriptor: int, locked: bool) -> None:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if locked else fcntl.LOCK_UN)
+
+
+@contextmanager
+def locked(path: str, seconds: float = math.inf) -> Generator[bool]:
+    """Hold the lock file at `path`. Yields False, holding nothing, if it is still taken after `seconds`."""
+    descriptor, is_held = os.open(path, os.O_RDWR | os.O_CREAT, 0o600), False
+    try:
+        yield (is_held := _acquire(descriptor, time.monotonic() + seconds))
+    finally:
+        # Closing is not enough: a child that an action forked would keep the lock through its copy of the descriptor.
+        if is_held:
+            _set_locked(descriptor, False)
+        os.close(descriptor)
+
+
+def _acquire(descriptor: int, deadline: float) -> bool:
+    while True:
+        try:
+            _set_locked(descriptor, True)
+        except _HELD_BY_ANOTHER:
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(_POLL_SECONDS)
+        else:
+            return True

@@ -1,0 +1,110 @@
+"""Which Trash takes a file, and where an item lies in it. Follows the freedesktop.org Trash specification."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from urllib.parse import unquote_to_bytes
+
+from ...engine.core.errors import Refusal
+from ...engine.core.values import Frozen
+from .files import nearest_existing
+from .volumes import is_full, volume_root
+
+
+class TrashCan(Frozen):
+    folder: str
+    volume: str | None = None  # a volume's own Trash records paths relative to this
+    native: bool = False  # the macOS Trash: one flat folder, with no records that we can read
+
+    @property
+    def files(self) -> str:
+        return self.folder if self.native else os.path.join(self.folder, "files")
+
+    @property
+    def info(self) -> str:
+        return os.path.join(self.folder, "info")
+
+    def record_of(self, location: str) -> str:
+        return os.path.join(self.info, os.path.basename(location) + ".trashinfo")
+
+    def holds(self, location: str, original: str) -> bool:
+        """Whether the Trash itself says that the item at `location` came from `original`."""
+        if os.path.dirname(location) != self.files or not os.path.lexists(location):
+            return False
+        return self.native or self.original_of(location) == original
+
+    def original_of(self, location: str) -> str | None:
+        try:
+            with open(self.record_of(location), "rb") as file:
+                lines = file.read(65_536).splitlines()
+        except OSError:
+            return None
+        written = next((line.removeprefix(b"Path=") for line in lines if line.startswith(b"Path=")), None)
+        if written is None:
+            return None
+        return os.path.join(self.volume or os.path.dirname(self.folder), os.fsdecode(unquote_to_bytes(written)))
+
+    def locations_of(self, original: str) -> Iterator[str]:
+        """Every item that came from that path. The likeliest comes first, as listing a Trash can be slow."""
+        name = os.path.basename(original)
+        if self.holds(plain := os.path.join(self.files, name), original):
+            yield plain
+        start = os.path.splitext(name)[0][:16]
+        for other in os.listdir(self.files) if os.path.isdir(self.files) else ():
+            location = os.path.join(self.files, other)
+            if other != name and other.startswith(start) and self.holds(location, original):
+                yield location
+
+    def is_usable(self) -> bool:
+        folders = (self.folder,) if self.native else (self.folder, self.files, self.info)
+        for folder in folders:
+            existing = nearest_existing(folder)
+            status = os.lstat(existing)
+            # On a shared volume, someone else may have put a folder or link there to receive our files.
+            planted = existing == folder and status.st_uid != os.geteuid()
+            if planted or not stat.S_ISDIR(status.st_mode) or not os.access(existing, os.W_OK | os.X_OK):
+                return False
+        return True
+
+
+def home_trash() -> str:
+    if sys.platform == "darwin":
+        return os.path.expanduser("~/.Trash")
+    data = os.environ.get("XDG_DATA_HOME", "")
+    return os.path.join(data if os.path.isabs(data) else os.path.expanduser("~/.local/share"), "Trash")
+
+
+def trash_for(path: str, mounts: frozenset[str], private: str | None = None) -> TrashCan:
+    """The Trash on the path's own volume or, failing that, the home Trash. `private` replaces both."""
+    if sys.platform != "win32":
+        for can in _candidates(volume_root(os.path.dirname(path), mounts), mounts, private):
+            if can.is_usable():
+                return can
+    raise no_trash(path)
+
+
+def _candidates(volume: str, mounts: frozenset[str], private: str | None) -> Iterator[TrashCan]:
+    home = TrashCan(folder=os.path.realpath(private or home_trash()), native=sys.platform == "darwin" and not private)
+    if not private and volume != volume_root(home.folder, mounts):
+        if home.native:
+            return
+        # Even a rename into the Trash needs room for its record.
+        if not is_full(volume):
+            yield from _volume_cans(volume)
+    yield home
+
+
+def _volume_cans(volume: str) -> Iterator[TrashCan]:
+    shared = os.path.join(volume, ".Trash")
+    if os.path.isdir(shared) and os.lstat(shared).st_mode & stat.S_ISVTX:
+        yield TrashCan(folder=os.path.join(shared, str(os.geteuid())), volume=volume)
+    yield TrashCan(folder=f"{shared}-{os.geteuid()}", volume=volume)
+
+
+def no_trash(path: str) -> Refusal:
+    return Refusal(
+        "no_trash",
+        f"No Trash that Sayso can confirm would take {path}, and Sayso never deletes for good.",
+        "See what is in the way with: sayso doctor",
+    )

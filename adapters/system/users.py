@@ -1,0 +1,44 @@
+"""The OS user that Sayso runs as. Windows has no numeric user ids, owners or permission bits."""
+
+import getpass
+import os
+import sys
+
+
+def user_id() -> int | None:
+    return None if sys.platform == "win32" else os.geteuid()
+
+
+def is_root() -> bool:
+    return user_id() == 0
+
+
+def user_name() -> str:
+    if sys.platform == "win32":
+        return getpass.getuser()
+    import pwd
+
+    # The name comes from the user database, because $USER can be set to anything.
+    try:
+        return pwd.getpwuid(os.geteuid()).pw_name
+    except KeyError:
+        return str(os.geteuid())
+
+
+def is_ours(status: os.stat_result) -> bool:
+    """Whether this user owns the file."""
+    return user_id() in (None, status.st_uid)
+
+
+def is_open_to_others(status: os.stat_result) -> bool:
+    return sys.platform != "win32" and bool(status.st_mode & 0o077)
+
+
+def umask() -> int:
+    # Setting it is the only portable way to read it, and other threads would see that.
+    try:
+        with open("/proc/self/status") as file:
+            return next(int(line.split()[1], 8) for line in file if line.startswith("Umask:"))
+    except (OSError, StopIteration):
+        os.umask(mask := os.umask(0o077))
+        return mask

@@ -1,0 +1,113 @@
+"""Argument types that tools share. A path leaves here absolute, with its folders resolved."""
+
+import os
+import re
+from functools import partial
+from pathlib import PurePath
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from ...engine.core import lossless
+from ...engine.core.arguments import Target, check_text
+from ...engine.core.errors import Refusal
+from ...engine.core.limits import MAX_PATHS_PER_CARD
+from ...engine.core.path_policy import is_within
+
+
+def as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str | PurePath) else value
+
+
+def not_a_flag(value: Any) -> Any:
+    # Python takes true for 1, and PID 1 is not what anyone meant by it.
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+def is_passable(text: str) -> bool:
+    """Whether the system can be given it, as a path or as an argument."""
+    return not re.search("[\0\ud800-\udc7f\udd00-\udfff]", text)
+
+
+def _as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, PurePath) else value
+
+
+def _absolute(text: str) -> str:
+    check_text("path", text)
+    if not text or not is_passable(text):
+        raise ValueError("should be a path")
+    path = os.path.expanduser(text)
+    path = path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
+    # So that a name which is not UTF-8 can be given back just as our JSON wrote it.
+    return path if os.path.lexists(path) else lossless.unescape(path)
+
+
+def followed(text: str) -> str:
+    return os.path.realpath(_absolute(text))
+
+
+def _itself(text: str) -> str:
+    """A link stays the link, even when it is written `link/`."""
+    parent, name = os.path.split(_absolute(text).rstrip(os.sep) or os.sep)
+    return os.path.realpath(os.path.join(parent, name)) if name in ("", ".", "..") else _in(parent, name)
+
+
+def _in(parent: str, name: str) -> str:
+    return os.path.join(os.path.realpath(parent), name)
+
+
+def _destination(text: str) -> str:
+    if os.path.isdir(_absolute(text)):
+        path = followed(text)
+        return path if not text.endswith(os.sep) else os.path.join(path, "")
+    # A final slash is how one asks for a new folder, so it is kept.
+    return _itself(text) + (os.sep if text.endswith(os.sep) else "")
+
+
+def _bounded_list(value: Any) -> Any:
+    paths = as_list(value)
+    if hasattr(paths, "__len__") and len(paths) > MAX_PATHS_PER_CARD:
+        raise Refusal(
+            "too_large",
+            f"That is {len(paths):,} paths for one card; the limit is {MAX_PATHS_PER_CARD:,}.",
+            "Name their folder instead, or use several cards.",
+        )
+    return paths
+
+
+def _distinct(paths: list[str]) -> list[str]:
+    if not paths:
+        raise ValueError("should name at least one path")
+    return list(dict.fromkeys(paths))
+
+
+_PathText = Annotated[str, BeforeValidator(_as_text)]
+FollowedPath = Annotated[_PathText, AfterValidator(followed)]
+Destination = Annotated[_PathText, AfterValidator(_destination)]
+Paths = Annotated[
+    list[Annotated[_PathText, AfterValidator(_itself)]], BeforeValidator(_bounded_list), AfterValidator(_distinct)
+]
+Pid = Annotated[int, Field(ge=1, lt=2**31), BeforeValidator(not_a_flag)]
+Port = Annotated[int, Field(ge=1, le=65_535), BeforeValidator(not_a_flag)]
+Limit = Annotated[int, Field(ge=1, le=10_000), BeforeValidator(not_a_flag)]
+
+
+def path_target(path: str) -> Target:
+    spellings: list[str] = []
+    if path != (home := os.path.realpath(os.path.expanduser("~"))) and is_within(path, home):
+        spellings.append(os.path.join("~", os.path.relpath(path, home)))
+    if path != (here := os.getcwd()) and is_within(path, here):
+        relative = os.path.relpath(path, here)
+        spellings.append(os.path.join(".", relative))
+        # A bare word such as "build" or "everything" is prose, not a path.
+        if "." in relative or os.sep in relative:
+            spellings.append(relative)
+    return Target("path", path, tuple(spellings), partial(_names_another, path))
+
+
+def _names_another(path: str, words: str) -> bool:
+    ends = (match.end() for match in re.finditer(r"\w\b|[)\]]", words[:255]))
+    return any(os.path.lexists(path + words[:end]) for end in ends)

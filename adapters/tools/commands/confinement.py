@@ -1,0 +1,63 @@
+"""With no sandbox, all that can be checked is the paths in a command's text."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from ....engine.core.path_policy import Policy
+from .script import Script, Segment
+from .words import UNKNOWN
+
+_HARMLESS = re.compile(r"/dev/(?:null|zero|u?random|std(?:in|out|err)|fd/\d+)")
+# Their arguments are often patterns or prose that merely look like paths.
+_TAKES_TEXT = re.compile("echo|printf|sed|[gm]?awk|[ef]?grep|rg|jq|yq|tr|cut|expr")
+_PATH_IN_TEXT = re.compile(r"""(?:^-\w|^|[\s"'(=,@])((?:~|\.\.)?/[^\s"'(),;]+|\.\.$)""")
+_NAME_IN_TEXT = re.compile(r"""["'=@:]([^\s"'(),;=@:]+)""")
+
+
+def check_stays_inside(script: Script, policy: Policy) -> None:
+    programs = {segment.path for segment in script.segments}
+    for segment in script.segments:
+        if "/" in segment.path:
+            policy.denylist.check(
+                os.path.realpath(os.path.join(segment.cwd or "/", segment.path.replace(UNKNOWN, "_")))
+            )
+        if segment.program in ("cd", "pushd") and not segment.arguments:
+            policy.check_read(os.path.realpath(os.path.expanduser("~")))
+        for argument in segment.arguments:
+            # A program that a wrapper runs may be anywhere, like any other program.
+            if not (argument in programs and segment.path not in ("<", ">") and _is_wrapped(argument, segment, script)):
+                for path in _paths(argument, segment):
+                    policy.check_read(path) if segment.cwd or os.path.isabs(argument) else policy.denylist.check(path)
+
+
+def _is_wrapped(argument: str, segment: Segment, script: Script) -> bool:
+    rest = segment.arguments[segment.arguments.index(argument) + 1 :]
+    return segment.program in ("env", "nice", "nohup", "time", "timeout", "xargs", "exec", "command") and any(
+        other.path == argument and other.arguments[: len(rest)] == rest for other in script.segments
+    )
+
+
+def _paths(argument: str, segment: Segment) -> Iterator[str]:
+    known = argument.replace(UNKNOWN, "_")
+    is_text = bool(_TAKES_TEXT.fullmatch(segment.program))
+    if known and not known.startswith("-") and not argument.startswith(UNKNOWN):
+        yield from _resolved(known, segment, must_exist=is_text)
+    if segment.program not in ("echo", "printf"):
+        for inner in _PATH_IN_TEXT.findall(known):
+            yield from _resolved(os.path.expanduser(inner), segment, must_exist=is_text or " " in known)
+        for inner in _NAME_IN_TEXT.findall(known):
+            if not inner.startswith("/"):
+                yield from _resolved(inner, segment, must_exist=True)
+
+
+def _resolved(written: str, segment: Segment, *, must_exist: bool) -> Iterator[str]:
+    if _HARMLESS.fullmatch(written) or (must_exist and not written.strip("/")):
+        return
+    path = os.path.join(glob.escape(segment.cwd or "/nowhere"), written)
+    yield from map(os.path.realpath, islice(glob.iglob(path), 10_000))
+    top = "/".join(written.split("/")[:2])
+    if not must_exist or written.startswith("../") or (written.startswith("/") and os.path.lexists(top)):
+        yield os.path.realpath(os.path.join(segment.cwd or "/nowhere", written))

@@ -1,0 +1,153 @@
+"""Preparing `write_file` and `edit_file`."""
+
+import os
+import time
+from dataclasses import replace
+from typing import IO, Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from ....engine.core.arguments import Arguments, Target, check_text
+from ....engine.core.errors import BadInput, Refusal
+from ....engine.core.limits import MAX_CONTENT_CHARACTERS, MAX_EDITED_BYTES
+from ....engine.core.redaction import MARKER
+from ....engine.core.wording import size
+from ....engine.ports.tools import Context, Prepared
+from ...changes.file_view import View
+from ...changes.nodes import Edit, Node, same
+from ...changes.preview import preview_of, stage, work_of
+from ...changes.snapshots.repository import Shadow, blob_digest
+from ...config.settings import Settings
+from ...system.files import nearest_existing
+from ...system.users import is_root, umask
+from ..arguments import FollowedPath, path_target
+from ..files.text import encoding_for_writing
+
+_Content = Annotated[str, AfterValidator(lambda text: check_text("text", text, MAX_CONTENT_CHARACTERS))]
+
+
+def _not_a_folder(path: object) -> object:
+    if isinstance(path, str) and path.endswith(os.sep):
+        raise ValueError("should name a file, not a folder")
+    return path
+
+
+class _FileArgs(Arguments):
+    path: Annotated[FollowedPath, BeforeValidator(_not_a_folder)] = Field(description="A file.")
+
+    def targets(self) -> list[Target]:
+        itself, existing = path_target(self.path), path_target(nearest_existing(self.path))
+        # A person who names a new file has named its place.
+        return [replace(existing, spellings=(*existing.spellings, self.path, *itself.spellings))]
+
+    def withheld(self) -> tuple[str, ...]:
+        return tuple(name for name in type(self).model_fields if name != "path")
+
+
+class WriteArgs(_FileArgs):
+    content: _Content = Field(description="All of its new text.")
+
+
+class EditArgs(_FileArgs):
+    old: _Content = Field(description="Exact text that occurs once in it.")
+    new: _Content = Field(description="The text to put in its place.")
+
+
+def prepare_write(args: WriteArgs, context: Context, settings: Settings) -> Prepared:
+    view = View(context.earlier)
+    before = _file_at(args.path, view, context)
+    if MARKER in args.content:
+        refuse_added_marker(
+            args.path, _read(args.path, before, view).count(MARKER.encode()), args.content.count(MARKER)
+        )
+    title = "Overwrite a file" if before else "Write a new file"
+    return _prepared(args, title, before, _encode(args.content, "utf-8"), view, context, settings)
+
+
+def prepare_edit(args: EditArgs, context: Context, settings: Settings) -> Prepared:
+    view = View(context.earlier)
+    if (before := _file_at(args.path, view, context)) is None:
+        raise Refusal("file_not_found", f"There is no {args.path}.", "To make a new file, use write_file.")
+    if not args.old:
+        raise BadInput("bad_argument", "The text to replace is empty.", "Give text that occurs once in the file.")
+    data = _read(args.path, before, view)
+    encoding = encoding_for_writing(data)
+    start = _find_once(data, args.old, encoding, args.path)
+    refuse_added_marker(args.path, args.old.count(MARKER), args.new.count(MARKER))
+    edited = data[:start] + _encode(args.new, encoding) + data[start + len(_encode(args.old, encoding)) :]
+    return _prepared(args, "Edit a file", before, edited, view, context, settings)
+
+
+def refuse_added_marker(path: str, before: int, after: int) -> None:
+    if after > before:
+        raise Refusal(
+            "redacted_content",
+            f"That would write {MARKER} into {path}, probably over a secret that was hidden from you.",
+            "Use edit_file on just the text that should change, leaving the secret out.",
+        )
+
+
+def _file_at(path: str, view: View, context: Context) -> Node | None:
+    context.policy.check_change(path)
+    node = view.node(path)
+    if node and node.kind != "file":
+        raise Refusal("unsupported", f"{path} is a {node.kind}.", "Give the path of a regular file.")
+    if node and not is_root() and not node.mode & 0o222:
+        raise Refusal("permission_denied", f"{path} is read-only.", "Make it writable first.")
+    return node
+
+
+def _read(path: str, node: Node | None, view: View) -> bytes:
+    if node is None:
+        return b""
+    if node.size > MAX_EDITED_BYTES:
+        raise Refusal(
+            "too_large", f"{path} is over {size(MAX_EDITED_BYTES)}.", "Change it with a command, such as sed."
+        )
+    file: IO[bytes]
+    with view.open(path) as file:
+        data = file.read(node.size + 1)
+    if blob_digest(data) != node.content:
+        raise Refusal("file_changed", f"{path} changed while it was being read.", "Try again.")
+    return data
+
+
+def _encode(text: str, encoding: str) -> bytes:
+    try:
+        return text.encode(encoding, "surrogateescape")
+    except UnicodeEncodeError as error:
+        message = f"The file is {encoding}, which cannot hold {text[error.start]!a}."
+        raise BadInput("bad_argument", message, "Leave that character out, or rewrite the whole file.") from error
+
+
+def _find_once(data: bytes, text: str, encoding: str, path: str) -> int:
+    wanted, unit = _encode(text, encoding), len(" ".encode(encoding))
+    starts: list[int] = []
+    start = data.find(wanted)
+    while start >= 0 and len(starts) < 2:
+        starts += [] if start % unit else [start]
+        start = data.find(wanted, start + 1)
+    if len(starts) > 1:
+        raise Refusal("many_matches", f"That text occurs more than once in {path}.", "Give more of what is around it.")
+    if starts:
+        return starts[0]
+    hint = "Read the file, and copy the text exactly."
+    if MARKER in text:
+        hint = f"{MARKER} stands for a secret, and is not in the file. Match the text beside it."
+    elif _encode(text.replace("\n", "\r\n"), encoding) in data:
+        hint = "The file's lines end in \\r\\n. End the lines of old and new that way too."
+    raise Refusal("no_match", f"That text is not in {path}.", hint)
+
+
+def _prepared(
+    args: _FileArgs, title: str, before: Node | None, data: bytes, view: View, context: Context, settings: Settings
+) -> Prepared:
+    after = Node("file", before.mode if before else 0o666 & ~umask(), blob_digest(data), len(data), time.time_ns())
+    if same(before, after):
+        raise Refusal("no_change", f"{args.path} has those contents already.", "There is nothing to do.")
+    edits = [*view.missing_folders(args.path), Edit(args.path, before, after)]
+    with Shadow(settings.snapshots).writing() as batch:
+        batch.add(data)
+        changes = stage(edits, batch, context, settings)
+    preview = preview_of(title, changes, view, context, settings).model_copy(update={"target": args.path})
+    return Prepared(args, preview, work_of(changes))

@@ -1,0 +1,83 @@
+"""The read `suggest_cleanup`: what is probably safe to trash, and exactly how much space that would give."""
+
+import os
+import stat
+import time
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ....engine.core.arguments import Target
+from ....engine.core.card_contents import Finding
+from ....engine.core.values import JsonObject
+from ....engine.core.wording import counted, duration, size
+from ....engine.ports.tools import Context, Reading
+from .listing import check_folder
+from .space import Duplicates, RankedArgs, inode_of, once_each
+from .walking import Entry, Walk
+
+_DAY = 86_400
+_CACHES = frozenset({"node_modules", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox"})
+# Kind, endings, and the days after which such a file is probably forgotten.
+_STALE = (
+    ("unfinished download", (".crdownload", ".part", ".partial", ".download"), 1),
+    ("temporary file", (".tmp", ".temp"), 7),
+    ("old installer", (".iso", ".dmg", ".pkg", ".msi", ".deb", ".rpm"), 30),
+    ("old log", (".log",), 30),
+)
+
+
+@dataclass(frozen=True)
+class _Suggestion:
+    path: str
+    why: str
+    files: list[Entry]
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(status.st_size for _, status in once_each(self.files))
+
+
+def _why_stale(path: str, status: os.stat_result) -> str | None:
+    age = time.time() - status.st_mtime
+    kinds = (kind for kind, endings, days in _STALE if path.lower().endswith(endings) and age > days * _DAY)
+    return next((f"{kind}, untouched for {duration(age)}" for kind in kinds), None)
+
+
+def _reclaimable(files: Iterable[Entry]) -> int:
+    """A file's space comes back only when every link to it has gone."""
+    links = Counter((inode_of(status), status.st_nlink, status.st_size) for _, status in files)
+    return sum(length for (_, needed, length), count in links.items() if count >= needed)
+
+
+def suggest_cleanup(args: RankedArgs, context: Context) -> Reading:
+    check_folder(args.path, context)
+    walk, found, others = Walk(context), list[_Suggestion](), list[Entry]()
+    for path, status in walk.entries(args.path, lambda folder: os.path.basename(folder) not in (*_CACHES, ".git")):
+        if stat.S_ISDIR(status.st_mode) and os.path.basename(path) in _CACHES:
+            found.append(_Suggestion(path, "a cache that its tool can make again", list(walk.files(path))))
+        elif stat.S_ISREG(status.st_mode) and (why := _why_stale(path, status)):
+            found.append(_Suggestion(path, why, [(path, status)]))
+        elif stat.S_ISREG(status.st_mode):
+            others.append((path, status))
+    duplicates = Duplicates(others, walk, context)
+    for (kept, _), *copies in duplicates.groups:
+        # Only beside the original: equal files in different projects are each needed where they are.
+        spare = (copy for copy in copies if os.path.dirname(copy[0]) == os.path.dirname(kept))
+        found += (_Suggestion(path, f"the same bytes as {kept}", [(path, status)]) for path, status in spare)
+    shown = sorted(found, key=lambda each: each.size_bytes, reverse=True)[: args.limit]
+    total = _reclaimable(file for each in found for file in each.files)
+    result: JsonObject = {
+        "path": args.path,
+        "total": len(found),
+        "omitted": len(found) - len(shown),
+        "reclaimable_bytes": total,
+        "suggestions": [{"size_bytes": each.size_bytes, "path": each.path, "why": each.why} for each in shown],
+    }
+    findings = [
+        Finding(severity="info", kind="cleanup", subject=each.path, evidence=f"{size(each.size_bytes)}, {each.why}")
+        for each in shown
+    ]
+    targets = [Target("path", path) for path in (args.path, *(each.path for each in shown))]
+    summary = f"{counted(len(found), 'suggestion')}, {size(total)} once the Trash is emptied"
+    return Reading(result | walk.skipped(), summary, targets, findings, duplicates.bytes)

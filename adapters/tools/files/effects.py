@@ -1,0 +1,102 @@
+"""Carrying out a file card, step by step, with an outcome for each."""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import takewhile
+
+from ....engine.core.card_contents import FinalStatus, Item, Outcome
+from ....engine.core.errors import Refusal, changed_while_running
+from ....engine.core.path_policy import ancestors
+from ....engine.core.values import JsonObject
+from ....engine.core.wording import counted, size, some
+from ....engine.ports.tools import Context
+from ...system.effects import trash
+from ...system.effects.relocate import OriginalRemains, mark_after_moving, relocate
+from ...system.files import is_direct
+from ...system.survey import survey
+from ...system.syncing import sync_folder
+from .probe import check_places
+from .steps import Step, done, steps_of, total_size
+
+
+def relocate_all(work: JsonObject, context: Context) -> tuple[FinalStatus, Outcome]:
+    steps = steps_of(work)
+    items: list[Item] = []
+    warnings: list[str] = []
+    for number, step in enumerate(steps, start=1):
+        context.progress(f"Moving {number:,} of {len(steps):,}: {step.path}")
+        items.append(_carry_out(step, context, warnings))
+    _remove_if_empty(folder for step in steps for folder in step.tidy)
+    status, outcome = _summarise(steps, items)
+    return status, outcome.model_copy(update={"warnings": tuple(warnings)}) if warnings else outcome
+
+
+def _carry_out(step: Step, context: Context, warnings: list[str]) -> Item:
+    made: list[str] = []
+    try:
+        _check_again(step, context)
+        location = _relocate(step, made, context)
+    except OriginalRemains as error:
+        return Item(path=step.path, status="unknown", message=str(error.strerror))
+    except (OSError, Refusal) as error:
+        _remove_if_empty(made)
+        cause = error.message if isinstance(error, Refusal) else error.strerror or str(error)
+        return Item(path=step.path, status="failed", message=cause)
+    for path in (location, step.source):
+        sync_folder(os.path.dirname(path))
+    mark = mark_after_moving(step.path, step, location, context, warnings)
+    return done(step, location, mark, tuple(reversed(made)))
+
+
+def _check_again(step: Step, context: Context) -> None:
+    """Checking and moving the other paths took time."""
+    check_places(step)
+    # Not the fingerprint, which changes when an earlier step moves another hard link.
+    if survey(step.source, context).mark != step.mark:
+        raise changed_while_running(step.source)
+
+
+def _relocate(step: Step, made: list[str], context: Context) -> str:
+    if step.destination is None:
+        assert step.can
+        return trash.put(step.source, step.can, context)
+    missing = takewhile(lambda folder: not os.path.lexists(folder), ancestors(step.destination))
+    for folder in reversed(list(missing)):
+        os.mkdir(folder)
+        made.append(folder)
+    if step.can:
+        trash.take_out(step.source, step.destination, step.can, context)
+    else:
+        relocate(step.source, step.destination, context)
+    return step.destination
+
+
+def _remove_if_empty(folders: Iterable[str]) -> None:
+    for folder in sorted(set(folders), key=len, reverse=True):
+        with suppress(OSError):
+            if is_direct(folder):
+                os.rmdir(folder)
+
+
+def _summarise(steps: Sequence[Step], items: Sequence[Item]) -> tuple[FinalStatus, Outcome]:
+    moved = [step for step, item in zip(steps, items, strict=True) if item.status == "done"]
+    amount = f"{counted(len(moved), 'item')} ({size(total_size(moved))})"
+    places = [step.destination or "" for step in moved]
+    places = places if len(places) == 1 else sorted({os.path.dirname(place) for place in places})
+    message = {
+        "trash": f"Moved {amount} to the Trash. It takes up space there until the Trash is emptied.",
+        "move": f"Moved {amount} to {some(places, most=3)}.",
+        "restore": f"Restored {amount} from the Trash.",
+    }[steps[0].kind]
+    problems = [item for item in items if item.status != "done"]
+    if not problems:
+        return "done", Outcome(code="done", message=message, items=tuple(items))
+    first = f"{problems[0].path}: {problems[0].message.rstrip('.')}"
+    shortfall = f"Could not move {counted(len(problems), 'item')}{', the first' if len(problems) > 1 else ''}: {first}."
+    return "failed", Outcome(
+        code="partly_done" if moved else "failed",
+        message=f"{message} {shortfall}" if moved else shortfall,
+        hint="Fix the cause, then propose what is left as a new card.",
+        items=tuple(items),
+    )

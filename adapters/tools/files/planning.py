@@ -1,0 +1,158 @@
+"""Turning a wish to relocate something into a checked, measured step."""
+
+import os
+import shlex
+from contextlib import suppress
+from dataclasses import dataclass
+
+import psutil
+
+from ....engine.core.comparison import Footprint
+from ....engine.core.errors import BadInput, Refusal
+from ....engine.core.path_policy import fold, is_within
+from ....engine.core.wording import size
+from ....engine.ports.tools import Context
+from ...changes.moved_items import Kind
+from ...system.files import Inode, identity_of, is_direct, longest_name, nearest_existing
+from ...system.survey import Survey, first_uncopyable, survey
+from ...system.trash import TrashCan, trash_for
+from ...system.volumes import mount_points, volume_root
+from .steps import Step
+
+
+@dataclass(frozen=True)
+class Planned:
+    step: Step
+    survey: Survey
+    copies: bool  # it crosses to another volume
+
+
+class Planner:
+    """Plans the steps of one card."""
+
+    def __init__(self, context: Context, private_trash: str | None = None) -> None:
+        self.planned: list[Planned] = []
+        self._context = context
+        self._private_trash = private_trash
+        self._mounts = mount_points()
+        self._footprint = Footprint()
+        self._linked: set[Inode] = set()
+        self._to_copy: dict[str, int] = {}
+
+    def trash(self, source: str, tidy: tuple[str, ...] = ()) -> None:
+        self._check_source(source)
+        self._add("trash", source, None, trash_for(source, self._mounts, self._private_trash), tidy)
+
+    def move(self, source: str, destination: str, tidy: tuple[str, ...] = ()) -> None:
+        self._check_source(source)
+        if is_within(os.path.dirname(destination), source):
+            raise BadInput("bad_argument", f"{source} cannot be moved into itself.", "Choose another destination.")
+        self._check_destination(destination)
+        self._add("move", source, destination, None, tidy)
+
+    def restore(self, location: str, original: str, can: TrashCan) -> None:
+        self._check_destination(original)
+        self._add("restore", location, original, can, ())
+
+    def _check_source(self, source: str) -> None:
+        self._context.policy.check_change(source)
+        _check_direct(source)
+        try:
+            os.lstat(source)
+        except (FileNotFoundError, NotADirectoryError):
+            raise _not_found(source) from None
+        if mount := next((mount for mount in self._mounts if is_within(mount, source)), None):
+            raise Refusal("unsupported", f"{mount} is a mount point, so {source} cannot be moved.", "Unmount it first.")
+        _check_writable(os.path.dirname(source))
+        self._reserve(source)
+
+    def _check_destination(self, destination: str) -> None:
+        self._context.policy.check_change(destination)
+        _check_direct(destination)
+        landing = nearest_existing(destination)
+        if landing == destination or not os.path.isdir(landing):
+            raise Refusal(
+                "destination_exists",
+                f"{landing} already exists, and Sayso never overwrites.",
+                "Choose another destination, or move that one away first.",
+            )
+        # Or the folders to be created would be outside it.
+        self._context.policy.check_read(landing)
+        _check_writable(landing)
+        longest = longest_name(landing)
+        if any(len(os.fsencode(name)) > longest for name in destination[len(landing) :].split(os.sep)):
+            raise BadInput("bad_argument", f"A name in {destination} is over {longest} bytes.", "Shorten it.")
+        self._reserve(destination)
+
+    def _reserve(self, path: str) -> None:
+        if other := self._footprint.owner_of(path):
+            clash = "would be used twice" if other == path else f"overlaps {other}"
+            raise Refusal("overlap", f"{path} {clash} in this card.", "Leave one of them out.")
+        self._footprint.add(path, [path])
+
+    def _add(
+        self, kind: Kind, source: str, destination: str | None, can: TrashCan | None, tidy: tuple[str, ...]
+    ) -> None:
+        found = survey(source, self._context, self._linked)
+        if found.kind == "device":
+            raise Refusal("unsupported", f"{source} is a device.", "Sayso moves files, links and folders.")
+        # A folder's own `..` entry is rewritten when it gets another parent.
+        if found.kind == "folder" and os.path.dirname(destination or "") != os.path.dirname(source):
+            _check_writable(source)
+        landing = nearest_existing(destination) if destination else None
+        volume = volume_root(landing or (can.folder if can else source), self._mounts)
+        copies = volume != volume_root(os.path.dirname(source), self._mounts)
+        if copies:
+            self._check_copy(source, found, volume)
+        step = Step(
+            kind=kind,
+            source=source,
+            destination=destination,
+            can=can,
+            identity=found.identity,
+            fingerprint=found.fingerprint,
+            mark=found.mark,
+            size_bytes=found.size_bytes,
+            shared_bytes=found.shared_bytes,
+            landing=landing,
+            landing_identity=identity_of(landing) if landing else None,
+            tidy=tidy,
+        )
+        self.planned.append(Planned(step, found, copies))
+
+    def _check_copy(self, source: str, found: Survey, volume: str) -> None:
+        if obstacle := first_uncopyable(source):
+            raise Refusal(
+                "unsupported",
+                f"{source} would be copied to another volume, but {obstacle} is a socket, pipe, device, "
+                "unreadable file or read-only folder.",
+                "Deal with that entry first, or stay on this volume.",
+            )
+        needed = self._to_copy[volume] = self._to_copy.get(volume, 0) + found.size_bytes
+        if needed > (free := psutil.disk_usage(volume).free):
+            raise Refusal(
+                "no_space",
+                f"This would copy {size(needed)} to the volume at {volume}, which has {size(free)} free.",
+                "Free some space there first.",
+            )
+
+
+def _not_found(path: str) -> Refusal:
+    folder, name = os.path.split(path)
+    hint = f"To see what is there: sayso read list-folder {shlex.quote(nearest_existing(folder))}"
+    with suppress(OSError):
+        # Such a twin can look identical on screen, but taking it would be a guess.
+        if twin := next((other for other in os.listdir(folder) if fold(other) == fold(name)), None):
+            hint = f"A name there differs only in case or in how its accents are encoded. To use it, copy: {twin}"
+    return Refusal("file_not_found", f"There is no {path}.", hint)
+
+
+def _check_direct(path: str) -> None:
+    # Arguments come resolved, but the paths that an undo takes from an old card do not.
+    if not is_direct(path):
+        raise Refusal("file_changed", f"A folder above {path} is now a link.", "Put the real folder back first.")
+
+
+def _check_writable(folder: str) -> None:
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise Refusal("permission_denied", f"You cannot change the folder {folder}.", "Check its permissions.")

@@ -1,0 +1,92 @@
+"""Checking a file card's targets: before it acts, afterwards, and after a crash."""
+
+import os
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from ....engine.core.card_contents import Item
+from ....engine.core.errors import Refusal, file_changed
+from ....engine.core.path_policy import ancestors
+from ....engine.core.values import Figures, JsonObject
+from ....engine.ports.tools import Context
+from ...system.files import Inode, identity_of, is_direct, nearest_existing
+from ...system.survey import survey
+from ...system.trash import no_trash
+from ...system.volumes import volume_figures
+from .steps import Step, done, steps_of, total_size
+
+
+class FileProbe:
+    def revalidate(self, work: JsonObject, context: Context) -> Figures:
+        steps = steps_of(work)
+        for step in steps:
+            if step.kind != "restore":
+                context.policy.check_change(step.source)
+            if step.destination:
+                context.policy.check_change(step.destination)
+            check_places(step)
+            try:
+                found = survey(step.source, context)
+            except (FileNotFoundError, NotADirectoryError):
+                raise file_changed(f"{step.source} is changing right now.") from None
+            if found.fingerprint != step.fingerprint:
+                raise file_changed(f"{step.source} has changed since the card was prepared.")
+        return _figures(steps, len(steps), total_size(steps))
+
+    def measure(self, work: JsonObject, context: Context) -> Figures:
+        steps = steps_of(work)
+        left = [step.source for step in steps if os.path.lexists(step.source) and is_direct(step.source)]
+        linked: set[Inode] = set()
+        return _figures(steps, len(left), total_size(survey(path, context, linked) for path in left))
+
+    def observe(self, work: JsonObject, context: Context) -> Sequence[Item]:
+        return [_observe(step, context) for step in steps_of(work)]
+
+
+def check_places(step: Step) -> None:
+    """The quick part of revalidation, which the effect repeats an instant before each step."""
+    for path in filter(None, (step.source, step.destination)):
+        if not is_direct(path):
+            raise file_changed(f"A folder above {path} is now a link.")
+    if not os.path.lexists(step.source):
+        raise Refusal(
+            "file_not_found", f"File not found: {step.source} is gone.", "Reject the card, or edit its paths."
+        )
+    if identity_of(step.source) != step.identity:
+        raise file_changed(f"{step.source} is no longer the one on the card.")
+    if step.destination and os.path.lexists(step.destination):
+        raise file_changed(f"Something is now at {step.destination}, and Sayso never overwrites.")
+    if step.landing and not (os.path.lexists(step.landing) and identity_of(step.landing) == step.landing_identity):
+        raise file_changed(f"The folder {step.landing} is no longer the one on the card.")
+    if step.kind == "trash" and not (step.can and step.can.is_usable()):
+        raise no_trash(step.source)
+
+
+def _figures(steps: Sequence[Step], items: int, total: int) -> Figures:
+    first = steps[0]
+    place, folder = "in_trash" if first.kind == "restore" else "at_source", os.path.dirname(first.path)
+    figures: Figures = {f"items_{place}": items, f"size_{place}_bytes": total, **volume_figures(folder)}
+    if first.landing and os.stat(first.landing).st_dev != os.stat(nearest_existing(folder)).st_dev:
+        figures |= {f"destination_{name}": value for name, value in volume_figures(first.landing).items()}
+    return figures
+
+
+def _observe(step: Step, context: Context) -> Item:
+    if os.path.lexists(step.source) and identity_of(step.source) == step.identity:
+        if step.destination and os.path.lexists(step.destination):
+            return Item(path=step.path, status="unknown", message=f"Both here and at {step.destination}")
+        if survey(step.source, context).mark == step.mark:
+            return Item(path=step.path, status="not_done", message="Still where it was")
+        return Item(path=step.path, status="unknown", message="Still where it was, but changed")
+    for location in _possible_locations(step):
+        if survey(location, context).mark == step.mark:
+            made = takewhile(lambda folder: folder != step.landing, ancestors(location)) if step.landing else ()
+            return done(step, location, step.mark, tuple(made))
+    return Item(path=step.path, status="unknown", message="Neither where it was nor where it was going")
+
+
+def _possible_locations(step: Step) -> Iterator[str]:
+    if step.destination and os.path.lexists(step.destination):
+        yield step.destination
+    elif step.kind == "trash" and step.can:
+        yield from step.can.locations_of(step.source)

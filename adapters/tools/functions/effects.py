@@ -1,0 +1,32 @@
+"""Calling a user's action, or its undo."""
+
+import json
+
+from pydantic import JsonValue
+
+from ....engine.core.card_contents import FinalStatus, Outcome, Passage
+from ....engine.core.errors import describe
+from ....engine.core.values import JsonObject
+from ....engine.ports.tools import Context
+from .calling import as_json, call, call_with_some
+from .preparing import Functions, resolve
+
+
+def call_function(work: JsonObject, context: Context, functions: Functions) -> tuple[FinalStatus, Outcome]:
+    definition, args = resolve(functions, work)
+    try:
+        if "undoes" in work and definition.undo:
+            value = call_with_some(definition.undo, {**args.values(), "result": work["result"]})
+        else:
+            value = call(definition.function, args.values())
+    except Exception as error:
+        hint = "It may have acted before that, and will not be retried. Check its target."
+        return "failed", Outcome(code="failed", message=f"{definition.name} raised {describe(error)}", hint=hint)
+    return "done", with_result(Outcome(code="done", message="Done."), as_json(value))
+
+
+def with_result(outcome: Outcome, result: JsonValue, text: str | None = None) -> Outcome:
+    if result is None:
+        return outcome
+    text = result if isinstance(result, str) else text or json.dumps(result, ensure_ascii=False, indent=2)
+    return outcome.model_copy(update={"result": result, "passages": (Passage(kind="output", text=text),)})

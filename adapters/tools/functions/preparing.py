@@ -1,0 +1,160 @@
+"""The card for a call of a user's function, its check, and its undo."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+from ....engine.core import lossless
+from ....engine.core.arguments import Arguments, check_text
+from ....engine.core.card import Card
+from ....engine.core.card_contents import Item, Passage, Preview, Subject
+from ....engine.core.errors import BadInput, Refusal
+from ....engine.core.limits import MAX_CONTENT_CHARACTERS
+from ....engine.core.record import digest_of
+from ....engine.core.values import Figures, JsonObject
+from ....engine.core.wording import before_and_after
+from ....engine.ports.tools import Context, Prepared, Reading
+from .calling import as_json, call, call_with_some, refusing_on_error
+from .defining import ActionFunction, FunctionArguments, ReadFunction, targets_of
+
+Functions = Mapping[str, ActionFunction]
+
+
+def read_with(definition: ReadFunction, args: FunctionArguments, context: Context) -> Reading:
+    with refusing_on_error(definition.name):
+        value = call(definition.function, args.values())
+        targets = targets_of(definition.grounds(value)) if definition.grounds else []
+    result = as_json(value)
+    return Reading(result if isinstance(result, dict) else {"value": result}, "answered", targets)
+
+
+def prepare_call(definition: ActionFunction, args: FunctionArguments, context: Context) -> Prepared:
+    given = args.as_json()
+    # What runs is rebuilt from what the card shows, so the two must be the same thing.
+    is_long = bool(args.withheld())
+    if type(args).parse(definition.name, given) != args:
+        message = f"{definition.name}: an argument would not be the same after being stored as JSON."
+        raise BadInput("bad_argument", message, "Use plain values: no SecretStr, iterator or NaN.")
+    check_text("arguments", lossless.canonical(given), MAX_CONTENT_CHARACTERS)
+    with refusing_on_error(f"Preparing {definition.name}"):
+        title, confirm = (text and text.format(**args.values()) for text in (definition.title, definition.confirm))
+        # In this order, a change during the preview refuses the card, whose figures would be out of date.
+        fingerprint = _fingerprint(definition, args)
+        impact, figures = _previewed(definition, args)
+    preview = Preview(
+        title=title or definition.name,
+        target=definition.name if is_long else _as_call(definition.name, given),
+        impact=impact or "not measured",
+        undoable=definition.undo is not None,
+        undo="can be undone" if definition.undo else "cannot be undone",
+        figures=figures,
+        risks=(*definition.risks, "unconfined"),
+        subjects=(Subject(name="Its target", identity="", state=fingerprint),) if fingerprint else (),
+        confirm=confirm,
+        passages=(arguments_passage(given),) if is_long else (),
+    )
+    work: JsonObject = {"function": definition.name, "args": given}
+    return Prepared(args, preview, work | ({"fingerprint": fingerprint} if fingerprint else {}), definition.owner)
+
+
+def arguments_passage(given: Mapping[str, Any]) -> Passage:
+    return Passage(kind="arguments", text=json.dumps(given, ensure_ascii=False, indent=2))
+
+
+def _as_call(name: str, given: JsonObject) -> str:
+    return f"{name}({', '.join(f'{each}={json.dumps(value, ensure_ascii=False)}' for each, value in given.items())})"
+
+
+def _previewed(definition: ActionFunction, args: FunctionArguments) -> tuple[str, Figures]:
+    """A sentence, or figures, which are then measured before and after the run too."""
+    found = as_json(call_with_some(definition.preview, args.values())) if definition.preview else None
+    if not isinstance(found, dict):
+        return "" if found is None else str(found), {}
+    figures: Figures = {name: str(each) if isinstance(each, list | dict) else each for name, each in found.items()}
+    return before_and_after(figures, {}), figures
+
+
+def _fingerprint(definition: ActionFunction, args: FunctionArguments) -> str | None:
+    if definition.fingerprint is None:
+        return None
+    return digest_of(lossless.dumps(as_json(call_with_some(definition.fingerprint, args.values()))))
+
+
+def resolve(functions: Functions, work: JsonObject) -> tuple[ActionFunction, FunctionArguments]:
+    if (definition := functions.get(str(work["function"]))) is None:
+        raise Refusal("unknown_action", f"This program has no action {work['function']}.", "Use the one that has.")
+    given = cast("JsonObject", work["args"])
+    try:
+        args = definition.arguments.parse(definition.name, given)
+    except BadInput:
+        args = None
+    if args is None or args.as_json() != given or ("undoes" in work and not definition.undo):
+        raise Refusal("tool_changed", f"{definition.name} has changed since the card was prepared.", "")
+    return definition, args
+
+
+def prepare_undo_of_call(functions: Functions, args: Arguments, card: Card, context: Context) -> Prepared:
+    result = card.outcome.result if card.outcome else None
+    work: JsonObject = {**card.proposal.work, "undoes": card.id, "result": result}
+    work.pop("fingerprint", None)
+    definition, _ = resolve(functions, work)
+    _require_not_undone(card.id, context)
+    # Unlike a file, a function's effect cannot be inspected to see how far it got.
+    if card.status != "done":
+        message = f"Card {card.id} is {card.status}, so it is not known what there is to take back."
+        raise Refusal("not_undoable", message, "Check its target yourself.")
+    preview = Preview(
+        title=f"Undo {card.id}: {card.preview.title}",
+        target=card.id,
+        impact=f"calls the undo of {definition.name}",
+        undoable=False,
+        undo="to have it again, propose it again",
+        steps=(card.preview.target,),
+        risks=card.preview.risks,
+        passages=card.preview.passages,
+        confirm=card.preview.confirm,
+    )
+    return Prepared(args, preview, work, definition.owner)
+
+
+def _require_not_undone(card: str, context: Context) -> None:
+    if undo := context.undo_of(card):
+        raise Refusal("nothing_to_undo", f"Card {undo} has taken back card {card} already.", f"See: sayso show {undo}")
+
+
+def _require_unchanged(definition: ActionFunction, args: FunctionArguments, work: JsonObject) -> None:
+    if "undoes" not in work and _fingerprint(definition, args) != work.get("fingerprint"):
+        raise Refusal("target_changed", "Its target has changed since the card was prepared.", "")
+
+
+@dataclass(frozen=True)
+class FunctionProbe:
+    functions: Functions
+
+    def revalidate(self, work: JsonObject, context: Context) -> Figures:
+        definition, args = resolve(self.functions, work)
+        if "undoes" in work:
+            _require_not_undone(str(work["undoes"]), context)
+        with refusing_on_error(f"Checking {definition.name}"):
+            _require_unchanged(definition, args, work)
+            if definition.preview is None:
+                return {}
+            figures = _previewed(definition, args)[1]
+            # The first check spares the preview a changed target. This one covers the time that it took.
+            _require_unchanged(definition, args, work)
+            return figures
+
+    def measure(self, work: JsonObject, context: Context) -> Figures:
+        if getattr(self.functions.get(str(work["function"])), "preview", None) is None:
+            return {}
+        with refusing_on_error("Measuring"):
+            return _previewed(*resolve(self.functions, work))[1]
+
+    def observe(self, work: JsonObject, context: Context) -> Sequence[Item]:
+        definition, args = resolve(self.functions, work)
+        if "fingerprint" not in work:
+            return ()
+        with refusing_on_error("Observing"):
+            state = "is as it was" if _fingerprint(definition, args) == work["fingerprint"] else "has changed"
+        return [Item(path=definition.name, status="unknown", message=f"Its target's fingerprint {state}")]

@@ -1,0 +1,117 @@
+"""Pinning a card to one process, and refusing the processes that Sayso must leave alone."""
+
+import os
+import time
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
+
+import psutil
+
+from ....engine.core.card_contents import Subject
+from ....engine.core.errors import Refusal
+from ....engine.core.values import Frozen
+from ...system.processes import is_signallable, started, why_not_a_process
+from .facts import if_permitted, not_found
+
+
+class Pinned(Frozen):
+    pid: int
+    started: str
+    program: str | None  # a process keeps its PID and start time when it becomes another program
+    described: str
+
+    @property
+    def subject(self) -> Subject:
+        return Subject(name=f"PID {self.pid}", identity=f"{self.started}:{self.program}")
+
+
+@contextmanager
+def pinning(pid: int) -> Generator[tuple[psutil.Process, Pinned]]:
+    """Whatever is measured within this is known to describe that one process."""
+    with inspecting(pid) as process:
+        if (identity := started(pid)) is None:
+            raise not_found(pid)
+        check_may_touch(process)
+        pinned = Pinned(pid=pid, started=identity, program=if_permitted(process.exe), described=_describe(process))
+        yield process, pinned
+    check_same_process(pinned)
+
+
+def revalidate(work: Pinned) -> None:
+    check_same_process(work)
+    with inspecting(work.pid) as process:
+        check_may_touch(process)
+
+
+@contextmanager
+def inspecting(pid: int) -> Generator[psutil.Process]:
+    try:
+        yield psutil.Process(pid)
+    except psutil.NoSuchProcess:
+        raise not_found(pid) from None
+    except psutil.AccessDenied:
+        raise _not_ours(pid) from None
+
+
+def _not_ours(pid: int) -> Refusal:
+    return Refusal("permission_denied", f"PID {pid} belongs to another user.", "Only its owner can act on it.")
+
+
+def _describe(process: psutil.Process) -> str:
+    return f'"{process.name()}" (started {time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(process.create_time()))})'
+
+
+def check_may_touch(process: psutil.Process) -> None:
+    if why := _why_protected(process):
+        raise Refusal(
+            "denied", f"PID {process.pid} is {why}.", "Sayso never acts on it. If you mean to, do that yourself."
+        )
+    if not is_signallable(process.pid):
+        raise _not_ours(process.pid)
+
+
+def _why_protected(process: psutil.Process) -> str | None:
+    if process.pid == 1:
+        return "the system's first process"
+    if process.pid == os.getpid() or _runs_sayso(if_permitted(process.cmdline) or []):
+        return "Sayso itself"
+    if process.pid in _ancestors():
+        return "a process that Sayso is running under"
+    return why_not_a_process(process.pid)
+
+
+def _ancestors() -> Iterator[int]:
+    # Not psutil's parents(), which compares start times that a clock step can reorder.
+    pid = os.getppid()
+    while pid > 1:
+        yield pid
+        try:
+            pid = psutil.Process(pid).ppid()
+        except psutil.Error:
+            return
+
+
+def _runs_sayso(command: Sequence[str]) -> bool:
+    names = [os.path.basename(part) for part in command[:3]]
+    if names and names[0].startswith("python"):
+        names = names[2:] if names[1:2] == ["-m"] else names[1:]
+    return names[:1] == ["sayso"]
+
+
+def check_same_process(work: Pinned) -> None:
+    with inspecting(work.pid) as process:
+        identity, program = started(work.pid), if_permitted(process.exe)
+        # A process that is on its way out has already let go of its program.
+        if identity is None or (identity == work.started and work.program and not program):
+            raise not_found(work.pid)
+        if (identity, program) != (work.started, work.program):
+            raise Refusal(
+                "process_changed",
+                f"PID {work.pid}: process changed. It was {work.described} and is now {_describe(process)}. "
+                "Nothing was done to it.",
+                "To look again: sayso read list-processes",
+            )
+
+
+def is_running(work: Pinned) -> bool:
+    return started(work.pid) == work.started

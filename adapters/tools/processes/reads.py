@@ -1,0 +1,122 @@
+"""The reads `list_processes`, `process_details` and `system_overview`."""
+
+import os
+import platform
+import time
+from contextlib import suppress
+
+import psutil
+from pydantic import Field, JsonValue
+
+from ....engine.core.arguments import Arguments, Target, Text
+from ....engine.core.card_contents import Finding
+from ....engine.core.values import JsonObject
+from ....engine.core.wording import counted, size, timestamp
+from ....engine.ports.tools import Context, Reading
+from ..arguments import Limit, Pid
+from .facts import if_permitted, listening_ports, not_found, summary
+
+_CPU_SAMPLE_SECONDS = 0.1
+
+
+class ListProcessesArgs(Arguments):
+    name: Text | None = Field(None, description="Part of a name or command line.")
+    limit: Limit = Field(100, description="The most to return, largest in memory first.")
+
+
+class PidArgs(Arguments):
+    pid: Pid = Field(description="A process id.")
+
+    def targets(self) -> list[Target]:
+        return [process_target(self.pid)]
+
+
+def process_target(pid: object) -> Target:
+    return Target("process", str(pid))
+
+
+def _add_cpu(found: list[tuple[psutil.Process, JsonObject]]) -> None:
+    for pause in (_CPU_SAMPLE_SECONDS, 0):
+        for process, facts in found:
+            with suppress(psutil.NoSuchProcess):
+                facts["cpu_percent"] = if_permitted(process.cpu_percent)
+        time.sleep(pause)
+
+
+def list_processes(args: ListProcessesArgs, context: Context) -> Reading:
+    wanted = (args.name or "").casefold()
+    found: list[tuple[psutil.Process, JsonObject]] = []
+    for pid in psutil.pids():
+        with suppress(psutil.NoSuchProcess):
+            facts = summary(process := psutil.Process(pid))
+            # Matched after redaction, or the filter would spell out a secret. Our own line holds the filter.
+            if pid != os.getpid() and wanted in f"{facts['name']}\n{facts['command']}".casefold():
+                found.append((process, facts))
+    found.sort(key=lambda pair: used if isinstance(used := pair[1]["memory_bytes"], int) else 0, reverse=True)
+    shown = found[: args.limit]
+    _add_cpu(shown)
+    result: JsonObject = {
+        "total": len(found),
+        "omitted": len(found) - len(shown),
+        "processes": [facts for _, facts in shown],
+    }
+    return Reading(result, counted(len(found), "process", "processes"), [process_target(each.pid) for each, _ in shown])
+
+
+def process_details(args: PidArgs, context: Context) -> Reading:
+    try:
+        process = psutil.Process(args.pid)
+        facts = summary(process)
+        _add_cpu([(process, facts)])
+        children = process.children()
+        facts |= {
+            "parent_pid": if_permitted(process.ppid),
+            "program": if_permitted(process.exe),
+            "folder": if_permitted(process.cwd),
+            "nice": if_permitted(process.nice),
+            "threads": if_permitted(process.num_threads),
+            "open_files": if_permitted(lambda: len(process.open_files())),
+            "listening_ports": [*listening_ports(process)],
+            "children": [child.pid for child in children],
+        }
+    except psutil.NoSuchProcess:
+        raise not_found(args.pid) from None
+    return Reading(facts, str(facts["name"]), [process_target(each.pid) for each in (process, *children)])
+
+
+def system_overview(args: Arguments, context: Context) -> Reading:
+    memory, swap = psutil.virtual_memory(), psutil.swap_memory()
+    volumes: list[JsonValue] = []
+    findings: list[Finding] = []
+    for partition in {each.device: each for each in reversed(psutil.disk_partitions())}.values():
+        with suppress(OSError):
+            usage = psutil.disk_usage(partition.mountpoint)
+            volumes.append(
+                {
+                    "total_bytes": usage.total,
+                    "free_bytes": usage.free,
+                    "used_percent": usage.percent,
+                    "path": partition.mountpoint,
+                }
+            )
+            # A read-only image, such as a snap, is always full.
+            if usage.percent >= 90 and "ro" not in partition.opts.split(","):
+                evidence = f"{usage.percent:g}% used, {size(usage.free)} free"
+                findings.append(
+                    Finding(
+                        severity="medium", kind="volume_nearly_full", subject=partition.mountpoint, evidence=evidence
+                    )
+                )
+    result: JsonObject = {
+        "system": f"{platform.system()} {platform.release()}",
+        "booted_at": timestamp(int(psutil.boot_time() * 1e6)),
+        "cpus": psutil.cpu_count(),
+        "cpu_percent": psutil.cpu_percent(_CPU_SAMPLE_SECONDS),
+        "load": [round(load, 2) for load in psutil.getloadavg()],
+        "memory_total_bytes": memory.total,
+        "memory_available_bytes": memory.available,
+        "swap_used_bytes": swap.used,
+        "processes": len(psutil.pids()),
+        "volumes": volumes,
+    }
+    return Reading(result, f"{size(memory.available)} of {size(memory.total)} memory available", findings=findings)

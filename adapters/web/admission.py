@@ -1,0 +1,132 @@
+"""What every request passes before any route sees it: Host, Origin, credential, rate and size."""
+
+from collections.abc import Callable, Collection
+from urllib.parse import urlsplit
+
+from fastapi import Request, Response
+from limits import RateLimitItemPerMinute
+from limits.storage import MemoryStorage
+from limits.strategies import FixedWindowRateLimiter
+from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ...engine.core.errors import BadInput, Refusal, SaysoError
+from ...engine.core.limits import MAX_BODY_BYTES
+from ..app.access_tokens import Credential
+from ..config import documents
+from ..config.urls import is_loopback
+from .site import Site
+
+HEALTH = ("/health", "/api/v1/health")
+SIGN_IN = "/sign-in"  # its code is the credential
+_FAILURES = RateLimitItemPerMinute(120)
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+}
+
+
+def cookie_name(site: Site) -> str:
+    # Cookies are shared between ports, where another store may be served.
+    return f"sayso-{site.operator.bench.journal.store.id}"
+
+
+def bearer(request: Request) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def is_page(request: Request) -> bool:
+    return request.method == "GET" and not request.scope["path"].startswith("/api/")
+
+
+def unauthorized(message: str = "This needs a valid token.") -> Refusal:
+    return Refusal("unauthorized", message, "Make one with: sayso token create. For a browser: sayso token link")
+
+
+class Gate:
+    def __init__(
+        self,
+        app: ASGIApp,
+        site: Site,
+        hosts: Collection[str],
+        policy: str,
+        explain: Callable[[Request, SaysoError], Response],
+    ) -> None:
+        self._app = app
+        self._site = site
+        self._hosts = hosts
+        self._headers = _HEADERS | {"Content-Security-Policy": policy}
+        self._explain = explain
+        self._limiter = FixedWindowRateLimiter(MemoryStorage())
+        self._requests = RateLimitItemPerMinute(site.operator.settings.requests_per_minute)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(self._headers)
+            await send(message)
+
+        request = Request(scope, receive)
+        try:
+            self._check_addresses(request)
+            request.state.credential = found = None if scope["path"] in HEALTH else self._identify(request)
+            unread: list[Message] = [{"type": "http.request", "body": await _body(request) if found else b""}]
+        except ClientDisconnect:
+            return None
+        except SaysoError as error:
+            return await self._explain(request, error)(scope, receive, send_with_headers)
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        return await self._app(scope, replay, send_with_headers)
+
+    def _check_addresses(self, request: Request) -> None:
+        """A foreign Host is a rebound DNS name, and a foreign Origin is another site's script or form."""
+        host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
+        try:
+            name = urlsplit(f"//{host}").hostname
+        except ValueError:
+            name = None
+        if "@" in host or not (is_loopback(name) or name in self._hosts):
+            raise Refusal("forbidden", "This server does not answer to that host name.", "Set public_url to it.")
+        if origin not in (None, f"http://{host}", f"https://{host}", self._site.operator.settings.public_url):
+            raise Refusal("forbidden", "Requests from other sites are refused.", "Use Sayso's own pages.")
+
+    def _identify(self, request: Request) -> Credential | None:
+        credentials = self._site.credentials
+        if request.headers.get("authorization"):
+            found = credentials.by_token(bearer(request))
+        else:
+            # A browser sends its cookie unasked, and to every port, so the cookie can only look.
+            cookie = request.cookies.get(cookie_name(self._site)) if is_page(request) else None
+            found = credentials.by_cookie(cookie) if cookie else None
+        limit, key = (self._requests, found.digest) if found else (_FAILURES, request.client and request.client.host)
+        if not self._limiter.hit(limit, key or ""):
+            raise Refusal("rate_limited", f"That is over {limit.amount:,} requests a minute.", "Try again in a minute.")
+        if found is None and (request.scope["path"], request.method) != (SIGN_IN, "GET"):
+            raise unauthorized("That token is unknown, revoked or out of date.") if bearer(request) else unauthorized()
+        return found
+
+
+async def _body(request: Request) -> bytes:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            raise Refusal("too_large", f"The body is over {MAX_BODY_BYTES:,} bytes.", "Split it up.")
+    if body:
+        if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+            raise BadInput("malformed", "The body must be JSON.", "Send it with: Content-Type: application/json")
+        # By our own rules first, which refuse a repeated key and bound the depth.
+        documents.parse_json(documents.decode(bytes(body), "The body"), "The body")
+    return bytes(body)

@@ -1,0 +1,72 @@
+"""Getting one reply out of a model, through timeouts, rate limits, broken streams and a full context."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from ..ports.model import TRANSIENT, Message, Model, ModelError, Prompt, Purpose, Reply, ToolSpec
+from ..ports.watcher import Watcher
+
+_ATTEMPTS = 4
+_PROSE_TOKENS = 512
+_FIRST_WAIT_SECONDS = 0.5
+
+
+class GaveUp(ModelError):
+    """The turn reached one of its bounds."""
+
+
+class Asker:
+    def __init__(self, model: Model, watcher: Watcher, seconds: float) -> None:
+        self._model = model
+        self._watcher = watcher
+        self._seconds = seconds
+        self._deadline = time.monotonic() + seconds
+        self._reply_tokens = min(8_192, model.context_tokens // 4)
+        self._room = model.context_tokens - self._reply_tokens
+
+    def seconds_left(self) -> float:
+        left = self._deadline - time.monotonic()
+        if left <= 0:
+            raise GaveUp(
+                "out_of_time",
+                f"Gave up: the turn's {self._seconds:g} seconds ran out.",
+                "Raise --timeout, or offer fewer --tools to a slow model.",
+            )
+        return left
+
+    def ask(self, purpose: Purpose, fit: Callable[[int], Sequence[Message]], tools: Sequence[ToolSpec] = ()) -> Reply:
+        """`fit` gives the messages for a budget of tokens."""
+        attempt, reply_tokens = 1, self._reply_tokens if tools else min(_PROSE_TOKENS, self._reply_tokens)
+        while True:
+            self._watcher.waiting(f"Waiting for {self._model.name}")
+            messages = fit(self._room)
+            try:
+                return self._model.reply(
+                    Prompt(purpose, messages, tools, reply_tokens, self.seconds_left()), self._stream
+                )
+            except GaveUp:
+                raise
+            except ModelError as error:
+                self.seconds_left()
+                if attempt == _ATTEMPTS or not self._prepare_retry(
+                    error, attempt, lambda sent=messages: fit(self._room) != sent
+                ):
+                    raise
+            attempt += 1
+
+    def _stream(self, text: str) -> None:
+        self.seconds_left()
+        self._watcher.text(text)
+
+    def _prepare_retry(self, error: ModelError, attempt: int, is_smaller: Callable[[], bool]) -> bool:
+        if error.code == "context_overflow":
+            # Our count of tokens is an estimate, and the model's is the one that matters.
+            while self._room and not is_smaller():
+                self._room //= 2
+            return is_smaller()
+        wait = _FIRST_WAIT_SECONDS * 2 ** (attempt - 1) if error.retry_after is None else max(0, error.retry_after)
+        if error.code not in TRANSIENT or wait >= self.seconds_left():
+            return False
+        self._watcher.retrying(f"{error.message} Trying again in {wait:g} s.")
+        time.sleep(wait)
+        return True

@@ -1,0 +1,80 @@
+"""A host's policy: its folders, and who must approve a card. A rule can only ask for more."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from . import events
+from .card import Approval, Card
+from .card_contents import Requirement
+
+EVERYTHING = "all"  # as a rule's subject; the others are `action:NAME` and `risk:NAME`
+_ONE = Requirement()
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"[\s-]", "_", name.lower())
+
+
+def strictest(requirements: Iterable[Requirement]) -> Requirement:
+    if not (found := [each for each in requirements if each != _ONE]):
+        return _ONE
+    return Requirement(reviewers=max(each.reviewers for each in found), not_own=any(each.not_own for each in found))
+
+
+@dataclass
+class HostPolicy:
+    key: str | None = None  # the host's own; none where the store is not shared, and nothing is signed
+    folders: dict[str, None] = field(default_factory=dict[str, None])
+    rules: dict[str, Requirement] = field(default_factory=dict[str, Requirement])
+    trusted: dict[str, str] = field(default_factory=dict[str, str])  # each pinned key, and whose it is
+
+    def apply(self, event: events.Event | None, stored: events.Event) -> None:
+        """`event` is None where its original has been lost."""
+        match event:
+            case events.FolderAllowed():
+                self.folders[event.path] = None
+            case events.FolderRemoved():
+                self.folders.pop(event.path, None)
+            case events.RuleAdded():
+                self.rules[event.subject] = event.requires
+            case events.RuleDropped():
+                self.rules.pop(event.subject, None)
+            case events.KeyPinned():
+                self.trusted[event.key] = event.name
+            case events.KeyUnpinned():
+                self.trusted.pop(event.key, None)
+            case _:
+                # It may have been the removal of any of them.
+                if isinstance(stored, events.FolderRemoved):
+                    self.folders.clear()
+
+    def requirement(self, action: str, risks: Iterable[str]) -> Requirement:
+        if not self.rules:
+            return _ONE
+        # A gated tool answers to its own name too: `git.git_reset` to `git_reset`.
+        names = (action, *action.split(".")[1:2])
+        subjects = (EVERYTHING, *(f"action:{name}" for name in names), *(f"risk:{plain_name(risk)}" for risk in risks))
+        return strictest(self.rules[subject] for subject in subjects if subject in self.rules)
+
+    def requirement_of(self, card: Card) -> Requirement:
+        """What it was prepared under still holds, even if that rule has been dropped."""
+        proposal = card.proposal
+        now = self.requirement(proposal.action, proposal.preview.risks)
+        return proposal.requires if now is _ONE else strictest([proposal.requires, now])
+
+    def person(self, actor: str, key: str | None) -> str | None:
+        """Who that is, or None for a stranger. On a shared store an actor's name proves nothing."""
+        if self.key is None:
+            return actor
+        return self.trusted.get(key or "") or (self.key if key == self.key else None)
+
+    def is_proposer(self, card: Card, approval: Approval) -> bool:
+        authors = {self.person(author.actor, author.key) for author in card.proposal.authors}
+        return self.person(approval.by, approval.key) in authors - {None}
+
+    def reviewers(self, card: Card) -> Mapping[str, Approval]:
+        """The approvals that count, by person."""
+        not_own = self.requirement_of(card).not_own
+        counted = (each for each in card.approvals if not (not_own and self.is_proposer(card, each)))
+        return {person: each for each in counted if (person := self.person(each.by, each.key))}

@@ -1,0 +1,109 @@
+"""Activity: each event as a line that a person can read."""
+
+from ...core import events, lossless
+from ...core.record import Record
+from ...core.values import Figures
+from ...core.wording import counted
+from ...ports.rows import ActivityRow, CardRow
+
+OUTCOMES = (
+    "proposed",
+    "endorsed",
+    "approved",
+    "rejected",
+    "superseded",
+    "expired",
+    "done",
+    "failed",
+    "refused",
+    "unknown",
+    "read",
+    "allowed",
+    "removed",
+    "erased",
+    "accepted",
+    "pruned",
+    "requested",
+    "answered",
+    "created",
+    "revoked",
+    "added",
+    "dropped",
+    "pinned",
+    "unpinned",
+)
+_BOOKKEEPING = (
+    events.CardClaimed,
+    events.ProposalMatched,
+    events.UndoClaimed,
+    events.CardRevalidated,
+    events.TurnStarted,
+    events.TurnPlanned,
+    events.ModelReplied,
+    events.ToolAnswered,
+    events.TurnFinished,
+)
+
+
+def is_notable(event: events.Event) -> bool:
+    return not isinstance(event, _BOOKKEEPING)
+
+
+def describe(record: Record, event: events.Event, card: CardRow | None) -> ActivityRow:
+    subject, _, outcome = record.type.partition(".")
+    row = ActivityRow(record.position, record.time, record.actor, subject, outcome, None, None, "", None, "", None)
+    if card:
+        row = row._replace(action=card.action, card=card.id, plan=card.plan, target=card.target, host=card.host)
+    if isinstance(event, events.Refused):
+        row = row._replace(code=event.code, message=event.message)
+    match event:
+        case events.CardProposed():
+            return row._replace(message=event.preview.impact)
+        case events.Approving(note=text) | events.CardRejected(reason=text):
+            return row._replace(message=text)
+        case events.DecisionRefused():
+            return row._replace(message=f"Could not {event.decision}: {event.message}")
+        case events.CardSuperseded():
+            return row._replace(message=f"{event.cause}, now {event.by}" if event.by else event.message)
+        case events.RunRequested() | events.ChangeRequested():
+            return row._replace(message=f"Asked its own process to {getattr(event, 'kind', 'run')} it")
+        case events.RequestAnswered():
+            outcome = "refused" if event.code else "answered"
+            return row._replace(outcome=outcome, code=event.code, message=event.message or f"Made card {event.result}")
+        case events.CardFinished(outcome=result):
+            figures = lossless.dumps([result.before, result.after])
+            return row._replace(outcome=event.status, code=result.code, message=result.message, figures=figures)
+        case events.ReadDone():
+            given = ", ".join(f"{name} {value}" for name, value in sorted(event.args.items()))
+            return row._replace(action=event.tool, outcome="read", target=given, message=event.summary)
+        case events.ReadRefused(tool=name) | events.ProposalRefused(action=name):
+            return row._replace(action=name)
+        case events.FolderEvent():
+            return row._replace(action="allow", target=event.path, host=event.host)
+        case events.RuleAdded() | events.RuleDropped():
+            needs = f"needs {event.requires}" if isinstance(event, events.RuleAdded) else ""
+            return row._replace(target=event.subject, message=needs, host=event.host)
+        case events.KeyEvent():
+            return row._replace(target=event.name, message=event.key, host=event.host)
+        case events.TokenCreated():
+            return row._replace(target=event.name, message=f"with the role {event.role}")
+        case events.TokenRevoked():
+            return row._replace(target=event.name)
+        case events.AttachmentsErased():
+            return row._replace(action="audit", message=counted(len(event.digests), "attachment"))
+        case events.LogAccepted():
+            return row._replace(action="audit", message=describe_gap(event))
+        case _:
+            return row
+
+
+def describe_gap(event: events.LogAccepted) -> str:
+    found = f"The log was accepted as it stood at event {event.found_position}"
+    if event.expected_position is None:
+        return f"{found}. How far it once reached is not known."
+    return f"{found}. The log that it replaced had reached event {event.expected_position}."
+
+
+def figures_of(row: ActivityRow) -> tuple[Figures, Figures]:
+    before, after = lossless.loads(row.figures) if row.figures else (Figures(), Figures())
+    return before, after

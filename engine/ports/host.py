@@ -1,0 +1,25 @@
+"""The machine that the engine runs on."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from ..core.card_contents import Runner
+from ..core.token import Moment
+
+Clock = Callable[[], Moment]
+
+
+Progress = Callable[[str], None]
+
+
+class Host(Protocol):
+    @property
+    def name(self) -> str: ...
+    def runner(self) -> Runner: ...
+    def is_alive(self, runner: Runner) -> bool: ...
+    def lock(self, name: str, progress: Progress) -> AbstractContextManager[bool]:
+        """Wait for a lock that holds across threads and processes. Yields whether it had to wait."""
+        ...
+
+    def try_lock(self, name: str) -> AbstractContextManager[bool]: ...

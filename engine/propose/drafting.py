@@ -1,0 +1,158 @@
+"""From a request to a card. Proposing, editing and refreshing all come through here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..core import events
+from ..core.arguments import Arguments, check_text
+from ..core.card import LIVE, OPEN, Card
+from ..core.card_contents import Author, Preview
+from ..core.comparison import Footprint
+from ..core.errors import Refusal, refusing_os_errors
+from ..core.limits import MAX_CARDS_PER_PLAN
+from ..core.token import Token
+from ..core.wording import some
+from ..log.journal import Entry, recorded_name
+from ..log.runtime import Workbench, new_id
+from ..log.view import LogView
+from ..ports.rows import CardRow, PlanRow
+from ..ports.tools import Action, Context, Layer, Prepared, Reading
+
+
+@dataclass(frozen=True)
+class Request:
+    action: str
+    args: Mapping[str, Any]  # may hold `reason`
+    key: str | None = None
+
+
+@dataclass(frozen=True)
+class Draft:
+    card: str
+    action: str
+    prepared: Prepared
+    reason: str
+    token: Token
+
+    @property
+    def layers(self) -> list[Layer]:
+        preview = self.prepared.preview
+        return [Layer(self.card, preview.builds_on, self.prepared.work)] if preview.stacks else []
+
+
+def parse(bench: Workbench, request: Request) -> tuple[Action, Arguments, str]:
+    """The action, its arguments and the reason."""
+    action = bench.catalogue.action(request.action)
+    given = dict(request.args)
+    reason = check_text("reason", given.pop("reason", None) or "")
+    with refusing_os_errors():
+        return action, action.arguments.parse(action.name, given), reason
+
+
+def new_card_id(log: LogView) -> str:
+    return new_id("c", lambda candidate: log.projections.get(CardRow, candidate))
+
+
+def draft(bench: Workbench, action: Action, args: Arguments, reason: str, context: Context) -> Draft | Reading:
+    with refusing_os_errors():
+        prepared = action.prepare(args, context)
+    if isinstance(prepared, Reading):
+        return prepared
+    return Draft(context.card, action.name, prepared, reason, Token.issue(bench.journal.now(), bench.token_seconds))
+
+
+class PlanUnderWay:
+    """Adds cards to a new or existing plan, within one write."""
+
+    def __init__(self, bench: Workbench, entry: Entry, plan: str | None, title: str = "") -> None:
+        self._bench = bench
+        self._entry = entry
+        self._policy = entry.policy()
+        self.id = plan or new_id("p", lambda candidate: entry.projections.get(PlanRow, candidate))
+        existing = entry.projections.get(PlanRow, self.id)
+        self._title = existing.title if existing else title
+        rows = entry.projections.cards(plan=self.id) if existing else []
+        self._size = max((row.place for row in rows), default=0)
+        self._footprint = Footprint()
+        self._stacked: dict[str, Footprint] = {}  # apart, as a card may overlap those that it builds on
+        self._unforeseen: dict[str, int] = {}  # and their places
+        for row in rows:
+            if row.status in (*LIVE, "running") and row.host == bench.host.name:
+                self._occupy(entry.card(row.id, originals=True).proposal, f"card {row.id}")
+
+    def _occupy(self, proposal: events.CardProposed, label: str) -> None:
+        card, preview = proposal.card, proposal.preview
+        self._unforeseen |= {card: proposal.order} if preview.unforeseen else {}
+        footprint = self._stacked.setdefault(card, Footprint()) if preview.stacks else self._footprint
+        footprint.add(label, (change.path for change in preview.changes))
+
+    def _check_fits(self, preview: Preview) -> None:
+        for base in preview.builds_on:
+            row = self._entry.projections.get(CardRow, base)
+            if row is None or row.status not in (*OPEN, "done"):
+                message = f"Card {base}, which this builds on, was decided while it was being prepared."
+                raise Refusal("base_not_run", message, "Propose it again.")
+        others = [footprint for card, footprint in self._stacked.items() if card not in preview.builds_on]
+        for footprint in filter(None, (self._footprint, *others)):
+            for change in preview.changes:
+                if owner := footprint.owner_of(change.path):
+                    raise Refusal(
+                        "overlap",
+                        f"{change.path} overlaps what {owner} of this plan changes.",
+                        "Run or reject that card first, or leave this path out.",
+                    )
+
+    def add(self, new: Draft, label: str = "", **fields: Any) -> Card:
+        """`fields` go on the event as they are. `label` is how a later overlap will name this card."""
+        preview, actor = new.prepared.preview, self._bench.journal.actor
+        if "order" not in fields:
+            self._size += 1
+            check_plan_size(self._size)
+        self._check_fits(preview)
+        unseen = [card for card, order in self._unforeseen.items() if order < fields.get("order", self._size)]
+        if preview.stacks and unseen:
+            warning = f"It has not seen what {some(unseen)} will change. If it needs that, refresh it after the run"
+            preview = preview.model_copy(update={"warnings": (*preview.warnings, warning)})
+        defaults: dict[str, Any] = {
+            "order": self._size,
+            "proposed_by": actor,
+            "authors": authors_with((), self._bench),
+            "reason_by": actor if new.reason else "",
+        }
+        self._title = self._title or preview.title
+        event = events.CardProposed(
+            card=new.card,
+            plan=self.id,
+            plan_title=self._title,
+            action=new.action,
+            args=new.prepared.args.as_json(),
+            withheld=new.prepared.args.withheld(),
+            preview=preview,
+            work=new.prepared.work,
+            token=new.token,
+            origin=self._bench.origin,
+            undoes=str(new.prepared.args.as_json()["card"]) if new.action == "undo" else None,
+            owner=new.prepared.owner,
+            requires=self._policy.requirement(new.action, preview.risks),
+            reason=new.reason,
+            **defaults | fields,
+        )
+        self._entry.record(event)
+        self._occupy(event, label or f"card {event.card}")
+        return self._entry.current(event.card)
+
+
+def authors_with(earlier: tuple[Author, ...], bench: Workbench) -> tuple[Author, ...]:
+    """An agent is no author: it could never approve."""
+    author = Author(actor=recorded_name(bench.journal.actor), key=bench.journal.reviewer_key)
+    return earlier if author.actor.startswith("agent:") or author in earlier else (*earlier, author)
+
+
+def check_plan_size(cards: int) -> None:
+    if cards > MAX_CARDS_PER_PLAN:
+        raise Refusal(
+            "too_large",
+            f"That makes {cards:,} cards in one plan; the limit is {MAX_CARDS_PER_PLAN}.",
+            "Split it into several plans.",
+        )

@@ -1,0 +1,125 @@
+import re
+import ssl
+import subprocess
+
+import pytest
+
+from sayso.adapters.app.access_tokens import cookie_for
+from sayso.adapters.web.api import auditing, deciding, proposing
+from sayso.adapters.web.pages import routes, signing_in
+from support.sandbox import needs
+from support.web import Server, error, ok, plan_of
+
+AGENT = {"GET /tools", "POST /reads/{tool}", "POST /plans", "GET /cards", "GET /cards/{card}", "GET /plans/{plan}"}
+AUDITOR = {"GET /events", "GET /events/stream", "GET /activity", "POST /audit/verify", "GET /audit/export"}
+AUDITOR_PAGES = {"GET /", "GET /activity", "GET /activity/export", "GET /live", "POST /sign-in", "POST /sign-out"}
+
+
+def status_of(client, route, prefix, **options):
+    method, path = route.split()
+    url = str(client.base_url.copy_with(path=prefix + re.sub(r"\{\w+\}", "zz", path)))
+    with client.stream(method, url, **options) as response:
+        assert "frame-ancestors 'none'" in response.headers["content-security-policy"]
+        return response.status_code
+
+
+def routes_of(*modules):
+    return {f"{verb} {each.path}" for module in modules for each in module.router.routes for verb in each.methods}
+
+
+def test_every_route_with_no_token_and_with_each_role(server):
+    clients = {role: server.client(role) for role in (None, "agent", "auditor", "reviewer")}
+    described = ok(clients["agent"].get("/openapi.json"))["paths"]
+    api = {f"{verb.upper()} {path.removeprefix('/api/v1')}" for path, verbs in described.items() for verb in verbs}
+    api -= {"GET /health"}
+    pages = routes_of(routes, signing_in) - {"GET /sign-in"}
+    assert api == routes_of(auditing, deciding, proposing) | {"GET /openapi.json"}
+    permitted = {
+        None: (set(), set()),
+        "agent": (AGENT | {"GET /openapi.json"}, set()),
+        "auditor": (AUDITOR | {"GET /openapi.json", "GET /deliveries"}, AUDITOR_PAGES),
+        "reviewer": (api, pages),
+    }
+    for role, client in clients.items():
+        for every, prefix, expected in zip((api, pages), ("/api/v1", ""), permitted[role], strict=True):
+            statuses = {route: status_of(client, route, prefix) for route in every}
+            assert {route for route in every if statuses[route] != (403 if role else 401)} == expected
+            assert all(statuses[route] in (200, 303, 400, 404) for route in expected), statuses
+    others = ("GET /sign-in", "GET /docs", "GET /nowhere", "OPTIONS /api/v1/cards", "HEAD /", "GET /health/..%2f")
+    assert {status_of(clients[None], route, "") for route in others} == {401}
+    assert ok(clients[None].get("/health")) == {"ok": True}
+
+
+def test_tokens_are_hashed_named_in_the_log_and_revocable(world, server, cli):
+    token = cli.json("token", "create", "phone", "--role", "reviewer")["token"]
+    cli.error("token", "create", "PHONE", "--role", "agent", status=2)
+    client = server.client()
+    client.headers["Authorization"] = f"Bearer {token}"
+    card = world.propose("trash", paths=[world.file()])
+    assert ok(client.post(f"/cards/{card.id}/approve", json={"note": token}))["cards"][0]["status"] == "approved"
+    assert world.records()[-1].actor == "reviewer:phone"
+    assert not any(token.encode() in path.read_bytes() for path in (world.root / "state").glob("*.*"))
+    backup = world.backup()
+    with client.stream("GET", "/events/stream") as stream:
+        cli("token", "revoke", "phone")
+        assert "token.revoked" not in stream.read().decode()
+    assert error(client.get("/cards")) == (401, "unauthorized")
+    server.close(), world.restore(backup), cli("audit", "accept")
+    assert cli.json("token", "list")["tokens"] == []
+
+
+def test_other_sites_and_other_ports_cannot_act(world, server):
+    reviewer, card = server.client("reviewer"), world.propose("trash", paths=[world.file()])
+    approve = f"/cards/{card.id}/approve"
+    for headers in ({"Host": "rebound.example"}, {"Origin": "http://127.0.0.1:1"}, {"Origin": "null"}, {"Host": "["}):
+        assert error(reviewer.post(approve, headers=headers)) == (403, "forbidden")
+    name = f"sayso-{world.journal.store.id}"
+    thief = server.client(cookies={name: cookie_for(reviewer.token, 0)})
+    assert thief.get(server.url).status_code == 200
+    assert error(thief.get("/cards")) == error(thief.post(approve)) == (401, "unauthorized")
+    assert error(thief.post(approve, headers={"Authorization": f"Bearer {thief.cookies[name]}"}))[0] == 401
+    ok(reviewer.post(f"{server.url}/sign-out"))
+    assert (thief.get(server.url).status_code, world.card(card).status) == (401, "pending")
+
+
+def test_a_link_works_once_and_not_after_an_hour(world, server):
+    first = server.client().get(server.link)
+    assert (first.status_code, server.client().get(server.link).status_code) == (200, 401)
+    assert {"HttpOnly", "SameSite=lax"} <= set(first.headers["set-cookie"].split("; "))
+    code = server.credentials.new_link().partition("=")[2]
+    world.clock.wait(3_601)
+    assert server.credentials.redeem(code) is None
+    world.clock.wait(30 * 86_400)
+    assert server.credentials.listed() == []
+
+
+def test_size_and_rate_are_limited(world):
+    world.configure("requests_per_minute = 3")
+    with Server(world) as server:
+        client, large = server.client("reviewer"), plan_of("write_file", path="a", content="x" * 5_000_000)
+        assert error(client.post("/plans", json=large)) == (413, "too_large")
+        assert [client.get("/cards").status_code for _ in range(3)] == [200, 200, 429]
+        stranger = server.client()
+        assert [stranger.get("/cards").status_code for _ in range(121)][-2:] == [401, 429]
+        ok(server.client("reviewer").get("/cards"))
+
+
+@pytest.mark.parametrize(
+    ("options", "code", "status"),
+    [
+        (["--host", "192.0.2.1"], "needs_tls", 3),
+        (["--host", "192.0.2.1", "--tls-cert", "absent.pem"], "bad_argument", 2),
+    ],
+)
+def test_serving_beyond_loopback_needs_tls(cli, options, code, status):
+    assert code in cli("serve", *options, status=status).err
+
+
+@needs("openssl")
+def test_tls(world):
+    certificate, key = world.root / "cert", world.root / "key"
+    make = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1".split()  # noqa: SIM905
+    subprocess.run([*make, "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    with Server(world, "--tls-cert", certificate, "--tls-key", key) as server:
+        response = server.client(verify=ssl.create_default_context(cafile=certificate)).get(server.link)
+        assert (server.link[:6], "Secure" in response.headers["set-cookie"]) == ("https:", True)

@@ -1,0 +1,69 @@
+"""The docs' examples run, and their lists are complete."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import typer
+
+from sayso.adapters.cli.app import build_app
+from sayso.adapters.config.settings import load_settings
+from sayso.adapters.web.api import auditing, deciding, proposing
+from sayso.engine.core.events import EVENT_TYPES
+
+ROOT = Path(__file__).parents[2]
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text()
+
+
+def example(name, language):
+    return re.search(f"(?s)```{language}\n(.*?)```", page(name))[1]
+
+
+def test_the_example_plan_and_config_work(world, cli):
+    downloads = world.home / "Downloads"
+    downloads.mkdir(), (downloads / "old.iso").touch(), (downloads / "report.pdf").touch()
+    cli("allow", downloads)
+    assert len(cli.json("plan", "--file", world.file("plan.yaml", example("cli.md", "yaml")))["cards"]) == 2
+    (world.root / "state/config.toml").write_text(example("cli.md", "toml"))
+    assert load_settings().token_ttl_seconds == 120
+
+
+def test_the_chain_is_as_described(world, cli):
+    world.do("trash", paths=[world.file("é\udcff😀")])
+    check = [sys.executable, "-c", example("events.md", "python")]
+    done = subprocess.run(check, input=cli("events").out, capture_output=True, text=True)
+    assert done.stdout.strip() == world.records()[-1].hash
+
+
+def test_every_command_is_described():
+    commands = typer.main.get_command(build_app()).commands
+    assert [name for name in commands if f"| `{name}" not in page("cli.md")] == []
+    assert [name for name in commands["audit"].commands if f"audit {name}" not in page("audit.md")] == []
+
+
+def test_every_event_is_described_with_its_fields():
+    for name, kind in EVENT_TYPES.items():
+        [row] = [
+            line
+            for line in page("events.md").splitlines()
+            if f"`{name}`" in line.partition(" | ")[0] and line.startswith("|")
+        ]
+        assert [
+            field for field in kind.model_fields.keys() - {"card", "attachments", "signed"} if f"`{field}`" not in row
+        ] == []
+
+
+def test_every_error_code_is_listed():
+    source = "".join(path.read_text() for folder in ("engine", "adapters") for path in (ROOT / folder).rglob("*.py"))
+    codes = set(re.findall(r'(?:Refusal\(|BadInput\(|Failure\(|code=)\s*"(\w+)"', source)) - {"done"}
+    assert len(codes) > 40
+    assert [code for code in codes if f"`{code}`" not in page("cli.md")] == []
+
+
+def test_every_route_is_described():
+    routes = [each for part in (auditing, deciding, proposing) for each in part.router.routes]
+    assert [each.path for each in routes if f"`{min(each.methods)} {each.path}`" not in page("http.md")] == []

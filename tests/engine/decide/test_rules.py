@@ -1,0 +1,82 @@
+from sayso.engine.core.card_contents import Requirement
+from sayso.engine.propose.drafting import Request
+from support import witness
+from support.world import refused
+
+
+def test_two_different_reviewers_on_sqlite(world, cli):
+    cli("policy", "require", "--risk", "delete", "--reviewers", 2)
+    path, other = world.file(), world.operator.acting_as("reviewer:other")
+    card = world.approved("trash", paths=[path])
+    assert (card.status, world.run(card).error.code, world.do("tally").status) == ("pending", "undecided", "done")
+    assert cli.error("approve", card.id, status=3)["code"] == "already_approved"
+    assert ("waits for someone else" in cli("queue").out, "more approvals" in world.run(card).error.message) == (1, 1)
+    cli("policy", "drop", "--risk", "delete")
+    assert "Needs 2 reviewers · approved by user:" in cli("show", card.id).out
+    assert cli.error("approve", card.id, status=3)["code"] == "already_approved"
+    other.review.approve(card.id)
+    assert (world.run(card).error, path.exists(), world.audit()) == (None, False, [])
+
+
+def test_a_rule_binds_cards_that_are_approved_already_and_cannot_be_loosened_by_another(world, cli):
+    card = world.approved("tally")
+    cli("policy", "require", "--all", "--reviewers", 2), cli("policy", "require", "--all", "--not-own")
+    assert cli.json("policy")["rules"] == [{"subject": "all", "reviewers": 2, "not_own": True}]
+    assert (world.run(card).error.code, witness.lines()) == ("untrusted", [])
+    for arguments in (["--action", "move"], ["--not-own"], ["--all", "--reviewers", 0], ["--risk", "a,b", "--not-own"]):
+        cli.error("policy", "require", *arguments, status=2)
+    assert "check its spelling" in cli("policy", "require", "--action", "trahs", "--not-own").out
+
+
+def test_ones_own_proposal_stays_ones_own_through_a_refresh_and_an_edit(world, cli):
+    cli("policy", "require", "--action", "tally", "--not-own")
+    other = world.operator.acting_as("reviewer:other")
+    card = other.review.refresh(world.propose("tally").id)
+    with refused("own_proposal"):
+        world.review.approve(card.id)
+    card = other.review.edit(card.id, {"line": "theirs"})
+    for author in (other, world):
+        with refused("own_proposal"):
+            author.review.approve(card.id)
+    assert world.operator.acting_as("reviewer:third").review.approve(card.id).status == "approved"
+
+
+def test_on_a_shared_store_people_are_told_apart_by_their_pinned_keys(team, pair):
+    (host, laptop), phone, second = pair, team.host("phone"), team.host("second")
+    host.rules.trust("laptop", phone.key), host.trust(second)
+    host.rules.require("action:mark", Requirement(reviewers=2, not_own=True))
+    card = host.propose(label="x")
+    with refused("own_proposal"):
+        host.operator.acting_as("user:another-name").review.approve(card.id)
+    assert laptop.review.approve(card.id).status == "pending"
+    with refused("already_approved"):
+        phone.review.approve(card.id)
+    assert second.review.approve(card.id).status == "approved"
+    host.rules.distrust("second")
+    assert host.run(card.id).error.code == "untrusted"
+    host.trust(second)
+    assert (host.run(card.id).error, len(team.marks())) == (None, 1)
+
+    (session := host.operator.session("agent:model")).read("system_overview", {})
+    assert host.review.approve(session.propose([Request("mark", {"label": "y"})])[0].id).approvals
+
+
+def test_hosts_share_no_card_by_key_or_by_likeness(team):
+    cards = []
+    for host in (team.host("a"), team.host("b")):
+        (session := host.operator.session("agent:model")).read("system_overview", {})
+        cards += session.propose([Request("mark", {"label": "same"}, "one key")])
+    assert [card.proposal.origin.host for card in cards] == ["a", "b"]
+
+
+def test_a_change_of_policy_that_means_nothing_or_gives_a_key_two_names_is_refused(pair):
+    host, laptop = pair
+    for change in (
+        lambda: host.rules.drop("all"),
+        lambda: host.rules.require("all", Requirement()),
+        lambda: host.rules.distrust("nobody"),
+        lambda: host.rules.trust("another", laptop.key),
+    ):
+        with refused("bad_argument"):
+            change()
+    assert host.rules.policy().trusted == {laptop.key: "laptop"}

@@ -1,0 +1,231 @@
+import pytest
+
+from sayso.engine.core.errors import Failure, Refusal
+from sayso.engine.log.runtime import plan_lock
+from sayso.engine.run.executor import Executor
+from support import witness
+from support.patches import raising
+from support.world import SECRET, refused
+
+
+def test_file_cards_hold_their_lock_while_they_act(world):
+    def effect(work, context):
+        with world.operator.bench.host.try_lock("files") as is_free:
+            seen.append(is_free)
+        return witness.tally({"line": ""}, context)
+
+    seen = []
+    world.open(effects={"trash": effect, "tally": effect})
+    world.do("trash", paths=[world.file()]), world.do("tally")
+    assert seen == [False, True]
+
+
+def test_a_program_without_the_effect_spends_no_token(world):
+    card = world.approved("tally")
+    assert Executor(world.operator.bench, {}).run(card.id).error.code == "unknown_action"
+    assert world.run(card).ran == [card.id]
+
+
+def test_ctrl_c_while_checking_leaves_the_card_approved(world, monkeypatch):
+    card = world.approved("tally")
+    monkeypatch.setattr(witness._Probe, "revalidate", raising(KeyboardInterrupt()))
+    with pytest.raises(KeyboardInterrupt):
+        world.run(card)
+    assert (world.card(card).status, witness.lines()) == ("approved", [])
+
+
+@pytest.mark.parametrize("meanwhile", ["rejected", "expired", "not_allowed"])
+def test_what_happens_while_the_target_is_checked_still_stops_the_card(world, meanwhile):
+    def slow(probe, work, context):
+        figures = revalidate(probe, work, context)
+        monkeypatch.setattr(kind, "revalidate", revalidate)
+        {
+            "rejected": lambda: world.operator.review.reject(card.id),
+            "expired": lambda: world.clock.wait(301),
+            "not_allowed": lambda: world.operator.folders.remove(str(world.folder)),
+        }[meanwhile]()
+        return figures
+
+    card, kind = (
+        world.approved("trash", paths=[path := world.file()]),
+        type(world.operator.bench.catalogue.action("trash").probe),
+    )
+    revalidate = kind.revalidate
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setattr(kind, "revalidate", slow)
+        monkeypatch.setattr("sayso.engine.run.executor._FRESH", 10**12)
+        assert (world.run(card).error.code, path.exists()) == (meanwhile, True)
+
+
+def while_claiming(world, monkeypatch, happen):
+    """As if the run had waited a second for the store."""
+
+    def writing():
+        monkeypatch.setattr(store, "writing", original), happen(), world.clock.wait(1)
+        return original()
+
+    original = (store := world.journal.store).writing
+    monkeypatch.setattr(store, "writing", writing)
+
+
+def test_a_target_that_changes_while_the_claim_waits_is_refused(world, monkeypatch):
+    card = world.approved("trash", paths=[path := world.file()])
+    while_claiming(world, monkeypatch, lambda: path.write_text("new work"))
+    assert (world.run(card).error.code, path.read_text(), world.audit()) == ("file_changed", "new work", [])
+
+
+def test_the_figures_before_are_those_of_the_last_check(world, monkeypatch):
+    card = world.approved("tally")
+    while_claiming(world, monkeypatch, lambda: witness.tally({"line": "another's"}, None))
+    assert world.run(card).cards[0].outcome.before == {"lines": 1}
+
+
+def test_a_card_that_expires_during_the_second_check_does_not_act(world, monkeypatch):
+    def slow_down():
+        monkeypatch.setattr(witness._Probe, "revalidate", lambda *given: world.clock.wait(300) or {})
+
+    card = world.approved("tally")
+    while_claiming(world, monkeypatch, slow_down)
+    assert (world.run(card).error.code, witness.lines(), world.audit()) == ("expired", [], [])
+
+
+def test_a_store_error_in_the_second_check_leaves_a_card_that_is_known_not_to_have_acted(world, monkeypatch):
+    card = world.approved("tally")
+    while_claiming(world, monkeypatch, lambda: None)
+    monkeypatch.setattr(type(world.operator.bench), "context", raising(Failure("store_unreachable", "No.", "Wait.")))
+    assert (world.run(card).cards[0].status, witness.lines()) == ("refused", [])
+
+
+def test_ctrl_c_in_the_second_check_leaves_a_card_that_is_known_not_to_have_acted(world, monkeypatch):
+    card = world.approved("tally")
+    while_claiming(
+        world, monkeypatch, lambda: monkeypatch.setattr(witness._Probe, "revalidate", raising(KeyboardInterrupt()))
+    )
+    with pytest.raises(KeyboardInterrupt):
+        world.run(card)
+    assert (world.card(card).outcome.code, witness.lines()) == ("interrupted", [])
+
+
+@pytest.mark.parametrize(
+    ("error", "code"),
+    [
+        (SystemExit("down"), "check_failed"),
+        (KeyError(), "check_failed"),
+        (Failure("its_own", "No.", "Wait."), "its_own"),
+    ],
+)
+def test_a_check_that_raises_refuses_its_card_and_the_plan_goes_on(world, monkeypatch, error, code):
+    card = world.approved("tally")
+    world.approved("trash", paths=[world.file()], plan=card.plan)
+    monkeypatch.setattr(witness._Probe, "revalidate", raising(error))
+    assert [(each.status, each.outcome.code) for each in world.run(card.plan).cards] == [
+        ("refused", code),
+        ("done", "done"),
+    ]
+
+
+def test_an_undecided_card_does_not_reach_its_probe(world, monkeypatch):
+    monkeypatch.setattr(witness._Probe, "revalidate", lambda *given: probed.append(given))
+    probed = []
+    assert (world.run(world.propose("tally")).error.code, probed) == ("undecided", [])
+
+
+def test_a_run_records_due_expiries_and_a_refusal_says_what_to_do_next(world):
+    old, path = world.propose("tally"), world.file()
+    world.clock.wait(301)
+    card, other = world.approved("write_file", path=path, content="new"), world.approved("trash", paths=[path])
+    path.unlink()
+    hints = [world.run(each).error.hint for each in (card, other)]
+    assert hints == [f"To see it as it is now: sayso refresh {card.id}", "Reject the card, or edit its paths."]
+    world.propose("tally"), world.clock.wait(301), world.run(card)
+    assert (world.types(old)[-1], world.types().count("card.expired")) == ("card.expired", 2)
+
+
+def test_a_claim_that_died_while_this_run_waited_for_the_plan_is_settled(world, monkeypatch):
+    card = world.approved("tally")
+    world.operator.executor._claim(card.id)
+    monkeypatch.setattr("sayso.engine.run.executor.caught_up", lambda bench: bench.journal.read())
+    assert [each.status for each in world.run(card).cards] == ["unknown"]
+
+
+def test_a_refusal_is_told_from_a_failure_and_an_unknown_action_is_refused(world, cli):
+    card = world.approved("trash", paths=[path := world.file()])
+    path.unlink()
+    assert isinstance(world.run(card).error, Refusal)
+    assert cli.error("run", world.approved("tally").id, status=3)["code"] == "unknown_action"
+
+
+def test_a_run_on_a_log_that_lost_its_end_says_so_before_it_looks_for_the_card(world):
+    earlier = world.backup()
+    card = world.approved("tally")
+    world.restore(earlier)
+    with refused("log_tampered"):
+        world.run(card)
+
+
+def test_a_failure_outranks_a_refusal(world):
+    world.open(effects={"tally": raising(RuntimeError())})
+    undecided = world.propose("tally")
+    world.approved("tally", plan=undecided.plan)
+    report = world.run(undecided.plan)
+    assert ([*map(type, report.problems.values())], type(report.error)) == ([Refusal, Failure], Failure)
+
+
+def test_a_run_of_one_card_holds_the_lock_of_its_plan_and_tidies_afterwards(world):
+    def effect(work, context):
+        with bench.host.try_lock(plan_lock(card.plan)) as is_free:
+            seen.append(is_free)
+        return witness.tally(work, context)
+
+    bench, card, seen = world.operator.bench, world.approved("tally"), []
+    assert Executor(bench, {"tally": effect}, lambda: seen.append("tidied")).run(card.id).plan == card.plan
+    assert seen == [False, "tidied"]
+
+
+def test_a_second_run_of_a_plan_is_told_of_the_card_that_ran(world):
+    card = world.do("tally")
+    world.review.reject(world.propose("tally", plan=card.plan).id)
+    assert world.run(card.plan).error.code == "token_used"
+
+
+def test_a_rejection_cut_out_of_the_log_stops_the_claim(world):
+    card = world.review.reject(world.approved("tally").id)
+    world.propose("tally")
+    world.tamper("DELETE FROM events WHERE type = 'card.rejected'")
+    world.tamper("UPDATE cards SET status = 'approved' WHERE id = ?", card.id)
+    assert (world.run(card).error.code, witness.lines()) == ("log_tampered", [])
+
+
+def test_a_card_whose_check_failed_does_not_act_if_the_target_then_recovers(world, monkeypatch):
+    card = world.approved("tally")
+    monkeypatch.setattr(witness._Probe, "revalidate", raising(KeyError()))
+    while_claiming(world, monkeypatch, lambda: monkeypatch.setattr(witness._Probe, "revalidate", lambda *given: {}))
+    assert (world.run(card).error.code, witness.lines()) == ("check_failed", [])
+
+
+def test_an_outcome_that_cannot_be_recorded_is_reported_and_the_card_never_runs_again(world):
+    def effect(work, context):
+        full.setattr(world.journal.store, "writing", raising(Failure("disk_full", "No room.", "Free some.")))
+        return witness.tally(work, context)
+
+    world.open(effects={"tally": effect})
+    card = world.approved("tally")
+    with pytest.MonkeyPatch.context() as full, refused("disk_full") as caught:
+        world.run(card)
+    assert "ended as done" in caught.value.message
+    assert (world.run(card).cards[0].status, witness.lines()) == ("unknown", ["ran"])
+
+
+def test_a_folder_and_a_file_named_like_secrets_can_be_worked_on_and_undone(world):
+    (folder := world.home / SECRET).mkdir()
+    (path := folder / f"{SECRET}.txt").write_text("contents")
+    world.operator.folders.allow(str(folder))
+    card = world.do("trash", paths=[path])
+    world.do("undo", card=card.id)
+    assert path.read_text() == "contents"
+
+
+def test_an_action_with_no_lock_takes_only_its_plans_and_success_needs_no_hint(world, monkeypatch):
+    card, host, taken = world.approved("tally"), world.operator.bench.host, []
+    monkeypatch.setattr(host, "lock", lambda name, progress, lock=host.lock: taken.append(name) or lock(name, progress))
+    assert (world.run(card).cards[0].outcome.hint, taken) == ("", [plan_lock(card.plan)])
