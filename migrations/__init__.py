@@ -1,1 +1,4 @@
-"""Alembic migrations. None of them may rewrite a stored event, or leave the append-only triggers off."""
+"""The database's schema, as Alembic migrations.
+
+The store applies them when it is opened. None may rewrite a stored event, or leave the append-only triggers off.
+"""

@@ -8,7 +8,8 @@ from pathlib import Path
 
 
 def tools() -> Iterator[str]:
-    catalogue = import_module("sayso.adapters.app.catalogue").build_catalogue()
+    settings = import_module("sayso.adapters.config.settings").Settings(home="")
+    catalogue = import_module("sayso.adapters.app.catalogue").build_catalogue(settings)
     for heading, group in (("Reads", catalogue.reads), ("Actions", catalogue.actions)):
         yield f"\n## {heading}"
         for tool in group.values():
@@ -25,8 +26,17 @@ def transitions() -> Iterator[str]:
     yield "```"
 
 
+def errors() -> Iterator[str]:
+    yield "| Exit status | HTTP status | Retry | Meaning | Codes |\n|---|---|---|---|---|"
+    for row in import_module("sayso.engine.core.error_codes").TABLE:
+        statuses = (
+            f"{row.kind.exit_status} | {row.http_status or row.kind.http_status} | {'yes' if row.retry else 'no'}"
+        )
+        yield f"| {statuses} | {row.meaning} | {', '.join(f'`{code}`' for code in row.codes.split())} |"
+
+
 def generate(match: re.Match[str]) -> str:
-    lines = {"tools": tools, "transitions": transitions}[match[1]]()
+    lines = {"tools": tools, "transitions": transitions, "errors": errors}[match[1]]()
     return "\n".join([f"<!-- generated: {match[1]} -->", *lines, "<!-- end -->"])
 
 

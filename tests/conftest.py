@@ -1,10 +1,16 @@
+import gc
 import os
+import secrets
+import shutil
+import sqlite3
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from sayso.adapters.store.sqlite import SqliteStore
 from support import postgres
 from support.cli import Cli
 from support.hosts import Team
@@ -18,6 +24,25 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+# A test that uses one of these fixtures starts a database, a server or other processes.
+_SLOW_FIXTURES = {"cluster", "server", "stub", "children"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if _SLOW_FIXTURES & set(item.fixturenames) or "[postgres" in item.name or "-postgres" in item.name:
+            item.add_marker(pytest.mark.slow)
+    # The imported libraries are millions of objects that never become garbage, so stop the collector scanning them.
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
+def pytest_xdist_auto_num_workers():
+    # One worker more than there are cores keeps them busy while other tests wait for a timer or a server.
+    return min(os.cpu_count() + 1, 12)
 
 
 @pytest.fixture(autouse=True)
@@ -42,8 +67,22 @@ def shared(cluster, scratch, monkeypatch):
     return url
 
 
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    SqliteStore(str(path := tmp_path_factory.mktemp("empty") / "sayso.db")).close()
+    return path
+
+
 @pytest.fixture
-def world(scratch):
+def migrated(scratch, empty_database):
+    """Gives the state folder a copy of an empty store, which is far quicker than running the migrations again."""
+    (scratch / "state").mkdir(0o700, exist_ok=True)
+    with closing(sqlite3.connect(shutil.copy(empty_database, scratch / "state"))) as database, database:
+        database.execute("UPDATE log_head SET store = ?", [secrets.token_hex(8)])
+
+
+@pytest.fixture
+def world(scratch, migrated):
     with World(scratch) as opened:
         yield opened
 

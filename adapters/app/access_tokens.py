@@ -1,4 +1,7 @@
-"""Access tokens for the server. Their hashes are kept outside the log, so no restore or import revives one."""
+"""Access tokens for the server.
+
+Their hashes are kept outside the log, so restoring a backup never revives a revoked one.
+"""
 
 import hmac
 import re
@@ -6,17 +9,20 @@ import secrets
 from hashlib import sha256
 from typing import Literal
 
-from ...engine.core import events
+from ...engine.api.operator import Operator
 from ...engine.core.errors import BadInput
+from ...engine.core.next_step import suggest
 from ...engine.core.token import SECOND
 from ...engine.core.values import Frozen
-from ...engine.log.journal import Journal
+from ...engine.log.signing import Signer
+from ..config.settings import Settings
 from ..store.state_file import StateFile
+from ..store.state_folder import make_home
 
 Role = Literal["agent", "reviewer", "auditor"]
 LINK_SECONDS = 3_600
 BROWSER_SECONDS = 30 * 86_400
-_PREFIX = "sayso_"  # redaction knows it
+_PREFIX = "sayso_"  # Redaction recognises an access token by this prefix.
 
 
 class Credential(Frozen):
@@ -41,18 +47,18 @@ def _digest(secret: str) -> str:
 
 
 def cookie_for(token: str, sign_outs: int) -> str:
-    """It lets a browser load pages. The token, which acts, cannot be worked out from it."""
+    """The cookie that lets a browser load pages. The token, which is needed to act, cannot be worked out from it."""
     return _digest(f"cookie {sign_outs} {token}")
 
 
 class Credentials:
-    def __init__(self, home: str, journal: Journal) -> None:
+    def __init__(self, home: str, operator: Operator) -> None:
         self._file = StateFile(home, "tokens", dict[str, Credential])
         self._links = StateFile(home, "links", dict[str, _Link])
-        self._journal = journal
+        self._operator = operator
 
     def _now(self) -> int:
-        return self._journal.clock().wall
+        return self._operator.clock().wall
 
     def listed(self) -> list[Credential]:
         return [each for each in self._file.read().values() if each.expires_at is None or self._now() < each.expires_at]
@@ -67,10 +73,9 @@ class Credentials:
             for dead in held.keys() - {each.name for each in self.listed()}:
                 del held[dead]
             if name.lower() in map(str.lower, held):
-                hint = f"Choose another name, or first: sayso token revoke {name}"
+                hint = suggest("Choose another name, or first", "token revoke", name)
                 raise BadInput("bad_argument", f"There is a token named {name} already.", hint)
-            with self._journal.write() as entry:
-                entry.append(events.ACCESS_STREAM, events.TokenCreated(name=name, role=role))
+            self._operator.record_token_created(name, role)
             held[name] = Credential(
                 name=name,
                 role=role,
@@ -83,12 +88,11 @@ class Credentials:
         return token
 
     def revoke(self, name: str) -> None:
-        # Before the event, so that a log which cannot be written keeps no token alive.
+        # The token is removed before the event is written, so that it stops working even if the log cannot be written.
         with self._file.changing() as held:
             if held.pop(name, None) is None:
-                raise BadInput("unknown_id", f"There is no token named {name[:100]!r}.", "See: sayso token list")
-        with self._journal.write() as entry:
-            entry.append(events.ACCESS_STREAM, events.TokenRevoked(name=name))
+                raise BadInput("unknown_id", f"There is no token named {name[:100]!r}.", suggest("See", "token list"))
+        self._operator.record_token_revoked(name)
 
     def end_cookie(self, token: str) -> None:
         with self._file.changing() as held:
@@ -113,7 +117,7 @@ class Credentials:
         with self._links.changing() as links:
             for dead in [digest for digest, link in links.items() if link.expires_at <= now]:
                 del links[dead]
-            links[_digest(code)] = _Link(actor=self._journal.actor, expires_at=now + LINK_SECONDS * SECOND)
+            links[_digest(code)] = _Link(actor=self._operator.actor, expires_at=now + LINK_SECONDS * SECOND)
         return f"/sign-in?code={code}"
 
     def redeem(self, code: str) -> str | None:
@@ -122,3 +126,18 @@ class Credentials:
         if link is None or link.expires_at <= self._now():
             return None
         return self.create(f"browser-{secrets.token_hex(3)}", "reviewer", link.actor, BROWSER_SECONDS)
+
+
+def signer_for(token: str) -> Signer:
+    """The key that a reviewer's token signs with on a shared store."""
+    # Importing cryptography is slow, and only a shared store needs it.
+    from ..store.signing_keys import token_key
+
+    return token_key(token)
+
+
+def own_public_key(settings: Settings) -> str:
+    from ..store.signing_keys import home_key
+
+    make_home(settings.home)
+    return home_key(settings.home).key

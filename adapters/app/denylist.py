@@ -1,4 +1,4 @@
-"""The real places on this machine that are denied."""
+"""Building the denylist for this machine, with the real paths of the denied locations."""
 
 import os
 from functools import lru_cache
@@ -32,7 +32,8 @@ def build_denylist(settings: Settings) -> Denylist:
     locations[settings.trash or home_trash()] = "the Trash"
     state = [settings.home, *(settings.database + ending for ending in ("", "-wal", "-shm", "-journal", ".lock"))]
     locations |= dict.fromkeys([*state, *scratch_places(settings)], "Sayso's own state")
-    # Both where it is named and where it really is: `~/.ssh` is often a link into a dotfiles folder.
+    # Each location is denied both by its name and by its real path, because `~/.ssh` is often a link into a dotfiles
+    # folder.
     parents: dict[str, str] = {}
     places = ((place, what) for path, what in locations.items() for place in _spellings(path, parents))
     return _denylist(tuple(places), settings.deny_names)

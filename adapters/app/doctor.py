@@ -9,11 +9,11 @@ from typing import Literal
 
 import psutil
 
+from ...engine.api.observer import Observer
 from ...engine.core.errors import Refusal, SaysoError
 from ...engine.core.wording import counted, size
-from ...engine.ports.store import Store
 from ..config.settings import Settings, load_settings
-from ..sandbox.bubblewrap.support import sandbox_support
+from ..sandbox.choice import best_sandbox
 from ..system.host import IS_LINUX
 from ..system.trash import trash_for
 from ..system.users import is_open_to_others
@@ -46,14 +46,14 @@ def diagnose() -> Iterator[Check]:
         stage = "log"
         with open_operator(settings) as operator:
             yield _state_folder(settings.home)
-            yield _database(operator.bench.journal.store, settings)
-            with operator.bench.journal.read_whole() as log:
-                events, folders = log.reader.head().position, log.allowed_folders()
+            yield _database(operator, settings)
+            operator.check_head()
+            events, folders = operator.head().position, operator.allowed_folders()
         yield Check(stage, "ok", f"{counted(events, 'event')}, and its head matches the copy outside it")
     except SaysoError as error:
         yield Check(stage, "failed", error.message, error.hint)
         return
-    support = sandbox_support(settings)
+    support = best_sandbox(settings).support()
     lacks = "" if support.rehearses else f", so commands are not rehearsed{'' if support.confines else ' or confined'}"
     yield Check("sandbox", "warning" if lacks else "ok", support.detail + lacks, support.hint)
     if not folders:
@@ -74,11 +74,11 @@ def _state_folder(home: str) -> Check:
     return Check("state", "ok", f"{home}, {size(free)} free")
 
 
-def _database(store: Store, settings: Settings) -> Check:
-    if faults := store.faults():
+def _database(observer: Observer, settings: Settings) -> Check:
+    if faults := observer.store_faults():
         return Check("database", "failed", "; ".join(faults), "To check the events: sayso audit verify")
     if settings.is_shared:
-        return Check("database", "ok", f"PostgreSQL, store {store.id}")
+        return Check("database", "ok", f"PostgreSQL, store {observer.store_id}")
     return Check("database", "ok", f"{settings.database}, {size(os.path.getsize(settings.database))}")
 
 

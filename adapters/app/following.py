@@ -2,37 +2,37 @@
 
 from collections.abc import Generator, Iterator
 
-from ...engine.api.observer import Queries
+from ...engine.api.observer import Observer
+from ...engine.api.operator import Operator
+from ...engine.core.errors import SaysoError
 from ...engine.core.record import Record
-from ...engine.log.runtime import Workbench
-from ...engine.run.expiry import catch_up
 from .jobs import Jobs
 
 _PAGE = 500
-_UPKEEP_SECONDS = 0.5
+_CATCH_UP_SECONDS = 0.5
 
 
-def recorded(queries: Queries, after: int) -> Iterator[Record]:
-    while page := queries.events(after, _PAGE):
+def recorded(observer: Observer, after: int) -> Iterator[Record]:
+    while page := observer.events(after, _PAGE):
         yield from page
         after = page[-1].position
 
 
-def follow(bench: Workbench, after: int) -> Generator[Record]:
-    """Never ends. It reads the log itself, so it sees what any process writes."""
-    queries = Queries(bench.journal)
+def follow(operator: Operator, after: int) -> Generator[Record]:
+    """Yield events for ever. They are read from the log itself, so this sees what any process writes."""
     errors: list[Exception] = []
 
     def on_error(job: str, error: Exception) -> None:
-        # A busy store frees up; anything else must not leave the feed silently short of expiries.
-        if getattr(error, "code", None) not in ("store_busy", "store_unreachable"):
+        # A busy or unreachable store is waited for. Any other error ends the feed, which would otherwise silently lack
+        # expiries.
+        if not (isinstance(error, SaysoError) and error.retry and error.code != "disk_full"):
             errors.append(error)
 
     with Jobs(on_error).running() as jobs:
-        jobs.every(_UPKEEP_SECONDS, "upkeep", lambda: catch_up(bench))
+        jobs.every(_CATCH_UP_SECONDS, "expiries", operator.catch_up)
         while not errors:
-            for record in recorded(queries, after):
+            for record in recorded(operator, after):
                 after = record.position
                 yield record
-            bench.journal.store.wait(after, 1)
+            operator.wait_for_events(after, 1)
     raise errors[0]

@@ -1,4 +1,4 @@
-"""Background jobs. No promise depends on one: they only record, deliver and tidy sooner."""
+"""Background jobs. No promise depends on them: they only record, deliver and clean up sooner."""
 
 import logging
 from collections.abc import Callable, Generator
@@ -8,7 +8,7 @@ from typing import Any
 
 from ...engine.core.errors import SaysoError
 
-_THREADS = 64  # more than there can be jobs, so that a stuck one holds up no other
+_THREADS = 64  # There are more threads than there can be jobs, so that a stuck job holds up no other.
 
 
 def without_repeating(warn: Callable[[str], None]) -> Callable[[str, Exception], None]:
@@ -28,13 +28,13 @@ class Jobs:
         from apscheduler.executors.pool import ThreadPoolExecutor
         from apscheduler.schedulers.background import BackgroundScheduler
 
-        # It warns of each round skipped while the last one is still going, which is no fault.
+        # APScheduler warns whenever it skips a job whose last run is still going, which is normal here.
         logging.getLogger("apscheduler").setLevel(logging.ERROR)
         self._scheduler: Any = BackgroundScheduler(timezone=UTC, executors={"default": ThreadPoolExecutor(_THREADS)})
         self._on_error = on_error
 
     def every(self, seconds: float, name: str, work: Callable[[], object]) -> None:
-        """Starting now. A name that is scheduled already is left as it is."""
+        """Run a job now and then at intervals. If a job of that name is scheduled already, leave it as it is."""
 
         def job() -> None:
             try:
@@ -43,7 +43,7 @@ class Jobs:
                 self._on_error(name, error)
 
         if not self._scheduler.get_job(name):
-            # With its default grace time, it drops a job that is a second late.
+            # With its default grace time, APScheduler drops a job that is a second late.
             options = {"coalesce": True, "misfire_grace_time": None, "next_run_time": datetime.now(UTC)}
             self._scheduler.add_job(job, "interval", seconds=seconds, id=name, **options)
 
@@ -56,7 +56,8 @@ class Jobs:
         try:
             yield self
         finally:
-            # Its own waiting holds a lock that a job which schedules another would need.
+            # APScheduler's own `shutdown` waits while holding a lock, which deadlocks with a job that schedules
+            # another. So the jobs are waited for here.
             self._scheduler.pause()
             self._scheduler._lookup_executor("default").shutdown()
             self._scheduler.shutdown(wait=False)

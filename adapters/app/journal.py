@@ -1,17 +1,18 @@
-"""Opening the log. It is apart from the wiring so that a command which only looks loads no tool and no effect."""
+"""Opening the log. This is apart from `wiring` so that a command which needs only the log loads no tool."""
 
-import os
 import socket
 from collections.abc import Generator
 from contextlib import closing, contextmanager
 
+from ...engine.api.observer import Observer
+from ...engine.core.ids import on_host
 from ...engine.log.journal import Journal
-from ...engine.ports.host import Clock
+from ...engine.ports.host import Clock, Progress
 from ...engine.ports.store import Store
 from ..config.extras import missing_extra
 from ..config.settings import Settings
 from ..store.head_file import HeadFile
-from ..store.sqlite import SqliteStore
+from ..store.sqlite import SqliteStore, scratch_projections
 from ..store.state_folder import make_home
 from ..system.clock import system_clock
 from ..system.users import user_name
@@ -26,9 +27,12 @@ def host_name(settings: Settings) -> str:
     return settings.host_name or socket.gethostname()
 
 
-def on_host(actor: str, settings: Settings) -> str:
-    """Two hosts may each have a user or an agent of one name."""
-    return f"{actor}@{host_name(settings)}" if settings.is_shared else actor
+def actor_name(actor: str, settings: Settings) -> str:
+    return on_host(actor, host_name(settings)) if settings.is_shared else actor
+
+
+def silent(message: str) -> None:
+    """A `Progress` that shows nothing."""
 
 
 def _open_store(settings: Settings) -> Store:
@@ -38,7 +42,7 @@ def _open_store(settings: Settings) -> Store:
         from ..store.postgres import PostgresStore
     except ImportError as error:
         raise missing_extra("PostgreSQL", "postgres") from error
-    return PostgresStore(settings.database_url, os.path.join(settings.home, "locks"))
+    return PostgresStore(settings.database_url, settings.locks)
 
 
 @contextmanager
@@ -51,5 +55,11 @@ def open_journal(settings: Settings, actor: str, clock: Clock = system_clock) ->
         trust = trust_for(settings.home, clock)
     with closing(_open_store(settings)) as store:
         yield Journal(
-            store, HeadFile(settings.head_file, joins=settings.is_shared), clock, on_host(actor, settings), trust
+            store, HeadFile(settings.head_file, joins=settings.is_shared), clock, actor_name(actor, settings), trust
         )
+
+
+@contextmanager
+def open_observer(settings: Settings, progress: Progress = silent) -> Generator[Observer]:
+    with open_journal(settings, person()) as journal:
+        yield Observer(journal, scratch_projections, progress)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..config.settings import Settings
 
-# It waits on its input, so it ends with us even if we are killed.
+# The child process waits on its input, so it ends when Sayso does, even if Sayso is killed.
 _SERVER = "import socket; s = socket.create_server(('127.0.0.1', 0)); print(s.getsockname()[1], flush=True); input()"
 
 
@@ -18,7 +18,7 @@ _SERVER = "import socket; s = socket.create_server(('127.0.0.1', 0)); print(s.ge
 class Scratch:
     folder: Path
     settings: Settings
-    pid: int  # an idle child, which listens on a loopback port
+    pid: int  # This is an idle child process, which listens on a loopback port.
     port: int
 
 

@@ -1,122 +1,40 @@
-"""The one place that joins the engine to the outside. An agent and an operator have separate builders."""
+"""The one place that joins the engine to its adapters. It builds a person's facade, or an agent's."""
 
-import os
-from collections.abc import Generator, Mapping
+from collections.abc import Generator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
-from ...engine.api.agent import Session
-from ...engine.api.observer import Queries
-from ...engine.core.card_contents import FinalStatus, Outcome
-from ...engine.core.values import JsonObject
-from ...engine.decide.folders import Folders
-from ...engine.decide.review import Review
-from ...engine.log.runtime import Workbench
-from ...engine.log.signing import Signer
+from ...engine.api.agent import AgentHandle, Session
+from ...engine.api.operator import Operator
+from ...engine.log.runtime import Runtime
 from ...engine.ports.host import Clock, Progress
-from ...engine.ports.tools import Catalogue, Context, Effect
-from ...engine.propose.proposals import Proposals
-from ...engine.propose.reads import Reads
-from ...engine.propose.turns import AgentHandle
-from ...engine.run.executor import Executor
-from ...engine.run.worker import Worker
-from ..changes.snapshots.retention import prune_if_due
+from ...engine.ports.tools import Catalogue
+from ..changes.snapshots.retention import StoredSnapshots
 from ..config.settings import Settings
+from ..sandbox.scratch import clear_abandoned
+from ..store.sqlite import scratch_projections
 from ..system.clock import system_clock
 from ..system.host import LocalHost
-from ..tools.by_work import by_work
-from ..tools.functions.defining import Definition
-from ..tools.functions.preparing import Functions
-from .catalogue import Tools
+from ..tools.files.local_files import LocalFiles
 from .denylist import build_denylist
-from .journal import host_name, on_host, open_journal, person
-
-if TYPE_CHECKING:
-    from ..tools.upstream.connection import Upstream
-
-
-@dataclass(frozen=True)
-class Operator:
-    """A person's view: everything, approving and running included."""
-
-    settings: Settings
-    tools: Tools
-    effects: dict[str, Effect]
-    bench: Workbench
-    folders: Folders
-    reads: Reads
-    proposals: Proposals
-    review: Review
-    executor: Executor
-    queries: Queries
-    worker: Worker
-
-    def acting_as(self, actor: str, signer: Signer | None = None) -> "Operator":
-        """For an entry point that has established who is calling."""
-        return _operator(self.bench.acting_as(actor, signer), self.settings, self.tools, self.effects)
-
-    def session(self, actor: str) -> Session:
-        return Session(self._agents_bench(actor))
-
-    def agent(self, name: str) -> AgentHandle:
-        """For a turn that this person asks for."""
-        return AgentHandle(self._agents_bench(f"agent:{name}"), self.bench.journal.actor)
-
-    def _agents_bench(self, actor: str) -> Workbench:
-        return self.bench.acting_as(on_host(actor, self.settings))
-
-
-def silent(message: str) -> None:
-    pass
-
-
-def built_in_effects(settings: Settings, functions: Functions | None = None) -> dict[str, Effect]:
-    # Imported here, so that a process which only serves an agent never loads them.
-    from ..changes.effects.apply import apply_changes
-    from ..tools.commands.effects import run_command
-    from ..tools.files.effects import relocate_all
-    from ..tools.functions.effects import call_function
-    from ..tools.network.effects import change_rules
-    from ..tools.processes.effects import send_signal, set_priority
-
-    kinds: dict[str, Effect] = {
-        "function": partial(call_function, functions={} if functions is None else functions),
-        "steps": relocate_all,
-        "edits": apply_changes,
-        "confined": partial(run_command, settings=settings),
-    }
-
-    def any_work(work: JsonObject, context: Context) -> tuple[FinalStatus, Outcome]:
-        return by_work(kinds, work)(work, context)
-
-    return {
-        "trash": relocate_all,
-        "move": relocate_all,
-        "write_file": apply_changes,
-        "edit_file": apply_changes,
-        "command": any_work,
-        "undo": any_work,
-        "terminate": send_signal,
-        "kill": send_signal,
-        "set_priority": set_priority,
-        "block_address": change_rules,
-        "block_port": change_rules,
-        "unblock": change_rules,
-        **dict.fromkeys(functions or (), any_work),
-    }
+from .journal import actor_name, host_name, open_journal, person, silent
+from .user_tools import UserTools
 
 
 @contextmanager
-def _workbench(
-    settings: Settings, actor: str, clock: Clock, progress: Progress, catalogue: Catalogue
-) -> Generator[Workbench]:
+def open_runtime(
+    settings: Settings,
+    actor: str,
+    clock: Clock = system_clock,
+    progress: Progress = silent,
+    catalogue: Catalogue | None = None,
+) -> Generator[Runtime]:
+    catalogue = catalogue or UserTools(settings).catalogue
     with open_journal(settings, actor, clock) as journal:
-        yield Workbench(
+        yield Runtime(
             journal=journal,
             catalogue=catalogue,
-            host=LocalHost(os.path.join(settings.home, "locks"), host_name(settings)),
+            host=LocalHost(settings.locks, host_name(settings)),
             denylist=partial(build_denylist, settings),
             token_seconds=settings.token_ttl_seconds,
             reads_per_minute=settings.reads_per_minute,
@@ -124,44 +42,24 @@ def _workbench(
         )
 
 
+def build_operator(settings: Settings, runtime: Runtime) -> Operator:
+    snapshots = StoredSnapshots(settings, partial(clear_abandoned, settings))
+    return Operator(runtime, scratch_projections, LocalFiles(), snapshots)
+
+
 @contextmanager
 def open_operator(
-    settings: Settings,
-    *,
-    clock: Clock = system_clock,
-    progress: Progress = silent,
-    catalogue: Catalogue | None = None,
-    effects: Mapping[str, Effect] | None = None,
+    settings: Settings, *, progress: Progress = silent, catalogue: Catalogue | None = None
 ) -> Generator[Operator]:
-    tools = Tools(catalogue, {}) if catalogue else Tools.load(settings)
-    with _workbench(settings, person(), clock, progress, tools.catalogue) as bench:
-        yield _operator(
-            bench, settings, tools, dict(built_in_effects(settings, tools.functions) if effects is None else effects)
-        )
-
-
-def _operator(bench: Workbench, settings: Settings, tools: Tools, effects: dict[str, Effect]) -> Operator:
-    executor = Executor(bench, effects, partial(prune_if_due, bench, settings))
-    services = Folders(bench), Reads(bench), Proposals(bench), Review(bench), executor, Queries(bench.journal)
-    return Operator(settings, tools, effects, bench, *services, Worker(bench, executor))
-
-
-def add_function(operator: Operator, definition: Definition) -> None:
-    operator.tools.add(definition)
-    operator.effects.update(built_in_effects(operator.settings, operator.tools.functions))
-
-
-def forwarding_effect(upstream: "Upstream") -> Effect:
-    from ..tools.upstream.effects import forward
-
-    return partial(forward, upstream=upstream)
+    with open_runtime(settings, person(), progress=progress, catalogue=catalogue) as runtime:
+        yield build_operator(settings, runtime)
 
 
 @contextmanager
 def open_session(settings: Settings, name: str) -> Generator[Session]:
-    """For a process that serves an outside agent. It has no executor."""
-    with _workbench(settings, f"agent:{name}", system_clock, silent, Tools.load(settings).catalogue) as bench:
-        session = Session(bench)
+    """For a process that serves an agent whose loop runs elsewhere."""
+    with open_runtime(settings, f"agent:{name}") as runtime:
+        session = Session(runtime)
         try:
             yield session
         finally:
@@ -177,5 +75,6 @@ def open_agent(
     progress: Progress = silent,
     catalogue: Catalogue | None = None,
 ) -> Generator[AgentHandle]:
-    with _workbench(settings, f"agent:{name}", clock, progress, catalogue or Tools.load(settings).catalogue) as bench:
-        yield AgentHandle(bench, on_host(person(), settings))
+    """For Sayso's own loop, taking turns that the OS user asks for."""
+    with open_runtime(settings, f"agent:{name}", clock, progress, catalogue) as runtime:
+        yield AgentHandle(runtime, actor_name(person(), settings))

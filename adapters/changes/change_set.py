@@ -5,27 +5,30 @@ from collections.abc import Iterable, Sequence
 
 from ...engine.core.errors import BadInput, Refusal
 from ...engine.core.limits import MAX_CHANGES_PER_CARD
-from ...engine.core.values import Frozen
 from ...engine.core.wording import size
+from ...engine.core.work import Work
 from ..system.trash import TrashCan
 from ..system.users import is_ours, is_root
-from .moved_items import Landed
+from .moved_items import MovedItem
 from .nodes import Edit, Node, is_a
 
 
-class ChangeSet(Frozen):
+class ChangeSet(Work):
+    kind = "change_set"
+
     card: str
-    shadow: str  # the repository that holds its contents
-    edits: tuple[Edit, ...]  # by path. A removed folder has one for everything in it.
-    can: TrashCan | None = None  # if it removes anything
-    from_trash: tuple[Landed, ...] = ()  # what an undo takes back out, where that is still possible
-    command: str | None = None  # that it was rehearsed from
+    shadow: str  # This is the path of the snapshot repository that holds the files' contents.
+    edits: tuple[Edit, ...]  # The edits are sorted by path. A removed folder has an edit for everything in it.
+    can: TrashCan | None = None  # If the change set removes anything, this is the Trash that will take it.
+    from_trash: tuple[MovedItem, ...] = ()  # An undo takes these items back out of the Trash, if they are still there.
+    command: str | None = None  # If the change set came from a rehearsal, this is the command.
     cwd: str | None = None
-    expects: tuple[str, ...] = ()  # the cards whose results that command saw
+    # The command saw the results of these cards, so they must be unchanged when it is applied.
+    expects: tuple[str, ...] = ()
 
 
 def removed_whole(edits: Sequence[Edit]) -> list[Edit]:
-    """What goes to the Trash: a folder as one item."""
+    """The edits that send an item to the Trash. A removed folder is one item, whatever it holds."""
     removed = {edit.path for edit in edits if edit.removes}
     return [edit for edit in edits if edit.removes and os.path.dirname(edit.path) not in removed]
 
@@ -38,7 +41,7 @@ def by_folder(edits: Iterable[Edit]) -> dict[str, list[Edit]]:
 
 
 def with_contents(top: Edit, inside: dict[str, list[Edit]]) -> list[Edit]:
-    """Each folder comes before what it holds."""
+    """An edit together with the edits for everything under it, each folder before its contents."""
     edits = [top]
     for edit in edits:
         edits += inside.get(edit.path, ())
@@ -81,5 +84,5 @@ def check_can_apply(edit: Edit) -> None:
 
 
 def partial_name(folder: str, card: str) -> str:
-    """Where a card builds an entry before giving it its name. An undo knows to look there after a crash."""
+    """The temporary name under which a card builds a file before renaming it. An undo looks there after a crash."""
     return os.path.join(folder, f".sayso-partial-{card}")

@@ -2,23 +2,24 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import takewhile
 from operator import eq
 
 from ...engine.core.errors import Refusal
-from ...engine.core.limits import MAX_EDITED_BYTES, MAX_READ_BYTES
+from ...engine.core.limits import MAX_READ_BYTES
 from ..system.files import open_plain
 from .nodes import Edit, Node, is_a
-from .snapshots.repository import Shadow, blob_digest
+from .snapshots.repository import SnapshotRepository, blob_digest
 
 _CONTEXT = 3
-_MOST_PAIRS = 25_000_000  # of lines to compare; difflib's time can grow with their number
+# A larger diff is shown as one replaced block, because difflib's time grows with the pairs of lines to compare.
+_MOST_PAIRS = 25_000_000
 
 
 class NoDiff(Exception):
-    """Its text says why not."""
+    """A file has no diff. The exception's message gives the reason, such as "binary"."""
 
 
 def has_contents(edit: Edit) -> bool:
@@ -26,25 +27,25 @@ def has_contents(edit: Edit) -> bool:
     return old != new
 
 
-def diff_of(edit: Edit, shadow: Shadow, most_bytes: int = MAX_READ_BYTES) -> str:
-    old, new = (_lines(edit.path, node, shadow, most_bytes) for node in (edit.before, edit.after))
+def diff_of(edit: Edit, repository: SnapshotRepository, most_bytes: int = MAX_READ_BYTES) -> str:
+    old, new = (_lines(edit.path, node, repository, most_bytes) for node in (edit.before, edit.after))
     return "\n".join(_hunks(old, new))
 
 
-def _lines(path: str, node: Node | None, shadow: Shadow, most_bytes: int) -> list[str]:
+def _lines(path: str, node: Node | None, repository: SnapshotRepository, most_bytes: int) -> list[str]:
     if node is None or not is_a(node, "file"):
         return []
     if node.size > most_bytes:
         raise NoDiff("too large")
-    if b"\0" in (data := _contents(path, node, shadow)):
+    if b"\0" in (data := _contents(path, node, repository)):
         raise NoDiff("binary")
     return re.findall(r"[^\n]*\n|[^\n]+", data.decode(errors="surrogateescape"))
 
 
-def _contents(path: str, node: Node, shadow: Shadow) -> bytes:
+def _contents(path: str, node: Node, repository: SnapshotRepository) -> bytes:
     with suppress(Refusal):
-        return shadow.read(node.content)
-    # Until the card runs, the old side is only in its place.
+        return repository.read(node.content)
+    # Until the card has run, the old contents are not in a snapshot, so read them from the file itself.
     with suppress(OSError), open_plain(path) as file:
         if blob_digest(data := file.read(node.size + 1) or b"") == node.content:
             return data
@@ -78,12 +79,3 @@ def _marked(mark: str, lines: list[str]) -> Iterator[str]:
         yield mark + line.removesuffix("\n")
         if not line.endswith("\n"):
             yield "(no newline at the end)"
-
-
-def full_diffs(edits: Iterable[Edit], shadow: Shadow) -> Iterator[tuple[Edit, str | None, str | None]]:
-    """Each edit with its diff, or with why it has none."""
-    for edit in edits:
-        try:
-            yield edit, diff_of(edit, shadow, MAX_EDITED_BYTES) if has_contents(edit) else None, None
-        except NoDiff as why:
-            yield edit, None, str(why)

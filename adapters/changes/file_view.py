@@ -14,17 +14,20 @@ from ..system.files import open_plain
 from ..system.users import umask
 from .change_set import ChangeSet
 from .nodes import Edit, Node, is_a, node_of
-from .snapshots.repository import Shadow
+from .snapshots.repository import SnapshotRepository
 
 _FORMATS = {"file": stat.S_IFREG, "folder": stat.S_IFDIR, "link": stat.S_IFLNK, "pipe": stat.S_IFIFO}
 
 
-class View:
-    """It remembers which folders are real, so make a new one to look again."""
+class FileView:
+    """The disk, with a plan's waiting change sets laid over it.
+
+    It caches which folders exist, so make a new one to look again.
+    """
 
     def __init__(self, layers: Sequence[Layer] = ()) -> None:
         self.planned: dict[str, Node | None] = {}
-        self._layers = [(layer, ChangeSet.model_validate(layer.work)) for layer in layers]
+        self._layers = [(layer, layer.work) for layer in layers if isinstance(layer.work, ChangeSet)]
         self._names: dict[str, set[str]] = {}
         self._is_real_folder: dict[str, bool] = {}
         for _, changes in self._layers:
@@ -33,7 +36,9 @@ class View:
                 self._names.setdefault(os.path.dirname(path), set()).add(os.path.basename(path))
 
     def cards_under(self, *paths: str) -> tuple[str, ...]:
-        """The cards that change one of these, something in it or a folder around it, and those they build on."""
+        """The waiting cards that change one of these paths, something in it or a folder above it, and the cards they
+        build on.
+        """
         around = {place for path in paths for place in (path, *ancestors(path))}
         inside, found = tuple(os.path.join(path, "") for path in paths), set[str]()
         for layer, changes in self._layers:
@@ -42,14 +47,14 @@ class View:
         return tuple(layer.card for layer, _ in self._layers if layer.card in found)
 
     def note_on(self, path: str) -> JsonObject:
-        """For a read's result: the cards whose changes it shows though they have not run."""
+        """A field for a read's result, naming the cards whose changes the read shows although they have not run."""
         return {"includes_unapplied": [*cards]} if (cards := self.cards_under(path)) else {}
 
     def planned_under(self, root: str) -> list[tuple[str, Node | None]]:
         return sorted((path, node) for path, node in self.planned.items() if is_within(path, root))
 
     def real_status(self, path: str) -> os.stat_result | None:
-        """What is on disk, never looked for through a link."""
+        """The status of a path on the disk itself, or None if it is missing or a folder above it is a link."""
         parent = os.path.dirname(path)
         if parent not in self._is_real_folder:
             self._is_real_folder[parent] = os.path.isdir(parent) and os.path.realpath(parent) == parent
@@ -93,7 +98,7 @@ class View:
         return node.content if (node := self.planned.get(path)) else os.readlink(path)
 
     def chunks(self, node: Node) -> Iterator[bytes]:
-        return Shadow(self._layers[0][1].shadow).chunks(node.content)
+        return SnapshotRepository(self._layers[0][1].shadow).chunks(node.content)
 
     def open(self, path: str) -> IO[bytes]:
         if not (node := self.planned.get(path)):

@@ -1,4 +1,4 @@
-"""What in a change set deserves a second look."""
+"""Warnings about a change set: code that will run later, links that lead outside, and hard links."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from ...engine.core.path_policy import Policy, is_within
 from ...engine.core.wording import some
-from .file_view import View
+from .file_view import FileView
 from .nodes import Edit, is_a
 
 _RUN_LATER = {
@@ -22,7 +22,7 @@ _RUNS_LATER = re.compile("(?s)/(?:{})$".format("|".join(f"({pattern})" for patte
 
 
 def runs_later(edit: Edit) -> str | None:
-    """What kind of code this puts in place, to be run by something else."""
+    """If an edit installs code that something else will run, such as a git hook, say what kind of code it is."""
     before, after = edit.before, edit.after
     if after is None or after.kind == "folder":
         return None
@@ -35,8 +35,9 @@ def runs_later(edit: Edit) -> str | None:
     return "new executables" if is_new and not edit.path.endswith(".sample") else None
 
 
-def hazards(edits: Sequence[Edit], view: View, policy: Policy, *, has_run: bool = False) -> Iterator[str]:
-    # A change set replaces a file, where a real command usually writes into it.
+def hazards(edits: Sequence[Edit], view: FileView, policy: Policy, *, has_run: bool = False) -> Iterator[str]:
+    # A change set replaces a file, which breaks its hard links. A real command usually writes into the file, which does
+    # not.
     other_names = "may have changed too" if has_run else "will stay as they are"
     found: dict[str, list[str]] = {}
     for edit in edits:

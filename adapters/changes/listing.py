@@ -3,9 +3,8 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal
 
-from ...engine.core.card_contents import Change
+from ...engine.core.card_contents import Change, ChangeKind
 from ...engine.core.wording import counted, size
 from .change_set import bytes_of
 from .hazards import runs_later
@@ -16,7 +15,7 @@ _GIT = "/.git/"
 KINDS = ("added", "modified", "deleted")
 
 
-def change_kind(edit: Edit) -> Literal["added", "modified", "deleted"]:
+def change_kind(edit: Edit) -> ChangeKind:
     return "added" if edit.before is None else "deleted" if edit.after is None else "modified"
 
 
@@ -41,7 +40,7 @@ def line_for(edit: Edit) -> str:
         usual = after is None or after.mode in (0, 0o644, 0o664) or (is_a(after, "folder") and after.mode == 0o755)
         detail = " → ".join(_state(node) for node in (before, after) if node)
         detail += "" if usual or not after else f", mode {after.mode:o}"
-    return f"{change_kind(edit):8} {edit.path} · {detail}"
+    return f"{Change(path=edit.path, kind=change_kind(edit)).label} · {detail}"
 
 
 def _state(node: Node) -> str:
@@ -69,7 +68,7 @@ def is_git_bookkeeping(edit: Edit) -> bool:
 def _by_folder(edits: Sequence[Edit]) -> list[str]:
     top = os.path.commonpath([edit.path for edit in edits])
     groups = _by_entry(edits, top)
-    # Many files side by side are summed up as their folder.
+    # If there are still too many lines, the files directly in the top folder are summed up in one.
     if len(groups) > _MOST_LINES:
         loose = [group[0] for group in groups.values() if len(group) == 1]
         groups = {name: group for name, group in groups.items() if len(group) > 1} | ({top: loose} if loose else {})

@@ -7,27 +7,29 @@ from ...engine.core.values import Frozen
 from ..system.survey import Survey
 from ..system.trash import TrashCan
 
-Kind = Literal["trash", "move", "restore"]
+MoveKind = Literal["trash", "move", "restore"]
 
 
-class Landed(Frozen):
-    """Where a step put its item. This is all that an undo needs."""
+class MovedItem(Frozen):
+    """Where a card put an item that it moved, trashed or restored. This is all that an undo needs."""
 
-    kind: Kind
+    kind: MoveKind
     source: str
     location: str
     can: TrashCan | None
     mark: str
     size_bytes: int
-    made: tuple[str, ...] = ()  # folders created on the way, deepest first
+    made: tuple[str, ...] = ()  # These folders were created to hold the item. The deepest comes first.
 
 
-def landed_item(path: str, landed: Landed) -> Item:
-    location = landed.location
+def moved_item(path: str, moved: MovedItem) -> Item:
+    location = moved.location
     message = {"trash": f"In the Trash as {location}", "move": f"Now at {location}", "restore": "Back from the Trash"}
-    return Item(path=path, status="done", message=message[landed.kind], detail=landed.model_dump(mode="json"))
+    return Item(path=path, status="done", message=message[moved.kind], detail=moved.model_dump(mode="json"))
 
 
 def trashed_item(path: str, location: str, can: TrashCan, found: Survey) -> Item:
-    landed = Landed(kind="trash", source=path, location=location, can=can, mark=found.mark, size_bytes=found.size_bytes)
-    return landed_item(path, landed)
+    moved = MovedItem(
+        kind="trash", source=path, location=location, can=can, mark=found.mark, size_bytes=found.size_bytes
+    )
+    return moved_item(path, moved)

@@ -13,11 +13,11 @@ Hasher = Callable[[IO[bytes], int], str]
 
 
 class Node(NamedTuple):
-    kind: str  # file, folder, link, pipe, socket or device
+    kind: str  # The kind is file, folder, link, pipe, socket or device.
     mode: int = 0
-    content: str = ""  # a file's digest, or a link's target
+    content: str = ""  # This is a file's digest, or a link's target.
     size: int = 0
-    mtime_ns: int = 0  # it is kept, but is no part of what makes two states the same
+    mtime_ns: int = 0  # The time is restored with the file, but two states that differ only in it count as the same.
 
 
 class Edit(NamedTuple):
@@ -27,7 +27,7 @@ class Edit(NamedTuple):
 
     @property
     def removes(self) -> bool:
-        """Whether what is there goes to the Trash."""
+        """Whether this edit sends what is at the path to the Trash."""
         return self.before is not None and (self.after is None or self.after.kind != self.before.kind)
 
 

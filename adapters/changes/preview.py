@@ -1,4 +1,4 @@
-"""From edits to a card."""
+"""Turning a list of edits into a card's work and its preview."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import Any
 
 from ...engine.core import lossless
 from ...engine.core.card_contents import Passage, Preview, Subject
-from ...engine.core.values import Figures, JsonObject
+from ...engine.core.values import Figures
 from ...engine.core.wording import counted, size, some
 from ...engine.ports.tools import Context
 from ..config.settings import Settings
@@ -15,11 +15,11 @@ from ..system.trash import trash_for
 from ..system.volumes import mount_points
 from .change_set import ChangeSet, bytes_of, check_can_apply, check_size, removed_whole
 from .diffs import NoDiff, diff_of, has_contents
-from .file_view import View
+from .file_view import FileView
 from .hazards import hazards, runs_later
 from .listing import KINDS, change_kind, changes_of, is_git_bookkeeping, summary, tally
 from .nodes import Edit
-from .snapshots.repository import Batch, Shadow
+from .snapshots.repository import Batch, SnapshotRepository
 from .snapshots.saving import save_after
 
 _MOST_DIFFS = 50
@@ -36,16 +36,12 @@ def stage(edits: Sequence[Edit], batch: Batch, context: Context, settings: Setti
     removed = removed_whole(edits)
     can = trash_for(removed[0].path, mount_points(), settings.trash) if removed else None
     save_after(batch, context.card, edits)
-    return ChangeSet(card=context.card, shadow=batch.shadow.path, edits=tuple(edits), can=can, **fields)
+    return ChangeSet(card=context.card, shadow=batch.repository.path, edits=tuple(edits), can=can, **fields)
 
 
-def work_of(changes: ChangeSet) -> JsonObject:
-    return changes.model_dump(mode="json", exclude_defaults=True)
-
-
-def preview_of(title: str, changes: ChangeSet, view: View, context: Context, settings: Settings) -> Preview:
+def preview_of(title: str, changes: ChangeSet, view: FileView, context: Context, settings: Settings) -> Preview:
     edits, kept = changes.edits, bytes_of(edit.before for edit in changes.edits)
-    passages, left_out = diffs_of(edits, Shadow(changes.shadow), changes.card)
+    passages, left_out = diffs_of(edits, SnapshotRepository(changes.shadow), changes.card)
     counts = Counter(map(change_kind, edits))
     figures: Figures = {**{kind: counts[kind] for kind in KINDS}, "snapshot_bytes": kept}
     trashes = "; removed items go to the Trash" if changes.can else ""
@@ -68,15 +64,17 @@ def preview_of(title: str, changes: ChangeSet, view: View, context: Context, set
     )
 
 
-def diffs_of(edits: Sequence[Edit], shadow: Shadow, card: str) -> tuple[tuple[Passage, ...], tuple[str, ...]]:
-    """The diffs that matter most, and a line about the rest. A deleted file's contents are not shown."""
+def diffs_of(
+    edits: Sequence[Edit], repository: SnapshotRepository, card: str
+) -> tuple[tuple[Passage, ...], tuple[str, ...]]:
+    """The most important diffs, and a line about any that were left out. A deleted file's contents are not shown."""
     wanted = [edit for edit in edits if edit.after and has_contents(edit) and not is_git_bookkeeping(edit)]
     wanted.sort(key=lambda edit: (not runs_later(edit), edit.before is None))
     passages: list[Passage] = []
     room = _MOST_DIFF_CHARACTERS
     for edit in wanted[:_MOST_DIFFS]:
         try:
-            text = diff_of(edit, shadow)
+            text = diff_of(edit, repository)
         except NoDiff:
             continue
         if len(text) <= room:

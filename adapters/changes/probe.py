@@ -8,48 +8,46 @@ from dataclasses import dataclass
 from ...engine.core.card_contents import Item
 from ...engine.core.decisions import require_original
 from ...engine.core.errors import file_changed
-from ...engine.core.values import Figures, JsonObject
-from ...engine.ports.tools import Context
-from ..config.settings import Settings
+from ...engine.core.values import Figures
+from ...engine.ports.tools import Context, Probe
 from ..system.trash import no_trash
 from ..system.volumes import volume_figures
-from ..tools.commands.verdict import check_not_denied
 from .change_set import ChangeSet
-from .file_view import View
+from .file_view import FileView
 from .nodes import Edit, Node, is_a, same
 
 
 @dataclass(frozen=True)
-class ChangeProbe:
-    settings: Callable[[], Settings]
+class ChangeProbe(Probe[ChangeSet]):
+    check_command: Callable[[str, str | None], object]  # Given a command and its folder, this refuses a denied one.
 
-    def revalidate(self, work: JsonObject, context: Context) -> Figures:
-        changes, disk = ChangeSet.model_validate(work), View()
-        if changes.command is not None:
-            check_not_denied(changes.command, changes.cwd, self.settings())
-        paths = {edit.path for edit in changes.edits}
-        for number, edit in enumerate(changes.edits):
+    def revalidate(self, work: ChangeSet, context: Context) -> Figures:
+        disk = FileView()
+        if work.command is not None:
+            self.check_command(work.command, work.cwd)
+        paths = {edit.path for edit in work.edits}
+        for number, edit in enumerate(work.edits):
             if number % 500 == 499:
                 context.progress(f"Checking {number + 1:,} of {len(paths):,} paths")
             context.policy.check_change(edit.path)
             check_edit(edit, paths, disk)
-        check_results(changes.expects, context, paths)
-        if changes.can and not changes.can.is_usable():
-            raise no_trash(changes.edits[0].path)
+        check_results(work.expects, context, paths)
+        if work.can and not work.can.is_usable():
+            raise no_trash(work.edits[0].path)
         return self.measure(work, context)
 
-    def measure(self, work: JsonObject, context: Context) -> Figures:
-        edits, disk = ChangeSet.model_validate(work).edits, View()
+    def measure(self, work: ChangeSet, context: Context) -> Figures:
+        edits, disk = work.edits, FileView()
         found = [status for edit in edits if (status := disk.status(edit.path))]
         total = sum(status.st_size for status in found if stat.S_ISREG(status.st_mode))
         return {"paths_present": len(found), "size_bytes": total, **volume_figures(os.path.dirname(edits[0].path))}
 
-    def observe(self, work: JsonObject, context: Context) -> Sequence[Item]:
-        disk = View()
-        return [_observe(edit, disk.node(edit.path)) for edit in ChangeSet.model_validate(work).edits]
+    def observe(self, work: ChangeSet, context: Context) -> Sequence[Item]:
+        disk = FileView()
+        return [_observe(edit, disk.node(edit.path)) for edit in work.edits]
 
 
-def check_edit(edit: Edit, paths: set[str], disk: View) -> None:
+def check_edit(edit: Edit, paths: set[str], disk: FileView) -> None:
     if not same(disk.node(edit.path), edit.before):
         raise file_changed(f"{edit.path} has changed since the card was prepared.")
     parent = os.path.dirname(edit.path)
@@ -62,12 +60,15 @@ def check_edit(edit: Edit, paths: set[str], disk: View) -> None:
 
 
 def check_results(cards: Iterable[str], context: Context, checked: Iterable[str] = ()) -> None:
-    """What a command was prepared on top of must still be as those cards left it."""
+    """Refuse unless the files that these earlier cards wrote are still as they left them.
+
+    Paths in `checked` are skipped.
+    """
     expected: dict[str, tuple[str, Node | None]] = {}
     for card in map(context.find_card, cards):
         require_original(card)
-        expected |= {edit.path: (card.id, edit.after) for edit in ChangeSet.model_validate(card.proposal.work).edits}
-    disk = View()
+        expected |= {edit.path: (card.id, edit.after) for edit in ChangeSet.from_json(card.proposal.work).edits}
+    disk = FileView()
     for path in sorted(expected.keys() - {*checked}):
         context.policy.check_read(path)
         if not same(disk.node(path), expected[path][1]):

@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperArgument, TyperGroup, TyperOption
 
-# By panel of the help, each command's module.
+# For each panel of the help, this maps its commands to the modules that define them.
 _PANELS = {
     "Set up": {"demo": "demo", "doctor": "setup", "allow": "setup"},
     "Work with a model": {"agent": "agent", "chat": "agent", "conversations": "agent", "eval": "evaluate"},
@@ -27,11 +27,25 @@ _PANELS = {
     "Serve": {"serve": "serve", "token": "tokens", "webhook": "webhooks", "mcp": "mcp"},
     "Work as a team": {"policy": "policy", "key": "policy", "worker": "workers", "hosts": "workers"},
 }
+_TYPE_NAMES = {"<str>": "TEXT", "<int>": "N", "<int range>": "N"}
 _NAMED_OTHERWISE = {"eval": "evaluate", "audit": "app", "mcp": "app"}
 
 
+def _type_in_help(parameter: TyperOption | TyperArgument, ctx: Any) -> str | None:
+    """What the help shows beside a parameter. Typer's own choice is its Python type, such as `<bool>` or `<str>`."""
+    if isinstance(parameter, TyperArgument) or parameter.is_flag:
+        return None
+    python_type = parameter.display_type(ctx) or ""
+    return parameter.metavar or _TYPE_NAMES.get(python_type, python_type.strip("<>"))
+
+
+# Typer has no setting for this, and it makes the parameters of `--help` and of completion itself.
+for _kind in (TyperOption, TyperArgument):
+    setattr(_kind, "display_type_rich", _type_in_help)  # noqa: B010
+
+
 class _InPanelOrder(TyperGroup):
-    """Typer would put every group after every plain command."""
+    """Lists the commands in the order of `_PANELS`. Typer would put every group after every plain command."""
 
     def list_commands(self, ctx: Any) -> list[str]:
         return [name for commands in _PANELS.values() for name in commands if name in self.commands]
@@ -58,7 +72,7 @@ def sayso(
 
 
 def build_app(wanted: str = "") -> typer.Typer:
-    """With every command, unless `wanted` is one."""
+    """Build the command tree. If `wanted` names a command, only that one is loaded."""
     is_known = any(wanted in commands for commands in _PANELS.values())
     app = typer.Typer(
         name="sayso",

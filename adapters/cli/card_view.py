@@ -1,18 +1,15 @@
-"""A card, as a person meets it."""
+"""Showing a card in the terminal."""
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from ...engine.core.card import LIVE, Card
-from ...engine.core.card_contents import Passage, Requirement
-from ...engine.core.decisions import ASK_ANOTHER
+from ...engine.core.card import LIVE
+from ...engine.core.card_contents import ChangeKind, Passage, Requirement
+from ...engine.core.next_step import ASK_ANOTHER
 from ...engine.core.token import Moment
 from ...engine.core.wording import before_and_after
+from ...engine.views.cards import CardView, RunReport
 from .output import Part, say
-
-if TYPE_CHECKING:
-    from ...engine.run.executor import RunReport
 
 BODY = " " * 4
 QUOTED = f"{BODY}│ "
@@ -20,7 +17,7 @@ _MOST_DIFF_LINES = 120
 _MOST_OUTPUT_LINES = 40
 _MOST_ITEMS = 20
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", "(": "dim"}
-_CHANGE_STYLES = {"added": "green", "modified": "yellow", "deleted": "red"}
+CHANGE_STYLES: dict[ChangeKind | None, str] = {"added": "green", "modified": "yellow", "deleted": "red"}
 _STYLES = {
     "pending": "yellow",
     "awaiting_review": "yellow",
@@ -45,20 +42,16 @@ def styled(status: str) -> Part:
     return status, _STYLES.get(status, "")
 
 
-def time_left(card: Card, now: Moment) -> str:
-    minutes, seconds = divmod(math.ceil(card.proposal.token.seconds_left(now)), 60)
+def time_left(card: CardView, now: Moment) -> str:
+    minutes, seconds = divmod(math.ceil(card.token.seconds_left(now)), 60)
     return f"{minutes}:{seconds:02}"
 
 
-def _heading(card: Card, now: Moment) -> None:
+def _heading(card: CardView, now: Moment) -> None:
     expiry = f" · expires in {time_left(card, now)}" if card.status in LIVE else ""
-    successor = f" by {card.successor}" if card.successor else ""
-    host = f" on {card.proposal.origin.host}" if card.host_key else ""
-    say((f"{card.id}  {card.preview.title}{host}", "bold"), " · ", styled(card.status), successor, expiry)
-
-
-def change_line(line: str) -> Part:
-    return line, _CHANGE_STYLES.get(line.partition(" ")[0], "")
+    successor = f" by {card.superseded_by}" if card.superseded_by else ""
+    host = f" on {card.host}" if card.on_shared_store else ""
+    say((f"{card.id}  {card.title}{host}", "bold"), " · ", styled(card.status), successor, expiry)
 
 
 def show_diff(lines: Sequence[str], margin: str = QUOTED) -> None:
@@ -90,69 +83,70 @@ def _show_passages(passages: Sequence[Passage], card_id: str) -> None:
         say((f"{left_out:,} more lines of diff: sayso diff {card_id}", "yellow"), margin=BODY)
 
 
-def show_card(card: Card, now: Moment) -> None:
-    proposal, preview = card.proposal, card.preview
+def show_card(card: CardView, now: Moment) -> None:
     _heading(card, now)
-    # Diffs come before the summary and the warnings, which they would otherwise scroll away.
-    _show_passages(preview.passages, card.id)
-    for step in preview.steps or (preview.target,):
-        say(change_line(step) if preview.stacks else step, margin=BODY)
+    # Diffs are printed first, so that a long one cannot scroll the summary and the warnings out of sight.
+    _show_passages(card.passages, card.id)
+    for step, kind in card.steps_with_kinds():
+        say((step, CHANGE_STYLES.get(kind, "")), margin=BODY)
     say(
-        f"{preview.impact} · ",
-        (f"undone by {card.undone_by}", "yellow") if card.undone_by else preview.undo,
+        f"{card.impact} · ",
+        (f"undone by {card.undone_by}", "yellow") if card.undone_by else card.undo,
         margin=BODY,
     )
-    if preview.risks:
-        say(("Risks: ", "dim"), (", ".join(preview.risks).replace("_", " "), "bold yellow"), margin=BODY)
-    if preview.builds_on:
-        say(("Builds on: ", "dim"), ", ".join(preview.builds_on), margin=BODY)
+    if card.risks:
+        say(("Risks: ", "dim"), (", ".join(card.risks).replace("_", " "), "bold yellow"), margin=BODY)
+    if card.builds_on:
+        say(("Builds on: ", "dim"), ", ".join(card.builds_on), margin=BODY)
     if card.dropped:
         say(card.dropped, margin=BODY)
-    for warning in preview.warnings:
+    for warning in card.warnings:
         say((f"! {warning}", "yellow"), margin=BODY)
-    # After the steps, which can be long enough to scroll anything above them away.
-    for difference in proposal.differences:
+    # Differences from the old card come after the steps, so that a long list of steps cannot scroll them out of sight.
+    for difference in card.differences:
         loud = (f"!! NOT THE SAME TARGET: {difference.message}", "bold reverse red")
         say(loud if difference.replaced else (f"! {difference.message}", "yellow"), margin=BODY)
-    if preview.confirm and card.status == "pending":
-        say((f"! To approve it you must type: {preview.confirm}", "yellow"), margin=BODY)
+    if card.confirm and card.status == "pending":
+        say((f"! To approve it you must type: {card.confirm}", "yellow"), margin=BODY)
     if card.redacted:
         say(("! Parts of this card are redacted or erased.", "yellow"), margin=BODY)
-    if proposal.requires != Requirement() or len(card.approvals) > 1:
-        so_far = ", ".join(each.by for each in card.approvals) or "nobody yet"
-        say(("Needs ", "dim"), f"{proposal.requires} · approved by {so_far}", margin=BODY)
-    if card.is_unverified:
+    if card.requires != Requirement() or len(card.approved_by) > 1:
+        so_far = ", ".join(card.approved_by) or "nobody yet"
+        say(("Needs ", "dim"), f"{card.requires} · approved by {so_far}", margin=BODY)
+    if card.unverified:
         say(("!! Its host does not accept these approvals, and will not run it.", "bold reverse red"), margin=BODY)
     _warn_of_silence(card)
-    if proposal.owner and card.status in LIVE:
-        say(("Runs in ", "dim"), proposal.owner, " · asked to run" if card.awaits_run else "", margin=BODY)
-    replaces = f" · replaces {proposal.supersedes}" if proposal.supersedes else ""
+    if card.owner and card.status in LIVE:
+        say(("Runs in ", "dim"), card.owner, " · asked to run" if card.awaits_run else "", margin=BODY)
+    replaces = f" · replaces {card.supersedes}" if card.supersedes else ""
     decided = f" · decided by {card.decided_by}" if card.decided_by else ""
-    say((f"plan {card.plan} · proposed by {proposal.proposed_by}{replaces}{decided}", "dim"), margin=BODY)
-    for speaker, words in ((proposal.reason_by, proposal.reason), (card.decided_by, card.note)):
+    say((f"plan {card.plan} · proposed by {card.proposed_by}{replaces}{decided}", "dim"), margin=BODY)
+    for speaker, words in ((card.reason_by, card.reason), (card.decided_by, card.note)):
         if words:
             say((f"{speaker} says: ", "dim"), (f'"{words}"', "italic"), margin=QUOTED)
     _show_outcome(card, every_item=True)
 
 
-def _warn_of_silence(card: Card) -> None:
+def _warn_of_silence(card: CardView) -> None:
     if card.host_is_silent:
-        say((f"! No worker on {card.proposal.origin.host} is answering. See: sayso hosts", "yellow"), margin=BODY)
+        say((f"! No worker on {card.host} is answering. See: sayso hosts", "yellow"), margin=BODY)
 
 
-def _show_outcome(card: Card, *, every_item: bool) -> None:
+def _show_outcome(card: CardView, *, every_item: bool) -> None:
     if not (outcome := card.outcome):
         return
     _show_passages(outcome.passages, card.id)
     say(("Outcome: ", "bold"), outcome.message, margin=BODY)
     for warning in outcome.warnings:
         say((f"! {warning}", "yellow"), margin=BODY)
-    # A change set's paths are on the card already, so only those with news are listed again.
-    is_listed = card.preview.stacks
-    items = [each for each in outcome.items if each.status != "done" or (every_item and (each.detail or not is_listed))]
+    # A change set's paths are on the card already, so the outcome lists only those that failed or moved.
+    is_listed = card.stacks
+    items = [
+        each for each in outcome.items if each.status != "done" or (every_item and (each.location or not is_listed))
+    ]
     if card.status != "done" and not is_listed:
         items = list(outcome.items)
-    most = _MOST_ITEMS if card.preview.passages or is_listed else len(items)
+    most = _MOST_ITEMS if card.passages or is_listed else len(items)
     for item in sorted(items, key=lambda each: is_listed and each.status != "failed")[:most]:
         say(styled(item.status), f" {item.path}: {item.message}", margin=BODY + "  ")
     if len(items) > most:
@@ -161,31 +155,31 @@ def _show_outcome(card: Card, *, every_item: bool) -> None:
         say((figures, "dim"), margin=BODY)
 
 
-def show_cards(cards: Sequence[Card], now: Moment) -> None:
+def show_cards(cards: Sequence[CardView], now: Moment) -> None:
     for number, card in enumerate(cards):
         if number:
             say()
         show_card(card, now)
 
 
-def show_run(report: "RunReport", now: Moment, *, offer_undo: bool = True) -> None:
+def show_run(report: RunReport, now: Moment, *, offer_undo: bool = True) -> None:
     for card in report.cards:
         if card.id in report.ran or card.status in (*LIVE, "expired"):
             _heading(card, now)
-            say(card.preview.target, margin=BODY)
+            say(card.target, margin=BODY)
             _show_outcome(card, every_item=False)
             if card.id in report.requested and not card.outcome:
                 say(f"Requested, and not run here: {report.requested[card.id]} must pick it up.", margin=BODY)
                 _warn_of_silence(card)
             items = card.outcome.items if card.outcome else ()
             has_acted = any(item.status == "done" for item in items) if items else card.status == "done"
-            if offer_undo and has_acted and card.preview.undoable:
+            if offer_undo and has_acted and card.undoable:
                 say((f"To take it back: sayso undo {card.id}", "dim"), margin=BODY)
 
 
-def show_next_step(cards: Sequence[Card], actor: str = "") -> None:
+def show_next_step(cards: Sequence[CardView]) -> None:
     pending = [card for card in cards if card.status == "pending"]
-    if waiting := [card for card in pending if not card.waits_for_others_than(actor)]:
+    if waiting := [card for card in pending if not card.awaits_other_reviewers]:
         plans = {card.plan for card in waiting}
         command = f"sayso review {plans.pop()}" if len(plans) == 1 else "sayso review"
         say()

@@ -6,20 +6,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...engine.api.observer import Queries
-from ...engine.core.card import Card
+from ...engine.api.observer import Observer
 from ...engine.core.errors import Refusal, SaysoError
-from ...engine.log.journal import Journal
-from ..app.journal import open_journal, person
+from ...engine.views.cards import CardView
+from ..app.journal import open_observer
 from ..config.settings import load_settings
 from .output import say, spinner
 
 if TYPE_CHECKING:
-    from ..app.wiring import Operator
+    from ...engine.api.operator import Operator
 
 
 @contextmanager
-def connected() -> Generator["Operator"]:
+def operating() -> Generator["Operator"]:
     from ..app.wiring import open_operator
 
     try:
@@ -30,31 +29,31 @@ def connected() -> Generator["Operator"]:
 
 
 @contextmanager
-def looking() -> Generator["Operator"]:
-    """For commands that write nothing."""
-    with connected() as operator:
-        _warn_of_lost_events(operator.bench.journal)
+def inspecting() -> Generator["Operator"]:
+    """For a command that writes nothing, but needs the tools."""
+    with operating() as operator:
+        _warn_of_lost_events(operator)
         yield operator
 
 
 @contextmanager
-def viewing() -> Generator[tuple[Queries, Journal]]:
-    """For those that need only the log, and so start sooner."""
-    with open_journal(load_settings(), person()) as journal:
-        _warn_of_lost_events(journal)
-        yield Queries(journal), journal
+def observing() -> Generator[Observer]:
+    """For a command that needs only the log. It loads no tool, and so starts sooner."""
+    with open_observer(load_settings(), spinner) as observer:
+        _warn_of_lost_events(observer)
+        yield observer
 
 
-def _warn_of_lost_events(journal: Journal) -> None:
+def _warn_of_lost_events(observer: Observer) -> None:
     try:
-        journal.check_head()
+        observer.check_head()
     except Refusal as refusal:
         say((f"Warning: this may be out of date. {refusal}", "bold red"), error=True)
 
 
-def _queued() -> list[Card]:
-    with suppress(SaysoError, OSError), open_journal(load_settings(), person()) as journal:
-        return Queries(journal).queue()
+def _queued() -> list[CardView]:
+    with suppress(SaysoError, OSError), open_observer(load_settings()) as observer:
+        return observer.queue()
     return []
 
 

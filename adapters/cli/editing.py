@@ -9,23 +9,24 @@ import tempfile
 from collections.abc import Sequence
 from typing import Any, cast
 
-from ...engine.core import decisions, lossless
-from ...engine.core.card import Card
+from ...engine.api.operator import Operator
+from ...engine.core import lossless
 from ...engine.core.errors import BadInput, SaysoError
-from ..app.wiring import Operator
+from ...engine.core.next_step import suggest
+from ...engine.views.cards import CardView
 from ..config import documents
 from ..system.terminal import DEFAULT_EDITOR
 from .keys import at_terminal
 
 
-def parse_assignments(assignments: Sequence[str], card: Card) -> dict[str, Any]:
+def parse_assignments(assignments: Sequence[str], card: CardView) -> dict[str, Any]:
     changes: dict[str, Any] = {}
     for assignment in assignments:
         name, equals, value = assignment.partition("=")
         name = name.strip().replace("-", "_")
         if not equals:
             raise BadInput("bad_argument", f"--set {assignment} has no value.", "Write it as: --set NAME=VALUE")
-        if isinstance(card.proposal.args.get(name), list):
+        if isinstance(card.args.get(name), list):
             is_json = value.startswith(('["', "[]", '[ "')) and not os.path.lexists(value)
             changes.setdefault(name, []).extend(documents.parse_json(value, f"--set {name}") if is_json else [value])
         elif name in changes:
@@ -35,8 +36,8 @@ def parse_assignments(assignments: Sequence[str], card: Card) -> dict[str, Any]:
     return changes
 
 
-def edit_in_editor(operator: Operator, card: Card) -> Card:
-    decisions.require(card, "superseded")
+def edit_in_editor(operator: Operator, card: CardView) -> list[CardView]:
+    operator.check_editable(card.id)
     before = _as_yaml(card)
     descriptor, path = tempfile.mkstemp(prefix=f"sayso-{card.id}-", suffix=".yaml")
     with open(descriptor, "w", encoding="utf-8") as file:
@@ -51,7 +52,7 @@ def edit_in_editor(operator: Operator, card: Card) -> Card:
             raise BadInput(
                 "unchanged", f"Nothing was changed, so card {card.id} stays as it is.", "Edit and save to replace it."
             )
-        successor = operator.review.edit(card.id, _changes(after, path, card))
+        made = operator.edit(card.id, _changes(after, path, card))
         keep = False
     except SaysoError as error:
         raise (
@@ -60,40 +61,40 @@ def edit_in_editor(operator: Operator, card: Card) -> Card:
     finally:
         if not keep and os.path.exists(path):
             os.unlink(path)
-    return successor
+    return made
 
 
-def _as_yaml(card: Card) -> str:
+def _as_yaml(card: CardView) -> str:
     from ruamel.yaml import YAML
 
     writer: Any = YAML(typ="safe", pure=True)
     writer.default_flow_style, writer.width = False, 1_000_000
     text = io.StringIO()
-    text.write(f"# Card {card.id} ({card.proposal.action}). Saving a change makes a new card for you to decide.\n")
-    for fields in (card.proposal.args, {"reason": card.proposal.reason}):
+    text.write(f"# Card {card.id} ({card.action}). Saving a change makes a new card for you to decide.\n")
+    for fields in (card.args, {"reason": card.reason}):
         writer.dump(json.loads(lossless.dumps(fields)), text)
     return text.getvalue()
 
 
-def _changes(text: str, path: str, card: Card) -> dict[str, Any]:
+def _changes(text: str, path: str, card: CardView) -> dict[str, Any]:
     fields = documents.parse_yaml(text, path)
     if not isinstance(fields, dict):
         raise documents.malformed(path, "it should hold lines of NAME: VALUE")
     changes = {str(name): value for name, value in cast("dict[Any, Any]", fields).items()}
-    # Keeping the old value of a deleted line would be a guess.
-    if missing := card.proposal.args.keys() - changes.keys():
+    # A deleted line is an error, because it could mean either "keep the old value" or "remove it".
+    if missing := card.args.keys() - changes.keys():
         raise documents.malformed(path, f"{', '.join(sorted(missing))} is missing")
     return {"reason": ""} | changes
 
 
 def _run_editor(path: str) -> None:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
-    hint = "Set EDITOR to your editor, or use: sayso edit CARD --set NAME=VALUE"
+    hint = suggest("Set EDITOR to your editor, or use", "edit", "CARD", "--set", "NAME=VALUE")
     if not editor and not at_terminal():
         raise BadInput("no_editor", "There is no terminal, and EDITOR is not set.", hint)
     editor = editor or DEFAULT_EDITOR
     try:
-        # Its screen goes to standard error when our own output is being captured.
+        # If Sayso's standard output is being captured, the editor draws its screen on standard error.
         subprocess.run([*shlex.split(editor), path], check=True, stdout=None if os.isatty(1) else 2)
     except (OSError, ValueError, subprocess.CalledProcessError) as error:
         raise BadInput("no_editor", f"The editor {editor!r} failed, so the card stays as it is.", hint) from error

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from ..system.terminal import read_typed, single_keys
 from .output import say
 
-_QUIET_SECONDS = 0.15  # longer than the gap between repeats of a held key
+_QUIET_SECONDS = 0.15  # This is longer than the gap between the repeats of a key that is held down.
 _TICK_SECONDS = 0.25
 
 
@@ -15,7 +15,7 @@ def at_terminal() -> bool:
 
 
 def choose(legend: str, keys: str, status: Callable[[], str | None] = lambda: "") -> str | None:
-    """Wait for one of `keys`, showing `status()` meanwhile. Gives up, with None, when that is None."""
+    """Wait for one of `keys`, showing `status()` meanwhile. Give up and return None once `status()` is None."""
     with single_keys():
         while read_typed(_QUIET_SECONDS):
             pass
@@ -26,7 +26,7 @@ def choose(legend: str, keys: str, status: Callable[[], str | None] = lambda: ""
                 if (line := f"    {text}> ") != shown:
                     print("\r" + line.rjust(len(shown)), end="", flush=True)
                     shown = line
-                # An arrow key or a paste comes as several bytes, together or nearly so.
+                # An arrow key or a paste arrives as several bytes at once, and must not be taken for a single key.
                 typed = read_typed(_TICK_SECONDS)
                 while typed and (more := read_typed(0.02)):
                     typed += more

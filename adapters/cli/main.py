@@ -12,12 +12,14 @@ from itertools import pairwise
 
 def main() -> None:
     if sys.getfilesystemencoding() != "utf-8" and os.environ.get("PYTHONUTF8") != "1":
-        # A stored path must mean the same bytes in every locale, and Python fixes that choice as it starts.
+        # A stored path must mean the same bytes in every locale. Python chooses its encoding at start-up, so restart it
+        # in UTF-8 mode.
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"PYTHONUTF8": "1"})
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # Loading makes many objects and little garbage, and collecting that often would add a tenth to a short command.
+    # Importing makes many objects and little garbage, so frequent collections would only slow a short command by a
+    # tenth.
     gc.set_threshold(100_000)
     try:
         status = run(sys.argv[1:])
@@ -26,7 +28,7 @@ def main() -> None:
     try:
         sys.stdout.flush()
     except OSError:
-        # Or Python reports the same broken output again, as it exits.
+        # Standard output is broken. Point it at the null device, or Python would report the error again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = status or 1
     gc.freeze()
@@ -34,10 +36,11 @@ def main() -> None:
 
 
 def run(arguments: Sequence[str]) -> int:
-    # Imported here, so that Ctrl-C while they load is quiet too.
+    # These are imported here and not at the top, so that Ctrl-C while they load gives no traceback either.
     import typer
 
     from ...engine.core.errors import BadInput, Failure, SaysoError
+    from ...engine.core.next_step import suggest
     from . import output
     from .app import build_app
 
@@ -55,8 +58,9 @@ def run(arguments: Sequence[str]) -> int:
     except typer.TyperException as caught:
         command = getattr(getattr(caught, "ctx", None), "command_path", "sayso")
         message = caught.format_message().replace("Value error, ", "")
-        advice = "Put a value that has spaces in quotes. " if "unexpected extra argument" in message else ""
-        error = BadInput("bad_usage", message, f"{advice}See: {command} --help")
+        # Typer raises no particular class for extra arguments, so its message is the only way to tell.
+        advice = "Put a value that has spaces in quotes. See" if "unexpected extra argument" in message else "See"
+        error = BadInput("bad_usage", message, suggest(advice, f"{command} --help".removeprefix("sayso ")))
     except BrokenPipeError:
         return 1
     except OSError as caught:
@@ -64,7 +68,7 @@ def run(arguments: Sequence[str]) -> int:
         error = Failure(
             "disk_full" if is_full else "system_error",
             f"{caught.strerror or caught}{f': {caught.filename}' if caught.filename else ''}.",
-            "Free some space and try again." if is_full else "To check this system: sayso doctor",
+            "Free some space and try again." if is_full else suggest("To check this system", "doctor"),
         )
     except Exception as caught:
         if os.environ.get("SAYSO_DEBUG"):
@@ -72,7 +76,7 @@ def run(arguments: Sequence[str]) -> int:
         error = Failure(
             "internal_error",
             f"Sayso hit a fault of its own ({type(caught).__name__}: {caught}).",
-            "See what was recorded with: sayso activity. Set SAYSO_DEBUG=1 for a traceback to report.",
+            suggest("Set SAYSO_DEBUG=1 for a traceback to report. To see what was recorded", "activity"),
         ).redacted()
     else:
         return status if isinstance(status, int) else 0
@@ -80,8 +84,8 @@ def run(arguments: Sequence[str]) -> int:
         if is_json:
             output.print_json({"cards": []}, error)
             sys.stdout.flush()
-            return output.exit_status(error)
-    # Also where the JSON could not be written.
+            return error.exit_status
+    # The error is printed as text without `--json`, and also if writing the JSON failed.
     with suppress(OSError):
         output.print_error(error)
-    return output.exit_status(error)
+    return error.exit_status

@@ -19,7 +19,8 @@ Steps = Annotated[int, typer.Option("--max-steps", min=1, max=200, help="Replies
 
 
 def model_for(settings: Settings, spec: str | None, base_url: str | None) -> Model:
-    # The configured server belongs to the configured model: another provider's key must not go to it.
+    # The `base_url` setting applies only to the configured model's provider, so that no other provider's key is sent
+    # there.
     same_provider = spec is None or provider_of(spec) == provider_of(settings.model)
     url = base_url or (settings.base_url if same_provider else None)
     return choose_model(settings.model if spec is None else spec, url, settings.context_tokens)

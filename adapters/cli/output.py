@@ -11,16 +11,16 @@ from typing import IO, TYPE_CHECKING
 import typer
 
 from ...engine.core import lossless
-from ...engine.core.errors import BadInput, Refusal, SaysoError
+from ...engine.core.errors import Refusal, SaysoError
 from ...engine.core.wording import to_datetime, visible
-from ..reports.json_views import error_json
+from ...engine.views.base import View, with_error
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.status import Status
 
 _json_output: ContextVar[IO[str] | None] = ContextVar("json_output", default=None)
-Part = str | tuple[str, str]  # text, or text and its style
+Part = str | tuple[str, str]  # A part of a line is plain text, or text with its style.
 
 
 def _console(file: IO[str]) -> "Console":
@@ -42,7 +42,7 @@ class Spinner:
             self.show(message)
 
     def show(self, message: str, stream: str = "") -> None:
-        """At once, and with the end of a stream of text under it."""
+        """Show a message at once, with the last lines of a stream of text under it."""
         if not sys.stderr.isatty():
             return
         from rich.text import Text
@@ -65,7 +65,10 @@ spinner = Spinner()
 
 
 def say(*parts: Part, margin: str = "", error: bool = False) -> None:
-    """One line. On a terminal it wraps inside its margin, so no text can pose as a line of its own."""
+    """Print one line.
+
+    On a terminal it wraps inside its margin, so that untrusted text cannot pose as a line of Sayso's.
+    """
     spinner.clear()
     file = sys.stderr if error else sys.stdout
     pieces = [(visible(part), "") if isinstance(part, str) else (visible(part[0]), part[1]) for part in parts]
@@ -81,7 +84,7 @@ def say(*parts: Part, margin: str = "", error: bool = False) -> None:
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[Part]]) -> None:
-    """Columns line up, and nothing is cut to make them: the last one runs as long as it needs."""
+    """Print aligned columns. No cell is ever cut, and the last column runs as long as it needs."""
     from rich.cells import cell_len
 
     def width(cell: Part) -> int:
@@ -102,7 +105,10 @@ def local_time(microseconds: int) -> str:
 
 @contextmanager
 def only_json() -> Generator[None]:
-    """Whatever else is printed, by a user's action for one, goes to standard error."""
+    """Keep standard output for the JSON.
+
+    Anything else that is printed, as by a user's action, goes to standard error.
+    """
     token = _json_output.set(sys.stdout)
     try:
         with redirect_stdout(sys.stderr):
@@ -111,16 +117,16 @@ def only_json() -> Generator[None]:
         _json_output.reset(token)
 
 
-def print_json(payload: Mapping[str, object], error: SaysoError | None = None) -> None:
+def print_json(payload: View | Mapping[str, object], error: SaysoError | None = None) -> None:
     spinner.clear()
     print(
-        lossless.printable({**payload, "error": error_json(error)} if error else payload, indent=2),
+        lossless.printable(with_error(payload.as_json() if isinstance(payload, View) else payload, error), indent=2),
         file=_json_output.get() or sys.stdout,
     )
 
 
 def print_error(error: SaysoError) -> None:
-    # The error may be that it cannot be written.
+    # Flushing can fail, because the error being reported may be that standard output cannot be written.
     with suppress(OSError):
         sys.stdout.flush()
     label = "Refused" if isinstance(error, Refusal) else "Error"
@@ -128,12 +134,8 @@ def print_error(error: SaysoError) -> None:
     say(error.hint, error=True)
 
 
-def exit_status(error: SaysoError) -> int:
-    return 3 if isinstance(error, Refusal) else 2 if isinstance(error, BadInput) else 1
-
-
 def finish(
-    as_json: bool, payload: Mapping[str, object], show: Callable[[], object], error: SaysoError | None = None
+    as_json: bool, payload: View | Mapping[str, object], show: Callable[[], object], error: SaysoError | None = None
 ) -> None:
     """End a command with its result, which may come with an error."""
     if as_json:
@@ -143,4 +145,4 @@ def finish(
         if error:
             print_error(error)
     if error:
-        raise typer.Exit(exit_status(error))
+        raise typer.Exit(error.exit_status)

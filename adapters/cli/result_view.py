@@ -8,7 +8,7 @@ from ...engine.core.values import JsonObject
 from ...engine.core.wording import figure, figure_label, to_microseconds
 from .output import local_time, say, table
 
-# Free text goes last, where its length disturbs no other column.
+# Columns of free text go last, where their length pushes no other column aside.
 _LAST = ("name", "path", "paths", "subject", "note", "why", "evidence", "text", "command")
 
 

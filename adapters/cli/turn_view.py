@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from ...engine.agent.transcript import Answer, Call, Plan
 from ...engine.ports.watcher import Watcher
+from ...engine.views.turns import Answer, Call, Plan
 from ..reports.outline import Line, answer_line, call_lines, plan_lines
 from .card_view import BODY, styled
 from .output import say, spinner
@@ -22,7 +22,7 @@ def show_lines(lines: Iterable[Line]) -> None:
 
 
 class Streaming(Watcher):
-    """Only progress and the model's tokens, on standard error, which leaves standard output to a report."""
+    """Shows progress and the model's words on standard error, which leaves standard output free for a report."""
 
     def __init__(self) -> None:
         self.conversation: str | None = None

@@ -10,8 +10,9 @@ from typing import IO, Any, cast
 from ...engine.core.errors import BadInput, Refusal
 from ...engine.core.limits import MAX_DOCUMENT_BYTES, MAX_NESTING
 from ...engine.core.lossless import without_repeats
+from ...engine.core.next_step import NextStep
 
-_MOST_VALUES = 200_000  # more than fit in the largest document, unless YAML aliases multiply them
+_MOST_VALUES = 200_000  # The largest allowed document holds fewer values than this, unless YAML aliases multiply them.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -20,13 +21,13 @@ _MARKS = (
 )
 
 
-def malformed(name: str, cause: str, hint: str = "Correct it and try again.") -> BadInput:
+def malformed(name: str, cause: str, hint: str | NextStep = "Correct it and try again.") -> BadInput:
     return BadInput("malformed", f"{name}: {cause}.", hint)
 
 
 def encoding_of(start: bytes) -> str:
     marked = next((encoding for mark, encoding in _MARKS if start.startswith(mark)), None)
-    # Our formats all start with ASCII, so a zero byte beside it means UTF-16 without a mark.
+    # All our formats start with an ASCII character, so a zero byte next to that means UTF-16 without a byte order mark.
     return marked or {0: "utf-16-be", 1: "utf-16-le"}.get(start[:2].find(0), "utf-8-sig")
 
 
@@ -53,14 +54,17 @@ def decode(raw: bytes, name: str) -> str:
     try:
         text = raw.decode(encoding_of(raw))
     except UnicodeDecodeError as error:
-        # Which legacy encoding it is would be a guess, and a wrong guess names another file.
+        # Other encodings are refused, because guessing the wrong one would turn a path into another file's.
         line = raw.count(b"\n", 0, error.start) + 1
         raise malformed(name, f"line {line} is not UTF-8 or UTF-16 text", "Save it as UTF-8.") from error
     return re.sub("\r\n?", "\n", text)
 
 
 def parse_by_name(text: str, name: str) -> Any:
-    """JSON or YAML. Broken JSON can be valid YAML that means something else, so neither is retried as the other."""
+    """Parse JSON or YAML, as the file's name says.
+
+    Broken JSON is never retried as YAML, where it could mean something else.
+    """
     extension = os.path.splitext(name)[1].lower()
     is_json = extension == ".json" or (extension not in (".yaml", ".yml") and text.lstrip().startswith(("{", "[")))
     return (parse_json if is_json else parse_yaml)(text, name)

@@ -5,8 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from ...engine.core.errors import BadInput
 from ...engine.core.wording import to_microseconds
-from ...engine.log.projections.activity import OUTCOMES
-from ...engine.ports.rows import ActivityFilter
+from ...engine.views.history import OUTCOMES, ActivityFilter
 
 LAST_POSITION = 2**62
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}

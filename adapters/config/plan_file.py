@@ -6,15 +6,14 @@ from typing import Annotated, Any, cast
 
 from pydantic import AfterValidator, ValidationError
 
-from ...engine.core.arguments import explain
+from ...engine.core.arguments import Request, check_plan_size, explain
 from ...engine.core.values import Frozen
-from ...engine.propose.drafting import Request, check_plan_size
 from . import documents
 
 _SHAPE = 'A plan looks like: {"title": "Tidy", "cards": [{"action": "trash", "args": {"paths": ["old.iso"]}}]}'
 
 
-# YAML's scalars all reach us as text, its spellings of null among them.
+# YAML values are all read as text, so its spellings of null have to be recognised here.
 _OptionalText = Annotated[str | None, AfterValidator(lambda text: None if text in ("", "null", "~") else text)]
 
 

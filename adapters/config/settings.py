@@ -12,10 +12,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 from ...engine.core.arguments import explain
 from ...engine.core.errors import BadInput
 from ...engine.core.limits import MAX_TOKEN_SECONDS
+from ...engine.core.next_step import suggest
 from ...engine.core.record import digest_of
 from ...engine.core.values import Frozen
-from ..tools.arguments import as_list, not_a_flag
 from . import documents
+from .values import as_list, not_a_flag
 
 _SQLITE = "sqlite:///"
 _POSTGRES = "postgresql://"
@@ -30,7 +31,7 @@ def _anchored(path: str) -> str:
 
 
 def _literal_path(path: str) -> str:
-    # A denial that silently matched nothing would be worse than none.
+    # A pattern here would be taken literally and deny nothing, while the user believed that it did.
     if "*" in path or "?" in path:
         raise ValueError("should be a plain path; patterns go in deny_names")
     return _anchored(path)
@@ -127,7 +128,11 @@ class Options(Frozen):
 
 class Settings(Options):
     home: str
-    trash: str | None = None  # a freedesktop Trash to use in place of the user's own
+    trash: str | None = None  # If this is set, it is a freedesktop Trash to use in place of the user's own.
+
+    @property
+    def locks(self) -> str:
+        return os.path.join(self.home, "locks")
 
     @property
     def snapshots(self) -> str:
@@ -154,7 +159,8 @@ class Settings(Options):
     @property
     def head_file(self) -> str:
         if self.is_shared:
-            # One name, so that nothing which the database says about itself can make a host forget its head.
+            # The name does not depend on the store's id, so a database cannot make a host forget its head by changing
+            # that id.
             return os.path.join(self.home, "head-shared.json")
         database = os.path.realpath(self.database)
         is_default = database == os.path.realpath(self._default_database)
@@ -171,7 +177,7 @@ def load_settings(environment: Mapping[str, str] = os.environ) -> Settings:
         variable = f"SAYSO_{name.upper()}"
         if text := environment.get(variable, "").strip():
             given = [part for part in text.split(os.pathsep) if part] if name in _LISTS else text
-            # URLs hold colons.
+            # The `notify` variable is split at spaces and not at colons, because it holds URLs.
             value = getattr(_validate({name: text.split() if name == "notify" else given}, variable), name)
             values[name] = (*values[name], *value) if name in _LISTS else value
     return Settings(home=home, **values)
@@ -184,5 +190,5 @@ def _validate(given: Mapping[str, Any], source: str) -> Options:
         raise BadInput(
             "bad_setting",
             f"{source}: {explain(error)}.",
-            f"The settings are {', '.join(Options.model_fields)}. Folders are allowed with: sayso allow PATH",
+            suggest(f"The settings are {', '.join(Options.model_fields)}. Folders are allowed with", "allow", "PATH"),
         ).redacted() from error

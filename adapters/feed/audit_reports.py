@@ -1,43 +1,31 @@
-"""The log for people: a spreadsheet, and a page that needs nothing else. Both have a row for every event."""
+"""The log as a CSV file or a self-contained HTML page. Both have a row for every event."""
 
 import csv
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from html import escape
 
+from ...engine.audit.export import Export
 from ...engine.core.lossless import to_ascii
-from ...engine.core.record import Record
 from ...engine.core.wording import before_and_after, timestamp, visible
-from ...engine.log.chain import chain_after
-from ...engine.log.projections.activity import describe, figures_of
-from ...engine.log.projections.fold import project
-from ...engine.ports.rows import ActivityRow
-from ...engine.ports.store import Projections, Reader
-from ..reports.json_views import activity_json
 from ..reports.pages import page_start
 
 _COLUMNS = ("position", "time", "type", "actor", "action", "outcome", "code", "card", "plan", "target", "message")
 
 
-def _rows(reader: Reader, scratch: Projections) -> Iterator[tuple[Record, ActivityRow]]:
-    # Replayed, so that a report says what the events say even if a stored projection does not.
-    for record in chain_after(reader):
-        event = record.event()
-        yield record, describe(record, event, project(scratch, record, event))
-
-
-def csv_lines(reader: Reader, scratch: Projections) -> Iterator[str]:
+def csv_lines(export: Export) -> Generator[str]:
     yield _csv_line((*_COLUMNS, "before", "after", "hash"))
-    for record, row in _rows(reader, scratch):
-        fields = activity_json(row) | {"type": record.type}
-        sides = ("; ".join(f"{name}={value}" for name, value in figures.items()) for figures in figures_of(row))
+    for record, row in export.activity():
+        fields = row.as_json() | {"type": record.type}
+        sides = ("; ".join(f"{name}={value}" for name, value in figures.items()) for figures in (row.before, row.after))
         yield _csv_line((*(fields[name] for name in _COLUMNS), *sides, record.hash))
 
 
 def _csv_line(cells: Iterable[object]) -> str:
     texts = (visible("" if cell is None else str(cell)) for cell in cells)
     line = io.StringIO()
-    # A spreadsheet would run a cell that starts like a formula. Quoting all keeps `;` from starting a cell.
+    # A cell that starts like a formula gets an apostrophe, or a spreadsheet would run it. Every cell is quoted, so that
+    # a `;` cannot start a new one.
     csv.writer(line, quoting=csv.QUOTE_ALL).writerow(
         f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text for text in texts
     )
@@ -62,17 +50,17 @@ def _text(value: object) -> str:
     return escape(visible("" if value is None else str(value)))
 
 
-def html_lines(reader: Reader, scratch: Projections, now: int) -> Iterator[str]:
-    head = reader.head()
+def html_lines(export: Export) -> Generator[str]:
+    head = export.verification.head
     yield page_start("Sayso audit report", _STYLE)
     yield (
-        f"<p>{head.position:,} events, verified at {timestamp(now)[:19]} UTC.<br>"
+        f"<p>{head.position:,} events, verified at {timestamp(export.time)[:19]} UTC.<br>"
         f"Head: <code>{_text(head.hash)}</code></p>\n"
         "<p><small>This page is for reading. To check a log independently, use its JSONL export.</small></p>\n"
         "<table><thead><tr><th>#<th>Time (UTC)<th>Who<th>Action<th>Outcome<th>Card<th>Details</thead><tbody>\n"
     )
-    for record, row in _rows(reader, scratch):
-        figures = before_and_after(*figures_of(row))
+    for record, row in export.activity():
+        figures = before_and_after(row.before, row.after)
         lines = (f"<div><bdi>{_text(line)}</bdi></div>" for line in (row.target, row.message, figures) if line)
         yield (
             f"<tr><td>{row.position}<td>{timestamp(row.time)[:19].replace('T', ' ')}<td>{_text(row.actor)}"

@@ -1,4 +1,7 @@
-"""The JSONL export: the feed's own lines, with the head on the first so that a cut-off file shows."""
+"""The JSONL export.
+
+It is the feed's own lines, with the log's head on the first so that a truncated file is detected.
+"""
 
 import io
 import os.path
@@ -9,18 +12,20 @@ from typing import IO, Annotated, Any
 
 from pydantic import AwareDatetime, Field, StrictInt, StrictStr
 
-from ...engine.audit.verify import Attached, StoredLog
+from ...engine.audit.export import Export
+from ...engine.audit.verify import Attached
 from ...engine.core import lossless
 from ...engine.core.errors import Refusal, SaysoError, from_newer_release, tampered
+from ...engine.core.next_step import suggest
 from ...engine.core.record import Head, Record
 from ...engine.core.values import Frozen
 from ...engine.core.wording import to_microseconds
 from ...engine.log.chain import linked
-from ...engine.ports.store import Reader
 from ..config import documents
 from .lines import event_line
 
 FORMAT = 1
+_NO_HEAD = "This file does not state its head, as an export does, so events cut from its end would not show."
 _LONGEST_LINE = 64 * 1024 * 1024
 
 _Count = Annotated[StrictInt, Field(ge=0, lt=2**63)]
@@ -31,7 +36,7 @@ class _Header(Frozen):
     format: StrictInt
     position: _Count
     hash: StrictStr
-    attachments_after: _Count  # later events carry every attachment that was not erased
+    attachments_after: _Count  # Events after this position carry every attachment that has not been erased.
 
 
 class _Line(Frozen):
@@ -48,13 +53,13 @@ class _Line(Frozen):
     bodies: dict[str, Annotated[StrictStr, Field(min_length=1)]] = {}
 
 
-def export_lines(reader: Reader, *, attachments: bool) -> Iterator[str]:
-    head = reader.head()
+def export_lines(export: Export, *, attachments: bool) -> Generator[str]:
+    head = export.verification.head
     if not head.position:
         raise Refusal("nothing_to_export", "The log has no events yet.", "Export it once Sayso has been used.")
-    after = reader.omitted_through() if attachments else head.position
+    after = export.omitted_through if attachments else head.position
     header = _Header(format=FORMAT, position=head.position, hash=head.hash, attachments_after=after)
-    for record, bodies in StoredLog(reader).entries():
+    for record, bodies in export.entries():
         extras: dict[str, object] = {"export": header.model_dump()} if record.position == 1 else {}
         held = {digest: body for digest, body in bodies.items() if attachments and body is not None}
         yield event_line(record, extras | ({"bodies": held} if held else {})) + "\n"
@@ -73,8 +78,8 @@ class ExportedLog:
         self._header = first.export
 
     @property
-    def states_its_head(self) -> bool:
-        return self._header is not None
+    def caveat(self) -> str | None:
+        return None if self._header else _NO_HEAD
 
     def may_omit_attachments(self, position: int) -> bool:
         return self._header is None or position <= self._header.attachments_after
@@ -108,7 +113,9 @@ class ExportedLog:
             raise tampered(f"what follows event {count} is not an event") from error
 
     def _not_an_export(self, cause: str) -> SaysoError:
-        return documents.malformed(self._name, cause, "Give a file made by: sayso audit export --format jsonl")
+        return documents.malformed(
+            self._name, cause, suggest("Give a file made by", "audit export", "--format", "jsonl")
+        )
 
 
 def _parse_line(text: str) -> _Line:
@@ -133,7 +140,7 @@ def _record(line: _Line) -> Record:
 @contextmanager
 def open_export(path: str) -> Generator[ExportedLog]:
     try:
-        # Not in a `with`: only opening it counts as unreadable.
+        # This is not a `with` statement, because only a failure to open the file should be reported as unreadable.
         raw = open(0 if path == "-" else os.path.expanduser(path), "rb", closefd=path != "-")  # noqa: SIM115
     except OSError as error:
         raise documents.unreadable(path, error) from error

@@ -9,7 +9,7 @@ from ...engine.core.wording import timestamp
 
 
 def _with_data(envelope: Mapping[str, object], record: Record) -> str:
-    # The stored text goes out as it is, so the line can be checked against its hash.
+    # The event's data is sent exactly as it is stored, so that the line can be checked against its hash.
     return f'{json.dumps(envelope, separators=(",", ":"))[:-1]},"data":{lossless.to_ascii(record.data)}}}'
 
 
@@ -22,7 +22,7 @@ def event_line(record: Record, extras: Mapping[str, object] | None = None) -> st
 def cloudevent_line(record: Record, store: str) -> str:
     envelope = {
         "specversion": "1.0",
-        # Not the position, which a restored backup would use a second time.
+        # The id is the hash and not the position, because a log restored from a backup uses positions a second time.
         "id": record.hash,
         "source": f"urn:sayso:store:{store}",
         "type": f"sayso.{record.type}",

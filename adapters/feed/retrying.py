@@ -10,5 +10,5 @@ def backoff(failures: int) -> int:
 
 
 def is_due(retry_at: int | None, now: int) -> bool:
-    # A wait longer than any that we set means that the clock went back.
+    # If the retry is further off than any wait that we set, the clock must have gone back, so retry now.
     return retry_at is None or not now < retry_at <= now + _LONGEST_WAIT_SECONDS * SECOND

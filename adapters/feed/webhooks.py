@@ -2,22 +2,23 @@
 
 import asyncio
 import base64
+import os
 import secrets
 import threading
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from ...engine.api.observer import Queries
-from ...engine.core import events
+from ...engine.api.observer import Observer
 from ...engine.core.errors import BadInput, Refusal
+from ...engine.core.next_step import suggest
 from ...engine.core.record import Head, Record
 from ...engine.core.values import Frozen
 from ...engine.core.wording import timestamp
-from ...engine.log.chain import head_at
-from ...engine.log.runtime import Workbench
+from ..config.settings import Settings
 from ..config.urls import check_url, is_loopback
 from ..store.state_file import StateFile
+from ..system.locks import locked
 from .lines import cloudevent_line
 from .retrying import backoff, is_due
 
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     import httpx2
 
 MOST_WEBHOOKS = 20
-_PAGE = 50  # the cursor is saved after each, so a crash repeats this many at most
+_PAGE = 50  # The cursor is saved after each page of events, so a crash repeats at most this many.
 TIMEOUT_SECONDS = 10
 
 
@@ -34,15 +35,16 @@ class Webhook(Frozen):
     secret: str
     position: int
     hash: str
-    failures: int = 0  # in a row
+    failures: int = 0  # This counts the failures since the last successful delivery.
     error: str | None = None
     retry_at: int | None = None
 
 
 class Webhooks:
-    def __init__(self, home: str, bench: Workbench) -> None:
-        self._file = StateFile(home, "webhooks", dict[str, Webhook])
-        self._bench = bench
+    def __init__(self, settings: Settings, observer: Observer) -> None:
+        self._file = StateFile(settings.home, "webhooks", dict[str, Webhook])
+        self._locks = settings.locks
+        self._observer = observer
 
     def names(self) -> list[str]:
         return list(self._file.read())
@@ -52,10 +54,7 @@ class Webhooks:
         if parts.scheme == "http" and not (allow_http or is_loopback(parts.hostname)):
             message = "Over plain HTTP, anyone on the way could read the events."
             raise BadInput("bad_argument", message, "Use https, or add --allow-http.")
-        if after is not None:
-            Queries(self._bench.journal).events(after, 0)
-        with self._bench.journal.read() as log:
-            start = log.reader.head() if after is None else head_at(log.reader, after)
+        start = self._observer.head(after)
         secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
         name, hook = f"w{secrets.token_hex(3)}", Webhook(url=url, secret=secret, **vars(start))
         with self._file.changing() as hooks:
@@ -67,12 +66,14 @@ class Webhooks:
     def remove(self, name: str) -> None:
         with self._file.changing() as hooks:
             if hooks.pop(name, None) is None:
-                raise BadInput("unknown_id", f"There is no webhook {name[:100]!r}.", "See: sayso webhook list")
+                raise BadInput("unknown_id", f"There is no webhook {name[:100]!r}.", suggest("See", "webhook list"))
 
     def states(self) -> list[dict[str, Any]]:
-        """Without the secret, or the URL's path, which often is one too."""
-        with self._bench.journal.read() as log:
-            head = log.reader.head().position
+        """How each webhook is doing.
+
+        The secret is left out, and so is the URL's path, which often holds a secret too.
+        """
+        head = self._observer.head().position
         return [
             {
                 "id": name,
@@ -88,25 +89,18 @@ class Webhooks:
         ]
 
     def deliver(self, name: str, stopping: threading.Event) -> None:
-        """Until this receiver has caught up, or fails."""
-        with self._bench.host.try_lock(f"webhook-{name}") as is_ours:
+        """Send events until this receiver has caught up, or a delivery fails."""
+        with locked(os.path.join(self._locks, f"webhook-{name}"), 0) as is_ours:
             while is_ours and not stopping.is_set() and (hook := self._file.read().get(name)):
-                if not is_due(hook.retry_at, self._bench.journal.clock().wall):
+                if not is_due(hook.retry_at, self._observer.clock().wall):
                     return
-                if not (page := Queries(self._bench.journal).events(self._resume_after(hook), _PAGE)):
+                if not (
+                    page := self._observer.events(self._observer.resume_after(Head(hook.position, hook.hash)), _PAGE)
+                ):
                     return
                 hook = asyncio.run(self._send(hook, page, stopping))
                 with self._file.changing() as hooks:
                     hooks.update({name: hook} if name in hooks else {})
-
-    def _resume_after(self, hook: Webhook) -> int:
-        with self._bench.journal.read() as log:
-            if (log.reader.hash_at(hook.position) or Head().hash) == hook.hash:
-                return hook.position
-            # The log was restored, and its positions past the backup are being used again.
-            gaps = [event for _, event in log.stream(events.LOG_STREAM) if isinstance(event, events.LogAccepted)]
-        self._bench.journal.check_head()
-        return min((gap.found_position for gap in gaps if gap.found_position < hook.position), default=0)
 
     async def _send(self, hook: Webhook, page: list[Record], stopping: threading.Event) -> Webhook:
         import httpx2
@@ -115,7 +109,7 @@ class Webhooks:
         async with httpx2.AsyncClient(timeout=None, trust_env=is_remote) as client:
             for record in page:
                 if error := await self._post(client, hook, record):
-                    retry_at = self._bench.journal.clock().wall + backoff(hook.failures + 1)
+                    retry_at = self._observer.clock().wall + backoff(hook.failures + 1)
                     return hook.model_copy(update={"failures": hook.failures + 1, "error": error, "retry_at": retry_at})
                 hook = Webhook(url=hook.url, secret=hook.secret, **vars(record.head))
                 if stopping.is_set():
@@ -126,7 +120,7 @@ class Webhooks:
         import httpx2
         import standardwebhooks
 
-        body, now = cloudevent_line(record, self._bench.journal.store.id), datetime.now(UTC)
+        body, now = cloudevent_line(record, self._observer.store_id), datetime.now(UTC)
         headers = {
             "content-type": "application/cloudevents+json",
             "webhook-id": record.hash,
@@ -134,7 +128,7 @@ class Webhooks:
             "webhook-signature": standardwebhooks.Webhook(hook.secret).sign(record.hash, now, body),
         }
         try:
-            # For the whole answer: the client's own timeout starts again with every byte.
+            # This time-out covers the whole answer. The HTTP client's own would start again with every byte.
             async with (
                 asyncio.timeout(TIMEOUT_SECONDS),
                 client.stream("POST", hook.url, content=body, headers=headers) as response,

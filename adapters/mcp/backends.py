@@ -8,11 +8,13 @@ import httpx2
 
 from ...engine.api.agent import Session
 from ...engine.core import lossless
-from ...engine.core.card import plan_status
+from ...engine.core.arguments import Request
 from ...engine.core.errors import BadInput, Failure, Refusal
-from ...engine.propose.drafting import Request
+from ...engine.core.next_step import suggest
+from ...engine.views.cards import Cards
 from ..config.urls import check_url, is_loopback
-from ..reports.json_views import Json, card_json, proposed_json, tool_json
+
+Json = dict[str, Any]
 
 
 class Backend(Protocol):
@@ -28,19 +30,19 @@ class Local:
         self._session = session
 
     def tools(self) -> Json:
-        return {"tools": [*map(tool_json, self._session.tools())], "allowed": self._session.allowed_folders()}
+        return self._session.tools().as_json()
 
     def read(self, tool: str, args: Mapping[str, Any], plan: str | None) -> Json:
         return self._session.read(tool, args, plan).result
 
     def propose(self, action: str, args: Mapping[str, Any], plan: str | None) -> Json:
-        return proposed_json(self._session.propose([Request(action, args)], plan=plan))
+        return Cards.of(self._session.propose([Request(action, args)], plan=plan)).as_json()
 
     def card(self, card: str) -> Json:
-        return card_json(self._session.card(card))
+        return self._session.card(card).as_json()
 
     def plan_status(self, plan: str) -> str:
-        return plan_status(card.status for card in self._session.plan(plan))
+        return self._session.plan(plan).status
 
 
 class Remote:
@@ -50,12 +52,12 @@ class Remote:
         if not is_near and not url.startswith("https"):
             raise BadInput("bad_argument", "Over plain HTTP, anyone on the way could read the token.", "Use https.")
         if not (token.isascii() and token.isprintable() and token):
-            hint = "Make one with: sayso token create NAME --role agent"
+            hint = suggest("Make one with", "token create", "NAME", "--role", "agent")
             raise BadInput("missing_key", "--url needs a token, in SAYSO_TOKEN or --token-file.", hint)
         self._client = httpx2.Client(
             base_url=f"{self.url}/api/v1",
             headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
-            # A rehearsal can take minutes.
+            # Only connecting has a time-out, because a rehearsal can take minutes.
             timeout=httpx2.Timeout(None, connect=10),
             trust_env=not is_near,
         )
@@ -71,14 +73,19 @@ class Remote:
             message = f"No usable answer from {self.url} ({type(error).__name__}: {error})."
             raise Failure("server_unreachable", message, "Check that sayso serve is running there.") from error
         if "error" in answer:
-            raise Refusal(**answer["error"])
+            error, step = answer["error"], answer.get("next_step")
+            raise Refusal(
+                error["code"],
+                error["message"],
+                suggest(step["advice"], step["operation"], *step["arguments"]) if step else error["hint"],
+            )
         return answer
 
     def tools(self) -> Json:
         answer = self._ask("/tools")
         if answer["role"] != "agent":
             message = "That is a reviewer's token, and whoever holds it can approve cards."
-            raise Refusal("forbidden", message, "Use one made with: sayso token create NAME --role agent")
+            raise Refusal("forbidden", message, suggest("Use one made with", "token create", "NAME", "--role", "agent"))
         return answer
 
     def read(self, tool: str, args: Mapping[str, Any], plan: str | None) -> Json:

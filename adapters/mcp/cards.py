@@ -9,12 +9,11 @@ from typing import Any, Literal
 from mcp import types
 from pydantic import Field
 
-from ...engine.agent.payload import shortened
 from ...engine.core.arguments import Arguments, Text
 from ...engine.core.errors import SaysoError
-from ..python.waiting import WAITING
-from ..reports.json_views import Json
-from .backends import Backend
+from ...engine.core.shrinking import shortened
+from ...engine.views.cards import WAITING
+from .backends import Backend, Json
 
 _MOST_LISTED = 30
 _MOST_OUTPUT = 12_000
@@ -37,7 +36,7 @@ WAIT_TOOL = types.Tool(
 )
 
 
-class Desk:
+class CardTools:
     def __init__(self, backend: Backend, pages: str | None) -> None:
         """`pages` is the web app's address, if it is known."""
         self.backend = backend
@@ -46,11 +45,14 @@ class Desk:
         self._proposing = threading.Lock()
 
     def open_plan(self) -> str | None:
-        """Cards join one plan, and so stack, until all of it has been dealt with."""
+        """The plan that new cards join.
+
+        A connection keeps one plan, so that its change sets stack, until that plan is finished.
+        """
         try:
             return plan if (plan := self._plan) and self.backend.plan_status(plan) != "finished" else None
         except SaysoError as error:
-            # An identical card of someone else's was returned.
+            # The plan is unknown to this agent if its proposal was answered with another proposer's identical card.
             if error.code != "unknown_id":
                 raise
             return None

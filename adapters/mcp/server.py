@@ -5,14 +5,13 @@ from typing import Any
 
 from mcp import types
 
-from ...engine.agent.payload import payload, within_budget
 from ...engine.core import lossless
-from ..reports.json_views import Json
-from .backends import Backend
-from .cards import Desk
+from ...engine.core.shrinking import payload, within_budget
+from .backends import Backend, Json
+from .cards import CardTools
 from .stdio import serve_tools, unknown_tool
 
-_BUDGET = 60_000  # characters; clients cut off a result of about 25,000 tokens
+_BUDGET = 60_000  # A result is cut to this many characters, because clients truncate one at about 25,000 tokens.
 _INSTRUCTIONS = (
     "Sayso stands between you and this computer. Reads run at once. An action never runs when you call it: it becomes "
     "a card that the person must approve and run, within five minutes. Propose only what an earlier read showed you. "
@@ -37,19 +36,19 @@ def _fitted(result: Json) -> Json:
 
 
 def serve(backend: Backend, pages: str | None) -> None:
-    desk, offered = Desk(backend, pages), backend.tools()
+    cards, offered = CardTools(backend, pages), backend.tools()
     tools = {tool["name"]: tool for tool in offered["tools"]}
 
     def call(name: str, args: dict[str, Any]) -> Json:
         if name not in tools:
             raise unknown_tool(name)
         if tools[name]["kind"] == "action":
-            made = desk.propose(name, args)
+            made = cards.propose(name, args)
             return made | ({"result": _fitted(made["result"])} if "result" in made else {})
         return {
             "cards": [],
-            "result": _fitted(backend.read(name, within_budget(name, args, _BUDGET), desk.open_plan())),
+            "result": _fitted(backend.read(name, within_budget(name, args, _BUDGET), cards.open_plan())),
         }
 
     folders = lossless.escape(", ".join(offered["allowed"])) or "none yet; the person adds one with `sayso allow PATH`"
-    serve_tools("sayso", _INSTRUCTIONS + folders, desk, lambda: [*map(_described, tools.values())], call)
+    serve_tools("sayso", _INSTRUCTIONS + folders, cards, lambda: [*map(_described, tools.values())], call)

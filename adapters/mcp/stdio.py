@@ -11,15 +11,28 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from ...engine.core import lossless
+from ...engine.core.arguments import tool_name
 from ...engine.core.errors import BadInput, SaysoError
-from ..reports.json_views import Json, error_json
-from .cards import WAIT_TOOL, Desk
+from ...engine.views.base import error_json, with_error
+from .backends import Json
+from .cards import WAIT_TOOL, CardTools
 
 Call = Callable[[str, dict[str, Any]], Json | types.CallToolResult]
 
 
 def unknown_tool(name: str) -> BadInput:
     return BadInput("unknown_tool", f"There is no tool named {name[:100]!r}.", "List the tools again.")
+
+
+def _error_for_a_model(error: SaysoError) -> Json:
+    """A model has no shell here, so its next step is a tool to call or something to ask of the person."""
+    step, hint = error.next_step, error.hint
+    if step.operation:
+        group, _, tool = step.operation.partition(" ")
+        is_tool = tool and group in ("read", "plan")
+        call = " ".join([f"call {tool_name(tool)}", *step.arguments])
+        hint = f"{step.advice}: {call if is_tool else f'ask the person to run `{step.command}`'}"
+    return with_error({"cards": []}, error) | {"error": error_json(error) | {"hint": hint}}
 
 
 def _result(answer: Json | types.CallToolResult, *, is_error: bool = False) -> types.CallToolResult:
@@ -31,8 +44,10 @@ def _result(answer: Json | types.CallToolResult, *, is_error: bool = False) -> t
     )
 
 
-def serve_tools(name: str, instructions: str, desk: Desk, tools: Callable[[], list[types.Tool]], call: Call) -> None:
-    """Until the client closes the connection."""
+def serve_tools(
+    name: str, instructions: str, cards: CardTools, tools: Callable[[], list[types.Tool]], call: Call
+) -> None:
+    """Serve tools until the client closes the connection."""
 
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         try:
@@ -44,9 +59,9 @@ def serve_tools(name: str, instructions: str, desk: Desk, tools: Callable[[], li
         given = params.arguments or {}
         try:
             is_wait = params.name == WAIT_TOOL.name
-            return _result(await (desk.wait(given) if is_wait else asyncio.to_thread(call, params.name, given)))
+            return _result(await (cards.wait(given) if is_wait else asyncio.to_thread(call, params.name, given)))
         except SaysoError as error:
-            return _result({"cards": [], "error": error_json(error.redacted())}, is_error=True)
+            return _result(_error_for_a_model(error.redacted()), is_error=True)
 
     server = Server(
         name, version=version("sayso"), instructions=instructions, on_list_tools=list_tools, on_call_tool=call_tool

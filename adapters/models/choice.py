@@ -9,7 +9,7 @@ PROVIDERS = ("ollama", "openai", "anthropic", "gemini", "scripted")
 
 
 def provider_of(spec: str) -> str:
-    # Ollama's own names have a colon too: `llama3.2:3b`.
+    # Only a known prefix names a provider, because Ollama's model names can have a colon too, as in `llama3.2:3b`.
     prefix = spec.strip().partition(":")[0]
     return prefix if prefix in PROVIDERS else "ollama"
 

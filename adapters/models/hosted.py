@@ -32,9 +32,9 @@ class HostedModel:
         self.context_tokens = context_tokens
         self._provider = provider
         self._model = model
-        self._base_url = base_url
+        self.base_url = base_url
         self._key = next(filter(None, (os.environ.get(name, "").strip() for name in _KEYS[provider])), "")
-        # A server of one's own may need no key.
+        # A key is required only for the provider's own API. A self-hosted server may need none.
         if not self._key and not base_url and not (provider == "openai" and os.environ.get("OPENAI_BASE_URL")):
             raise BadInput(
                 "missing_key", f"{self.name} needs an API key.", f"Set {_KEYS[provider][0]} in your environment."
@@ -46,7 +46,7 @@ class HostedModel:
         except SaysoError:
             raise
         except Exception as error:
-            # Not chained: the original may quote the key.
+            # The original exception is not chained, because it may quote the API key.
             raise self._explain(error) from None
 
     async def _reply(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
@@ -63,7 +63,8 @@ class HostedModel:
                 model_request_stream(
                     model,
                     _history(prompt.messages),
-                    # Reasoning models spend this allowance on thinking too.
+                    # The allowance is raised above what the reply needs, because a reasoning model spends it on
+                    # thinking too.
                     model_settings={"max_tokens": max(prompt.reply_tokens, min(4_096, self.context_tokens // 4))},
                     model_request_parameters=ModelRequestParameters(function_tools=tools),
                     instrument=False,
@@ -74,7 +75,8 @@ class HostedModel:
                 response = stream.get()
         finally:
             await close()
-        # The library fills in a missing reason for stopping; only the provider's own shows a whole reply.
+        # pydantic-ai invents a finish reason when none came, so only the provider's own shows that the reply is
+        # complete.
         if not (response.provider_details or {}).get("finish_reason") or response.finish_reason == "error":
             raise failures.broken_stream(self.name)
         calls = [RawCall(part.tool_name, part.args) for part in response.tool_calls]
@@ -88,20 +90,20 @@ class HostedModel:
             from pydantic_ai.models.openai import OpenAIChatModel
             from pydantic_ai.providers.openai import OpenAIProvider
 
-            openai = AsyncOpenAI(api_key=key, base_url=self._base_url, max_retries=0)
+            openai = AsyncOpenAI(api_key=key, base_url=self.base_url, max_retries=0)
             return OpenAIChatModel(self._model, provider=OpenAIProvider(openai_client=openai)), openai.close
         if self._provider == "anthropic":
             from anthropic import AsyncAnthropic
             from pydantic_ai.models.anthropic import AnthropicModel
             from pydantic_ai.providers.anthropic import AnthropicProvider
 
-            anthropic = AsyncAnthropic(api_key=key, base_url=self._base_url, max_retries=0)
+            anthropic = AsyncAnthropic(api_key=key, base_url=self.base_url, max_retries=0)
             return AnthropicModel(self._model, provider=AnthropicProvider(anthropic_client=anthropic)), anthropic.close
         from google.genai.types import HttpRetryOptions
         from pydantic_ai.models.google import GoogleModel
         from pydantic_ai.providers.google import GoogleProvider
 
-        google = GoogleProvider(api_key=key, base_url=self._base_url, retry_options=HttpRetryOptions(attempts=1))
+        google = GoogleProvider(api_key=key, base_url=self.base_url, retry_options=HttpRetryOptions(attempts=1))
         return GoogleModel(self._model, provider=google), google.client.aio.aclose
 
     def _explain(self, error: Exception) -> ModelError:
@@ -112,7 +114,7 @@ class HostedModel:
         if isinstance(error, exceptions.ModelHTTPError) and error.status_code != 200:
             return failures.from_status(self.name, error.status_code, detail, error.headers)
         if _never_connected(error):
-            place = self._base_url or f"the {self._provider} API"
+            place = self.base_url or f"the {self._provider} API"
             return ModelError("model_unreachable", f"Cannot reach {place}.", "Check your network, and --base-url.")
         return failures.broken_stream(self.name, detail)
 

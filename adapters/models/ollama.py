@@ -1,4 +1,7 @@
-"""Ollama, through its native API: only there can the context be set, and silent truncation switched off."""
+"""Ollama, through its native API.
+
+Its OpenAI-style API can neither set the context's size nor stop silent truncation.
+"""
 
 import json
 import os
@@ -16,7 +19,7 @@ from ..config.urls import check_url
 from . import failures
 
 _CONNECT_SECONDS = 5
-# Ollama fails the whole request when it cannot parse a call. That is the model's slip, to be corrected like any other.
+# Ollama fails the whole request if it cannot parse the model's tool call. That is treated as any other malformed call.
 _UNPARSED_CALL = "error parsing tool call"
 _MALFORMED = Reply(calls=[RawCall("", "{")])
 
@@ -49,7 +52,7 @@ class OllamaModel:
         }
         deadline = time.monotonic() + prompt.seconds
         timeout = httpx2.Timeout(prompt.seconds, connect=min(prompt.seconds, _CONNECT_SECONDS))
-        # No proxy from the environment: what a local model is told should stay local.
+        # Proxy settings in the environment are ignored, so that what a local model is told stays on this machine.
         try:
             with httpx2.stream(
                 "POST", f"{self._url}/api/chat", json=body, timeout=timeout, trust_env=False
@@ -73,7 +76,7 @@ class OllamaModel:
             raise failures.broken_stream(self.name, str(error)) from error
 
     def _until(self, deadline: float, chunks: Iterable[bytes]) -> Iterable[bytes]:
-        # The client's timeout is for one chunk, which a trickle would renew for ever.
+        # The HTTP client's time-out applies to each chunk, so a slow trickle would never reach it.
         for chunk in chunks:
             if time.monotonic() > deadline:
                 raise failures.timed_out(self.name)
@@ -111,7 +114,7 @@ class OllamaModel:
 
 
 def _lines(chunks: Iterable[bytes]) -> Iterable[bytes]:
-    # By bytes: splitting text would also split at U+0085, which JSON may hold unescaped.
+    # Lines are split as bytes. Splitting text would also split at U+0085, which JSON may hold unescaped.
     pending = b""
     for chunk in chunks:
         *whole, pending = (pending + chunk).split(b"\n")

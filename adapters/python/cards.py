@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from ...engine.core import card as core
+from ...engine.core.card import Status
 from ...engine.core.record import Record
 from ...engine.core.wording import to_datetime
-from ...engine.ports.tools import Reading
-from ..reports.json_views import card_json
+from ...engine.views.cards import CardView
+from ...engine.views.tools import Reading
 
 
 @dataclass(frozen=True)
@@ -24,37 +24,36 @@ class Outcome:
 class Card:
     """A card as it stood when it was fetched."""
 
-    def __init__(self, card: core.Card) -> None:
-        proposal, preview, outcome = card.proposal, card.preview, card.outcome
+    def __init__(self, card: CardView) -> None:
         self._card = card
         self.id: str = card.id
         self.plan: str = card.plan
-        self.action: str = proposal.action
-        self.args: dict[str, Any] = dict(proposal.args)
-        self.status: core.Status = card.status
-        self.title: str = preview.title
-        self.target: str = preview.target
-        self.impact: str = preview.impact
-        self.risks: tuple[str, ...] = preview.risks
-        self.proposed_by: str = proposal.proposed_by
+        self.action: str = card.action
+        self.args: dict[str, Any] = dict(card.args)
+        self.status: Status = card.status
+        self.title: str = card.title
+        self.target: str = card.target
+        self.impact: str = card.impact
+        self.risks: tuple[str, ...] = card.risks
+        self.proposed_by: str = card.proposed_by
         self.decided_by: str | None = card.decided_by
         self.note: str = card.note
-        self.superseded_by: str | None = card.successor
-        self.expires_at: datetime = to_datetime(proposal.token.expires_at)
-        self.outcome: Outcome | None = outcome and Outcome(
+        self.superseded_by: str | None = card.superseded_by
+        self.expires_at: datetime = to_datetime(card.expires_at)
+        self.outcome: Outcome | None = (outcome := card.outcome) and Outcome(
             outcome.code, outcome.message, outcome.before, outcome.after, outcome.result
         )
 
     def as_json(self) -> dict[str, Any]:
-        """Every key of the CLI's CARD."""
-        return card_json(self._card)
+        """The card as the CLI's `--json` gives it."""
+        return self._card.as_json()
 
     def __repr__(self) -> str:
         return f"<Card {self.id} {self.status}: {self.title!r}>"
 
 
-def proposed(made: core.Card | Reading) -> Card | dict[str, Any]:
-    return Card(made) if isinstance(made, core.Card) else made.result
+def proposed(made: CardView | Reading) -> Card | dict[str, Any]:
+    return Card(made) if isinstance(made, CardView) else made.result
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ class Decorators:
 
     def _mark(self, function: F, definition: Definition) -> F:
         self._defined(definition)
-        # A bound method takes no attribute, and is in no module's top level to be found.
+        # A bound method cannot take an attribute. It needs none, because only a module's top-level functions are
+        # searched for it.
         if not hasattr(function, "__self__"):
             setattr(function, MARK, definition)
         return function

@@ -3,22 +3,22 @@
 from typing import Any, Literal, overload
 
 from ...engine.api.agent import Session
-from ...engine.propose.drafting import Request
-from ..reports.json_views import tool_json
+from ...engine.core.arguments import Request
+from ...engine.views.cards import Until
 from .cards import Card, proposed
-from .waiting import Until, Wait
+from .waiting import Wait
 
 
 class Proposer:
-    """All that it returns has had recognised secrets redacted."""
+    """A handle that can only read and propose. Recognised secrets are redacted from all that it returns."""
 
     def __init__(self, session: Session, resources: object = None) -> None:
         self._session = session
-        self._resources = resources  # the store closes once nothing holds these
+        self._resources = resources  # Holding this reference keeps the store open for as long as the handle is in use.
 
     def tools(self) -> list[dict[str, Any]]:
         """Each tool's `name`, `kind`, `summary`, and a JSON Schema of its `arguments`."""
-        return [tool_json(tool) for tool in self._session.tools()]
+        return [tool.as_json() for tool in self._session.tools().tools]
 
     def look(self, tool: str, /, *, plan: str | None = None, **args: Any) -> dict[str, Any]:
         """Run a read. What it returns grounds later proposals."""
@@ -44,5 +44,5 @@ class Proposer:
         return await Wait(self._session.card, card, until, timeout).result_async()
 
     def end_turn(self) -> None:
-        """Call it between a person's requests: what was read before grounds nothing after."""
+        """Call this between a person's requests, so that reads made for one request ground no proposal for the next."""
         self._session.end_turn()

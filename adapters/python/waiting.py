@@ -3,25 +3,22 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterator
-from typing import Literal
 
-from ...engine.core import card as core
+from ...engine.views.cards import WAITING, CardView, Until
 from .cards import Card
 
-Until = Literal["decided", "finished"]
-WAITING: dict[str, tuple[core.Status, ...]] = {"decided": ("pending",), "finished": (*core.LIVE, "running")}
 _POLL_SECONDS = 0.1
 
 
 class Wait:
-    def __init__(self, look: Callable[[str], core.Card], card: str, until: Until, timeout: float | None) -> None:
+    def __init__(self, look: Callable[[str], CardView], card: str, until: Until, timeout: float | None) -> None:
         if until not in WAITING:
             raise ValueError(f"until is {until!r}, and should be 'decided' or 'finished'")
         self._look, self._id, self._waiting, self._timeout = look, card, WAITING[until], timeout
 
     def _poll(self) -> Card | None:
-        while (card := self._look(self._id)).successor:
-            self._id = card.successor
+        while (card := self._look(self._id)).superseded_by:
+            self._id = card.superseded_by
         return None if card.status in self._waiting else Card(card)
 
     def _rounds(self) -> Iterator[None]:

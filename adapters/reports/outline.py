@@ -1,21 +1,22 @@
-"""What a report says, once. Text, Markdown and HTML only differ in how they set it."""
+"""What a turn's report says. The text, Markdown and HTML reports differ only in how they set these lines."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from ...engine.agent.transcript import Answer, Call, Plan, TurnRecord
-from ...engine.core.card import ACTED, Card
+from ...engine.core.card import ACTED
 from ...engine.core.wording import counted
-from .json_views import Json, cards_json, error_json
+from ...engine.views.base import with_error
+from ...engine.views.cards import Cards
+from ...engine.views.turns import Answer, Call, Plan, TurnRecord
 
 
 @dataclass(frozen=True)
 class Line:
-    kind: Literal["heading", "item", "detail", "text", "quote"]  # a quote is the model's own words
+    kind: Literal["heading", "item", "detail", "text", "quote"]  # A quote holds the model's own words.
     text: str
-    label: str = ""  # Sayso's word for it: a status or a severity
+    label: str = ""  # The label is a status or a severity, and always comes from Sayso and not from the model.
 
 
 def plan_lines(plan: Plan, by_model: bool) -> Iterator[Line]:
@@ -41,7 +42,7 @@ def answer_line(answer: Answer | None, code: str | None) -> Line:
 
 
 def opening(turn: TurnRecord) -> Iterator[Line]:
-    """All that a person who watched the turn has seen already."""
+    """A turn's plan and tool calls, which a person who watched the turn has seen already."""
     if turn.plan.steps:
         yield from plan_lines(turn.plan, turn.plan_by_model)
     if turn.exchanges:
@@ -51,7 +52,7 @@ def opening(turn: TurnRecord) -> Iterator[Line]:
         yield answer_line(exchange.answer, exchange.code)
 
 
-def closing(turn: TurnRecord, cards: Sequence[Card]) -> Iterator[Line]:
+def closing(turn: TurnRecord) -> Iterator[Line]:
     if turn.findings:
         yield Line("heading", "Findings, measured by Sayso")
     for finding in turn.findings:
@@ -65,26 +66,26 @@ def closing(turn: TurnRecord, cards: Sequence[Card]) -> Iterator[Line]:
             )
         yield from (Line("quote", line) for line in turn.summary.split("\n"))
     yield Line("heading", "Cards, from the log")
-    for card in cards:
-        yield Line("item", f"{card.id} {card.preview.title}: {card.preview.target}", card.status)
-        yield Line("detail", card.outcome.message if card.outcome else card.preview.impact)
-    ran = sum(card.status in ACTED for card in cards)
+    for card in turn.cards:
+        yield Line("item", f"{card.id} {card.title}: {card.target}", card.status)
+        yield Line("detail", card.outcome.message if card.outcome else card.impact)
+    ran = sum(card.status in ACTED for card in turn.cards)
     if not ran:
-        proposed = f"{counted(len(cards), 'card')}, and none has run" if cards else "No card was proposed"
+        proposed = f"{counted(len(turn.cards), 'card')}, and none has run" if turn.cards else "No card was proposed"
         yield Line("text", f"{proposed}. Nothing was changed.")
 
 
-def whole(turn: TurnRecord, cards: Sequence[Card]) -> Iterator[Line]:
+def whole(turn: TurnRecord) -> Iterator[Line]:
     yield Line("heading", f"Request {turn.number} of conversation {turn.conversation}")
     yield from (Line("text", line) for line in turn.request.split("\n"))
     yield from opening(turn)
-    yield from closing(turn, cards)
+    yield from closing(turn)
     if turn.outcome != "completed":
         yield Line("heading", "This turn did not complete")
         yield Line("text", str(turn.error or f"It was {turn.outcome}."))
 
 
-def turn_json(turn: TurnRecord, cards: Sequence[Card]) -> Json:
+def turn_json(turn: TurnRecord) -> dict[str, Any]:
     calls = [
         {
             "tool": exchange.call.name,
@@ -96,7 +97,7 @@ def turn_json(turn: TurnRecord, cards: Sequence[Card]) -> Json:
         }
         for exchange in turn.exchanges
     ]
-    view = cards_json(cards) | {
+    view = Cards.of(turn.cards).as_json() | {
         "conversation": turn.conversation,
         "turn": turn.number,
         "goal": turn.request,
@@ -107,4 +108,4 @@ def turn_json(turn: TurnRecord, cards: Sequence[Card]) -> Json:
         "summary": turn.summary,
         "summary_forced": any(step.said.forced for step in turn.steps),
     }
-    return view | ({"error": error_json(turn.error)} if turn.error else {})
+    return with_error(view, turn.error)

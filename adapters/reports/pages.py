@@ -22,7 +22,7 @@ b { padding: 0 .4em; border-radius: .3em; background: #8883 }
 
 
 def page_start(title: str, style: str) -> str:
-    """The top of a page that loads and runs nothing."""
+    """The start of an HTML page that may load nothing and run no script."""
     return (
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
         """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">\n"""

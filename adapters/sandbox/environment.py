@@ -11,10 +11,10 @@ _PASSED_ON = ("LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME",
     "PYENV_VERSION", "RUSTUP_TOOLCHAIN")  # fmt: skip
 _GIT_SETTINGS = {
     "diff.autoRefreshIndex": "false",
-    # Inodes and change times differ between a rehearsal and the real folder.
+    # Git must ignore inode numbers and change times, because they differ between a rehearsal and the real folder.
     "core.checkStat": "minimal",
     "core.trustctime": "false",
-    # These would be left running when the command ends.
+    # Git's file monitor and its maintenance are switched off, because they would outlive the command.
     "core.fsmonitor": "false",
     "gc.auto": "0",
     "maintenance.auto": "false",
@@ -23,7 +23,7 @@ _GIT_IDENTITY = {"user": "name|email", "init": "defaultbranch", "core": "autocrl
 
 
 def environment(private: str, temporary: str) -> dict[str, str]:
-    """`private` is a scratch folder, as the command sees it."""
+    """The command's environment variables. `private` is its scratch folder, by the path at which it sees that."""
     found = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
     found |= {
         "PATH": os.pathsep.join(filter(os.path.isabs, os.environ.get("PATH", os.defpath).split(os.pathsep))),
@@ -51,7 +51,10 @@ def environment(private: str, temporary: str) -> dict[str, str]:
 
 
 def write_git_identity(private: str, seen_as: str, denylist: Denylist) -> None:
-    """Enough of the user's git settings to commit with. The rest can hold tokens, or run programs."""
+    """Write a git config with just enough of the user's settings to commit.
+
+    The rest could hold tokens or run programs.
+    """
     kept: list[str] = []
     for path in ("~/.config/git/config", "~/.gitconfig"):
         with suppress(OSError), open(os.path.expanduser(path), encoding="utf-8-sig", errors="surrogateescape") as file:

@@ -1,25 +1,30 @@
-"""The walk before a command runs: what to hide from it, and what was there when it began."""
+"""The scan of a folder before a command runs in it: what to hide, and what was there at the start."""
 
 import os
 import time
 from dataclasses import dataclass, field
 
+from ...engine.core.path_policy import is_within
 from ...engine.ports.tools import Context
 from ..system.volumes import mount_points
 
 
 @dataclass
-class Scouted:
+class FolderScan:
     root: str
     began: int = field(default_factory=time.time_ns)
-    hidden: dict[str, str] = field(default_factory=dict[str, str])  # and why
-    channels: list[str] = field(default_factory=list[str])  # sockets, pipes and devices
-    folders: dict[str, tuple[int, set[str]]] = field(default_factory=dict[str, tuple[int, set[str]]])  # inode, names
+    # This maps each path that the command must not see to the reason.
+    hidden: dict[str, str] = field(default_factory=dict[str, str])
+    volumes: frozenset[str] = frozenset()  # These are the mount points inside the root.
+    # These are sockets, pipes and devices, through which a command could reach outside.
+    channels: list[str] = field(default_factory=list[str])
+    # This maps each folder to its inode and the names in it.
+    folders: dict[str, tuple[int, set[str]]] = field(default_factory=dict[str, tuple[int, set[str]]])
 
 
-def scout(root: str, context: Context) -> Scouted:
-    found, pending, mounts = Scouted(root), [root], mount_points() - {root}
-    found.hidden = {mount: "another volume" for mount in mounts if mount.startswith(os.path.join(root, ""))}
+def scan_folder(root: str, context: Context) -> FolderScan:
+    volumes = frozenset(mount for mount in mount_points() - {root} if is_within(mount, root))
+    found, pending = FolderScan(root, hidden=dict.fromkeys(volumes, "another volume"), volumes=volumes), [root]
     while pending:
         folder = pending.pop()
         if len(found.folders) % 200 == 199:
@@ -27,7 +32,7 @@ def scout(root: str, context: Context) -> Scouted:
         try:
             inode, entries = os.lstat(folder).st_ino, list(os.scandir(folder))
         except PermissionError:
-            # What cannot be listed could still be opened by name.
+            # A folder that cannot be listed is hidden, because a denied file in it could still be opened by name.
             if folder == root:
                 raise
             found.hidden[folder] = "unreadable"

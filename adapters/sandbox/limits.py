@@ -12,7 +12,8 @@ from ..config.settings import Settings
 
 MOST_PROCESSES = 1_024
 _MOST_OUTPUT_BYTES = 1_000_000_000
-_RESERVE_BYTES = 20_000_000  # so that the outcome can still be recorded
+# A command is stopped while this much disk is still free, so that its outcome can be recorded.
+_RESERVE_BYTES = 20_000_000
 
 
 class Limits:
@@ -38,7 +39,8 @@ class Limits:
         free = shutil.disk_usage(self._volume).free
         if free < min(_RESERVE_BYTES, self._free // 2):
             return "as the disk was nearly full"
-        # Free space is quick to read, but others use it too.
+        # Free space is quick to read but other programs use it too, so the scratch folder is measured before the
+        # command is blamed.
         if self._free - free > settings.snapshot_max_bytes < _size_of(self._scratch):
             return f"for writing over {size(settings.snapshot_max_bytes)} (snapshot_max_mb)"
         return None

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from ...engine.core.redaction import MARKER, redact
 
 _START, _END = 16 * 1024, 48 * 1024
-_MARGIN = 64 * 1024  # beyond a cut, to recognise a secret that lies across it
+_MARGIN = 64 * 1024  # This much is kept beyond each cut, to recognise a secret that lies across the cut.
 
 
 class Output:
@@ -26,7 +26,7 @@ class Output:
 
 
 def masked(data: bytes, credentials: Collection[str]) -> bytes:
-    """The same length, so that any cuts stay where they are."""
+    """Mask these credentials without changing the data's length, so that offsets into it stay valid."""
     for secret in sorted((each.encode(errors="surrogateescape") for each in credentials if each), key=len)[::-1]:
         mask = MARKER.encode().ljust(len(secret)) if len(secret) >= len(MARKER) else b"*" * len(secret)
         data = data.replace(secret, mask)

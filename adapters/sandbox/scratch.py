@@ -17,7 +17,10 @@ from ..system.users import is_open_to_others, is_ours, user_id
 
 
 def scratch_places(settings: Settings) -> list[str]:
-    """An overlay cannot keep its changes inside the folder that it covers, so there is a second choice."""
+    """Where scratch folders may go.
+
+    There are two places, because an overlay cannot keep its changes inside the folder it covers.
+    """
     return [os.path.join(settings.home, "rehearsals"), f"{os.path.realpath(tempfile.gettempdir())}/sayso-{user_id()}"]
 
 
@@ -41,7 +44,7 @@ def scratch_folder(settings: Settings, root: str) -> Generator[str]:
         message = f"Sayso has no private place outside {root} to run a command from."
         raise Refusal("no_sandbox", message, "Allow the folder that the command works in, or set TMPDIR.")
     folder = os.path.join(place, secrets.token_hex(8))
-    # Held from before the folder exists, so whoever can take it knows that the owner is gone.
+    # The lock is taken before the folder is made, so any folder whose lock is free has been abandoned.
     with locked(f"{folder}.lock"):
         try:
             os.mkdir(folder, 0o700)
@@ -59,9 +62,6 @@ def clear_abandoned(settings: Settings) -> None:
 
 
 def _remove(folder: str) -> None:
-    with suppress(OSError):
-        # The overlay leaves this one with no permissions at all.
-        os.rmdir(f"{folder}/work/work")
     remove_tree(folder)
     with suppress(OSError):
         os.unlink(f"{folder}.lock")
@@ -71,6 +71,7 @@ def remove_tree(folder: str) -> None:
     try:
         shutil.rmtree(folder)
     except (OSError, RecursionError):
-        # A command can leave folders that are closed, or deeper than Python can go. Neither tool follows links.
+        # A command can leave folders that are unreadable, or too deep for Python. `chmod -R` and `rm -rf` cope, and
+        # follow no link.
         for tool in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
             subprocess.run([*tool, folder], env={"PATH": os.defpath}, check=False, stderr=subprocess.DEVNULL)

@@ -1,1 +1,6 @@
-"""The log on SQLAlchemy Core."""
+"""The state folder: the database that holds the log, and the small files beside it.
+
+`sqlite` and `postgres` open connections and transactions. They share their SQL, written with SQLAlchemy Core, in
+`transaction` and `projections`. `head_file` keeps a copy of the log's head outside the database, which is what exposes
+a rollback. `signing_keys` and `spent_tokens` let a host distrust a shared database.
+"""

@@ -4,17 +4,19 @@ import json
 import os
 
 from ...engine.core.errors import Failure
+from ...engine.core.next_step import suggest
 from ...engine.core.record import Head, HeadCopy, digest_of
 from ..system.files import BINARY
 from ..system.syncing import sync_data, write_privately
 
-# Always the same length, within one sector, and written in place: whole after a crash, and no new space needed.
+# The file has a fixed length within one disk sector, and is overwritten in place. So it is whole after a crash, and can
+# be written on a full disk.
 _LENGTH = 256
 
 
 class HeadFile:
     def __init__(self, path: str, *, joins: bool = False) -> None:
-        """A host that `joins` a shared log takes it as it first finds it."""
+        """With `joins`, a missing file is not a fault: a new host trusts a shared log as it first finds it."""
         self.path = path
         self._first = HeadCopy(Head(), 0, digest_of("")) if joins else None
         self._last: tuple[bytes, HeadCopy | None] = b"", None
@@ -42,7 +44,7 @@ class HeadFile:
             raise Failure(
                 "disk_error",
                 f"Cannot write {self.path} ({error.strerror}).",
-                "Free some space there or fix its permissions, then check with: sayso doctor",
+                suggest("Free some space there or fix its permissions, then check with", "doctor"),
             ) from error
 
     def _overwrite(self, data: bytes, durable: bool) -> None:

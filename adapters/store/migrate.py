@@ -11,7 +11,7 @@ from .tables import KNOWN_REVISIONS, REVISION, log_head
 
 
 def upgrade(connection: Connection) -> None:
-    # Imported here: Alembic is slow to load, and is needed once per release.
+    # Alembic is imported here because it is slow to load, and is needed only when the schema changes.
     from alembic import command
     from alembic.config import Config
 
@@ -21,7 +21,7 @@ def upgrade(connection: Connection) -> None:
 
 
 def revision_of(connection: Connection, tables: Collection[str], place: str) -> str | None:
-    """None for an empty database."""
+    """The database's schema revision, or None if it is empty. A foreign or newer database is refused."""
     is_versioned = "alembic_version" in tables
     revision = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar() if is_versioned else None
     if tables and (revision is None or (revision not in KNOWN_REVISIONS and "log_head" not in tables)):

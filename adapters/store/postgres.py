@@ -13,9 +13,10 @@ from sqlalchemy import Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from ...engine.core.errors import BadInput, Failure, SaysoError, store_closed, tampered
+from ...engine.core.next_step import suggest
 from ..system.locks import locked
 from . import migrate
-from .query_cache import Memory
+from .query_cache import QueryCache
 from .tables import REVISION
 from .transaction import SqlReader, SqlWriter
 
@@ -24,7 +25,8 @@ _WAIT_SECONDS = 30
 _MIGRATION_LOCK = 0x5A150
 _NOW = "SELECT (extract(epoch FROM pg_catalog.clock_timestamp()) * 1000000)::bigint"
 _SESSION = f"SET synchronous_commit = on; SET lock_timeout = '{_WAIT_SECONDS}s'"
-# A host that freezes while it holds the head must not stop all the others for good.
+# The time-out ends the transaction of a host that has frozen while holding the lock, which would otherwise block every
+# other host.
 _BEGIN_WRITING = """BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '20s';
 SELECT 1 FROM log_head FOR UPDATE"""
 _BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
@@ -40,13 +42,13 @@ class _Writer(PostgresReader, SqlWriter):
 
 
 class PostgresStore:
-    """Safe to share between threads: they take turns on one connection, which is made again if it is lost."""
+    """The store on PostgreSQL. Threads take turns on one connection, which is made again if it is lost."""
 
     def __init__(self, url: str, lock_folder: str, wait_seconds: float = _WAIT_SECONDS) -> None:
         try:
             given: dict[str, Any] = conninfo_to_dict(url)
         except psycopg.Error:
-            # Not chained, and not quoted: it holds the password.
+            # The URL is not quoted and the error is not chained, because both hold the password.
             hint = "Write it like postgresql://USER:PASSWORD@HOST/DATABASE, with any @, / or % in those encoded."
             raise BadInput("bad_setting", "database_url is not a PostgreSQL URL.", hint) from None
         timeouts = {
@@ -59,11 +61,11 @@ class PostgresStore:
         self.place = f"{given.get('dbname', 'the database')} on {given.get('host', 'this machine')}"
         self._wait_seconds = wait_seconds
         self._turn = threading.Lock()
-        # This keeps the host's copy of the head in commit order.
+        # This lock keeps the host's copy of the head in commit order.
         self._write_lock = os.path.join(lock_folder, "shared-store")
         self._engine = create_engine("postgresql+psycopg://", creator=self._connect, poolclass=NullPool)
         self._news, self._announced = threading.Condition(), 0
-        self._woken: dict[int, int] = {}  # by thread, where it last waited
+        self._woken: dict[int, int] = {}  # For each thread, this holds the position after which it last waited.
         self._listener: threading.Thread | None = None
         self._is_closed = False
         with self._explaining(), ExitStack() as on_error:
@@ -94,7 +96,7 @@ class PostgresStore:
     @contextmanager
     def reading(self) -> Generator[SqlReader]:
         with self._explaining(), self._turn, self._transaction(_BEGIN_READING) as connection:
-            yield PostgresReader(connection, Memory())
+            yield PostgresReader(connection, QueryCache())
 
     @contextmanager
     def writing(self) -> Generator[SqlWriter]:
@@ -102,7 +104,7 @@ class PostgresStore:
             if not is_held:
                 raise _busy(self.place)
             with self._transaction(_BEGIN_WRITING) as connection:
-                yield _Writer(connection, Memory())
+                yield _Writer(connection, QueryCache())
 
     @contextmanager
     def _transaction(self, begin: str) -> Generator[Connection]:
@@ -116,7 +118,10 @@ class PostgresStore:
                 self._connection.rollback()
 
     def _begin(self, statement: str) -> None:
-        """Nothing has been done yet, so a server that is restarting can safely be waited for."""
+        """Begin a transaction, waiting for a server that is restarting.
+
+        Retrying is safe, because nothing has been done yet.
+        """
         deadline = time.monotonic() + self._wait_seconds
         while True:
             try:
@@ -135,7 +140,8 @@ class PostgresStore:
                 self._listener = threading.Thread(target=self._listen, daemon=True)
                 self._listener.start()
             is_news = self._news.wait_for(lambda: self._announced > position or self._is_closed, seconds)
-            # A notification is only a hint. A false one must not keep a waiter spinning.
+            # Anyone can send a notification. If one announced events that never came, forget it, or the waiter would
+            # spin.
             if is_news and self._woken.get(threading.get_ident()) == position:
                 self._announced = position
             self._woken[threading.get_ident()] = position
@@ -190,7 +196,7 @@ def _busy(place: str) -> Failure:
 def _explain(error: BaseException | None, place: str) -> SaysoError:
     state, cause = getattr(error, "sqlstate", None) or "", str(error).partition("\n")[0]
     if _is_lost(error) or state == "25P03":
-        hint = "Check that it is running, and database_url. To see what was recorded: sayso activity"
+        hint = suggest("Check that it is running, and database_url. To see what was recorded", "activity")
         return Failure("store_unreachable", f"Cannot reach {place} ({cause}).", hint).redacted()
     if state.startswith(("55P03", "40")):
         return _busy(place)
@@ -201,4 +207,6 @@ def _explain(error: BaseException | None, place: str) -> SaysoError:
     if state.startswith(("42501", "25006", "3F000", "22P05")):
         hint = "Use a UTF-8 database that this role owns, on the primary server."
         return Failure("store_unwritable", f"Cannot write to {place} ({cause}).", hint)
-    return Failure("store_corrupt", f"{place} is damaged ({cause}).", "Restore a backup, then run: sayso audit accept")
+    return Failure(
+        "store_corrupt", f"{place} is damaged ({cause}).", suggest("Restore a backup, then run", "audit accept")
+    )

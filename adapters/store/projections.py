@@ -7,19 +7,10 @@ from sqlalchemy import BindParameter, ColumnElement, Connection, bindparam, dele
 
 from ...engine.core import lossless
 from ...engine.core.card import OPEN, Status
-from ...engine.ports.rows import (
-    ActivityFilter,
-    ActivityRow,
-    CardRow,
-    ConversationRow,
-    MatchRow,
-    PlanRow,
-    RequestRow,
-    Row,
-    TokenRow,
-)
+from ...engine.ports.rows import ActivityRow, CardRow, ConversationRow, MatchRow, PlanRow, RequestRow, Row, TokenRow
 from ...engine.ports.store import R
-from .query_cache import Memory
+from ...engine.views.history import ActivityFilter
+from .query_cache import QueryCache
 from .statements import Statement
 from .tables import PROJECTIONS
 
@@ -53,16 +44,16 @@ def _load(kind: type[R], values: Iterable[Any]) -> R:
 
 
 class SqlProjections:
-    def __init__(self, connection: Connection, memory: Memory) -> None:
+    def __init__(self, connection: Connection, cache: QueryCache) -> None:
         self._connection = connection
-        self._memory = memory
+        self._cache = cache
 
     def get(self, kind: type[R], key: str) -> R | None:
         if kind in _SMALL:
             return self._whole(kind).get(key)
-        known: dict[tuple[type, str], Any] = self._memory.rows
+        known: dict[tuple[type, str], Any] = self._cache.rows
         if (kind, key) not in known:
-            self._memory.trim()
+            self._cache.trim()
             row = _GET[kind].run(self._connection, _storable(key)).first()
             known[kind, key] = None if row is None else _load(kind, row)
         return known[kind, key]
@@ -71,9 +62,9 @@ class SqlProjections:
         return iter([*self._whole(kind).values()]) if kind in _SMALL else self._pages(kind)
 
     def _whole(self, kind: type[R]) -> dict[str, R]:
-        if kind not in self._memory.tables:
-            self._memory.tables[kind] = {str(row[0]): row for row in self._pages(kind)}
-        return self._memory.tables[kind]
+        if kind not in self._cache.tables:
+            self._cache.tables[kind] = {str(row[0]): row for row in self._pages(kind)}
+        return self._cache.tables[kind]
 
     def _pages(self, kind: type[R]) -> Iterator[R]:
         after = -(2**63)
@@ -85,7 +76,8 @@ class SqlProjections:
             after = page[-1].position
 
     def ids(self, kind: type[CardRow | PlanRow | ConversationRow | MatchRow], prefix: str, limit: int) -> list[str]:
-        # A range, because LIKE would not use the index. Ids are shorter than this bound, and end at `z`.
+        # This is a range and not LIKE, which would not use the index. Every id with the prefix sorts below the upper
+        # bound.
         key = PROJECTIONS[kind].c.id
         return list(self._connection.scalars(select(key).where(key.between(prefix, prefix + "z" * 16)).limit(limit)))
 
@@ -116,10 +108,10 @@ class SqlProjections:
         return self._newest(CardRow, newest, conditions)
 
     def _cards_by(self, column: str, value: str) -> list[CardRow]:
-        if (found := self._memory.card_lists.get((column, value))) is None:
+        if (found := self._cache.card_lists.get((column, value))) is None:
             found = [_load(CardRow, row) for row in _CARDS_BY[column].run(self._connection, _storable(value))]
-            self._memory.trim()
-            self._memory.card_lists[column, value] = found
+            self._cache.trim()
+            self._cache.card_lists[column, value] = found
         return found
 
     def plans(self, newest: int, before: int | None = None) -> list[PlanRow]:
@@ -133,7 +125,7 @@ class SqlProjections:
         exact = {"action": wanted.action, "outcome": wanted.outcome, "card": wanted.card}
         conditions = [columns[name] == _storable(value) for name, value in exact.items() if value is not None]
         if wanted.plan is not None:
-            # Through its cards, which saves an index.
+            # Activity is matched through the plan's cards, so that it needs no index on its plan column.
             conditions.append(columns.card.in_(select(_cards.c.id).where(_cards.c.plan == _storable(wanted.plan))))
         if wanted.actor is not None:
             actor = _storable(wanted.actor)
@@ -155,44 +147,45 @@ class SqlProjections:
         return [_load(kind, row) for row in self._connection.execute(query)][::-1]
 
     def add(self, row: Row) -> None:
-        kind, memory = type(row), self._memory
-        memory.is_dirty = True
+        kind, cache = type(row), self._cache
+        cache.is_dirty = True
         _ADD[kind].run(self._connection, *(stored := [_storable(v) if isinstance(v, str) else v for v in row]))
         if kind not in _KEYED:
             return
         loaded: Any = row if stored == [*row] else _load(kind, stored)
         if kind in _SMALL:
-            memory.tables.get(kind, {})[loaded.id] = loaded
+            cache.tables.get(kind, {})[loaded.id] = loaded
             return
-        memory.trim()
-        memory.rows[kind, loaded.id] = loaded
+        cache.trim()
+        cache.rows[kind, loaded.id] = loaded
         if kind is CardRow:
             self._relist(None, loaded)
         elif kind is PlanRow:
-            memory.card_lists["plan", loaded.id] = []  # its first card comes next
+            # A new plan is known to have no cards yet, which saves a query when its first card is added.
+            cache.card_lists["plan", loaded.id] = []
 
     def set_status(self, card: str, status: Status) -> None:
-        old, self._memory.is_dirty = self.get(CardRow, card), True
+        old, self._cache.is_dirty = self.get(CardRow, card), True
         _SET_STATUS.run(self._connection, status, card)
         if old:
-            self._memory.rows[CardRow, card] = new = old._replace(status=status)
+            self._cache.rows[CardRow, card] = new = old._replace(status=status)
             self._relist(old, new)
 
     def _relist(self, old: CardRow | None, new: CardRow) -> None:
-        lists = self._memory.card_lists
+        lists = self._cache.card_lists
         for column in _CARDS_BY:
             if old and old in (was := lists.get((column, getattr(old, column)), [])):
                 was.remove(old)
             lists.get((column, getattr(new, column)), []).append(new)
 
     def remove(self, kind: type[TokenRow | RequestRow], key: str) -> None:
-        self._memory.is_dirty = True
+        self._cache.is_dirty = True
         _REMOVE[kind].run(self._connection, key)
-        self._memory.tables.get(kind, {}).pop(key, None)
+        self._cache.tables.get(kind, {}).pop(key, None)
 
     def clear(self) -> None:
-        memory = self._memory
-        memory.is_dirty, memory.rows, memory.tables, memory.card_lists = True, {}, {}, {}
+        cache = self._cache
+        cache.is_dirty, cache.rows, cache.tables, cache.card_lists = True, {}, {}, {}
         for table in PROJECTIONS.values():
             self._connection.execute(delete(table))
 

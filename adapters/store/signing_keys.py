@@ -1,7 +1,6 @@
 """Ed25519 keys."""
 
 import os
-import re
 import secrets
 from contextlib import suppress
 from functools import lru_cache
@@ -10,27 +9,25 @@ from hashlib import sha256
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from ...engine.core.errors import BadInput, Failure
-from ...engine.log.signing import Trust
+from ...engine.core.errors import Failure
+from ...engine.log.signing import KEY_PREFIX, Trust
 from ...engine.ports.host import Clock
 from ..system.locks import locked
 from ..system.syncing import write_privately
 from .spent_tokens import SpentTokens
 
-_PREFIX = "ed25519:"
-
 
 class Key:
     def __init__(self, seed: bytes) -> None:
         self._private = Ed25519PrivateKey.from_private_bytes(seed)
-        self.key = _PREFIX + self._private.public_key().public_bytes_raw().hex()
+        self.key = KEY_PREFIX + self._private.public_key().public_bytes_raw().hex()
 
     def sign(self, message: bytes) -> str:
         return self._private.sign(message).hex()
 
 
 def home_key(home: str) -> Key:
-    """It signs for this host, and for the person whose state folder this is."""
+    """The key in a state folder, made on first use. It signs both for the host and for the folder's owner."""
     path = os.path.join(home, "signing-key")
     with locked(os.path.join(home, "locks", "key")):
         if not os.path.exists(path):
@@ -41,20 +38,14 @@ def home_key(home: str) -> Key:
 
 
 def token_key(token: str) -> Key:
-    """A server can sign for a token's holder only while they are presenting it."""
+    """A key derived from an access token, so that a server can sign for its holder only during their request."""
     return Key(sha256(f"signing key {token}".encode()).digest())
-
-
-def checked_key(text: str) -> str:
-    if not re.fullmatch(f"{_PREFIX}[0-9a-f]{{64}}", key := text.strip().lower()):
-        raise BadInput("bad_argument", "That is not a public key.", "Its owner gets it from: sayso key")
-    return key
 
 
 @lru_cache(maxsize=4_096)
 def verify(key: str, signature: str, message: bytes) -> bool:
     try:
-        public = Ed25519PublicKey.from_public_bytes(bytes.fromhex(key.removeprefix(_PREFIX)))
+        public = Ed25519PublicKey.from_public_bytes(bytes.fromhex(key.removeprefix(KEY_PREFIX)))
         public.verify(bytes.fromhex(signature), message)
     except (InvalidSignature, ValueError):
         return False

@@ -1,4 +1,4 @@
-"""This host's own memory of the tokens that it has spent, which a shared store cannot take back."""
+"""This host's own record of the cards that it has run. Someone who can write to a shared store cannot undo it."""
 
 import os
 from contextlib import suppress
@@ -25,11 +25,14 @@ class SpentTokens:
         except FileExistsError:
             return False
         sync_folder(self._folder)
-        # Or a claim that was held up could follow a sweep that had just forgotten this token.
+        # A token that is old enough to have been swept from the record counts as spent, because it may have been.
         return self._clock().uptime < token.expires_at_uptime + 3_600 * SECOND
 
     def _forget_the_dead(self) -> None:
-        """By the clock that neither the database nor anyone else can set."""
+        """Delete the records of long-expired tokens.
+
+        This goes by uptime, which neither the database nor a user can set.
+        """
         if (now := self._clock()).uptime < self._next_sweep:
             return
         self._next_sweep = now.uptime + 600 * SECOND

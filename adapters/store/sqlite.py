@@ -12,10 +12,11 @@ from sqlalchemy import Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from ...engine.core.errors import Failure, SaysoError, store_closed, tampered
+from ...engine.core.next_step import suggest
 from ..system.locks import locked
 from . import migrate
 from .projections import SqlProjections
-from .query_cache import Memory
+from .query_cache import QueryCache
 from .tables import REVISION
 from .transaction import SqlReader, SqlWriter
 
@@ -26,19 +27,19 @@ TRIGGERS = ("events_no_delete", "events_no_replace", "events_no_update")
 
 
 class SqliteStore:
-    """Safe to share between threads: they take turns on one connection."""
+    """The store on SQLite. Threads take turns on one connection."""
 
     def __init__(self, path: str, wait_seconds: float = _WAIT_SECONDS) -> None:
         """An empty path gives a private database that vanishes when it is closed."""
         self.path = path
         self._turn = threading.Lock()
         self._wait_seconds = wait_seconds
-        self._memory = Memory()
+        self._cache = QueryCache()
         self._version: object = None
         with self._explaining(), ExitStack() as on_error:
             if path and not os.path.exists(path):
-                # SQLite would create it readable by all. Under the lock, since closing any descriptor
-                # of a file drops the locks that this process holds on it.
+                # The file is created here because SQLite would make it readable by everyone. That is done under the
+                # lock, because closing any descriptor of a file drops this process's SQLite locks on it.
                 with self._locked():
                     if not os.path.exists(path):
                         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
@@ -49,10 +50,11 @@ class SqliteStore:
     def _open(self) -> str:
         execute = self._connection.exec_driver_sql
         revision = self._revision()
-        # A backup made with VACUUM INTO comes back in rollback mode.
+        # The journal mode is checked too, because a backup made with VACUUM INTO is not in WAL mode.
         if revision != REVISION or execute("PRAGMA journal_mode").scalar() != "wal":
             with self._locked():
-                # A commit writes every page that it touched, and ours touch a few bytes of many. New stores only.
+                # Small pages make commits cheaper, because each commit changes a few bytes in many pages. This affects
+                # only a new store.
                 execute("PRAGMA page_size=2048").close()
                 execute("PRAGMA journal_mode=WAL").close()
                 execute("BEGIN IMMEDIATE")
@@ -80,11 +82,11 @@ class SqliteStore:
             try:
                 driver = cast("sqlite3.Connection", self._connection.connection.driver_connection)
                 driver.execute(begin)
-                # It changes when any other connection commits, Sayso's or not.
+                # SQLite's data version changes when any other connection commits, whether or not that is Sayso.
                 version = driver, driver.execute("PRAGMA data_version").fetchone()
-                if version != self._version or self._memory.is_dirty:
-                    self._memory, self._version = Memory(), version
-                yield kind(self._connection, self._memory)
+                if version != self._version or self._cache.is_dirty:
+                    self._cache, self._version = QueryCache(), version
+                yield kind(self._connection, self._cache)
                 driver.rollback()
             except BaseException as error:
                 self._recover(error)
@@ -94,7 +96,7 @@ class SqliteStore:
 
     def _recover(self, error: BaseException) -> None:
         if isinstance(error, KeyboardInterrupt) and self.path:
-            # It can strike anywhere, and leave SQLAlchemy or our memory halfway through a change.
+            # Ctrl-C can leave SQLAlchemy or the cache halfway through a change, so start again with a new connection.
             with suppress(Exception):
                 self._connection.invalidate()
             self._connection = _connect(self.path, self._wait_seconds)
@@ -144,12 +146,13 @@ class SqliteStore:
 
 class _Connection(sqlite3.Connection):
     def rollback(self) -> None:
-        # The garbage collector can close this before the store that holds it.
+        # The garbage collector can close this connection before the store that holds it, and a rollback would then
+        # raise.
         with suppress(sqlite3.ProgrammingError):
             super().rollback()
 
     def close(self) -> None:
-        # While any cursor lives, closing alone would keep the write lock.
+        # Roll back first, because closing a connection that still has a cursor would keep SQLite's write lock.
         with suppress(sqlite3.Error):
             self.rollback()
         super().close()
@@ -157,7 +160,8 @@ class _Connection(sqlite3.Connection):
 
 def _connect(path: str, wait_seconds: float) -> Connection:
     def connect() -> sqlite3.Connection:
-        # We issue BEGIN ourselves: the driver's own comes too late to stop a lost update.
+        # Sayso issues BEGIN itself, because the driver would wait until the first write, which is too late to stop a
+        # lost update.
         connection = sqlite3.connect(
             path, timeout=wait_seconds, isolation_level=None, check_same_thread=False, factory=_Connection
         )
@@ -198,7 +202,7 @@ def _explain(error: BaseException | None, path: str) -> SaysoError:
     return Failure(
         "store_corrupt",
         f"{path} is damaged ({error}).",
-        "Keep a copy of it, restore a backup in its place, then run: sayso audit accept",
+        suggest("Keep a copy of it, restore a backup in its place, then run", "audit accept"),
     )
 
 

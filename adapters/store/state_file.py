@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 class StateFile(Generic[T]):
-    """It maps names to entries."""
+    """A JSON file that maps names to entries of one type."""
 
     def __init__(self, home: str, name: str, kind: type[dict[str, T]]) -> None:
         self.path = os.path.join(home, f"{name}.json")
@@ -38,7 +38,7 @@ class StateFile(Generic[T]):
 
     @contextmanager
     def changing(self) -> Generator[dict[str, T]]:
-        """Once this is left, the change is on disk."""
+        """Yield the entries to change, under a lock. The changes are on disk once the block has ended."""
         with locked(self._lock):
             entries = self.read()
             before = dict(entries)

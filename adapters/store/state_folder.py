@@ -21,7 +21,7 @@ def make_home(home: str) -> None:
                 f"Sayso's state folder {home} belongs to another user.",
                 "Run Sayso as that user, or set SAYSO_HOME to a folder of your own.",
             )
-        # A folder that holds other things is not ours to close; our files in it are private anyway.
+        # The folder is made private only if it holds nothing but Sayso's files. Those files are private in any case.
         if is_open_to_others(status) and all(map(_OUR_FILES.fullmatch, os.listdir(home))):
             os.chmod(home, 0o700)
         os.makedirs(os.path.join(home, "locks"), mode=0o700, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Core statements that are compiled once for each database, since that costs more than running them."""
+"""SQL statements that are compiled once for each kind of database, because compiling costs more than running them."""
 
 from collections.abc import Sequence
 from typing import Any, cast
@@ -9,7 +9,10 @@ from sqlalchemy.sql.compiler import SQLCompiler
 
 class Statement:
     def __init__(self, clause: ClauseElement, *parameters: str) -> None:
-        """`run` takes values for these parameters. A write must list all of its own, in the order of its SQL."""
+        """`run` takes a value for each of `parameters`.
+
+        A statement that writes must list them in the order of its SQL.
+        """
         self._clause = clause
         self._is_query = isinstance(clause, Select)
         self._parameters = parameters
@@ -24,7 +27,7 @@ class Statement:
 
     def run(self, connection: Connection, *values: Any) -> CursorResult[Any]:
         if self._is_query:
-            # This way SQLAlchemy remembers the result's columns too.
+            # A query goes through SQLAlchemy's own cache, which also remembers the columns of its result.
             return connection.execute(cast("Select[Any]", self._clause), self._named(values))
         text, is_positional = self._compiled.get(connection.dialect.name) or self._compile(connection)
         return connection.exec_driver_sql(text, values if is_positional else self._named(values))

@@ -11,12 +11,12 @@ from ...engine.core.errors import tampered
 from ...engine.core.events import POLICY_STREAM
 from ...engine.core.record import Head, Record
 from .projections import SqlProjections
-from .query_cache import Memory
+from .query_cache import QueryCache
 from .statements import Statement
 from .tables import attachments, events, log_head, workers
 
-_PAGE = 500  # few enough that a page does not set off the garbage collector
-_LONGEST_KEPT = 1_000  # events of one stream
+_PAGE = 500  # A page has few enough events that loading it does not set off the garbage collector.
+_LONGEST_KEPT = 1_000  # A stream with more events than this is dropped from the cache.
 
 _earlier, _position, _stream = events.alias("earlier"), events.c.position, events.c.stream == bindparam("stream")
 _HEAD = Statement(select(log_head.c.position, log_head.c.hash))
@@ -41,18 +41,18 @@ _as_record: Callable[[Any], Record] = partial(cast("Any", tuple).__new__, Record
 
 
 class SqlReader:
-    def __init__(self, connection: Connection, memory: Memory) -> None:
+    def __init__(self, connection: Connection, cache: QueryCache) -> None:
         self._connection = connection
-        self._memory = memory
-        self.projections = SqlProjections(connection, memory)
+        self._cache = cache
+        self.projections = SqlProjections(connection, cache)
 
     def head(self) -> Head:
-        if self._memory.head is None:
+        if self._cache.head is None:
             row = _HEAD.run(self._connection).first()
             if row is None or not isinstance(row[0], int):
                 raise tampered("its head is missing")
-            self._memory.head = Head(*row)
-        return self._memory.head
+            self._cache.head = Head(*row)
+        return self._cache.head
 
     def time(self) -> int | None:
         return None
@@ -64,21 +64,21 @@ class SqlReader:
         return self._connection.scalar(select(log_head.c.omitted_through)) or 0
 
     def hash_at(self, position: int) -> str | None:
-        if (tail := self._memory.tail) and tail[0].position <= position <= tail[-1].position:
+        if (tail := self._cache.tail) and tail[0].position <= position <= tail[-1].position:
             return tail[position - tail[0].position].hash
-        if position not in (hashes := self._memory.hashes):
+        if position not in (hashes := self._cache.hashes):
             hashes[position] = _HASH_AT.run(self._connection, position).scalar()
         return hashes[position]
 
     def records(self, after: int = 0, limit: int | None = None) -> Iterator[Record]:
-        if (tail := self._memory.tail) and after + 1 >= tail[0].position:
+        if (tail := self._cache.tail) and after + 1 >= tail[0].position:
             return iter(tail[after + 1 - tail[0].position :][:limit])
         return chain.from_iterable(self._pages(after, limit))
 
     def _pages(self, after: int, limit: int | None) -> Iterator[Iterator[Record]]:
-        """So that memory stays flat, and the caller may run other statements meanwhile."""
+        """Fetch events a page at a time, so that memory stays flat and the caller can run statements in between."""
         while most := _PAGE if limit is None else min(limit, _PAGE):
-            # Plain tuples become records at a quarter of what SQLAlchemy's rows would cost.
+            # Rows are fetched as plain tuples, which cost a quarter of what SQLAlchemy's row objects do.
             rows = _AFTER.tuples(self._connection, after, most)
             yield map(_as_record, rows)
             if len(rows) < most:
@@ -86,21 +86,22 @@ class SqlReader:
             after, limit = rows[-1][0], None if limit is None else limit - most
 
     def stream(self, name: str) -> list[tuple[Record, str | None]]:
-        if (found := self._memory.streams.get(name)) is None:
+        if (found := self._cache.streams.get(name)) is None:
             found = [(Record._make(row[:-1]), row[-1]) for row in _STREAM.run(self._connection, name)]
-            self._memory.trim()
-            self._memory.streams[name] = found
+            self._cache.trim()
+            self._cache.streams[name] = found
         return found[:]
 
     def stream_hashes(self, name: str) -> list[str]:
-        # As first read, plus ours: so a host pins what it wrote, whatever the database says that it kept.
+        # These are the hashes that this transaction first read, plus those that it wrote. They are not read back, so
+        # the head's copy pins what the host meant to write.
         return [str(record.hash) for record, _ in self.stream(name)]
 
     def last_sequence(self, stream: str) -> int:
-        if (known := self._memory.streams.get(stream)) is not None:
+        if (known := self._cache.streams.get(stream)) is not None:
             return known[-1][0].sequence if known else 0
         if not (last := _LAST_SEQUENCE.run(self._connection, stream).scalar() or 0):
-            self._memory.streams[stream] = []
+            self._cache.streams[stream] = []
         return last
 
     def attachment(self, digest: str) -> str | None:
@@ -112,21 +113,21 @@ class SqlWriter(SqlReader):
     _has_moved = False
 
     def append(self, record: Record) -> None:
-        head, memory = self.head(), self._memory
+        head, cache = self.head(), self._cache
         if record.position != head.position + 1:
             raise tampered(f"event {record.position} does not follow event {head.position}")
-        memory.is_dirty = True
+        cache.is_dirty = True
         _APPEND.run(self._connection, *record)
         self.move_head(record.head)
-        memory.trim()
-        memory.tail.append(record)
-        if (known := memory.streams.get(record.stream)) is not None:
+        cache.trim()
+        cache.tail.append(record)
+        if (known := cache.streams.get(record.stream)) is not None:
             known.append((record, head.hash if head.position else None))
             if len(known) > _LONGEST_KEPT and record.stream != POLICY_STREAM:
-                del memory.streams[record.stream]
+                del cache.streams[record.stream]
 
     def move_head(self, head: Head) -> None:
-        self._memory.is_dirty, self._memory.head, self._has_moved = True, head, True
+        self._cache.is_dirty, self._cache.head, self._has_moved = True, head, True
 
     def note_worker(self, host: str, seen_at: int) -> None:
         self._connection.execute(delete(workers).where(workers.c.host == host))
@@ -146,4 +147,4 @@ class SqlWriter(SqlReader):
         if self._has_moved:
             _MOVE_HEAD.run(self._connection, (head := self.head()).position, head.hash)
         self._connection.commit()
-        self._memory.is_dirty = False
+        self._cache.is_dirty = False

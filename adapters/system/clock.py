@@ -15,7 +15,8 @@ def boot_id() -> str:
     except OSError:
         import psutil
 
-        # This moves when the clock is stepped, which expires tokens early: the safe way to be wrong.
+        # Without a boot id, the boot time stands in. It moves when the clock is stepped, which only makes tokens expire
+        # early.
         return str(round(psutil.boot_time() / 60))
 
 

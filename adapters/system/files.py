@@ -61,7 +61,10 @@ def identity_of(path: str) -> str:
 
 
 def _birth_time(path: str) -> str:
-    """When the inode was made, where the system says. Inode numbers alone are reused at once."""
+    """When the inode was created, if the system says.
+
+    It tells a new file from a deleted one whose inode number it reuses.
+    """
     if sys.platform != "linux":
         return str(getattr(os.lstat(path), "st_birthtime", ""))
     at_cwd, no_follow, birth_time, birth_offset = -100, 0x100, 0x800, 80
@@ -80,7 +83,7 @@ def path_of_open_file(file: IO[bytes], path: str) -> str:
 
 @contextmanager
 def scan_entries(folder: str) -> Generator[list[os.DirEntry[str]]]:
-    """Through a descriptor where the system can, so that the path is not looked up again for each entry."""
+    """List a folder, through a descriptor if the system can, so that its path is not looked up again for each entry."""
     if os.scandir not in os.supports_fd:
         yield list(os.scandir(folder))
         return

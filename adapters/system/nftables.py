@@ -14,7 +14,7 @@ TABLE = "inet sayso"
 
 @dataclass(frozen=True)
 class Entry:
-    """One nftables rule. A rule of ours is one or two of them, known by their comment."""
+    """One nftables rule. Each of Sayso's rules is one or two of these, and is named in their comment."""
 
     rule: str
     chain: str

@@ -1,4 +1,4 @@
-"""Telling a process from any other that has had, or will have, its PID."""
+"""Facts about a process that differ by OS, starting with how to tell it from a later one with the same PID."""
 
 import errno
 import os
@@ -25,10 +25,11 @@ def started(pid: int) -> str | None:
 
 
 def _start_ticks(pid: int) -> str | None:
-    # Not psutil's create_time(), which moves when the clock is stepped.
+    # This reads /proc and not psutil's create_time(), which changes when the clock is stepped.
     try:
         with open(f"/proc/{pid}/stat", "rb") as file:
-            # The name comes first, in brackets, and may hold anything.
+            # The fields are read from after the last bracket, because the process's name comes first and may hold
+            # anything.
             fields = file.read().rpartition(b")")[2].split()
     except (FileNotFoundError, ProcessLookupError):
         return None

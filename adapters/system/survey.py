@@ -16,14 +16,14 @@ from .files import Inode, disk_bytes, identity_of, kind_of
 class Survey:
     kind: str
     identity: str
-    fingerprint: str = ""  # changes with any write, rename or replacement, at any depth
-    mark: str = ""  # names, sizes and times only, so it survives a move to anywhere
-    size_bytes: int = 0  # hard links counted once
+    fingerprint: str = ""  # The fingerprint changes with any write, rename or replacement, at any depth.
+    mark: str = ""  # The mark covers only names, sizes and times, so it stays the same when the item is moved.
+    size_bytes: int = 0  # Hard links to one file are counted once.
     disk_bytes: int = 0
-    shared_bytes: int = 0  # of that size, what hard links share with paths surveyed earlier
+    shared_bytes: int = 0  # This part of the size is in files that are hard-linked to paths surveyed earlier.
     files: int = 0
     modified: float = 0
-    protected: list[str] = field(default_factory=list[str])  # denylisted entries inside
+    protected: list[str] = field(default_factory=list[str])  # These entries inside the item are on the denylist.
 
 
 def _walk(root: str) -> Iterator[tuple[str, str, os.stat_result]]:
@@ -38,7 +38,7 @@ def _walk(root: str) -> Iterator[tuple[str, str, os.stat_result]]:
 
 
 def first_uncopyable(root: str) -> str | None:
-    """An entry that could not be copied and then removed."""
+    """The first entry under `root` that could not be copied and then removed, if any."""
     for path, _, status in _walk(root):
         needs = {"folder": os.W_OK, "file": os.R_OK}.get(kind := kind_of(status.st_mode))
         if kind != "link" and (needs is None or not os.access(path, needs)):
@@ -47,7 +47,7 @@ def first_uncopyable(root: str) -> str | None:
 
 
 def survey(root: str, context: Context, earlier: set[Inode] | None = None) -> Survey:
-    """`earlier` gathers hard-linked inodes from one call to the next."""
+    """Measure and fingerprint a path. Passing one set as `earlier` to several calls counts shared hard links once."""
     found = Survey(kind_of(os.lstat(root).st_mode), identity_of(root))
     fingerprint, mark = sha256(found.identity.encode()), sha256()
     linked: set[Inode] = set()

@@ -10,13 +10,13 @@ MOST_SYNCED_SINGLY = 200
 
 
 def sync_folder(path: str) -> None:
-    # Windows and some network file systems cannot, and give no other way.
+    # Windows and some network file systems cannot sync a folder, and offer no other way to do it.
     with suppress(OSError):
         _sync(path)
 
 
 def sync_all(paths: Collection[str]) -> None:
-    """Files and folders on one volume."""
+    """Sync files and folders, which must all be on one volume."""
     if len(paths) > MOST_SYNCED_SINGLY and sys.platform == "linux":
         return _sync_volume(os.path.dirname(next(iter(paths))))
     for path in paths:
@@ -42,7 +42,7 @@ def _sync_volume(folder: str) -> None:
 
 
 def write_privately(path: str, data: bytes) -> None:
-    """Whole or not at all. The caller holds a lock."""
+    """Replace a file atomically with one that only this user can read. The caller holds a lock on it."""
     with open(os.open(f"{path}.new", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
         file.write(data)
         file.flush()

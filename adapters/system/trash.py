@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote_to_bytes
 
 from ...engine.core.errors import Refusal
+from ...engine.core.next_step import suggest
 from ...engine.core.values import Frozen
 from .files import nearest_existing
 from .volumes import is_full, volume_root
@@ -14,8 +15,8 @@ from .volumes import is_full, volume_root
 
 class TrashCan(Frozen):
     folder: str
-    volume: str | None = None  # a volume's own Trash records paths relative to this
-    native: bool = False  # the macOS Trash: one flat folder, with no records that we can read
+    volume: str | None = None  # If this is a volume's own Trash, its records give paths relative to this mount point.
+    native: bool = False  # The native Trash is that of macOS: one flat folder, with no records that Sayso can read.
 
     @property
     def files(self) -> str:
@@ -89,7 +90,7 @@ def _candidates(volume: str, mounts: frozenset[str], private: str | None) -> Ite
     if not private and volume != volume_root(home.folder, mounts):
         if home.native:
             return
-        # Even a rename into the Trash needs room for its record.
+        # A full volume's own Trash is skipped, because even a rename into it needs room for the item's record.
         if not is_full(volume):
             yield from _volume_cans(volume)
     yield home
@@ -106,5 +107,5 @@ def no_trash(path: str) -> Refusal:
     return Refusal(
         "no_trash",
         f"No Trash that Sayso can confirm would take {path}, and Sayso never deletes for good.",
-        "See what is in the way with: sayso doctor",
+        suggest("See what is in the way with", "doctor"),
     )

@@ -35,7 +35,7 @@ def is_open_to_others(status: os.stat_result) -> bool:
 
 
 def umask() -> int:
-    # Setting it is the only portable way to read it, and other threads would see that.
+    # Read the umask from /proc if possible. The portable way sets it for a moment, which other threads would see.
     try:
         with open("/proc/self/status") as file:
             return next(int(line.split()[1], 8) for line in file if line.startswith("Umask:"))

@@ -10,7 +10,9 @@ from .files import nearest_existing
 
 
 def mount_points() -> frozenset[str]:
-    """Bind mounts included: they share a device number with their source, yet nothing renames across them."""
+    """Every mount point, including bind mounts: those share a device with their source, yet nothing can be renamed
+    across them.
+    """
     try:
         with open("/proc/self/mountinfo", "rb") as file:
             names = [line.split(b" ")[4] for line in file]
@@ -22,7 +24,7 @@ def mount_points() -> frozenset[str]:
 
 
 def volume_root(folder: str, mounts: frozenset[str]) -> str:
-    """The top of the area within which a rename works."""
+    """The mount point that a folder is under. A rename works only within one."""
     folder = nearest_existing(folder)
     while folder not in mounts and not os.path.ismount(folder):
         folder = os.path.dirname(folder)

@@ -1,4 +1,4 @@
-"""Argument types that tools share. A path leaves here absolute, with its folders resolved."""
+"""The argument types that tools share. A validated path is absolute, with the links in its folders resolved."""
 
 import os
 import re
@@ -13,21 +13,11 @@ from ...engine.core.arguments import Target, check_text
 from ...engine.core.errors import Refusal
 from ...engine.core.limits import MAX_PATHS_PER_CARD
 from ...engine.core.path_policy import is_within
-
-
-def as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str | PurePath) else value
-
-
-def not_a_flag(value: Any) -> Any:
-    # Python takes true for 1, and PID 1 is not what anyone meant by it.
-    if isinstance(value, bool):
-        raise ValueError("should be a number")
-    return value
+from ..config.values import as_list, not_a_flag
 
 
 def is_passable(text: str) -> bool:
-    """Whether the system can be given it, as a path or as an argument."""
+    """Whether text can be passed to the OS as a path or an argument: it has no NUL and no stray surrogate."""
     return not re.search("[\0\ud800-\udc7f\udd00-\udfff]", text)
 
 
@@ -41,7 +31,7 @@ def _absolute(text: str) -> str:
         raise ValueError("should be a path")
     path = os.path.expanduser(text)
     path = path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
-    # So that a name which is not UTF-8 can be given back just as our JSON wrote it.
+    # A name that is not UTF-8 is escaped in Sayso's JSON. Unescaping it here lets a caller pass it back unchanged.
     return path if os.path.lexists(path) else lossless.unescape(path)
 
 
@@ -50,7 +40,7 @@ def followed(text: str) -> str:
 
 
 def _itself(text: str) -> str:
-    """A link stays the link, even when it is written `link/`."""
+    """Resolve a path's folders but not its last part, so that a link stays the link even when it is written `link/`."""
     parent, name = os.path.split(_absolute(text).rstrip(os.sep) or os.sep)
     return os.path.realpath(os.path.join(parent, name)) if name in ("", ".", "..") else _in(parent, name)
 
@@ -63,7 +53,7 @@ def _destination(text: str) -> str:
     if os.path.isdir(_absolute(text)):
         path = followed(text)
         return path if not text.endswith(os.sep) else os.path.join(path, "")
-    # A final slash is how one asks for a new folder, so it is kept.
+    # A final slash is kept, because it is how a caller asks for a new folder.
     return _itself(text) + (os.sep if text.endswith(os.sep) else "")
 
 
@@ -102,7 +92,7 @@ def path_target(path: str) -> Target:
     if path != (here := os.getcwd()) and is_within(path, here):
         relative = os.path.relpath(path, here)
         spellings.append(os.path.join(".", relative))
-        # A bare word such as "build" or "everything" is prose, not a path.
+        # A relative path counts only if it has a dot or a slash. A bare word such as "build" is probably prose.
         if "." in relative or os.sep in relative:
             spellings.append(relative)
     return Target("path", path, tuple(spellings), partial(_names_another, path))

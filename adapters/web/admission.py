@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from urllib.parse import urlsplit
 
+from anyio import BrokenResourceError
 from fastapi import Request, Response
 from limits import RateLimitItemPerMinute
 from limits.storage import MemoryStorage
@@ -13,13 +14,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ...engine.core.errors import BadInput, Refusal, SaysoError
 from ...engine.core.limits import MAX_BODY_BYTES
+from ...engine.core.next_step import suggest
 from ..app.access_tokens import Credential
 from ..config import documents
 from ..config.urls import is_loopback
 from .site import Site
 
 HEALTH = ("/health", "/api/v1/health")
-SIGN_IN = "/sign-in"  # its code is the credential
+SIGN_IN = "/sign-in"  # This route needs no token, because the code in its link is the credential.
 _FAILURES = RateLimitItemPerMinute(120)
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -32,8 +34,9 @@ _HEADERS = {
 
 
 def cookie_name(site: Site) -> str:
-    # Cookies are shared between ports, where another store may be served.
-    return f"sayso-{site.operator.bench.journal.store.id}"
+    # The cookie's name includes the store's id, because a browser shares cookies between ports and another port may
+    # serve another store.
+    return f"sayso-{site.operator.store_id}"
 
 
 def bearer(request: Request) -> str:
@@ -46,10 +49,12 @@ def is_page(request: Request) -> bool:
 
 
 def unauthorized(message: str = "This needs a valid token.") -> Refusal:
-    return Refusal("unauthorized", message, "Make one with: sayso token create. For a browser: sayso token link")
+    return Refusal(
+        "unauthorized", message, suggest("Make one with `sayso token create` or, for a browser", "token link")
+    )
 
 
-class Gate:
+class Admission:
     def __init__(
         self,
         app: ASGIApp,
@@ -64,7 +69,7 @@ class Gate:
         self._headers = _HEADERS | {"Content-Security-Policy": policy}
         self._explain = explain
         self._limiter = FixedWindowRateLimiter(MemoryStorage())
-        self._requests = RateLimitItemPerMinute(site.operator.settings.requests_per_minute)
+        self._requests = RateLimitItemPerMinute(site.settings.requests_per_minute)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -88,10 +93,17 @@ class Gate:
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
-        return await self._app(scope, replay, send_with_headers)
+        # FastAPI's event streams raise this, inside an exception group, if the client leaves while one is being sent.
+        try:
+            await self._app(scope, replay, send_with_headers)
+        except* BrokenResourceError:
+            pass
+        return None
 
     def _check_addresses(self, request: Request) -> None:
-        """A foreign Host is a rebound DNS name, and a foreign Origin is another site's script or form."""
+        """Refuse a foreign Host, which suggests DNS rebinding, and a foreign Origin, which means another site's script
+        or form.
+        """
         host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
         try:
             name = urlsplit(f"//{host}").hostname
@@ -99,7 +111,7 @@ class Gate:
             name = None
         if "@" in host or not (is_loopback(name) or name in self._hosts):
             raise Refusal("forbidden", "This server does not answer to that host name.", "Set public_url to it.")
-        if origin not in (None, f"http://{host}", f"https://{host}", self._site.operator.settings.public_url):
+        if origin not in (None, f"http://{host}", f"https://{host}", self._site.settings.public_url):
             raise Refusal("forbidden", "Requests from other sites are refused.", "Use Sayso's own pages.")
 
     def _identify(self, request: Request) -> Credential | None:
@@ -107,7 +119,8 @@ class Gate:
         if request.headers.get("authorization"):
             found = credentials.by_token(bearer(request))
         else:
-            # A browser sends its cookie unasked, and to every port, so the cookie can only look.
+            # A browser sends its cookie automatically and to every port, so the cookie is accepted only for loading
+            # pages.
             cookie = request.cookies.get(cookie_name(self._site)) if is_page(request) else None
             found = credentials.by_cookie(cookie) if cookie else None
         limit, key = (self._requests, found.digest) if found else (_FAILURES, request.client and request.client.host)
@@ -127,6 +140,6 @@ async def _body(request: Request) -> bytes:
     if body:
         if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
             raise BadInput("malformed", "The body must be JSON.", "Send it with: Content-Type: application/json")
-        # By our own rules first, which refuse a repeated key and bound the depth.
+        # The body goes through Sayso's own parser before FastAPI's, to refuse repeated keys and deep nesting.
         documents.parse_json(documents.decode(bytes(body), "The body"), "The body")
     return bytes(body)

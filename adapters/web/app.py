@@ -1,4 +1,4 @@
-"""Joining the gate, the API and the pages into one application."""
+"""Joining admission, the API and the pages into one application."""
 
 import asyncio
 import logging
@@ -11,10 +11,11 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from ...engine.core.errors import BadInput, Failure, SaysoError
-from .admission import HEALTH, Gate, is_page
+from ...engine.core.next_step import suggest
+from .admission import HEALTH, Admission, is_page
 from .api import auditing, deciding, proposing
 from .callers import Anyone
-from .openapi import described
+from .openapi import ERRORS, described
 from .pages import rendering, routes, signing_in
 from .responses import answer
 from .site import Site
@@ -42,7 +43,7 @@ def _as_ours(error: Exception) -> SaysoError:
         code = "unknown_route" if error.status_code in (404, 405) else "malformed"
         return BadInput(code, f"{error.detail}.", f"The routes are in {API}/openapi.json")
     if isinstance(error, OSError):
-        return Failure("system_error", f"{error}.", "To check this system: sayso doctor")
+        return Failure("system_error", f"{error}.", suggest("To check this system", "doctor"))
     logging.getLogger("sayso").error("A request failed", exc_info=error)
     return Failure("internal_error", f"Sayso hit a fault of its own ({type(error).__name__}).", "See its output.")
 
@@ -68,6 +69,7 @@ def build_app(site: Site, hosts: Collection[str]) -> FastAPI:
         title="Sayso",
         version=version("sayso"),
         openapi_url=None,
+        responses=ERRORS,
         lifespan=lifespan,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
@@ -75,7 +77,7 @@ def build_app(site: Site, hosts: Collection[str]) -> FastAPI:
     app.state.site = site
 
     def openapi(caller: Anyone) -> Response:
-        """This description."""
+        """This OpenAPI description."""
         return answer(described(app.openapi()))
 
     for path in HEALTH:
@@ -88,5 +90,5 @@ def build_app(site: Site, hosts: Collection[str]) -> FastAPI:
         app.include_router(part.router, include_in_schema=False)
     for kind in (SaysoError, RequestValidationError, HTTPException, OSError, Exception):
         app.add_exception_handler(kind, _handle)
-    app.add_middleware(Gate, site=site, hosts=hosts, policy=rendering.content_policy(), explain=_explain)
+    app.add_middleware(Admission, site=site, hosts=hosts, policy=rendering.content_policy(), explain=_explain)
     return app

@@ -1,4 +1,4 @@
-"""Who is calling, and what their role lets a route be handed."""
+"""Who is calling, and which facade their role gives a route."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -7,10 +7,10 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from ...engine.api.agent import Session
-from ...engine.api.observer import Queries
+from ...engine.api.observer import Observer
+from ...engine.api.operator import Operator
 from ...engine.core.errors import Refusal
-from ..app.access_tokens import Credential, Role
-from ..app.wiring import Operator
+from ..app.access_tokens import Credential, Role, signer_for
 from .admission import bearer
 from .site import Site
 
@@ -21,8 +21,9 @@ class Caller:
     credential: Credential
 
     @property
-    def queries(self) -> Queries:
-        return self.site.operator.queries
+    def observer(self) -> Observer:
+        """The log, with cards worded for this caller."""
+        return self.site.operator.acting_as(self.credential.actor)
 
 
 def _admit(request: Request, *roles: Role) -> Caller:
@@ -44,10 +45,8 @@ async def _reviewer(request: Request) -> Operator:
     caller = _admit(request, "reviewer")
     operator, signer = caller.site.operator, None
     # A browser that was signed in by link is this host's own person, and signs with the host's key.
-    if operator.settings.is_shared and caller.credential.actor.startswith("reviewer:"):
-        from ..store.signing_keys import token_key
-
-        signer = token_key(bearer(request))
+    if operator.is_shared and caller.credential.actor.startswith("reviewer:"):
+        signer = signer_for(bearer(request))
     return operator.acting_as(caller.credential.actor, signer)
 
 
@@ -57,7 +56,7 @@ async def _proposer(request: Request) -> Session | Operator:
 
 
 Anyone = Annotated[Caller, Depends(_with_role("agent", "reviewer", "auditor"))]
-Onlooker = Annotated[Caller, Depends(_with_role("reviewer", "auditor"))]
+LogReader = Annotated[Caller, Depends(_with_role("reviewer", "auditor"))]
 Person = Annotated[Caller, Depends(_with_role("reviewer"))]
 Reviewer = Annotated[Operator, Depends(_reviewer)]
 Proposer = Annotated[Session | Operator, Depends(_proposer)]

@@ -7,19 +7,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from ...engine.agent.loop import Agent, Bounds
-from ...engine.agent.toolbox import Toolbox
-from ...engine.agent.transcript import Call
+from ...engine.api.agent import Agent, AgentHandle, Bounds
 from ...engine.core.errors import Refusal
 from ...engine.ports.model import Model, Prompt, Reply
 from ...engine.ports.watcher import Watcher
-from ...engine.propose.turns import AgentHandle
+from ...engine.views.turns import Call
 
 _MOST_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
-class Crew:
+class AgentOptions:
     model: Model
     tools: Sequence[str]
     bounds: Bounds
@@ -33,7 +31,7 @@ class LiveTurn(Watcher):
         self._changed = changed
 
     def _show(self, status: str, words: str = "") -> None:
-        # The loop takes this for Ctrl-C, and records the turn as cancelled.
+        # The agent's loop treats KeyboardInterrupt as Ctrl-C, and records the turn as cancelled.
         if self.stop_asked.done():
             raise KeyboardInterrupt
         self.status, self.words = status, words
@@ -56,7 +54,10 @@ class LiveTurn(Watcher):
 
 
 class _Stoppable:
-    """A model that has gone quiet is left behind, to end by itself at its next word."""
+    """A model whose reply can be abandoned.
+
+    The request goes on in its own thread, and ends when the model next sends text.
+    """
 
     def __init__(self, model: Model, stop_asked: Future[None]) -> None:
         self.name, self.context_tokens = model.name, model.context_tokens
@@ -68,7 +69,7 @@ class _Stoppable:
 
         def pass_on(text: str) -> None:
             if self._stop_asked.done():
-                # Not KeyboardInterrupt, which would break out of a provider's event loop uncleanly.
+                # This is not KeyboardInterrupt, which would leave a provider's event loop in a broken state.
                 raise Refusal("interrupted", "The turn was stopped.", "Ask again.")
             on_text(text)
 
@@ -87,8 +88,8 @@ class _Stoppable:
 
 
 class Chats:
-    def __init__(self, crew: Callable[[], Crew], changed: Callable[[], None]) -> None:
-        self._crew = crew
+    def __init__(self, options: Callable[[], AgentOptions], changed: Callable[[], None]) -> None:
+        self._options = options
         self._changed = changed
         self._turns: dict[LiveTurn, threading.Thread] = {}
         self._lock = threading.Lock()
@@ -98,17 +99,17 @@ class Chats:
         return next((turn for turn in begun if turn.conversation.result() == conversation), None)
 
     def start(self, handle_for: Callable[[str], AgentHandle], request: str, conversation: str | None) -> str:
-        """Returns the conversation's id, once the turn is on record."""
-        crew, turn = self._crew(), LiveTurn(self._changed)
-        handle = handle_for(crew.model.name)
-        model = _Stoppable(crew.model, turn.stop_asked)
-        agent = Agent(handle, model, Toolbox(handle.tools(), crew.tools), crew.bounds, turn)
+        """Start a turn, and return its conversation's id once the turn is on record."""
+        options, turn = self._options(), LiveTurn(self._changed)
+        handle = handle_for(options.model.name)
+        model = _Stoppable(options.model, turn.stop_asked)
+        agent = Agent(handle, model, options.tools, options.bounds, turn)
 
         def take_turn() -> None:
             try:
                 agent.take_turn(request, conversation)
             except BaseException as error:
-                # Once it has begun, how it ended is in the log.
+                # An error before the turn began goes to the caller. A later one is in the log already.
                 if not turn.conversation.done():
                     turn.conversation.set_exception(error)
             finally:

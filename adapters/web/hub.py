@@ -4,23 +4,20 @@ import asyncio
 from bisect import bisect_right
 from contextlib import suppress
 
-from ...engine.api.observer import Queries
+from ...engine.api.observer import Observer
 from ...engine.core.errors import SaysoError
 from ...engine.core.record import Record
-from ...engine.log.journal import Journal
 
 _KEPT = 2_000
 _PAGE = 500
 _POLL_SECONDS = 0.5
 
 
-class Hub:
-    def __init__(self, journal: Journal) -> None:
+class EventHub:
+    def __init__(self, observer: Observer) -> None:
         self.is_closed = False
-        self._store = journal.store
-        self._queries = Queries(journal)
-        with journal.read() as log:
-            self.position = log.reader.head().position
+        self._observer = observer
+        self.position = observer.head().position
         self._recent: list[Record] = []
         self._is_stuck = False
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -30,29 +27,32 @@ class Hub:
         self._loop = asyncio.get_running_loop()
         while not self.is_closed:
             try:
-                page, self._is_stuck = await asyncio.to_thread(self._queries.events, self.position, _PAGE), False
+                page, self._is_stuck = await asyncio.to_thread(self._observer.events, self.position, _PAGE), False
             except SaysoError:
-                # Each subscriber then asks the store itself, and is told what is wrong.
+                # While the hub is stuck, each subscriber reads the store itself, and so is sent the error.
                 page, self._is_stuck = [], True
             if page:
                 self._recent, self.position = (self._recent + page)[-_KEPT:], page[-1].position
                 self._announce()
             if len(page) < _PAGE:
-                await asyncio.to_thread(self._store.wait, self.position, _POLL_SECONDS)
+                await asyncio.to_thread(self._observer.wait_for_events, self.position, _POLL_SECONDS)
 
     async def after(self, position: int) -> list[Record]:
         """The next events, which may be none yet."""
         oldest = self._recent[0].position if self._recent else self.position + 1
         if position + 1 < oldest or self._is_stuck:
-            return await asyncio.to_thread(self._queries.events, position, _PAGE)
+            return await asyncio.to_thread(self._observer.events, position, _PAGE)
         return self._recent[bisect_right(self._recent, position, key=lambda record: record.position) :]
 
-    def bell(self) -> asyncio.Event:
-        """Take it before looking, and wait on it after, so that nothing slips in between."""
+    def next_change(self) -> asyncio.Event:
+        """An event that is set at the next change.
+
+        Get it before reading and wait on it afterwards, so that no change is missed.
+        """
         return self._news
 
     def wake(self) -> None:
-        """From any thread."""
+        """Wake every subscriber. This can be called from any thread."""
         with suppress(RuntimeError):
             if self._loop:
                 self._loop.call_soon_threadsafe(self._announce)

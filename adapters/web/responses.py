@@ -5,25 +5,37 @@ from collections.abc import Mapping
 from fastapi import Response
 
 from ...engine.core import lossless
-from ...engine.core.errors import BadInput, Refusal, SaysoError
-from ..reports.json_views import error_json
+from ...engine.core.errors import SaysoError
+from ...engine.core.ids import is_plan
+from ...engine.core.next_step import NextStep
+from ...engine.views.base import View, with_error
 
-_STATUSES = {
-    "unauthorized": 401,
-    "forbidden": 403,
-    "unknown_id": 404,
-    "unknown_read": 404,
-    "unknown_route": 404,
-    "too_large": 413,
-    "rate_limited": 429,
-    "store_busy": 503,
+# These operations are a button or a panel on some page. A card's or a plan's id may follow.
+_PAGES = {
+    "allow": "/system",
+    "queue": "/",
+    "plans": "/",
+    "conversations": "/chat",
+    "activity": "/activity",
+    "trash": "/activity",
 }
+_ON_A_CARD = ("show", "review", "approve", "reject", "refresh", "run", "undo", "diff")
 
 
-def status_of(error: SaysoError) -> int:
-    return _STATUSES.get(error.code, 409 if isinstance(error, Refusal) else 400 if isinstance(error, BadInput) else 500)
+def page_for(step: NextStep) -> str | None:
+    """The page on which a person can take an error's next step, if there is one."""
+    if step.operation not in _ON_A_CARD or not (step.arguments and step.arguments[0].isalnum()):
+        return _PAGES.get(step.operation or "")
+    target = step.arguments[0]
+    return f"/plans/{target}" if is_plan(target) else f"/cards/{target}{'/diff' * (step.operation == 'diff')}"
 
 
-def answer(payload: Mapping[str, object], error: SaysoError | None = None, status: int | None = None) -> Response:
-    body = lossless.printable({**payload, "error": error_json(error)} if error else payload)
-    return Response(body, status or (status_of(error) if error else 200), media_type="application/json")
+def answer(
+    payload: View | Mapping[str, object], error: SaysoError | None = None, status: int | None = None
+) -> Response:
+    body = with_error(payload.as_json() if isinstance(payload, View) else payload, error)
+    if error:
+        body["next_step"]["page"] = page_for(error.next_step)
+    return Response(
+        lossless.printable(body), status or (error.http_status if error else 200), media_type="application/json"
+    )

@@ -14,8 +14,9 @@ from urllib.parse import urlsplit
 import uvicorn
 
 from ...engine.core.errors import BadInput, Failure, Refusal
+from ...engine.core.next_step import suggest
 from ..app.jobs import Jobs, without_repeating
-from ..app.worker import keep_working, schedule_upkeep
+from ..app.worker import keep_working, schedule_housekeeping
 from ..config.urls import is_loopback
 from .app import build_app
 from .site import Site
@@ -54,9 +55,9 @@ class Address:
             family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
             listener = socket.create_server((self.host, self.port), family=family, backlog=1_024)
         except OSError as error:
-            hint = f"Choose another with --port. To see what holds it: sayso read port-owner {self.port}"
+            hint = suggest("Choose another with --port. To see what holds it", "read port-owner", str(self.port))
             raise Failure("system_error", f"Cannot listen on {self.host} port {self.port} ({error}).", hint) from error
-        # Inherited by each connection. Without it, a response's second packet waits 40 ms.
+        # Each connection inherits TCP_NODELAY. Without it, the second packet of a response waits 40 ms.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return listener
 
@@ -71,24 +72,25 @@ class _Server(uvicorn.Server):
         self._site = site
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        # It waits for every request, so that a run ends on record. Streams would never end by themselves.
+        # Uvicorn waits for every request, so that a running card can finish. Event streams never end by themselves, so
+        # close them.
         self._site.hub.close()
         super().handle_exit(sig, frame)
 
 
 def serve(site: Site, address: Address, announce: Callable[[str], None], warn: Callable[[str], None]) -> None:
-    public_url, stopping = site.operator.settings.public_url, threading.Event()
+    public_url, stopping = site.settings.public_url, threading.Event()
     config = uvicorn.Config(
         build_app(site, {address.host.lower(), urlsplit(public_url or "").hostname or ""} - {*_EVERYWHERE}),
         ssl_certfile=address.certificate,
         ssl_keyfile=address.key,
         log_level="warning",
-        # It would hold sign-in codes.
+        # An access log would hold the codes of sign-in links.
         access_log=False,
         server_header=False,
         ws="none",
     )
-    # Uvicorn raises the signal again once it has stopped, which would skip the tidying below.
+    # Uvicorn raises SIGTERM again once it has stopped. Treating that as Ctrl-C lets the clean-up below run.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with address.listen() as listener, Jobs(without_repeating(warn)).running() as jobs:
         url = address.url(listener.getsockname()[1])
@@ -115,7 +117,7 @@ def _schedule(jobs: Jobs, site: Site, base_url: str, stopping: threading.Event) 
         delivering.clear()
         delivering.update(names)
 
-    schedule_upkeep(jobs, site.operator)
+    schedule_housekeeping(jobs, site.operator)
     jobs.every(1, "requests", partial(keep_working, site.operator, stopping.is_set))
     jobs.every(1, "webhooks", follow_webhooks)
     jobs.every(86_400, "verifying the log", site.verify)

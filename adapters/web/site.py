@@ -1,44 +1,45 @@
-"""What every request can reach."""
+"""The server's long-lived state, which every request can reach."""
 
 import threading
-from collections.abc import Callable, Generator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ...engine.api.agent import Session
-from ...engine.audit.verify import StoredLog, Verified, verify
+from ...engine.api.operator import Operator
 from ...engine.core.errors import SaysoError
-from ...engine.log.view import LogView
+from ...engine.views.audit import Verification
 from ..app.access_tokens import Credential, Credentials
-from ..app.journal import open_journal, person
-from ..app.wiring import Operator, silent
+from ..app.journal import open_observer
+from ..config.settings import Settings
 from ..feed.notifications import Notifier
 from ..feed.webhooks import Webhooks
-from .chats import Chats, Crew
-from .hub import Hub
+from .chats import AgentOptions, Chats
+from .hub import EventHub
 
 
 @dataclass(frozen=True)
-class Verification:
+class LastVerification:
     time: int
-    result: Verified | SaysoError
+    result: Verification | SaysoError
 
 
 class Site:
-    def __init__(self, operator: Operator, crew: Callable[[], Crew]) -> None:
-        home, bench = operator.settings.home, operator.bench
+    def __init__(self, settings: Settings, operator: Operator, options: Callable[[], AgentOptions]) -> None:
+        self.settings = settings
         self.operator = operator
-        self.credentials = Credentials(home, bench.journal)
-        self.webhooks = Webhooks(home, bench)
-        self.notifiers = [Notifier(url, home, bench) for url in operator.settings.notify]
-        self.hub = Hub(bench.journal)
-        self.chats = Chats(crew, self.hub.wake)
-        self.verification: Verification | None = None
+        self.tools = operator.tools().tools
+        self.credentials = Credentials(settings.home, operator)
+        self.webhooks = Webhooks(settings, operator)
+        self.notifiers = [Notifier(url, settings, operator) for url in settings.notify]
+        self.hub = EventHub(operator)
+        self.chats = Chats(options, self.hub.wake)
+        self.verification: LastVerification | None = None
         self._sessions: dict[str, Session] = {}
         self._lock = threading.Lock()
 
     def session(self, credential: Credential) -> Session:
-        # By digest: a new token with an old one's name inherits none of its reads.
+        # Sessions are kept by the token's digest, so that a new token with an old one's name inherits none of its
+        # reads.
         with self._lock:
             if credential.digest not in self._sessions:
                 self._sessions[credential.digest] = self.operator.session(credential.actor)
@@ -48,19 +49,14 @@ class Site:
         for session in list(self._sessions.values()):
             session.end_turn()
 
-    @contextmanager
-    def whole_log(self) -> Generator[LogView]:
-        """On a connection of its own, as reading all of it can take a while."""
-        with open_journal(self.operator.settings, person()) as journal, journal.read_whole() as log:
-            yield log
-
-    def verify(self) -> Verified:
-        now = self.operator.bench.journal.clock().wall
+    def verify(self) -> Verification:
+        now = self.operator.clock().wall
         try:
-            with self.whole_log() as log:
-                result = verify(StoredLog(log.reader), silent)
+            # Reading the whole log takes a while, so it gets a connection of its own.
+            with open_observer(self.settings) as observer:
+                result = observer.verify()
         except SaysoError as error:
-            self.verification = Verification(now, error)
+            self.verification = LastVerification(now, error)
             raise
-        self.verification = Verification(now, result)
+        self.verification = LastVerification(now, result)
         return result

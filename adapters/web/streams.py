@@ -1,37 +1,32 @@
 """Server-sent events. A stream ends when its token is revoked or the server stops."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 
-from fastapi.responses import StreamingResponse
+from fastapi.sse import ServerSentEvent
 
 from ...engine.core import lossless
 from ...engine.core.errors import SaysoError
+from ...engine.views.base import error_json
 from ..app.access_tokens import Credential
-from ..reports.json_views import error_json
 from .site import Site
 
-_QUIET_SECONDS = 15  # proxies drop a connection that stays silent
 
-
-def event_stream(site: Site, credential: Credential, news: Callable[[], Awaitable[str]]) -> StreamingResponse:
-    async def frames() -> AsyncIterator[str]:
-        yield "retry: 1000\n\n"
-        spoke = time.monotonic()
-        try:
-            while not site.hub.is_closed:
-                bell, text = site.hub.bell(), await news()
-                if not site.credentials.is_valid(credential):
-                    return
-                if text or time.monotonic() - spoke > _QUIET_SECONDS:
-                    spoke = time.monotonic()
-                    yield text or ": still here\n\n"
-                if not text:
-                    with suppress(TimeoutError):
-                        await asyncio.wait_for(bell.wait(), 1)
-        except SaysoError as error:
-            yield f"event: failure\ndata: {lossless.printable(error_json(error.redacted()))}\n\n"
-
-    return StreamingResponse(frames(), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
+async def event_stream(
+    site: Site, credential: Credential, news: Callable[[], Awaitable[list[ServerSentEvent]]]
+) -> AsyncIterator[ServerSentEvent]:
+    """Ask for `news` whenever something may have happened. FastAPI frames the events, and pings a quiet stream."""
+    yield ServerSentEvent(retry=1_000)
+    try:
+        while not site.hub.is_closed:
+            change, found = site.hub.next_change(), await news()
+            if not site.credentials.is_valid(credential):
+                return
+            for event in found:
+                yield event
+            if not found:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(change.wait(), 1)
+    except SaysoError as error:
+        yield ServerSentEvent(event="failure", raw_data=lossless.printable(error_json(error.redacted())))

@@ -1,4 +1,7 @@
-"""Finding the whole tool calls in a reply. Nothing is ever repaired: a mended path is another path."""
+"""Finding the complete tool calls in a model's reply.
+
+A broken call is never repaired, because a repaired path could name another file.
+"""
 
 import json
 import re
@@ -6,8 +9,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, cast
 
+from ..core.arguments import tool_name
 from ..ports.model import RawCall, Reply
-from ..ports.tools import tool_name
 from . import strict_json
 
 _MOST_ATTEMPTS = 500
@@ -15,7 +18,7 @@ _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
 _THINKING = re.compile(r"(?s)<think>.*?(?:</think>|\Z)")
 _FUNCTION_TAG = re.compile(r"(?s)<function=([\w-]{1,100})>((?:(?!<function=).)*?)</function>")
 _PARAMETER_TAG = re.compile(r"(?s)\s*<parameter=(\w{1,100})>\n?(.*?)\n?</parameter>\s*")
-# JSON with more of a sentence after it is being quoted, not called.
+# JSON counts as a call only if its line ends there. If the sentence goes on, the model is quoting it.
 _ENDS_A_CALL = re.compile(r"[ \t\],;.`]*(?:\Z|[\r\n{]|</?tool_call>|<\|)")
 _WRAPPING = re.compile(r"</?tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|```\w*")
 
@@ -31,7 +34,7 @@ class Found:
 class Recovered:
     prose: str
     calls: list[Found]
-    problem: str | None  # cut_off, malformed or empty
+    problem: str | None  # The problem is `cut_off`, `malformed` or `empty`.
 
 
 def recover(reply: Reply, known: Collection[str]) -> Recovered:
@@ -61,7 +64,7 @@ def _holds_broken_call(prose: str, known: Collection[str]) -> bool:
 
 
 def _as_object(arguments: object) -> dict[str, Any] | None:
-    # An object is parsed too, so that every provider's arguments meet the same rules.
+    # Arguments that arrive as an object go through the strict parser too, so that all providers meet the same rules.
     try:
         text = arguments if isinstance(arguments, str) else json.dumps({} if arguments is None else arguments)
     except RecursionError:

@@ -1,26 +1,27 @@
-"""One turn: plan, then reply and answer until the model sums up or a bound is reached."""
+"""One turn of the agent: plan, then answer the model's calls until it sums up or a bound is reached."""
 
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 from ..core import events, lossless
-from ..core.card import Card
 from ..core.errors import BadInput, Failure, SaysoError
+from ..core.shrinking import within_budget
 from ..ports.model import Model, ModelError, Reply
 from ..ports.watcher import Watcher
 from ..propose.turns import AgentHandle, Turn
+from ..views.cards import CardView
+from ..views.turns import Answer, Call, Plan, Said, TurnRecord
+from .answers import answer_for, answer_for_card
 from .call_parsing import Found, Recovered, recover
-from .model_client import Asker, GaveUp
-from .payload import answer_for, answer_for_card, within_budget
+from .model_client import GaveUp, ModelClient
 from .planning import parse_plan, plan_from_goal, planning_messages
 from .prompts import CORRECTIONS, card_news, fitted_history, summing_up_messages, system_prompt
 from .toolbox import Toolbox
-from .transcript import Answer, Call, Plan, Said, TurnRecord, transcript, with_successors
 
 _CALLS_PER_REPLY = 25
-_FRUITLESS_REPLIES = 4  # in a row
-_REPEATS = 3  # of one call
+_FRUITLESS_REPLIES = 4  # The turn gives up after this many replies in a row with no call that worked.
+_REPEATS = 3  # The turn gives up once the model has made the same call this many times.
 
 
 @dataclass(frozen=True)
@@ -29,15 +30,22 @@ class Bounds:
     seconds: float = 900
 
 
-@dataclass(frozen=True)
+@dataclass
 class Agent:
     handle: AgentHandle
     model: Model
-    toolbox: Toolbox
+    tools: Sequence[str]  # The model is offered the tools with these names, or every tool if there are none.
     bounds: Bounds
     watcher: Watcher
-    narrates: bool = True  # whether to spend replies on a plan, and on a summary after a loop
-    is_satisfied: Callable[[TurnRecord], bool] = lambda record: False  # ends a turn early, with no summary
+    # A narrating agent asks the model for a plan first, and for a summary if it gets stuck in a loop.
+    narrates: bool = True
+    # If this returns True after a reply, the turn ends early and with no summary.
+    is_satisfied: Callable[[TurnRecord], bool] = lambda record: False
+
+    toolbox: Toolbox = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.toolbox = Toolbox(self.handle.tools().tools, self.tools)
 
     def take_turn(self, request: str, conversation: str | None = None) -> TurnRecord:
         """A turn that gives up, or whose model fails, is returned like any other, with its `error`."""
@@ -52,9 +60,9 @@ class Agent:
                 except GaveUp as error:
                     turn.stopped_by = error
         except ModelError:
-            pass  # on record, with the turn
+            pass  # The model's error has been recorded with the turn, which is returned below.
         assert turn
-        return transcript(self.handle, turn.conversation)[turn.number - 1]
+        return self.handle.turns(turn.conversation, with_cards=True)[turn.number - 1]
 
 
 class _Run:
@@ -63,12 +71,12 @@ class _Run:
         self._turn = turn
         self._watcher = agent.watcher
         self._toolbox = agent.toolbox
-        self._asker = Asker(agent.model, agent.watcher, agent.bounds.seconds)
+        self._client = ModelClient(agent.model, agent.watcher, agent.bounds.seconds)
         self._made: Counter[str] = Counter()
-        self._top = ""  # the newest change set
+        self._top = ""  # This is the id of the newest change set that the turn has proposed.
 
-    def _turns(self) -> list[TurnRecord]:
-        return transcript(self._agent.handle, self._turn.conversation)[: self._turn.number]
+    def _turns(self, *, with_cards: bool = False) -> list[TurnRecord]:
+        return self._agent.handle.turns(self._turn.conversation, with_cards=with_cards)[: self._turn.number]
 
     def run(self) -> None:
         eager, fruitless = self._plan(), 0
@@ -77,7 +85,7 @@ class _Run:
             eager = None
             if not said.calls and not said.correction:
                 return
-            # A list, so that every call is answered even after one has succeeded.
+            # This builds a list and not a generator, so that `any` cannot stop before every call has been answered.
             fruitless = 0 if any([self._answer(call) for call in said.calls]) else fruitless + 1  # noqa: C419
             if self._agent.is_satisfied(self._turns()[-1]):
                 return
@@ -95,15 +103,15 @@ class _Run:
         )
 
     def _plan(self) -> Recovered | None:
-        """Record the plan. A model that starts calling tools instead has made its first reply."""
-        turns, reply = self._turns(), Reply()
+        """Ask for a plan and record it. If the model calls tools instead, return those calls as its first reply."""
+        turns, reply = self._turns(with_cards=True), Reply()
         if self._agent.narrates:
             messages = planning_messages(turns, self._toolbox.tools)
-            reply = self._asker.ask("plan", lambda _: messages)
+            reply = self._client.ask("plan", lambda _: messages)
         found = recover(reply, self._toolbox.tools)
         steps = parse_plan(found.prose)
         told = {line for turn in turns for line in turn.plan.news}
-        cards = with_successors(self._agent.handle, (card for turn in turns for card in turn.card_ids))
+        cards = {card.id: card for turn in turns for card in turn.cards}.values()
         plan = Plan(
             steps=steps or plan_from_goal(turns[-1].request),
             news=tuple(line for line in card_news(cards) if line not in told),
@@ -114,12 +122,15 @@ class _Run:
         return found if reply.calls else None
 
     def _force_summary(self) -> bool:
-        """Small models often have all they need, and go on calling only because tools are on offer."""
+        """Ask for a summary with no tools on offer, and return whether one came.
+
+        Small models often have all that they need, and go on calling tools only because tools are on offer.
+        """
         if not self._agent.narrates:
             return False
         self._turn.next_reply()
         turn = self._turns()[-1]
-        found = recover(self._asker.ask("sum_up", lambda room: summing_up_messages(turn, room)), self._toolbox.tools)
+        found = recover(self._client.ask("sum_up", lambda room: summing_up_messages(turn, room)), self._toolbox.tools)
         if found.calls or found.problem:
             return False
         self._turn.note(events.ModelReplied(during=self._turn.now(), calls=0), Said(text=found.prose, forced=True))
@@ -128,7 +139,7 @@ class _Run:
     def _ask(self) -> Reply:
         system, turns = system_prompt(self._agent.handle.allowed_folders()), self._turns()
         tools = list(self._toolbox.specs.values())
-        return self._asker.ask("act", lambda room: fitted_history(system, turns, tools, room), tools)
+        return self._client.ask("act", lambda room: fitted_history(system, turns, tools, room), tools)
 
     def _note(self, found: Recovered) -> Said:
         now, problem = self._turn.now(), found.problem
@@ -147,7 +158,10 @@ class _Run:
         return said
 
     def _has_yet_to_look(self) -> bool:
-        """A model that answers from nothing is asked once to look. It may still have nothing to look at."""
+        """Whether the model has neither called a tool nor been told to.
+
+        It is told only once, since a request may need no tool.
+        """
         return not any(step.exchanges or step.problem == "no_read" for turn in self._turns() for step in turn.steps)
 
     def _as_call(self, call_id: str, found: Found, prose: str) -> Call:
@@ -163,7 +177,7 @@ class _Run:
         )
 
     def _answer(self, call: Call) -> bool:
-        self._asker.seconds_left()
+        self._client.seconds_left()
         self._watcher.calling(call)
         code = card = None
         try:
@@ -173,7 +187,7 @@ class _Run:
         except SaysoError as error:
             error = error.redacted()
             code, answer = error.code, Answer(payload=f"Error ({error.code}): {error}", excerpt=error.message)
-        # Another reason does not make it another call. An edit in between does.
+        # A call with a different `reason` still counts as a repeat, but a call after a new change set does not.
         self._made[signature := lossless.canonical([call.name, call.arguments | {"reason": None}, self._top])] += 1
         if self._made[signature] > 1:
             answer = answer.model_copy(update={"payload": f"{answer.payload}\n{CORRECTIONS['repeated']}"})
@@ -186,13 +200,13 @@ class _Run:
             names = ", ".join(self._toolbox.tools)
             raise BadInput("unknown_tool", f"There is no tool named {call.name[:100]!r}.", f"Use one of: {names}.")
         budget = min(16_000, self._agent.model.context_tokens // 2)
-        if tool.is_action:
+        if tool.kind == "action":
             result = self._turn.propose(call.name, call.arguments)
         else:
             result = self._turn.read(call.name, within_budget(call.name, call.arguments, budget))
-        if not isinstance(result, Card):
+        if not isinstance(result, CardView):
             return answer_for(call.name, result, budget), None
-        self._top = result.id if result.preview.stacks else self._top
+        self._top = result.id if result.stacks else self._top
         return answer_for_card(result, budget), result.id
 
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 
-from ..ports.model import TRANSIENT, Message, Model, ModelError, Prompt, Purpose, Reply, ToolSpec
+from ..ports.model import Message, Model, ModelError, Prompt, Purpose, Reply, ToolSpec
 from ..ports.watcher import Watcher
 
 _ATTEMPTS = 4
@@ -12,10 +12,10 @@ _FIRST_WAIT_SECONDS = 0.5
 
 
 class GaveUp(ModelError):
-    """The turn reached one of its bounds."""
+    """The turn reached its limit of time, replies or repeated calls."""
 
 
-class Asker:
+class ModelClient:
     def __init__(self, model: Model, watcher: Watcher, seconds: float) -> None:
         self._model = model
         self._watcher = watcher
@@ -35,7 +35,10 @@ class Asker:
         return left
 
     def ask(self, purpose: Purpose, fit: Callable[[int], Sequence[Message]], tools: Sequence[ToolSpec] = ()) -> Reply:
-        """`fit` gives the messages for a budget of tokens."""
+        """Get one reply, retrying where that can help.
+
+        Given a budget of tokens, `fit` returns the messages that fit it.
+        """
         attempt, reply_tokens = 1, self._reply_tokens if tools else min(_PROSE_TOKENS, self._reply_tokens)
         while True:
             self._watcher.waiting(f"Waiting for {self._model.name}")
@@ -60,12 +63,12 @@ class Asker:
 
     def _prepare_retry(self, error: ModelError, attempt: int, is_smaller: Callable[[], bool]) -> bool:
         if error.code == "context_overflow":
-            # Our count of tokens is an estimate, and the model's is the one that matters.
+            # Our count of tokens is only an estimate, so halve the budget until the prompt really gets shorter.
             while self._room and not is_smaller():
                 self._room //= 2
             return is_smaller()
         wait = _FIRST_WAIT_SECONDS * 2 ** (attempt - 1) if error.retry_after is None else max(0, error.retry_after)
-        if error.code not in TRANSIENT or wait >= self.seconds_left():
+        if not error.retry or wait >= self.seconds_left():
             return False
         self._watcher.retrying(f"{error.message} Trying again in {wait:g} s.")
         time.sleep(wait)

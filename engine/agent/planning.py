@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 
 from ..core import lossless
 from ..ports.model import Message
-from .transcript import TurnRecord
+from ..views.turns import TurnRecord
 
 _MOST_STEPS = 6
 _NUMBERED = re.compile(r"(?im)^[\s*#]{0,8}(?:step )?\d{1,2}[.):]\**[ \t]+(\S.*)$")
 
 
 def planning_messages(turns: Sequence[TurnRecord], tools: Iterable[str]) -> list[Message]:
-    # Without the example, a small model plans what a person would click.
+    # The prompt gives an example, because without one a small model plans what a person would click.
     system = (
         f"You can only call these tools: {', '.join(tools)}. Write your plan and nothing else: one to four short "
         "numbered steps, each naming a tool, like\n1. Call TOOL to find …"

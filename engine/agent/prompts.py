@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..core import lossless
-from ..core.card import Card
+from ..core.shrinking import shortened
 from ..ports.model import Message, RawCall, ToolSpec
-from .payload import printed, shortened
-from .transcript import Exchange, TurnRecord
+from ..views.cards import CardView
+from ..views.turns import Exchange, TurnRecord
+from .answers import printed
 
-_CHARACTERS_PER_TOKEN = 3  # low, since paths and JSON tokenise badly
+_CHARACTERS_PER_TOKEN = 3  # This estimate is low on purpose, because paths and JSON take many tokens.
 _DROPPED = "(An earlier result, dropped to save room.)"
 
 CORRECTIONS = {
@@ -32,17 +33,17 @@ def system_prompt(folders: Sequence[str]) -> str:
     )
 
 
-def card_news(cards: Iterable[Card]) -> Iterator[str]:
+def card_news(cards: Iterable[CardView]) -> Iterator[str]:
     for card in cards:
-        line = f"Card {card.id} ({card.preview.title}: {card.preview.target}) is {card.status}"
+        line = f"Card {card.id} ({card.title}: {card.target}) is {card.status}"
         if card.status in ("pending", "approved", "expired"):
             line += ", and has not run"
-        if card.successor:
-            line += f": the person replaced it with card {card.successor}"
+        if card.superseded_by:
+            line += f": the person replaced it with card {card.superseded_by}"
         if card.dropped:
             line += f": {card.dropped.rstrip('.')}"
-        if card.proposal.supersedes:
-            line += f". Its arguments: {shortened(lossless.canonical(card.proposal.args), 2_000)}"
+        if card.supersedes:
+            line += f". Its arguments: {shortened(lossless.canonical(card.args), 2_000)}"
         if card.note:
             line += f'. The person said: "{card.note}"'
         yield f"{line}. {card.outcome.message}{printed(card.outcome.passages, 2_000)}" if card.outcome else f"{line}."
@@ -54,7 +55,7 @@ def _messages(turn: TurnRecord, dropped: int) -> Iterator[Message]:
     yield Message("user", news + turn.request)
     for step in turn.steps:
         calls = [_raw(exchange) for exchange in step.exchanges]
-        # Providers refuse an empty message, and a call that is not followed by its result.
+        # Providers reject an empty message, so a reply with no text and no calls gets a placeholder.
         yield Message("assistant", step.said.text if calls else step.said.text or "(no usable reply)", calls)
         for exchange, call in zip(step.exchanges, calls, strict=True):
             text = exchange.answer.payload if exchange.answer else "Not run: the turn ended first."
@@ -82,7 +83,7 @@ def summing_up_messages(turn: TurnRecord, budget: int) -> list[Message]:
 
 def _raw(exchange: Exchange) -> RawCall:
     call = exchange.call
-    # Providers reject a history that holds a name of any other shape.
+    # Providers reject a history in which a tool's name is not a short ASCII identifier.
     is_a_name = call.name.isascii() and call.name.isidentifier() and len(call.name) <= 64
     return RawCall(call.name if is_a_name else "unknown", json.loads(lossless.dumps(call.arguments)), call.id)
 
@@ -96,7 +97,10 @@ def tokens(messages: Iterable[Message], tools: Iterable[ToolSpec]) -> int:
 
 
 def fitted_history(system: str, turns: Sequence[TurnRecord], tools: Sequence[ToolSpec], budget: int) -> list[Message]:
-    """As much as fits: older turns go first, then this turn's older results. The request and the newest stay."""
+    """As much of the conversation as fits the budget.
+
+    Older turns are dropped first, and then this turn's older results. The request and the newest result always stay.
+    """
     *earlier, current = turns
     start = [Message("system", system)]
     for dropped in range(max(1, len(current.exchanges))):

@@ -1,4 +1,4 @@
-"""The one parser for JSON that a model wrote. It takes only what can be stored and means one thing."""
+"""The one parser for JSON that a model wrote. It rejects repeated keys, infinite numbers and deep nesting."""
 
 import json
 import math
@@ -20,7 +20,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=without_repeats, parse_constant=_f
 
 
 def parse_at(text: str, start: int) -> tuple[Any, int] | None:
-    """The whole value that starts there, and where it ends."""
+    """The JSON value that begins at `start` and the index where it ends, or None if no complete value begins there."""
     try:
         value, end = _DECODER.raw_decode(text, start)
     except (ValueError, RecursionError):
@@ -29,7 +29,7 @@ def parse_at(text: str, start: int) -> tuple[Any, int] | None:
 
 
 def parse(text: str) -> Any:
-    """None if the text is anything but one whole value."""
+    """The JSON value in the text, or None unless the text is exactly one complete value."""
     found = parse_at(text := text.strip(), 0)
     return found[0] if found and found[1] == len(text) else None
 

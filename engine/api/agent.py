@@ -1,38 +1,53 @@
-"""An agent whose loop is not ours: over HTTP or MCP, or in a user's program. It can read and propose, and no more."""
+"""The facade for an agent. Nothing here can approve or run a card.
+
+`Session` serves an agent whose loop runs elsewhere: over HTTP or MCP, or in a user's program. `Agent` is Sayso's
+own loop, which works through an `AgentHandle`.
+"""
 
 import threading
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
+from ..agent.loop import Agent, Bounds
 from ..core import events
-from ..core.card import Card
+from ..core.arguments import Request
 from ..core.errors import BadInput
 from ..core.token import SECOND
-from ..log.runtime import Workbench, new_id
-from ..ports.rows import CardFilter, PlanRow
-from ..ports.tools import Reading
-from ..propose.drafting import Request
-from ..propose.grounding import redacting_errors, vet
-from ..propose.proposals import AgentReply, Proposals
-from ..propose.reads import Reads
-from ..propose.turns import AgentHandle, confined
-from .observer import Page, Queries
+from ..log.card_views import view_page, view_plan
+from ..log.runtime import Runtime
+from ..log.unit_of_work import UnitOfWork, new_id
+from ..ports.rows import PlanRow
+from ..propose.grounding import AgentReply, redacting_errors
+from ..propose.proposals import Proposal
+from ..propose.reads import read
+from ..propose.turns import AgentHandle, for_an_agent
+from ..views.cards import CardPage, CardView, PlanCards
+from ..views.history import CardFilter
+from ..views.tools import Reading
+
+__all__ = ["Agent", "AgentHandle", "Bounds", "Session"]
 
 IDLE_SECONDS = 30 * 60
-MOST_READS = 500  # every proposal goes through its turn's reads
+# A turn is ended after this many reads, because each proposal has to go through all of its turn's reads.
+MOST_READS = 500
 
 
 class Session:
-    """Sayso cannot see this agent's turns, so a turn is a run of calls with no long pause. Safe across threads."""
+    """The facade for an agent whose loop runs elsewhere. It is safe to share between threads.
 
-    def __init__(self, bench: Workbench) -> None:
-        self._bench = confined(bench)
-        self._actor = bench.journal.actor
-        handle = AgentHandle(bench, self._actor)
-        self.tools, self.allowed_folders, self._card = handle.tools, handle.allowed_folders, handle.card
-        self._given: set[str] = set()  # others' cards that it was handed, being identical to its proposals
+    Sayso cannot see where such an agent's turns begin and end, so it takes a run of calls with no long pause for one
+    turn.
+    """
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = for_an_agent(runtime)
+        self._actor = runtime.journal.actor
+        handle = AgentHandle(runtime, self._actor)
+        self.tools, self._card = handle.tools, handle.card
+        # The agent may see these cards of other proposers, because each was returned to it as identical to its own
+        # proposal.
+        self._given: set[str] = set()
         self._lock = threading.Lock()
         self._conversation: str | None = None
         self._calls = self._reads = self._last_call = 0
@@ -40,42 +55,44 @@ class Session:
 
     def read(self, tool: str, args: Mapping[str, Any], plan: str | None = None) -> Reading:
         with self._call(is_read=True) as (during, _):
-            return Reads(self._bench).read(tool, args, during, self._own_plan(plan))
+            return read(UnitOfWork(self._runtime), tool, args, self._own_plan(plan), during)
 
     def propose(
         self, requests: Sequence[Request], *, plan: str | None = None, title: str = "", key: str | None = None
-    ) -> list[Card | Reading]:
+    ) -> list[CardView | Reading]:
         with self._call(is_read=False) as (during, unanswered):
-            reply = AgentReply(during, partial(vet, self._bench, during, unanswered))
-            made = Proposals(self._bench).propose(
+            reply = AgentReply(during, unanswered)
+            made = Proposal(UnitOfWork(self._runtime)).propose(
                 requests, plan=self._own_plan(plan), title=title, reply=reply, key=key
             )
-        self._given.update(each.id for each in made if isinstance(each, Card) and each.proposal.during != during)
+        self._given.update(each.id for each in made if isinstance(each, CardView) and each.during != during)
         return made
 
-    def card(self, card_id: str) -> Card:
+    def card(self, card_id: str) -> CardView:
         card = self._card(card_id)
-        self._given.update([card.id] if card.proposal.supersedes in self._given else ())
+        self._given.update([card.id] if card.supersedes in self._given else ())
         if card.id not in self._given and not self._is_own(card.plan):
             raise BadInput("unknown_id", f"There is no card {card_id!r}.", "Give its whole id.")
         return card
 
-    def cards(self, wanted: CardFilter) -> Page:
-        """Only those of its own plans."""
+    def page(self, wanted: CardFilter) -> CardPage:
+        """A page of cards, from this agent's own plans only."""
         self._own_plan(wanted.plan)
-        return Queries(self._bench.journal).page(wanted._replace(plans_by=self._actor))
+        with self._runtime.journal.read() as log:
+            return view_page(log, wanted._replace(plans_by=self._actor))
 
-    def plan(self, plan: str) -> list[Card]:
+    def plan(self, plan: str) -> PlanCards:
         self._own_plan(plan)
-        return Queries(self._bench.journal).plan(plan)
+        with self._runtime.journal.read() as log:
+            return view_plan(log, plan)
 
     def end_turn(self) -> None:
-        """What was read before this grounds nothing after it."""
+        """End the turn, so that the reads made so far ground no later proposal."""
         with self._lock:
             self._finish()
 
     def _is_own(self, plan: str) -> bool:
-        with self._bench.journal.read() as log:
+        with self._runtime.journal.read() as log:
             row = log.projections.get(PlanRow, plan) if plan.isascii() and plan.isalnum() else None
         return row is not None and row.proposed_by == self._actor
 
@@ -87,7 +104,7 @@ class Session:
     @contextmanager
     def _call(self, *, is_read: bool) -> Generator[tuple[events.TurnRef, frozenset[int]]]:
         with self._lock:
-            now = self._bench.journal.clock().uptime
+            now = self._runtime.journal.clock().uptime
             if now - self._last_call > IDLE_SECONDS * SECOND or (is_read and self._reads >= MOST_READS):
                 self._finish()
             self._conversation = self._conversation or self._start()
@@ -103,13 +120,13 @@ class Session:
                 self._unanswered.discard(during.reply)
 
     def _start(self) -> str:
-        with self._bench.journal.write() as entry:
-            conversation = new_id("t", entry.reader.last_sequence)
-            entry.append(conversation, events.TurnStarted(conversation=conversation, turn=1, outside=True))
+        with self._runtime.journal.write() as log:
+            conversation = new_id("t", log.reader.last_sequence)
+            log.append(conversation, events.TurnStarted(conversation=conversation, turn=1, outside=True))
         return conversation
 
     def _finish(self) -> None:
         if conversation := self._conversation:
-            with self._bench.journal.write() as entry:
-                entry.append(conversation, events.TurnFinished(conversation=conversation, turn=1, outcome="completed"))
+            with self._runtime.journal.write() as log:
+                log.append(conversation, events.TurnFinished(conversation=conversation, turn=1, outcome="completed"))
         self._conversation, self._reads = None, 0

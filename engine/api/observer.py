@@ -1,137 +1,188 @@
-"""Questions about the log. They write nothing, and answer for the time of asking."""
+"""The facade for looking at the log. It writes nothing, and answers for the time of asking."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Generator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
 
-from ..core.card import ACTED, LIVE, OPEN, Card, PlanStatus, Status, plan_status
+from ..audit.export import Export
+from ..audit.replay import replay
+from ..audit.verify import StoredLog, verify
+from ..core import events
+from ..core.card import OPEN, Status, plan_status
 from ..core.errors import BadInput
-from ..core.record import Record
+from ..core.record import Head, Record
+from ..core.redaction import redact_all
+from ..log.card_views import view_card, view_cards, view_page, view_plan
 from ..log.chain import head_at, linked
 from ..log.journal import Journal
-from ..log.runtime import is_plan
+from ..log.projections.activity import entry_of
+from ..log.transcript import transcript
 from ..log.view import LogView
-from ..ports.rows import ActivityFilter, ActivityRow, CardFilter, CardRow, ConversationRow, PlanRow, TokenRow
-from ..propose.stacking import dependants
+from ..ports.host import Progress
+from ..ports.rows import CardRow, ConversationRow, PlanRow, TokenRow
+from ..ports.store import R, ScratchProjections
+from ..views.audit import Replay, Verification
+from ..views.cards import CardPage, CardView, PlanCards, Plans, PlanView
+from ..views.history import Activity, ActivityFilter, CardFilter, Conversations, ConversationView, HostView
+from ..views.turns import ERASED, TurnRecord
 
 
-@dataclass(frozen=True)
-class PlanSummary:
-    row: PlanRow
-    counts: Counter[Status]
-
-    @property
-    def status(self) -> PlanStatus:
-        return plan_status(self.counts)
-
-
-@dataclass(frozen=True)
-class Page:
-    cards: list[Card]
-    before: int | None  # where the page of earlier cards starts, if there are any
-
-
-class Queries:
-    def __init__(self, journal: Journal) -> None:
+class Observer:
+    def __init__(self, journal: Journal, scratch: ScratchProjections, progress: Progress) -> None:
+        self.actor = journal.actor
+        self.store_id = journal.store.id
+        self.is_shared = journal.trust is not None  # Several hosts use this store.
+        self.clock = journal.clock  # This is the machine's clock. Deadlines go by `now`, which can be a database's.
+        self.now = journal.now
         self._journal = journal
+        self._scratch = scratch
+        self._progress = progress
 
-    def card(self, card: str) -> Card:
+    def card(self, card: str) -> CardView:
         with self._journal.read() as log:
-            return log.current(log.card_id(card))
+            return view_card(log, log.card_id(card))
 
-    def resolve(self, plan_or_card: str) -> str:
+    def whole_id(self, plan_or_card: str) -> str:
         with self._journal.read() as log:
             return log.any_id(plan_or_card)
 
-    def cards(self, plan_or_card: str) -> list[Card]:
+    def cards(self, plan_or_card: str) -> list[CardView]:
         with self._journal.read() as log:
-            found = log.any_id(plan_or_card)
-            return log.plan(found) if is_plan(found) else [log.current(found)]
+            return view_cards(log, log.any_id(plan_or_card))
 
-    def plan(self, plan: str) -> list[Card]:
+    def plan(self, plan: str) -> PlanCards:
         with self._journal.read() as log:
-            return log.plan(log.plan_id(plan))
+            return view_plan(log, plan)
 
-    def with_dependants(self, card: Card) -> list[Card]:
+    def page(self, wanted: CardFilter) -> CardPage:
         with self._journal.read() as log:
-            return [card, *dependants(log, card)]
+            return view_page(log, wanted)
 
-    def queue(self) -> list[Card]:
-        """Open cards: plan by plan, oldest plan first, each in its running order."""
+    def queue(self) -> list[CardView]:
+        """The open cards, plan by plan with the oldest plan first, and each plan in its running order."""
         with self._journal.read() as log:
             rows = log.projections.cards(statuses=OPEN)
             plans = {plan: index for index, plan in enumerate(dict.fromkeys(row.plan for row in rows))}
-            return [log.current(row.id) for row in sorted(rows, key=lambda row: (plans[row.plan], row.place))]
-
-    def page(self, wanted: CardFilter) -> Page:
-        # A row says `pending` or `approved` until its expiry is recorded.
-        statuses = (*wanted.statuses, *(LIVE if "expired" in wanted.statuses else ()))
-        with self._journal.read() as log:
-            rows = log.projections.cards(
-                plan=wanted.plan and log.plan_id(wanted.plan),
-                statuses=statuses,
-                newest=wanted.newest + 1,
-                before=wanted.before,
-                plans_by=wanted.plans_by,
-            )
-            cards = [log.current(row.id) for row in rows[-wanted.newest :]]
-        matching = [card for card in cards if not statuses or card.status in wanted.statuses]
-        return Page(matching, cards[0].position if len(rows) > len(cards) else None)
+            return [view_card(log, row.id) for row in sorted(rows, key=lambda row: (plans[row.plan], row.place))]
 
     def open_plans(self) -> list[str]:
         with self._journal.read() as log:
             return list(dict.fromkeys(row.plan for row in log.projections.cards(statuses=OPEN)))
 
-    def acted(self, actions: Sequence[str], newest: int) -> list[Card]:
+    def plans(self, newest: int, before: int | None = None) -> Plans:
         with self._journal.read() as log:
-            cards = (log.card(row.id) for row in log.projections.cards(statuses=ACTED, actions=actions, newest=newest))
-            return [card for card in cards if card.host_key in (None, log.own_key)]
+            rows, paging = _paged(log.projections.plans(newest + 1, before), newest)
+            return Plans(plans=[_view_of_plan(log, row) for row in rows], **paging)
 
-    def hosts(self) -> list[tuple[str, int, str]]:
-        """Each host that has had a worker, when that was last heard from, and its state."""
+    def activity(self, wanted: ActivityFilter) -> Activity:
         with self._journal.read() as log:
-            return [
-                (host, seen, "silent" if log.is_silent(host) else "ok") for host, seen in log.reader.workers().items()
-            ]
+            card = None if wanted.card is None else log.card_id(wanted.card)
+            plan = None if wanted.plan is None else log.plan_id(wanted.plan)
+            found = log.projections.activity(replace(wanted, newest=wanted.newest + 1, card=card, plan=plan))
+        rows, paging = _paged(found, wanted.newest)
+        return Activity(activity=[entry_of(row) for row in rows], **paging)
 
-    def plans(self, newest: int, before: int | None = None) -> list[PlanSummary]:
+    def conversations(self, newest: int) -> Conversations:
         with self._journal.read() as log:
-            return [
-                PlanSummary(plan, Counter(_status_now(log, card) for card in log.projections.cards(plan=plan.id)))
-                for plan in log.projections.plans(newest, before)
-            ]
-
-    def conversations(self, newest: int) -> list[ConversationRow]:
-        with self._journal.read() as log:
-            return log.projections.conversations(newest)
-
-    def first_request(self, conversation: str) -> str | None:
-        with self._journal.read() as log:
-            row = log.projections.get(ConversationRow, conversation)
-            found = log.reader.records(row.position - 1, 1) if row else ()
-            return next((log.attachment(record.event(), "request") for record in found), None)
+            rows = log.projections.conversations(newest + 1)
+            views = [_view_of_conversation(log, row) for row in rows[-newest:]]
+        return Conversations(conversations=views, more=len(rows) > newest)
 
     def conversation_id(self, prefix: str) -> str:
         with self._journal.read() as log:
             return log.conversation_id(prefix)
 
-    def activity(self, wanted: ActivityFilter) -> list[ActivityRow]:
+    def turns(self, conversation: str) -> list[TurnRecord]:
+        """A conversation with its cards, redacted as its model saw it."""
+        with replace(self._journal, originals=False).read() as log:
+            return transcript(log, log.conversation_id(conversation), with_cards=True)
+
+    def allowed_folders(self) -> tuple[str, ...]:
         with self._journal.read() as log:
-            card = None if wanted.card is None else log.card_id(wanted.card)
-            plan = None if wanted.plan is None else log.plan_id(wanted.plan)
-            return log.projections.activity(replace(wanted, card=card, plan=plan))
+            return log.allowed_folders()
+
+    def hosts(self) -> list[HostView]:
+        """Each host that has had a worker."""
+        with self._journal.read() as log:
+            return [
+                HostView(host=host, state="silent" if log.is_silent(host) else "ok", seen_at=seen)
+                for host, seen in log.reader.workers().items()
+            ]
+
+    def head(self, position: int | None = None) -> Head:
+        """The position and hash of the last event, or of the event at `position`."""
+        with self._journal.read() as log:
+            return log.reader.head() if position is None else head_at(log.reader, _within_log(log, position))
 
     def events(self, after: int, limit: int) -> list[Record]:
         with self._journal.read() as log:
-            head = log.reader.head()
-            if after > head.position:
-                raise BadInput(
-                    "unknown_position",
-                    f"The log ends at position {head.position}, before {after}.",
-                    "If it was restored from a backup, resume from an earlier position.",
-                )
-            end = head if after + limit >= head.position else None
-            return list(linked(log.reader.records(after, limit), head_at(log.reader, after), end))
+            start, head = head_at(log.reader, _within_log(log, after)), log.reader.head()
+            return list(
+                linked(log.reader.records(after, limit), start, head if after + limit >= head.position else None)
+            )
+
+    def wait_for_events(self, after: int, seconds: float) -> None:
+        """Return once the log may have grown past that position, or when the time is up."""
+        self._journal.store.wait(after, seconds)
+
+    def resume_after(self, cursor: Head) -> int:
+        """The position to go on from, for a subscriber whose last event was `cursor`."""
+        with self._journal.read() as log:
+            if (log.reader.hash_at(cursor.position) or Head().hash) == cursor.hash:
+                return cursor.position
+        # The log was restored from a backup, and the positions after the backup are being used again.
+        with self._journal.read_whole() as log:
+            gaps = [event for _, event in log.stream(events.LOG_STREAM) if isinstance(event, events.LogAccepted)]
+        return min((gap.found_position for gap in gaps if gap.found_position < cursor.position), default=0)
+
+    def check_head(self) -> None:
+        """Refuse a log that has lost its end."""
+        self._journal.check_head()
+
+    def store_faults(self) -> list[str]:
+        return self._journal.store.faults()
+
+    def verify(self) -> Verification:
+        with self._journal.read_whole() as log:
+            return verify(StoredLog(log.reader), self._progress)
+
+    def replay(self, to: int | None = None) -> Replay:
+        with self._journal.read_whole() as log:
+            return replay(StoredLog(log.reader), self._scratch, self._progress, to, log.projections)
+
+    @contextmanager
+    def export(self) -> Generator[Export]:
+        with self._journal.read_whole() as log:
+            yield Export(verify(StoredLog(log.reader), self._progress), log.now.wall, log.reader, self._scratch)
+
+
+def _paged(rows: list[R], newest: int) -> tuple[list[R], dict[str, Any]]:
+    """Cut rows that were fetched with one to spare down to a page, and give the fields of a `Page`."""
+    more, rows = len(rows) > newest, rows[-newest:]
+    return rows, {"more": more, "next_before": rows[0].position if more else None}
+
+
+def _within_log(log: LogView, position: int) -> int:
+    if position > (last := log.reader.head().position):
+        hint = "If it was restored from a backup, resume from an earlier position."
+        raise BadInput("unknown_position", f"The log ends at position {last}, before {position}.", hint)
+    return position
+
+
+def _view_of_plan(log: LogView, plan: PlanRow) -> PlanView:
+    counts = Counter[Status](_status_now(log, card) for card in log.projections.cards(plan=plan.id))
+    status = plan_status(counts)
+    return PlanView(
+        id=plan.id, title=plan.title, status=status, proposed_by=plan.proposed_by, created_at=plan.time, counts=counts
+    )
+
+
+def _view_of_conversation(log: LogView, row: ConversationRow) -> ConversationView:
+    starts = [event for event in log.conversation(row.id) if isinstance(event, events.TurnStarted)]
+    goal = redact_all(log.attachment(starts[0], "request")) or ERASED
+    return ConversationView(id=row.id, started_at=row.time, turns=len(starts), goal=goal)
 
 
 def _status_now(log: LogView, card: CardRow) -> Status:

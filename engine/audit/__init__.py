@@ -1,1 +1,7 @@
-"""Proving, replaying and repairing the log."""
+"""Checking and maintaining the log.
+
+`verify` follows the hash chain from the first event. `replay` rebuilds the projections from the events and compares
+them with the stored ones, and `export` hands a verified log to a writer. `erase` and `retention` remove attachments and
+snapshots, and record that they did. `recovery` repairs, imports or accepts a restored store. Nothing here can run a
+card.
+"""

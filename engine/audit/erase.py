@@ -1,4 +1,4 @@
-"""Erasing attachments. Events keep their digests, so the chain and replay still hold."""
+"""Erasing attachments. Each event keeps its attachments' digests, so the log still verifies and replays."""
 
 from dataclasses import dataclass, field
 
@@ -6,58 +6,67 @@ from ..core import events
 from ..core.card import ACTED, OPEN
 from ..core.record import Record
 from ..log.chain import chain_after
-from ..log.runtime import Workbench
+from ..log.unit_of_work import UnitOfWork
 from ..log.view import LogView
-from ..run.expiry import catch_up
+from ..views.audit import Erasure
 
 _DIGESTS_PER_EVENT = 1_000
 
 
 @dataclass
-class Erasure:
+class _Selection:
     digests: list[str] = field(default_factory=list[str])
-    spared: list[str] = field(default_factory=list[str])  # open cards
+    spared: list[str] = field(default_factory=list[str])  # These cards are still open, so their attachments stay.
     ends_undo_of: list[str] = field(default_factory=list[str])
-    scrubbed: bool = True  # false if a reader kept old pages alive
 
 
-def erase(bench: Workbench, *, card: str | None = None, before: int | None = None, dry_run: bool = False) -> Erasure:
+def erase(unit: UnitOfWork, card: str | None, before: int | None, *, dry_run: bool) -> Erasure:
     if dry_run:
-        with bench.journal.read() as log:
-            return _select(log, card, before)
-    catch_up(bench)
-    with bench.journal.write() as entry:
-        erasure = _select(entry, card, before)
-        for start in range(0, len(erasure.digests), _DIGESTS_PER_EVENT):
-            digests = tuple(erasure.digests[start : start + _DIGESTS_PER_EVENT])
-            ended = () if start else tuple(erasure.ends_undo_of)
-            entry.append(events.LOG_STREAM, events.AttachmentsErased(digests=digests, ends_undo_of=ended))
-        for digest in erasure.digests:
-            entry.writer.erase(digest)
-    erasure.scrubbed = bench.journal.store.scrub()
-    return erasure
+        with unit.read() as log:
+            found = _select(log, card, before)
+    else:
+        found = _erase(unit, card, before)
+    return Erasure(
+        erased=len(found.digests),
+        dry_run=dry_run,
+        spared=found.spared,
+        ends_undo_of=found.ends_undo_of,
+        scrubbed=dry_run or unit.journal.store.scrub(),
+    )
 
 
-def _select(log: LogView, card: str | None, before: int | None) -> Erasure:
+def _erase(unit: UnitOfWork, card: str | None, before: int | None) -> _Selection:
+    with unit.write() as log:
+        found = _select(log, card, before)
+        for start in range(0, len(found.digests), _DIGESTS_PER_EVENT):
+            digests = tuple(found.digests[start : start + _DIGESTS_PER_EVENT])
+            ended = () if start else tuple(found.ends_undo_of)
+            log.append(events.LOG_STREAM, events.AttachmentsErased(digests=digests, ends_undo_of=ended))
+        for digest in found.digests:
+            log.writer.erase(digest)
+    return found
+
+
+def _select(log: LogView, card: str | None, before: int | None) -> _Selection:
     records = chain_after(log.reader) if card is None else (record for record, _ in log.stream(log.card_id(card)))
-    erasure = Erasure()
+    found = _Selection()
     for record in records:
         if record.stream == events.POLICY_STREAM or (before is not None and record.time >= before):
             continue
         held = [digest for digest in record.attachments().values() if log.reader.attachment(digest) is not None]
-        if held and not _spare(log, record, erasure):
-            erasure.digests += held
-    return erasure
+        if held and not _spare(log, record, found):
+            found.digests += held
+    return found
 
 
-def _spare(log: LogView, record: Record, erasure: Erasure) -> bool:
+def _spare(log: LogView, record: Record, found: _Selection) -> bool:
     if not isinstance(record.event(), events.CardEvent):
         return False
     card = log.card(record.stream)
     if card.status in OPEN:
-        erasure.spared.append(card.id)
+        found.spared.append(card.id)
         return True
-    could_be_undone = card.status in ACTED and card.preview.undoable and not card.redacted
-    if could_be_undone and card.id not in erasure.ends_undo_of:
-        erasure.ends_undo_of.append(card.id)
+    could_be_undone = card.status in ACTED and card.is_undoable and not card.redacted
+    if could_be_undone and card.id not in found.ends_undo_of:
+        found.ends_undo_of.append(card.id)
     return False

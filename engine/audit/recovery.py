@@ -1,70 +1,61 @@
 """Deliberate changes to a store as a whole: repair, accept a restored backup, import."""
 
 from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import dataclass
 
 from ..core import events
 from ..core.card import LIVE
 from ..core.errors import Refusal, tampered
+from ..core.next_step import suggest
 from ..core.record import Head, HeadCopy
 from ..core.wording import counted
-from ..log.chain import check_anchor, head_copy, linked
+from ..log.chain import head_copy, holds_head_copy, linked
 from ..log.journal import Journal
+from ..log.projections.activity import describe_gap
 from ..log.projections.fold import project
 from ..ports.host import Progress
 from ..ports.store import Writer
-from .replay import replay
-from .verify import Attached, Source, StoredLog, Verified, verify
+from ..views.audit import Acceptance, Verification
+from .replay import rebuild
+from .verify import Attached, Source, StoredLog, verify
 
 
-@dataclass(frozen=True)
-class Accepted:
-    gap: events.LogAccepted
-    expired: list[str]
+def repair(journal: Journal, progress: Progress) -> Verification:
+    with journal.write() as log:
+        return _rebuild(log.writer, progress)
 
 
-def repair(journal: Journal, progress: Progress) -> Verified:
-    with journal.write() as entry:
-        return _rebuild(entry.writer, progress)
-
-
-def _rebuild(writer: Writer, progress: Progress) -> Verified:
+def _rebuild(writer: Writer, progress: Progress) -> Verification:
     writer.projections.clear()
-    return replay(StoredLog(writer), writer.projections, progress)
+    return rebuild(StoredLog(writer), writer.projections, progress)
 
 
-def accept(journal: Journal, progress: Progress) -> Accepted:
-    """Go on from a log that is whole but shorter than it was, with the gap on record and no token alive."""
-    with journal.write(check=_require_gap) as entry:
-        copy, found = journal.anchor.read(), Head()
-        for record in linked(entry.reader.records(), Head()):
+def accept(journal: Journal, progress: Progress) -> Acceptance:
+    """Carry on from a log that is intact but shorter than it was. The gap is recorded, and every open card expires."""
+    with journal.write(check=_require_gap) as log:
+        copy, found = journal.head_copies.read(), Head()
+        for record in linked(log.reader.records(), Head()):
             found = record.head
-        entry.writer.move_head(found)
-        _rebuild(entry.writer, progress)
+        log.writer.move_head(found)
+        _rebuild(log.writer, progress)
         gap = events.LogAccepted(
             found_position=found.position,
             expected_position=copy.head.position if copy else None,
             expected_hash=copy.head.hash if copy else None,
         )
-        entry.append(events.LOG_STREAM, gap)
-        expired = [row.id for row in entry.projections.cards(statuses=LIVE)]
+        log.append(events.LOG_STREAM, gap)
+        expired = [row.id for row in log.projections.cards(statuses=LIVE)]
         for card in expired:
-            entry.record(events.CardExpired(card=card, cause="restored"))
-    return Accepted(gap, expired)
+            log.record(events.CardExpired(card=card, cause="restored"))
+    return Acceptance(**gap.data(), expired=expired, message=describe_gap(gap))
 
 
-def _require_gap(writer: Writer, anchor: HeadCopy | None) -> None:
-    try:
-        check_anchor(writer, anchor)
-    except Refusal:
-        return
-    raise Refusal(
-        "nothing_to_accept", "The log agrees with the copy of its head.", "To check all of it: sayso audit verify"
-    )
+def _require_gap(writer: Writer, saved: HeadCopy | None) -> None:
+    if holds_head_copy(writer, saved):
+        step = suggest("To check all of it", "audit verify")
+        raise Refusal("nothing_to_accept", "The log agrees with the copy of its head.", step)
 
 
-def import_log(journal: Journal, source: Source, progress: Progress) -> Verified:
+def import_log(journal: Journal, source: Source, progress: Progress) -> Verification:
     """Copy a verified log, whole or not at all. No event is added, so its head stays the same."""
     with journal.store.writing() as writer:
         if writer.head().position:
@@ -87,12 +78,13 @@ def import_log(journal: Journal, source: Source, progress: Progress) -> Verified
                         writer.mark_omitted(record.position)
 
         result = verify(source, progress, load)
-        # A head left by an earlier database here stays, unless this log holds it: `accept` records that gap.
-        copy, continues = head_copy(writer), False
-        with suppress(Refusal):
-            check_anchor(writer, journal.anchor.read() or copy)
-            continues = True
+        # If an earlier database here left a head copy that this log does not contain, keep that copy. The person must
+        # then run `audit accept`, which records the gap.
+        copy = head_copy(writer)
+        continues = holds_head_copy(writer, journal.head_copies.read() or copy)
         writer.commit()
         if continues:
-            journal.anchor.write(copy, durable=True)
-    return result
+            journal.head_copies.write(copy, durable=True)
+            return result
+    caveat = "An earlier log here went further or differed. To go on from this one: sayso audit accept"
+    return result.model_copy(update={"caveat": caveat})

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable
 from itertools import zip_longest
+from typing import Any
 
 from ..core.errors import BadInput
 from ..log.projections.fold import project
 from ..ports.host import Progress
-from ..ports.rows import ROW_KINDS
-from ..ports.store import Projections
-from .verify import Attached, Source, Verified, verify
+from ..ports.rows import ROW_KINDS, CardRow
+from ..ports.store import Projections, ScratchProjections
+from ..views.audit import Replay, ReplayedCard, Verification
+from .verify import Attached, Source, verify
 
 
-def replay(source: Source, into: Projections, progress: Progress, to: int | None = None) -> Verified:
+def rebuild(source: Source, into: Projections, progress: Progress, to: int | None = None) -> Verification:
     def fold(entries: Iterable[Attached]) -> None:
         for record, _ in entries:
             if to is None or record.position <= to:
@@ -25,7 +27,26 @@ def replay(source: Source, into: Projections, progress: Progress, to: int | None
     return result
 
 
-def compare(live: Projections, rebuilt: Projections) -> list[str]:
+def replay(
+    source: Source, scratch: ScratchProjections, progress: Progress, to: int | None, stored: Projections | None = None
+) -> Replay:
+    """Rebuild the projections elsewhere, then compare them with the stored ones or else list their cards."""
+    with scratch() as rebuilt:
+        verified = rebuild(source, rebuilt, progress, to)
+        differences = _compare(stored, rebuilt) if stored and to is None else None
+        cards = (
+            None
+            if differences is not None
+            else [
+                ReplayedCard(id=row.id, plan=row.plan, action=row.action, status=row.status, target=row.target)
+                for row in rebuilt.rows(CardRow)
+            ]
+        )
+    fields: dict[str, Any] = vars(verified) | {"ok": not differences, "position": verified.events if to is None else to}
+    return Replay(**fields, differences=differences, cards=cards)
+
+
+def _compare(live: Projections, rebuilt: Projections) -> list[str]:
     """The first difference in each projection."""
     found: list[str] = []
     for name, kind in ROW_KINDS.items():

@@ -10,21 +10,30 @@ from ..core.record import MAY_HAVE_ATTACHMENTS, Head, Record, digest_of
 from ..log.chain import chain_after
 from ..ports.host import Progress
 from ..ports.store import Reader
+from ..views.audit import Verification
 
-Attached = tuple[Record, dict[str, str | None]]  # with each of its bodies by digest, or None if that is not held
+# An event is paired with its attachments' bodies, by digest. A body that has been erased or left out is None.
+Attached = tuple[Record, dict[str, str | None]]
 
 
 class Source(Protocol):
     """A log to audit, in a store or in a file."""
 
+    @property
+    def caveat(self) -> str | None:
+        """What verifying this source cannot show, if anything."""
+        ...
+
     def entries(self) -> Iterator[Attached]:
-        """Every event in order, its link in the chain already checked."""
+        """Every event in order, each checked against the hash of the one before."""
         ...
 
     def may_omit_attachments(self, position: int) -> bool: ...
 
 
 class StoredLog:
+    caveat = None
+
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
         self._omitted_through = reader.omitted_through()
@@ -41,14 +50,17 @@ class StoredLog:
 
 
 @dataclass
-class Verified:
+class _Tally:
     head: Head = field(default_factory=Head)
     attachments: int = 0
-    attachments_absent: int = 0  # erased, or left out of an export
+    attachments_absent: int = 0
 
 
-def verified(source: Source, tally: Verified, progress: Progress) -> Iterator[Attached]:
-    """The source's entries. Only a caller that reaches the end has verified the log."""
+def _verified(source: Source, tally: _Tally, progress: Progress) -> Iterator[Attached]:
+    """The source's events, verified as they are yielded.
+
+    The log as a whole is verified only once the last is reached.
+    """
     unexplained, record = dict[str, int](), None
     for entry in source.entries():
         record, bodies = entry
@@ -72,12 +84,14 @@ def verified(source: Source, tally: Verified, progress: Progress) -> Iterator[At
         raise tampered(f"an attachment of event {min(unexplained.values())} is gone, and no event erased it")
 
 
-def verify(source: Source, progress: Progress, visit: Callable[[Iterable[Attached]], object] | None = None) -> Verified:
+def verify(
+    source: Source, progress: Progress, visit: Callable[[Iterable[Attached]], object] | None = None
+) -> Verification:
     """Verify to the very end, even if `visit` stops reading early."""
-    tally = Verified()
-    entries = verified(source, tally, progress)
+    tally = _Tally()
+    entries = _verified(source, tally, progress)
     if visit:
         visit(entries)
     for _ in entries:
         pass
-    return tally
+    return Verification(events=tally.head.position, caveat=source.caveat, **vars(tally))

@@ -7,16 +7,17 @@ from typing import Annotated, Any, Self, cast
 from pydantic import AfterValidator, ValidationError
 
 from .errors import BadInput, Refusal
-from .limits import MAX_TEXT_CHARACTERS
+from .limits import MAX_CARDS_PER_PLAN, MAX_TEXT_CHARACTERS
 from .values import Frozen, JsonObject
 
 
 @dataclass(frozen=True)
 class Target:
-    kind: str  # path, process, port, address, rule or card
+    kind: str  # The kind is path, process, port, address, rule or card.
     value: str
-    spellings: tuple[str, ...] = ()  # other ways in which a person might write it
-    # Whether the words after it make it the name of something else, as "Photos" does after "~/Old".
+    spellings: tuple[str, ...] = ()  # These are other ways in which a person might write the target.
+    # Given the text after a match, this says whether the person named something longer, such as "~/Old Photos" for
+    # "~/Old".
     continues_in: Callable[[str], bool] = lambda words: False
 
     @property
@@ -41,11 +42,14 @@ Text = Annotated[str, AfterValidator(lambda text: check_text("text", text))]
 
 class Arguments(Frozen):
     def withheld(self) -> tuple[str, ...]:
-        """The names of those that hold file contents, which belong in an attachment."""
+        """The names of the arguments that hold file contents.
+
+        Those are stored in an attachment, and not in the event.
+        """
         return ()
 
     def targets(self) -> list[Target]:
-        """What an agent must have seen before it may propose this."""
+        """The targets that an agent must have seen in a read before it may propose these arguments."""
         return []
 
     def as_json(self) -> JsonObject:
@@ -82,3 +86,23 @@ def _excerpt(value: object) -> str:
         return f"{len(cast('list[object]', value))} items"
     text = repr(value)
     return text if len(text) <= 200 else f"{len(text):,} characters"
+
+
+@dataclass(frozen=True)
+class Request:
+    action: str
+    args: Mapping[str, Any]  # Beside the action's own arguments, these may include `reason`.
+    key: str | None = None
+
+
+def check_plan_size(cards: int) -> None:
+    if cards > MAX_CARDS_PER_PLAN:
+        raise Refusal(
+            "too_large",
+            f"That makes {cards:,} cards in one plan; the limit is {MAX_CARDS_PER_PLAN}.",
+            "Split it into several plans.",
+        )
+
+
+def tool_name(written: str) -> str:
+    return written.strip().replace("-", "_").lower()

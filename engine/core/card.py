@@ -21,9 +21,9 @@ TRANSITIONS: dict[Status, tuple[Status, ...]] = {
     "expired": ("rejected", "superseded"),
     "refused": ("rejected", "superseded"),
 }
-LIVE: tuple[Status, ...] = ("pending", "approved")  # the token can still be spent
-OPEN: tuple[Status, ...] = (*LIVE, "running", "expired")  # in the queue
-ACTED: tuple[Status, ...] = ("done", "failed", "unknown")  # the effect may have happened
+LIVE: tuple[Status, ...] = ("pending", "approved")  # A live card's token can still be spent.
+OPEN: tuple[Status, ...] = (*LIVE, "running", "expired")  # The queue shows the open cards.
+ACTED: tuple[Status, ...] = ("done", "failed", "unknown")  # A card with one of these statuses may have had its effect.
 
 _LEADS_TO: dict[type[events.Event], Status] = {
     events.CardApproved: "approved",
@@ -50,43 +50,42 @@ _LEAVES_STATUS = (
 @dataclass(frozen=True)
 class Approval:
     by: str
-    key: str | None  # that signed it, over this very card
+    key: str | None  # This key signed the approval, and the signature covers this very card.
 
 
 @dataclass(frozen=True)
-class Requested:
-    """What was last asked of the process that handles the card."""
+class OpenRequest:
+    """What was last asked of the process that can run the card or prepare it again."""
 
-    kind: Literal["run"] | events.ChangeKind
+    kind: Literal["run"] | events.RequestKind
     by: str
     key: str | None
     position: int
-    changes: JsonObject | None = None  # none if they have been erased
+    changes: JsonObject | None = None  # The changes are None if their attachment has been erased.
 
 
 @dataclass(frozen=True)
 class Card:
+    """A card's state, folded from its events. Decisions are made from this; people are shown a `CardView`."""
+
     proposal: events.CardProposed
-    position: int  # of its first event
-    changed_at: int  # when its status last changed
-    digest: str = ""  # that event's hash
-    host_key: str | None = None  # that signed that event
-    host_is_silent: bool = False
+    position: int  # This is the position of the event that proposed the card.
+    changed_at: int  # This is when the card's status last changed.
+    digest: str = ""  # This is the hash of the event that proposed the card.
+    host_key: str | None = None  # On a shared store, this key signed the event that proposed the card.
     approvals: tuple[Approval, ...] = ()
     status: Status = "pending"
     decided_by: str | None = None
-    note: str = ""  # given with the approval or the rejection
+    note: str = ""  # The reviewer gave this note with the approval or the rejection.
     successor: str | None = None
     runner: Runner | None = None
     before: Figures = field(default_factory=Figures)
     outcome: Outcome | None = None
-    redacted: bool = False  # part of it is masked or missing, so it must not be acted on
-    dropped: str = ""  # why it was superseded with no successor
-    undos: tuple[str, ...] = ()  # the cards that were claimed to take it back
-    undone_by: str | None = None
-    is_unverified: bool = False  # it has an approval that its host will not accept
-    pruned: bool = False  # its snapshot is gone
-    request: Requested | None = None  # not yet answered
+    redacted: bool = False  # Part of a redacted card is masked or missing, so it must never be acted on.
+    dropped: str = ""  # If the card was superseded with no successor, this says why.
+    undos: tuple[str, ...] = ()  # These undo cards have been claimed in order to take this card back.
+    pruned: bool = False  # A pruned card's snapshot has been deleted.
+    request: OpenRequest | None = None  # This request has not been answered yet.
     answers: Mapping[int, events.RequestAnswered] = field(default_factory=dict[int, events.RequestAnswered])
 
     @property
@@ -99,24 +98,14 @@ class Card:
 
     @property
     def preview(self) -> Preview:
-        preview = self.proposal.preview
-        if self.pruned:
-            gone = "can no longer be undone: its snapshot was pruned"
-            return preview.model_copy(update={"undoable": False, "undo": gone})
-        return preview
+        return self.proposal.preview
 
     @property
-    def awaits_run(self) -> bool:
-        return self.status == "approved" and self.request is not None and self.request.kind == "run"
-
-    def waits_for_others_than(self, actor: str) -> bool:
-        """Whether that actor's approval would add nothing. It goes by names, so it serves only to word a card."""
-        needs, named = self.proposal.requires, (each.by.partition(" (")[0] for each in self.approvals)
-        is_own = needs.not_own and any(each.actor == actor for each in self.proposal.authors)
-        return self.status == "pending" and (is_own or (needs.reviewers > 1 and actor in named))
+    def is_undoable(self) -> bool:
+        return self.preview.undoable and not self.pruned
 
     def but(self, **changes: object) -> "Card":
-        """`dataclasses.replace`, at a tenth of the cost."""
+        """A copy with some fields changed. It does what `dataclasses.replace` does, in a tenth of the time."""
         copy = object.__new__(Card)
         copy.__dict__.update(self.__dict__, **changes)
         return copy
@@ -150,7 +139,7 @@ def ends_request(event: events.CardEvent, kind: str, position: int) -> bool:
 
 
 def evolve(card: Card, event: events.CardEvent, record: Record, key: str | None = None) -> Card:
-    """`key` is the one whose signature on the event has been verified."""
+    """Apply one event to a card. `key` is the key whose signature on the event has been verified, if any."""
     actor = record.actor
     if isinstance(event, events.Approving):
         card = card.but(approvals=(*card.approvals, Approval(actor, key if event.digest == card.digest else None)))
@@ -160,10 +149,10 @@ def evolve(card: Card, event: events.CardEvent, record: Record, key: str | None 
         card = card.but(request=None)
     match event:
         case events.RunRequested():
-            return card.but(request=Requested("run", actor, key, record.position))
+            return card.but(request=OpenRequest("run", actor, key, record.position))
         case events.ChangeRequested():
             changes = None if event.attachments else event.changes
-            return card.but(request=Requested(event.kind, actor, key, record.position, changes))
+            return card.but(request=OpenRequest(event.kind, actor, key, record.position, changes))
         case events.RequestAnswered():
             return card.but(answers={**card.answers, event.request: event})
         case events.CardApproved(note=note) | events.CardRejected(reason=note):

@@ -1,30 +1,40 @@
 """What a card shows before it runs, and what it reports afterwards."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from .errors import Refusal
+from .next_step import NextStep
 from .values import Figures, Frozen, JsonObject
 
 FinalStatus = Literal["done", "failed", "refused", "unknown"]
+# These are the built-in risks. A user's own action can name others.
+RISKS = ("delete", "network", "spend", "unconfined", "unsaved_work")
+ItemStatus = Literal["done", "failed", "not_done", "unknown"]
+ChangeKind = Literal["added", "modified", "deleted"]
 
 
 class Change(Frozen):
     path: str
-    kind: Literal["added", "modified", "deleted"]
+    kind: ChangeKind
+
+    @property
+    def label(self) -> str:
+        """How a card's line for this path starts."""
+        return f"{self.kind:8} {self.path}"
 
 
 class Subject(Frozen):
-    """One thing that a card acts on, as a refresh compares it."""
+    """One thing that a card acts on. A refresh compares the old card's subjects with the new card's."""
 
     name: str
-    identity: str  # differs once the name means another file or process
-    state: str = ""  # differs once that same thing has been changed
+    identity: str  # The identity changes when the name comes to mean another file or process.
+    state: str = ""  # The state changes when the same file or process is modified.
 
 
 class Passage(Frozen):
-    """Lines that Sayso did not write, shown set apart from its own."""
+    """Text that Sayso did not write, such as a command or a diff. It is shown apart from Sayso's own words."""
 
     kind: Literal["command", "output", "diff", "arguments"]
     text: str
@@ -32,41 +42,42 @@ class Passage(Frozen):
 
 
 class Preview(Frozen):
-    """All that Sayso measured. The proposer's own words are kept apart from it."""
+    """What Sayso measured when it prepared a card. The proposer's reason is kept apart from this."""
 
     title: str
     target: str
     impact: str
     undoable: bool
-    undo: str  # whether and how it can be undone, in words
-    steps: tuple[str, ...] = ()  # one line for each thing that will happen
+    undo: str  # This says in words whether and how the card can be undone.
+    steps: tuple[str, ...] = ()  # There is one line here for each thing that will happen.
     figures: Figures = {}
-    risks: tuple[str, ...] = ()  # labels, for programs
-    warnings: tuple[str, ...] = ()  # sentences, for people
+    risks: tuple[str, ...] = ()  # Risks are labels that programs and approval rules can match.
+    warnings: tuple[str, ...] = ()  # Warnings are sentences for the reviewer.
     changes: tuple[Change, ...] = ()
     subjects: tuple[Subject, ...] = ()
-    confirm: str | None = None  # text that the approver must type
+    confirm: str | None = None  # If this is set, the reviewer must type it to approve the card.
     passages: tuple[Passage, ...] = ()
-    stacks: bool = False  # later cards of its plan see its changes before they are applied
-    unforeseen: bool = False  # it changes files, and which is not known until it has run
-    builds_on: tuple[str, ...] = ()  # every card that must have run first
+    stacks: bool = False  # Later cards in the plan see the changes of a card that stacks, even before it runs.
+    unforeseen: bool = False  # The card changes files, but which ones is not known until it has run.
+    builds_on: tuple[str, ...] = ()  # All these cards must have run before this one can.
 
 
 class Difference(Frozen):
     """How a refreshed card differs from the one that it replaces."""
 
     message: str
-    replaced: bool = False  # the path or PID now names something else
+    replaced: bool = False  # The path or PID now names a different file or process.
 
 
 class Item(Frozen):
     """The outcome for one of a card's paths."""
 
     path: str
-    status: Literal["done", "failed", "not_done", "unknown"]
+    status: ItemStatus
     message: str
-    detail: JsonObject = {}  # what an undo needs
-    private: JsonObject = {}  # more of that, too bulky or telling for the event itself
+    detail: JsonObject = {}  # The detail holds what an undo of this item needs.
+    # This holds undo data that is too large or too revealing for the event, and so goes in an attachment.
+    private: JsonObject = {}
 
 
 class Outcome(Frozen):
@@ -77,10 +88,15 @@ class Outcome(Frozen):
     after: Figures = {}
     items: tuple[Item, ...] = ()
     passages: tuple[Passage, ...] = ()
-    changes: tuple[Change, ...] = ()  # where they were not known beforehand
-    warnings: tuple[str, ...] = ()  # about those changes
-    exit_code: int | None = None  # of a command that really ran
-    result: JsonValue = None  # what a user's action or another server's tool returned
+    changes: tuple[Change, ...] = ()  # Changes are listed here only if the preview could not foresee them.
+    warnings: tuple[str, ...] = ()  # These warnings are about what happened during the run.
+    exit_code: int | None = None  # Only a command that ran for real has an exit code here.
+    result: JsonValue = None  # This is what a user's action, or another server's tool, returned.
+    # This is the hint as data, for the process that ran the card. Only the hint's text is stored.
+    next_step: NextStep | None = Field(default=None, exclude=True)
+
+    def suggesting(self, step: NextStep) -> Self:
+        return self.model_copy(update={"hint": str(step), "next_step": step})
 
 
 Severity = Literal["high", "medium", "low", "info"]
@@ -97,7 +113,7 @@ class Finding(Frozen):
 
 class Requirement(Frozen):
     reviewers: int = 1
-    not_own: bool = False  # whoever proposed it is not one of them
+    not_own: bool = False  # If this is set, whoever proposed the card does not count as a reviewer.
 
     def __str__(self) -> str:
         return f"{self.reviewers} reviewer{'s' * (self.reviewers > 1)}{', other than its proposer' * self.not_own}"
@@ -109,7 +125,7 @@ class Author(Frozen):
 
 
 class Origin(Frozen):
-    """The host and store that prepared a card. It runs nowhere else."""
+    """The host and the store where a card was prepared. The card can run nowhere else."""
 
     host: str
     store: str
@@ -119,8 +135,11 @@ class Runner(Frozen):
     """The process that holds a claim."""
 
     pid: int
-    started: str  # tells it from a later process with the same PID
+    started: str  # The start time tells this process from a later one with the same PID.
 
 
-def refused(refusal: Refusal) -> tuple[FinalStatus, Outcome]:
-    return "refused", Outcome(code=refusal.code, message=refusal.message, hint=refusal.hint)
+Ending = tuple[FinalStatus, Outcome]
+
+
+def refused(refusal: Refusal) -> Ending:
+    return "refused", Outcome(code=refusal.code, message=refusal.message).suggesting(refusal.next_step)

@@ -7,7 +7,10 @@ from .path_policy import ancestors
 
 
 def differences(old: Preview, new: Preview, *, same_request: bool) -> Iterator[Difference]:
-    """What the world changed between two cards. What an edit asked to change is no news."""
+    """How the targets changed between an old card and its replacement.
+
+    Changes that an edit asked for are not reported.
+    """
     earlier = {subject.name: subject for subject in old.subjects}
     for subject in new.subjects:
         was = earlier.get(subject.name)
@@ -23,7 +26,7 @@ def differences(old: Preview, new: Preview, *, same_request: bool) -> Iterator[D
 
 
 class Footprint:
-    """The paths that a plan's open cards change, to find a card that would undercut another."""
+    """The paths that a plan's open cards change. It is used to refuse a new card that would overlap one of them."""
 
     def __init__(self) -> None:
         self._paths: dict[str, str] = {}
@@ -38,6 +41,6 @@ class Footprint:
             self._parents.update(dict.fromkeys(ancestors(path), owner))
 
     def owner_of(self, path: str) -> str | None:
-        """Who already changes this path, something in it, or a folder around it."""
+        """The label of the card that already changes this path, something in it, or a folder above it."""
         around = (self._paths[place] for place in (path, *ancestors(path)) if place in self._paths)
         return next(around, self._parents.get(path))

@@ -5,17 +5,18 @@ from .card import ACTED, Approval, Card, Status, can_become
 from .card_contents import Origin, Runner
 from .errors import Refusal
 from .host_policy import HostPolicy
+from .next_step import ASK_ANOTHER, suggest
 from .token import Moment
 
-ASK_ANOTHER = "Ask another reviewer. To give one access: sayso token create NAME --role reviewer"
+SNAPSHOT_PRUNED = "can no longer be undone: its snapshot was pruned"
 
 
 def approve(
     card: Card, now: Moment, here: Origin, policy: HostPolicy, approval: Approval, note: str, confirm: str | None
 ) -> events.Approving:
-    """`policy` is that of the card's host."""
+    """The event for one more approval of a card. `policy` is that of the card's host."""
     require(card.at(now), "approved")
-    # On a shared store, any host's card. One that came by import is nobody's.
+    # On a shared store, a reviewer may approve any host's card. An imported card belongs to no host, and is refused.
     _require_runnable_here(card, here.model_copy(update={"host": card.proposal.origin.host}) if card.host_key else here)
     needs, before = policy.requirement_of(card), policy.reviewers(card)
     if (person := policy.person(approval.by, approval.key)) is None:
@@ -29,7 +30,7 @@ def approve(
         raise Refusal(
             "confirmation_needed",
             f"Approving card {card.id} needs its target typed: {expected}",
-            f"Run: sayso approve {card.id} --confirm TARGET",
+            suggest("Run", "approve", card.id, "--confirm", "TARGET"),
         )
     kind = events.CardApproved if len({*before, person}) >= needs.reviewers else events.CardEndorsed
     return kind(card=card.id, note=note, digest=card.digest if card.host_key else "")
@@ -40,7 +41,7 @@ def untrusted(card: Card, key: str | None) -> Refusal:
     return Refusal(
         "untrusted",
         f"Card {card.id} runs on {host}, which has not pinned {f'the key {key}' if key else 'whoever asked'}.",
-        f"If that is a reviewer's, run this on {host}: sayso policy trust NAME KEY",
+        suggest(f"If that is a reviewer's, run this on {host}", "policy trust", "NAME", "KEY"),
     )
 
 
@@ -59,7 +60,7 @@ def require_ran(base: Card, dependant: str) -> None:
         raise Refusal(
             "base_not_run",
             f"Card {dependant} builds on card {base.id}, which is {base.status}. Nothing was done.",
-            f"Decide and run that card first, or refresh it: sayso review {base.plan}",
+            suggest("Decide and run that card first, or refresh it", "review", base.plan),
         )
 
 
@@ -68,12 +69,12 @@ def claim(card: Card, now: Moment, here: Origin, policy: HostPolicy, runner: Run
         raise why_not(found)
     _require_runnable_here(card, here)
     if policy.key not in (None, card.host_key):
-        raise Refusal("untrusted", f"Card {card.id} was not prepared by this host.", "See: sayso audit verify")
+        raise Refusal("untrusted", f"Card {card.id} was not prepared by this host.", suggest("See", "audit verify"))
     if (count := len(policy.reviewers(card))) < (needs := policy.requirement_of(card)).reviewers:
         raise Refusal(
             "untrusted",
             f"Card {card.id} needs {needs}, and has {count} that this host accepts. Nothing was done.",
-            f"See: sayso policy. To have it decided afresh: sayso refresh {card.id}",
+            suggest("Check this host's rules and pinned keys. To have it decided afresh", "refresh", card.id),
         )
     return events.CardClaimed(card=card.id, runner=runner)
 
@@ -88,19 +89,19 @@ def require_original(card: Card) -> None:
         raise Refusal(
             "erased",
             f"Card {card.id} is not whole: its attachments were erased or not imported.",
-            "Sayso never acts on a partial or redacted copy. Propose the change afresh with: sayso plan",
+            suggest("Sayso never acts on a partial or redacted copy. Propose the change afresh with", "plan"),
         )
 
 
 def require_undoable(card: Card) -> None:
-    if not card.preview.undoable:
-        why = card.preview.undo if card.pruned else "cannot be undone"
-        raise Refusal("not_undoable", f"Card {card.id} ({card.preview.title}) {why}.", f"See: sayso show {card.id}")
+    if not card.is_undoable:
+        why = SNAPSHOT_PRUNED if card.pruned else "cannot be undone"
+        raise Refusal("not_undoable", f"Card {card.id} ({card.preview.title}) {why}.", suggest("See", "show", card.id))
     if card.status not in ACTED:
         raise Refusal(
             "nothing_to_undo",
             f"Card {card.id} is {card.status}, and only a card that has run can be undone.",
-            f"See: sayso show {card.id}",
+            suggest("See", "show", card.id),
         )
     require_original(card)
 
@@ -111,28 +112,28 @@ def _require_runnable_here(card: Card, here: Origin) -> None:
         raise Refusal(
             "foreign_card",
             f"Card {card.id} was prepared on {origin.host} in store {origin.store}, and is valid only there.",
-            f"To prepare it again here: sayso refresh {card.id}",
+            suggest("To prepare it again here", "refresh", card.id),
         )
     require_original(card)
 
 
 def why_not(card: Card) -> Refusal:
-    """The refusal for asking of a card what its status does not allow."""
+    """The refusal to give when a card's status does not allow what was asked."""
     name = f"Card {card.id}"
     match card.status:
         case "pending" if card.approvals:
             return Refusal("undecided", f"{name} needs more approvals, so it was not run.", ASK_ANOTHER)
         case "pending":
             return Refusal(
-                "undecided", f"{name} is undecided, so it was not run.", f"To decide: sayso review {card.plan}"
+                "undecided", f"{name} is undecided, so it was not run.", suggest("To decide", "review", card.plan)
             )
         case "approved":
-            return Refusal("already_approved", f"{name} is already approved.", f"To run it: sayso run {card.id}")
+            return Refusal("already_approved", f"{name} is already approved.", suggest("To run it", "run", card.id))
         case "expired":
             return Refusal(
                 "expired",
                 f"{name} has expired. Nothing was done.",
-                f"To measure it again as a new card: sayso refresh {card.id}",
+                suggest("To measure it again as a new card", "refresh", card.id),
             )
         case "rejected":
             return Refusal("rejected", f"{name} was rejected.", "To have it after all, propose it again.")
@@ -142,11 +143,16 @@ def why_not(card: Card) -> Refusal:
             )
         case "superseded":
             return Refusal(
-                "superseded", f"{name} was replaced by {card.successor}.", f"See: sayso show {card.successor}"
+                "superseded", f"{name} was replaced by {card.successor}.", suggest("See", "show", str(card.successor))
             )
         case _:
             return Refusal(
                 "token_used",
                 f"{name} has spent its token (it is {card.status}). A card runs at most once.",
-                f"For its outcome: sayso show {card.id}",
+                suggest("For its outcome", "show", card.id),
             )
+
+
+def cannot_perform(card: Card) -> Refusal:
+    message = f"This program cannot perform {card.proposal.action!r}."
+    return Refusal("unknown_action", message, "Run the card from the program that proposed it.")

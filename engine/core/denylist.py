@@ -1,6 +1,6 @@
 """What Sayso never reads or changes. Settings can add to this, and take nothing away."""
 
-# Anchored to their real locations, so that a project's own `mail` or `messages` folder stays usable.
+# These paths are relative to the home folder, so that a project's own `mail` or `messages` folder stays usable.
 HOME_LOCATIONS: dict[str, tuple[str, ...]] = {
     "SSH keys": (".ssh",),
     "GPG keys": (".gnupg",),
@@ -95,10 +95,12 @@ SYSTEM_LOCATIONS: dict[str, tuple[str, ...]] = {
     "the kernel's live state": ("/proc", "/sys"),
 }
 
-# Denied wherever they are.
+ENVIRONMENT_FILE, PRIVATE_KEY = "an environment file", "a private key"
+
+# Files and folders with these names are denied wherever they are.
 NAMES: dict[str, tuple[str, ...]] = {
-    "an environment file": (".env", ".env.*", "*.env", ".envrc"),
-    "a private key": (
+    ENVIRONMENT_FILE: (".env", ".env.*", "*.env", ".envrc"),
+    PRIVATE_KEY: (
         "id_rsa",
         "id_dsa",
         "id_ecdsa*",
@@ -120,7 +122,7 @@ NAMES: dict[str, tuple[str, ...]] = {
     "a Trash folder": (".Trash", ".Trash-[0-9]*", ".Trashes"),
 }
 
-# These match a name above, but are made to be shared.
+# Files with these names match a denied pattern, but are meant to be shared and so are allowed.
 SHAREABLE_NAMES = (
     "cacert.pem",
     "ca-bundle.pem",

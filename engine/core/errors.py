@@ -1,36 +1,63 @@
 """Errors that a person can act on: a stable code, the cause, and the next step."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
-from typing import Self
+from typing import ClassVar, Self, TypeVar
 
-from .redaction import redact
+from .error_codes import Kind, row_for
+from .next_step import NextStep, suggest
+from .redaction import redact, redact_all
 
 
 class SaysoError(Exception):
-    def __init__(self, code: str, message: str, hint: str) -> None:
-        super().__init__(code, message, hint)
+    kind: ClassVar[Kind] = Kind.FAILURE
+
+    def __init__(self, code: str, message: str, hint: str | NextStep) -> None:
+        super().__init__(code, message, str(hint))
         self.code = code
         self.message = message
-        self.hint = hint
+        self.hint = str(hint)
+        self.next_step = hint if isinstance(hint, NextStep) else NextStep(hint)
 
     def __str__(self) -> str:
         return f"{self.message} {self.hint}"
 
+    @property
+    def exit_status(self) -> int:
+        return self.kind.exit_status
+
+    @property
+    def http_status(self) -> int:
+        return row_for(self.code, self.kind).http_status or self.kind.http_status
+
+    @property
+    def retry(self) -> bool:
+        """Whether the same request may succeed later."""
+        return row_for(self.code, self.kind).retry
+
     def within(self, place: str) -> Self:
         """The same error, saying which part of a larger input caused it."""
-        return type(self)(self.code, f"{place}: {self.message}", self.hint)
+        return type(self)(self.code, f"{place}: {self.message}", self.next_step)
 
     def redacted(self) -> Self:
-        return type(self)(self.code, redact(self.message), redact(self.hint))
+        step = self.next_step
+        safe = NextStep(redact(step.advice), step.operation, redact_all(step.arguments))
+        return type(self)(self.code, redact(self.message), safe)
+
+
+_Error = TypeVar("_Error", bound=SaysoError)
 
 
 class Refusal(SaysoError):
     """Sayso understood the request and will not carry it out."""
 
+    kind = Kind.REFUSAL
+
 
 class BadInput(SaysoError):
     """The request itself is malformed."""
+
+    kind = Kind.BAD_INPUT
 
 
 class Failure(SaysoError):
@@ -45,12 +72,12 @@ def tampered(finding: str) -> Refusal:
     return Refusal(
         "log_tampered",
         f"The log cannot be trusted: {finding}.",
-        "Restore the database from a backup, then run: sayso audit accept",
+        suggest("Restore the database from a backup, then run", "audit accept"),
     )
 
 
 def file_changed(finding: str) -> Refusal:
-    """With no hint: the executor, which knows the card, adds one."""
+    """A refusal with no hint. The executor knows the card's id, and adds a hint to refresh it."""
     return Refusal("file_changed", f"File changed. {finding}", "")
 
 
@@ -72,7 +99,7 @@ def from_newer_release(finding: str) -> Failure:
 
 @contextmanager
 def refusing_os_errors() -> Generator[None]:
-    """What the system will not let Sayso look at is a refusal, not a crash."""
+    """Turn an OS error from inspecting a path into a refusal."""
     try:
         yield
     except OSError as error:
@@ -83,3 +110,8 @@ def refusing_os_errors() -> Generator[None]:
         raise Refusal(
             code, f"Cannot inspect{place} ({error.strerror or error}).", "Check the path and its permissions."
         ) from error
+
+
+def stale_projections(finding: str, kind: Callable[[str, str, NextStep], _Error] = Failure) -> _Error:
+    step = suggest("To rebuild them from the events", "audit replay", "--repair")
+    return kind("projections_differ", f"The projections disagree with the log: {finding}.", step)

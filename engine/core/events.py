@@ -15,9 +15,9 @@ from .values import Figures, Frozen, JsonObject
 POLICY_STREAM = "policy"
 LOG_STREAM = "log"
 ACCESS_STREAM = "access"
-DIRECT_STREAM = "direct"  # reads and refused proposals outside any conversation
+DIRECT_STREAM = "direct"  # This stream holds the reads and refused proposals that belong to no conversation.
 _CHANGES_IN_EVENT = 100
-# Fields that most cards do not use. An event, its preview and its outcome leave them out when they have these values.
+# Most cards do not use these fields. To save space, an event omits each one while it has the value given here.
 _RARE: dict[str, object] = {
     **dict.fromkeys(("builds_on", "differences", "passages", "subjects", "warnings", "withheld"), ()),
     **dict.fromkeys(("confirm", "exit_code", "result", "undoes")),
@@ -35,11 +35,12 @@ class Signed(Frozen):
 class Event(Frozen):
     type: ClassVar[str]
     version: ClassVar[int] = 1
-    # Sayso acts on this event, so where redacting or abridging alters it the original is kept as an attachment.
+    # Sayso acts on the contents of some events. If redacting or abridging changes such an event, its original is kept
+    # as an attachment.
     keeps_original: ClassVar[bool] = False
 
-    attachments: dict[str, str] = Field(default_factory=dict)  # digests, by name
-    signed: Signed | None = None  # on a shared store
+    attachments: dict[str, str] = Field(default_factory=dict)  # This maps each attachment's name to its digest.
+    signed: Signed | None = None  # Only the events of a shared store are signed.
 
     def data(self) -> dict[str, Any]:
         data = self.model_dump(exclude={"attachments", "signed"})
@@ -50,21 +51,21 @@ class Event(Frozen):
         return data
 
     def abridge(self, data: dict[str, Any]) -> dict[str, Any]:
-        """This event's data, less the bodies that only its original may hold."""
+        """This event's data without its bulky or private parts, which are kept only in the original."""
         return data
 
 
 class TurnRef(Frozen):
     conversation: str
     turn: int
-    reply: int  # which of the model's replies in that turn
+    reply: int  # The model's replies are numbered from 1 within each turn.
 
 
 class TurnStarted(Event):
     type = "turn.started"
     conversation: str
     turn: int
-    outside: bool = False  # the agent's loop is not Sayso's, so only its calls are known
+    outside: bool = False  # An outside agent runs its own loop, so Sayso knows only the calls that it made.
 
 
 class TurnFinished(Event):
@@ -72,7 +73,7 @@ class TurnFinished(Event):
     conversation: str
     turn: int
     outcome: str
-    code: str | None = None  # why it did not complete
+    code: str | None = None  # If the turn did not complete, this error code says why.
 
 
 class TurnPlanned(Event):
@@ -86,24 +87,24 @@ class ModelReplied(Event):
     type = "model.replied"
     during: TurnRef
     calls: int
-    problem: str | None = None  # why all or part of the reply could not be used
+    problem: str | None = None  # If all or part of the reply could not be used, this says why.
 
 
 class ToolAnswered(Event):
     type = "tool.answered"
     during: TurnRef
     call: str
-    code: str | None = None  # null for success
-    proposed: str | None = None  # the card that it made
+    code: str | None = None  # The error code is null if the call succeeded.
+    proposed: str | None = None  # This is the id of the card that the call made, if any.
 
 
 class ReadDone(Event):
     type = "read.done"
     tool: str
-    asked: JsonObject  # the arguments as given
-    args: JsonObject  # and as resolved
+    asked: JsonObject  # These are the arguments as the caller gave them.
+    args: JsonObject  # These are the arguments after validation, with paths made absolute.
     summary: str
-    bytes: int = 0  # of file contents read
+    bytes: int = 0  # This counts the bytes of file contents that were read.
     during: TurnRef | None = None
 
 
@@ -116,7 +117,7 @@ class ReadRefused(Refused):
     type = "read.refused"
     tool: str
     asked: JsonObject
-    args: JsonObject | None  # null if they could not be resolved
+    args: JsonObject | None  # The arguments are null if they did not pass validation.
     bytes: int = 0
     during: TurnRef | None = None
 
@@ -145,41 +146,42 @@ class CardProposed(CardEvent):
     keeps_original = True
     plan: str
     plan_title: str
-    order: int  # its place in the plan, which a successor inherits
+    order: int  # This is the card's place in its plan. An edit or a refresh keeps the place.
     action: str
     args: JsonObject
     preview: Preview
-    work: JsonObject  # exactly what the effect is given
+    work: JsonObject  # This is the card's `Work`, which is exactly what its effect is given.
     token: Token
     origin: Origin
     proposed_by: str
-    authors: tuple[Author, ...] = ()  # the people who proposed or edited it, or a card that it replaces
+    # The authors are the people who proposed or edited this card, or any card that it replaces.
+    authors: tuple[Author, ...] = ()
     undoes: str | None = None
     requires: Requirement = Requirement()
     reason: str = ""
     reason_by: str = ""
-    key: str | None = None  # digest of the proposer's idempotency key
+    key: str | None = None  # This is a digest of the proposer's idempotency key.
     during: TurnRef | None = None
     supersedes: str | None = None
     differences: tuple[Difference, ...] = ()
-    owner: str = ""  # who has its action, where that is not built in
-    withheld: tuple[str, ...] = ()  # the arguments that hold file contents
+    owner: str = ""  # If the action is not built in, this names the program that has it.
+    withheld: tuple[str, ...] = ()  # These arguments hold file contents, so their values are kept only in the original.
 
     def abridge(self, data: dict[str, Any]) -> dict[str, Any]:
         if not self.preview.stacks and not self.preview.passages:
             return data
         args = data["args"] | dict.fromkeys(self.withheld, "")
-        # The subjects hold digests, which would confirm a guess at a short file.
+        # The subjects are left out because they hold digests, which would confirm a guess at a short file's contents.
         return data | {"args": args, "work": {}, "preview": _abridged(data["preview"]) | {"subjects": ()}}
 
 
 class Approving(CardEvent):
-    digest: str = ""  # on a shared store: the hash of the event that proposed it
+    digest: str = ""  # On a shared store, this is the hash of the event that proposed the card.
     note: str = ""
 
 
 class CardEndorsed(Approving):
-    """An approval, where more are needed."""
+    """An approval of a card that still needs more approvals."""
 
     type = "card.endorsed"
 
@@ -195,7 +197,8 @@ class CardRejected(CardEvent):
 
 class CardSuperseded(CardEvent):
     type = "card.superseded"
-    by: str | None  # null for a card that lost what it built on, and could not be prepared without it
+    # The successor is null if the card lost the card that it built on, and could not be prepared without it.
+    by: str | None
     cause: str
     message: str = ""
 
@@ -206,7 +209,7 @@ class CardExpired(CardEvent):
 
 
 class ProposalMatched(CardEvent):
-    """A proposal with a key of its own was answered with this card, being identical to it."""
+    """A proposal with a new idempotency key was identical to this card, and was answered with it."""
 
     type = "proposal.matched"
     key: str
@@ -214,20 +217,20 @@ class ProposalMatched(CardEvent):
 
 class UndoClaimed(CardEvent):
     type = "undo.claimed"
-    by: str  # the card that is to take this one back
+    by: str  # This is the undo card that was claimed in order to take this card back.
 
 
 class RunRequested(CardEvent):
     type = "run.requested"
 
 
-ChangeKind = Literal["edit", "refresh", "undo"]
+RequestKind = Literal["edit", "refresh", "undo"]
 
 
 class ChangeRequested(CardEvent):
     type = "change.requested"
     keeps_original = True
-    kind: ChangeKind
+    kind: RequestKind
     changes: JsonObject
 
     def abridge(self, data: dict[str, Any]) -> dict[str, Any]:
@@ -236,8 +239,8 @@ class ChangeRequested(CardEvent):
 
 class RequestAnswered(CardEvent):
     type = "request.answered"
-    request: int  # its position
-    result: str | None = None  # the card that it made
+    request: int  # This is the position of the request's event.
+    result: str | None = None  # This is the id of the card that the request made, if any.
     code: str | None = None
     message: str = ""
     hint: str = ""
@@ -334,7 +337,7 @@ class AttachmentsErased(Event):
 class LogAccepted(Event):
     type = "log.accepted"
     found_position: int
-    expected_position: int | None  # null when the copy of the head was missing too
+    expected_position: int | None  # The expected position is null if the head's copy was missing too.
     expected_hash: str | None
 
 
@@ -379,13 +382,14 @@ EVENT_TYPES: dict[str, type[Event]] = {
     )
 }
 
-# (type, version) to the function that gives the next version's data. Stored bytes are never rewritten.
+# For an old (type, version), this gives the function that converts its data to the next version. Events are converted
+# as they are read, and never rewritten.
 UPCASTS: dict[tuple[str, int], Callable[[dict[str, Any]], dict[str, Any]]] = {}
 
 
 @lru_cache(maxsize=256)
 def json_decoder(name: str, version: int) -> Callable[[str], Event] | None:
-    """Straight from text, for an event that needs no upcast."""
+    """A fast decoder from JSON text, or None if this type and version would need an upcast."""
     kind = EVENT_TYPES.get(name)
     if kind is None or kind.version != version:
         return None

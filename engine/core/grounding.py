@@ -10,7 +10,8 @@ from .errors import Refusal
 # A name counts only as a whole: `/a/b` is not named by `/a/b.txt`, `/a/b/c` or `/x/a/b`.
 _STARTS = r"""(?<![^\s"'`(\[])"""
 _ENDS = r"""/?(?=[.,;:!?"'`)\]]*(?:\s|\Z))"""
-# A bare number could be a size or a count. It may follow others in a list: "PIDs 4, 8 and 15".
+# A number names a process or a port only after a word such as "PID", because a bare number could be a size or a count.
+# Other numbers may come between, as in "PIDs 4, 8 and 15".
 _LIST = r"[\s:=#]+(?:\d+(?:,\s*(?:and\s+)?|\s+and\s+|\s+))*"
 _CUES = {
     "process": rf"(?i:pids?|process(?:es)?(?: ids?)?|kill|terminate|stop|quit|end){_LIST}",
@@ -23,9 +24,10 @@ class Evidence:
     """What the agent had received before the reply in which it makes a proposal."""
 
     read_this_turn: bool
-    seen: frozenset[str]  # the keys of the typed targets of those reads
-    words: tuple[str, ...]  # the person's own requests
-    read_in_this_reply: bool  # it grounds nothing, but calls for other advice
+    seen: frozenset[str]  # These are the keys of the targets that the agent's reads returned.
+    words: tuple[str, ...]  # These are the person's own requests in the conversation.
+    # A read whose result has not come back yet grounds nothing, but it changes the advice in the refusal.
+    read_in_this_reply: bool
 
 
 def check_grounded(action: str, targets: Iterable[Target], evidence: Evidence) -> None:
@@ -37,7 +39,7 @@ def check_grounded(action: str, targets: Iterable[Target], evidence: Evidence) -
     else:
         return
     if evidence.read_in_this_reply:
-        # Told to read first, a small model reads again, for ever.
+        # If a small model is told to read first, it reads again for ever. So tell it to repeat the proposal.
         hint = f"You have that result now: call {action} again, with values from it."
         raise Refusal("ungrounded", "This was sent before the result of the read had come back.", hint)
     raise Refusal("ungrounded", cause, "Find it with a read tool first, and propose once you have the result.")

@@ -1,4 +1,4 @@
-"""A host's policy: its folders, and who must approve a card. A rule can only ask for more."""
+"""A host's policy: its allowed folders, and who must approve its cards. A rule can only add to what is required."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -8,7 +8,7 @@ from . import events
 from .card import Approval, Card
 from .card_contents import Requirement
 
-EVERYTHING = "all"  # as a rule's subject; the others are `action:NAME` and `risk:NAME`
+EVERYTHING = "all"  # A rule with this subject binds every card. Other subjects are `action:NAME` and `risk:NAME`.
 _ONE = Requirement()
 
 
@@ -24,13 +24,13 @@ def strictest(requirements: Iterable[Requirement]) -> Requirement:
 
 @dataclass
 class HostPolicy:
-    key: str | None = None  # the host's own; none where the store is not shared, and nothing is signed
+    key: str | None = None  # This is the host's own key. It is None on an unshared store, where nothing is signed.
     folders: dict[str, None] = field(default_factory=dict[str, None])
     rules: dict[str, Requirement] = field(default_factory=dict[str, Requirement])
-    trusted: dict[str, str] = field(default_factory=dict[str, str])  # each pinned key, and whose it is
+    trusted: dict[str, str] = field(default_factory=dict[str, str])  # This maps each pinned key to its owner's name.
 
     def apply(self, event: events.Event | None, stored: events.Event) -> None:
-        """`event` is None where its original has been lost."""
+        """Apply one policy event. `event` is the unredacted form of `stored`, or None if that has been lost."""
         match event:
             case events.FolderAllowed():
                 self.folders[event.path] = None
@@ -45,26 +45,29 @@ class HostPolicy:
             case events.KeyUnpinned():
                 self.trusted.pop(event.key, None)
             case _:
-                # It may have been the removal of any of them.
+                # The removed folder's path was erased, so treat every folder as disallowed.
                 if isinstance(stored, events.FolderRemoved):
                     self.folders.clear()
 
     def requirement(self, action: str, risks: Iterable[str]) -> Requirement:
         if not self.rules:
             return _ONE
-        # A gated tool answers to its own name too: `git.git_reset` to `git_reset`.
+        # A rule for `git_reset` also binds the gated tool `git.git_reset`.
         names = (action, *action.split(".")[1:2])
         subjects = (EVERYTHING, *(f"action:{name}" for name in names), *(f"risk:{plain_name(risk)}" for risk in risks))
         return strictest(self.rules[subject] for subject in subjects if subject in self.rules)
 
     def requirement_of(self, card: Card) -> Requirement:
-        """What it was prepared under still holds, even if that rule has been dropped."""
+        """What a card needs now.
+
+        A rule that was in force when the card was prepared still binds it, even if it has been dropped.
+        """
         proposal = card.proposal
         now = self.requirement(proposal.action, proposal.preview.risks)
         return proposal.requires if now is _ONE else strictest([proposal.requires, now])
 
     def person(self, actor: str, key: str | None) -> str | None:
-        """Who that is, or None for a stranger. On a shared store an actor's name proves nothing."""
+        """The person behind an actor and a key, or None for a stranger. On a shared store only the key counts."""
         if self.key is None:
             return actor
         return self.trusted.get(key or "") or (self.key if key == self.key else None)
@@ -74,7 +77,7 @@ class HostPolicy:
         return self.person(approval.by, approval.key) in authors - {None}
 
     def reviewers(self, card: Card) -> Mapping[str, Approval]:
-        """The approvals that count, by person."""
+        """The approvals that count towards the card's requirement, one for each person."""
         not_own = self.requirement_of(card).not_own
         counted = (each for each in card.approvals if not (not_own and self.is_proposer(card, each)))
         return {person: each for each in counted if (person := self.person(each.by, each.key))}

@@ -1,8 +1,9 @@
-"""Every limit on input, in one place. All sit well above real use."""
+"""The limits on input that several parts of Sayso share. A limit that only one tool has is defined beside that tool."""
 
 MAX_TOKEN_SECONDS = 300
 HEARTBEAT_SECONDS = 5
 SILENT_AFTER_SECONDS = 20
+MAX_REVIEWERS = 9
 MAX_CARDS_PER_PLAN = 500
 MAX_PATHS_PER_CARD = 1_000
 MAX_ENTRIES_PER_PATH = 2_000_000

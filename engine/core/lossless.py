@@ -9,7 +9,7 @@ import json
 import re
 from typing import Any
 
-MARK = "\ufffd"  # any JSON parser reads a text without it as `loads` does
+MARK = "\ufffd"  # For text without this character, `loads` and an ordinary JSON parser give the same result.
 _DIGITS = "00|[89A-F][0-9A-F]"
 _NEEDS_ESCAPE = re.compile(f"[\ud800-\udfff]|{MARK}(?={_DIGITS})")
 _ESCAPED = re.compile(f"{MARK}({_DIGITS})")
@@ -33,7 +33,7 @@ def unescape(text: str) -> str:
 
 
 def canonical(value: object) -> str:
-    """The one spelling of a value: equal values give equal text, and so equal hashes."""
+    """JSON with sorted keys and no spaces, so that equal values give equal text and equal hashes."""
     return _CANONICAL.encode(value)
 
 
@@ -46,7 +46,7 @@ def loads(text: str) -> Any:
 
 
 def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Refuses a repeated key, of which one reader would take the first and another the last."""
+    """Build an object, but refuse a repeated key. Parsers disagree on whether the first or the last value wins."""
     found: dict[str, Any] = {}
     for key, value in pairs:
         if key in found:
@@ -56,7 +56,7 @@ def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def to_ascii(json_text: str) -> str:
-    """The same JSON, with no character that a terminal could take for a command."""
+    """The same JSON with non-ASCII characters escaped, so that none can act as a terminal's control code."""
     return _BEYOND_ASCII.sub(lambda match: json.dumps(match[0])[1:-1], json_text)
 
 

@@ -2,7 +2,6 @@
 
 import os.path
 import re
-import shlex
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from fnmatch import translate
@@ -10,6 +9,7 @@ from functools import cached_property
 
 from .denylist import NAMES, SHAREABLE_NAMES
 from .errors import Refusal
+from .next_step import suggest
 
 ADDED_BY_SETTINGS = "denied by your settings"
 
@@ -24,7 +24,7 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def fold(text: str) -> str:
-    # Some file systems ignore case and accent encoding, so a denial must too.
+    # Some file systems ignore letter case and the encoding of accents, so the denylist must ignore them too.
     return unicodedata.normalize("NFC", text).casefold()
 
 
@@ -33,7 +33,7 @@ def _matcher(patterns: Iterable[str]) -> re.Pattern[str]:
 
 
 def _clue(pattern: str) -> str:
-    """Text that every name matching the pattern holds."""
+    """The longest literal part of a pattern. Every name that matches the pattern contains it."""
     return max(re.split(r"[*?]|\[.*\]", fold(pattern)), key=len)
 
 
@@ -50,7 +50,7 @@ class Denylist:
         self.locations = tuple(locations)
 
     def among(self, folder: str, names: Collection[str]) -> dict[str, str]:
-        """Which of a folder's entries are denied, and why. Most folders are cleared without looking at each."""
+        """Which of a folder's entries are denied, and why. One substring search clears most folders at once."""
         joined = fold("/".join(names))
         if fold(folder) not in self._parents and not any(map(joined.__contains__, self._clues)):
             return {}
@@ -91,7 +91,7 @@ class Policy:
 
     @cached_property
     def denylist(self) -> Denylist:
-        """Resolving its places takes milliseconds, and many actions touch no file."""
+        """The denylist is built on first use, because that takes milliseconds and many actions touch no file."""
         return self._denylist()
 
     def check_read(self, path: str) -> None:
@@ -105,7 +105,9 @@ class Policy:
         return max((folder for folder in self.allowed if is_within(path, folder)), key=len)
 
     def check_change(self, path: str) -> None:
-        """The path is to be removed, moved or created, which changes the folder that holds it."""
+        """Refuse to remove, move or create this path unless its parent folder is allowed and nothing in it is a denied
+        location.
+        """
         self.denylist.check(path)
         self.denylist.check_holds_no_location(path)
         parent = os.path.dirname(path)
@@ -115,4 +117,4 @@ class Policy:
 
 
 def _not_allowed(message: str, folder: str) -> Refusal:
-    return Refusal("not_allowed", message, f"To let Sayso work there: sayso allow {shlex.quote(folder)}")
+    return Refusal("not_allowed", message, suggest("To let Sayso work there", "allow", folder))

@@ -8,7 +8,8 @@ from . import lossless
 from .errors import tampered
 from .events import Event, decode, json_decoder
 
-MAY_HAVE_ATTACHMENTS = '"attachments"'  # an event whose text lacks this need not be decoded to know
+# An event whose text lacks this has no attachments, so it need not be decoded to look for them.
+MAY_HAVE_ATTACHMENTS = '"attachments"'
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,10 @@ class Head:
 
 
 class HeadCopy(NamedTuple):
-    """What is kept outside the database. A claim checks only the recent chain, so the policy is pinned too."""
+    """The log's head as it is kept outside the database.
+
+    It includes a digest of the policy's events, because a claim verifies only the recent part of the chain.
+    """
 
     head: Head
     policy_events: int
@@ -28,11 +32,11 @@ class HeadCopy(NamedTuple):
 class Record(NamedTuple):
     position: int
     type: str
-    version: int  # of this type's fields
+    version: int  # This is the version of this event type's fields.
     time: int
     actor: str
     stream: str
-    sequence: int  # within the stream, from 1
+    sequence: int  # Each stream numbers its events from 1.
     data: str
     hash: str
 
@@ -41,7 +45,7 @@ class Record(NamedTuple):
         return Head(self.position, self.hash)
 
     def hash_after(self, previous: str) -> str:
-        # Only `data` comes after `sequence`, and no other field can hold a newline, so this is unambiguous.
+        # Joining with newlines is unambiguous, because only `data` can contain one and it comes last.
         position, kind, version, time, actor, stream, sequence, data, _ = self
         text = f"{previous}\n{position}\n{kind}\n{version}\n{time}\n{actor}\n{stream}\n{sequence}\n{data}"
         return sha256(text.encode()).hexdigest()
@@ -60,7 +64,7 @@ class Record(NamedTuple):
             try:
                 return quickly(self.data)
             except ValueError:
-                pass  # the slow way says what is wrong, and takes what is merely unusual
+                pass  # The slower decoder below accepts some unusual values, and explains what is wrong with the rest.
         return decode(self.type, self.version, self.fields())
 
     def attachments(self) -> dict[str, str]:

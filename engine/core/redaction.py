@@ -11,7 +11,7 @@ _SECRET_NAME = r"(?:password|passwd|passphrase|secret|token|credentials?|(?:api|
 _QUOTED = r"""(?:"[^"\n]+"|'[^'\n]+')"""
 _VALUE = rf"""(?:{_QUOTED}|[^\s"']|["'](?=\w))+"""
 
-# These are secrets wherever they stand.
+# Text that matches one of these patterns is a secret wherever it appears.
 _UNMISTAKABLE = [
     re.compile(pattern)
     for pattern in (
@@ -25,7 +25,7 @@ _UNMISTAKABLE = [
         r")",
     )
 ]
-# These are judged by what is around them. The group `keep` is that context, and stays.
+# These patterns recognise a secret by its context. The group named `keep` is that context, and is not redacted.
 _LIKELY = [
     re.compile(r"(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}"),
     re.compile(r"(?P<keep>://[^\s:/@]{0,200}:)[^\s/]{1,500}(?=@)"),
@@ -43,7 +43,7 @@ _NAMED = [
         rf"(?P<keep>^[ \t#-]{{0,40}}[\w.-]{{0,40}}{_SECRET_NAME}(?:{_GAP}:[ \t]|[ \t]{_GAP}=(?!=)){_GAP})\S[^\r\n]*",
     )
 ]
-# Those are slow, and none can match without one of these.
+# The `_NAMED` patterns are slow, so they are tried only on text that contains one of these words.
 _NAME_PARTS = ("pass", "secret", "token", "credential", "key", "authorization")
 _SECRET_FIELD = re.compile(rf"(?i){_SECRET_NAME}$")
 _SECRET_FLAG = re.compile(rf"(?i)--?[\w.-]{{0,60}}{_SECRET_NAME}")
@@ -51,7 +51,7 @@ _SECRET_ASSIGNMENT = re.compile(rf"(?i)[\w.-]{{0,60}}{_SECRET_NAME}=")
 
 
 def redact(text: str, start: int = 0, end: int | None = None) -> str:
-    """`text[start:end]`, redacted with all of `text` in view, so that cutting a secret in two reveals neither half."""
+    """Redact `text[start:end]`. Secrets are looked for in all of `text`, so that one cut in two is still hidden."""
     end = len(text) if end is None else end
     folded = text.casefold()
     named = _NAMED if any(part in folded for part in _NAME_PARTS) else []
@@ -70,12 +70,12 @@ def redact(text: str, start: int = 0, end: int | None = None) -> str:
 
 
 def find_unmistakable_secret(text: str) -> int | None:
-    """Where the first private key or service token starts."""
+    """The index at which the first private key or service token starts, if there is one."""
     return min((match.start() for pattern in _UNMISTAKABLE if (match := pattern.search(text))), default=None)
 
 
 def redact_arguments(arguments: Sequence[str]) -> list[str]:
-    """On a command line a secret runs to the end of its argument, whatever spaces or quotes it holds."""
+    """Redact a command line. A secret runs to the end of its argument, whatever spaces or quotes it holds."""
     redacted: list[str] = []
     for previous, argument in zip(["", *arguments], arguments, strict=False):
         if _SECRET_FLAG.fullmatch(previous) and not argument.startswith("--"):
@@ -87,7 +87,7 @@ def redact_arguments(arguments: Sequence[str]) -> list[str]:
     return redacted
 
 
-# The same names and short values come up in event after event.
+# Short strings are cached, because the same names and values come up in event after event.
 _redact_short = lru_cache(maxsize=2_048)(redact)
 _is_secret_field = lru_cache(maxsize=2_048)(_SECRET_FIELD.search)
 

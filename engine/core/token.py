@@ -1,4 +1,4 @@
-"""A card's single-use token, and the two clocks that kill it."""
+"""A card's single-use token, which expires by whichever of two clocks runs out first."""
 
 from typing import NamedTuple
 
@@ -6,17 +6,19 @@ from .limits import MAX_TOKEN_SECONDS
 from .values import Frozen
 
 SECOND = 1_000_000
-# Time services step a clock by a little. Anything more is treated as the clock being set back.
+# A time service can step the clock back a little. A larger step counts as the clock being set back, and expires the
+# token.
 _CLOCK_SLACK = 2 * SECOND
 
 
 class Moment(NamedTuple):
-    """Now, in microseconds: by the wall clock, and by a clock that nobody can set."""
+    """A point in time in microseconds, by the wall clock and by the time since boot, which nobody can set."""
 
     wall: int
     boot: str
     uptime: int
-    is_shared: bool = False  # `wall` is a database's, and the token may be another host's
+    # On a shared store, `wall` is the database's clock, and a token may come from another host's boot.
+    is_shared: bool = False
 
 
 class Token(Frozen):
@@ -31,7 +33,10 @@ class Token(Frozen):
         return cls(issued_at=now.wall, expires_at=now.wall + life, boot=now.boot, expires_at_uptime=now.uptime + life)
 
     def seconds_left(self, now: Moment) -> float:
-        """The stricter clock wins. After a reboot or a step back, elapsed time is unknown, so none is left."""
+        """The time left by the stricter clock.
+
+        After a reboot or a step back the elapsed time is unknown, so none is left.
+        """
         if (now.boot != self.boot and not now.is_shared) or now.wall < self.issued_at - _CLOCK_SLACK:
             return 0
         by_uptime = [self.expires_at_uptime - now.uptime] if now.boot == self.boot else []

@@ -1,10 +1,10 @@
-"""The base of every stored value."""
+"""The base class of every stored value, and the JSON types that values hold."""
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 JsonObject = dict[str, JsonValue]
 
-# Names end in their unit (`_bytes`, `_percent`), which is how they are formatted.
+# A figure's name ends in its unit, such as `_bytes` or `_percent`, and that decides how it is formatted.
 Figures = dict[str, bool | int | float | str | None]
 
 

@@ -10,14 +10,14 @@ from .values import Figures
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SHORT_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 if os.sep != "\\":
-    # Or a name that holds a backslash and an n would look like one that holds a newline.
+    # A backslash is escaped too. Otherwise a name with a backslash and an n would look like a name with a newline.
     _SHORT_ESCAPES["\\"] = "\\\\"
-# Printable by category, yet drawn as nothing.
+# Unicode calls these characters printable, but they are drawn as blank space.
 _BLANKS = frozenset("\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0")
 
 
 def visible(text: str) -> str:
-    """Text that can neither drive a terminal nor hide or reorder any part of itself."""
+    """Escape the characters that could control a terminal, or hide or reorder part of the text."""
     if text.isascii() and text.isprintable() and "\\" not in text:
         return text
     return "".join(map(_visible_character, text))

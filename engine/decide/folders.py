@@ -1,35 +1,33 @@
-"""The allowed folders. They are events, so no setting can widen them."""
+"""Allowing folders. The allowed folders are events, so no setting can widen them."""
 
 from ..core import events
-from ..core.errors import BadInput
-from ..log.runtime import Workbench
-from ..run.expiry import catch_up
+from ..core.errors import BadInput, SaysoError
+from ..core.next_step import suggest
+from ..log.unit_of_work import UnitOfWork
+from ..ports.files import Files
+from ..run.expiry import caught_up
 
 
-class Folders:
-    def __init__(self, bench: Workbench) -> None:
-        self._bench = bench
+def allow(unit: UnitOfWork, files: Files, written: str) -> None:
+    folder, denylist = files.spellings(written)[1], unit.runtime.denylist()
+    if not files.is_folder(folder) and not denylist.why(folder):
+        raise BadInput("bad_argument", f"{folder} is not a folder.", "Give a folder that exists.")
 
-    def allowed(self) -> tuple[str, ...]:
-        with self._bench.journal.read() as log:
-            return log.allowed_folders()
+    def refused(error: SaysoError) -> tuple[str, events.Refused]:
+        return events.DIRECT_STREAM, events.ProposalRefused(action="allow", code=error.code, message=error.message)
 
-    def allow(self, path: str) -> None:
-        """`path` is absolute and resolved."""
-        bench = self._bench
-        catch_up(bench)
-        with bench.recording_refusals(
-            events.DIRECT_STREAM,
-            lambda error: events.ProposalRefused(action="allow", code=error.code, message=error.message),
-        ):
-            bench.denylist().check(path)
-        with bench.journal.write() as entry:
-            if path not in entry.allowed_folders():
-                entry.append(events.POLICY_STREAM, events.FolderAllowed(path=path, host=bench.host.name))
+    with unit.recording_refusals(refused):
+        denylist.check(folder)
+    with caught_up(unit, unit.write) as log:
+        if folder not in log.allowed_folders():
+            log.append(events.POLICY_STREAM, events.FolderAllowed(path=folder, host=unit.runtime.host.name))
 
-    def remove(self, path: str) -> None:
-        catch_up(self._bench)
-        with self._bench.journal.write() as entry:
-            if path not in entry.allowed_folders():
-                raise BadInput("bad_argument", f"{path} is not one of the allowed folders.", "See them: sayso allow")
-            entry.append(events.POLICY_STREAM, events.FolderRemoved(path=path, host=self._bench.host.name))
+
+def disallow(unit: UnitOfWork, files: Files, written: str) -> None:
+    as_written, resolved = files.spellings(written)
+    with caught_up(unit, unit.write) as log:
+        # The path as written comes first, because the folder that was allowed may since have become a link.
+        folder = as_written if as_written in (allowed := log.allowed_folders()) else resolved
+        if folder not in allowed:
+            raise BadInput("bad_argument", f"{folder} is not one of the allowed folders.", suggest("See them", "allow"))
+        log.append(events.POLICY_STREAM, events.FolderRemoved(path=folder, host=unit.runtime.host.name))

@@ -4,27 +4,35 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..core import decisions
+from ..core.arguments import Request
 from ..core.card import Card
 from ..core.comparison import differences
 from ..core.errors import BadInput, Refusal
-from ..log.runtime import Workbench
-from ..ports.tools import Layer, Reading
-from ..propose.drafting import Draft, PlanUnderWay, Request, authors_with, draft, new_card_id, parse
+from ..core.next_step import suggest
+from ..log.card_views import view_card
+from ..log.runtime import Runtime
+from ..log.unit_of_work import UnitOfWork
+from ..log.view import LogView
+from ..ports.tools import Layer
+from ..propose.drafting import Draft, PlanBuilder, authors_with, draft, new_card_id, parse
 from ..propose.stacking import dependants, layers, stack
+from ..views.cards import CardView
+from ..views.tools import Reading
 
 
-def replace_card(bench: Workbench, card_id: str, changes: Mapping[str, Any], cause: str) -> Card:
-    with bench.journal.read() as log:
+def replace_card(unit: UnitOfWork, card_id: str, changes: Mapping[str, Any], cause: str) -> list[CardView]:
+    """Return the new card, followed by the cards that build on it."""
+    with unit.read() as log:
         card = log.card(card_id)
         following = dependants(log, card)
-        stacked = stack(log, card.plan) if bench.catalogue.action(card.proposal.action).sees_plan else []
+        stacked = stack(log, card.plan) if unit.catalogue.action(card.proposal.action).sees_plan else []
     decisions.require(card, "superseded")
     leaving = {each.id for each in (card, *following)}
-    staying = {each.proposal.order: layers([each]) for each in stacked if each.id not in leaving}
+    staying = {each.proposal.order: layers(unit.catalogue, [each]) for each in stacked if each.id not in leaving}
 
     def prepare_again(old: Card, changed: Mapping[str, Any]) -> Draft:
         earlier = [layer for order in sorted(staying) if order < old.proposal.order for layer in staying[order]]
-        new = _prepare(bench, old, changed, earlier)
+        new = _prepare(unit, old, changed, earlier)
         staying[old.proposal.order] = new.layers
         return new
 
@@ -35,35 +43,40 @@ def replace_card(bench: Workbench, card_id: str, changes: Mapping[str, Any], cau
             drafts[old.id] = prepare_again(old, {})
         except (Refusal, BadInput) as error:
             dropped[old.id] = f"It built on card {card.id}, and failed without it: {error.message}"
-    with bench.journal.write() as entry:
-        # Decided again here: someone may have run or replaced them while we measured.
-        entry.record(decisions.supersede(entry.card(card.id), drafts[card.id].card, cause))
-        for old in dependants(entry, card):
+    with unit.write() as log:
+        # The cards are checked again here, because someone may have run or replaced them while they were being
+        # prepared.
+        log.record(decisions.supersede(log.card(card.id), drafts[card.id].card, cause))
+        for old in dependants(log, card):
             new, why = drafts.get(old.id), dropped.get(old.id, f"It built on card {card.id}, which was {cause}.")
-            entry.record(decisions.supersede(old, new and new.card, f"base_{cause}", "" if new else why))
-        under_way = PlanUnderWay(bench, entry, card.plan)
+            log.record(decisions.supersede(old, new and new.card, f"base_{cause}", "" if new else why))
+        builder = PlanBuilder(unit.runtime, log, card.plan)
         successors = [
-            under_way.add(new, **_inherited(bench, old, new, changes if old is card else {}))
+            builder.add(new, **_inherited(unit.runtime, old, new, changes if old is card else {}))
             for old in (card, *following)
-            if (new := drafts.get(old.id)) and entry.card(old.id).successor == new.card
+            if (new := drafts.get(old.id)) and log.card(old.id).successor == new.card
         ]
-        return successors[0]
+        return with_dependants(log, successors[0])
 
 
-def _prepare(bench: Workbench, card: Card, changes: Mapping[str, Any], earlier: Sequence[Layer]) -> Draft:
+def with_dependants(log: LogView, card: CardView) -> list[CardView]:
+    return [card, *(view_card(log, each.id) for each in dependants(log, log.card(card.id)))]
+
+
+def _prepare(unit: UnitOfWork, card: Card, changes: Mapping[str, Any], earlier: Sequence[Layer]) -> Draft:
     decisions.require_original(card)
     old = card.proposal
-    action, args, reason = parse(bench, Request(old.action, {**old.args, "reason": old.reason, **changes}))
-    with bench.journal.read() as log:
-        context = bench.context_in(log, earlier)._replace(card=new_card_id(log))
-    new = draft(bench, action, args, reason, context)
+    action, args, reason = parse(unit.runtime, Request(old.action, {**old.args, "reason": old.reason, **changes}))
+    with unit.read() as log:
+        context = unit.context(log, earlier)._replace(card=new_card_id(log))
+    new = draft(unit.runtime, action, args, reason, context)
     if isinstance(new, Reading):
-        hint = f"If the card is not needed any more: sayso reject {card.id}"
+        hint = suggest("If the card is not needed any more", "reject", card.id)
         raise Refusal("no_change", f"That makes no card ({new.summary}).", hint)
     return new
 
 
-def _inherited(bench: Workbench, card: Card, new: Draft, changes: Mapping[str, Any]) -> dict[str, Any]:
+def _inherited(runtime: Runtime, card: Card, new: Draft, changes: Mapping[str, Any]) -> dict[str, Any]:
     old = card.proposal
     fields: dict[str, Any] = {"order": old.order, "supersedes": card.id, "during": old.during}
     if new.reason == old.reason:
@@ -71,5 +84,5 @@ def _inherited(bench: Workbench, card: Card, new: Draft, changes: Mapping[str, A
     same_request = changes.keys() <= {"reason"} or new.prepared.args.as_json() == old.args
     if same_request:
         fields["proposed_by"] = old.proposed_by
-    fields["authors"] = old.authors if same_request else authors_with(old.authors, bench)
+    fields["authors"] = old.authors if same_request else authors_with(old.authors, runtime)
     return fields | {"differences": tuple(differences(old.preview, new.prepared.preview, same_request=same_request))}

@@ -1,106 +1,128 @@
-"""A person's decisions: approve, reject, edit, refresh. None of them runs anything."""
+"""A person's decisions on a card: approve, reject, edit, refresh and undo. None of them runs anything."""
 
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal
 
 from ..core import decisions, events
-from ..core.arguments import check_text
-from ..core.card import Approval, Card
+from ..core.arguments import Request, check_text
+from ..core.card import Approval, Card, OpenRequest
 from ..core.errors import Refusal, SaysoError
+from ..core.next_step import suggest
+from ..log.card_views import view_card
 from ..log.journal import recorded_name
-from ..log.runtime import Workbench
-from ..propose.drafting import Request
-from ..propose.proposals import Proposals
+from ..log.runtime import Runtime
+from ..log.signing import AbsentReviewer
+from ..log.unit_of_work import UnitOfWork
+from ..log.view import LogView
+from ..propose.proposals import Proposal
 from ..propose.stacking import dependants
 from ..run.expiry import caught_up
 from ..run.requests import request_change
-from .replacing import replace_card
+from ..views.cards import Attempted, CardView
+from .replacing import replace_card, with_dependants
 
 
-class Review:
-    def __init__(self, bench: Workbench) -> None:
-        self._bench = bench
+def approve(unit: UnitOfWork, prefix: str, note: str, confirm: str | None) -> CardView:
+    with _deciding(unit, prefix, "approve") as find, caught_up(unit, unit.write) as log:
+        card, note = find(log), check_text("note", note)
+        mine = Approval(recorded_name(unit.journal.actor), unit.journal.reviewer_key)
+        log.record(decisions.approve(card, log.now, unit.runtime.origin, log.policy(card), mine, note, confirm))
+        return view_card(log, card.id)
 
-    def approve(self, card: str, *, note: str = "", confirm: str | None = None) -> Card:
-        with self._deciding(card, "approve") as card_id, self._bench.journal.write() as entry:
-            check_text("note", note)
-            found, journal = entry.card(card_id), self._bench.journal
-            mine = Approval(recorded_name(journal.actor), journal.reviewer_key)
-            entry.record(
-                decisions.approve(found, entry.now, self._bench.origin, entry.policy(found), mine, note, confirm)
-            )
-            return entry.current(card_id)
 
-    def reject(self, card: str, *, reason: str = "") -> Card:
-        return self.reject_with_dependants(card, reason)[0]
+def reject(unit: UnitOfWork, prefix: str, reason: str) -> list[CardView]:
+    """Return the rejected card, followed by the cards that built on it and are now dropped."""
+    with _deciding(unit, prefix, "reject") as find, caught_up(unit, unit.write) as log:
+        card = find(log)
+        log.record(decisions.reject(card, check_text("reason", reason)))
+        for dependant in (dropped := dependants(log, card)):
+            why = f"It built on card {card.id}, which was rejected."
+            log.record(decisions.supersede(dependant, None, "base_rejected", why))
+        return [view_card(log, each.id) for each in (card, *dropped)]
 
-    def reject_with_dependants(self, card: str, reason: str) -> list[Card]:
-        with self._deciding(card, "reject") as card_id, self._bench.journal.write() as entry:
-            rejected = entry.card(card_id)
-            entry.record(decisions.reject(rejected, check_text("reason", reason)))
-            for dependant in (dropped := dependants(entry, rejected)):
-                why = f"It built on card {card_id}, which was rejected."
-                entry.record(decisions.supersede(dependant, None, "base_rejected", why))
-            return [entry.current(each.id) for each in (rejected, *dropped)]
 
-    def edit(self, card: str, changes: Mapping[str, Any]) -> Card:
-        with self._deciding(card, "edit") as card_id:
-            return self._elsewhere(card_id, "edit", changes) or replace_card(self._bench, card_id, changes, "edited")
+def prepare_again(
+    unit: UnitOfWork, prefix: str, kind: Literal["edit", "refresh"], changes: Mapping[str, Any], *, waits: bool = True
+) -> list[CardView]:
+    """Prepare a card again. Return the new card, followed by the cards that build on it."""
+    with _deciding(unit, prefix, kind) as find:
+        with caught_up(unit, unit.read) as log:
+            card = find(log)
+        if not unit.runtime.delegate_for(card):
+            return replace_card(unit, card.id, changes, f"{kind}ed")
+        made = request_change(unit, card.id, kind, changes, waits=waits)
+        with unit.read() as log:
+            return with_dependants(log, made)
 
-    def refresh(self, card: str, *, waits: bool = True) -> Card:
-        with self._deciding(card, "refresh") as card_id:
-            made = self._elsewhere(card_id, "refresh", {}, waits=waits)
-            return made or replace_card(self._bench, card_id, {}, "refreshed")
 
-    def undo(self, card: str, reason: str = "") -> Card:
-        """Propose taking a card back."""
-        with self._deciding(card, "undo") as card_id:
-            made = self._elsewhere(card_id, "undo", {"reason": reason})
-        made = made or Proposals(self._bench).propose([Request("undo", {"card": card_id, "reason": reason})])[0]
-        assert isinstance(made, Card)
-        return made
+def undo(unit: UnitOfWork, prefix: str, reason: str) -> CardView:
+    with _deciding(unit, prefix, "undo") as find:
+        with caught_up(unit, unit.read) as log:
+            card = find(log)
+        if unit.runtime.delegate_for(card):
+            return request_change(unit, card.id, "undo", {"reason": reason})
+    return _propose_undo(unit, {"card": card.id, "reason": reason})
 
-    def _elsewhere(
-        self, card_id: str, kind: events.ChangeKind, changes: Mapping[str, Any], *, waits: bool = True
-    ) -> Card | None:
-        with self._bench.journal.read() as log:
-            handler = self._bench.handler_of(log.card(card_id))
-        return request_change(self._bench, card_id, kind, changes, waits=waits) if handler else None
 
-    def refresh_plan(self, plan: str) -> tuple[list[Card], list[SaysoError]]:
-        """Refresh each expired or refused card. One that cannot be prepared again does not stop the rest."""
-        with self._bench.journal.read() as log:
-            plan = log.plan_id(plan)
-            stale = [card for card in log.plan(plan) if card.status in ("expired", "refused")]
-        if not stale:
-            raise Refusal(
-                "nothing_to_refresh", f"Plan {plan} has no expired or refused card.", f"See: sayso show {plan}"
-            )
-        cards: list[Card] = []
-        refusals: list[SaysoError] = []
-        away: set[str | None] = set()  # each is waited for once, and still asked for every card
-        for card in stale:
-            with self._bench.journal.read() as log:
-                if (now := log.card(card.id)).status == "superseded":
-                    # It was prepared again along with the card that it builds on.
-                    cards.append(log.current(now.successor or now.id))
-                    continue
-            try:
-                cards.append(self.refresh(card.id, waits=self._bench.handler_of(card) not in away))
-            except Refusal as refusal:
-                if refusal.code == "not_picked_up":
-                    away.add(self._bench.handler_of(card))
-                refusals.append(refusal.within(f"Card {card.id}"))
-        return cards, refusals
+def _propose_undo(unit: UnitOfWork, args: Mapping[str, Any], key: str | None = None) -> CardView:
+    [made] = Proposal(unit).propose([Request("undo", args, key)])
+    assert isinstance(made, CardView)
+    return made
 
-    @contextmanager
-    def _deciding(self, card: str, decision: str) -> Generator[str]:
-        with caught_up(self._bench) as log:
-            card_id = log.card_id(card)
 
-        def refused(error: SaysoError) -> events.Refused:
-            return events.DecisionRefused(card=card_id, decision=decision, code=error.code, message=error.message)
+def refresh_plan(unit: UnitOfWork, prefix: str) -> Attempted:
+    """Refresh each expired or refused card. A card that cannot be prepared again does not stop the rest."""
+    with unit.read() as log:
+        plan = log.plan_id(prefix)
+        stale = [card for card in log.plan(plan) if card.status in ("expired", "refused")]
+    if not stale:
+        raise Refusal(
+            "nothing_to_refresh", f"Plan {plan} has no expired or refused card.", suggest("See", "show", plan)
+        )
+    cards, problems = list[CardView](), dict[str, SaysoError]()
+    # A delegate that has failed to answer once is still sent every request, but is not waited for again.
+    absent: set[str | None] = set()
+    for card in stale:
+        with unit.read() as log:
+            if (now := log.card(card.id)).status == "superseded":
+                # This card was prepared again along with the card that it builds on.
+                cards.append(view_card(log, now.successor or now.id))
+                continue
+        delegate = unit.runtime.delegate_for(card)
+        try:
+            cards.append(prepare_again(unit, card.id, "refresh", {}, waits=delegate not in absent)[0])
+        except Refusal as refusal:
+            if refusal.code == "not_picked_up":
+                absent.add(delegate)
+            problems[card.id] = refusal.within(f"Card {card.id}")
+    return Attempted.of(cards, problems=problems)
 
-        with self._bench.recording_refusals(card_id, refused):
-            yield card_id
+
+def answer_change(runtime: Runtime, card: Card, request: OpenRequest) -> CardView:
+    """Carry out another process's request to edit, refresh or undo a card, in the name of whoever asked."""
+    if request.changes is None:
+        raise Refusal("erased", "The request's attachment is gone.", "Ask again.")
+    unit = UnitOfWork(runtime.acting_as(request.by, AbsentReviewer(request.key) if request.key else None))
+    if request.kind == "undo":
+        return _propose_undo(unit, {**request.changes, "card": card.id}, f"request {request.position}")
+    is_edit = request.kind == "edit"
+    return prepare_again(unit, card.id, "edit" if is_edit else "refresh", request.changes if is_edit else {})[0]
+
+
+@contextmanager
+def _deciding(unit: UnitOfWork, prefix: str, decision: str) -> Generator[Callable[[LogView], Card]]:
+    """Yield a function that finds the card. Once it has, any refusal is recorded in that card's stream."""
+    card_id: str | None = None
+
+    def find(log: LogView) -> Card:
+        nonlocal card_id
+        return log.card(card_id := log.card_id(prefix))
+
+    def refused(error: SaysoError) -> tuple[str, events.Refused] | None:
+        if card_id is None:
+            return None
+        return card_id, events.DecisionRefused(card=card_id, decision=decision, code=error.code, message=error.message)
+
+    with unit.recording_refusals(refused):
+        yield find

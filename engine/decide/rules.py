@@ -1,48 +1,70 @@
-"""Changing this host's approval rules and pinned keys. Each change is an event."""
+"""Changing this host's approval rules and pinned keys. Each function returns the events to record."""
+
+import re
 
 from ..core import events
-from ..core.card_contents import Requirement
+from ..core.card_contents import RISKS, Requirement
 from ..core.errors import BadInput
-from ..core.host_policy import HostPolicy, strictest
-from ..log.runtime import Workbench
-from ..run.expiry import catch_up
+from ..core.host_policy import EVERYTHING, HostPolicy, plain_name, strictest
+from ..core.limits import MAX_REVIEWERS
+from ..core.next_step import suggest
+from ..log.runtime import Runtime
+from ..log.signing import KEY_PREFIX
+from ..views.policy import PinnedKey, PolicyView, RuleView
+
+_SEE_POLICY = suggest("See", "policy")
 
 
-class Rules:
-    def __init__(self, bench: Workbench) -> None:
-        self._bench = bench
-        self._host = bench.host.name
+def subject_of(action: str | None, risk: str | None, everything: bool) -> str:
+    """The name under which a rule for those cards is kept."""
+    if (action is not None) + (risk is not None) + everything != 1:
+        raise BadInput("bad_usage", "Say which cards the rule is for.", "Name one action, one risk, or all cards.")
+    name = plain_name(action or risk or "")
+    if not everything and not re.fullmatch(r"[\w.]{1,100}", name):
+        raise BadInput("bad_argument", f"{name[:100]!r} names no action or risk.", "Give one name.")
+    return EVERYTHING if everything else f"{'action' if action else 'risk'}:{name}"
 
-    def policy(self) -> HostPolicy:
-        with self._bench.journal.read() as log:
-            return log.policy()
 
-    def require(self, subject: str, wanted: Requirement) -> None:
-        """On top of any rule that the subject has."""
-        both = strictest([wanted, self.policy().rules.get(subject, wanted)])
-        if both == Requirement():
-            hint = "Give --reviewers 2, --not-own, or both."
-            raise BadInput("bad_argument", "Every card needs one approval already.", hint)
-        self._record(events.RuleAdded(host=self._host, subject=subject, requires=both))
+def require(subject: str, reviewers: int, not_own: bool, policy: HostPolicy, host: str) -> list[events.Event]:
+    """Add a requirement on top of any rule that the subject already has."""
+    if type(reviewers) is not int or not 1 <= reviewers <= MAX_REVIEWERS:
+        message = f"A rule cannot ask for {reviewers!r} reviewers."
+        raise BadInput("bad_argument", message, f"Give a number from 1 to {MAX_REVIEWERS}.")
+    wanted = Requirement(reviewers=reviewers, not_own=not_own)
+    if (both := strictest([wanted, policy.rules.get(subject, wanted)])) == Requirement():
+        hint = "Ask for 2 reviewers or more, for one who is not the proposer, or for both."
+        raise BadInput("bad_argument", "Every card needs one approval already.", hint)
+    return [events.RuleAdded(host=host, subject=subject, requires=both)]
 
-    def drop(self, subject: str) -> None:
-        if subject not in self.policy().rules:
-            raise BadInput("bad_argument", f"There is no rule for {subject}.", "See: sayso policy")
-        self._record(events.RuleDropped(host=self._host, subject=subject))
 
-    def trust(self, name: str, key: str) -> None:
-        if (other := self.policy().trusted.get(key, name)) != name:
-            raise BadInput("bad_argument", f"That key is pinned for {other}.", f"First: sayso policy distrust {other}")
-        self._record(events.KeyPinned(host=self._host, name=name, key=key))
+def drop(subject: str, policy: HostPolicy, host: str) -> list[events.Event]:
+    if subject not in policy.rules:
+        raise BadInput("bad_argument", f"There is no rule for {subject}.", _SEE_POLICY)
+    return [events.RuleDropped(host=host, subject=subject)]
 
-    def distrust(self, name_or_key: str) -> None:
-        keys = {key: name for key, name in self.policy().trusted.items() if name_or_key in (key, name)}
-        if not keys:
-            raise BadInput("bad_argument", f"No key is pinned as {name_or_key}.", "See: sayso policy")
-        self._record(*(events.KeyUnpinned(host=self._host, name=name, key=key) for key, name in keys.items()))
 
-    def _record(self, *changes: events.Event) -> None:
-        catch_up(self._bench)
-        with self._bench.journal.write() as entry:
-            for change in changes:
-                entry.append(events.POLICY_STREAM, change)
+def trust(name: str, key: str, policy: HostPolicy, host: str) -> list[events.Event]:
+    if not re.fullmatch(r"[\w.@-]{1,64}", name):
+        raise BadInput("bad_argument", f"{name[:100]!r} cannot be a name.", "Use letters, digits and . _ @ -")
+    if not re.fullmatch(f"{KEY_PREFIX}[0-9a-f]{{64}}", key := key.strip().lower()):
+        raise BadInput("bad_argument", "That is not a public key.", suggest("Its owner gets it from", "key"))
+    if (other := policy.trusted.get(key, name := name.casefold())) != name:
+        raise BadInput("bad_argument", f"That key is pinned for {other}.", suggest("First", "policy distrust", other))
+    return [events.KeyPinned(host=host, name=name, key=key)]
+
+
+def distrust(name_or_key: str, policy: HostPolicy, host: str) -> list[events.Event]:
+    keys = {key: name for key, name in policy.trusted.items() if name_or_key.casefold() in (key, name)}
+    if not keys:
+        raise BadInput("bad_argument", f"No key is pinned as {name_or_key}.", _SEE_POLICY)
+    return [events.KeyUnpinned(host=host, name=name, key=key) for key, name in keys.items()]
+
+
+def view_policy(policy: HostPolicy, runtime: Runtime) -> PolicyView:
+    known = {EVERYTHING, *(f"action:{name}" for name in runtime.catalogue.actions), *(f"risk:{risk}" for risk in RISKS)}
+    return PolicyView(
+        host=runtime.host.name,
+        allowed=tuple(policy.folders),
+        rules=[RuleView(subject=name, is_known=name in known, **vars(needs)) for name, needs in policy.rules.items()],
+        keys=[PinnedKey(name=name, key=key) for key, name in policy.trusted.items()],
+    )

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..core.errors import Refusal, tampered
 from ..core.events import POLICY_STREAM
+from ..core.next_step import suggest
 from ..core.record import Head, HeadCopy, Record, digest_of
 from ..ports.store import Reader
 
@@ -51,8 +52,8 @@ def head_copy(reader: Reader) -> HeadCopy:
     return HeadCopy(reader.head(), len(hashes), digest_of("".join(hashes)))
 
 
-def check_anchor(reader: Reader, copy: HeadCopy | None) -> None:
-    """The log must hold the head that was copied outside it. The copy may lag; the log may not."""
+def check_head_copy(reader: Reader, copy: HeadCopy | None) -> None:
+    """Refuse a log that does not contain the head that was copied outside it. The copy may lag behind the log."""
     head = reader.head()
     if head_at(reader, head.position) != head:
         raise tampered(f"event {head.position} is not the recorded head")
@@ -67,6 +68,14 @@ def check_anchor(reader: Reader, copy: HeadCopy | None) -> None:
     check_policy(reader.stream_hashes(POLICY_STREAM), copy)
 
 
+def holds_head_copy(reader: Reader, copy: HeadCopy | None) -> bool:
+    try:
+        check_head_copy(reader, copy)
+    except Refusal:
+        return False
+    return True
+
+
 def check_policy(hashes: Sequence[str], copy: HeadCopy) -> None:
     if digest_of("".join(hashes[: copy.policy_events])) != copy.policy_digest:
         raise tampered("an event that set a folder, a rule or a key has been changed or dropped")
@@ -76,5 +85,5 @@ def _restored(finding: str) -> Refusal:
     return Refusal(
         "log_tampered",
         tampered(finding).message,
-        "Put the current database back or, if you restored a backup on purpose, run: sayso audit accept",
+        suggest("Put the current database back or, if you restored a backup on purpose, run", "audit accept"),
     )

@@ -2,25 +2,25 @@
 
 import secrets
 from collections.abc import Callable, Collection, Generator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 from ..core import events, lossless
-from ..core.errors import Refusal
+from ..core.errors import Refusal, stale_projections
 from ..core.record import Head, HeadCopy, Record, digest_of
 from ..core.redaction import redact, redact_all
 from ..core.token import Moment
 from ..core.wording import visible
 from ..ports.host import Clock
-from ..ports.store import Anchor, Reader, Store, Writer
-from .chain import check_anchor, head_copy
+from ..ports.store import HeadCopyStore, Reader, Store, Writer
+from .chain import check_head_copy, head_copy, holds_head_copy
 from .projections.fold import project
 from .signing import Trust
-from .view import ORIGINAL, LogView, checked_event, stale_projections
+from .view import ORIGINAL, Folds, LogView, checked_event
 
-SYSTEM = "system"  # the actor for what nobody asked for: expiries and settled claims
+SYSTEM = "system"  # This actor records what nobody asked for, such as an expiry or a dead runner's outcome.
 
 
 @lru_cache(maxsize=256)
@@ -28,11 +28,13 @@ def recorded_name(actor: str) -> str:
     return visible(redact(actor))
 
 
-class Entry(LogView):
+class LogWriter(LogView):
     """One write transaction. All of its events are recorded, or none."""
 
-    def __init__(self, journal: "Journal", writer: Writer, now: Moment, pin: HeadCopy | None) -> None:
-        super().__init__(writer, now, originals=journal.originals, trust=journal.trust, pin=pin)
+    def __init__(
+        self, journal: "Journal", writer: Writer, now: Moment, pin: HeadCopy | None, folds: Folds | None
+    ) -> None:
+        super().__init__(journal, writer, now, pin, folds)
         self.writer = writer
         self.durable = False
         self._journal = journal
@@ -56,13 +58,14 @@ class Entry(LogView):
             record = record._replace(data=journal.trust.signed(record, head.hash, event, data))
         record = record.chained_to(head.hash)
         self.writer.append(record)
-        # Projecting what was stored, not what was given, keeps live rows equal to replayed ones.
+        # The event is projected as it was stored and not as it was given, so that a replay gives the same rows.
         stored = checked_event(record, head.hash)
         try:
             project(self.projections, record, stored)
         except Refusal as error:
             raise stale_projections(f"they cannot take {event.type} for {stream}") from error
-        # A head copy lost in a power cut would let an older database spend this token again.
+        # After these events the head's copy must be synced. If a power cut lost it, an older database could run a card
+        # again or undo a policy change.
         self.durable |= isinstance(event, events.CardClaimed | events.LogAccepted) or stream == events.POLICY_STREAM
 
     def record(self, event: events.CardEvent, *, actor: str | None = None) -> None:
@@ -78,7 +81,7 @@ class Entry(LogView):
         return data
 
     def _attach(self, value: object) -> str:
-        # Salted, or the digest in the feed would confirm a guess at a short secret.
+        # The salt stops anyone from using the digest in the feed to confirm a guess at a short secret.
         body = lossless.dumps({"salt": secrets.token_hex(16), "value": value})
         digest = digest_of(body)
         self.writer.attach(digest, body)
@@ -88,48 +91,67 @@ class Entry(LogView):
 @dataclass(frozen=True)
 class Journal:
     store: Store
-    anchor: Anchor
+    head_copies: HeadCopyStore
     clock: Clock
     actor: str
-    trust: Trust | None = None  # on a shared store
-    originals: bool = True  # whether cards are shown with their secrets
-    permitted: Collection[type[events.Event]] | None = None  # all that this actor may record
+    trust: Trust | None = None  # Only a shared store has keys to sign and verify with.
+    originals: bool = True  # With originals, cards are read with their secrets. An agent's journal has none.
+    # If this is set, the actor may record only these types of event.
+    permitted: Collection[type[events.Event]] | None = None
 
     @contextmanager
-    def read(self) -> Generator[LogView]:
-        # A shared store can change under us between any two transactions, so each checks the policy that it reads.
-        pin = self.trust and (self.anchor.read() or self.anchor.read() or HeadCopy(Head(), 0, "unreadable"))
+    def read(self, folds: Folds | None = None) -> Generator[LogView]:
+        # Anyone with the password can change a shared store between two transactions, so each transaction checks the
+        # policy against the head's copy. The copy is read a second time in case it was half written.
+        pin = self.trust and (self.head_copies.read() or self.head_copies.read() or HeadCopy(Head(), 0, "unreadable"))
         with self.store.reading() as reader:
-            yield LogView(reader, self._now(reader), originals=self.originals, trust=self.trust, pin=pin)
+            yield LogView(self, reader, self._now(reader), pin, folds)
 
-    def read_whole(self) -> AbstractContextManager[LogView]:
-        """Refuses a log that has lost its end."""
-        self.check_head()
-        return self.read()
+    @contextmanager
+    def read_whole(self, folds: Folds | None = None) -> Generator[LogView]:
+        """Like `read`, but refuses a log that has lost its end."""
+        # The head's copy is read first, so that it is never ahead of the view that it is compared with.
+        copy = self.head_copies.read()
+        with self.read(folds) as log:
+            if holds_head_copy(log.reader, copy):
+                yield log
+                return
+        # The copy may have been read while it was half written. Under the write lock, it cannot be.
+        with self.store.writing() as writer:
+            check_head_copy(writer, self.head_copies.read())
+        with self.read(folds) as log:
+            yield log
+
+    def check_head(self) -> None:
+        with self.read_whole():
+            pass
 
     def _now(self, reader: Reader) -> Moment:
         shared = reader.time()
         return self.clock() if shared is None else self.clock()._replace(wall=shared, is_shared=True)
 
     @contextmanager
-    def write(self, check: Callable[[Writer, HeadCopy | None], None] = check_anchor) -> Generator[Entry]:
+    def write(
+        self, folds: Folds | None = None, check: Callable[[Writer, HeadCopy | None], None] = check_head_copy
+    ) -> Generator[LogWriter]:
         with self.store.writing() as writer:
-            anchor = self.anchor.read()
-            # Before every write, or the first write after a rollback would overwrite the evidence.
-            check(writer, anchor)
+            saved = self.head_copies.read()
+            # The head is checked before every write. Otherwise the first write after a rollback would overwrite the
+            # evidence.
+            check(writer, saved)
             start = writer.head()
-            if anchor is None and start.position == 0:
-                self.anchor.write(head_copy(writer), durable=True)
-            # Taken under the lock, so time spent waiting for it counts against a token.
-            entry = Entry(self, writer, self._now(writer), self.trust and anchor)
-            yield entry
+            if saved is None and start.position == 0:
+                self.head_copies.write(head_copy(writer), durable=True)
+            # The time is read under the lock, so that waiting for the lock counts against a token's life.
+            log = LogWriter(self, writer, self._now(writer), self.trust and saved, folds)
+            yield log
             copy = head_copy(writer)
             writer.commit()
             if copy.head != start:
-                self.anchor.write(copy, durable=entry.durable)
+                self.head_copies.write(copy, durable=log.durable)
 
     def now(self) -> Moment:
-        """By the clock that deadlines go by."""
+        """The time by the clock that deadlines use, which on a shared store is the database's."""
         if self.trust is None:
             return self.clock()
         with self.read() as log:
@@ -138,14 +160,3 @@ class Journal:
     @property
     def reviewer_key(self) -> str | None:
         return self.trust and self.trust.reviewer.key
-
-    def check_head(self) -> None:
-        # The copy is read first, so that it is never ahead of the view that it is compared with.
-        copy = self.anchor.read()
-        try:
-            with self.store.reading() as reader:
-                check_anchor(reader, copy)
-        except Refusal:
-            # It may have been read halfway through being written. As the writer, it cannot be.
-            with self.store.writing() as writer:
-                check_anchor(writer, self.anchor.read())

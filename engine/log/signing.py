@@ -1,4 +1,7 @@
-"""A shared store is not trusted, so there every event is signed: a decision by its reviewer, the rest by its host."""
+"""Signatures on a shared store, whose database is not trusted.
+
+A reviewer signs each decision, and the host signs the rest.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +18,7 @@ _BY_REVIEWER = (
     events.RunRequested,
     events.ChangeRequested,
 )
+KEY_PREFIX = "ed25519:"
 _SIGNED = "signed"
 
 
@@ -25,8 +29,8 @@ class Signer(Protocol):
 
 
 @dataclass(frozen=True)
-class Elsewhere:
-    """A reviewer whose request is being answered. Only they hold their key."""
+class AbsentReviewer:
+    """Stands for a reviewer whose request this host is answering. It has their public key, and cannot sign."""
 
     key: str
 
@@ -38,8 +42,9 @@ class Elsewhere:
 class Trust:
     host: Signer
     reviewer: Signer
-    verify: Callable[[str, str, bytes], bool]  # key, signature and message
-    spend: Callable[[str, Token], bool]  # remembers a card's token on this host; false if it was spent before
+    verify: Callable[[str, str, bytes], bool]  # This takes a key, a signature and a message.
+    # This marks a card's token as spent on this host, and returns False if it was spent already.
+    spend: Callable[[str, Token], bool]
 
     def signed(self, record: Record, previous: str, event: events.Event, data: dict[str, Any]) -> str:
         signer = self.reviewer if isinstance(event, _BY_REVIEWER) else self.host
@@ -55,5 +60,5 @@ class Trust:
 
 
 def _message(unsigned: Record, previous: str) -> bytes:
-    # With the previous hash in it, a signature is good for one place in one log.
+    # The signed hash covers the previous event's hash, so a signature is valid at only one place in one log.
     return f"sayso event {unsigned.hash_after(previous)}".encode()

@@ -1,14 +1,17 @@
 """Reading state from the log. Whatever this returns comes from events whose hashes were just checked."""
 
-from functools import lru_cache
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import lru_cache, reduce
+from typing import Any, Protocol, TypeVar
 
 from ..core import events, lossless
 from ..core.arguments import check_text
-from ..core.card import OPEN, Approval, Card, evolve
-from ..core.errors import BadInput, Failure, tampered
+from ..core.card import Card, evolve
+from ..core.errors import BadInput, stale_projections, tampered
 from ..core.host_policy import HostPolicy
+from ..core.ids import ID_LENGTH
 from ..core.limits import SILENT_AFTER_SECONDS
+from ..core.next_step import suggest
 from ..core.record import Head, HeadCopy, Record, digest_of
 from ..core.redaction import redact_all
 from ..core.token import SECOND, Moment
@@ -18,57 +21,92 @@ from ..ports.store import Reader
 from .chain import check_link, check_policy
 from .signing import Trust
 
-ORIGINAL = "original"  # the attachment that holds an event as it was before it was abridged and redacted
+ORIGINAL = "original"  # The attachment with this name holds an event as it was before it was abridged and redacted.
 
 
-ID_LENGTH = 8
 _INITIALS = {CardRow: "c", PlanRow: "p", ConversationRow: "t"}
+_LISTED_BY = {CardRow: "queue", PlanRow: "plans", ConversationRow: "conversations"}
 _BY_ITS_HOST = (events.CardClaimed, events.CardRevalidated, events.CardFinished)
+
+
+_State = TypeVar("_State")
+_Stream = list[tuple[Record, str | None]]
+_Signed = tuple[Record, events.Event, str | None]
+# For each stream that a unit of work has folded, this holds the records that it saw and the state that they gave.
+Folds = dict[tuple[str, object], tuple[_Stream, Any]]
 
 
 @lru_cache(maxsize=1_024)
 def checked_event(record: Record, previous: str | None) -> events.Event:
-    """Remembered by every byte of the record, so an altered one is checked afresh."""
+    """Check an event's hash and decode it.
+
+    The cache's key is the whole record, so an altered record is checked afresh.
+    """
     check_link(record, previous)
     return record.event()
 
 
+class Viewer(Protocol):
+    """Who is reading the log, and what they may see."""
+
+    @property
+    def actor(self) -> str: ...
+    @property
+    def trust(self) -> Trust | None: ...
+    @property
+    def originals(self) -> bool: ...
+
+
 class LogView:
-    def __init__(
-        self, reader: Reader, now: Moment, *, originals: bool, trust: Trust | None = None, pin: HeadCopy | None = None
-    ) -> None:
+    """The state of the log within one transaction."""
+
+    def __init__(self, viewer: Viewer, reader: Reader, now: Moment, pin: HeadCopy | None, folds: Folds | None) -> None:
+        """On a shared store, `pin` is this host's copy of the head, which the policy's events must match."""
         self.reader = reader
         self.projections = reader.projections
         self.now = now
-        self.own_key = trust and trust.host.key
-        self._originals = originals
-        self._trust = trust
+        self.actor = viewer.actor
+        self.own_key = viewer.trust and viewer.trust.host.key
+        self._viewer = viewer
         self._pin = pin
+        self._folds: Folds = {} if folds is None else folds
         self._workers: dict[str, int] | None = None
 
-    def signed_stream(self, name: str) -> list[tuple[Record, events.Event, str | None]]:
-        """Each event with the key that signed it. Only a shared store has any."""
-        found: list[tuple[Record, events.Event, str | None]] = []
-        for sequence, (record, stored_previous) in enumerate(self.reader.stream(name), start=1):
+    def _verified(self, name: str, stored: _Stream, start: int = 0) -> Iterator[_Signed]:
+        """A stream's events from index `start`, each with the key that signed it. Only a shared store has keys."""
+        trust = self._viewer.trust
+        for sequence, (record, stored_previous) in enumerate(stored[start:], start=start + 1):
             event = checked_event(record, previous := Head().hash if record.position == 1 else stored_previous)
             if record.sequence != sequence or record.stream != name:
                 raise tampered(f"an event of {name} is missing before event {record.position}")
-            found.append((record, event, self._trust and self._trust.signer_of(record, previous or "", event)))
-        return found
+            yield record, event, trust and trust.signer_of(record, previous or "", event)
+
+    def _fold(self, name: str, variant: object, first: _State, apply: Callable[[_State, _Signed], _State]) -> _State:
+        """Fold a stream, going on from this unit of work's last fold if the stream still begins with the same bytes."""
+        stored = self.reader.stream(name)
+        seen, state = self._folds.pop((name, variant), ([], first))
+        if stored[: len(seen)] != seen:
+            seen, state = [], first
+        state = reduce(apply, self._verified(name, stored, len(seen)), state)
+        self._folds[name, variant] = stored, state
+        return state
 
     def stream(self, name: str) -> list[tuple[Record, events.Event]]:
-        return [(record, event) for record, event, _ in self.signed_stream(name)]
+        return [(record, event) for record, event, _ in self._verified(name, self.reader.stream(name))]
 
     def conversation(self, name: str, *, own: bool = False) -> list[events.Event]:
-        """Only what its own host wrote, so that nobody else can put words in the person's mouth."""
-        found = self.signed_stream(name)
+        """A conversation's events, leaving out any that another host signed.
+
+        Otherwise a stranger could forge the person's words.
+        """
+        found = list(self._verified(name, self.reader.stream(name)))
         return [event for _, event, key in found if key == (self.own_key if own else found[0][2])]
 
     def is_own(self, card: Card) -> bool:
         return card.host_key == self.own_key
 
     def attachment(self, event: events.Event, name: str) -> Any:
-        """The body, or None if the event has none by that name or it is no longer held."""
+        """The body of an event's attachment, or None if it has none by that name or the body has been erased."""
         digest = event.attachments.get(name)
         body = self.reader.attachment(digest) if digest else None
         if body is None:
@@ -84,7 +122,10 @@ class LogView:
         return None if original is None else events.decode(record.type, record.version, original)
 
     def _for_agents(self, record: Record, event: events.Event) -> events.Event:
-        """The stored event made whole but redacted. Diffs stay out, as a hunk can hold half a secret."""
+        """An event as an agent may see it: whole, but redacted.
+
+        Diffs are left out, because a hunk can cut a secret in two.
+        """
         original = self.attachment(event, ORIGINAL)
         if original is None or isinstance(event, events.ChangeRequested):
             return event
@@ -96,13 +137,12 @@ class LogView:
         return events.decode(record.type, record.version, data)
 
     def card(self, card_id: str, *, originals: bool | None = None) -> Card:
-        """The card as recorded. Use `.at(now)` for its status at the time of asking."""
-        card: Card | None = None
-        redacted = False
-        use_originals = self._originals if originals is None else originals
-        for record, stored, key in self.signed_stream(card_id):
+        """The card as its events record it. For its status at the time of asking, use `.at(now)`."""
+        use_originals = self._viewer.originals if originals is None else originals
+
+        def apply(card: Card | None, signed: _Signed) -> Card | None:
+            record, stored, key = signed
             event = (self._unredacted if use_originals else self._for_agents)(record, stored) or stored
-            redacted |= ORIGINAL in event.attachments and not isinstance(event, events.ChangeRequested)
             if card is None and isinstance(event, events.CardProposed) and event.card == card_id:
                 card = Card(event, record.position, record.time, record.hash, key)
             elif card is not None and isinstance(event, _BY_ITS_HOST) and key != card.host_key:
@@ -111,39 +151,23 @@ class LogView:
                 card = evolve(card, event, record, key)
             else:
                 raise tampered(f"event {record.position} does not belong to card {card_id}")
-        if card is None:
+            is_redacted = ORIGINAL in event.attachments and not isinstance(event, events.ChangeRequested)
+            return card.but(redacted=True) if is_redacted else card
+
+        if (card := self._fold(card_id, use_originals, None, apply)) is None:
             raise tampered(f"card {card_id} has no events")
-        return card.but(redacted=True) if redacted else card
+        return card
 
-    def current(self, card_id: str) -> Card:
-        """As a person should see it now."""
-        card = self.card(card_id).at(self.now)
-        if card.status in OPEN and not self.is_own(card) and self.is_silent(card.proposal.origin.host):
-            card = card.but(host_is_silent=True)
-        if card.undos and self._stands(card.undos[-1]):
-            card = card.but(undone_by=card.undos[-1])
-        return self._with_reviewers_named(card) if card.approvals and self.own_key else card
-
-    def _stands(self, undo_id: str) -> bool:
-        undo = self.card(undo_id)
-        return undo.status == "done" and not any(self.card(each).status == "done" for each in undo.undos)
-
-    def _with_reviewers_named(self, card: Card) -> Card:
-        """On a shared store anyone can claim any actor's name. The name that the host pinned is the true one."""
-        policy, named = self.policy(card), list[Approval]()
-        for each in card.approvals:
-            name = policy.trusted.get(each.key or "") or ("the card's host" if each.key == policy.key else "unverified")
-            named.append(Approval(f"{each.by} ({name})", each.key))
-        is_short = card.status == "approved" and len(policy.reviewers(card)) < policy.requirement_of(card).reviewers
-        decided_by = named[-1].by if card.decided_by and card.status != "rejected" else card.decided_by
-        return card.but(approvals=tuple(named), decided_by=decided_by, is_unverified=is_short)
+    def has_card(self, whole_id: str) -> bool:
+        """Whether there is a card with exactly this id. Taking prefixes would let an agent find other people's ids."""
+        return whole_id.isascii() and whole_id.isalnum() and self.projections.get(CardRow, whole_id) is not None
 
     def is_silent(self, host: str) -> bool:
         self._workers = self.reader.workers() if self._workers is None else self._workers
         return self.now.wall - self._workers.get(host, 0) > SILENT_AFTER_SECONDS * SECOND
 
     def plan(self, plan_id: str) -> list[Card]:
-        cards = [self.current(row.id) for row in self.projections.cards(plan=plan_id)]
+        cards = [self.card(row.id).at(self.now) for row in self.projections.cards(plan=plan_id)]
         if any(card.plan != plan_id for card in cards):
             raise stale_projections(f"plan {plan_id} lists another plan's card")
         return sorted(cards, key=lambda card: (card.proposal.order, card.position))
@@ -155,14 +179,19 @@ class LogView:
             raise stale_projections(f"the token row of card {row.id} is damaged") from error
 
     def policy(self, of: Card | None = None) -> HostPolicy:
-        """This host's, or that of a card's host. Each follows only the events that it signed."""
-        found, policy = self.signed_stream(events.POLICY_STREAM), HostPolicy((of and of.host_key) or self.own_key)
-        if self._pin:
-            check_policy([record.hash for record, _, _ in found], self._pin)
-        for record, stored, key in found:
-            # What was signed and then imported was for one of many hosts.
+        """The policy of this host, or of a card's host. A host's policy is made only of events that it signed."""
+
+        def apply(policy: HostPolicy, signed: _Signed) -> HostPolicy:
+            record, stored, key = signed
+            # A signed event in an unshared store came by import, and set the policy of some other host.
             if key == policy.key and (key or not stored.signed):
                 policy.apply(self._unredacted(record, stored), stored)
+            return policy
+
+        host_key = (of and of.host_key) or self.own_key
+        policy = self._fold(events.POLICY_STREAM, host_key, HostPolicy(host_key), apply)
+        if self._pin:
+            check_policy(self.reader.stream_hashes(events.POLICY_STREAM), self._pin)
         return policy
 
     def allowed_folders(self) -> tuple[str, ...]:
@@ -189,23 +218,17 @@ class LogView:
         usable = prefix.isascii() and prefix.isalnum()
         found = [match for kind in kinds for match in self.projections.ids(kind, prefix, 6)] if usable else []
         if not found and kinds == (CardRow,) and usable and self.projections.get(PlanRow, prefix):
-            raise BadInput("unknown_id", f"{prefix} is a plan, not a card.", f"To see its cards: sayso show {prefix}")
+            raise BadInput(
+                "unknown_id", f"{prefix} is a plan, not a card.", suggest("To see its cards", "show", prefix)
+            )
         if not found:
             raise BadInput(
                 "unknown_id",
                 f"No {noun} has an id that starts with {given!r}.",
-                "To see the ids: sayso queue, sayso plans or sayso conversations.",
+                suggest("To see the ids", _LISTED_BY[kinds[-1]]),
             )
         if len(found) > 1:
             raise BadInput(
                 "ambiguous_id", f"{given!r} starts several ids, among them {some(found)}.", "Give more of the id."
             )
         return found[0]
-
-
-def stale_projections(finding: str) -> Failure:
-    return Failure(
-        "projections_differ",
-        f"The projections disagree with the log: {finding}.",
-        "To rebuild them from the events: sayso audit replay --repair",
-    )

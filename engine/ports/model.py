@@ -8,29 +8,28 @@ from ..core.errors import Failure
 
 Purpose = Literal["plan", "act", "sum_up"]
 
-# Failures that may not happen the next time.
-TRANSIENT = frozenset({"model_timeout", "model_rate_limited", "model_overloaded", "model_broken_stream"})
-
 
 @dataclass(frozen=True)
 class ToolSpec:
     name: str
     description: str
-    parameters: dict[str, Any]  # JSON Schema
+    parameters: dict[str, Any]  # The parameters are a JSON Schema.
 
 
 @dataclass(frozen=True)
 class RawCall:
     name: str
-    arguments: object  # an object, or text that may or may not be JSON
-    id: str = ""  # set by Sayso in history. A provider's own ids are never used: they can repeat.
+    arguments: object  # A provider gives the arguments as an object, or as text that may not be valid JSON.
+    # Sayso sets this id when it builds the history. A provider's own ids are never used, because they can repeat.
+    id: str = ""
 
 
 @dataclass(frozen=True)
 class Message:
     role: Literal["system", "user", "assistant", "tool"]
     text: str
-    calls: Sequence[RawCall] = ()  # an assistant's calls, or the one call that a tool message answers
+    # An assistant's message lists its calls, and a tool's message names the one call that it answers.
+    calls: Sequence[RawCall] = ()
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,8 @@ class Prompt:
 class Reply:
     text: str = ""
     calls: Sequence[RawCall] = ()
-    cut_off: bool = False  # it ran out of room, so even what parses may be half a path
+    # A reply that ran out of room is never used, because even a call that parses may hold half a path.
+    cut_off: bool = False
 
 
 class ModelError(Failure):
@@ -56,7 +56,7 @@ class ModelError(Failure):
 class Model(Protocol):
     @property
     def name(self) -> str:
-        """PROVIDER:NAME."""
+        """The model's name, as PROVIDER:NAME."""
         ...
 
     @property

@@ -1,6 +1,5 @@
-"""The rows that projections keep. Each starts with its key, and holds the position that made it."""
+"""The rows of the projections. A row's first field is its key, and `position` is that of the event that made it."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..core.card import Status
@@ -29,9 +28,9 @@ class CardRow(NamedTuple):
 
 
 class TokenRow(NamedTuple):
-    """A token that has been neither spent nor recorded as dead."""
+    """A token that has not been spent, and whose expiry has not been recorded."""
 
-    id: str  # its card
+    id: str  # This is the id of the token's card.
     position: int
     issued_at: int
     expires_at: int
@@ -48,16 +47,16 @@ class TokenRow(NamedTuple):
 
 
 class MatchRow(NamedTuple):
-    """A further key that a card answers to."""
+    """An extra idempotency key that gives a card, from a later proposal that was identical to it."""
 
-    id: str  # the key's digest, and then the card
+    id: str  # The id is the key's digest followed by the card's id.
     position: int
 
 
 class RequestRow(NamedTuple):
     """A request that has not been answered."""
 
-    id: str  # its card
+    id: str  # This is the id of the card that the request is about.
     position: int
     time: int
     kind: str
@@ -85,8 +84,8 @@ class ActivityRow(NamedTuple):
     target: str
     code: str | None
     message: str
-    figures: str | None  # JSON: before and after
-    host: str | None = None  # of its card or its policy
+    figures: str | None  # This is a JSON pair: the figures before and after.
+    host: str | None = None  # This is the host of the entry's card, or the host whose policy changed.
 
 
 Row = PlanRow | CardRow | TokenRow | MatchRow | RequestRow | ConversationRow | ActivityRow
@@ -99,24 +98,3 @@ ROW_KINDS: dict[str, type[Row]] = {
     "conversations": ConversationRow,
     "activity": ActivityRow,
 }
-
-
-@dataclass(frozen=True)
-class ActivityFilter:
-    newest: int = 50
-    action: str | None = None
-    actor: str | None = None  # a whole name, or its kind: user, agent
-    outcome: str | None = None
-    card: str | None = None
-    plan: str | None = None
-    since: int | None = None
-    until: int | None = None
-    before: int | None = None  # a position, for paging
-
-
-class CardFilter(NamedTuple):
-    newest: int = 50
-    statuses: tuple[Status, ...] = ()
-    plan: str | None = None
-    plans_by: str | None = None  # only cards in plans that this actor began
-    before: int | None = None  # a position, for paging

@@ -1,22 +1,23 @@
 """The database that holds the log, and the copy of its head."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol, TypeVar
 
 from ..core.card import Status
 from ..core.record import Head, HeadCopy, Record
-from .rows import ActivityFilter, ActivityRow, CardRow, ConversationRow, MatchRow, PlanRow, RequestRow, Row, TokenRow
+from ..views.history import ActivityFilter
+from .rows import ActivityRow, CardRow, ConversationRow, MatchRow, PlanRow, RequestRow, Row, TokenRow
 
 R = TypeVar("R", bound=Row)
 
 
 class Projections(Protocol):
-    """Rows derived from events. They help to find a card; they never say what it holds."""
+    """Rows derived from events. They are used to find a card, and never to decide what it says."""
 
     def get(self, kind: type[R], key: str) -> R | None: ...
     def rows(self, kind: type[R]) -> Iterator[R]:
-        """All of them, in the order of the events that made them."""
+        """Every row of one kind, in the order of the events that made them."""
         ...
 
     def ids(self, kind: type[CardRow | PlanRow | ConversationRow | MatchRow], prefix: str, limit: int) -> list[str]: ...
@@ -41,21 +42,21 @@ class Projections(Protocol):
 
 
 class Reader(Protocol):
-    """One unchanging view of the store."""
+    """A read transaction. It sees the store as it was when the transaction began."""
 
     @property
     def projections(self) -> Projections: ...
     def head(self) -> Head: ...
     def time(self) -> int | None:
-        """The database's clock, where hosts share it."""
+        """The database's clock on a shared store, and None on any other."""
         ...
 
     def workers(self) -> dict[str, int]:
-        """When each host's worker was last heard from. It is a hint for people, and no part of the log."""
+        """When each host's worker was last heard from. This is only shown to people, and is not part of the log."""
         ...
 
     def omitted_through(self) -> int:
-        """The last event whose attachments were left behind by the export that it came from."""
+        """The position of the last imported event whose export did not include its attachments."""
         ...
 
     def hash_at(self, position: int) -> str | None: ...
@@ -70,7 +71,7 @@ class Reader(Protocol):
 
 
 class Writer(Reader, Protocol):
-    """The only writer there is, until it is left. What it has not committed by then is dropped."""
+    """A write transaction, of which there is only one at a time. Leaving it without a commit drops its writes."""
 
     def append(self, record: Record) -> None: ...
     def move_head(self, head: Head) -> None: ...
@@ -79,7 +80,7 @@ class Writer(Reader, Protocol):
     def attach(self, digest: str, body: str) -> None: ...
     def erase(self, digest: str) -> None: ...
     def commit(self) -> None:
-        """Returns once everything is on disk."""
+        """Commit, and return once everything is on disk."""
         ...
 
 
@@ -89,18 +90,21 @@ class Store(Protocol):
     def reading(self) -> AbstractContextManager[Reader]: ...
     def writing(self) -> AbstractContextManager[Writer]: ...
     def wait(self, position: int, seconds: float) -> None:
-        """Returns once the log may have grown past that position, and after that long at the latest."""
+        """Return once the log may have grown past that position, or when the time is up."""
         ...
 
     def faults(self) -> list[str]: ...
     def scrub(self) -> bool:
-        """Remove the last traces of erased attachments. False if a reader was in the way."""
+        """Remove the last traces of erased attachments from the disk. Return False if another reader prevented that."""
         ...
 
     def close(self) -> None: ...
 
 
-class Anchor(Protocol):
+ScratchProjections = Callable[[], AbstractContextManager[Projections]]  # It opens empty projections to replay into.
+
+
+class HeadCopyStore(Protocol):
     """The copy of the log's head that is kept outside the database."""
 
     def read(self) -> HeadCopy | None: ...

@@ -1,115 +1,161 @@
-"""All that the engine needs from outside."""
+"""Reads and actions, as the engine calls them. The tools themselves are in `adapters/tools/`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from ..core.arguments import Arguments, Target
+from ..core.arguments import Arguments, tool_name
 from ..core.card import Card
-from ..core.card_contents import FinalStatus, Finding, Item, Outcome, Preview
+from ..core.card_contents import Ending, Item, Preview
+from ..core.decisions import cannot_perform
 from ..core.errors import BadInput
 from ..core.path_policy import Policy
-from ..core.values import Figures, JsonObject
+from ..core.values import Figures
+from ..core.work import Work, kind_of_work
+from ..views.files import ChangedPath
+from ..views.tools import Reading, ToolView
 from .host import Progress
 
+A = TypeVar("A", bound=Arguments)
+W = TypeVar("W", bound=Work)
+W_co = TypeVar("W_co", bound=Work, covariant=True)
 T = TypeVar("T")
 
 
 class Context(NamedTuple):
+    """What the engine hands to every read, preparer, probe and effect."""
+
     policy: Policy
     progress: Progress
     find_card: Callable[[str], Card]
-    undo_of: Callable[[str], str | None]  # the card, if any, that has acted to take this one back
-    card: str = ""  # the id of the card being prepared
-    earlier: Sequence["Layer"] = ()  # the plan's unapplied changes, in order
-    # For an effect to call after slow preparation. It refuses if the card has expired or lost its folder meanwhile.
+    undo_of: Callable[[str], str | None]  # Given a card's id, this gives the undo card that has acted on it, if any.
+    card: str = ""  # This is the id of the card that is being prepared.
+    earlier: Sequence["Layer"] = ()  # These are the plan's change sets that have yet to run, in order.
+    # An effect calls this after slow preparation. It refuses if the card has expired or lost its folder meanwhile.
     confirm: Callable[[], None] = lambda: None
 
 
 @dataclass(frozen=True)
 class Layer:
-    """A card whose changes the later cards of its plan see."""
+    """A card that has yet to run, whose changes the later cards of its plan see already."""
 
     card: str
     builds_on: tuple[str, ...]
-    work: JsonObject
+    work: Work
 
 
 @dataclass(frozen=True)
-class Reading:
-    result: JsonObject
-    summary: str
-    targets: Sequence[Target] = ()  # what this read grounds
-    findings: Sequence[Finding] = ()
-    bytes: int = 0  # of file contents read
-
-
-@dataclass(frozen=True)
-class ReadTool:
+class ReadTool(Generic[A]):
     name: str
     summary: str
-    arguments: type[Arguments]
-    run: Callable[[Any, Context], Reading]
-    metered: bool = False  # it returns what files say, so it counts against the rate limit
-    sees_plan: bool = False  # it is given `Context.earlier`
+    arguments: type[A]
+    run: Callable[[A, Context], Reading]
+    metered: bool = False  # A metered read returns the contents of files, and counts against the rate limit.
+    sees_plan: bool = False  # A read that sees the plan is given `Context.earlier`.
     is_custom: bool = False
 
 
 @dataclass(frozen=True)
-class Prepared:
+class Prepared(Generic[W_co]):
     args: Arguments
     preview: Preview
-    work: JsonObject
+    work: W_co
     owner: str = ""
 
 
-class Probe(Protocol):
-    """Looks at a card's target, and changes nothing."""
+class Probe(ABC, Generic[W]):
+    """Looks at a card's target before it runs, afterwards and after a crash. A probe changes none of the target."""
 
-    def revalidate(self, work: JsonObject, context: Context) -> Figures:
-        """The figures before acting, or a refusal if policy or the target has changed."""
-        ...
+    @abstractmethod
+    def revalidate(self, work: W, context: Context) -> Figures:
+        """Return the figures from before the effect, or refuse if the policy or the target has changed."""
 
-    def measure(self, work: JsonObject, context: Context) -> Figures: ...
-    def observe(self, work: JsonObject, context: Context) -> Sequence[Item]:
-        """How far the work got, judging only by the target as it is now."""
-        ...
+    def measure(self, work: W, context: Context) -> Figures:
+        """Return the target's figures as they are now."""
+        return {}
+
+    def observe(self, work: W, context: Context) -> Sequence[Item]:
+        """Say how far the work got, judging only by the target as it is now."""
+        return ()
+
+
+Effect = Callable[[W, Context], Ending]
 
 
 @dataclass(frozen=True)
-class Action:
+class Handler(Generic[W]):
+    """How one kind of work is checked, carried out and undone."""
+
+    work: type[W]
+    probe: Probe[W]
+    # Only the executor calls this, so a process that runs no card never loads code that could change the system.
+    load_effect: Callable[[], Effect[W]]
+    prepare_undo: Callable[[Arguments, Card, W, Context], Prepared[Any]] | None = None
+    changed_paths: Callable[[Card, W], Sequence[ChangedPath]] | None = None
+
+
+@dataclass(frozen=True)
+class Action(Generic[A, W]):
     name: str
     summary: str
-    arguments: type[Arguments]
-    prepare: Callable[[Any, Context], Prepared | Reading]
-    probe: Probe
-    lock: str | None = None  # cards that share one exclude each other from claim to outcome
-    sees_plan: bool = False  # it is given `Context.earlier`
-    may_read: bool = False  # preparing it can show that it changes nothing, and then it was a read
-    owner: str = ""  # tells a user's action from another program's of the same name
+    arguments: type[A]
+    prepare: Callable[[A, Context], Prepared[W] | Reading]
+    handler: Handler[W] | tuple[Handler[Any], ...]  # An action has one handler for each kind of work that it prepares.
+    lock: str | None = None  # Cards that name the same lock never run at the same time.
+    sees_plan: bool = False  # An action that sees the plan is given `Context.earlier`.
+    may_read: bool = False  # Preparing the action can show that it changes nothing, and it then counts as a read.
+    owner: str = ""  # The owner tells a user's action from another program's action of the same name.
 
 
-Effect = Callable[[JsonObject, Context], tuple[FinalStatus, Outcome]]
-
-
-@dataclass(frozen=True)
 class Catalogue:
-    reads: dict[str, ReadTool]
-    actions: dict[str, Action]
+    def __init__(self, tools: Iterable[ReadTool[Any] | Action[Any, Any]] = ()) -> None:
+        self.reads: dict[str, ReadTool[Any]] = {}
+        self.actions: dict[str, Action[Any, Any]] = {}
+        self._handlers: dict[str | None, Handler[Any]] = {}
+        self.add(*tools)
+
+    def add(self, *tools: ReadTool[Any] | Action[Any, Any]) -> None:
+        for tool in tools:
+            if isinstance(tool, ReadTool):
+                self.reads[tool.name] = tool
+                continue
+            handlers = tool.handler if isinstance(tool.handler, tuple) else (tool.handler,)
+            self._handlers |= {handler.work.kind: handler for handler in handlers}
+            self.actions[tool.name] = tool
+
+    def read(self, name: str) -> ReadTool[Any]:
+        return _named(self.reads, name, "read")
+
+    def action(self, name: str) -> Action[Any, Any]:
+        return _named(self.actions, name, "action")
 
     def can_perform(self, action: str, owner: str) -> bool:
         candidates = list(self.actions.values()) if action == "undo" else [self.actions.get(action)]
         return not owner or any(each and each.owner == owner for each in candidates)
 
-    def read(self, name: str) -> ReadTool:
-        return _named(self.reads, name, "read")
+    def handler_for(self, card: Card) -> Handler[Any] | None:
+        """The handler of a card's work, or None if this program lacks it or the work has been erased."""
+        return self._handlers.get(kind_of_work(card.proposal.work))
 
-    def action(self, name: str) -> Action:
-        return _named(self.actions, name, "action")
+    def work_of(self, card: Card) -> tuple[Handler[Any], Work]:
+        if (handler := self.handler_for(card)) is None:
+            raise cannot_perform(card)
+        return handler, handler.work.from_json(card.proposal.work)
 
-
-def tool_name(written: str) -> str:
-    return written.strip().replace("-", "_").lower()
+    def views(self) -> list[ToolView]:
+        tools = [*self.reads.values(), *self.actions.values()]
+        return [
+            ToolView(
+                name=tool.name,
+                kind="action" if isinstance(tool, Action) else "read",
+                summary=tool.summary,
+                arguments=tool.arguments,
+                is_custom=bool(tool.owner) if isinstance(tool, Action) else tool.is_custom,
+                sees_plan=tool.sees_plan,
+            )
+            for tool in tools
+        ]
 
 
 def _named(tools: Mapping[str, T], name: str, kind: str) -> T:

@@ -1,6 +1,6 @@
 """How a front end follows a turn as it happens. Each method does nothing until it is overridden."""
 
-from ..agent.transcript import Answer, Call, Plan
+from ..views.turns import Answer, Call, Plan
 
 
 class Watcher:

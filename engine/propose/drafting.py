@@ -1,37 +1,33 @@
 """From a request to a card. Proposing, editing and refreshing all come through here."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from ..core import events
-from ..core.arguments import Arguments, check_text
-from ..core.card import LIVE, OPEN, Card
+from ..core.arguments import Arguments, Request, check_plan_size, check_text
+from ..core.card import LIVE, OPEN
 from ..core.card_contents import Author, Preview
 from ..core.comparison import Footprint
 from ..core.errors import Refusal, refusing_os_errors
-from ..core.limits import MAX_CARDS_PER_PLAN
 from ..core.token import Token
 from ..core.wording import some
-from ..log.journal import Entry, recorded_name
-from ..log.runtime import Workbench, new_id
+from ..core.work import Work
+from ..log.card_views import view_card
+from ..log.journal import LogWriter, recorded_name
+from ..log.runtime import Runtime
+from ..log.unit_of_work import new_id
 from ..log.view import LogView
 from ..ports.rows import CardRow, PlanRow
-from ..ports.tools import Action, Context, Layer, Prepared, Reading
-
-
-@dataclass(frozen=True)
-class Request:
-    action: str
-    args: Mapping[str, Any]  # may hold `reason`
-    key: str | None = None
+from ..ports.tools import Action, Context, Layer, Prepared
+from ..views.cards import CardView
+from ..views.tools import Reading
 
 
 @dataclass(frozen=True)
 class Draft:
     card: str
     action: str
-    prepared: Prepared
+    prepared: Prepared[Work]
     reason: str
     token: Token
 
@@ -41,9 +37,9 @@ class Draft:
         return [Layer(self.card, preview.builds_on, self.prepared.work)] if preview.stacks else []
 
 
-def parse(bench: Workbench, request: Request) -> tuple[Action, Arguments, str]:
-    """The action, its arguments and the reason."""
-    action = bench.catalogue.action(request.action)
+def parse(runtime: Runtime, request: Request) -> tuple[Action[Any, Any], Arguments, str]:
+    """Validate a request, and return its action, its arguments and its reason."""
+    action = runtime.catalogue.action(request.action)
     given = dict(request.args)
     reason = check_text("reason", given.pop("reason", None) or "")
     with refusing_os_errors():
@@ -54,32 +50,36 @@ def new_card_id(log: LogView) -> str:
     return new_id("c", lambda candidate: log.projections.get(CardRow, candidate))
 
 
-def draft(bench: Workbench, action: Action, args: Arguments, reason: str, context: Context) -> Draft | Reading:
+def draft(
+    runtime: Runtime, action: Action[Any, Any], args: Arguments, reason: str, context: Context
+) -> Draft | Reading:
     with refusing_os_errors():
         prepared = action.prepare(args, context)
     if isinstance(prepared, Reading):
         return prepared
-    return Draft(context.card, action.name, prepared, reason, Token.issue(bench.journal.now(), bench.token_seconds))
+    return Draft(context.card, action.name, prepared, reason, Token.issue(runtime.journal.now(), runtime.token_seconds))
 
 
-class PlanUnderWay:
+class PlanBuilder:
     """Adds cards to a new or existing plan, within one write."""
 
-    def __init__(self, bench: Workbench, entry: Entry, plan: str | None, title: str = "") -> None:
-        self._bench = bench
-        self._entry = entry
-        self._policy = entry.policy()
-        self.id = plan or new_id("p", lambda candidate: entry.projections.get(PlanRow, candidate))
-        existing = entry.projections.get(PlanRow, self.id)
+    def __init__(self, runtime: Runtime, log: LogWriter, plan: str | None, title: str = "") -> None:
+        self._runtime = runtime
+        self._log = log
+        self._policy = log.policy()
+        self.id = plan or new_id("p", lambda candidate: log.projections.get(PlanRow, candidate))
+        existing = log.projections.get(PlanRow, self.id)
         self._title = existing.title if existing else title
-        rows = entry.projections.cards(plan=self.id) if existing else []
+        rows = log.projections.cards(plan=self.id) if existing else []
         self._size = max((row.place for row in rows), default=0)
         self._footprint = Footprint()
-        self._stacked: dict[str, Footprint] = {}  # apart, as a card may overlap those that it builds on
-        self._unforeseen: dict[str, int] = {}  # and their places
+        # Change sets are kept apart from other cards, because a card may overlap the change sets that it builds on.
+        self._stacked: dict[str, Footprint] = {}
+        # This maps each card whose changes are unforeseen to its place in the plan.
+        self._unforeseen: dict[str, int] = {}
         for row in rows:
-            if row.status in (*LIVE, "running") and row.host == bench.host.name:
-                self._occupy(entry.card(row.id, originals=True).proposal, f"card {row.id}")
+            if row.status in (*LIVE, "running") and row.host == runtime.host.name:
+                self._occupy(log.card(row.id, originals=True).proposal, f"card {row.id}")
 
     def _occupy(self, proposal: events.CardProposed, label: str) -> None:
         card, preview = proposal.card, proposal.preview
@@ -89,7 +89,7 @@ class PlanUnderWay:
 
     def _check_fits(self, preview: Preview) -> None:
         for base in preview.builds_on:
-            row = self._entry.projections.get(CardRow, base)
+            row = self._log.projections.get(CardRow, base)
             if row is None or row.status not in (*OPEN, "done"):
                 message = f"Card {base}, which this builds on, was decided while it was being prepared."
                 raise Refusal("base_not_run", message, "Propose it again.")
@@ -103,9 +103,12 @@ class PlanUnderWay:
                         "Run or reject that card first, or leave this path out.",
                     )
 
-    def add(self, new: Draft, label: str = "", **fields: Any) -> Card:
-        """`fields` go on the event as they are. `label` is how a later overlap will name this card."""
-        preview, actor = new.prepared.preview, self._bench.journal.actor
+    def add(self, new: Draft, label: str = "", **fields: Any) -> CardView:
+        """Record a draft as a card.
+
+        `fields` go on its event unchanged, and `label` names the card if a later one overlaps it.
+        """
+        preview, actor = new.prepared.preview, self._runtime.journal.actor
         if "order" not in fields:
             self._size += 1
             check_plan_size(self._size)
@@ -117,7 +120,7 @@ class PlanUnderWay:
         defaults: dict[str, Any] = {
             "order": self._size,
             "proposed_by": actor,
-            "authors": authors_with((), self._bench),
+            "authors": authors_with((), self._runtime),
             "reason_by": actor if new.reason else "",
         }
         self._title = self._title or preview.title
@@ -129,30 +132,24 @@ class PlanUnderWay:
             args=new.prepared.args.as_json(),
             withheld=new.prepared.args.withheld(),
             preview=preview,
-            work=new.prepared.work,
+            work=new.prepared.work.as_json(),
             token=new.token,
-            origin=self._bench.origin,
+            origin=self._runtime.origin,
             undoes=str(new.prepared.args.as_json()["card"]) if new.action == "undo" else None,
             owner=new.prepared.owner,
             requires=self._policy.requirement(new.action, preview.risks),
             reason=new.reason,
             **defaults | fields,
         )
-        self._entry.record(event)
+        self._log.record(event)
         self._occupy(event, label or f"card {event.card}")
-        return self._entry.current(event.card)
+        return view_card(self._log, event.card)
 
 
-def authors_with(earlier: tuple[Author, ...], bench: Workbench) -> tuple[Author, ...]:
-    """An agent is no author: it could never approve."""
-    author = Author(actor=recorded_name(bench.journal.actor), key=bench.journal.reviewer_key)
+def authors_with(earlier: tuple[Author, ...], runtime: Runtime) -> tuple[Author, ...]:
+    """Add the current actor to a card's authors.
+
+    An agent is left out, so `--not-own` never stops anyone from approving an agent's card.
+    """
+    author = Author(actor=recorded_name(runtime.journal.actor), key=runtime.journal.reviewer_key)
     return earlier if author.actor.startswith("agent:") or author in earlier else (*earlier, author)
-
-
-def check_plan_size(cards: int) -> None:
-    if cards > MAX_CARDS_PER_PLAN:
-        raise Refusal(
-            "too_large",
-            f"That makes {cards:,} cards in one plan; the limit is {MAX_CARDS_PER_PLAN}.",
-            "Split it into several plans.",
-        )

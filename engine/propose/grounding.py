@@ -2,23 +2,30 @@
 
 from collections.abc import Collection, Generator, Iterable
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from ..core import events
 from ..core.arguments import Arguments, Target
 from ..core.errors import SaysoError, refusing_os_errors
 from ..core.grounding import Evidence, check_grounded
-from ..log.runtime import Workbench
+from ..log.unit_of_work import UnitOfWork
 from ..log.view import LogView
-from ..ports.rows import CardRow
 
 
-def vet(bench: Workbench, now: events.TurnRef, unanswered: Collection[int], action: str, args: Arguments) -> None:
-    """`unanswered` are earlier replies whose results the agent had not yet received."""
-    with refusing_os_errors():
-        targets = args.targets()
-    with bench.journal.read() as log:
-        evidence = _evidence(log, now, unanswered, targets)
-    check_grounded(action, targets, evidence)
+@dataclass(frozen=True)
+class AgentReply:
+    """The model's reply in which a proposal is made."""
+
+    during: events.TurnRef
+    unanswered: Collection[int] = ()  # These are earlier replies whose results the agent had not yet received.
+
+    def check_grounded(self, unit: UnitOfWork, action: str, args: Arguments) -> None:
+        """Refuse any target that the agent had not been shown by the time of this reply."""
+        with refusing_os_errors():
+            targets = args.targets()
+        with unit.read() as log:
+            evidence = _evidence(log, self.during, self.unanswered, targets)
+        check_grounded(action, targets, evidence)
 
 
 def _evidence(log: LogView, now: events.TurnRef, unanswered: Collection[int], targets: Iterable[Target]) -> Evidence:
@@ -33,16 +40,11 @@ def _evidence(log: LogView, now: events.TurnRef, unanswered: Collection[int], ta
                 read_this_turn |= then.turn == now.turn
                 seen.update(log.attachment(event, "targets") or ())
     for target in targets:
-        # No read lists cards. An agent knows those that it proposed in this conversation.
-        if target.kind == "card" and is_card(log, target.value):
+        # No read lists cards, so an agent counts as having seen the cards that it proposed in this conversation.
+        if target.kind == "card" and log.has_card(target.value):
             then = log.card(target.value).proposal.during
             seen.update([target.key] if then and then.conversation == now.conversation else ())
     return Evidence(read_this_turn, frozenset(seen), tuple(words), read_in_this_reply)
-
-
-def is_card(log: LogView, whole_id: str) -> bool:
-    # Never a prefix, which would let an agent find the ids of other people's cards.
-    return whole_id.isascii() and whole_id.isalnum() and log.projections.get(CardRow, whole_id) is not None
 
 
 @contextmanager

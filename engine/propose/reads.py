@@ -1,4 +1,4 @@
-"""Reading: the one path that a person and an agent share. Nothing is returned until it is on record."""
+"""Reading, which a person and an agent do by this one path. A result is returned only once it is on record."""
 
 import math
 from collections.abc import Mapping
@@ -13,90 +13,89 @@ from ..core.limits import MAX_TEXT_CHARACTERS
 from ..core.redaction import redact, redact_all
 from ..core.token import SECOND
 from ..core.values import JsonObject
-from ..log.runtime import Workbench
+from ..log.runtime import Runtime
+from ..log.unit_of_work import UnitOfWork
 from ..log.view import LogView
-from ..ports.rows import ActivityFilter
-from ..ports.tools import Reading
 from ..run.expiry import caught_up
+from ..views.history import ActivityFilter
+from ..views.tools import Reading
 from .stacking import layers, stack
 
 _MINUTE = 60 * SECOND
 
 
-class Reads:
-    def __init__(self, bench: Workbench) -> None:
-        self._bench = bench
+def read(
+    unit: UnitOfWork, name: str, given: Mapping[str, Any], plan: str | None = None, during: events.TurnRef | None = None
+) -> Reading:
+    """Run a read. Given a plan, a tool that `sees_plan` shows the files as that plan's cards will leave them."""
+    asked = _loggable(given)
+    resolved: JsonObject | None = None
 
-    def read(
-        self, name: str, given: Mapping[str, Any], during: events.TurnRef | None = None, plan: str | None = None
-    ) -> Reading:
-        """With a plan, the tools that can do so see its unapplied changes."""
-        bench, asked = self._bench, _loggable(given)
-        stream = during.conversation if during else events.DIRECT_STREAM
-        resolved: JsonObject | None = None
-
-        def refused(error: SaysoError) -> events.Refused:
-            return events.ReadRefused(
-                tool=logged_name(name),
-                asked=asked,
-                args=resolved,
-                during=during,
-                code=error.code,
-                message=error.message,
-            )
-
-        with bench.recording_refusals(stream, refused):
-            with refusing_os_errors():
-                tool = bench.catalogue.read(name)
-                args = tool.arguments.parse(tool.name, given)
-                resolved = args.model_dump(mode="json", exclude_defaults=True)
-                with caught_up(bench) as log:
-                    plan = None if plan is None else log.plan_id(plan)
-                    context = bench.context_in(log, layers(stack(log, plan)) if tool.sees_plan else [])
-                    self.check_rate(log, tool.name)
-                reading = tool.run(args, context)
-            return self.record(tool.name, given, args, reading, during)
-
-    def record(
-        self, tool: str, given: Mapping[str, Any], args: Arguments, reading: Reading, during: events.TurnRef | None
-    ) -> Reading:
-        safe = _redacted(reading)
-        attachments: dict[str, object] = {"result": safe.result}
-        if during:
-            attachments["targets"] = [target.key for target in reading.targets]
-        withheld = dict.fromkeys(args.withheld(), "")
-        if withheld:
-            attachments["args"] = redact_all(args.as_json())
-        done = events.ReadDone(
-            tool=tool,
-            asked=_loggable({**given, **withheld}),
-            args=args.model_dump(mode="json", exclude_defaults=True) | withheld,
-            summary=safe.summary,
-            bytes=safe.bytes,
-            during=during,
+    def refused(error: SaysoError) -> tuple[str, events.Refused]:
+        return stream_of(during), events.ReadRefused(
+            tool=logged_name(name), asked=asked, args=resolved, during=during, code=error.code, message=error.message
         )
-        with self._bench.journal.write() as entry:
-            # Again, as the only writer: that is what makes the limit hold across processes.
-            self.check_rate(entry, tool)
-            entry.append(during.conversation if during else events.DIRECT_STREAM, done, attachments)
-        return reading if self._bench.journal.originals else safe
 
-    def check_rate(self, log: LogView, tool: str) -> None:
-        catalogue, limit = self._bench.catalogue, self._bench.reads_per_minute
-        metered = [each.name for each in catalogue.reads.values() if each.metered]
-        metered += [each.name for each in catalogue.actions.values() if each.may_read]
-        if tool not in metered:
-            return
-        rows = (
-            row for name in metered for row in log.projections.activity(ActivityFilter(limit, name, outcome="read"))
-        )
-        # Either side of now, so that a clock set back by hours does not block reads for hours.
-        recent = sorted(row.time for row in rows if abs(log.now.wall - row.time) < _MINUTE)
-        if len(recent) >= limit:
-            wait = math.ceil((recent[-limit] + _MINUTE - log.now.wall) / SECOND)
-            raise Refusal(
-                "rate_limited", f"File contents can be read {limit} times a minute.", f"Try again in {wait} seconds."
-            )
+    with unit.recording_refusals(refused):
+        with refusing_os_errors():
+            tool = unit.catalogue.read(name)
+            args = tool.arguments.parse(tool.name, given)
+            resolved = args.model_dump(mode="json", exclude_defaults=True)
+            with caught_up(unit, unit.read) as log:
+                plan = None if plan is None else log.plan_id(plan)
+                context = unit.context(log, layers(unit.catalogue, stack(log, plan)) if tool.sees_plan else [])
+                check_rate(unit.runtime, log, tool.name)
+            reading = tool.run(args, context)
+        return record_read(unit, tool.name, given, args, reading, during)
+
+
+def record_read(
+    unit: UnitOfWork,
+    tool: str,
+    given: Mapping[str, Any],
+    args: Arguments,
+    reading: Reading,
+    during: events.TurnRef | None,
+) -> Reading:
+    safe = _redacted(reading)
+    attachments: dict[str, object] = {"result": safe.result}
+    if during:
+        attachments["targets"] = [target.key for target in reading.targets]
+    withheld = dict.fromkeys(args.withheld(), "")
+    if withheld:
+        attachments["args"] = redact_all(args.as_json())
+    done = events.ReadDone(
+        tool=tool,
+        asked=_loggable({**given, **withheld}),
+        args=args.model_dump(mode="json", exclude_defaults=True) | withheld,
+        summary=safe.summary,
+        bytes=safe.bytes,
+        during=during,
+    )
+    with unit.write() as log:
+        # Checking the rate again under the write lock is what makes the limit hold across processes.
+        check_rate(unit.runtime, log, tool)
+        log.append(stream_of(during), done, attachments)
+    return reading if unit.journal.originals else safe
+
+
+def stream_of(during: events.TurnRef | None) -> str:
+    return during.conversation if during else events.DIRECT_STREAM
+
+
+def check_rate(runtime: Runtime, log: LogView, tool: str) -> None:
+    catalogue, limit = runtime.catalogue, runtime.reads_per_minute
+    metered = [each.name for each in catalogue.reads.values() if each.metered]
+    metered += [each.name for each in catalogue.actions.values() if each.may_read]
+    if tool not in metered:
+        return
+    rows = (row for name in metered for row in log.projections.activity(ActivityFilter(limit, name, outcome="read")))
+    # Reads far in the future do not count, so a clock that was set back by hours does not block reads for hours.
+    recent = sorted(row.time for row in rows if abs(log.now.wall - row.time) < _MINUTE)
+    if len(recent) >= limit:
+        wait = math.ceil((recent[-limit] + _MINUTE - log.now.wall) / SECOND)
+        message = f"File contents can be read {limit} times a minute."
+        raise Refusal("rate_limited", message, f"Try again in {wait} seconds.")
 
 
 def _redacted(reading: Reading) -> Reading:
@@ -112,7 +111,7 @@ def logged_name(name: str) -> str:
 
 
 def _loggable(given: Mapping[str, Any]) -> JsonObject:
-    """Arguments before validation can be anything, of any size."""
+    """A small, plain copy of arguments that have not been validated, and so could be of any type or size."""
 
     def plain(value: object) -> str | int | None:
         if value is None or (isinstance(value, int) and abs(value) < 2**63):

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 from ..core.card import OPEN, Card
 from ..log.view import LogView
-from ..ports.tools import Layer
+from ..ports.tools import Catalogue, Layer
 
 
 def stack(log: LogView, plan: str | None) -> list[Card]:
-    """The plan's unapplied change sets that can still run, in order. An expired one can, once it is refreshed."""
+    """The plan's change sets that can still run, in order. An expired one counts, because it can be refreshed."""
     rows = sorted(log.projections.cards(plan=plan), key=lambda row: row.place) if plan else []
     usable = {row.id for row in rows if row.status == "done"}
     found: list[Card] = []
@@ -26,14 +26,14 @@ def stack(log: LogView, plan: str | None) -> list[Card]:
     return found
 
 
-def layers(cards: Iterable[Card]) -> list[Layer]:
-    return [Layer(card.id, card.preview.builds_on, card.proposal.work) for card in cards]
+def layers(catalogue: Catalogue, cards: Iterable[Card]) -> list[Layer]:
+    return [Layer(card.id, card.preview.builds_on, catalogue.work_of(card)[1]) for card in cards]
 
 
 def dependants(log: LogView, base: Card) -> list[Card]:
     if not base.preview.stacks:
         return []
-    # Only its own host builds on a card. A stranger's would be prepared again here, and so rehearsed.
+    # Skip other hosts' cards: refreshing one would run its command on this host.
     later = (
         card for card in log.plan(base.plan) if base.id in card.preview.builds_on and card.host_key == base.host_key
     )

@@ -1,27 +1,30 @@
-"""All that an agent is ever handed: turns in which it reads and proposes."""
+"""The handle that Sayso's own agent loop works through. It can take turns, and in them read and propose."""
 
 from collections.abc import Generator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 from ..core import events
-from ..core.arguments import Arguments, check_text
-from ..core.card import Card
+from ..core.arguments import Request, check_text
 from ..core.errors import BadInput, SaysoError
 from ..core.limits import MAX_REQUEST_CHARACTERS
-from ..core.redaction import redact, redact_all
+from ..core.redaction import redact_all
 from ..core.values import Frozen
-from ..log.runtime import Workbench, new_id
-from ..ports.tools import Reading
-from ..run.expiry import catch_up
-from .drafting import Request
-from .grounding import is_card, redacting_errors, vet
-from .proposals import AgentReply, Proposals
-from .reads import Reads
+from ..log.card_views import view_card
+from ..log.runtime import Runtime
+from ..log.transcript import transcript
+from ..log.unit_of_work import UnitOfWork, new_id
+from ..run.expiry import caught_up
+from ..views.cards import CardView
+from ..views.tools import Reading, Tools
+from ..views.turns import TurnRecord
+from .grounding import AgentReply, redacting_errors
+from .proposals import Proposal
+from .reads import read
 
-# Not an approval, a rejection, a claim or a policy change. Expiries and settled claims come with upkeep.
+# An agent can record no approval, rejection, claim or policy change. It can record expiries and dead runners' outcomes,
+# because every command that writes catches up on those first.
 _AGENT_EVENTS = frozenset(
     {
         events.TurnStarted,
@@ -40,41 +43,32 @@ _AGENT_EVENTS = frozenset(
 )
 
 
-@dataclass(frozen=True)
-class Tool:
-    name: str
-    summary: str
-    arguments: type[Arguments]
-    is_action: bool
-    is_custom: bool = False
-
-
-def confined(bench: Workbench) -> Workbench:
-    """It shows no secret, and can record no decision."""
-    return replace(bench, journal=replace(bench.journal, originals=False, permitted=_AGENT_EVENTS))
+def for_an_agent(runtime: Runtime) -> Runtime:
+    """A runtime that shows no secret, and that cannot record a decision or a claim."""
+    return replace(runtime, journal=replace(runtime.journal, originals=False, permitted=_AGENT_EVENTS))
 
 
 class AgentHandle:
-    def __init__(self, bench: Workbench, person: str) -> None:
-        self._bench = confined(bench)
+    def __init__(self, runtime: Runtime, person: str) -> None:
+        self._runtime = for_an_agent(runtime)
         self._person = person
 
     @contextmanager
     def turn(self, request: str, conversation: str | None = None) -> Generator["Turn"]:
-        """One request, in the person's own words. However the turn ends, that is recorded."""
+        """Start a turn for one request in the person's own words. Its end is recorded, however it ends."""
         check_text("request", request, MAX_REQUEST_CHARACTERS)
-        catch_up(self._bench)
-        with self._bench.journal.write() as entry:
-            earlier = [] if conversation is None else entry.conversation(conversation, own=True)
+        unit = UnitOfWork(self._runtime)
+        with caught_up(unit, unit.write) as log:
+            earlier = [] if conversation is None else log.conversation(conversation, own=True)
             number = 1 + sum(isinstance(event, events.TurnStarted) for event in earlier)
             if conversation is not None and (number == 1 or getattr(earlier[0], "outside", False)):
                 raise BadInput(
                     "unknown_id", f"There is no conversation {conversation!r} to go on with here.", "Start a new one."
                 )
-            conversation = conversation or new_id("t", entry.reader.last_sequence)
+            conversation = conversation or new_id("t", log.reader.last_sequence)
             started = events.TurnStarted(conversation=conversation, turn=number)
-            entry.append(conversation, started, {"request": request}, actor=self._person)
-        turn, outcome = Turn(self._bench, conversation, number), "failed"
+            log.append(conversation, started, {"request": request}, actor=self._person)
+        turn, outcome = Turn(self._runtime, conversation, number), "failed"
         try:
             yield turn
             outcome = "gave_up" if turn.stopped_by else "completed"
@@ -90,68 +84,60 @@ class AgentHandle:
             finished = events.TurnFinished(
                 conversation=conversation, turn=number, outcome=outcome, code=cause.code if cause else None
             )
-            with self._bench.journal.write() as entry:
-                entry.append(conversation, finished, {"body": [cause.message, cause.hint]} if cause else None)
+            with self._runtime.journal.write() as log:
+                log.append(conversation, finished, {"body": [cause.message, cause.hint]} if cause else None)
 
-    def tools(self) -> list[Tool]:
-        catalogue = self._bench.catalogue
-        reads = [
-            Tool(each.name, each.summary, each.arguments, False, each.is_custom) for each in catalogue.reads.values()
-        ]
-        actions = catalogue.actions.values()
-        return reads + [Tool(each.name, each.summary, each.arguments, True, bool(each.owner)) for each in actions]
+    def tools(self) -> Tools:
+        with self._runtime.journal.read() as log:
+            return Tools(tools=self._runtime.catalogue.views(), allowed=redact_all(log.allowed_folders()))
 
-    def allowed_folders(self) -> list[str]:
-        with self._bench.journal.read() as log:
-            return [redact(folder) for folder in log.allowed_folders()]
+    def allowed_folders(self) -> tuple[str, ...]:
+        return self.tools().allowed
 
-    def history(self, conversation: str) -> list[tuple[events.Event, Any]]:
-        """A conversation's events, each with what was said in it, or None where that has been erased."""
-        with self._bench.journal.read() as log:
-            return [
-                (event, redact_all(log.attachment(event, "request")) or log.attachment(event, "body"))
-                for event in log.conversation(conversation)
-            ]
+    def turns(self, conversation: str, *, with_cards: bool = False) -> list[TurnRecord]:
+        with self._runtime.journal.read() as log:
+            return transcript(log, conversation, with_cards=with_cards)
 
-    def card(self, card_id: str) -> Card:
+    def card(self, card_id: str) -> CardView:
         """A card's decision and outcome, with secrets redacted."""
-        with self._bench.journal.read() as log:
-            if not is_card(log, card_id):
+        with self._runtime.journal.read() as log:
+            if not log.has_card(card_id):
                 raise BadInput("unknown_id", f"There is no card {card_id!r}.", "Give its whole id.")
-            return log.current(card_id)
+            return view_card(log, card_id)
 
 
 class Turn:
-    def __init__(self, bench: Workbench, conversation: str, number: int) -> None:
+    def __init__(self, runtime: Runtime, conversation: str, number: int) -> None:
         self.conversation = conversation
         self.number = number
-        self.plan: str | None = None  # of the cards first made in this turn
-        self.stopped_by: SaysoError | None = None  # set it to end the turn as given up
+        self.plan: str | None = None  # This is the plan that the turn's cards go into, once it has proposed one.
+        self.stopped_by: SaysoError | None = None  # Setting this makes the turn end as given up.
         self.is_over = False
-        self._bench = bench
+        self._runtime = runtime
         self._reply = 1
 
     def next_reply(self) -> None:
-        """Call when the results so far have gone to the model. Only from then on do they ground anything."""
+        """Mark the results so far as having been sent to the model. Only from then on do they ground a proposal."""
         self._reply += 1
 
     def read(self, tool: str, args: Mapping[str, Any]) -> Reading:
         with redacting_errors():
-            return Reads(self._bench).read(tool, args, self.now(), self.plan)
+            return read(UnitOfWork(self._runtime), tool, args, self.plan, self.now())
 
     def note(self, event: events.TurnPlanned | events.ModelReplied | events.ToolAnswered, body: Frozen) -> None:
         """Record a step of the conversation. What was said goes in an attachment, where it can be erased."""
-        # An answer is made of redacted parts. Redacting it again, as JSON, would run one value into the next lines.
+        # A tool's answer is already redacted. It is JSON text, and redacting that again would swallow the values after
+        # a secret.
         said = body.model_dump() if isinstance(event, events.ToolAnswered) else redact_all(body.model_dump())
-        with self._bench.journal.write() as entry:
-            entry.append(self.conversation, event, {"body": said})
+        with self._runtime.journal.write() as log:
+            log.append(self.conversation, event, {"body": said})
 
-    def propose(self, action: str, args: Mapping[str, Any], key: str | None = None) -> Card | Reading:
+    def propose(self, action: str, args: Mapping[str, Any], key: str | None = None) -> CardView | Reading:
         during = self.now()
         with redacting_errors():
-            reply = AgentReply(during, partial(vet, self._bench, during, ()))
-            [card] = Proposals(self._bench).propose([Request(action, args, key)], plan=self.plan, reply=reply)
-        if isinstance(card, Card) and (card.proposal.during == during or (card.preview.stacks and not self.plan)):
+            proposal = Proposal(UnitOfWork(self._runtime))
+            [card] = proposal.propose([Request(action, args, key)], plan=self.plan, reply=AgentReply(during))
+        if isinstance(card, CardView) and (card.during == during or (card.stacks and not self.plan)):
             self.plan = card.plan
         return card
 

@@ -1,83 +1,93 @@
-"""Recording what time and crashes have already decided. No promise waits for this to run."""
+"""Recording what time and crashes have already decided: expired cards, and claims whose runner died.
 
-from collections.abc import Generator
-from contextlib import contextmanager, suppress
+No promise depends on this having run. A card counts as expired from its deadline, whether or not that is recorded.
+"""
+
+from collections.abc import Callable, Generator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import TypeVar
 
 from ..core import events
 from ..core.card import LIVE, Card
 from ..core.card_contents import Outcome
 from ..core.errors import SaysoError
+from ..core.ids import plan_lock
+from ..core.next_step import suggest
 from ..log.journal import SYSTEM
-from ..log.runtime import Workbench, plan_lock
+from ..log.unit_of_work import UnitOfWork
 from ..log.view import LogView
 from ..ports.rows import TokenRow
 
+_Log = TypeVar("_Log", bound=LogView)
+
 
 @contextmanager
-def caught_up(bench: Workbench) -> Generator[LogView]:
-    """A view of the log in which due expiries and dead claims are on record. Every writing command starts here."""
-    with bench.journal.read() as log:
+def caught_up(unit: UnitOfWork, begin: Callable[[], AbstractContextManager[_Log]]) -> Generator[_Log]:
+    """A transaction, opened by `begin`, in which due expiries and dead claims are on record.
+
+    Every command that writes starts with this.
+    """
+    with begin() as log:
         due, running = _due(log), log.projections.cards(statuses=["running"])
         if not (due or running):
             yield log
             return
     if due:
-        _record_expiries(bench)
+        _record_expiries(unit)
+    host = unit.runtime.host
     for row in running:
-        if not bench.journal.trust or row.host == bench.host.name:
+        if not unit.journal.trust or row.host == host.name:
             # A runner holds its plan's lock from before the claim until after the outcome.
-            with bench.host.try_lock(plan_lock(row.plan)) as unattended:
-                if unattended:
-                    settle(bench, row.id)
-    with bench.journal.read() as log:
+            with host.try_lock(plan_lock(row.plan)) as is_unattended:
+                if is_unattended:
+                    settle(unit, row.id)
+    with begin() as log:
         yield log
 
 
-def catch_up(bench: Workbench) -> None:
-    with caught_up(bench):
+def catch_up(unit: UnitOfWork) -> None:
+    with caught_up(unit, unit.read):
         pass
 
 
-def _record_expiries(bench: Workbench) -> None:
-    with bench.journal.write() as entry:
-        for card_id in _due(entry):
-            card = entry.card(card_id)
-            if card.status in LIVE and card.at(entry.now).status == "expired":
-                entry.record(events.CardExpired(card=card_id), actor=SYSTEM)
+def _record_expiries(unit: UnitOfWork) -> None:
+    with unit.write() as log:
+        for card_id in _due(log):
+            card = log.card(card_id)
+            if card.status in LIVE and card.at(log.now).status == "expired":
+                log.record(events.CardExpired(card=card_id), actor=SYSTEM)
 
 
 def _due(log: LogView) -> list[str]:
     return [row.id for row in log.projections.rows(TokenRow) if log.is_dead(row)]
 
 
-def settle(bench: Workbench, card_id: str) -> None:
-    """Close a claim whose runner is gone. The caller holds the plan's lock."""
-    with bench.journal.read() as log:
-        card = log.card(card_id, originals=True)
-    # Only its own host can tell whether a runner is alive.
+def settle(unit: UnitOfWork, card_id: str) -> None:
+    """Finish a card as `unknown` if its runner is gone. The caller holds the plan's lock."""
+    with unit.read() as log:
+        card, host = log.card(card_id, originals=True), unit.runtime.host
+    # Only the card's own host can tell whether its runner is alive.
     if card.status != "running" or card.runner is None or not log.is_own(card):
         return
-    if card.runner != bench.host.runner() and bench.host.is_alive(card.runner):
+    if card.runner != host.runner() and host.is_alive(card.runner):
         return
-    outcome = observed_outcome(bench, card, f"Its runner (PID {card.runner.pid}) stopped before recording an outcome.")
-    with bench.journal.write() as entry:
-        if entry.card(card_id).status == "running":
-            entry.record(events.CardFinished(card=card_id, status="unknown", outcome=outcome), actor=SYSTEM)
+    outcome = observed_outcome(unit, card, f"Its runner (PID {card.runner.pid}) stopped before recording an outcome.")
+    with unit.write() as log:
+        if log.card(card_id).status == "running":
+            log.record(events.CardFinished(card=card_id, status="unknown", outcome=outcome), actor=SYSTEM)
 
 
-def observed_outcome(bench: Workbench, card: Card, cause: str) -> Outcome:
-    """An outcome that nobody saw happen, with whatever the target shows now."""
-    outcome = Outcome(
-        code="unknown",
-        message=f"{cause} It may or may not have acted, and will not be retried.",
-        hint=f"Check the target. For what Sayso could see of it: sayso show {card.id}",
-        before=card.before,
+def observed_outcome(unit: UnitOfWork, card: Card, cause: str) -> Outcome:
+    """The outcome of a card whose end nobody saw, with whatever its target shows now."""
+    message = f"{cause} It may or may not have acted, and will not be retried."
+    outcome = Outcome(code="unknown", message=message, before=card.before).suggesting(
+        suggest("Check the target. For what Sayso could see of it", "show", card.id)
     )
-    if card.redacted or card.proposal.origin.host != bench.host.name or bench.handler_of(card):
+    if card.redacted or card.proposal.origin.host != unit.runtime.host.name or unit.runtime.delegate_for(card):
         return outcome
     # A target that cannot be inspected must not keep the claim open for ever.
     with suppress(OSError, SaysoError):
-        probe, context = bench.catalogue.action(card.proposal.action).probe, bench.context()
-        outcome = outcome.model_copy(update={"items": tuple(probe.observe(card.proposal.work, context))})
-        outcome = outcome.model_copy(update={"after": probe.measure(card.proposal.work, context)})
+        (handler, work), context = unit.catalogue.work_of(card), unit.current_context()
+        outcome = outcome.model_copy(update={"items": tuple(handler.probe.observe(work, context))})
+        outcome = outcome.model_copy(update={"after": handler.probe.measure(work, context)})
     return outcome

@@ -1,4 +1,4 @@
-"""Asking for what only another process can do: the one that has a card's action, or runs on its host."""
+"""Asking the process that has a card's action, or is on its host, to run it or prepare it again."""
 
 import json
 from collections.abc import Mapping
@@ -9,53 +9,55 @@ from ..core.arguments import check_text
 from ..core.card import Card
 from ..core.errors import BadInput, Refusal
 from ..core.limits import MAX_BODY_BYTES
+from ..core.next_step import suggest
 from ..core.token import SECOND
 from ..core.values import JsonObject
-from ..log.runtime import Workbench
+from ..log.card_views import view_card
+from ..log.unit_of_work import UnitOfWork
 from ..log.view import LogView
+from ..views.cards import CardView
 
 PATIENCE_SECONDS = 10
 
 
-def request_run(bench: Workbench, card_id: str) -> None:
-    with bench.journal.write() as entry:
-        card = entry.current(card_id)
+def request_run(unit: UnitOfWork, card_id: str) -> None:
+    with unit.write() as log:
+        card = log.card(card_id).at(log.now)
         if card.status != "approved":
             raise decisions.why_not(card)
-        _require_known(bench, entry, card)
-        entry.record(events.RunRequested(card=card_id))
+        _require_known(unit, log, card)
+        log.record(events.RunRequested(card=card_id))
 
 
 def request_change(
-    bench: Workbench, card_id: str, kind: events.ChangeKind, changes: Mapping[str, Any], *, waits: bool = True
-) -> Card:
-    """Returns the new card, once that process has prepared it."""
-    journal = bench.journal
-    with journal.write() as entry:
-        card = entry.card(card_id)
+    unit: UnitOfWork, card_id: str, kind: events.RequestKind, changes: Mapping[str, Any], *, waits: bool = True
+) -> CardView:
+    """Ask for an edit, a refresh or an undo, and return the new card once the other process has prepared it."""
+    with unit.write() as log:
+        card = log.card(card_id)
         if kind == "undo":
             decisions.require_undoable(card)
         else:
             decisions.require(card, "superseded")
-        _require_known(bench, entry, card)
-        entry.record(events.ChangeRequested(card=card_id, kind=kind, changes=_as_json(changes)))
-        asked, began = entry.reader.head().position, entry.now.uptime
-    handler = bench.handler_of(card)
+        _require_known(unit, log, card)
+        log.record(events.ChangeRequested(card=card_id, kind=kind, changes=_as_json(changes)))
+        asked, began = log.reader.head().position, log.now.uptime
+    delegate = unit.runtime.delegate_for(card)
     while True:
-        with journal.read() as log:
+        with unit.read() as log:
             seen, answer = log.reader.head().position, log.card(card_id).answers.get(asked)
             if answer and answer.result:
-                return log.current(answer.result)
+                return view_card(log, answer.result)
         if answer:
             raise Refusal(answer.code or "failed", answer.message, answer.hint)
         if not waits or log.now.uptime - began > PATIENCE_SECONDS * SECOND:
             raise Refusal(
                 "not_picked_up",
-                f"Only {handler} can {kind} card {card_id}, and it has not answered yet.",
-                "The request stands for five minutes. Start that, then see: sayso queue",
+                f"Only {delegate} can {kind} card {card_id}, and it has not answered yet.",
+                suggest("The request stands for five minutes. Start that, then see", "queue"),
             )
-        bench.progress(f"Waiting for {handler}")
-        journal.store.wait(seen, 0.5)
+        unit.runtime.progress(f"Waiting for {delegate}")
+        unit.journal.store.wait(seen, 0.5)
 
 
 def _as_json(changes: Mapping[str, Any]) -> JsonObject:
@@ -66,7 +68,7 @@ def _as_json(changes: Mapping[str, Any]) -> JsonObject:
     return json.loads(check_text("change", text, MAX_BODY_BYTES))
 
 
-def _require_known(bench: Workbench, log: LogView, card: Card) -> None:
-    """Its host checks this too. Here it saves a wait for the refusal."""
-    if log.policy(card).person(bench.journal.actor, bench.journal.reviewer_key) is None:
-        raise decisions.untrusted(card, bench.journal.reviewer_key)
+def _require_known(unit: UnitOfWork, log: LogView, card: Card) -> None:
+    """Refuse someone whose key the card's host has not pinned. That host would refuse too, but only after a wait."""
+    if log.policy(card).person(unit.journal.actor, unit.journal.reviewer_key) is None:
+        raise decisions.untrusted(card, unit.journal.reviewer_key)

@@ -51,7 +51,7 @@ def upgrade() -> None:
     if op.get_bind().dialect.name == "sqlite":
         op.execute(f"CREATE TRIGGER events_no_update BEFORE UPDATE ON events BEGIN {_APPEND_ONLY}; END")
         op.execute(f"CREATE TRIGGER events_no_delete BEFORE DELETE ON events BEGIN {_APPEND_ONLY}; END")
-        # INSERT OR REPLACE deletes without firing the trigger above.
+        # This trigger is needed too, because INSERT OR REPLACE deletes a row without firing the delete trigger.
         op.execute(
             "CREATE TRIGGER events_no_replace BEFORE INSERT ON events"
             " WHEN EXISTS (SELECT 1 FROM events WHERE position = NEW.position)"

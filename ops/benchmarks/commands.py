@@ -8,17 +8,22 @@ import time
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
+from unittest import mock
 
-from sayso.adapters.app.wiring import Operator, built_in_effects, open_operator
-from sayso.adapters.changes.file_view import View
-from sayso.adapters.changes.snapshots.repository import Shadow
+from sayso.adapters.app.journal import person
+from sayso.adapters.app.wiring import build_operator, open_runtime
+from sayso.adapters.changes.file_view import FileView
+from sayso.adapters.changes.snapshots.repository import SnapshotRepository
 from sayso.adapters.changes.snapshots.whole_folder import snapshot
 from sayso.adapters.config.settings import load_settings
-from sayso.adapters.sandbox.bubblewrap.collecting import Collected
-from sayso.adapters.sandbox.bubblewrap.overlay import rehearse
-from sayso.adapters.sandbox.folder_scan import scout
-from sayso.engine.core.card import Card
-from sayso.engine.propose.drafting import Request
+from sayso.adapters.sandbox.bubblewrap.sandbox import Bubblewrap
+from sayso.adapters.sandbox.folder_scan import scan_folder
+from sayso.adapters.sandbox.interface import Job
+from sayso.engine.core.arguments import Request
+from sayso.engine.log.runtime import Runtime
+from sayso.engine.log.unit_of_work import UnitOfWork
+from sayso.engine.ports.tools import Context
+from sayso.engine.views.cards import CardView
 
 from .measuring import medians, plant, report, scratch_home, timed
 
@@ -28,13 +33,14 @@ _SERIAL = count()
 
 
 class Tree:
-    def __init__(self, operator: Operator, folder: Path, files: int) -> None:
-        self.operator, self.folder, self.settings = operator, str(folder), load_settings()
+    def __init__(self, runtime: Runtime, folder: Path, files: int) -> None:
+        self.runtime, self.folder, self.settings = runtime, str(folder), load_settings()
+        self.operator = build_operator(self.settings, runtime)
         self.ten = plant(folder, files)[:: files // 10]
-        operator.folders.allow(self.folder)
+        self.operator.allow(self.folder)
 
     def _settle(self) -> None:
-        """So that neither side pays for writing out what came before it."""
+        """Flush the disk, so that neither side of a comparison pays for the other's writes."""
         os.sync()
         time.sleep(0.05)
 
@@ -55,9 +61,11 @@ class Tree:
 
     def whole_snapshot(self) -> float:
         self.change_ten()
-        shadow, context = Shadow(self.settings.snapshots), self.operator.bench.context()
+        repository, context = SnapshotRepository(self.settings.snapshots), self._context()
         ref = ("before", f"bench{next(_SERIAL)}")
-        return timed(lambda: snapshot(shadow, ref, self.folder, context, self.settings.snapshot_max_bytes, whole=True))
+        return timed(
+            lambda: snapshot(repository, ref, self.folder, context, self.settings.snapshot_max_bytes, whole=True)
+        )
 
     def bare_walk(self) -> float:
         """The least that Python needs to see whether anything has changed."""
@@ -71,47 +79,55 @@ class Tree:
 
         return timed(lambda: walk(self.folder))
 
-    def _propose(self, command: str) -> object:
-        return self.operator.proposals.propose([Request("command", {"command": command, "cwd": self.folder})])[0]
+    def _context(self) -> Context:
+        return UnitOfWork(self.runtime).current_context()
 
-    def _approved(self) -> Card:
+    def _propose(self, command: str) -> object:
+        return self.operator.propose([Request("command", {"command": command, "cwd": self.folder})])[0]
+
+    def _approved(self) -> CardView:
         self.change_ten()
         card = self._propose(f"echo {next(_SERIAL)} | tee -a {shlex.join(map(str, self.ten))}")
-        assert isinstance(card, Card)
-        assert len(card.preview.changes) == 10
-        card = self.operator.review.approve(card.id)
+        assert isinstance(card, CardView)
+        assert len(card.changes) == 10
+        card = self.operator.approve(card.id)
         self._settle()
         return card
 
     def apply(self) -> float:
-        card, effect = self._approved(), built_in_effects(self.settings)["command"]
-        context, ended = self.operator.bench.context(), list[str]()
-        seconds = timed(lambda: ended.append(effect(card.proposal.work, context)[0]))
+        card = self._approved()
+        with self.runtime.journal.read() as log:
+            handler, work = self.runtime.catalogue.work_of(log.card(card.id))
+        effect = handler.load_effect()
+        context, ended = self._context(), list[str]()
+        seconds = timed(lambda: ended.append(effect(work, context)[0]))
         assert ended == ["done"]
-        self.operator.review.reject(card.id)
+        self.operator.reject(card.id)
         return seconds
 
     def whole_run(self) -> float:
         card = self._approved()
-        seconds = timed(lambda: self.operator.executor.run(card.id))
-        assert self.operator.queries.card(card.id).status == "done"
+        seconds = timed(lambda: self.operator.run(card.id))
+        assert self.operator.card(card.id).status == "done"
         return seconds
 
     def walk(self) -> float:
-        context = self.operator.bench.context()
-        return timed(lambda: scout(self.folder, context))
+        context = self._context()
+        return timed(lambda: scan_folder(self.folder, context))
 
     def rehearsal(self) -> float:
         """From the end of the walk until its changes are collected and its scratch space is gone."""
-        context, view = self.operator.bench.context(), View()
-        scouted = scout(self.folder, context)
+        context, sandbox = self._context(), Bubblewrap(self.settings)
 
         def work() -> None:
-            with rehearse("true", self.folder, scouted, view, context, self.settings) as rehearsal:
+            with sandbox.rehearse(Job("true", self.folder, self.folder), FileView(), context) as rehearsal:
                 assert rehearsal.ran.exit_code == 0
-                assert not Collected(rehearsal, self.folder, view, context, self.settings).edits
+                assert not rehearsal.collect_changes().edits
 
-        return timed(work)
+        with mock.patch(
+            "sayso.adapters.sandbox.bubblewrap.sandbox.scan_folder", return_value=scan_folder(self.folder, context)
+        ):
+            return timed(work)
 
     def whole_look(self) -> float:
         return timed(lambda: self._propose("true"))
@@ -127,8 +143,8 @@ def _bare_bubblewrap() -> float:
 
 
 def run() -> None:
-    with scratch_home() as root, open_operator(load_settings()) as operator:
-        tree, large = Tree(operator, root / "home/tree", FILES), Tree(operator, root / "home/large", 10 * FILES)
+    with scratch_home() as root, open_runtime(load_settings(), person()) as runtime:
+        tree, large = Tree(runtime, root / "home/tree", FILES), Tree(runtime, root / "home/large", 10 * FILES)
         tree.git("init", "-q")
         trials = {"git": tree.git_snapshot, "apply": tree.apply, "run": tree.whole_run, "large": large.apply}
         found = medians(trials | {"whole": tree.whole_snapshot, "lstat": tree.bare_walk}, _ROUNDS)

@@ -26,7 +26,7 @@ def build_log(home: Path, events: int) -> None:
         for start in range(0, len(cycles), _CYCLES_PER_COMMIT):
             with journal.write() as entry:
                 for _ in cycles[start : start + _CYCLES_PER_COMMIT]:
-                    # Random, like real ids, and longer, so that none can clash with one.
+                    # The new ids are random like real ones, but longer, so that none can clash with a real one.
                     suffix = os.urandom(6).hex()
                     for record in model:
                         head, data = entry.writer.head(), ids.sub(lambda found, s=suffix: found[0][0] + s, record.data)

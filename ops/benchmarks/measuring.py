@@ -11,7 +11,7 @@ from pathlib import Path
 
 from sayso import Sayso
 
-Trial = Callable[[], float]  # does its own setting up, and returns the seconds that count
+Trial = Callable[[], float]  # A trial does its own setting up, and returns only the seconds that count.
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -21,7 +21,7 @@ def timed(work: Callable[[], object]) -> float:
 
 
 def medians(trials: Mapping[str, Trial], rounds: int) -> dict[str, float]:
-    """One more round comes first, to warm the caches, and is not counted."""
+    """Each trial's median time. An extra round comes first to warm the caches, and is not counted."""
     results = [{name: trial() for name, trial in trials.items()} for _ in range(rounds + 1)][1:]
     return {name: statistics.median(result[name] for result in results) for name in trials}
 

@@ -31,7 +31,7 @@ def _write(home: str, ready: Barrier, results: "multiprocessing.Queue[int]") -> 
 
 
 def _share_locked(url: str, seconds: float) -> float:
-    """How much of the time some transaction holds the head."""
+    """The share of the time for which some transaction holds the lock on the log's head."""
     samples, end = list[bool](), time.monotonic() + seconds
     with import_module("support.postgres").connect(url) as connection:
         while time.monotonic() < end:

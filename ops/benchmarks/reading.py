@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from sayso import Sayso
-from sayso.adapters.app.journal import open_journal
-from sayso.adapters.app.wiring import silent
+from sayso.adapters.app.journal import open_journal, silent
 from sayso.adapters.config.settings import load_settings
 from sayso.engine.audit.verify import Attached, StoredLog, verify
 from sayso.engine.ports.store import Reader

@@ -7,11 +7,12 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from sayso.adapters.app.wiring import Operator, open_operator
+from sayso.adapters.app.wiring import open_operator
 from sayso.adapters.config.settings import load_settings
-from sayso.engine.core.card import Card
-from sayso.engine.ports.rows import ActivityFilter
-from sayso.engine.propose.drafting import Request
+from sayso.engine.api.operator import Operator
+from sayso.engine.core.arguments import Request
+from sayso.engine.views.cards import CardView
+from sayso.engine.views.history import ActivityFilter
 
 from .logs import build_log
 from .measuring import report, scratch_home, timed
@@ -26,7 +27,10 @@ _AUDITS = {
 
 
 def _everyday(home: Path, folder: Path) -> dict[str, float]:
-    """Each on a new connection, as for a command, but without Python's start, which would hide any difference."""
+    """Trials of everyday commands.
+
+    Each uses a new connection, but leaves out Python's start, which would hide any difference.
+    """
     settings = load_settings(os.environ | {"SAYSO_HOME": str(home)})
 
     def afresh(work: Callable[[Operator], object]) -> float:
@@ -34,16 +38,16 @@ def _everyday(home: Path, folder: Path) -> dict[str, float]:
             return timed(lambda: work(operator))
 
     with open_operator(settings) as operator:
-        operator.folders.allow(str(folder))
+        operator.allow(str(folder))
         (path := folder / os.urandom(4).hex()).touch()
-        [card] = operator.proposals.propose([Request("trash", {"paths": [str(path)]})])
-        assert isinstance(card, Card)
+        [card] = operator.propose([Request("trash", {"paths": [str(path)]})])
+        assert isinstance(card, CardView)
     times = {
-        "queue": afresh(lambda operator: operator.queries.queue()),
-        "approve": afresh(lambda operator: operator.review.approve(card.id)),
-        "run": afresh(lambda operator: operator.executor.run(card.plan)),
-        "A page of activity": afresh(lambda operator: operator.queries.activity(ActivityFilter())),
-        "A feed resume": afresh(lambda operator: operator.queries.events(card.position - 100, 100)),
+        "queue": afresh(lambda operator: operator.queue()),
+        "approve": afresh(lambda operator: operator.approve(card.id)),
+        "run": afresh(lambda operator: operator.run(card.plan)),
+        "A page of activity": afresh(lambda operator: operator.activity(ActivityFilter())),
+        "A feed resume": afresh(lambda operator: operator.events(card.position - 100, 100)),
     }
     assert not path.exists()
     return times
@@ -51,7 +55,7 @@ def _everyday(home: Path, folder: Path) -> dict[str, float]:
 
 def _peak_megabytes(home: Path, arguments: list[str]) -> float:
     command, environment = [sys.executable, "-m", "sayso", "audit", *arguments], os.environ | {"SAYSO_HOME": str(home)}
-    # From a small process of its own, since a child starts with its parent's peak.
+    # The command is started from a small helper process, because a child inherits its parent's peak memory figure.
     measure = """import os, subprocess, sys
 _, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
 print(status, usage.ru_maxrss)"""

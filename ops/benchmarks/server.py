@@ -68,9 +68,9 @@ def run() -> None:
         os.environ["SAYSO_REQUESTS_PER_MINUTE"] = "1000000"
         paths = plant(root / "home/tree", _CARDS)
         with open_operator(settings := load_settings()) as operator:
-            operator.folders.allow(str(root / "home/tree"))
-            token = Credentials(settings.home, operator.bench.journal).create("bench", "reviewer")
-            head = len(operator.queries.events(0, 100))
+            operator.allow(str(root / "home/tree"))
+            token = Credentials(settings.home, operator).create("bench", "reviewer")
+            head = len(operator.events(0, 100))
         command = [sys.executable, "-m", "sayso", "serve", "--port", "0"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:

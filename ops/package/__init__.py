@@ -25,7 +25,7 @@ __all__ = [
     "read",
 ]
 
-# Loaded on first use, so that the CLI does not pay for them.
+# Each name is imported on first use, so that the CLI does not pay for loading the Python API.
 _HOMES = {
     "adapters.python.api": ("Sayso",),
     "adapters.python.cards": ("Card", "Event", "Outcome"),

@@ -2,5 +2,5 @@
 
 from importlib import import_module
 
-# By name: this folder and `adapters/` only become one package once they are installed.
+# The module is imported by name, because this folder and `adapters/` become one package only once they are installed.
 import_module("sayso.adapters.cli.main").main()

@@ -10,7 +10,7 @@ import typer
 import sayso
 from sayso.adapters.app.catalogue import build_catalogue
 from sayso.adapters.cli.app import build_app
-from sayso.adapters.config.settings import Options
+from sayso.adapters.config.settings import Options, load_settings
 from sayso.adapters.mcp.cards import WaitArgs
 from sayso.engine.core.events import EVENT_TYPES
 from support.web import Server, ok, plan_of
@@ -97,7 +97,7 @@ def python_names(world):
 
 
 def definitions():
-    catalogue = build_catalogue()
+    catalogue = build_catalogue(load_settings())
     tools = {name: tool.arguments for name, tool in (catalogue.reads | catalogue.actions).items()}
     for name, arguments in (tools | {"wait_for_card": WaitArgs}).items():
         yield from (f"tool {name} {field}".strip() for field in ("", *arguments.model_fields))

@@ -43,7 +43,7 @@ def test_a_program_acts_once(world, children, code):
         add_shop(world)
     program = children.start(python(code))
     while program.poll() is None:
-        for card in world.operator.queries.queue():
+        for card in world.operator.queue():
             if card.status == "pending":
                 world.run(world.review.approve(card.id))
         time.sleep(0.05)

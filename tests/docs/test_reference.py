@@ -57,13 +57,6 @@ def test_every_event_is_described_with_its_fields():
         ] == []
 
 
-def test_every_error_code_is_listed():
-    source = "".join(path.read_text() for folder in ("engine", "adapters") for path in (ROOT / folder).rglob("*.py"))
-    codes = set(re.findall(r'(?:Refusal\(|BadInput\(|Failure\(|code=)\s*"(\w+)"', source)) - {"done"}
-    assert len(codes) > 40
-    assert [code for code in codes if f"`{code}`" not in page("cli.md")] == []
-
-
 def test_every_route_is_described():
     routes = [each for part in (auditing, deciding, proposing) for each in part.router.routes]
     assert [each.path for each in routes if f"`{min(each.methods)} {each.path}`" not in page("http.md")] == []

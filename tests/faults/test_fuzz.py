@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from sayso.adapters.app.wiring import silent
+from sayso.adapters.app.journal import silent
 from sayso.adapters.config.plan_file import read_plan
 from sayso.adapters.feed.export_file import open_export
 from sayso.engine.agent.call_parsing import recover
@@ -48,7 +48,7 @@ def damaged(*samples, rounds=ROUNDS):
 def test_model_replies(world):
     call = b'{"name": "trash", "arguments": {"paths": ["/a/b"], "reason": "old"}}'
     tagged = b"<function=kill><parameter=pid>42</parameter></function>"
-    toolbox = Toolbox(world.agent().tools())
+    toolbox = Toolbox(world.agent().tools().tools)
     for data in damaged(
         call, b"1. Look\n```json\n%s\n```" % call, b"<tool_call>%s</tool_call>" % call, tagged, rounds=ROUNDS * 10
     ):
@@ -72,7 +72,7 @@ def test_plan_files(world):
         (path := world.root / "plan").write_bytes(data)
         with suppress(SaysoError):
             title, requests = read_plan(str(path))
-            accepted += len(world.operator.proposals.propose(requests, title=title))
+            accepted += len(world.operator.propose(requests, title=title))
     assert (tree(world.folder), world.audit(), accepted > 0) == (before, [], True)
 
 
@@ -95,7 +95,7 @@ def test_trash_records(world, cli):
         record.write_bytes(data)
         with suppress(SaysoError):
             undo = world.propose("undo", card=card.id)
-            assert [change.path for change in undo.preview.changes] == [str(path)]
+            assert [change.path for change in undo.changes] == [str(path)]
             world.review.reject(undo.id)
     assert len(cli.json("trash")["items"]) == 1
 

@@ -16,7 +16,7 @@ def database(request):
 
 
 @pytest.fixture
-def world(database, scratch, monkeypatch):
+def world(database, scratch, migrated, monkeypatch):
     world = World(scratch)
     # The test's clock stands in for the database's too.
     monkeypatch.setattr(PostgresReader, "time", lambda reader: world.clock().wall)

@@ -11,9 +11,6 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, multiple, precondition, rule
 
-from sayso.adapters.app.wiring import silent
-from sayso.engine.audit.erase import erase
-from sayso.engine.audit.recovery import accept
 from sayso.engine.core.errors import Refusal
 from sayso.engine.core.token import SECOND, Moment
 from support import witness
@@ -34,6 +31,7 @@ class Crash(BaseException):
 @dataclass
 class Expected:
     card: object
+    proposal: object
     born: Moment
     approved: bool = False
     dead: bool = False  # rejected, superseded, spent or lost in a restore
@@ -62,7 +60,7 @@ class Promises(RuleBasedStateMachine):
         self.stack.close()
 
     def note(self, card):
-        self.model[card.id] = Expected(card, self.world.clock())
+        self.model[card.id] = Expected(card, self.world.folded(card).proposal, self.world.clock())
         return self.model[card.id]
 
     def is_alive(self, expected):
@@ -80,7 +78,7 @@ class Promises(RuleBasedStateMachine):
         self.written = getattr(self, "written", 0) + 1
         self.contents.add(self.world.file(name, "x" * self.written).read_bytes())
         for expected in self.model.values():
-            expected.target_changed |= any(change.path == str(path) for change in expected.card.preview.changes)
+            expected.target_changed |= any(change.path == str(path) for change in expected.card.changes)
         self.files = tree(self.world.home)
 
     @rule(target=cards, action=st.sampled_from(["tally", "trash", "move"]), name=NAMES, to=NAMES, approve=st.booleans())
@@ -131,7 +129,7 @@ class Promises(RuleBasedStateMachine):
             if self.exists(expected):
                 new = review.edit(old, {"reason": "edited"}) if edit else review.refresh(old)
                 assert new.status == "pending"
-                assert all(other.card.proposal.supersedes != old for other in self.model.values())
+                assert all(other.card.supersedes != old for other in self.model.values())
                 expected.dead = True
                 return self.note(new)
         return multiple()
@@ -149,11 +147,11 @@ class Promises(RuleBasedStateMachine):
         report = self.world.run(expected.card.plan if whole_plan else expected.card.id)
         assert must <= set(report.ran) <= may
         ran = [card for card in report.cards if card.id in report.ran]
-        assert witness.lines() == lines + [card.preview.target for card in ran if card.proposal.action == "tally"]
+        assert witness.lines() == lines + [card.target for card in ran if card.action == "tally"]
         for card in ran:
             self.model[card.id].dead = True
             assert card.status in ("done", "refused")
-            if self.model[card.id].target_changed and card.proposal.action != "undo":
+            if self.model[card.id].target_changed and card.action != "undo":
                 assert card.status == "refused"
         if any(card.status == "done" for card in ran):
             self.files = tree(self.world.home)
@@ -164,11 +162,11 @@ class Promises(RuleBasedStateMachine):
             raise Crash
 
         if self.exists(expected):
-            self.world.open(effects=dict.fromkeys(witness.effects(), crash))
+            self.world.open(effects=dict.fromkeys(self.world.runtime.catalogue.actions, crash))
             with suppress(Crash):
                 self.world.run(expected.card)
             self.world.open()
-            expected.dead |= self.world.card(expected.card).runner is not None
+            expected.dead |= self.world.folded(expected.card).runner is not None
 
     @rule(seconds=st.sampled_from([1, 150, 299]))
     def wait(self, seconds):
@@ -182,7 +180,7 @@ class Promises(RuleBasedStateMachine):
 
     @rule()
     def erase_attachments(self):
-        erase(self.world.operator.bench)
+        self.world.operator.erase()
 
     @rule()
     def back_up(self):
@@ -198,7 +196,7 @@ class Promises(RuleBasedStateMachine):
             expected.dead = True
             with refused("log_tampered"):
                 self.world.run(expected.card)
-        accept(self.world.journal, silent)
+        self.world.operator.accept_restored_log()
 
     @invariant()
     def only_a_run_changes_files_and_none_is_ever_lost(self):
@@ -208,8 +206,8 @@ class Promises(RuleBasedStateMachine):
     @invariant()
     def no_card_changes(self):
         for expected in self.model.values():
-            card = self.world.card(expected.card)
-            assert card.redacted or card.proposal == expected.card.proposal
+            card = self.world.folded(expected.card)
+            assert card.redacted or card.proposal == expected.proposal
 
     @invariant()
     def the_log_verifies_and_replay_equals_the_live_projections(self):

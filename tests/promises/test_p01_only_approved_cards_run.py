@@ -58,7 +58,7 @@ def test_there_is_no_way_to_approve_many(world, cli):
     second = world.propose("trash", paths=[world.file("b")], plan=first.plan)
     for arguments in ([first.plan], [first.id, second.id], ["--all"], ["c"], [""]):
         cli("approve", *arguments, status=2)
-    assert [card.status for card in world.operator.queries.queue()] == ["pending", "pending"]
+    assert [card.status for card in world.operator.queue()] == ["pending", "pending"]
 
 
 def test_a_rejection_is_final(world):

@@ -78,7 +78,7 @@ def test_earlier_turns_ground_targets_but_each_turn_needs_its_own_read(world):
             second.propose("trash", {"paths": ["sub/a.txt"]})
         second.read("port_owner", {"port": 1})
         second.next_reply()
-        assert second.propose("trash", {"paths": ["sub/a.txt"]}).proposal.during.turn == 2
+        assert second.propose("trash", {"paths": ["sub/a.txt"]}).during.turn == 2
 
 
 def test_other_conversations_and_the_persons_own_reads_ground_nothing(world):
@@ -133,7 +133,7 @@ def test_a_turns_cards_share_a_plan_and_a_repeat_gives_the_same_card(world):
     with having_listed(world) as turn:
         first, second, repeat = (turn.propose("trash", {"paths": [name]}) for name in "aba")
     assert (first.plan, first.id) == (second.plan, repeat.id)
-    assert len(world.operator.queries.queue()) == 2
+    assert len(world.operator.queue()) == 2
 
 
 def test_a_number_or_the_start_of_a_longer_name_is_not_a_target(world, children):

@@ -8,10 +8,11 @@ from support.world import refused
 
 def test_editing_an_approved_card_gives_a_new_undecided_one(world):
     old = world.approved("tally", line="old")
+    proposed = world.folded(old).proposal
     new = world.review.edit(old.id, {"line": "new"})
-    assert (new.status, new.plan, new.proposal.supersedes) == ("pending", old.plan, old.id)
-    assert (world.card(old).status, world.card(old).successor) == ("superseded", new.id)
-    assert world.card(old).proposal == old.proposal
+    assert (new.status, new.plan, new.supersedes) == ("pending", old.plan, old.id)
+    assert (world.card(old).status, world.card(old).superseded_by) == ("superseded", new.id)
+    assert world.folded(old).proposal == proposed
     assert world.run(old.plan).error.code == "undecided"
     assert witness.lines() == []
 
@@ -40,7 +41,7 @@ def test_a_card_has_at_most_one_successor(world):
     def refresh(_):
         with open_operator(world.settings) as operator:
             try:
-                return operator.review.refresh(card.id).status
+                return operator.refresh(card.id)[0].status
             except Refusal as refusal:
                 return refusal.code
 
@@ -57,15 +58,15 @@ def test_a_card_that_ran_cannot_be_replaced(world):
 def test_a_refresh_says_what_changed_and_flags_a_different_file(world):
     path = world.file(text="short")
     same = world.review.refresh(world.propose("trash", paths=[path]).id)
-    assert same.proposal.differences == ()
+    assert same.differences == ()
 
     path.write_text("much longer now")
     grown = world.review.refresh(same.id)
-    assert [each.replaced for each in grown.proposal.differences] == [False, False]
-    assert "5 B" in grown.proposal.differences[1].message
+    assert [each.replaced for each in grown.differences] == [False, False]
+    assert "5 B" in grown.differences[1].message
 
     world.file("other", "much longer now").replace(path)
-    [difference] = world.review.refresh(grown.id).proposal.differences
+    [difference] = world.review.refresh(grown.id).differences
     assert difference.replaced
 
 
@@ -74,11 +75,12 @@ def test_refreshing_a_plan_renews_what_it_can(world):
     plan = world.propose("trash", paths=[gone]).plan
     world.propose("trash", paths=[kept], plan=plan)
     with refused("nothing_to_refresh"):
-        world.review.refresh_plan(plan)
+        world.operator.refresh_plan(plan)
     world.clock.wait(301)
     gone.unlink()
-    cards, refusals = world.review.refresh_plan(plan)
-    assert [card.preview.target for card in cards] == [str(kept)]
+    refreshed = world.operator.refresh_plan(plan)
+    cards, refusals = refreshed.cards, list(refreshed.problems.values())
+    assert [card.target for card in cards] == [str(kept)]
     assert [refusal.code for refusal in refusals] == ["file_not_found"]
 
 
@@ -91,13 +93,13 @@ def test_a_key_gives_the_same_card_in_any_state(world):
 
 def test_an_edit_flags_a_swapped_file_but_not_what_was_asked_for(world):
     card = world.review.edit(world.propose("move", paths=[path := world.file()], to="x/").id, {"to": "y/"})
-    assert card.proposal.differences == ()
+    assert card.differences == ()
     world.file("other").replace(path)
-    assert world.review.edit(card.id, {"to": "z/"}).proposal.differences[0].replaced
+    assert world.review.edit(card.id, {"to": "z/"}).differences[0].replaced
 
 
 def test_a_refresh_flags_a_destination_that_now_leads_elsewhere(world):
     card = world.propose("move", paths=[world.file()], to="to/")
     (world.folder / "to").symlink_to(world.file("elsewhere/x").parent)
-    [difference] = world.review.refresh(card.id).proposal.differences
+    [difference] = world.review.refresh(card.id).differences
     assert (difference.replaced, "elsewhere/a.txt" in difference.message) == (True, True)

@@ -4,13 +4,12 @@ from datetime import timedelta
 import pytest
 from freezegun import freeze_time
 
+from sayso.adapters.app.wiring import build_operator
 from sayso.adapters.config.settings import load_settings
 from sayso.engine.core import decisions
+from sayso.engine.core.arguments import Request
 from sayso.engine.core.card import Approval
 from sayso.engine.core.host_policy import HostPolicy
-from sayso.engine.propose.drafting import Request
-from sayso.engine.propose.proposals import Proposals
-from sayso.engine.run.executor import Executor
 from support import witness
 from support.world import refused
 
@@ -48,16 +47,17 @@ def test_the_deadline_is_checked_at_each_claim_with_no_sweep_between(world, time
         time.tick(300)
         return witness.tally(work, context)
 
+    world.open(effects={"tally": slow})
     first = world.approved("tally", line="first")
     world.approved("tally", line="second", plan=first.plan)
-    assert Executor(world.operator.bench, {"tally": slow}).run(first.plan).error.code == "expired"
+    assert world.run(first.plan).error.code == "expired"
     assert witness.lines() == ["first"]
 
 
 def test_an_expired_card_shows_as_expired_before_anything_records_it(world, time):
     card = world.propose("tally")
     time.tick(300)
-    [queued], [plan] = world.operator.queries.queue(), world.operator.queries.plans(5)
+    [queued], [plan] = world.operator.queue(), world.operator.plans(5).plans
     assert (queued.status, plan.counts, plan.status) == ("expired", {"expired": 1}, "awaiting_review")
     assert world.types(card) == ["card.proposed"]
     world.read("list_folder", path=".")
@@ -102,8 +102,8 @@ def test_settings_cannot_lengthen_it(monkeypatch, seconds):
 
 
 def test_nor_can_code_that_skips_the_settings(world, time):
-    [card] = Proposals(replace(world.operator.bench, token_seconds=9_999)).propose([Request("tally", {})])
-    assert card.proposal.token.expires_at - card.proposal.token.issued_at == 300_000_000
+    [card] = build_operator(world.settings, replace(world.runtime, token_seconds=9_999)).propose([Request("tally", {})])
+    assert card.token.expires_at - card.token.issued_at == 300_000_000
 
 
 def test_approving_checks_the_deadline_itself(world):
@@ -111,5 +111,5 @@ def test_approving_checks_the_deadline_itself(world):
     world.clock.wait(300)
     with refused("expired"):
         decisions.approve(
-            card, world.clock(), world.operator.bench.origin, HostPolicy(), Approval("user:you", None), "", None
+            world.folded(card), world.clock(), world.runtime.origin, HostPolicy(), Approval("user:you", None), "", None
         )

@@ -3,13 +3,12 @@ from itertools import count
 
 import pytest
 
-from sayso.adapters.app.wiring import built_in_effects
 from sayso.adapters.changes.effects import apply as changes
+from sayso.adapters.sandbox.bubblewrap import sandbox as bubblewrap
 from sayso.adapters.system.effects import trash
 from sayso.adapters.system.survey import survey
 from sayso.adapters.tools.commands import effects as commands
 from sayso.engine.core.errors import Failure
-from sayso.engine.run.executor import Executor
 from support.cli import SAYSO
 from support.patches import after_calls_of, raising
 from support.processes import in_namespaces, until
@@ -83,7 +82,7 @@ def test_a_swap_between_two_steps_is_caught_too(world):
 
 def test_a_folder_that_is_no_longer_allowed_is_refused(world):
     card = world.approved("trash", paths=[path := world.file()])
-    world.operator.folders.remove(str(world.folder))
+    world.operator.disallow(str(world.folder))
     assert world.run(card).error.code == "not_allowed"
     assert path.exists()
 
@@ -123,7 +122,7 @@ def test_a_reused_pid_is_a_changed_process():
             error = world.run(card).error
             assert error.code == "process_changed" and "process changed" in error.message, error
             assert second.poll() is None
-            assert world.review.refresh(card.id).proposal.differences[0].replaced
+            assert world.review.refresh(card.id).differences[0].replaced
         """,
         "--pid",
         "--fork",
@@ -143,8 +142,8 @@ def test_a_process_that_became_another_program_has_changed(world, children):
 
 def test_the_effect_checks_the_process_once_more_with_its_handle_held(world, children):
     child = children.idle()
-    work = world.propose("kill", pid=child.pid).proposal.work | {"started": "an earlier process"}
-    status, outcome = built_in_effects(world.settings)["kill"](work, world.operator.bench.context())
+    handler, work = world.runtime.catalogue.work_of(world.folded(world.propose("kill", pid=child.pid)))
+    status, outcome = handler.load_effect()(work.model_copy(update={"started": "an earlier process"}), world.context())
     assert (status, outcome.code, child.poll()) == ("refused", "process_changed", None)
 
 
@@ -159,7 +158,7 @@ def test_a_runner_does_not_signal_the_process_that_it_runs_under(world, children
 
 def test_file_cards_exclude_each_other_from_revalidation_to_outcome(world):
     def try_to_enter(message):
-        with world.operator.bench.host.try_lock("files") as entered:
+        with world.runtime.host.try_lock("files") as entered:
             attempts.append(entered)
 
     attempts = []
@@ -230,7 +229,7 @@ def run_with_snapshot(request, world, monkeypatch):
             after_calls_of(monkeypatch, changes, "save_before", act)
         else:
             card = world.approved("command", command='printf "the card\'s" > a.txt', rehearse=False)
-            after_calls_of(monkeypatch, commands, "scout", act)
+            after_calls_of(monkeypatch, bubblewrap, "scan_folder", act)
         ended = world.run(card).cards[0]
         return ended.status, ended.outcome.code, path.read_text()
 
@@ -243,18 +242,18 @@ def test_a_card_that_expires_during_its_snapshot_does_not_act(world, run_with_sn
 
 
 def test_a_folder_that_is_disallowed_during_the_snapshot_is_not_touched(world, run_with_snapshot):
-    ended = run_with_snapshot(lambda: world.operator.folders.remove(str(world.folder)))
+    ended = run_with_snapshot(lambda: world.operator.disallow(str(world.folder)))
     assert ended == ("refused", "not_allowed", "contents")
 
 
 def test_allowing_another_folder_during_the_snapshot_stops_nothing(world, run_with_snapshot):
     (other := world.home / "other").mkdir()
-    assert run_with_snapshot(lambda: world.operator.folders.allow(str(other))) == ("done", "done", "the card's")
+    assert run_with_snapshot(lambda: world.operator.allow(str(other))) == ("done", "done", "the card's")
 
 
 def test_a_store_that_fails_after_the_snapshot_leaves_a_card_that_has_not_acted(world, run_with_snapshot, monkeypatch):
     unreachable = raising(Failure("store_unreachable", "No.", "Wait."))
-    ended = run_with_snapshot(lambda: monkeypatch.setattr(type(world.operator.bench), "context", unreachable))
+    ended = run_with_snapshot(lambda: monkeypatch.setattr(world.journal.store, "reading", unreachable))
     assert ended == ("refused", "store_unreachable", "contents")
 
 
@@ -268,7 +267,7 @@ def test_a_rehearsed_card_is_refused_if_what_it_builds_on_changes_during_its_sna
 
 
 @rehearses
-@pytest.mark.parametrize(("target", "last_check"), [("sub/a.txt", "same"), ("sub", "_check_contents")])
+@pytest.mark.parametrize(("target", "last_check"), [("sub/a.txt", "same"), ("sub", "check_edit")])
 def test_a_save_while_contents_are_compared_is_not_removed(world, monkeypatch, target, last_check):
     path = world.file("sub/a.txt")
     card = world.approved("command", command=f"rm -r {target}")
@@ -310,7 +309,7 @@ def test_a_card_that_a_save_stops_partway_can_be_undone_around_that_save(world, 
     assert world.run(card).error.code == "partly_done"
     world.open()
     undo = world.do("undo", card=card.id)
-    assert f"Left out, as the card never changed it: {world.folder / saved[0]}" in "".join(undo.preview.warnings)
+    assert f"Left out, as the card never changed it: {world.folder / saved[0]}" in "".join(undo.warnings)
     contents = {name: (world.folder / name).read_text() for name in ("a", "b", "c", "gone", "z/inner")}
     assert contents == dict.fromkeys(contents, "old") | dict.fromkeys(saved, "new")
 
@@ -320,12 +319,11 @@ def test_a_save_that_went_to_the_trash_is_reported_though_the_card_then_fails(wo
     path, later, put = world.file(), world.file("later"), trash.put
     monkeypatch.setattr(trash, "put", lambda *given: path.write_text("new work!") and put(*given))
     after_calls_of(monkeypatch, trash, "put", lambda: later.write_text("new work!"))
-    outcome = world.run(world.approved("command", command="rm a.txt; echo card > later")).cards[0].outcome
+    card = world.approved("command", command="rm a.txt; echo card > later")
+    outcome, stored = world.run(card).cards[0].outcome, world.folded(card).outcome.items[0]
     assert outcome.code == "partly_done"
     assert f"{path} changed while it was being moved" in outcome.warnings[0]
-    assert (
-        outcome.items[0].detail["mark"] == survey(str(world.trash / "files/a.txt"), world.operator.bench.context()).mark
-    )
+    assert stored.detail["mark"] == survey(str(world.trash / "files/a.txt"), world.context()).mark
 
 
 @rehearses
@@ -347,7 +345,16 @@ def test_what_a_command_builds_on_is_checked_after_the_last_wait_for_the_store(w
     base = world.approved("write_file", path=world.folder / "a.txt", content="the card's")
     card = world.approved("command", command="cp a.txt b.txt", plan=base.plan, **options)
     world.run(base)
-    after_calls_of(monkeypatch, Executor, "_confirm_again", lambda: world.file(text="another's"))
+
+    def write_during_each_later_read():
+        after_calls_of(monkeypatch, world.journal.store, "reading", lambda: world.file(text="another's"))
+
+    # The first read of the store after the snapshot is the one that confirms the deadline and the folders.
+    after_calls_of(
+        monkeypatch,
+        *((bubblewrap, "scan_folder") if options else (changes, "save_before")),
+        write_during_each_later_read,
+    )
     assert (world.run(card).cards[0].outcome.code, os.listdir(world.folder)) == ("file_changed", ["a.txt"])
 
 

@@ -5,7 +5,6 @@ import subprocess
 
 import pytest
 
-from sayso.engine.run.expiry import catch_up
 from support import witness
 from support.processes import python
 
@@ -55,7 +54,7 @@ def test_a_live_claim_is_left_alone_and_a_dead_one_becomes_unknown(world, childr
     assert runner.stdout.readline() == "acting\n"
     for lock in (world.root / "state/locks").iterdir() if locks_removed else ():
         lock.unlink()
-    catch_up(world.operator.bench)
+    world.operator.catch_up()
     assert world.card(card).status == "running"
 
     runner.kill(), runner.wait()
@@ -67,7 +66,7 @@ def test_a_live_claim_is_left_alone_and_a_dead_one_becomes_unknown(world, childr
 
 def test_our_own_live_claim_is_left_alone(world):
     def sweeping(work, context):
-        catch_up(world.operator.bench)
+        world.operator.catch_up()
         return witness.tally(work, context)
 
     world.open(effects={"tally": sweeping})

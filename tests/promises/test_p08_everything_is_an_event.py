@@ -1,6 +1,6 @@
 import pytest
 
-from sayso.adapters.app.journal import on_host, person
+from sayso.adapters.app.journal import actor_name, person
 from support.processes import in_namespaces, without_privileges
 from support.world import refused
 
@@ -20,7 +20,7 @@ def test_every_step_is_recorded_with_who_did_it(world):
     with refused("expired"):
         world.review.approve(card.id)
     world.run(world.review.approve(world.review.refresh(card.id).id))
-    me, agent = (on_host(each, world.settings) for each in (person(), "agent:model"))
+    me, agent = (actor_name(each, world.settings) for each in (person(), "agent:model"))
     assert [(record.type, record.actor) for record in world.records()] == [
         ("folder.allowed", me),
         ("turn.started", me),

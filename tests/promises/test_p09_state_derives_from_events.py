@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from sayso.adapters.app.wiring import silent
+from sayso.adapters.app.journal import silent
 from sayso.engine.audit.recovery import accept
 from sayso.engine.core.errors import SaysoError
 from support import witness
@@ -103,7 +103,7 @@ def test_a_tampered_attachment_does_not_run(world):
 def test_a_projection_row_neither_approves_nor_describes_a_card(world):
     card = world.propose("tally", line="good")
     world.tamper("UPDATE cards SET status = 'approved', target = 'evil'")
-    assert (world.card(card).status, world.card(card).preview.target) == ("pending", "good")
+    assert (world.card(card).status, world.card(card).target) == ("pending", "good")
     assert attempt(world, card) == "undecided"
 
 
@@ -140,7 +140,7 @@ def test_an_older_database_rearms_no_token(world, head_removed):
     assert attempt(world, card) == "log_tampered"
 
     accepted = accept(world.journal, silent)
-    assert (accepted.gap.found_position, accepted.gap.expected_position) == (3, None if head_removed else 6)
+    assert (accepted.found_position, accepted.expected_position) == (3, None if head_removed else 6)
     assert attempt(world, card) == "expired"
     assert witness.lines() == ["ran"]
     assert world.audit() == []
@@ -171,7 +171,7 @@ def test_a_head_copy_that_lags_is_no_fault(world):
 @pytest.mark.parametrize("forged", [False, True])
 def test_a_folders_removal_cannot_be_dropped_or_forged_away(world, forged):
     path = world.file()
-    world.operator.folders.remove(str(world.folder))
+    world.operator.disallow(str(world.folder))
     world.propose("tally"), world.propose("tally")
     if forged:
         world.forge(2, type="folder.allowed")

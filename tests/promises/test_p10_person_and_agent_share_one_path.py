@@ -2,9 +2,10 @@ import subprocess
 
 import pytest
 
-from sayso.adapters.app.journal import on_host, person
-from sayso.engine.decide.review import Review
-from sayso.engine.run.executor import Executor
+from sayso.adapters.app.journal import actor_name, person
+from sayso.adapters.app.wiring import build_operator
+from sayso.engine.log.runtime import Runtime
+from sayso.engine.propose.turns import for_an_agent
 from support import witness
 from support.processes import python
 from support.world import refused
@@ -22,9 +23,9 @@ def turn(world):
 def test_both_get_the_same_card_and_the_same_read(world, turn):
     theirs, mine = turn.propose("trash", {"paths": ["a.txt"]}), world.propose("trash", paths=["a.txt"])
     for field in ("action", "args", "work"):
-        assert getattr(theirs.proposal, field) == getattr(mine.proposal, field)
-    assert (theirs.proposal.proposed_by, mine.proposal.proposed_by) == tuple(
-        on_host(each, world.settings) for each in ("agent:test", person())
+        assert getattr(world.folded(theirs).proposal, field) == getattr(world.folded(mine).proposal, field)
+    assert (theirs.proposed_by, mine.proposed_by) == tuple(
+        actor_name(each, world.settings) for each in ("agent:test", person())
     )
     assert turn.read("list_folder", {"path": "."}).result == world.read("list_folder", path=".")
 
@@ -48,11 +49,15 @@ def test_no_tool_decides_runs_or_allows(turn, name):
         turn.propose(name, {})
 
 
-def test_even_the_insides_of_an_agents_handle_cannot_approve_or_claim(world, turn):
+def test_even_an_operator_built_on_an_agents_runtime_cannot_approve_or_claim(world, turn):
+    runtime = for_an_agent(world.runtime)
+    assert [each.journal.permitted for each in vars(turn).values() if isinstance(each, Runtime)] == [
+        runtime.journal.permitted
+    ]
     with pytest.raises(PermissionError):
-        Review(turn._bench).approve(turn.propose("trash", {"paths": ["a.txt"]}).id)
+        build_operator(world.settings, runtime).approve(turn.propose("trash", {"paths": ["a.txt"]}).id)
     with pytest.raises(PermissionError):
-        Executor(turn._bench, witness.effects()).run(world.approved("tally").id)
+        build_operator(world.settings, runtime).run(world.approved("tally").id)
     assert witness.lines() == []
 
 
@@ -71,14 +76,14 @@ def test_a_process_that_serves_an_agent_loads_no_effect():
 
 def test_a_refresh_keeps_the_proposer_and_an_edit_does_not_put_words_in_its_mouth(world, turn):
     refreshed = world.review.refresh(turn.propose("trash", {"paths": ["a.txt"], "reason": "old"}).id)
-    assert (refreshed.proposal.proposed_by, refreshed.proposal.reason_by) == (
-        on_host("agent:test", world.settings),
-        on_host("agent:test", world.settings),
+    assert (refreshed.proposed_by, refreshed.reason_by) == (
+        actor_name("agent:test", world.settings),
+        actor_name("agent:test", world.settings),
     )
     edited = world.review.edit(refreshed.id, {"paths": [str(world.file("b"))], "reason": "mine"})
-    assert (edited.proposal.proposed_by, edited.proposal.reason_by) == (
-        on_host(person(), world.settings),
-        on_host(person(), world.settings),
+    assert (edited.proposed_by, edited.reason_by) == (
+        actor_name(person(), world.settings),
+        actor_name(person(), world.settings),
     )
 
 

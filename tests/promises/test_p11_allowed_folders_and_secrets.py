@@ -8,7 +8,7 @@ from support.world import SECRET, refused
 
 @pytest.fixture
 def everywhere(world):
-    world.operator.folders.allow(str(world.root))
+    world.operator.allow(str(world.root))
     return world
 
 
@@ -103,7 +103,7 @@ def test_a_denied_folder_cannot_be_allowed(world, cli):
 def test_a_project_can_go_with_its_env_file_named_on_the_card(world):
     secret = world.file("project/.env", SECRET)
     card = world.do("trash", paths=["project"])
-    assert str(secret) in card.preview.warnings[0]
+    assert str(secret) in card.warnings[0]
 
 
 def test_reads_do_not_look_into_denied_places(everywhere):
@@ -155,7 +155,7 @@ def test_a_filter_cannot_be_used_to_guess_a_secret(world, children):
 
 
 def test_what_is_shown_and_run_is_not_the_redacted_copy(world):
-    assert world.do("tally", line=SECRET).preview.target == SECRET
+    assert world.do("tally", line=SECRET).target == SECRET
     assert witness.lines() == [SECRET]
     path = world.file(SECRET)
     world.do("undo", card=world.do("trash", paths=[path]).id)
@@ -172,7 +172,7 @@ def test_a_card_whose_original_is_gone_does_not_run_redacted(world):
 
 def test_a_secret_argument_is_redacted_to_its_end(world, children):
     child = children.idle("", "--password=a TAIL", "--token", "a'TAIL b", 'PGPASSWORD=a"TAIL', "--kept")
-    assert world.propose("kill", pid=child.pid).preview.steps[0].endswith("--kept")
+    assert world.propose("kill", pid=child.pid).steps[0].endswith("--kept")
     assert "TAIL" not in json.dumps(world.records())
 
 

@@ -37,7 +37,7 @@ def test_json_is_safe_to_print_and_its_paths_can_be_given_back(world, cli, card)
     [written] = cli.card("show", card.id)["args"]["paths"]
     written.encode("utf-8")
     again = cli.card("plan", "trash", written)
-    assert world.operator.queries.card(again["id"]).proposal.args == card.proposal.args
+    assert world.operator.card(again["id"]).args == card.args
 
 
 def test_on_a_terminal_a_long_reason_stays_in_its_margin_and_nothing_is_cut(world, monkeypatch):

@@ -1,1 +1,1 @@
-"""Helpers for the tests. Only the clock is ever faked."""
+"""Helpers for the tests: scratch worlds, real servers and child processes, and stand-ins for the model and the clock."""

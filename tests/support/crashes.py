@@ -7,19 +7,18 @@ import sys
 from itertools import count
 from pathlib import Path
 
-from sayso.engine.run.expiry import catch_up
 from support import witness
 from support.world import World
 
 
 def _is_traced(code):
     file = code.co_filename
-    # The lines around the effect are the same for every action, so only one goes through them.
+    # The executor's lines are the same for every action, so only the `tally` run is killed at each of them.
     if sys.argv[1] == "tally":
         return file.endswith("engine/run/executor.py") or (
             file.endswith("engine/log/journal.py") and code.co_name == "write"
         )
-    return file.endswith(("files/effects.py", "effects/trash.py", "plat_other.py")) or code.co_name == "_run_card"
+    return file.endswith(("files/effects.py", "effects/trash.py", "plat_other.py")) or code.co_name == "_run_in_order"
 
 
 def _run_until_line(world, card, last):
@@ -63,7 +62,7 @@ def _round(world, action, number):
         return witness.lines().count(name) + sum(place.exists() for place in places)
 
     world.open()
-    catch_up(world.operator.bench)
+    world.operator.catch_up()
     status, acted = world.card(card).status, times_acted()
     assert world.records()[: len(acknowledged)] == acknowledged
     assert acted <= 1
@@ -82,7 +81,7 @@ def _round(world, action, number):
 def main():
     endings, seen = set(), set()
     with World(Path.home().parent) as world:
-        # Or each child would build the same schemas again.
+        # One run here builds the pydantic schemas, which each forked child would otherwise build again.
         world.do("trash", paths=[world.file("warm-up")])
         for number in count(1):
             ending, state = _round(world, sys.argv[1], number)

@@ -4,14 +4,15 @@ import os
 import subprocess
 from contextlib import ExitStack
 
-from sayso.adapters.app.wiring import open_operator
+from sayso.adapters.app.journal import person
+from sayso.adapters.app.wiring import build_operator, open_runtime
 from sayso.adapters.config.settings import load_settings
 from sayso.adapters.system.clock import system_clock
-from sayso.engine.decide.rules import Rules
-from sayso.engine.propose.drafting import Request
+from sayso.engine.core.arguments import Request
 from support.cli import SAYSO
+from support.world import Review, World
 
-# It notes, outside Sayso, each time that it runs and in whose process.
+# This module's action notes in a file, outside Sayso, each time that it runs and on which host.
 MODULE = """
 import os, time
 from sayso import action
@@ -30,24 +31,20 @@ class Host:
         self.name, self._team = name, team
         own = {"SAYSO_HOME": str(team.root / name), "SAYSO_HOST_NAME": name, "SAYSO_MODULES": str(team.module)}
         self.env = os.environ | own
-        self.operator = team.enter_context(open_operator(load_settings(self.env), clock=clock))
-        self.review, self.journal, self.rules = (
-            self.operator.review,
-            self.operator.bench.journal,
-            Rules(self.operator.bench),
-        )
-        self.key, self.card, self.run = (
-            self.journal.reviewer_key,
-            self.operator.queries.card,
-            self.operator.executor.run,
-        )
+        settings = load_settings(self.env)
+        self.runtime = team.enter_context(open_runtime(settings, person(), clock))
+        self.operator, self.journal = build_operator(settings, self.runtime), self.runtime.journal
+        self.review, self.key = Review(self.operator), self.journal.reviewer_key
+        self.card, self.run = self.operator.card, self.operator.run
+
+    folded = World.folded
 
     def trust(self, *others):
         for other in others:
-            self.rules.trust(other.name, other.key)
+            self.operator.trust(other.name, other.key)
 
     def propose(self, action="mark", plan=None, **args):
-        return self.operator.proposals.propose([Request(action, args)], plan=plan)[0]
+        return self.operator.propose([Request(action, args)], plan=plan)[0]
 
     def approve_and_run(self, card):
         self.review.approve(card.id)

@@ -4,7 +4,6 @@ import pytest
 
 from sayso.adapters.models.scripted import ScriptedModel
 from sayso.engine.agent.loop import Agent, Bounds
-from sayso.engine.agent.toolbox import Toolbox
 from sayso.engine.ports.model import RawCall, Reply
 from sayso.engine.ports.watcher import Watcher
 from support.stub import KEY, PROVIDERS, Stub
@@ -25,7 +24,7 @@ def converse(world):
         model = Listening(script, plan)
         model.context_tokens, model.prompts = context, []
         take_turn.prompts = model.prompts
-        agent = Agent(handle, model, Toolbox(handle.tools(), tools), Bounds(steps, seconds), Watcher())
+        agent = Agent(handle, model, tools, Bounds(steps, seconds), Watcher())
         return agent.take_turn(request, after and after.conversation)
 
     handle = world.agent()

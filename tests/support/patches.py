@@ -1,5 +1,7 @@
 """Making something happen at an exact point of a run."""
 
+from contextlib import contextmanager
+
 
 def after_calls_of(monkeypatch, module, name, act):
     original = getattr(module, name)
@@ -17,3 +19,16 @@ def raising(error):
         raise error
 
     return fail
+
+
+def before_each_lock(monkeypatch, host, act, *, has_waited=True):
+    """Make something happen between a run's first look at its plan and its taking a lock."""
+    lock = host.lock
+
+    @contextmanager
+    def act_then_lock(name, progress):
+        act(name)
+        with lock(name, progress):
+            yield has_waited
+
+    monkeypatch.setattr(host, "lock", act_then_lock)

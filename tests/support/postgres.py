@@ -57,7 +57,7 @@ class Cluster(ExitStack):
         self._run("pg_ctl", "-l", "log", *arguments)
 
     def new_database(self):
-        """A schema is enough, and far quicker to make."""
+        """The URL of a new, empty store. It is a schema and not a database, which is far quicker to make."""
         name = f"test{next(self._numbers)}"
         with connect(f"{self._url}/postgres") as connection:
             connection.execute(f"CREATE SCHEMA {name}")

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from sayso.adapters.config.settings import Settings
-from sayso.adapters.sandbox.bubblewrap.support import sandbox_support
-from sayso.engine.core.card import Card
+from sayso.adapters.sandbox.choice import best_sandbox
+from sayso.engine.views.cards import CardView
 
 
 def skip_unless(is_there, what):
@@ -19,18 +19,18 @@ def needs(program):
     return skip_unless(shutil.which(program), program)
 
 
-rehearses = skip_unless(sandbox_support(Settings(home="")).rehearses, "bubblewrap 0.11 and user namespaces")
+rehearses = skip_unless(best_sandbox(Settings(home="")).support().rehearses, "bubblewrap 0.11 and user namespaces")
 
 
 def look(world, command, **options):
     """The result of a command that must change nothing."""
     reading = world.propose("command", command=command, **options)
-    assert not isinstance(reading, Card), reading.preview.steps
+    assert not isinstance(reading, CardView), reading.steps
     return reading.result
 
 
 def changes(world, card):
-    return {os.path.relpath(change.path, world.folder): change.kind for change in card.preview.changes}
+    return {os.path.relpath(change.path, world.folder): change.kind for change in card.changes}
 
 
 def passage(part, kind):

@@ -18,13 +18,12 @@ from pathlib import Path
 
 from sayso.adapters.store.sqlite import SqliteStore
 from sayso.engine.core.errors import SaysoError
-from sayso.engine.ports.rows import CardFilter
-from sayso.engine.run.expiry import catch_up
+from sayso.engine.views.history import CardFilter
 from support import witness
 from support.world import Clock, World
 
 _PROCESSES = 3
-_OFFSET = mmap.mmap(-1, 8)  # of the wall clock, in all the processes at once
+_OFFSET = mmap.mmap(-1, 8)  # Every process adds this shared offset to its wall clock.
 
 
 class _SharedClock(Clock):
@@ -41,15 +40,15 @@ def _note(*words):
 def _step(world, dice, label):
     mine = world.propose("tally", line=label)
     _note("acknowledged", "card.proposed", mine.id)
-    card, choice = dice.choice([mine, mine, *world.operator.queries.page(CardFilter(1)).cards]), dice.random()
+    card, choice = dice.choice([mine, mine, *world.operator.page(CardFilter(1)).cards]), dice.random()
     if choice < 0.05:
         world.review.reject(card.id), _note("acknowledged", "card.rejected", card.id)
     elif choice < 0.1:
         world.review.edit(card.id, {"line": f"{label}-edited"}), _note("acknowledged", "card.superseded", card.id)
     elif choice < 0.95:
-        _note("approving", card.proposal.args["line"])
+        _note("approving", card.args["line"])
         world.review.approve(card.id), _note("acknowledged", "card.approved", card.id)
-    # Whatever was decided, and sometimes twice.
+    # The card is run whatever was decided, and sometimes twice.
     for _ in range(dice.choice([1, 1, 2])):
         if (report := world.run(card.plan)).ran:
             _note("acknowledged", "card.finished", card.id)
@@ -87,7 +86,7 @@ def _fill_disk(state):
     with suppress(OSError), open(state / "filler", "wb", buffering=0) as filler:
         while filler.write(bytes(1 << 20)):
             pass
-    # The WAL is reused, so it takes a reader that pins it to make every write need new space.
+    # SQLite reuses its WAL, so a reader is held open here to make every write need new space.
     with suppress(sqlite3.Error), closing(sqlite3.connect(state / "sayso.db", isolation_level=None)) as connection:
         connection.execute("BEGIN"), connection.execute("SELECT 1 FROM events").fetchone(), time.sleep(0.4)
     (state / "filler").unlink()
@@ -125,14 +124,14 @@ def soak(root, cycles, seed):
 
 
 def _check(world, faults):
-    catch_up(world.operator.bench)
+    world.operator.catch_up()
     notes, effects = defaultdict(list), Counter(witness.lines())
     for line in (Path.home() / "notes").read_text().splitlines():
         notes[line.partition(" ")[0]].append(line.partition(" ")[2])
     records = world.records()
     logged = {f"{record.type} {record.stream}" for record in records}
-    cards = [world.operator.queries.card(record.stream) for record in records if record.type == "card.proposed"]
-    statuses = {card.proposal.args["line"]: card.status for card in cards}
+    cards = [world.operator.card(record.stream) for record in records if record.type == "card.proposed"]
+    statuses = {card.args["line"]: card.status for card in cards}
 
     assert not notes["crash"], notes["crash"][0]
     assert max(effects.values()) == 1, "an effect was repeated"

@@ -13,9 +13,9 @@ PLAN = "1. Look.\n2. Report."
 @dataclass
 class Says:
     text: str = ""
-    calls: list = field(default_factory=list)  # (name, arguments)
+    calls: list = field(default_factory=list)  # Each call is a name and its arguments.
     cut_off: bool = False
-    breaks: bool = False  # the stream stops before its last event
+    breaks: bool = False  # A broken stream stops before its last event.
     hangs: bool = False
 
 
@@ -33,7 +33,7 @@ def _halves(text):
     return [half for half in (text[: len(text) // 2], text[len(text) // 2 :]) if half]
 
 
-# Each gives the events of the reply, and then those that close it.
+# Each of these functions returns the events of a reply, and then the events that close it.
 def _ollama(says):
     parts = [{"content": half} for half in _halves(says.text)]
     parts += [{"content": "", "tool_calls": [{"function": {"name": n, "arguments": a}}]} for n, a in says.calls]

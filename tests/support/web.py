@@ -18,7 +18,7 @@ class Server(ExitStack):
     def __init__(self, world, *options):
         super().__init__()
         self.world = world
-        self.credentials = Credentials(world.settings.home, world.journal)
+        self.credentials = Credentials(world.settings.home, world.operator)
         self._errors = world.root / "server-errors"
         with self._errors.open("w") as errors:
             command = [*SAYSO, "serve", "--port", "0", *map(str, options)]

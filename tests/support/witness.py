@@ -1,18 +1,25 @@
 """An action that adds a line to a file. Unlike a move, it would show if it ran twice."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from sayso.adapters.app.catalogue import build_catalogue
-from sayso.adapters.app.wiring import built_in_effects
 from sayso.adapters.config.settings import load_settings
 from sayso.engine.core.arguments import Arguments
 from sayso.engine.core.card_contents import Outcome, Preview
-from sayso.engine.ports.tools import Action, Catalogue, Prepared
+from sayso.engine.core.work import Work
+from sayso.engine.ports.tools import Action, Handler, Prepared, Probe
 
 
 class TallyArgs(Arguments):
     line: str = "ran"
     confirm: str | None = None
+
+
+class Tally(Work):
+    kind = "tally"
+
+    line: str
 
 
 def _file():
@@ -32,30 +39,33 @@ def _prepare(args, context):
         undo="cannot be undone",
         confirm=args.confirm,
     )
-    return Prepared(args, preview, {"line": args.line})
+    return Prepared(args, preview, Tally(line=args.line))
 
 
-class _Probe:
+class TallyProbe(Probe):
     def measure(self, work, context):
         return {"lines": len(lines())}
 
     revalidate = measure
 
-    def observe(self, work, context):
-        return ()
 
-
-def tally(work, context):
+def add_line(line):
     with _file().open("a") as file:
-        file.write(work["line"] + "\n")
+        file.write(line + "\n")
     return "done", Outcome(code="done", message="Added a line.")
 
 
-def catalogue():
-    settings = load_settings()
-    built_in = build_catalogue(lambda: settings)
-    return Catalogue(built_in.reads, {**built_in.actions, "tally": Action("tally", "", TallyArgs, _prepare, _Probe())})
+def tally(work, context):
+    return add_line(work.line)
 
 
-def effects():
-    return built_in_effects(load_settings()) | {"tally": tally}
+def catalogue(effects=None):
+    """The built-in tools and `tally`. `effects` replaces the effects of some actions, by the action's name."""
+    found = build_catalogue(load_settings())
+    found.add(Action("tally", "", TallyArgs, _prepare, Handler(Tally, TallyProbe(), lambda: tally)))
+    for name, effect in (effects or {}).items():
+        action = found.action(name)
+        handlers = action.handler if isinstance(action.handler, tuple) else (action.handler,)
+        replaced = (replace(handler, load_effect=lambda effect=effect: effect) for handler in handlers)
+        found.add(replace(action, handler=tuple(replaced)))
+    return found

@@ -1,25 +1,26 @@
 """A real store and an allowed folder, in a scratch home."""
 
+import atexit
 import os
 import sqlite3
 from contextlib import ExitStack, closing, contextmanager
+from functools import cache
 from pathlib import Path
 
-import pytest
-
-from sayso.adapters.app.wiring import open_agent, open_operator, silent
+from sayso.adapters.app.journal import person, silent
+from sayso.adapters.app.wiring import build_operator, open_agent, open_runtime
 from sayso.adapters.config.settings import load_settings
-from sayso.adapters.store.sqlite import TRIGGERS, scratch_projections
+from sayso.adapters.store.sqlite import TRIGGERS, SqliteStore
 from sayso.adapters.system.clock import system_clock
-from sayso.engine.audit.replay import compare, replay
-from sayso.engine.audit.verify import StoredLog
+from sayso.engine.api.observer import Observer
+from sayso.engine.core.arguments import Request
 from sayso.engine.core.errors import SaysoError
 from sayso.engine.core.record import Record
 from sayso.engine.core.token import SECOND, Moment
-from sayso.engine.propose.drafting import Request
+from sayso.engine.log.unit_of_work import UnitOfWork
 from support import postgres, witness
 
-# Put together here, so that no scanner takes this file for a leak.
+# The secret is put together here, so that no scanner takes this file for a leak.
 SECRET = "ghp_" + "a1B2" * 9
 _SETTINGS = ("SAYSO_", "XDG_", "EDITOR", "VISUAL", "SSH_", "OLLAMA_", "OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_")
 
@@ -43,11 +44,14 @@ class Clock:
 
     def __init__(self):
         self.wall = self.uptime = 0
-        self.boot = None
+        self.boot = self._stopped_at = None
 
     def __call__(self):
-        now = system_clock()
+        now = self._stopped_at or system_clock()
         return Moment(now.wall + self.wall, self.boot or now.boot, now.uptime + self.uptime)
+
+    def stop(self):
+        self._stopped_at = system_clock()
 
     def wait(self, seconds):
         self.wall += seconds * SECOND
@@ -59,6 +63,9 @@ class Clock:
 
 @contextmanager
 def refused(code):
+    # Child processes import this module too, and pytest is slow to load.
+    import pytest
+
     with pytest.raises(SaysoError) as caught:
         yield caught
     assert caught.value.code == code, caught.value
@@ -74,6 +81,35 @@ def tree(folder):
     return found
 
 
+@cache
+def _scratch_store():
+    atexit.register((store := SqliteStore("")).close)
+    return store
+
+
+@contextmanager
+def _empty_projections():
+    """Projections to replay into. They are rolled back afterwards, so one store serves every replay in a process."""
+    with _scratch_store().writing() as writer:
+        yield writer.projections
+
+
+class Review:
+    """The operator's decisions, each returning only its own card and not those that build on it."""
+
+    def __init__(self, operator):
+        self.approve, self.undo, self._operator = operator.approve, operator.undo, operator
+
+    def reject(self, card, reason=""):
+        return self._operator.reject(card, reason=reason)[0]
+
+    def edit(self, card, changes):
+        return self._operator.edit(card, changes)[0]
+
+    def refresh(self, card):
+        return self._operator.refresh(card)[0]
+
+
 class World:
     def __init__(self, root):
         self.root = root
@@ -85,7 +121,7 @@ class World:
 
     def __enter__(self):
         self.open()
-        self.operator.folders.allow(str(self.folder))
+        self.operator.allow(str(self.folder))
         return self
 
     def __exit__(self, *error):
@@ -95,16 +131,10 @@ class World:
         self.close()
         self.settings = load_settings()
         self.database = Path(self.settings.database)
-        self.operator = self._stack.enter_context(
-            open_operator(
-                self.settings,
-                clock=self.clock,
-                progress=progress,
-                catalogue=witness.catalogue(),
-                effects=witness.effects() | (effects or {}),
-            )
-        )
-        self.review, self.journal = self.operator.review, self.operator.bench.journal
+        opened = open_runtime(self.settings, person(), self.clock, progress, witness.catalogue(effects))
+        self.runtime = self._stack.enter_context(opened)
+        self.operator, self.journal = build_operator(self.settings, self.runtime), self.runtime.journal
+        self.review = Review(self.operator)
 
     def configure(self, toml):
         (self.root / "state/config.toml").write_text(toml)
@@ -123,17 +153,17 @@ class World:
         return path
 
     def read(self, tool, *, plan=None, **args):
-        return self.operator.reads.read(tool, _plain(args), plan=plan).result
+        return self.operator.read(tool, _plain(args), plan=plan).result
 
     def propose(self, action, *, plan=None, key=None, **args):
-        [card] = self.operator.proposals.propose([Request(action, _plain(args), key)], plan=plan)
+        [card] = self.operator.propose([Request(action, _plain(args), key)], plan=plan)
         return card
 
     def approved(self, action, **args):
         return self.review.approve(self.propose(action, **args).id)
 
     def run(self, card):
-        return self.operator.executor.run(getattr(card, "id", card))
+        return self.operator.run(getattr(card, "id", card))
 
     def do(self, action, **args):
         """Propose, approve and run, expecting success."""
@@ -145,20 +175,29 @@ class World:
         return report.cards[0]
 
     def card(self, card):
-        return self.operator.queries.card(card.id)
+        return self.operator.card(card.id)
+
+    def folded(self, card):
+        """The card's state as the engine holds it, with its work."""
+        with self.journal.read() as log:
+            return log.card(card.id)
+
+    def probe(self, action):
+        """The probe that checks an action's cards, for a test to put a fault in."""
+        return self.runtime.catalogue.action(action).handler.probe
+
+    def context(self):
+        return UnitOfWork(self.runtime).current_context()
 
     def records(self):
-        return self.operator.queries.events(0, 100_000)
+        return self.operator.events(0, 100_000)
 
     def types(self, card=None):
         return [record.type for record in self.records() if card is None or record.stream == card.id]
 
     def audit(self):
         """Verify and replay, and return how the stored projections differ."""
-        self.journal.check_head()
-        with self.journal.read() as log, scratch_projections() as rebuilt:
-            replay(StoredLog(log.reader), rebuilt, silent)
-            return compare(log.projections, rebuilt)
+        return Observer(self.journal, _empty_projections, silent).replay().differences
 
     def tamper(self, statement, *values):
         if self.settings.is_shared:

@@ -9,11 +9,12 @@ from typing import Any, cast
 
 from ....engine.agent.loop import Agent, Bounds
 from ....engine.agent.toolbox import Toolbox
-from ....engine.agent.transcript import Exchange, TurnRecord
 from ....engine.core.errors import BadInput, Refusal, SaysoError
-from ....engine.ports.model import TRANSIENT, Model
-from ....engine.ports.tools import Catalogue, Context, Reading, ReadTool
+from ....engine.ports.model import Model
+from ....engine.ports.tools import Catalogue, Context, ReadTool
 from ....engine.ports.watcher import Watcher
+from ....engine.views.tools import Reading
+from ....engine.views.turns import Exchange, TurnRecord
 from ..catalogue import build_catalogue
 from ..scratch_world import Scratch, scratch_world
 from ..wiring import open_agent, open_operator
@@ -27,13 +28,14 @@ class Score:
     valid_call: bool
     right_tool: bool
     right_arguments: bool
-    grounded: bool | None  # none for a read, which needs no grounding
+    grounded: bool | None  # This is None for a task that only reads, because a read needs no grounding.
 
 
 @dataclass(frozen=True)
 class Result:
     task: str
-    raw: Score  # only what came in the provider's own call format, needing no coercion, before any retry
+    # The raw score counts only calls that came in the provider's own format, with the right types, before any retry.
+    raw: Score
     recovered: Score
     retries: int
     seconds: float
@@ -63,37 +65,43 @@ def run(
     ):
         make_fixtures(scratch.folder)
         with open_operator(scratch.settings) as operator:
-            operator.folders.allow(str(scratch.folder))
-        toolbox = Toolbox(handle.tools(), tools)
+            operator.allow(str(scratch.folder))
+        toolbox = Toolbox(handle.tools().tools, tools)
         for task in tasks:
             judge, started = _Judge(task, toolbox, scratch), time.monotonic()
             agent = Agent(
                 handle,
                 model,
-                toolbox,
+                tools,
                 Bounds(STEPS, seconds),
                 watcher,
                 narrates=False,
                 is_satisfied=judge.is_solved,
             )
             turn = agent.take_turn(_filled(task.request, scratch))
-            # A model that is not there has no score. A passing failure costs only its task, which names it.
-            if turn.outcome == "failed" and turn.error and turn.error.code not in {*TRANSIENT, "context_overflow"}:
+            # An unreachable model ends the eval with no score. A temporary failure costs only this task, and is named
+            # in its result.
+            if (
+                turn.outcome == "failed"
+                and turn.error
+                and not turn.error.retry
+                and turn.error.code != "context_overflow"
+            ):
                 raise turn.error
             yield judge.result(turn, time.monotonic() - started)
 
 
 def _confined(scratch: Scratch) -> Catalogue:
-    """Only the child process and its port can be looked at, and so only they can be grounded."""
-    catalogue = build_catalogue(lambda: scratch.settings)
+    """A catalogue in which the model can look at, and so propose, no process or port but the eval's own."""
+    catalogue = build_catalogue(scratch.settings)
 
-    def run_confined(tool: ReadTool, args: Any, context: Context) -> Reading:
+    def run_confined(tool: ReadTool[Any], args: Any, context: Context) -> Reading:
         if getattr(args, "pid", scratch.pid) != scratch.pid or getattr(args, "port", scratch.port) != scratch.port:
             raise Refusal("not_allowed", "That is not the one in the request.", "Use the number that was given.")
         return tool.run(args, context)
 
-    reads = {name: replace(tool, run=partial(run_confined, tool)) for name, tool in catalogue.reads.items()}
-    return replace(catalogue, reads=reads)
+    catalogue.add(*[replace(tool, run=partial(run_confined, tool)) for tool in catalogue.reads.values()])
+    return catalogue
 
 
 def _filled(value: Any, scratch: Scratch) -> Any:
@@ -109,10 +117,13 @@ class _Judge:
         self._expected = self._meaning(task.tool, {name: _filled(value, scratch) for name, value in task.args.items()})
 
     def _meaning(self, tool: str, given: dict[str, Any]) -> dict[str, Any] | None:
-        """Arguments as the tool resolves them, so that two spellings of one thing are equal. None if invalid."""
+        """A call's arguments as the tool resolves them, so that two spellings of one path are equal.
+
+        None if they are invalid.
+        """
         try:
             model = self._toolbox.tools[tool].arguments
-            is_action = self._toolbox.tools[tool].is_action
+            is_action = self._toolbox.tools[tool].kind == "action"
             args = model.parse(
                 tool, {name: value for name, value in given.items() if name != "reason" or not is_action}
             )

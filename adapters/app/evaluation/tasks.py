@@ -1,4 +1,7 @@
-"""The eval's tasks and their fixtures. Scores compare only within one SUITE: raise it with any change here."""
+"""The eval's tasks and their files.
+
+Scores can be compared only within one SUITE, so raise that with any change here.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,10 +22,10 @@ FILES = {
 @dataclass(frozen=True)
 class Task:
     name: str
-    request: str  # {folder}, {pid} and {port} stand for the fixtures
+    request: str  # In a request, {folder}, {pid} and {port} are replaced by the scratch folder, process and port.
     tool: str
     args: dict[str, Any]
-    after: str | None = None  # the read that an action needs first
+    after: str | None = None  # A task that ends in an action needs this read first.
 
 
 TASKS = (

@@ -7,11 +7,13 @@ from collections.abc import Generator
 from contextlib import ExitStack, contextmanager, suppress
 
 from ..nodes import Node
-from ..snapshots.repository import Shadow
+from ..snapshots.repository import SnapshotRepository
 
 
-def create(path: str, node: Node, shadow: Shadow, *, like: str | None = None, sync: bool = False) -> None:
-    """`like` is the file that it will replace, whose owner and extended attributes it takes."""
+def create(
+    path: str, node: Node, repository: SnapshotRepository, *, like: str | None = None, sync: bool = False
+) -> None:
+    """Create one entry. `like` is the file that it will replace, whose owner and extended attributes it takes."""
     if node.kind == "link":
         os.symlink(node.content, path)
     elif node.kind == "folder":
@@ -20,7 +22,7 @@ def create(path: str, node: Node, shadow: Shadow, *, like: str | None = None, sy
         os.mkfifo(path, 0o600)
     else:
         with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            file.writelines(shadow.chunks(node.content))
+            file.writelines(repository.chunks(node.content))
             file.flush()
             if sync:
                 os.fsync(file.fileno())
@@ -32,7 +34,7 @@ def create(path: str, node: Node, shadow: Shadow, *, like: str | None = None, sy
 
 
 def _inherit(path: str, like: str | None) -> None:
-    # Only root can give files away, and some file systems have no owners or attributes at all.
+    # Failures are ignored, because only root can change a file's owner and some file systems have no attributes.
     if like:
         with suppress(OSError):
             owner = os.lstat(like)
@@ -42,13 +44,13 @@ def _inherit(path: str, like: str | None) -> None:
 
 
 @contextmanager
-def opened_up(*paths: str) -> Generator[None]:
-    """Lets us write in folders of our own that are read-only, as the command had to, and closes them again."""
+def temporarily_writable(*paths: str) -> Generator[None]:
+    """Make our own read-only folders writable, as the command had to, and restore their modes afterwards."""
     with ExitStack() as stack:
         for path in paths:
             status = os.lstat(path)
             if stat.S_ISDIR(status.st_mode) and not os.access(path, os.W_OK):
-                # By descriptor, as the folder may have moved by then.
+                # The mode is restored through a descriptor, because the folder may have been moved by then.
                 stack.callback(os.close, descriptor := os.open(path, os.O_RDONLY | os.O_NOFOLLOW))
                 os.fchmod(descriptor, stat.S_IMODE(status.st_mode) | 0o700)
                 stack.callback(os.fchmod, descriptor, stat.S_IMODE(status.st_mode))

@@ -28,7 +28,8 @@ _CONFIG = """[core]
 \tobjectformat = sha256
 \tpreciousobjects = true
 """
-MANIFEST = "%manifest"  # no quoted name can be spelled like this
+# No file can have this name in a tree, because file names are stored with their percent signs quoted.
+MANIFEST = "%manifest"
 
 
 def _header(kind: str, size: int) -> bytes:
@@ -54,7 +55,7 @@ def _chunks_of(file: IO[bytes], size: int) -> Iterator[bytes]:
         raise Refusal("file_changed", f"{file.name} changed while it was being read.", "Try again once it is at rest.")
 
 
-class Shadow:
+class SnapshotRepository:
     def __init__(self, path: str) -> None:
         self.path = path
 
@@ -65,7 +66,10 @@ class Shadow:
         return os.path.exists(self.place_of(digest))
 
     def chunks(self, digest: str) -> Iterator[bytes]:
-        """An object's contents. Only a caller that reaches the end has verified them."""
+        """An object's contents, in pieces.
+
+        They are verified against the digest only once the last piece has been read.
+        """
         check, is_first = sha256(), True
         with suppress(FileNotFoundError, zlib.error), open(self.place_of(digest), "rb") as file:
             stream = zlib.decompressobj()
@@ -92,7 +96,7 @@ class Shadow:
 
     def commit_at(self, kind: str, name: str) -> str | None:
         with suppress(FileNotFoundError), open(self.place_of_ref(kind, name), "rb") as file:
-            # A damaged one names an object that is never there, and is reported as that.
+            # A damaged ref is read as the digest of an object that never exists, so it is reported as a missing object.
             return found[0].decode() if (found := re.match(rb"[0-9a-f]{64}$", file.read(100))) else "0" * 64
         return None
 
@@ -113,7 +117,10 @@ class Shadow:
 
     @contextmanager
     def locked(self) -> Generator[None]:
-        """Keeps a prune from sweeping objects that no ref holds yet."""
+        """Lock the repository, creating it if need be.
+
+        The lock stops a prune from deleting objects that have no ref yet.
+        """
         if not os.path.exists(f"{self.path}/HEAD"):
             for folder in ("", "objects", "refs", "incoming"):
                 os.makedirs(f"{self.path}/{folder}", mode=0o700, exist_ok=True)
@@ -134,11 +141,14 @@ class Shadow:
 
 
 class Batch:
-    """Objects get their names only once they are on disk, so a name never stands for half an object."""
+    """Objects that are written together.
 
-    def __init__(self, shadow: Shadow) -> None:
-        self.shadow = shadow
-        self._waiting: dict[str, str] = {}  # temporary files, by digest
+    Each is renamed into place only once it is on disk, so none is ever seen half written.
+    """
+
+    def __init__(self, repository: SnapshotRepository) -> None:
+        self.repository = repository
+        self._waiting: dict[str, str] = {}  # This maps the digest of each uncommitted object to its temporary file.
 
     def add(self, data: bytes, kind: str = "blob") -> str:
         whole = _header(kind, len(data)) + data
@@ -150,10 +160,13 @@ class Batch:
         return self.add(b"".join(chunks)) if size <= _CHUNK else self._write(chain([_header("blob", size)], chunks))
 
     def has(self, digest: str) -> bool:
-        return digest in self._waiting or self.shadow.has(digest)
+        return digest in self._waiting or self.repository.has(digest)
 
     def add_tree(self, manifest: bytes, blobs: Mapping[str, str], trees: Mapping[str, str]) -> str:
-        """Git keeps the contents. The manifest keeps all that git would lose: modes, times, links, empty folders."""
+        """Add a tree of files.
+
+        Its manifest holds what git's format would lose: modes, times, links and empty folders.
+        """
         entries = [(MANIFEST, "100644", self.add(manifest))]
         entries += [(_entry_name(name), "100644", digest) for name, digest in blobs.items()]
         entries += [(_entry_name(name) + "/", "40000", digest) for name, digest in trees.items()]
@@ -161,13 +174,15 @@ class Batch:
         return self.add(b"".join(rows), "tree")
 
     def commit(self, kind: str, name: str, tree: str) -> None:
-        """Returns once the tree, all in it and the ref are on disk."""
+        """Commit a tree under a ref, and return once the tree, its objects and the ref are on disk."""
         author = f"Sayso <> {int(time.time())} +0000"
         commit = self.add(f"tree {tree}\nauthor {author}\ncommitter {author}\n\n{kind}/{name}\n".encode(), "commit")
-        ref, temporary = self.shadow.place_of_ref(kind, name), self._temporary()
+        ref, temporary = self.repository.place_of_ref(kind, name), self._temporary()
         with open(temporary, "w") as file:
             file.write(f"{commit}\n")
-        moves = {source: self.shadow.place_of(digest) for digest, source in self._waiting.items()} | {temporary: ref}
+        moves = {source: self.repository.place_of(digest) for digest, source in self._waiting.items()} | {
+            temporary: ref
+        }
         sync_all(moves)
         folders = {os.path.dirname(place) for place in moves.values()}
         for folder in folders:
@@ -178,12 +193,12 @@ class Batch:
         sync_all(folders | {os.path.dirname(folder) for folder in folders})
 
     def discard(self) -> None:
-        """What this batch did not commit, and what any that was killed left."""
-        for entry in list(os.scandir(f"{self.shadow.path}/incoming")):
+        """Delete the temporary files that this batch did not commit, and any that a killed process left."""
+        for entry in list(os.scandir(f"{self.repository.path}/incoming")):
             os.unlink(entry.path)
 
     def _temporary(self) -> str:
-        return f"{self.shadow.path}/incoming/{secrets.token_hex(8)}"
+        return f"{self.repository.path}/incoming/{secrets.token_hex(8)}"
 
     def _write(self, chunks: Iterable[bytes]) -> str:
         check, stream, temporary = sha256(), zlib.compressobj(1), self._temporary()
@@ -198,6 +213,7 @@ class Batch:
 
 
 def _entry_name(name: str) -> str:
-    # Git gives a meaning of its own to `.git` and its like, and to their short forms on Windows.
+    # Dots and tildes are quoted, because git gives a special meaning to `.git` and to its short form on Windows,
+    # `git~1`.
     quoted = quote(os.fsencode(name), safe=" ").replace("~", "%7E")
     return f"%2E{quoted[1:]}" if quoted.startswith(".") else quoted

@@ -6,18 +6,19 @@ from collections.abc import Sequence
 from ....engine.core.errors import file_changed
 from ...system.files import open_plain
 from ..nodes import Edit, Node
-from .repository import Batch, Shadow
+from .repository import Batch, SnapshotRepository
 
-BEFORE, AFTER = "before", "after"  # the kinds of ref
+# A card has a ref of each of these kinds: for its files before the change, and for them after it.
+BEFORE, AFTER = "before", "after"
 
 
 def save_after(batch: Batch, card: str, edits: Sequence[Edit]) -> None:
-    """Its files are in the batch, or in the repository, already."""
+    """Commit a change set's new contents, which must already be in the batch or in the repository."""
     _commit(batch, AFTER, card, {edit.path: edit.after for edit in edits})
 
 
-def save_before(shadow: Shadow, card: str, edits: Sequence[Edit]) -> None:
-    with shadow.writing() as batch:
+def save_before(repository: SnapshotRepository, card: str, edits: Sequence[Edit]) -> None:
+    with repository.writing() as batch:
         for path, before, _ in edits:
             if before and before.kind == "file" and not batch.has(before.content):
                 with open_plain(path) as file:

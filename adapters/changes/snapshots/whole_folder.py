@@ -1,4 +1,4 @@
-"""Snapshots of a whole folder, which read only what changed since the last one, and the edits between two."""
+"""Snapshots of a whole folder, and the edits between two of them. A snapshot reads only what changed since the last."""
 
 import json
 import marshal
@@ -19,24 +19,25 @@ from ....engine.ports.tools import Context
 from ...system.files import OPEN_FOLDER
 from ...system.volumes import mount_points
 from ..nodes import Edit, Node, is_a, node_of, same
-from .repository import Batch, Shadow, hash_file
+from .repository import Batch, SnapshotRepository, hash_file
 
 CACHES = "caches"
 _STAMP = attrgetter("st_mode", "st_size", "st_ino", "st_mtime", "st_ctime")
 
 _Stamp = tuple[int, int, int, float, float]
-# By folder: its packed listing, its subfolders' trees, and its own tree.
+# For each folder, the cache holds its packed listing, its subfolders' trees and its own tree.
 _Cache = dict[str, tuple[bytes, list[str], str]]
 
 
 class _Listing(NamedTuple):
     folder: str
-    packed: bytes  # its names and their stamps, which are unpacked only if the folder has changed
+    # The entries' names and metadata stay packed as bytes, and are unpacked only if the folder has changed.
+    packed: bytes
     subfolders: list[str]
 
 
 def _pack(names: list[str], stamps: list[_Stamp]) -> bytes:
-    # Version 2 has no back references, so equal values give equal bytes.
+    # Version 2 of marshal's format has no back references, so equal values always give equal bytes.
     return marshal.dumps(("/".join(names), stamps), 2)
 
 
@@ -46,7 +47,7 @@ def _unpack(packed: bytes) -> dict[str, _Stamp]:
 
 
 def _listings(root: str, context: Context) -> Iterator[_Listing]:
-    """Each folder before those in it. Denied entries and other volumes are left out, unread."""
+    """A listing of every folder, each before its subfolders. Denied entries and other volumes are left out, unread."""
     inner_mounts = [os.path.split(mount) for mount in mount_points() if mount.startswith(root + os.sep)]
     pending, lstat = [root], os.lstat
     while pending:
@@ -82,9 +83,9 @@ def too_large(root: str, most: int) -> Refusal:
     )
 
 
-class _Taking:
+class _SnapshotWriter:
     def __init__(self, batch: Batch, context: Context, cache: _Cache, room: int) -> None:
-        self.room = room  # below zero, files are hashed and no longer kept
+        self.room = room  # This many more bytes may be stored. Once it is negative, files are only hashed.
         self.cache: _Cache = {}
         self._batch = batch
         self._context = context
@@ -102,7 +103,7 @@ class _Taking:
         """What the last snapshot found, for the entries that have not changed since."""
         if old := self._old.get(folder):
             with suppress(Refusal):
-                was, nodes = _unpack(old[0]), _nodes_in(self._batch.shadow, old[2])
+                was, nodes = _unpack(old[0]), _nodes_in(self._batch.repository, old[2])
                 return {name: node for name, node in nodes.items() if was[name] == stamps.get(name)}
         return {}
 
@@ -125,7 +126,8 @@ class _Taking:
         return _pack([*stamps], trusted), trees, tree
 
     def _could_change_unseen(self, ctime: float) -> bool:
-        # A second write within one tick of the file system's clock leaves the same stamp.
+        # A file changed very recently must be read again next time: a second write within one tick of the file system's
+        # clock would leave its metadata the same.
         return ctime > self._began - (0.02 if ctime % 1 else 2)
 
     def _keep(self, file: IO[bytes], length: int) -> str:
@@ -133,11 +135,17 @@ class _Taking:
         return self._batch.add_file(file, length) if self.room >= 0 else hash_file(file, length)
 
 
-def snapshot(shadow: Shadow, ref: tuple[str, str], root: str, context: Context, most: int, *, whole: bool) -> str:
-    """Returns its tree. Past `most` new bytes it refuses or, if it need not be `whole`, keeps only digests."""
-    place = os.path.join(shadow.path, CACHES, sha256(os.fsencode(root)).hexdigest()[:32])
-    with shadow.writing() as batch:
-        taking = _Taking(batch, context, _load(place), most)
+def snapshot(
+    repository: SnapshotRepository, ref: tuple[str, str], root: str, context: Context, most: int, *, whole: bool
+) -> str:
+    """Take a snapshot and return its tree.
+
+    If that needs more than `most` new bytes, a `whole` snapshot is refused, and any other keeps only digests for the
+    rest.
+    """
+    place = os.path.join(repository.path, CACHES, sha256(os.fsencode(root)).hexdigest()[:32])
+    with repository.writing() as batch:
+        taking = _SnapshotWriter(batch, context, _load(place), most)
         tree = taking.take(root)
         if taking.room < 0 and whole:
             raise too_large(root, most)
@@ -160,19 +168,19 @@ def _save(place: str, cache: _Cache) -> None:
     with suppress(OSError):
         os.makedirs(os.path.dirname(place), exist_ok=True)
         with suppress(FileNotFoundError):
-            # Truncating it instead would make ext4 write it out at once.
+            # The old cache is deleted and not truncated, because ext4 syncs a truncated file as soon as it is closed.
             os.unlink(place)
         with open(place, "wb") as file:
             file.writelines((zlib.crc32(data).to_bytes(4), data))
 
 
-def _nodes_in(shadow: Shadow, tree: str) -> dict[str, Node]:
-    return {name: Node(*fields) for name, fields in json.loads(shadow.manifest(tree)).items()}
+def _nodes_in(repository: SnapshotRepository, tree: str) -> dict[str, Node]:
+    return {name: Node(*fields) for name, fields in json.loads(repository.manifest(tree)).items()}
 
 
-def edits_between(shadow: Shadow, root: str, first: str, second: str) -> list[Edit]:
+def edits_between(repository: SnapshotRepository, root: str, first: str, second: str) -> list[Edit]:
     def nodes_in(node: Node | None) -> dict[str, Node]:
-        return _nodes_in(shadow, node.content) if node and node.kind == "folder" else {}
+        return _nodes_in(repository, node.content) if node and node.kind == "folder" else {}
 
     edits: list[Edit] = []
     pending: list[Edit] = [Edit(root, Node("folder", 0, first), Node("folder", 0, second))]

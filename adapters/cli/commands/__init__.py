@@ -1,1 +1,1 @@
-"""The commands, by subject."""
+"""The CLI's commands, one module for each subject. A function's docstring is its command's help."""

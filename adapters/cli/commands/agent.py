@@ -6,23 +6,20 @@ from typing import Annotated, Literal
 
 import typer
 
-from ....engine.agent.loop import Agent, Bounds
-from ....engine.agent.toolbox import Toolbox
-from ....engine.agent.transcript import ERASED, TurnRecord, transcript, with_successors
-from ....engine.core.card import Card
+from ....engine.api.agent import Agent, AgentHandle, Bounds
 from ....engine.core.errors import BadInput, SaysoError
-from ....engine.core.wording import timestamp
-from ....engine.propose.turns import AgentHandle
+from ....engine.core.next_step import suggest
+from ....engine.views.turns import ERASED, TurnRecord
 from ...app.wiring import open_agent
 from ...config.settings import load_settings
 from ...reports import outline, pages
 from ..card_view import show_next_step
-from ..common import JsonFlag, Newest, connected, looking
+from ..common import JsonFlag, Newest, observing, operating
 from ..keys import at_terminal
 from ..model_options import BaseUrl, ModelOption, Seconds, Steps, Tools, listed, model_for
-from ..output import exit_status, finish, local_time, print_error, print_json, say, spinner, table
+from ..output import finish, local_time, print_error, print_json, say, spinner, table
 from ..turn_view import Narrating, Streaming, show_lines
-from .review import Sitting
+from .review import ReviewPass
 
 Form = Literal["text", "markdown", "json", "html"]
 FormOption = Annotated[Form, typer.Option("--format", help="How to write the report.")]
@@ -36,16 +33,19 @@ def _take_turn(agent: Agent, watcher: Streaming, request: str, conversation: str
     except KeyboardInterrupt:
         if watcher.conversation is None:
             raise
-        return transcript(agent.handle, watcher.conversation)[-1]
+        return agent.handle.turns(watcher.conversation, with_cards=True)[-1]
     finally:
         spinner.clear()
 
 
-def _close_turn(handle: AgentHandle, turn: TurnRecord) -> SaysoError | None:
-    """Finish a narrated turn, and go on into review. Returns any problem with a card that was run there."""
-    cards = with_successors(handle, turn.card_ids)
+def _close_turn(turn: TurnRecord) -> SaysoError | None:
+    """Show how a turn ended, and go on to review its cards.
+
+    Return any problem with a card that was run in that review.
+    """
+    cards = turn.cards
     if turn.steps:
-        show_lines(outline.closing(turn, cards))
+        show_lines(outline.closing(turn))
     if turn.outcome == "cancelled":
         say("Cancelled.", error=True)
     if turn.error:
@@ -54,15 +54,15 @@ def _close_turn(handle: AgentHandle, turn: TurnRecord) -> SaysoError | None:
         show_next_step(cards)
         return None
     say()
-    # A connection of its own: the loop's handle cannot decide anything.
-    with connected() as operator:
-        sitting = Sitting(operator)
-        sitting.go_through([operator.queries.card(card.id) for card in cards])
-    return sitting.problem
+    # Reviewing needs an operator, because the agent's handle cannot decide anything.
+    with operating() as operator:
+        review_pass = ReviewPass(operator)
+        review_pass.go_through([operator.card(card.id) for card in cards])
+    return review_pass.problem
 
 
-def _write_report(form: Form, turns: Sequence[tuple[TurnRecord, list[Card]]]) -> None:
-    lines = (line for turn, cards in turns for line in outline.whole(turn, cards))
+def _write_report(form: Form, turns: Sequence[TurnRecord]) -> None:
+    lines = (line for turn in turns for line in outline.whole(turn))
     if form == "text":
         show_lines(lines)
     else:
@@ -93,28 +93,28 @@ def agent(
     settings, form = load_settings(), "json" if as_json else form
     model, watcher = model_for(settings, spec, base_url), Narrating() if form == "text" else Streaming()
     with open_agent(settings, model.name, progress=spinner) as handle:
-        loop = Agent(handle, model, Toolbox(handle.tools(), listed(tools)), Bounds(steps, seconds), watcher)
+        loop = Agent(handle, model, listed(tools), Bounds(steps, seconds), watcher)
         _warn_of_no_folders(handle)
         turn = _take_turn(loop, watcher, goal, None)
         problem = turn.error
         if form == "text":
-            problem = _close_turn(handle, turn) or problem
+            problem = _close_turn(turn) or problem
         elif form == "json":
-            print_json(outline.turn_json(turn, with_successors(handle, turn.card_ids)))
+            print_json(outline.turn_json(turn))
         else:
-            _write_report(form, [(turn, with_successors(handle, turn.card_ids))])
+            _write_report(form, [turn])
             if problem:
                 print_error(problem)
-    raise typer.Exit(_CANCELLED if turn.outcome == "cancelled" else exit_status(problem) if problem else 0)
+    raise typer.Exit(_CANCELLED if turn.outcome == "cancelled" else problem.exit_status if problem else 0)
 
 
 def _conversation_to_resume(given: str | None) -> str:
-    with connected() as operator:
+    with operating() as operator:
         if given is not None:
-            return operator.queries.conversation_id(given)
-        if latest := operator.queries.conversations(1):
+            return operator.conversation_id(given)
+        if latest := operator.conversations(1).conversations:
             return latest[0].id
-    raise BadInput("unknown_id", "There is no conversation to resume.", "Start one: sayso chat")
+    raise BadInput("unknown_id", "There is no conversation to resume.", suggest("Start one", "chat"))
 
 
 def _prompter(earlier: Sequence[TurnRecord]) -> Callable[[], str]:
@@ -123,7 +123,7 @@ def _prompter(earlier: Sequence[TurnRecord]) -> Callable[[], str]:
     from prompt_toolkit import PromptSession
     from prompt_toolkit.history import InMemoryHistory
 
-    # From the log, not a file of its own, so that erasing a request erases it here too.
+    # The prompt's history comes from the log and not from a file, so that an erased request is gone from it too.
     history = InMemoryHistory([turn.request for turn in earlier if turn.request != ERASED])
     session: PromptSession[str] = PromptSession(history=history)
     return lambda: session.prompt("\nyou> ")
@@ -145,9 +145,9 @@ def chat(
     model = model_for(settings, spec, base_url)
     conversation = _conversation_to_resume(conversation) if resume or conversation is not None else None
     with open_agent(settings, model.name, progress=spinner) as handle:
-        loop = Agent(handle, model, Toolbox(handle.tools(), listed(tools)), Bounds(steps, seconds), watcher)
-        earlier = transcript(handle, conversation) if conversation else []
-        _write_report("text", [(turn, with_successors(handle, turn.card_ids)) for turn in earlier[-1:]])
+        loop = Agent(handle, model, listed(tools), Bounds(steps, seconds), watcher)
+        earlier = handle.turns(conversation, with_cards=True) if conversation else []
+        _write_report("text", earlier[-1:])
         say(f"Chatting with {model.name}. Ctrl-C cancels a turn; Ctrl-D or /quit leaves.")
         _warn_of_no_folders(handle)
         prompt = _prompter(earlier)
@@ -158,7 +158,7 @@ def chat(
                 if request:
                     turn = _take_turn(loop, watcher, request, conversation)
                     conversation = turn.conversation
-                    _close_turn(handle, turn)
+                    _close_turn(turn)
             except EOFError:
                 break
             except KeyboardInterrupt:
@@ -180,26 +180,20 @@ def conversations(
 ) -> None:
     """List conversations, or replay one from the log. No model is called."""
     form = "json" if as_json else form
-    with looking() as operator, open_agent(load_settings(), "replay") as handle:
+    with observing() as observer:
         if conversation is not None:
-            found = operator.queries.conversation_id(conversation)
-            turns = [(turn, with_successors(handle, turn.card_ids)) for turn in transcript(handle, found)]
+            turns = observer.turns(found := observer.conversation_id(conversation))
             if form == "json":
-                return print_json({"conversation": found, "turns": [outline.turn_json(*each) for each in turns]})
+                return print_json({"conversation": found, "turns": [*map(outline.turn_json, turns)]})
             return _write_report(form, turns)
-        rows = [(row, transcript(handle, row.id)) for row in operator.queries.conversations(newest + 1)]
-    more, rows = len(rows) > newest, rows[-newest:]
+        listing = observer.conversations(newest)
 
     def show() -> None:
-        if not rows:
+        if not listing.conversations:
             return say("No conversations yet. To start one: sayso chat")
-        if more:
+        if listing.more:
             say(("Earlier ones are not shown. To see them, raise --limit.", "dim"))
-        cells = [[row.id, local_time(row.time), str(len(turns)), turns[0].request] for row, turns in rows]
-        return table(["conversation", "started", "turns", "first request"], cells)
+        rows = [[each.id, local_time(each.started_at), str(each.turns), each.goal] for each in listing.conversations]
+        return table(["conversation", "started", "turns", "first request"], rows)
 
-    views = [
-        {"id": row.id, "started_at": timestamp(row.time), "turns": len(turns), "goal": turns[0].request}
-        for row, turns in rows
-    ]
-    return finish(form == "json", {"conversations": views, "more": more}, show)
+    return finish(form == "json", listing, show)

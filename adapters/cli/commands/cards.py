@@ -4,10 +4,9 @@ from typing import Annotated
 
 import typer
 
-from ....engine.log.runtime import is_plan
-from ...reports.json_views import run_json
+from ....engine.core.ids import is_plan
 from ..card_view import show_run
-from ..common import AnyId, CardId, JsonFlag, ReasonOption, connected
+from ..common import AnyId, CardId, JsonFlag, ReasonOption, operating
 from ..editing import edit_in_editor, parse_assignments
 from ..output import finish, print_error, say
 from .viewing import report
@@ -20,9 +19,9 @@ def approve(
     as_json: JsonFlag = False,
 ) -> None:
     """Approve exactly one card. Runs nothing."""
-    with connected() as operator:
-        approved = operator.review.approve(card, note=note, confirm=confirm)
-        report(operator.bench.journal, [approved], as_json)
+    with operating() as operator:
+        approved = operator.approve(card, note=note, confirm=confirm)
+        report(operator, [approved], as_json)
     if not as_json and approved.status == "approved":
         say()
         say(f"Approved, not yet run. Next: sayso run {approved.plan}")
@@ -34,8 +33,8 @@ def reject(
     as_json: JsonFlag = False,
 ) -> None:
     """Reject a card. It will never run."""
-    with connected() as operator:
-        report(operator.bench.journal, operator.review.reject_with_dependants(card, reason), as_json)
+    with operating() as operator:
+        report(operator, operator.reject(card, reason=reason), as_json)
 
 
 def edit(
@@ -49,36 +48,32 @@ def edit(
     as_json: JsonFlag = False,
 ) -> None:
     """Replace a card with a changed, undecided one."""
-    with connected() as operator:
-        old = operator.queries.card(card)
+    with operating() as operator:
+        old = operator.card(card)
         new = (
-            operator.review.edit(old.id, parse_assignments(assignments, old))
-            if assignments
-            else edit_in_editor(operator, old)
+            operator.edit(old.id, parse_assignments(assignments, old)) if assignments else edit_in_editor(operator, old)
         )
-        report(operator.bench.journal, operator.queries.with_dependants(new), as_json)
+        report(operator, new, as_json)
 
 
 def refresh(wanted: AnyId, as_json: JsonFlag = False) -> None:
     """Measure a card again, as a new undecided one. For a plan: its expired and refused cards."""
-    with connected() as operator:
-        found = operator.queries.resolve(wanted)
-        cards, refusals = (
-            operator.review.refresh_plan(found)
-            if is_plan(found)
-            else (operator.queries.with_dependants(operator.review.refresh(found)), [])
-        )
-        for refusal in () if as_json else refusals[:-1]:
-            print_error(refusal)
-        report(operator.bench.journal, cards, as_json, refusals[-1] if refusals else None)
+    with operating() as operator:
+        if not is_plan(found := operator.whole_id(wanted)):
+            return report(operator, operator.refresh(found), as_json)
+        refreshed = operator.refresh_plan(found)
+        for problem in refreshed.problems.values():
+            if not as_json and problem is not refreshed.error:
+                print_error(problem)
+        return report(operator, refreshed.cards, as_json, refreshed.error)
 
 
 def run(wanted: AnyId, as_json: JsonFlag = False) -> None:
     """Run a plan's approved cards in order, or one card."""
-    with connected() as operator:
-        ran = operator.executor.run(wanted)
-        now = operator.bench.journal.now()
-    finish(as_json, run_json(ran), lambda: show_run(ran, now), ran.error)
+    with operating() as operator:
+        ran = operator.run(wanted)
+        now = operator.now()
+    finish(as_json, ran, lambda: show_run(ran, now), ran.error)
 
 
 def undo(
@@ -87,5 +82,5 @@ def undo(
     as_json: JsonFlag = False,
 ) -> None:
     """Propose taking a card back. Short for: plan undo."""
-    with connected() as operator:
-        report(operator.bench.journal, [operator.review.undo(card, reason or "")], as_json)
+    with operating() as operator:
+        report(operator, [operator.undo(card, reason or "")], as_json)

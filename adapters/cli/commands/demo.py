@@ -4,18 +4,15 @@ import os
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
+from typing import Any
 
-from ....engine.audit.replay import compare, replay
-from ....engine.audit.verify import StoredLog
-from ....engine.core.card import Card
+from ....engine.api.agent import AgentHandle
+from ....engine.api.operator import Operator
 from ....engine.core.errors import Failure, Refusal
 from ....engine.core.wording import counted
-from ....engine.propose.drafting import Request
-from ....engine.propose.turns import AgentHandle
+from ....engine.views.cards import Cards, CardView
 from ...app.scratch_world import scratch_world
-from ...app.wiring import Operator, open_agent, open_operator, silent
-from ...reports.json_views import Json, cards_json
-from ...store.sqlite import scratch_projections
+from ...app.wiring import open_agent, open_operator
 from ..card_view import BODY, show_card, show_run
 from ..common import JsonFlag
 from ..keys import at_terminal, choose
@@ -28,10 +25,10 @@ class _Walkthrough:
         self._agent = agent
         self._folder = folder
         self._asks = asks
-        self._clock = operator.bench.journal.now
+        self._clock = operator.now
         self._step = 0
 
-    def walk(self, pid: int) -> Json:
+    def walk(self, pid: int) -> dict[str, Any]:
         installer, thesis, notes, idler = self._propose(pid)
         self._heading("Each card is decided by itself")
         self._decide(installer, "a")
@@ -41,18 +38,17 @@ class _Walkthrough:
         self._heading("Meanwhile, someone writes to notes.txt. Then the plan runs")
         (self._folder / "notes.txt").write_text("A new idea, written after the card was made.\n")
         self._run(installer.plan)
-        cards = self._operator.queries.cards(installer.plan)
+        cards = self._operator.cards(installer.plan)
         self._heading("An undo is a card too")
-        if trashed := next((card for card in cards if card.status == "done" and card.preview.undoable), None):
-            [undo] = self._operator.proposals.propose([Request("undo", {"card": trashed.id})])
-            assert isinstance(undo, Card)
+        if trashed := next((card for card in cards if card.status == "done" and card.undoable), None):
+            undo = self._operator.undo(trashed.id)
             self._decide(undo, "a")
             self._run(undo.plan)
-            cards += self._operator.queries.cards(undo.plan)
+            cards += self._operator.cards(undo.plan)
         else:
             say("Nothing went to the Trash, so there is nothing to undo.")
         self._heading("Every step is in the log")
-        return cards_json(cards) | {"events": self._audit()}
+        return Cards.of(cards).as_json() | {"events": self._audit()}
 
     def _heading(self, text: str) -> None:
         self._step += 1
@@ -62,12 +58,12 @@ class _Walkthrough:
     def _list_folder(self) -> None:
         say(f"The folder now holds: {', '.join(sorted(os.listdir(self._folder)))}")
 
-    def _propose(self, pid: int) -> list[Card]:
+    def _propose(self, pid: int) -> list[CardView]:
         folder = self._folder
         (folder / "old-installer.iso").write_bytes(os.urandom(2_400_000))
         (folder / "thesis.txt").write_text("Four years of work.\n")
         (folder / "notes.txt").write_text("Nothing much.\n")
-        self._operator.folders.allow(str(folder))
+        self._operator.allow(str(folder))
         self._heading("An agent reads, then proposes (here it is a script, not a model)")
         with self._agent.turn("Tidy up my downloads, and stop that idle process.") as turn:
             try:
@@ -85,23 +81,23 @@ class _Walkthrough:
             ]
         say(f"It reads the folder and the process, and proposes {counted(len(cards), 'card')}. That changes nothing.")
         self._list_folder()
-        return [card for card in cards if isinstance(card, Card)]
+        return [card for card in cards if isinstance(card, CardView)]
 
-    def _decide(self, card: Card, suggested: str) -> None:
+    def _decide(self, card: CardView, suggested: str) -> None:
         say()
-        show_card(card.at(self._clock()), self._clock())
+        show_card(self._operator.card(card.id), self._clock())
         verb = {"a": "approve", "r": "reject"}
         key = choose(f"[a]pprove  [r]eject  (the tour suggests: {verb[suggested]})", "ar") if self._asks else suggested
-        review = self._operator.review
+        operator = self._operator
         try:
-            decided = review.approve(card.id) if key == "a" else review.reject(card.id)
+            decided = operator.approve(card.id) if key == "a" else operator.reject(card.id)[0]
         except Refusal as refusal:
             say((refusal.message, "red"), margin=BODY)
         else:
             say((f"→ {decided.status}", "bold"), margin=BODY)
 
     def _run(self, plan: str) -> None:
-        report = self._operator.executor.run(plan)
+        report = self._operator.run(plan)
         show_run(report, self._clock(), offer_undo=False)
         for card, problem in report.problems.items():
             if isinstance(problem, Failure):
@@ -110,12 +106,11 @@ class _Walkthrough:
         self._list_folder()
 
     def _audit(self) -> int:
-        with self._operator.bench.journal.read_whole() as log, scratch_projections() as rebuilt:
-            head = replay(StoredLog(log.reader), rebuilt, silent).head
-            if differences := compare(log.projections, rebuilt):
-                raise Failure("projections_differ", f"Replay differs: {differences[0]}.", "Please report this.")
-        say(("Verified", "green"), f" {counted(head.position, 'event')}. Replaying them gives the same state.")
-        return head.position
+        replayed = self._operator.replay()
+        if replayed.differences:
+            raise Failure("projections_differ", f"Replay differs: {replayed.differences[0]}.", "Please report this.")
+        say(("Verified", "green"), f" {counted(replayed.events, 'event')}. Replaying them gives the same state.")
+        return replayed.events
 
 
 def demo(as_json: JsonFlag = False) -> None:

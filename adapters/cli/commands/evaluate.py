@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from ....engine.agent.loop import Bounds
-from ....engine.ports.tools import tool_name
+from ....engine.api.agent import Bounds
+from ....engine.core.arguments import tool_name
 from ...app.evaluation import scoring
 from ...app.evaluation.tasks import SUITE, TASKS, TOOLS
 from ...config.settings import load_settings

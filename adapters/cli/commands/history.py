@@ -1,6 +1,5 @@
 """`activity`, `trash` and `events`."""
 
-from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
 from typing import Annotated, Literal
@@ -10,15 +9,13 @@ import typer
 from ....engine.core import lossless
 from ....engine.core.errors import BadInput
 from ....engine.core.wording import before_and_after, size
-from ....engine.log.projections.activity import OUTCOMES, figures_of
-from ....engine.ports.rows import ActivityRow
+from ....engine.views.files import TrashedItem
+from ....engine.views.history import OUTCOMES, ActivityEntry
 from ...app import following as feed
 from ...config.filters import LAST_POSITION, activity_filter
 from ...feed.lines import line_in
-from ...reports.json_views import activity_json, trash_json
-from ...tools.files.trashed import recently_trashed
 from ..card_view import BODY, styled
-from ..common import JsonFlag, Newest, looking
+from ..common import JsonFlag, Newest, inspecting, observing
 from ..output import finish, local_time, print_json, say, table
 
 
@@ -37,67 +34,55 @@ def activity(
     as_json: JsonFlag = False,
 ) -> None:
     """Show who did what, and with what result."""
-    wanted = activity_filter(newest + 1, action, actor, outcome, card, plan, since, until, before)
-    with looking() as operator:
-        rows = operator.queries.activity(wanted)
-    more, rows = len(rows) > newest, rows[-newest:]
+    wanted = activity_filter(newest, action, actor, outcome, card, plan, since, until, before)
+    with observing() as observer:
+        found = observer.activity(wanted)
 
     def show() -> None:
-        if not rows:
+        if not found.activity:
             say("No activity to show.")
-        if more:
-            say((f"There is more before this. To see it, add: --before {rows[0].position}", "dim"))
-        show_activity(rows, hosts=operator.settings.is_shared)
+        if found.more:
+            say((f"There is more before this. To see it, add: --before {found.next_before}", "dim"))
+        for entry in found.activity:
+            _show_entry(entry, with_host=observer.is_shared)
 
-    finish(as_json, {"activity": [activity_json(row) for row in rows], "more": more}, show)
+    finish(as_json, found, show)
 
 
-def show_activity(rows: Sequence[ActivityRow], *, hosts: bool = False) -> None:
-    for row in rows:
-        what = f"  {row.action}{f' {row.card}' if row.card else ''}{f' on {row.host}' if hosts and row.host else ''} "
-        say(
-            (local_time(row.time), "dim"),
-            f"  {row.actor}",
-            (what, "bold"),
-            styled(row.outcome),
-            f"  {row.target}".rstrip(),
-        )
-        # After a decision, the message is the person's own words.
-        message = (
-            f'"{row.message}"' if row.message and row.outcome in ("endorsed", "approved", "rejected") else row.message
-        )
-        for detail in filter(None, (message, before_and_after(*figures_of(row)))):
-            say((detail, "dim"), margin=BODY)
+def _show_entry(entry: ActivityEntry, *, with_host: bool) -> None:
+    card, host = f" {entry.card}" if entry.card else "", f" on {entry.host}" if with_host and entry.host else ""
+    who_and_what = (local_time(entry.time), "dim"), f"  {entry.actor}", (f"  {entry.action}{card}{host} ", "bold")
+    say(*who_and_what, styled(entry.outcome), f"  {entry.target}".rstrip())
+    message = f'"{entry.message}"' if entry.message and entry.quotes_a_person else entry.message
+    for detail in filter(None, (message, before_and_after(entry.before, entry.after))):
+        say((detail, "dim"), margin=BODY)
 
 
 def trash(newest: Newest = 50, as_json: JsonFlag = False) -> None:
     """List what Sayso put in the Trash, and whether it is still there."""
-    with looking() as operator:
-        items, more = recently_trashed(operator.queries, newest)
+    with inspecting() as operator:
+        found = operator.trash(newest)
 
     def show() -> None:
-        if more:
+        if found.more:
             say((f"From the newest {newest} cards only. To see more, raise --limit.", "dim"))
-        if not items:
+        if not found.items:
             return say("Nothing that Sayso put in the Trash.")
         rows = [
-            [
-                local_time(item.card.changed_at),
-                item.card.id,
-                item.card.proposal.proposed_by,
-                item.state.replace("in_trash", "in the Trash"),
-                size(item.landed.size_bytes),
-                item.landed.source,
-            ]
-            for item in items
+            [local_time(item.time), item.card, item.proposed_by, _where(item), size(item.size_bytes), item.path]
+            for item in found.items
         ]
         table(["time", "card", "proposed by", "now", "size", "path"], rows)
-        if any(item.state == "in_trash" for item in items):
+        if any(item.in_trash for item in found.items):
             say()
             say("To bring a card's items back: sayso undo CARD")
         return None
 
-    finish(as_json, trash_json(items, more), show)
+    finish(as_json, found, show)
+
+
+def _where(item: TrashedItem) -> str:
+    return "in the Trash" if item.in_trash else item.state
 
 
 def events(
@@ -111,14 +96,14 @@ def events(
     """Print the event feed, one JSON object a line."""
     if as_json and follow:
         raise BadInput("bad_usage", "--json prints one object, so it cannot follow.", "Drop --json: each line is JSON.")
-    with looking() as operator:
-        line = partial(line_in, envelope, store=operator.bench.journal.store.id)
+    with inspecting() as operator:
+        line = partial(line_in, envelope, store=operator.store_id)
         if as_json:
-            print_json({"events": [lossless.loads(line(each)) for each in feed.recorded(operator.queries, after)]})
+            print_json({"events": [lossless.loads(line(each)) for each in feed.recorded(operator, after)]})
         elif follow:
-            with closing(feed.follow(operator.bench, after)) as records:
+            with closing(feed.follow(operator, after)) as records:
                 for record in records:
                     print(line(record), flush=True)
         else:
-            for record in feed.recorded(operator.queries, after):
+            for record in feed.recorded(operator, after):
                 print(line(record))

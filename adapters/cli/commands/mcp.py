@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from ....engine.core.errors import BadInput
+from ....engine.core.next_step import suggest
 from ...app.wiring import open_session
 from ...config import documents
 from ...config.settings import load_settings
@@ -32,7 +33,7 @@ def mcp(
 ) -> None:
     """Offer the reads and actions to an MCP client, over stdio. It cannot approve or run anything."""
     if (context.invoked_subcommand and (url or name != "mcp")) or (token_file and not url):
-        raise BadInput("bad_usage", "Those options do not go together.", "See: sayso mcp --help")
+        raise BadInput("bad_usage", "Those options do not go together.", suggest("See", "mcp", "--help"))
     if context.invoked_subcommand:
         return None
     from ...mcp.backends import Local, Remote
@@ -43,7 +44,7 @@ def mcp(
         with closing(Remote(url, token.strip())) as remote:
             return serve(remote, remote.url)
     with ExitStack() as stack:
-        # A user's module may print as it loads, and standard output is the wire.
+        # A user's module may print as it loads, and standard output carries the MCP messages.
         with redirect_stdout(sys.stderr):
             session = stack.enter_context(open_session(settings := load_settings(), _checked(name)))
         return serve(Local(session), settings.public_url)

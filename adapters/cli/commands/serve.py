@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ....engine.agent.loop import Bounds
+from ....engine.api.agent import Bounds
 from ...app.wiring import open_operator
 from ...config.settings import load_settings
 from ..model_options import BaseUrl, ModelOption, Seconds, Steps, Tools, listed, model_for
@@ -29,7 +29,7 @@ def serve(
 ) -> None:
     """Start the web app, the HTTP API and the feed, and print a sign-in link."""
     from ...web import server
-    from ...web.chats import Crew
+    from ...web.chats import AgentOptions
     from ...web.site import Site
 
     settings, address = load_settings(), server.Address(host, port, certificate, key, allow_plain_http)
@@ -37,8 +37,12 @@ def serve(
     if spec is not None:
         model_for(settings, spec, base_url)
     with open_operator(settings) as operator:
-        operator.bench.journal.check_head()
-        site = Site(operator, lambda: Crew(model_for(settings, spec, base_url), listed(tools), Bounds(steps, seconds)))
+        operator.check_head()
+        site = Site(
+            settings,
+            operator,
+            lambda: AgentOptions(model_for(settings, spec, base_url), listed(tools), Bounds(steps, seconds)),
+        )
 
         def announce(url: str) -> None:
             say(f"Serving on {url}. Ctrl-C stops it. This link signs in one browser, within an hour:")

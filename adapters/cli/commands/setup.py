@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from ....engine.core.errors import BadInput, Failure
-from ...app.allowing import allow_folder, stop_allowing
+from ....engine.core.next_step import suggest
 from ...app.doctor import diagnose
-from ..common import JsonFlag, connected, looking
+from ..common import JsonFlag, inspecting, operating
 from ..output import finish, say
 
 
@@ -21,11 +21,11 @@ def allow(
 ) -> None:
     """Choose the folders that Sayso may work in."""
     if remove and path is None:
-        raise BadInput("bad_usage", "--remove needs a folder.", "Use: sayso allow PATH --remove")
-    with looking() if path is None else connected() as operator:
+        raise BadInput("bad_usage", "--remove needs a folder.", suggest("Use", "allow", "PATH", "--remove"))
+    with inspecting() if path is None else operating() as operator:
         if path is not None:
-            (stop_allowing if remove else allow_folder)(operator, path)
-        folders = operator.folders.allowed()
+            (operator.disallow if remove else operator.allow)(path)
+        folders = operator.allowed_folders()
     finish(as_json, {"allowed": folders}, lambda: show_allowed(folders))
 
 

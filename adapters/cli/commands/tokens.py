@@ -4,10 +4,11 @@ from typing import Annotated, Literal
 
 import typer
 
+from ....engine.api.operator import Operator
 from ....engine.core.wording import timestamp
-from ...app.access_tokens import Credentials
-from ...app.wiring import Operator
-from ..common import JsonFlag, connected
+from ...app.access_tokens import Credentials, signer_for
+from ...config.settings import load_settings
+from ..common import JsonFlag, operating
 from ..output import finish, local_time, say, table
 from .serve import DEFAULT_PORT
 
@@ -15,7 +16,7 @@ token = typer.Typer(help="Make, list and revoke access tokens for the server.")
 
 
 def _credentials(operator: Operator) -> Credentials:
-    return Credentials(operator.settings.home, operator.bench.journal)
+    return Credentials(load_settings().home, operator)
 
 
 @token.command("create")
@@ -25,13 +26,11 @@ def create_token(
     as_json: JsonFlag = False,
 ) -> None:
     """Make a token. It is shown once, and only its hash is kept."""
-    with connected() as operator:
+    with operating() as operator:
         secret = _credentials(operator).create(name, role)
     key = None
-    if role == "reviewer" and operator.settings.is_shared:
-        from ...store.signing_keys import token_key
-
-        key = token_key(secret).key
+    if role == "reviewer" and operator.is_shared:
+        key = signer_for(secret).key
 
     def show() -> None:
         say(f"Keep this token safe. It acts as {role}:{name}, and is not shown again.", error=True)
@@ -45,7 +44,7 @@ def create_token(
 @token.command("list")
 def list_tokens(as_json: JsonFlag = False) -> None:
     """List the tokens that work, signed-in browsers included."""
-    with connected() as operator:
+    with operating() as operator:
         found = _credentials(operator).listed()
     views = [
         each.model_dump(include={"name", "role", "actor"})
@@ -65,7 +64,7 @@ def list_tokens(as_json: JsonFlag = False) -> None:
 @token.command()
 def revoke(name: Annotated[str, typer.Argument(metavar="NAME")], as_json: JsonFlag = False) -> None:
     """End a token at once, open streams included."""
-    with connected() as operator:
+    with operating() as operator:
         _credentials(operator).revoke(name)
     finish(as_json, {"revoked": name}, lambda: say(f"Revoked {name}."))
 
@@ -76,7 +75,7 @@ def link(
     as_json: JsonFlag = False,
 ) -> None:
     """Print a link that signs in one browser as you, within an hour."""
-    with connected() as operator:
-        base = url or operator.settings.public_url or f"http://127.0.0.1:{DEFAULT_PORT}"
+    with operating() as operator:
+        base = url or load_settings().public_url or f"http://127.0.0.1:{DEFAULT_PORT}"
         made = base.rstrip("/") + _credentials(operator).new_link()
     finish(as_json, {"link": made}, lambda: say(made))

@@ -1,7 +1,6 @@
 """`read` and `plan`, with one subcommand for each line of the catalogue."""
 
 import inspect
-import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -10,17 +9,16 @@ from typing import Annotated, Any, get_origin
 import typer
 from typer.core import TyperGroup
 
-from ....engine.core.arguments import Arguments
-from ....engine.core.card import Card
+from ....engine.core.arguments import Arguments, Request
 from ....engine.core.errors import BadInput, SaysoError
-from ....engine.ports.tools import Action, ReadTool
-from ....engine.propose.drafting import Request
-from ...app.catalogue import Tools, build_catalogue
+from ....engine.core.next_step import suggest
+from ....engine.views.cards import Cards, CardView
+from ....engine.views.tools import ToolView
+from ...app.user_tools import describe_tools
 from ...config.plan_file import read_plan
 from ...config.settings import load_settings
-from ...reports.json_views import proposed_json
 from ..card_view import show_card, show_next_step
-from ..common import JsonFlag, ReasonOption, connected
+from ..common import JsonFlag, ReasonOption, operating
 from ..output import finish, say
 from ..result_view import show_result
 
@@ -30,12 +28,12 @@ _USUAL = {".": "the current one", "True": "yes", "False": "no"}
 class _ToolGroup(TyperGroup):
     """Builds a tool's command when it is asked for, so that other commands load no tool and no user's module."""
 
-    def _tools(self, *, custom: bool) -> Mapping[str, ReadTool | Action]:
-        catalogue = Tools.load(load_settings()).catalogue if custom else build_catalogue()
-        return catalogue.reads if self.name == "read" else catalogue.actions
+    def _tools(self, *, custom: bool) -> Mapping[str, ToolView]:
+        kind = "read" if self.name == "read" else "action"
+        return {tool.name: tool for tool in describe_tools(load_settings() if custom else None) if tool.kind == kind}
 
     def list_commands(self, ctx: Any) -> list[str]:
-        # Bad settings must not break --help.
+        # If the settings are broken, `--help` must still work, so it lists just the built-in tools.
         with suppress(SaysoError):
             return [name.replace("_", "-") for name in self._tools(custom=True)]
         return [name.replace("_", "-") for name in self._tools(custom=False)]
@@ -44,7 +42,7 @@ class _ToolGroup(TyperGroup):
         name = cmd_name.replace("-", "_")
         tool = self._tools(custom=False).get(name) or self._tools(custom=True).get(name)
         if tool is None and self.name == "plan" and cmd_name.lower().endswith((".json", ".yaml", ".yml")):
-            hint = f"For a plan file: sayso plan --file {shlex.quote(cmd_name)}"
+            hint = suggest("For a plan file", "plan", "--file", cmd_name)
             raise BadInput("bad_usage", f"There is no action {cmd_name!r}.", hint)
         return tool and _command(tool)
 
@@ -64,19 +62,19 @@ KeyOption = Annotated[str | None, typer.Option("--key", help="Proposing again wi
 
 
 def propose(requests: Sequence[Request], plan_id: str | None, title: str | None, as_json: bool) -> None:
-    with connected() as operator:
-        results = operator.proposals.propose(requests, plan=plan_id, title=title or "")
-        now = operator.bench.journal.now()
-    cards = [each for each in results if isinstance(each, Card)]
+    with operating() as operator:
+        results = operator.propose(requests, plan=plan_id, title=title or "")
+        now = operator.now()
+    cards = [each for each in results if isinstance(each, CardView)]
 
     def show() -> None:
         for number, each in enumerate(results):
             if number:
                 say()
-            show_card(each, now) if isinstance(each, Card) else show_result(each.result)
-        show_next_step(cards, operator.bench.journal.actor)
+            show_card(each, now) if isinstance(each, CardView) else show_result(each.result)
+        show_next_step(cards)
 
-    finish(as_json, proposed_json(results), show)
+    finish(as_json, Cards.of(results), show)
 
 
 @plan.callback(invoke_without_command=True)
@@ -91,7 +89,7 @@ def from_file(
 ) -> None:
     """Propose a change as a card, or a whole plan from a file. Changes nothing."""
     if (file is None) == (context.invoked_subcommand is None):
-        raise BadInput("bad_usage", "Give either an action or --file.", "See: sayso plan --help")
+        raise BadInput("bad_usage", "Give either an action or --file.", suggest("See", "plan", "--help"))
     if file is not None:
         written_title, requests = read_plan(file)
         propose(requests, plan_id, title or written_title, as_json)
@@ -102,7 +100,10 @@ def _parameter(name: str, annotation: Any, default: Any = inspect.Parameter.empt
 
 
 def _parameters(arguments: type[Arguments]) -> list[inspect.Parameter]:
-    """The first argument is positional. All stay text, so that every front end gets the same validation."""
+    """A tool's arguments as CLI parameters, of which the first is positional.
+
+    Their values stay text, so that they go through the same validation as in every other front end.
+    """
     parameters: list[inspect.Parameter] = []
     for name, field in arguments.model_fields.items():
         kind: Any = list[str] if get_origin(field.annotation) is list else str
@@ -124,8 +125,8 @@ def _parameters(arguments: type[Arguments]) -> list[inspect.Parameter]:
     return parameters
 
 
-def _command(tool: ReadTool | Action) -> Any:
-    body, fields = _plan if isinstance(tool, Action) else _read, tool.arguments.model_fields
+def _command(tool: ToolView) -> Any:
+    body, fields = _plan if tool.kind == "action" else _read, tool.arguments.model_fields
     left_out = {"tool", "args", *fields.keys() & {"title"}, *([] if body is _plan or tool.sees_plan else ["plan_id"])}
     shared = [
         _parameter(each.name, each.annotation, each.default)
@@ -153,8 +154,8 @@ def _read(
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    with connected() as operator:
-        result = operator.reads.read(tool, args, plan=plan_id).result
+    with operating() as operator:
+        result = operator.read(tool, args, plan=plan_id).result
     finish(as_json, {"cards": [], "result": result}, lambda: show_result(result))
 
 

@@ -2,56 +2,52 @@
 
 from collections.abc import Sequence
 
-from ....engine.core.card import Card
+from ....engine.api.observer import Observer
 from ....engine.core.errors import SaysoError
-from ....engine.log.journal import Journal
-from ...reports.json_views import cards_json, plan_json
+from ....engine.views.cards import Cards, CardView, PlanView
 from ..card_view import show_cards, show_next_step, styled
-from ..common import AnyId, JsonFlag, Newest, viewing
+from ..common import AnyId, JsonFlag, Newest, observing
 from ..output import finish, local_time, say, table
 
 
-def report(journal: Journal, cards: Sequence[Card], as_json: bool, error: SaysoError | None = None) -> None:
-    now = journal.now()
-    finish(as_json, cards_json(cards), lambda: (show_cards(cards, now), show_next_step(cards, journal.actor)), error)
+def report(observer: Observer, cards: Sequence[CardView], as_json: bool, error: SaysoError | None = None) -> None:
+    """End a command by showing some cards, and what to do with them next."""
+    finish(as_json, Cards.of(cards), lambda: (show_cards(cards, observer.now()), show_next_step(cards)), error)
 
 
 def queue(as_json: JsonFlag = False) -> None:
     """List the cards that wait for a decision, a refresh or a run."""
-    with viewing() as (queries, journal):
-        cards = queries.queue()
+    with observing() as observer:
+        cards = observer.queue()
         if not cards and not as_json:
             say("The queue is empty. To propose a change: sayso plan --help")
-        report(journal, cards, as_json)
+        report(observer, cards, as_json)
 
 
 def plans(newest: Newest = 20, as_json: JsonFlag = False) -> None:
     """List plans, newest last."""
-    with viewing() as (queries, _):
-        found = queries.plans(newest + 1)
-    more, found = len(found) > newest, found[-newest:]
+    with observing() as observer:
+        found = observer.plans(newest)
 
     def show() -> None:
-        if not found:
+        if not found.plans:
             return say("No plans yet. To propose a change: sayso plan --help")
-        if more:
+        if found.more:
             say(("Earlier plans are not shown. To see them, raise --limit.", "dim"))
         rows = [
-            [
-                plan.row.id,
-                local_time(plan.row.time),
-                styled(plan.status),
-                ", ".join(f"{count} {status}" for status, count in plan.counts.items()),
-                plan.row.title,
-            ]
-            for plan in found
+            [plan.id, local_time(plan.created_at), styled(plan.status), _counts(plan), plan.title]
+            for plan in found.plans
         ]
         return table(["plan", "created", "status", "cards", "title"], rows)
 
-    finish(as_json, {"plans": [plan_json(plan) for plan in found], "more": more}, show)
+    finish(as_json, found, show)
+
+
+def _counts(plan: PlanView) -> str:
+    return ", ".join(f"{count} {status}" for status, count in plan.counts.items())
 
 
 def show(wanted: AnyId, as_json: JsonFlag = False) -> None:
     """Show a card, or every card of a plan."""
-    with viewing() as (queries, journal):
-        report(journal, queries.cards(wanted), as_json)
+    with observing() as observer:
+        report(observer, observer.cards(wanted), as_json)

@@ -4,18 +4,19 @@ from typing import Annotated
 
 import typer
 
-from ...app.wiring import Operator
+from ....engine.api.operator import Operator
 from ...config.filters import LAST_POSITION
+from ...config.settings import load_settings
 from ...feed.webhooks import Webhooks
 from ..card_view import styled
-from ..common import JsonFlag, connected
+from ..common import JsonFlag, operating
 from ..output import finish, say, table
 
 webhook = typer.Typer(help="Have the server send every event to a URL.")
 
 
 def _webhooks(operator: Operator) -> Webhooks:
-    return Webhooks(operator.settings.home, operator.bench)
+    return Webhooks(load_settings(), operator)
 
 
 @webhook.command("add")
@@ -28,7 +29,7 @@ def add_webhook(
     as_json: JsonFlag = False,
 ) -> None:
     """Add a receiver, and print the secret that it verifies signatures with."""
-    with connected() as operator:
+    with operating() as operator:
         name, hook = _webhooks(operator).add(url, after, allow_http=allow_http)
 
     def show() -> None:
@@ -41,7 +42,7 @@ def add_webhook(
 @webhook.command("list")
 def list_webhooks(as_json: JsonFlag = False) -> None:
     """Show how far each receiver has got, and why it is failing if it is."""
-    with connected() as operator:
+    with operating() as operator:
         states = _webhooks(operator).states()
 
     def show() -> None:
@@ -59,6 +60,6 @@ def list_webhooks(as_json: JsonFlag = False) -> None:
 @webhook.command("remove")
 def remove_webhook(name: Annotated[str, typer.Argument(metavar="WEBHOOK")], as_json: JsonFlag = False) -> None:
     """Stop sending to a receiver."""
-    with connected() as operator:
+    with operating() as operator:
         _webhooks(operator).remove(name)
     finish(as_json, {"removed": name}, lambda: say(f"Removed {name}."))

@@ -4,30 +4,27 @@ import signal
 import threading
 
 from ....engine.core.errors import SaysoError
-from ....engine.core.wording import timestamp
-from ....engine.run.worker import Handled
+from ....engine.views.cards import Handled
 from ...app.wiring import open_operator
-from ...app.worker import keep_working, schedule_upkeep
+from ...app.worker import keep_working, schedule_housekeeping
 from ...config.settings import load_settings
 from ..card_view import styled
-from ..common import JsonFlag, looking
+from ..common import JsonFlag, observing
 from ..output import finish, local_time, say, table
 
 
 def hosts(as_json: JsonFlag = False) -> None:
     """List the hosts that have had a worker, and whether it is answering."""
-    with looking() as operator:
-        found = operator.queries.hosts()
-    views = [{"host": name, "state": state, "seen_at": timestamp(seen)} for name, seen, state in found]
+    with observing() as observer:
+        found = observer.hosts()
 
     def show() -> None:
         if not found:
             return say("No worker has run yet. On each host: sayso worker")
-        return table(
-            ["host", "worker", "last heard"], [[name, styled(state), local_time(seen)] for name, seen, state in found]
-        )
+        rows = [[each.host, styled(each.state), local_time(each.seen_at)] for each in found]
+        return table(["host", "worker", "last heard"], rows)
 
-    finish(as_json, {"hosts": views}, show)
+    finish(as_json, {"hosts": [each.as_json() for each in found]}, show)
 
 
 def worker() -> None:
@@ -43,11 +40,11 @@ def worker() -> None:
             f"{news.kind} {news.card.id}: ", styled(news.card.status), f" {news.error or ''}".rstrip(), error=True
         )
 
-    # So that a card which is running ends on record.
+    # A signal only asks the worker to stop, so that a card which is running can finish and be recorded.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda number, frame: stop.set())
     with open_operator(load_settings()) as operator, Jobs(warn).running() as jobs:
-        operator.bench.journal.check_head()
-        schedule_upkeep(jobs, operator)
-        say(f"Working as {operator.bench.host.name}. Ctrl-C stops it.", error=True)
+        operator.check_head()
+        schedule_housekeeping(jobs, operator)
+        say(f"Working as {operator.host_name}. Ctrl-C stops it.", error=True)
         keep_working(operator, stop.is_set, report)

@@ -8,21 +8,21 @@ from contextlib import suppress
 from ....engine.core.errors import Refusal
 from ....engine.ports.tools import Context
 from ...changes.change_set import check_can_apply, check_size
-from ...changes.file_view import View
+from ...changes.file_view import FileView
 from ...changes.nodes import Edit, Node, is_a, node_of, same
-from ...changes.snapshots.repository import Batch
 from ...config.settings import Settings
-from ...system.files import kind_of, open_plain
-from .overlay import Rehearsal
+from ...system.files import kind_of
+from ..folder_scan import FolderScan
 
 
-class Collected:
-    def __init__(self, rehearsal: Rehearsal, root: str, view: View, context: Context, settings: Settings) -> None:
+class OverlayChanges:
+    def __init__(self, upper: str, scan: FolderScan, view: FileView, context: Context, settings: Settings) -> None:
         self.edits: list[Edit] = []
-        self.left_out: list[str] = []  # sockets and devices, which mean nothing once their program has gone
+        self.left_out: list[str] = []
         self.linked: list[str] = []
         self._unreadable: list[tuple[str, os.stat_result]] = []
-        self._upper, self._scouted = rehearsal.upper, rehearsal.scouted
+        self._upper, self._scouted = upper, scan
+        root = scan.root
         self._root, self._view, self._context = root, view, context
         self._most_bytes, self._bytes = settings.snapshot_max_bytes, 0
         if stat.S_IMODE(os.stat(self._upper).st_mode) != stat.S_IMODE(view.lstat(root).st_mode):
@@ -30,22 +30,20 @@ class Collected:
         pending = [(root, False)]
         while pending:
             pending += self._visit(*pending.pop())
-        # Last, so that a moved mask is reported as the denial that it is, in whatever order entries are listed.
+        # Unreadable entries are reported last. If one is the mask of a denied file that the command moved, the denial
+        # is then reported first, whatever the order of the listing.
         for path, status in self._unreadable:
             check_can_apply(Edit(path, None, Node(kind_of(status.st_mode))))
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
-
-    def keep_contents(self, batch: Batch) -> None:
-        for path, _, after in self.edits:
-            if after and after.kind == "file" and not batch.has(after.content):
-                with open_plain(self.copy_of(path)) as file:
-                    batch.add_file(file, after.size)
 
     def copy_of(self, path: str) -> str:
         return self._upper + path[len(self._root) :]
 
     def _visit(self, folder: str, is_replaced: bool) -> list[tuple[str, bool]]:
-        """Returns the folders in it, each with whether it hides all that was there before."""
+        """Compare one folder.
+
+        Return its subfolders, each with whether it replaces the old folder and so hides all that was in it.
+        """
         self._context.progress(f"Comparing: {len(self.edits):,} changes")
         entries = {entry.name: entry.stat(follow_symlinks=False) for entry in os.scandir(self.copy_of(folder))}
         for name in self._view.names(folder) if is_replaced and self._view.is_folder(folder) else ():
@@ -83,7 +81,7 @@ class Collected:
                 pending += [(os.path.join(path, name), None) for name in self._view.names(path)]
 
     def _compare(self, path: str, status: os.stat_result | None) -> Edit:
-        # Before anything is read, of the real file or of its copy.
+        # The denylist is checked before anything is read, from either the real file or its copy.
         self._check_not_denied(path)
         sides = (self._view.status(path), status)
         self._bytes += sum(each.st_size for each in sides if each and stat.S_ISREG(each.st_mode))
@@ -96,7 +94,9 @@ class Collected:
             raise Refusal("denied", message, "Nothing real happened. Have the command leave that path alone.")
 
     def _check_at_rest(self, path: str) -> None:
-        """What is there now stands for what the command saw, so it must not have changed since that began."""
+        """Refuse if the real path changed during the rehearsal, because the card's diff would then not start from what
+        the command saw.
+        """
         if path in self._view.planned:
             return
         folder, name = os.path.split(path)

@@ -10,21 +10,23 @@ from contextlib import ExitStack, contextmanager, suppress
 from ....engine.core.path_policy import ancestors, is_within
 from ....engine.ports.tools import Context
 from ...config.settings import Settings
-from ..folder_scan import Scouted, scout
+from ...system.users import is_ours
+from ..folder_scan import FolderScan, scan_folder
 
-PRIVATE = "/run/sayso"  # where the command's own scratch space appears
+PRIVATE = "/run/sayso"  # Inside the sandbox, the command's scratch folder appears at this path.
 ISOLATION = ["--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--new-session"]
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store")
-_NOT_SYSTEM = ("/usr/src", "/usr/local/src", "/usr/local/var", "/usr/local/etc")  # where people keep their own things
-# Not all of /etc, which holds the secrets of whatever is installed.
+# These folders under /usr are hidden, because people keep their own files in them.
+_NOT_SYSTEM = ("/usr/src", "/usr/local/src", "/usr/local/var", "/usr/local/etc")
+# Only these parts of /etc are shown, because the rest holds the secrets of whatever is installed.
 _ETC = re.compile(
     r"alternatives|ld\.so\.cache|passwd|group|hosts|localtime|os-release|services|protocols|mime\.types|fonts"
     r"|java.*|maven|R|texmf|php|crypto-policies"
 )
 _ETC_FOR_NETWORK = ("resolv.conf", "nsswitch.conf", "ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/tls/certs",
     "pki/ca-trust", "ca-certificates")  # fmt: skip
-# Kept by version managers, and too large to search for denylisted names before every command.
+# These folders belong to version managers. They are too large to search for denied names before every command.
 _MANAGED_TOOLCHAINS = (
     "~/.pyenv", "~/.nvm", "~/.volta", "~/.bun/bin", "~/.deno/bin", "~/.rbenv", "~/.asdf", "~/.sdkman/candidates",
     "~/.cargo/bin", "~/.rustup", "~/go/bin", "~/.local/share/uv/python", "~/.local/share/uv/tools",
@@ -44,17 +46,21 @@ def system() -> Iterator[str]:
 
 @contextmanager
 def around(
-    root: str, mounts: list[str], scratch: str, network: bool, context: Context, settings: Settings
+    root: str, folder: list[str], scratch: str, network: bool, context: Context, settings: Settings
 ) -> Generator[tuple[list[str], list[int]]]:
-    """The arguments, and the descriptors that they name. The folder's `mounts` go last, so nothing covers it."""
+    """Bubblewrap's arguments, and the descriptors that they refer to.
+
+    The arguments in `folder`, which mount the allowed folder, go last so that no other mount covers it.
+    """
     size, home = ["--size", str(settings.snapshot_max_bytes)], os.path.realpath(os.path.expanduser("~"))
     names = [*filter(_ETC.fullmatch, os.listdir("/etc")), *(_ETC_FOR_NETWORK if network else ())]
     etc = [path for name in names if os.path.exists(path := f"/etc/{name}") and not context.policy.denylist.why(path)]
-    # A copy costs less than a mount.
+    # Single files are copied into the sandbox, which is quicker than mounting each.
     small = [path for path in etc if os.path.isfile(path) and os.access(path, os.R_OK)]
     shared = [*(path for path in etc if os.path.isdir(path)), *_toolchains(root, context, settings)]
-    # Read-only, so that a write outside the folder fails and does not merely vanish.
-    covered = [folder for folder in _NOT_SYSTEM if os.path.isdir(folder) and os.listdir(folder)]
+    # These folders are made empty and read-only, so that a write outside the allowed folder fails and does not silently
+    # vanish.
+    covered = [place for place in _NOT_SYSTEM if os.path.isdir(place) and os.listdir(place)]
     covered += {"/".join(path.split("/")[:3]) for path in (root, home) if path.startswith("/tmp/")}
     arguments = [*ISOLATION, *(["--share-net"] if network else []), *system(), "--proc", "/proc", "--dev", "/dev"]
     arguments += [*_private_devices(scratch), *size, "--tmpfs", "/dev/shm", *size, "--tmpfs", "/tmp"]
@@ -66,7 +72,7 @@ def around(
     with ExitStack() as stack:
         copied = {path: stack.enter_context(open(path, "rb", buffering=0)).fileno() for path in small}
         arguments += [part for path, descriptor in copied.items() for part in ("--file", str(descriptor), path)]
-        yield [*arguments, *mounts, *_each("--remount-ro", read_only)], [*copied.values()]
+        yield [*arguments, *folder, *_each("--remount-ro", read_only)], [*copied.values()]
 
 
 def overlaid(root: str, scratch: str) -> list[str]:
@@ -74,15 +80,19 @@ def overlaid(root: str, scratch: str) -> list[str]:
     return [*layers, "--overlay", f"{scratch}/upper", f"{scratch}/work", root]
 
 
-def direct(root: str, scouted: Scouted, scratch: str) -> list[str]:
-    # A mount cannot be renamed. Or what is denied could be moved along with its parent, unseen by the snapshots.
-    pinned = {root, *(parent for place in scouted.hidden for parent in ancestors(place) if is_within(parent, root))}
+def direct(root: str, scan: FolderScan, scratch: str) -> list[str]:
+    # Bind-mount the parents of denied files, so that they cannot be renamed. Otherwise a command could move a denied
+    # file along with its parent, unseen by the snapshots.
+    pinned = {root, *(parent for place in scan.hidden for parent in ancestors(place) if is_within(parent, root))}
     binds = [part for folder in sorted(pinned) for part in ("--bind", folder, folder)]
-    return [*binds, *_masks([*scouted.hidden, *scouted.channels], scratch)]
+    return [*binds, *_masks([*scan.hidden, *scan.channels], scratch)]
 
 
 def make_mask(place: str, like: os.stat_result | None) -> None:
-    """An unreadable file that holds nothing. With the real one's size and time, git takes it to be unchanged."""
+    """Make an unreadable, empty stand-in for a denied file.
+
+    It has the real file's size and time, so git sees no change.
+    """
     with open(os.open(place, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0), "wb") as file:
         if like and stat.S_ISREG(like.st_mode):
             file.truncate(like.st_size)
@@ -124,7 +134,7 @@ def _environments() -> Iterator[str]:
             continue
         base = os.path.dirname(os.path.dirname(os.path.realpath(f"{entry}/python")))
         for top in (prefix, base):
-            # Its parts, not all of it: some people make a project's own folder the environment.
+            # Only these parts are shown, because some people make a project's own folder the environment.
             yield from (f"{top}/{part}" for part in ("bin", "lib", "include", "pyvenv.cfg"))
             yield from [f"{top}/share"] if os.path.isdir(f"{top}/conda-meta") else ()
             yield from [f"{top}/lib64"] if not os.path.islink(f"{top}/lib64") else ()
@@ -135,16 +145,19 @@ def _hidden_in(visible: list[str], root: str, context: Context, settings: Settin
     hidden = {place for place in context.policy.denylist.locations if os.path.join(place, "").startswith(prefixes)}
     for folder in map(os.path.realpath, _searched_toolchains(settings)):
         if os.path.isdir(folder) and os.path.join(folder, "").startswith(prefixes):
-            found = scout(folder, context)
+            found = scan_folder(folder, context)
             hidden.update(found.hidden, found.channels)
     outermost = (path for path in hidden if hidden.isdisjoint(ancestors(path)))
     return sorted(path for path in outermost if not is_within(path, root))
 
 
 def _private_devices(scratch: str) -> list[str]:
-    """Root owns the real nodes, and needs no capability to change their modes."""
+    """Arguments that give the sandbox its own copies of /dev/null and the like.
+
+    Root owns the real device files, so a command run by root could change their modes without any capability.
+    """
     arguments: list[str] = []
-    if os.stat("/dev/null").st_uid == os.geteuid() and not os.statvfs(scratch).f_flag & os.ST_NODEV:
+    if is_ours(os.stat("/dev/null")) and not os.statvfs(scratch).f_flag & os.ST_NODEV:
         for name in _DEVICES:
             with suppress(OSError):
                 os.mknod(copy := f"{scratch}/device-{name}", stat.S_IFCHR | 0o600, os.stat(f"/dev/{name}").st_rdev)

@@ -1,57 +1,40 @@
-"""Running a command over a copy-on-write view of its folder."""
+"""The layers of the overlay that a command is rehearsed on."""
 
 import os
 import stat
-from collections.abc import Generator
-from contextlib import contextmanager
-from dataclasses import dataclass
 
-from ....engine.core.errors import Refusal
 from ....engine.core.path_policy import ancestors
-from ....engine.ports.tools import Context
-from ...changes.file_view import View
+from ...changes.file_view import FileView
 from ...changes.nodes import Node
-from ...config.settings import Settings
-from ..folder_scan import Scouted
-from ..running import Job, Ran, run
-from ..scratch import scratch_folder
-from . import mounts as walls
-
-WITHOUT_REHEARSAL = "To run it for real once it is approved, propose it with --no-rehearse (rehearse=false)."
+from ..folder_scan import FolderScan
+from ..interface import WITHOUT_REHEARSAL
+from . import mounts
 
 
-@dataclass(frozen=True)
-class Rehearsal:
-    ran: Ran
-    scouted: Scouted
-    upper: str  # the overlay's layer of changes
+def make_layers(scratch: str, view: FileView, scan: FolderScan) -> str:
+    """Make the overlay's folders, and return the upper one, which will receive the command's changes."""
+    for name in ("lower", "upper", "work"):
+        os.mkdir(f"{scratch}/{name}")
+    os.chmod(f"{scratch}/upper", stat.S_IMODE(os.stat(scan.root).st_mode))
+    _build_layer(f"{scratch}/lower", scan.root, view, scan)
+    return f"{scratch}/upper"
 
 
-@contextmanager
-def rehearse(
-    command: str, cwd: str, scouted: Scouted, view: View, context: Context, settings: Settings
-) -> Generator[Rehearsal]:
-    root = scouted.root
-    if mount := next((path for path, why in scouted.hidden.items() if why == "another volume"), None):
-        raise Refusal(
-            "no_sandbox", f"An overlay cannot cover {root}, which holds the mount {mount}.", WITHOUT_REHEARSAL
-        )
-    with scratch_folder(settings, root) as scratch:
-        for name in ("lower", "upper", "work"):
-            os.mkdir(f"{scratch}/{name}")
-        os.chmod(f"{scratch}/upper", stat.S_IMODE(os.stat(root).st_mode))
-        _build_layer(f"{scratch}/lower", root, view, scouted)
-        try:
-            ran = run(Job(command, cwd, root, scratch, walls.overlaid(root, scratch)), context, settings)
-        except Refusal as refusal:
-            hint = WITHOUT_REHEARSAL if refusal.code == "no_sandbox" else refusal.hint
-            raise Refusal(refusal.code, refusal.message, hint) from refusal
-        yield Rehearsal(ran, scouted, f"{scratch}/upper")
+def limits_met(output: str) -> list[str]:
+    """Explain the errors in a command's output that the overlay caused."""
+    found: list[str] = []
+    if "Invalid cross-device link" in output or "EXDEV" in output:
+        found.append(f"A rehearsal cannot rename an existing folder in one step. {WITHOUT_REHEARSAL}")
+    if "Value too large for defined data type" in output:
+        found.append(f"A rehearsal can change only files that have your own user and main group. {WITHOUT_REHEARSAL}")
+    return found
 
 
-def _build_layer(layer: str, root: str, view: View, scouted: Scouted) -> None:
-    """Between the real folder and the command: the plan's unapplied changes, and a mask for each hidden entry."""
-    wanted = dict(view.planned_under(root)) | dict.fromkeys(scouted.hidden, Node("mask"))
+def _build_layer(layer: str, root: str, view: FileView, scan: FolderScan) -> None:
+    """Build the layer between the real folder and the command: the plan's waiting changes, and a mask over each hidden
+    entry.
+    """
+    wanted = dict(view.planned_under(root)) | dict.fromkeys(scan.hidden, Node("mask"))
     entries = {path: node for path, node in wanted.items() if view.is_folder(os.path.dirname(path))}
     folders = {parent for path in entries for parent in ancestors(path) if len(parent) > len(root)}
     folders |= {path for path, node in entries.items() if node and node.kind == "folder" and path != root}
@@ -59,7 +42,7 @@ def _build_layer(layer: str, root: str, view: View, scouted: Scouted) -> None:
         os.mkdir(layer + folder[len(root) :])
     for path, node in entries.items():
         if node and node.kind == "mask":
-            walls.make_mask(layer + path[len(root) :], view.real_status(path))
+            mounts.make_mask(layer + path[len(root) :], view.real_status(path))
         elif path not in folders and path != root:
             _place(layer + path[len(root) :], node, view, covers=view.real_status(path) is not None)
     for folder in sorted(folders, reverse=True):
@@ -69,10 +52,11 @@ def _build_layer(layer: str, root: str, view: View, scouted: Scouted) -> None:
             os.utime(layer + folder[len(root) :], ns=(status.st_mtime_ns, status.st_mtime_ns))
 
 
-def _place(place: str, node: Node | None, view: View, *, covers: bool) -> None:
+def _place(place: str, node: Node | None, view: FileView, *, covers: bool) -> None:
     if node is None:
         if covers:
-            os.mknod(place, stat.S_IFCHR, 0)  # the overlay's mark for a deletion
+            # An overlay takes a character device with the number 0 to mean that the path is deleted.
+            os.mknod(place, stat.S_IFCHR, 0)
         return
     if node.kind == "link":
         os.symlink(node.content, place)

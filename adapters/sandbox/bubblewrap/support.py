@@ -1,33 +1,16 @@
-"""What this system's sandbox can do. Only trying it tells."""
+"""Finding out what bubblewrap can do on this system, which only trying it tells."""
 
 import os
-import shutil
 import subprocess
-from dataclasses import dataclass
 from functools import cache
 
-from ...config.settings import Settings
 from ...system.host import IS_LINUX
-from . import mounts as walls
+from ..interface import Support
+from ..running import find_program
+from . import mounts
 
 
-@dataclass(frozen=True)
-class Support:
-    confines: bool
-    rehearses: bool
-    detail: str
-    hint: str = ""
-
-
-def find_program(name: str) -> str | None:
-    # The system's own first: a folder on PATH may be one that cards can write to.
-    on_path = filter(os.path.isabs, os.environ.get("PATH", "").split(os.pathsep))
-    return shutil.which(name, path=os.pathsep.join(["/usr/bin", "/bin", "/usr/local/bin", *on_path]))
-
-
-def sandbox_support(settings: Settings) -> Support:
-    if settings.sandbox == "off":
-        return Support(False, False, "the sandbox setting is off", "To rehearse commands, unset SAYSO_SANDBOX.")
+def bubblewrap_support() -> Support:
     if not IS_LINUX:
         return Support(False, False, "only Linux has a sandbox", "Read each command with care before approving it.")
     if not (bwrap := find_program("bwrap")):
@@ -39,11 +22,19 @@ def sandbox_support(settings: Settings) -> Support:
 @cache
 def _try(bwrap: str) -> Support:
     def fault(*extra: str) -> str | None:
-        command = [bwrap, *walls.ISOLATION, *walls.system(), "--proc", "/proc", *extra, find_program("true") or "true"]
+        command = [
+            bwrap,
+            *mounts.ISOLATION,
+            *mounts.system(),
+            "--proc",
+            "/proc",
+            *extra,
+            find_program("true") or "true",
+        ]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, env={}, check=False)
         return (done.stderr.strip() or f"exit status {done.returncode}") if done.returncode else None
 
-    # Any folder with no mount inside it will do.
+    # The trial overlay needs a folder with no mount inside it, and this package's own folder will do.
     if not (no_overlay := fault("--overlay-src", os.path.dirname(__file__), "--tmp-overlay", "/overlay")):
         return Support(True, True, "bubblewrap confines and rehearses commands")
     if no_sandbox := fault():

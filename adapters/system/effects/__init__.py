@@ -1,1 +1,4 @@
-"""The only code that changes a user's system. Only the executor calls it."""
+"""Moving a user's files, to another place or to the Trash, without ever overwriting one.
+
+Only effects may import this.
+"""

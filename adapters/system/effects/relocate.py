@@ -40,11 +40,11 @@ def relocate(source: str, destination: str, context: Context) -> None:
 
 
 def mark_after_moving(path: str, was: Marked, location: str, context: Context, warnings: list[str]) -> str:
-    """Adds a warning if a write slipped in after the last check."""
-    # The move has happened, and must be recorded even if what landed cannot be measured.
+    """Return the mark of an item where it has landed. Add a warning if it was written to after the last check."""
+    # The move has happened, so it must be recorded even if the item can no longer be measured.
     with suppress(OSError, Refusal):
         landed = survey(location, context)
-        # A copy may differ only by having had its times rounded by the other file system.
+        # Only the same inode is compared. A copy on another volume can differ just because its times were rounded.
         if landed.mark != was.mark and landed.identity == was.identity:
             warnings.append(f"{path} changed while it was being moved. The change is at {location} too.")
         return landed.mark
@@ -64,7 +64,10 @@ def rename_exclusively(source: str, destination: str) -> None:
 
 
 def rename_over_placeholder(source: str, destination: str) -> None:
-    """Where the system has no exclusive rename: take the name first, so that all we replace is our own."""
+    """Rename without overwriting, on a system with no call for that.
+
+    A placeholder takes the name first, and only it is replaced.
+    """
     is_folder = stat.S_ISDIR(os.lstat(source).st_mode)
     if is_folder:
         os.mkdir(destination, 0o700)
@@ -79,7 +82,7 @@ def rename_over_placeholder(source: str, destination: str) -> None:
 
 def _copy_across(source: str, destination: str, context: Context) -> None:
     before = survey(source, context).fingerprint
-    # Private until it is whole, as each entry gets its permissions only after its contents.
+    # The copy is made in a private folder, because each entry gets its permissions only after its contents.
     staging = os.path.join(os.path.dirname(destination), f".sayso-partial-{secrets.token_hex(4)}")
     os.mkdir(staging, 0o700)
     try:
@@ -91,7 +94,7 @@ def _copy_across(source: str, destination: str, context: Context) -> None:
         shutil.rmtree(staging, ignore_errors=True)
     sync_folder(os.path.dirname(destination))
     try:
-        # Only what was copied: a file that has appeared since then stops this, and is kept.
+        # Remove only what was copied. If a file has appeared since, its folder cannot be removed and the file is kept.
         for path, status in reversed(copied):
             _remove_if_unchanged(path, status)
     except OSError as error:
@@ -110,7 +113,7 @@ def _remove_if_unchanged(path: str, copied: os.stat_result) -> None:
 def _copy_tree(source: str, copy: str, context: Context) -> list[tuple[str, os.stat_result]]:
     """Returns what was copied, each folder before its contents."""
     copied: list[tuple[str, os.stat_result]] = []
-    first_copy: dict[int, str] = {}  # by inode, to keep hard links
+    first_copy: dict[int, str] = {}  # This maps each inode to its first copy, so that hard links stay linked.
     pending = [source]
     while pending:
         path = pending.pop()
@@ -149,7 +152,7 @@ def _copy_file(path: str, target: str) -> None:
 
 
 def _copy_metadata(path: str, target: str, status: os.stat_result) -> None:
-    # Only root can give files away, and some file systems have no owners or modes at all.
+    # Failures are ignored, because only root can change a file's owner and some file systems have no owners or modes.
     with suppress(OSError, AttributeError):
         os.chown(target, status.st_uid, status.st_gid, follow_symlinks=False)
     with suppress(PermissionError):

@@ -13,12 +13,13 @@ from ..syncing import sync_folder
 from ..trash import TrashCan
 from .relocate import relocate
 
-# Leaves room for a number and the record's ending, even where names are capped at 143 bytes.
+# A name in the Trash is cut to this many bytes. That leaves room for a number and `.trashinfo`, even on file systems
+# with a limit of 143.
 _LONGEST_NAME = 120
 
 
 def put(path: str, can: TrashCan, context: Context) -> str:
-    """Returns where the item now is, which send2trash does not say."""
+    """Move an item to the Trash, and return where it now is. send2trash itself does not say."""
     status = os.lstat(path)
     if can.native:
         import send2trash
@@ -29,8 +30,8 @@ def put(path: str, can: TrashCan, context: Context) -> str:
     location = _first_free(path, can)
     if len(os.fsencode(os.path.basename(path))) > _LONGEST_NAME or os.path.lexists(location):
         return _put_ourselves(path, can, context)
-    # Its backend, not its front door: that one refuses dangling links and read-only files, and
-    # picks a Trash from the environment as it was at import.
+    # send2trash's back end is called directly. Its public function refuses dangling links and read-only files, and
+    # picks the Trash from the environment as it was at import.
     backend = import_module("send2trash.plat_other")
     try:
         backend.trash_move(os.fsencode(path), os.fsencode(can.folder), can.volume and os.fsencode(can.volume))
@@ -50,7 +51,10 @@ def take_out(location: str, original: str, can: TrashCan, context: Context) -> N
 
 
 def _first_free(path: str, can: TrashCan) -> str:
-    """The name that send2trash will pick. It takes a dangling link for a free name, and would replace it."""
+    """The name that send2trash will pick.
+
+    It is checked first, because send2trash would overwrite a dangling link there.
+    """
     stem, extension = os.path.splitext(os.path.basename(path))
     names = (f"{stem} {number}{extension}" if number else stem + extension for number in count())
     locations = (os.path.join(can.files, name) for name in names)
@@ -58,7 +62,7 @@ def _first_free(path: str, can: TrashCan) -> str:
 
 
 def put_copy(copy: str, original: str, can: TrashCan, context: Context) -> str:
-    """A copy of something that is gone already, filed under the path that it had."""
+    """Put in the Trash a copy of something that was deleted, recorded as having come from the original's path."""
     if can.native:
         os.rename(copy, named := os.path.join(os.path.dirname(copy), os.path.basename(original)))
         return put(named, can, context)
@@ -91,7 +95,7 @@ def _write_record(path: str, can: TrashCan) -> str:
         if os.path.lexists(location):
             continue
         try:
-            # Creating the record exclusively is how the specification reserves a name.
+            # The Trash specification reserves a name by creating its record exclusively.
             with open(can.record_of(location), "x") as file:
                 file.write(text)
         except FileExistsError:
@@ -124,5 +128,6 @@ def _find(path: str, status: os.stat_result, can: TrashCan) -> str:
     for location in can.locations_of(path):
         if _is_same(location, status):
             return location
-    # Not an OSError: the item has gone somewhere, so the outcome is unknown rather than failed.
+    # This is not an OSError, which would count as a failure. The item has gone somewhere, so the outcome must be
+    # unknown.
     raise LookupError(f"{path} was handed to the Trash, but cannot be found in {can.folder}")

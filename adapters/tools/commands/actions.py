@@ -14,21 +14,21 @@ from ....engine.core.limits import MAX_COMMAND_CHARACTERS, MAX_EDITED_BYTES
 from ....engine.core.redaction import MARKER
 from ....engine.core.values import JsonObject
 from ....engine.core.wording import some
-from ....engine.ports.tools import Context, Prepared, Reading
-from ...changes.file_view import View
+from ....engine.ports.tools import Context, Prepared
+from ....engine.views.tools import Reading
+from ...changes.change_set import ChangeSet
+from ...changes.file_view import FileView
 from ...changes.nodes import is_a
-from ...changes.preview import preview_of, stage, work_of
-from ...changes.snapshots.repository import Shadow
+from ...changes.preview import preview_of, stage
+from ...changes.snapshots.repository import Batch, SnapshotRepository
 from ...config.settings import Settings
-from ...sandbox.bubblewrap.collecting import Collected
-from ...sandbox.bubblewrap.overlay import WITHOUT_REHEARSAL, Rehearsal, rehearse
-from ...sandbox.bubblewrap.support import sandbox_support
-from ...sandbox.folder_scan import scout
-from ...system.files import nearest_existing
+from ...sandbox.choice import best_sandbox
+from ...sandbox.interface import Changes, Job, Rehearsal
+from ...system.files import nearest_existing, open_plain
 from ..arguments import FollowedPath, is_passable, path_target
 from ..edits.actions import refuse_added_marker
 from .confinement import check_stays_inside
-from .unrehearsed import prepare_run
+from .unrehearsed import CommandRun, prepare_run
 from .verdict import Verdict, check_not_denied, judge
 
 _WANTED_NETWORK = re.compile("(?i)network is unreachable|could not resolve|name resolution|EAI_AGAIN|ENETUNREACH")
@@ -44,7 +44,7 @@ class _ShellText(Arguments):
     command: Annotated[str, AfterValidator(_command)] = Field(description="For bash.")
 
     def withheld(self) -> tuple[str, ...]:
-        # A long one is likely to hold a file's contents.
+        # A long command is kept out of the event, because it is likely to hold a file's contents.
         return ("command",) if headline(self.command) != self.command else ()
 
 
@@ -53,7 +53,7 @@ class CheckArgs(_ShellText):
 
 
 class CommandArgs(_ShellText):
-    # A person at a shell has a current folder. A model has none, so it is told to name one.
+    # The schema marks `cwd` as required, because a model has no current folder. A person at a shell can leave it out.
     model_config = ConfigDict(json_schema_extra={"required": ["command", "cwd"]})
 
     cwd: FollowedPath = Field(".", validate_default=True, description="The folder to run it in.")
@@ -69,8 +69,8 @@ def headline(command: str) -> str:
     return command if first == command else first if first == command.strip() else f"{first} …"
 
 
-def check_command(args: CheckArgs, context: Context, settings: Settings) -> Reading:
-    verdict, support = judge(args.command, args.cwd, settings), sandbox_support(settings)
+def check_command(settings: Settings, args: CheckArgs, context: Context) -> Reading:
+    verdict, support = judge(args.command, args.cwd, settings), best_sandbox(settings).support()
     reasons = list(verdict.denials)
     try:
         if args.cwd:
@@ -91,13 +91,15 @@ def check_command(args: CheckArgs, context: Context, settings: Settings) -> Read
     )
 
 
-def prepare_command(args: CommandArgs, context: Context, settings: Settings) -> Prepared | Reading:
+def prepare_command(
+    settings: Settings, args: CommandArgs, context: Context
+) -> Prepared[ChangeSet | CommandRun] | Reading:
     verdict = check_not_denied(args.command, args.cwd, settings)
-    root, view = _folder_of(args.cwd, context), View(context.earlier)
+    root, view = _folder_of(args.cwd, context), FileView(context.earlier)
     view.lstat(args.cwd)
     if not view.is_folder(args.cwd):
         raise BadInput("bad_argument", f"{args.cwd} is not a folder.", "Give a folder as cwd.")
-    support = sandbox_support(settings)
+    support = best_sandbox(settings).support()
     if args.rehearse and not args.network and support.rehearses:
         return _rehearsed(args, verdict, root, view, context, settings)
     why = "it needs the network" if args.network else support.detail if args.rehearse else "as proposed"
@@ -123,28 +125,28 @@ def _with_command(preview: Preview, args: CommandArgs, *output: Passage) -> Prev
 
 
 def _rehearsed(
-    args: CommandArgs, verdict: Verdict, root: str, view: View, context: Context, settings: Settings
-) -> Prepared | Reading:
-    with rehearse(args.command, args.cwd, scout(root, context), view, context, settings) as rehearsal:
+    args: CommandArgs, verdict: Verdict, root: str, view: FileView, context: Context, settings: Settings
+) -> Prepared[ChangeSet] | Reading:
+    with best_sandbox(settings).rehearse(Job(args.command, args.cwd, root), view, context) as rehearsal:
         ran = rehearsal.ran
         if ran.stopped:
             last = textwrap.shorten(ran.output[-300:], 300)
             message = f"The rehearsal {ran.ending}. Nothing real happened.{f' It last printed: {last}' if last else ''}"
             raise Refusal("stopped", message, "Ask less of it, or raise that setting.")
-        found = Collected(rehearsal, root, view, context, settings)
+        found = rehearsal.collect_changes()
         notes = list(_notes(rehearsal, verdict, root))
         if not found.edits:
             return _reading(args, rehearsal, notes, view.note_on(root))
         if MARKER in args.command:
             _refuse_added_markers(found, view)
-        with Shadow(settings.snapshots).writing() as batch:
-            found.keep_contents(batch)
+        with SnapshotRepository(settings.snapshots).writing() as batch:
+            _keep_contents(found, batch)
             origin = {"command": args.command, "cwd": args.cwd, "expects": view.cards_under(root)}
             changes = stage(found.edits, batch, context, settings, **origin)
     preview = preview_of("Apply what a command changed in rehearsal", changes, view, context, settings)
     notes += [f"Left out, being sockets or devices: {some(found.left_out)}"] if found.left_out else []
     notes += [f"Hard links become separate files: {some(found.linked)}"] if found.linked else []
-    notes += [f"Hidden from it: {some(sorted(rehearsal.scouted.hidden), most=5)}"] if rehearsal.scouted.hidden else []
+    notes += [f"Hidden from it: {some(rehearsal.hidden, most=5)}"] if rehearsal.hidden else []
     failure = (
         [f"It failed, with exit status {ran.exit_code}, so these changes may be unfinished"] if ran.exit_code else []
     )
@@ -154,17 +156,21 @@ def _rehearsed(
         "warnings": (*failure, *preview.warnings, *notes),
     }
     output = [Passage(kind="output", text=ran.output)] if ran.output else []
-    return Prepared(args, _with_command(preview.model_copy(update=update), args, *output), work_of(changes))
+    return Prepared(args, _with_command(preview.model_copy(update=update), args, *output), changes)
+
+
+def _keep_contents(found: Changes, batch: Batch) -> None:
+    for path, _, after in found.edits:
+        if after and after.kind == "file" and not batch.has(after.content):
+            with open_plain(found.copy_of(path)) as file:
+                batch.add_file(file, after.size)
 
 
 def _notes(rehearsal: Rehearsal, verdict: Verdict, root: str) -> Iterator[str]:
     output = rehearsal.ran.output
     if {"network", "spend"} & {*verdict.risks} or _WANTED_NETWORK.search(output):
         yield "A rehearsal has no network, so nothing is sent or fetched. For that, use --network (network=true)."
-    if "Invalid cross-device link" in output or "EXDEV" in output:
-        yield f"A rehearsal cannot rename an existing folder in one step. {WITHOUT_REHEARSAL}"
-    if "Value too large for defined data type" in output:
-        yield f"A rehearsal can change only files that have your own user and main group. {WITHOUT_REHEARSAL}"
+    yield from rehearsal.limits_met
     if "not a git repository" in output:
         yield f"A command sees only {root}, so git cannot use a repository that is kept outside it."
     if "Read-only file system" in output:
@@ -174,7 +180,7 @@ def _notes(rehearsal: Rehearsal, verdict: Verdict, root: str) -> Iterator[str]:
 
 
 def _reading(args: CommandArgs, rehearsal: Rehearsal, notes: list[str], unapplied: JsonObject) -> Reading:
-    ran, hidden = rehearsal.ran, sorted(rehearsal.scouted.hidden)
+    ran, hidden = rehearsal.ran, rehearsal.hidden
     result: JsonObject = {
         "rehearsal": True,
         "note": " ".join(["This was a rehearsal. It changed no file, and nothing real happened.", *notes]),
@@ -187,7 +193,7 @@ def _reading(args: CommandArgs, rehearsal: Rehearsal, notes: list[str], unapplie
     return Reading(result, summary, [Target("path", args.cwd)], bytes=len(ran.output.encode()))
 
 
-def _refuse_added_markers(found: Collected, view: View) -> None:
+def _refuse_added_markers(found: Changes, view: FileView) -> None:
     for path, before, after in found.edits:
         if before and is_a(before, "file") and after and is_a(after, "file") and after.size <= MAX_EDITED_BYTES:
             with view.open(path) as old, open(found.copy_of(path), "rb") as new:

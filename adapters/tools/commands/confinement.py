@@ -1,4 +1,4 @@
-"""With no sandbox, all that can be checked is the paths in a command's text."""
+"""Checking the paths in a command's text, which is the only protection left when there is no sandbox."""
 
 import glob
 import os
@@ -11,7 +11,7 @@ from .script import Script, Segment
 from .words import UNKNOWN
 
 _HARMLESS = re.compile(r"/dev/(?:null|zero|u?random|std(?:in|out|err)|fd/\d+)")
-# Their arguments are often patterns or prose that merely look like paths.
+# These programs' arguments are often patterns or prose that only look like paths.
 _TAKES_TEXT = re.compile("echo|printf|sed|[gm]?awk|[ef]?grep|rg|jq|yq|tr|cut|expr")
 _PATH_IN_TEXT = re.compile(r"""(?:^-\w|^|[\s"'(=,@])((?:~|\.\.)?/[^\s"'(),;]+|\.\.$)""")
 _NAME_IN_TEXT = re.compile(r"""["'=@:]([^\s"'(),;=@:]+)""")
@@ -27,7 +27,8 @@ def check_stays_inside(script: Script, policy: Policy) -> None:
         if segment.program in ("cd", "pushd") and not segment.arguments:
             policy.check_read(os.path.realpath(os.path.expanduser("~")))
         for argument in segment.arguments:
-            # A program that a wrapper runs may be anywhere, like any other program.
+            # The path of a program that a wrapper such as `env` runs is not checked, since programs live outside the
+            # allowed folders.
             if not (argument in programs and segment.path not in ("<", ">") and _is_wrapped(argument, segment, script)):
                 for path in _paths(argument, segment):
                     policy.check_read(path) if segment.cwd or os.path.isabs(argument) else policy.denylist.check(path)

@@ -6,16 +6,18 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Rule:
-    """It holds for a simple command that meets every condition given. Each pattern must match a whole word."""
+    """A rule matches a simple command that meets every condition given. Each pattern must match a whole word."""
 
     verdict: Literal["deny", "network", "delete", "spend"]
     reason: str
     program: str
-    arguments: tuple[str, ...] = ()  # each must match some argument
-    unless: str = ""  # no argument may match
-    place: Literal["", "root_or_home", "trash", "device"] = ""  # some argument names such a place
+    arguments: tuple[str, ...] = ()  # Each of these patterns must match some argument.
+    unless: str = ""  # No argument may match this pattern.
+    # If this is set, some argument must name a place of this kind.
+    place: Literal["", "root_or_home", "trash", "device"] = ""
     runs_output_of: str = ""
-    calls_itself: bool = False  # a function, in a pipeline or in the background
+    # If this is set, the command must be a function calling itself in a pipeline or in the background.
+    calls_itself: bool = False
     matches: tuple[str, ...] = ()
     spares: tuple[str, ...] = ()
 

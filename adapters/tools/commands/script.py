@@ -13,19 +13,19 @@ from .wrappers import SHELLS, code_of, inner_commands
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
-WRITES, READS = ">", "<"  # the programs that stand for redirections
+WRITES, READS = ">", "<"  # A redirection is treated as a command, with one of these as its program.
 _MOST_NESTING = 8
 _MOST_SEGMENTS = 20_000
 
 
 @dataclass(frozen=True)
 class Segment:
-    path: str  # the program as it was written
+    path: str  # This is the program as it was written, with any folders.
     arguments: tuple[str, ...]
     cwd: str | None
     runs_output_of: frozenset[str] = frozenset()
     in_function: str | None = None
-    is_parallel: bool = False  # in a pipeline or in the background
+    is_parallel: bool = False  # The command runs in a pipeline or in the background.
 
     @property
     def program(self) -> str:
@@ -72,9 +72,10 @@ class _Reader:
 
         if self._nesting == _MOST_NESTING or len(self.script.segments) > _MOST_SEGMENTS:
             return self.cannot_tell("it is nested too deeply")
-        # Bash joins continued lines before it splits words; the parser does not.
+        # Continued lines are joined here, because bash joins them before it splits words and the parser does not.
         source = re.sub(r"(?<!\\)((?:\\\\)*)\\\n(?=\S)", r"\1", text).replace(UNKNOWN, "${SAYSO_UNKNOWN}")
-        # It also takes a command that starts `{a,b}` for a group. Empty quotes change nothing for bash.
+        # The parser mistakes a command that starts with `{a,b}` for a group. Empty quotes in front prevent that, and
+        # mean nothing to bash.
         source = re.sub(r"((?:^|[\n;&|(`])[ \t]*)(?=\{[^\s{}\"]*,[^\s{}\"]*\})", r"\1''", source)
         top = Parser(_bash()).parse(source.encode(errors="replace")).root_node
         if top.has_error:
@@ -147,7 +148,8 @@ class _Reader:
         body = node.child_by_field_name("body") if node.type == "redirected_statement" else None
         parts = [*(body.named_children if body and body.type == "command" else ()), *node.named_children]
         words: list[Word] = []
-        following: list[Node] = []  # the parser files what comes after a here-document's start under it
+        # The parser puts any commands that follow on a here-document's first line under the here-document's node.
+        following: list[Node] = []
         for part in parts:
             if part.type.endswith("_redirect"):
                 stdin = self._redirect(part, words, stdin)
@@ -165,7 +167,10 @@ class _Reader:
             self._visit(part, self._output_since(first, stdin))
 
     def _redirect(self, node: "Node", words: list[Word], stdin: Word) -> Word:
-        """Returns standard input as it now is. The parser files later arguments here too; they go to `words`."""
+        """Apply a redirection, and return the new standard input.
+
+        The parser puts any arguments that follow a redirection under its node, and those are added to `words`.
+        """
         if node.type == "herestring_redirect":
             return self._words.of(node.named_children[-1])
         if node.type == "heredoc_redirect":

@@ -1,60 +1,69 @@
 """A command that runs for real once it is approved: its card, its checks, and finding what it changed."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pydantic import TypeAdapter
 
+from ....engine.core.arguments import Arguments
+from ....engine.core.card import Card
 from ....engine.core.card_contents import Item, Preview, Subject
 from ....engine.core.errors import Refusal, file_changed
-from ....engine.core.values import Figures, Frozen, JsonObject
+from ....engine.core.values import Figures
 from ....engine.core.wording import counted, size, some
-from ....engine.ports.tools import Context
-from ...changes.file_view import View
+from ....engine.core.work import Work
+from ....engine.ports.tools import Context, Prepared, Probe
+from ...changes.change_set import ChangeSet
+from ...changes.file_view import FileView
 from ...changes.listing import tally
 from ...changes.nodes import Edit
 from ...changes.probe import check_results
-from ...changes.snapshots.repository import Shadow
+from ...changes.snapshots.repository import SnapshotRepository
 from ...changes.snapshots.saving import AFTER, BEFORE
 from ...changes.snapshots.whole_folder import edits_between, measure, snapshot, too_large
-from ...changes.undo import OBSERVED
+from ...changes.undo import prepare_reversal
 from ...config.settings import Settings
-from ...sandbox.bubblewrap.support import sandbox_support
-from ...sandbox.folder_scan import scout
+from ...sandbox.choice import best_sandbox
+from ...sandbox.folder_scan import scan_folder
 from ...system.files import identity_of
 from ...system.trash import TrashCan, no_trash, trash_for
 from ...system.volumes import mount_points, volume_figures
 from .confinement import check_stays_inside
 from .verdict import Verdict, check_not_denied
 
+OBSERVED = "observed_edits"  # A command's outcome keeps the edits that it was seen to make under this key.
 _BEYOND_UNDO = {"network": "what it sends or does over the network", "spend": "what it deploys, publishes or pays for"}
 
 
-class Run(Frozen):
+class CommandRun(Work):
+    kind = "command_run"
+
     card: str
     command: str
     cwd: str
-    root: str  # the allowed folder that the snapshots cover
-    identities: dict[str, str]  # of those two folders, where they exist already
+    root: str  # This is the allowed folder that the snapshots cover.
+    # These identify `root` and `cwd`, unless an earlier card of the plan has yet to create them.
+    identities: dict[str, str]
     network: bool
     confined: bool
-    credentials: tuple[str, ...]  # names of variables
+    credentials: tuple[str, ...]  # These are the names of the environment variables to pass on, and not their values.
     can: TrashCan
-    expects: tuple[str, ...]  # cards whose results it was proposed on top of
+    # The command was proposed on top of these cards, whose results must be unchanged when it runs.
+    expects: tuple[str, ...]
 
 
 def prepare_run(
     command: str, cwd: str, network: bool, why: str, verdict: Verdict, context: Context, settings: Settings
-) -> tuple[Preview, JsonObject]:
-    root, confined = context.policy.folder_of(cwd), sandbox_support(settings).confines
+) -> tuple[Preview, CommandRun]:
+    root, confined = context.policy.folder_of(cwd), best_sandbox(settings).support().confines
     if not confined:
         check_stays_inside(verdict.script, context.policy)
     files, total = measure(root, context)
     if total > settings.snapshot_max_bytes:
         raise too_large(root, settings.snapshot_max_bytes)
-    view = View(context.earlier)
-    work = Run(
+    view = FileView(context.earlier)
+    work = CommandRun(
         card=context.card,
         command=command,
         cwd=cwd,
@@ -83,10 +92,10 @@ def prepare_run(
         unforeseen=True,
         builds_on=work.expects,
     )
-    return preview, work.model_dump(mode="json")
+    return preview, work
 
 
-def _warnings(work: Run, verdict: Verdict, context: Context) -> Iterator[str]:
+def _warnings(work: CommandRun, verdict: Verdict, context: Context) -> Iterator[str]:
     if not work.confined:
         yield "Unconfined: with no sandbox it can do all that you can, on the network too. Only its text was checked"
     elif work.network:
@@ -98,58 +107,69 @@ def _warnings(work: Run, verdict: Verdict, context: Context) -> Iterator[str]:
         yield f"It is given these credentials: {', '.join(work.credentials)}"
     if verdict.script.unclear:
         yield f"The denylist could not judge all of its text: {some(verdict.script.unclear, most=3)}"
-    if hidden := sorted(scout(work.root, context).hidden):
+    if hidden := sorted(scan_folder(work.root, context).hidden):
         seen = "Hidden from it, in folders that it cannot move" if work.confined else "Not hidden, and in no snapshot"
         yield f"{seen}: {some(hidden, most=5)}"
 
 
-def check_ground(run: Run, context: Context) -> None:
-    """Its folders, and the results that it builds on."""
-    for folder in (run.root, run.cwd):
-        if not View().is_folder(folder) or run.identities.get(folder) not in (None, identity_of(folder)):
+def check_starting_state(work: CommandRun, context: Context) -> None:
+    """Refuse unless the command's folders, and the files written by the cards that it builds on, are unchanged."""
+    for folder in (work.root, work.cwd):
+        if not FileView().is_folder(folder) or work.identities.get(folder) not in (None, identity_of(folder)):
             raise file_changed(f"The folder {folder} is no longer the one on the card.")
-    check_results(run.expects, context)
+    check_results(work.expects, context)
 
 
 @dataclass(frozen=True)
-class RunProbe:
-    settings: Callable[[], Settings]
+class RunProbe(Probe[CommandRun]):
+    settings: Settings
 
-    def revalidate(self, work: JsonObject, context: Context) -> Figures:
-        run, settings = Run.model_validate(work), self.settings()
-        context.policy.check_read(run.root)
-        context.policy.check_read(run.cwd)
-        verdict = check_not_denied(run.command, run.cwd, settings)
-        if not run.confined:
+    def revalidate(self, work: CommandRun, context: Context) -> Figures:
+        settings = self.settings
+        context.policy.check_read(work.root)
+        context.policy.check_read(work.cwd)
+        verdict = check_not_denied(work.command, work.cwd, settings)
+        if not work.confined:
             check_stays_inside(verdict.script, context.policy)
-        elif not (support := sandbox_support(settings)).confines:
+        elif not (support := best_sandbox(settings).support()).confines:
             raise Refusal("no_sandbox", f"The card says that it runs in a sandbox, but {support.detail}.", "")
-        if withdrawn := sorted({*run.credentials} - {*settings.command_credentials}):
+        if withdrawn := sorted({*work.credentials} - {*settings.command_credentials}):
             raise Refusal("denied", f"Your settings no longer pass on {some(withdrawn)}.", "")
-        check_ground(run, context)
-        if not run.can.is_usable():
-            raise no_trash(run.root)
+        check_starting_state(work, context)
+        if not work.can.is_usable():
+            raise no_trash(work.root)
         return self.measure(work, context)
 
-    def measure(self, work: JsonObject, context: Context) -> Figures:
-        root = Run.model_validate(work).root
+    def measure(self, work: CommandRun, context: Context) -> Figures:
+        root = work.root
         files, total = measure(root, context)
         return {"files": files, "size_bytes": total, **volume_figures(root)}
 
-    def observe(self, work: JsonObject, context: Context) -> Sequence[Item]:
-        run = Run.model_validate(work)
-        return [observed_item(run, observed_edits(run, context, self.settings()))]
+    def observe(self, work: CommandRun, context: Context) -> Sequence[Item]:
+        return [observed_item(work, observed_edits(work, context, self.settings))]
 
 
-def observed_edits(run: Run, context: Context, settings: Settings) -> list[Edit]:
-    shadow = Shadow(settings.snapshots)
-    if not (before := shadow.commit_at(BEFORE, run.card)):
-        return []  # with no snapshot, it never started
-    after = snapshot(shadow, (AFTER, run.card), run.root, context, settings.snapshot_max_bytes, whole=False)
-    return edits_between(shadow, run.root, shadow.tree_of(before), after)
+def observed_edits(work: CommandRun, context: Context, settings: Settings) -> list[Edit]:
+    repository = SnapshotRepository(settings.snapshots)
+    if not (before := repository.commit_at(BEFORE, work.card)):
+        return []  # The command never started, because it would have had a snapshot first.
+    after = snapshot(repository, (AFTER, work.card), work.root, context, settings.snapshot_max_bytes, whole=False)
+    return edits_between(repository, work.root, repository.tree_of(before), after)
 
 
-def observed_item(run: Run, edits: list[Edit]) -> Item:
-    message = f"Since the snapshot: {tally(edits)}. To see it: sayso diff {run.card}" if edits else "Nothing changed"
+def observed_item(work: CommandRun, edits: list[Edit]) -> Item:
+    message = f"Since the snapshot: {tally(edits)}. To see it: sayso diff {work.card}" if edits else "Nothing changed"
     private = {OBSERVED: TypeAdapter(list[Edit]).dump_python(edits, mode="json")} if edits else {}
-    return Item(path=run.root, status="done" if edits else "not_done", message=message, private=private)
+    return Item(path=work.root, status="done" if edits else "not_done", message=message, private=private)
+
+
+def recorded_edits(card: Card) -> list[Edit]:
+    """What a command that ran for real was seen to change."""
+    observed = [item.private[OBSERVED] for item in (card.outcome.items if card.outcome else ()) if item.private]
+    return TypeAdapter(list[Edit]).validate_python(observed[0]) if observed else []
+
+
+def prepare_undo_of_run(
+    settings: Settings, args: Arguments, card: Card, work: CommandRun, context: Context
+) -> Prepared[ChangeSet]:
+    return prepare_reversal(settings, args, card, recorded_edits(card), {}, context)

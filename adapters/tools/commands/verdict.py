@@ -1,4 +1,4 @@
-"""Holding every part of a command against every rule. The strictest wins, and no rule ever allows anything."""
+"""Checking every part of a command against every rule. A rule can deny a command or add a risk, but never allow one."""
 
 import os
 import re
@@ -23,7 +23,7 @@ _PLACES = {
 class Verdict:
     script: Script
     denials: tuple[str, ...]
-    risks: dict[str, str]  # with the first reason for each
+    risks: dict[str, str]  # This maps each risk to the first reason that was found for it.
 
 
 def judge(command: str, cwd: str | None, settings: Settings) -> Verdict:
@@ -54,7 +54,7 @@ def holds(rule: Rule, segment: Segment) -> bool:
     def any_argument(pattern: str) -> bool:
         return any(re.fullmatch(pattern, argument) for argument in segment.arguments)
 
-    # In any case, as some file systems find a program in any.
+    # The program's name is matched in lower case, because some file systems would find it in any case.
     if not re.fullmatch(rule.program, segment.program.lower(), re.DOTALL):
         return False
     return (
@@ -67,7 +67,7 @@ def holds(rule: Rule, segment: Segment) -> bool:
 
 
 def _places(segment: Segment) -> Iterator[str]:
-    """The paths that it acts on. Everything in a folder counts as the folder."""
+    """The paths that a command acts on. A pattern for everything in a folder counts as that folder."""
     operands = [argument for argument in segment.arguments if argument and not argument.startswith("-")]
     if segment.program == "dd":
         operands = [operand.removeprefix("of=") for operand in operands if operand.startswith("of=")]
@@ -91,7 +91,7 @@ def _holds_own(rule: DeniedCommand, segment: Segment) -> bool:
 
 
 def _separated(words: list[str] | tuple[str, ...]) -> list[str]:
-    """`-rf` is `-r` and `-f`, in either order."""
+    """Split combined flags, so that `-rf` becomes `-r` and `-f`."""
     return [
         part for word in words for part in ([f"-{c}" for c in word[1:]] if re.fullmatch("-[a-zA-Z]+", word) else [word])
     ]

@@ -1,4 +1,4 @@
-"""What a shell word will be, as far as its text tells."""
+"""Working out what a shell word will expand to, as far as its text tells."""
 
 import codecs
 import os
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-UNKNOWN = "\0"  # stands for a part that is worked out only as the command runs
+UNKNOWN = "\0"  # This character stands for a part of a word that is known only when the command runs.
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _MOST_ALTERNATIVES = 256
 _LONGEST_VALUE = 64_000
@@ -18,7 +18,7 @@ _SET_BY_THE_SHELL = re.compile(r"\W|\d+|_|BASH.*|SAYSO_UNKNOWN|PATH|OLDPWD|RANDO
 
 class Word(NamedTuple):
     text: str
-    sources: frozenset[str] = frozenset()  # the programs whose output it holds
+    sources: frozenset[str] = frozenset()  # The word holds the output of these programs.
 
 
 def _raw(node: "Node") -> str:
@@ -84,7 +84,7 @@ class Words:
     def _of_parts(self, node: "Node") -> Word:
         if node.type != "string":
             return _joined([self.of(each) for each in node.children])
-        # By position, since the parser gives no node to the newlines in a string.
+        # The string is cut up by position, because the parser has no node for a newline inside it.
         text, parts, start = node.text or b"", list[Word](), 1
         for each in (*(each for each in node.named_children if each.type != "string_content"), None):
             end = each.start_byte - node.start_byte if each else len(text) - 1
@@ -101,7 +101,7 @@ class Words:
         if re.search(r"""['"\\]""", _raw(start)):
             return Word(_raw(body))
         found = [self.of(each).sources for each in body.named_children if each.type != "heredoc_content"]
-        # The parser does not see these.
+        # The parser misses backtick substitutions in a here-document, so they are searched for here.
         found += map(self._substitute, re.findall(r"(?<!\\)`([^`]*)`", _raw(body)))
         return Word(_raw(body), frozenset[str]().union(*found))
 

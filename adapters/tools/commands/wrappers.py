@@ -9,7 +9,8 @@ from .words import UNKNOWN, Word
 
 SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ksh", "ash", "fish", "eval", "source", ".", "trap", "alias", "watch"})
 _INTERPRETERS = re.compile(r"python[\d.]*|perl|ruby|node|php|lua")
-# Each with its options that take a value, and how many operands of its own come before the command.
+# For each wrapper, this gives its options that take a value, and how many operands come before the command that it
+# runs.
 _WRAPPERS: dict[str, tuple[str, int]] = {
     "env": ("-u|-C|--unset|--chdir", 0),
     "sudo": ("-u|-g|-p|-C", 0),
@@ -61,7 +62,7 @@ def inner_commands(words: list[Word], stdin: Word) -> Iterator[list[Word]]:
 
 
 def _value_of(words: list[Word], letters: str) -> int | None:
-    """Where the value of the first option that ends in one of these letters is."""
+    """The index of the value of the first option that ends in one of these letters."""
     for index, word in enumerate(words[:-1]):
         if re.fullmatch(f"-[a-zA-Z]*[{letters}]|--(?:eval|print)", word.text):
             return index + 1
@@ -81,7 +82,7 @@ def _after_options(words: list[Word], with_value: str, operands: int) -> list[Wo
 
 
 def code_of(words: list[Word], stdin: Word) -> Word | None:
-    """The code that this command is handed, unless that is a file's."""
+    """The code that a shell or an interpreter is given as text, or None if it runs a file or is neither."""
     program, rest = os.path.basename(words[0].text), words[1:]
     sources = frozenset[str]().union(*(word.sources for word in rest))
     if program in ("eval", "watch", "trap", "alias"):

@@ -13,10 +13,11 @@ from ....engine.core.limits import MAX_CONTENT_CHARACTERS, MAX_EDITED_BYTES
 from ....engine.core.redaction import MARKER
 from ....engine.core.wording import size
 from ....engine.ports.tools import Context, Prepared
-from ...changes.file_view import View
+from ...changes.change_set import ChangeSet
+from ...changes.file_view import FileView
 from ...changes.nodes import Edit, Node, same
-from ...changes.preview import preview_of, stage, work_of
-from ...changes.snapshots.repository import Shadow, blob_digest
+from ...changes.preview import preview_of, stage
+from ...changes.snapshots.repository import SnapshotRepository, blob_digest
 from ...config.settings import Settings
 from ...system.files import nearest_existing
 from ...system.users import is_root, umask
@@ -37,7 +38,8 @@ class _FileArgs(Arguments):
 
     def targets(self) -> list[Target]:
         itself, existing = path_target(self.path), path_target(nearest_existing(self.path))
-        # A person who names a new file has named its place.
+        # A new file is grounded by its nearest existing folder. A person who names the file counts as having named that
+        # folder.
         return [replace(existing, spellings=(*existing.spellings, self.path, *itself.spellings))]
 
     def withheld(self) -> tuple[str, ...]:
@@ -53,8 +55,8 @@ class EditArgs(_FileArgs):
     new: _Content = Field(description="The text to put in its place.")
 
 
-def prepare_write(args: WriteArgs, context: Context, settings: Settings) -> Prepared:
-    view = View(context.earlier)
+def prepare_write(settings: Settings, args: WriteArgs, context: Context) -> Prepared[ChangeSet]:
+    view = FileView(context.earlier)
     before = _file_at(args.path, view, context)
     if MARKER in args.content:
         refuse_added_marker(
@@ -64,8 +66,8 @@ def prepare_write(args: WriteArgs, context: Context, settings: Settings) -> Prep
     return _prepared(args, title, before, _encode(args.content, "utf-8"), view, context, settings)
 
 
-def prepare_edit(args: EditArgs, context: Context, settings: Settings) -> Prepared:
-    view = View(context.earlier)
+def prepare_edit(settings: Settings, args: EditArgs, context: Context) -> Prepared[ChangeSet]:
+    view = FileView(context.earlier)
     if (before := _file_at(args.path, view, context)) is None:
         raise Refusal("file_not_found", f"There is no {args.path}.", "To make a new file, use write_file.")
     if not args.old:
@@ -87,7 +89,7 @@ def refuse_added_marker(path: str, before: int, after: int) -> None:
         )
 
 
-def _file_at(path: str, view: View, context: Context) -> Node | None:
+def _file_at(path: str, view: FileView, context: Context) -> Node | None:
     context.policy.check_change(path)
     node = view.node(path)
     if node and node.kind != "file":
@@ -97,7 +99,7 @@ def _file_at(path: str, view: View, context: Context) -> Node | None:
     return node
 
 
-def _read(path: str, node: Node | None, view: View) -> bytes:
+def _read(path: str, node: Node | None, view: FileView) -> bytes:
     if node is None:
         return b""
     if node.size > MAX_EDITED_BYTES:
@@ -140,14 +142,14 @@ def _find_once(data: bytes, text: str, encoding: str, path: str) -> int:
 
 
 def _prepared(
-    args: _FileArgs, title: str, before: Node | None, data: bytes, view: View, context: Context, settings: Settings
-) -> Prepared:
+    args: _FileArgs, title: str, before: Node | None, data: bytes, view: FileView, context: Context, settings: Settings
+) -> Prepared[ChangeSet]:
     after = Node("file", before.mode if before else 0o666 & ~umask(), blob_digest(data), len(data), time.time_ns())
     if same(before, after):
         raise Refusal("no_change", f"{args.path} has those contents already.", "There is nothing to do.")
     edits = [*view.missing_folders(args.path), Edit(args.path, before, after)]
-    with Shadow(settings.snapshots).writing() as batch:
+    with SnapshotRepository(settings.snapshots).writing() as batch:
         batch.add(data)
         changes = stage(edits, batch, context, settings)
     preview = preview_of(title, changes, view, context, settings).model_copy(update={"target": args.path})
-    return Prepared(args, preview, work_of(changes))
+    return Prepared(args, preview, changes)

@@ -11,6 +11,7 @@ from ...system.files import nearest_existing
 from ..arguments import Destination, Paths, path_target
 from .planning import Planner
 from .preview import prepared
+from .steps import Relocations
 
 
 class TrashArgs(Arguments):
@@ -27,14 +28,14 @@ class MoveArgs(TrashArgs):
         return [*super().targets(), path_target(nearest_existing(self.to))]
 
 
-def prepare_trash(args: TrashArgs, context: Context, settings: Settings) -> Prepared:
+def prepare_trash(settings: Settings, args: TrashArgs, context: Context) -> Prepared[Relocations]:
     planner = Planner(context, settings.trash)
     for path in args.paths:
         planner.trash(path)
     return prepared(args, "Move to Trash", planner.planned)
 
 
-def prepare_move(args: MoveArgs, context: Context) -> Prepared:
+def prepare_move(args: MoveArgs, context: Context) -> Prepared[Relocations]:
     into_folder = len(args.paths) > 1 or args.to.endswith(os.sep) or os.path.isdir(args.to)
     planner = Planner(context)
     for path in args.paths:

@@ -16,11 +16,13 @@ from pydantic import Field
 
 from ....engine.core.arguments import Target
 from ....engine.core.card_contents import Finding, Severity
+from ....engine.core.denylist import ENVIRONMENT_FILE, PRIVATE_KEY
 from ....engine.core.limits import MAX_READ_BYTES
 from ....engine.core.redaction import find_unmistakable_secret, redact
 from ....engine.core.values import JsonObject
 from ....engine.core.wording import counted, some
-from ....engine.ports.tools import Context, Reading
+from ....engine.ports.tools import Context
+from ....engine.views.tools import Reading
 from ..arguments import Limit
 from . import file_types
 from .listing import FolderArgs, check_folder
@@ -28,7 +30,7 @@ from .opening import open_regular
 from .text import decode_start
 from .walking import Walk
 
-Sign = tuple[Severity, str, str]  # severity, kind, evidence
+Sign = tuple[Severity, str, str]  # A sign is a severity, a kind and the evidence.
 
 _MOST_MEMBERS = 2_000
 _MOST_UNPACKED_BYTES = 200_000_000
@@ -104,7 +106,8 @@ def _content_signs(ending: str, start: bytes) -> Iterator[Sign]:
 def _zip_members(file: IO[bytes]) -> Iterator[tuple[str, bytes]]:
     with zipfile.ZipFile(file) as archive:
         for member in archive.infolist():
-            # Only deflate can be unpacked a little at a time, and an encrypted member not at all.
+            # Only a stored or deflated member can be read a little at a time, and an encrypted one cannot be read at
+            # all.
             if member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) and not member.flag_bits & 1:
                 with archive.open(member) as contents:
                     yield member.filename, contents.read(64)
@@ -161,7 +164,8 @@ def audit_folder(args: AuditArgs, context: Context) -> Reading:
 
     for path, status in walk.entries(args.path, enter):
         signs += ((path, sign) for sign in _name_signs(os.path.basename(path)))
-        # On a volume with no permissions, such as a FAT stick, everything looks like this. Once is enough.
+        # On a volume with no permissions, such as a FAT stick, every file looks writable by anyone. That is reported
+        # once, for the folder.
         if not (_is_open_to_all(root_mode) and stat.S_IMODE(status.st_mode) == 0o777):
             signs += ((path, sign) for sign in _mode_signs(status.st_mode))
         if stat.S_ISREG(status.st_mode):
@@ -174,7 +178,7 @@ def audit_folder(args: AuditArgs, context: Context) -> Reading:
                 signs += ((path, sign) for sign in _archive_signs(path, file, start, walk))
     targets = [Target("path", path) for path in dict.fromkeys([args.path, *(path for path, _ in signs)])]
     for path, why in walk.denied:
-        if why in ("an environment file", "a private key"):
+        if why in (ENVIRONMENT_FILE, PRIVATE_KEY):
             signs.append((path, ("medium", "exposed_secret", f"named like {why}; it is denylisted, and was not read")))
     findings = [
         Finding(severity=severity, kind=kind, subject=path, evidence=why) for path, (severity, kind, why) in signs

@@ -11,14 +11,15 @@ from ....engine.core.arguments import Target
 from ....engine.core.card_contents import Finding
 from ....engine.core.values import JsonObject
 from ....engine.core.wording import counted, duration, size
-from ....engine.ports.tools import Context, Reading
+from ....engine.ports.tools import Context
+from ....engine.views.tools import Reading
 from .listing import check_folder
 from .space import Duplicates, RankedArgs, inode_of, once_each
 from .walking import Entry, Walk
 
 _DAY = 86_400
 _CACHES = frozenset({"node_modules", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox"})
-# Kind, endings, and the days after which such a file is probably forgotten.
+# Each entry is a kind of file, its endings, and the days after which such a file has probably been forgotten.
 _STALE = (
     ("unfinished download", (".crdownload", ".part", ".partial", ".download"), 1),
     ("temporary file", (".tmp", ".temp"), 7),
@@ -62,7 +63,8 @@ def suggest_cleanup(args: RankedArgs, context: Context) -> Reading:
             others.append((path, status))
     duplicates = Duplicates(others, walk, context)
     for (kept, _), *copies in duplicates.groups:
-        # Only beside the original: equal files in different projects are each needed where they are.
+        # A duplicate is suggested only if it is beside the original, because equal files in different projects are each
+        # needed.
         spare = (copy for copy in copies if os.path.dirname(copy[0]) == os.path.dirname(kept))
         found += (_Suggestion(path, f"the same bytes as {kept}", [(path, status)]) for path, status in spare)
     shown = sorted(found, key=lambda each: each.size_bytes, reverse=True)[: args.limit]

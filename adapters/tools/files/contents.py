@@ -17,9 +17,11 @@ from ....engine.core.limits import MAX_READ_BYTES
 from ....engine.core.redaction import redact
 from ....engine.core.values import JsonObject
 from ....engine.core.wording import counted, size
-from ....engine.ports.tools import Context, Reading
-from ...changes.file_view import View
-from ..arguments import FollowedPath, Limit, not_a_flag
+from ....engine.ports.tools import Context
+from ....engine.views.tools import Reading
+from ...changes.file_view import FileView
+from ...config.values import not_a_flag
+from ..arguments import FollowedPath, Limit
 from .opening import open_regular
 from .text import read_excerpt
 from .walking import Walk
@@ -46,7 +48,7 @@ class SearchArgs(Arguments):
 
 
 def read_file(args: ReadFileArgs, context: Context) -> Reading:
-    view = View(context.earlier)
+    view = FileView(context.earlier)
     with open_regular(args.path, context, view) as file:
         total, offset = os.fstat(file.fileno()).st_size, args.offset or 0
         wanted = total if args.offset is None and args.length is None else args.length or 0
@@ -74,10 +76,10 @@ def read_file(args: ReadFileArgs, context: Context) -> Reading:
 
 
 def _matcher(args: SearchArgs) -> Callable[[str], Any]:
-    # Not `re`, which cannot be stopped once a pattern starts to backtrack.
+    # This uses `regex` and not `re`, which cannot be given a time-out and so could backtrack for ever.
     import regex
 
-    # Compiling unrolls counted repeats, and nested ones multiply.
+    # Large counted repeats are refused, because compiling unrolls them and nested ones multiply.
     counts = re.findall(r"\{\s*(\d+)", args.pattern) if args.regex else []
     if math.prod(max(1, int(count)) for count in counts) > _MOST_REPEATS:
         raise BadInput("bad_argument", "The pattern's counted repeats are too large.", "Use + or * for them.")
@@ -113,7 +115,8 @@ class _Search:
         self._search = _matcher(args)
 
     def matches_in(self, path: str, status: os.stat_result) -> Iterator[JsonObject]:
-        # Always matched after redaction, or trying patterns would spell out a secret.
+        # Names and contents are redacted before they are matched. Otherwise a series of patterns could spell out a
+        # secret.
         if self._search(redact(os.path.basename(path))):
             yield {"path": path, "line": None, "text": "(its name matches)"}
         if status.st_size > MAX_READ_BYTES:

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import takewhile
 
-from ....engine.core.card_contents import FinalStatus, Item, Outcome
+from ....engine.core.card_contents import Ending, Item, Outcome
 from ....engine.core.errors import Refusal, changed_while_running
 from ....engine.core.path_policy import ancestors
-from ....engine.core.values import JsonObject
 from ....engine.core.wording import counted, size, some
 from ....engine.ports.tools import Context
 from ...system.effects import trash
@@ -17,11 +16,11 @@ from ...system.files import is_direct
 from ...system.survey import survey
 from ...system.syncing import sync_folder
 from .probe import check_places
-from .steps import Step, done, steps_of, total_size
+from .steps import Relocations, Step, done, total_size
 
 
-def relocate_all(work: JsonObject, context: Context) -> tuple[FinalStatus, Outcome]:
-    steps = steps_of(work)
+def relocate_all(work: Relocations, context: Context) -> Ending:
+    steps = work.steps
     items: list[Item] = []
     warnings: list[str] = []
     for number, step in enumerate(steps, start=1):
@@ -50,9 +49,10 @@ def _carry_out(step: Step, context: Context, warnings: list[str]) -> Item:
 
 
 def _check_again(step: Step, context: Context) -> None:
-    """Checking and moving the other paths took time."""
+    """Check a step again just before it, because checking and moving the other paths took time."""
     check_places(step)
-    # Not the fingerprint, which changes when an earlier step moves another hard link.
+    # This compares the mark and not the fingerprint, which changes when an earlier step moves another hard link to the
+    # same file.
     if survey(step.source, context).mark != step.mark:
         raise changed_while_running(step.source)
 
@@ -79,7 +79,7 @@ def _remove_if_empty(folders: Iterable[str]) -> None:
                 os.rmdir(folder)
 
 
-def _summarise(steps: Sequence[Step], items: Sequence[Item]) -> tuple[FinalStatus, Outcome]:
+def _summarise(steps: Sequence[Step], items: Sequence[Item]) -> Ending:
     moved = [step for step, item in zip(steps, items, strict=True) if item.status == "done"]
     amount = f"{counted(len(moved), 'item')} ({size(total_size(moved))})"
     places = [step.destination or "" for step in moved]

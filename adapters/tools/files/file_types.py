@@ -5,7 +5,7 @@ import re
 PROGRAMS = frozenset({"a Linux program", "a Windows program", "a macOS program"})
 SCRIPT, ZIP, OFFICE, SHORTCUT = "a script", "a zip archive", "an old Office file", "a Windows shortcut"
 
-# Few and strict. A general sniffer takes any text that starts with "MZ" for a program.
+# These signatures are few and strict on purpose. A general library takes any text that starts with "MZ" for a program.
 _SIGNATURES = {
     "a Linux program": rb"\x7fELF",
     "a macOS program": rb"[\xce\xcf]\xfa\xed\xfe|\xfe\xed\xfa[\xce\xcf]|\xca\xfe\xba\xbe\0\0\0[\x01-\x14]",
@@ -25,7 +25,7 @@ def _endings(names: str) -> frozenset[str]:
     return frozenset(f".{name}" for name in names.split())
 
 
-# The kinds of content that an extension honestly stands for.
+# For each file ending, these are the kinds of content that such a file may really hold.
 EXPECTED = {
     ending: kinds
     for names, kinds in (

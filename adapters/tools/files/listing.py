@@ -9,8 +9,9 @@ from ....engine.core.arguments import Arguments, Target
 from ....engine.core.errors import BadInput
 from ....engine.core.values import JsonObject
 from ....engine.core.wording import counted, timestamp
-from ....engine.ports.tools import Context, Reading
-from ...changes.file_view import View
+from ....engine.ports.tools import Context
+from ....engine.views.tools import Reading
+from ...changes.file_view import FileView
 from ...system.files import kind_of
 from ..arguments import FollowedPath, Limit
 
@@ -26,13 +27,13 @@ class ListFolderArgs(FolderArgs):
 
 def check_folder(path: str, context: Context) -> None:
     context.policy.check_read(path)
-    if not stat.S_ISDIR(View(context.earlier).lstat(path).st_mode):
+    if not stat.S_ISDIR(FileView(context.earlier).lstat(path).st_mode):
         raise BadInput("bad_argument", f"{path} is not a folder.", "Give the folder that holds it.")
 
 
 def list_folder(args: ListFolderArgs, context: Context) -> Reading:
     check_folder(args.path, context)
-    view = View(context.earlier)
+    view = FileView(context.earlier)
     names = view.names(args.path)
     entries: list[JsonValue] = []
     targets = [Target("path", args.path)]
@@ -57,7 +58,7 @@ def list_folder(args: ListFolderArgs, context: Context) -> Reading:
     return Reading(result, counted(len(names), "entry", "entries"), targets)
 
 
-def _describe(path: str, view: View) -> JsonObject:
+def _describe(path: str, view: FileView) -> JsonObject:
     status = view.lstat(path)
     kind = kind_of(status.st_mode)
     # A file's time can be set to anything, even a year that a date cannot hold.

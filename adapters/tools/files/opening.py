@@ -1,4 +1,4 @@
-"""The one way to open a file for a read: allowlist, denylist, and regular files only."""
+"""The one way for a read to open a file. It must be a regular file, in an allowed folder, and not on the denylist."""
 
 import io
 import os
@@ -9,15 +9,16 @@ from typing import IO
 
 from ....engine.core.errors import Refusal
 from ....engine.ports.tools import Context
-from ...changes.file_view import View
+from ...changes.file_view import FileView
 from ...system.files import kind_of, open_plain, path_of_open_file
 
 
 @contextmanager
-def open_regular(path: str, context: Context, view: View | None = None) -> Generator[IO[bytes]]:
-    """`path` is resolved already."""
+def open_regular(path: str, context: Context, view: FileView | None = None) -> Generator[IO[bytes]]:
+    """Open a file whose path has already been resolved."""
     context.policy.check_read(path)
-    # Before opening: opening a device can act on it, and opening a pipe can wait for ever.
+    # The type is checked before opening too, because opening a device can act on it and opening a pipe can block for
+    # ever.
     _require_regular(path, view.lstat(path) if view and view.planned else os.lstat(path))
     if view and path in view.planned:
         with view.open(path) as copy:

@@ -1,7 +1,6 @@
-"""Turning a wish to relocate something into a checked, measured step."""
+"""Checking and measuring each move, trashing or restoring that a card will do."""
 
 import os
-import shlex
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,10 +8,11 @@ import psutil
 
 from ....engine.core.comparison import Footprint
 from ....engine.core.errors import BadInput, Refusal
+from ....engine.core.next_step import suggest
 from ....engine.core.path_policy import fold, is_within
 from ....engine.core.wording import size
 from ....engine.ports.tools import Context
-from ...changes.moved_items import Kind
+from ...changes.moved_items import MoveKind
 from ...system.files import Inode, identity_of, is_direct, longest_name, nearest_existing
 from ...system.survey import Survey, first_uncopyable, survey
 from ...system.trash import TrashCan, trash_for
@@ -24,7 +24,7 @@ from .steps import Step
 class Planned:
     step: Step
     survey: Survey
-    copies: bool  # it crosses to another volume
+    copies: bool  # The item crosses to another volume, so it will be copied.
 
 
 class Planner:
@@ -76,7 +76,7 @@ class Planner:
                 f"{landing} already exists, and Sayso never overwrites.",
                 "Choose another destination, or move that one away first.",
             )
-        # Or the folders to be created would be outside it.
+        # The nearest existing folder must be allowed too, or new folders would be created outside the allowed ones.
         self._context.policy.check_read(landing)
         _check_writable(landing)
         longest = longest_name(landing)
@@ -91,12 +91,12 @@ class Planner:
         self._footprint.add(path, [path])
 
     def _add(
-        self, kind: Kind, source: str, destination: str | None, can: TrashCan | None, tidy: tuple[str, ...]
+        self, kind: MoveKind, source: str, destination: str | None, can: TrashCan | None, tidy: tuple[str, ...]
     ) -> None:
         found = survey(source, self._context, self._linked)
         if found.kind == "device":
             raise Refusal("unsupported", f"{source} is a device.", "Sayso moves files, links and folders.")
-        # A folder's own `..` entry is rewritten when it gets another parent.
+        # A folder must itself be writable to get a new parent, because its `..` entry is rewritten.
         if found.kind == "folder" and os.path.dirname(destination or "") != os.path.dirname(source):
             _check_writable(source)
         landing = nearest_existing(destination) if destination else None
@@ -139,16 +139,18 @@ class Planner:
 
 def _not_found(path: str) -> Refusal:
     folder, name = os.path.split(path)
-    hint = f"To see what is there: sayso read list-folder {shlex.quote(nearest_existing(folder))}"
+    hint = suggest("To see what is there", "read list-folder", nearest_existing(folder))
     with suppress(OSError):
-        # Such a twin can look identical on screen, but taking it would be a guess.
+        # A name that differs only in case or in its accents' encoding can look identical on screen. It is suggested,
+        # and never assumed.
         if twin := next((other for other in os.listdir(folder) if fold(other) == fold(name)), None):
             hint = f"A name there differs only in case or in how its accents are encoded. To use it, copy: {twin}"
     return Refusal("file_not_found", f"There is no {path}.", hint)
 
 
 def _check_direct(path: str) -> None:
-    # Arguments come resolved, but the paths that an undo takes from an old card do not.
+    # A person's arguments have their links resolved, but the paths that an undo takes from an old card may have gained
+    # one.
     if not is_direct(path):
         raise Refusal("file_changed", f"A folder above {path} is now a link.", "Put the real folder back first.")
 

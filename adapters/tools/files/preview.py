@@ -9,10 +9,12 @@ from ....engine.core.card_contents import Change, Preview, Subject
 from ....engine.core.wording import counted, duration, size, some
 from ....engine.ports.tools import Prepared
 from .planning import Planned
-from .steps import Step, Work, total_size
+from .steps import Relocations, Step, total_size
 
 
-def prepared(args: Arguments, title: str, planned: Sequence[Planned], warnings: Sequence[str] = ()) -> Prepared:
+def prepared(
+    args: Arguments, title: str, planned: Sequence[Planned], warnings: Sequence[str] = ()
+) -> Prepared[Relocations]:
     steps = tuple(each.step for each in planned)
     total, files = total_size(steps), sum(each.survey.files for each in planned)
     trashes = any(step.kind == "trash" for step in steps)
@@ -32,7 +34,7 @@ def prepared(args: Arguments, title: str, planned: Sequence[Planned], warnings: 
         changes=tuple(change for each in planned for change in _changes(each)),
         subjects=tuple(subject for step in steps for subject in _subjects(step)),
     )
-    return Prepared(args, preview, Work(steps=steps).model_dump(mode="json", exclude_defaults=True))
+    return Prepared(args, preview, Relocations(steps=steps))
 
 
 def _extent(planned: Planned) -> str:

@@ -7,18 +7,18 @@ from itertools import takewhile
 from ....engine.core.card_contents import Item
 from ....engine.core.errors import Refusal, file_changed
 from ....engine.core.path_policy import ancestors
-from ....engine.core.values import Figures, JsonObject
-from ....engine.ports.tools import Context
+from ....engine.core.values import Figures
+from ....engine.ports.tools import Context, Probe
 from ...system.files import Inode, identity_of, is_direct, nearest_existing
 from ...system.survey import survey
 from ...system.trash import no_trash
 from ...system.volumes import volume_figures
-from .steps import Step, done, steps_of, total_size
+from .steps import Relocations, Step, done, total_size
 
 
-class FileProbe:
-    def revalidate(self, work: JsonObject, context: Context) -> Figures:
-        steps = steps_of(work)
+class RelocationProbe(Probe[Relocations]):
+    def revalidate(self, work: Relocations, context: Context) -> Figures:
+        steps = work.steps
         for step in steps:
             if step.kind != "restore":
                 context.policy.check_change(step.source)
@@ -33,14 +33,14 @@ class FileProbe:
                 raise file_changed(f"{step.source} has changed since the card was prepared.")
         return _figures(steps, len(steps), total_size(steps))
 
-    def measure(self, work: JsonObject, context: Context) -> Figures:
-        steps = steps_of(work)
+    def measure(self, work: Relocations, context: Context) -> Figures:
+        steps = work.steps
         left = [step.source for step in steps if os.path.lexists(step.source) and is_direct(step.source)]
         linked: set[Inode] = set()
         return _figures(steps, len(left), total_size(survey(path, context, linked) for path in left))
 
-    def observe(self, work: JsonObject, context: Context) -> Sequence[Item]:
-        return [_observe(step, context) for step in steps_of(work)]
+    def observe(self, work: Relocations, context: Context) -> Sequence[Item]:
+        return [_observe(step, context) for step in work.steps]
 
 
 def check_places(step: Step) -> None:

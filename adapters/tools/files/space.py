@@ -13,7 +13,8 @@ from ....engine.core.arguments import Target
 from ....engine.core.card_contents import Finding
 from ....engine.core.values import JsonObject
 from ....engine.core.wording import counted, size, some
-from ....engine.ports.tools import Context, Reading
+from ....engine.ports.tools import Context
+from ....engine.views.tools import Reading
 from ...system.files import Inode
 from ..arguments import Limit
 from .listing import FolderArgs, check_folder
@@ -69,7 +70,8 @@ class Duplicates:
         groups = _split([file for file in once_each(files) if file[1].st_size], lambda file: file[1].st_size)
         groups = [part for group in groups for part in _split(group, lambda file: self._digest(file, _FIRST_BYTES))]
         groups = [part for group in groups for part in _split(group, lambda file: self._digest(file, None))]
-        # Removing one name of a hard-linked file frees nothing, so that is the one to keep. Then the oldest.
+        # The copy to keep is a hard-linked one, because removing one of its names frees nothing. Failing that, it is
+        # the oldest.
         ordered = (
             sorted(group, key=lambda file: (file[1].st_nlink == 1, file[1].st_mtime_ns, file[0])) for group in groups
         )

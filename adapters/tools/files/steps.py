@@ -3,25 +3,26 @@
 from collections.abc import Iterable
 
 from ....engine.core.card_contents import Item
-from ....engine.core.values import Frozen, JsonObject
-from ...changes.moved_items import Kind, Landed, landed_item
+from ....engine.core.values import Frozen
+from ....engine.core.work import Work
+from ...changes.moved_items import MovedItem, MoveKind, moved_item
 from ...system.survey import Survey
 from ...system.trash import TrashCan
 
 
 class Step(Frozen):
-    kind: Kind
+    kind: MoveKind
     source: str
-    destination: str | None = None  # none for `trash`, where the Trash picks the name
-    can: TrashCan | None = None  # for `trash` and `restore`
+    destination: str | None = None  # A step that trashes has no destination, because the Trash picks the name.
+    can: TrashCan | None = None  # This is the Trash that the step puts the item in, or takes it from.
     identity: str
     fingerprint: str
     mark: str
     size_bytes: int
-    shared_bytes: int = 0  # hard-linked with earlier steps
-    landing: str | None = None  # the nearest folder to the destination that exists already
+    shared_bytes: int = 0  # These bytes are in files that are hard-linked to an earlier step's.
+    landing: str | None = None  # This is the nearest folder to the destination that exists already.
     landing_identity: str | None = None
-    tidy: tuple[str, ...] = ()  # folders that the undone card made, to be removed if they end up empty
+    tidy: tuple[str, ...] = ()  # The card being undone created these folders, so they are removed if they end up empty.
 
     @property
     def path(self) -> str:
@@ -29,12 +30,10 @@ class Step(Frozen):
         return self.destination if self.kind == "restore" and self.destination else self.source
 
 
-class Work(Frozen):
+class Relocations(Work):
+    kind = "relocations"
+
     steps: tuple[Step, ...]
-
-
-def steps_of(work: JsonObject) -> tuple[Step, ...]:
-    return Work.model_validate(work).steps
 
 
 def total_size(parts: Iterable[Step | Survey]) -> int:
@@ -42,7 +41,7 @@ def total_size(parts: Iterable[Step | Survey]) -> int:
 
 
 def done(step: Step, location: str, mark: str, made: tuple[str, ...] = ()) -> Item:
-    landed = Landed(
+    moved = MovedItem(
         kind=step.kind,
         source=step.source,
         location=location,
@@ -51,4 +50,4 @@ def done(step: Step, location: str, mark: str, made: tuple[str, ...] = ()) -> It
         size_bytes=step.size_bytes,
         made=made,
     )
-    return landed_item(step.path, landed)
+    return moved_item(step.path, moved)

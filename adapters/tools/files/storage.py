@@ -10,7 +10,8 @@ from pydantic import Field, JsonValue
 from ....engine.core.arguments import Target
 from ....engine.core.values import JsonObject
 from ....engine.core.wording import counted, size
-from ....engine.ports.tools import Context, Reading
+from ....engine.ports.tools import Context
+from ....engine.views.tools import Reading
 from ...system.files import Inode, disk_bytes, scan_entries
 from ...system.volumes import mount_points, volume_figures
 from ..arguments import Limit
@@ -28,12 +29,13 @@ class _Scan:
         self.skipped: list[JsonValue] = []
         self._context = context
         self._limit = limit
-        self._not_large = -1  # a file of this size would not be among the largest
+        self._not_large = -1  # A file of this size or less cannot be among the largest.
         self._mounts = mount_points()
         self._linked: set[Inode] = set()
 
     def disk_use(self, path: str, name: str) -> int:
-        pending: list[tuple[str, int]] = []  # folders, each with what it takes up itself
+        # These folders have yet to be listed. Each is paired with the disk space of the folder itself.
+        pending: list[tuple[str, int]] = []
         try:
             total = self._entry(path, name, os.lstat(path), pending)
         except OSError as error:
@@ -56,7 +58,7 @@ class _Scan:
                 self._skip(os.path.join(folder, entry.name), error)
                 continue
             if status.st_nlink == 1 and status.st_size <= self._not_large and not stat.S_ISDIR(status.st_mode):
-                # Nearly every file, so it is spared a call and a path.
+                # Nearly every file takes this branch, which saves a method call and building its path.
                 self.files += 1
                 self.size_bytes += status.st_size
                 total += disk_bytes(status)
@@ -73,7 +75,7 @@ class _Scan:
         return 0
 
     def _entry(self, path: str, name: str, status: os.stat_result, pending: list[tuple[str, int]]) -> int:
-        """A folder counts only once it has been listed."""
+        """The disk use of one entry. A folder is added to `pending`, and counted when it is listed."""
         if not stat.S_ISDIR(status.st_mode):
             return self._file(path, name, status)
         if (why := self._context.policy.denylist.why_entry(path, name)) or path in self._mounts:

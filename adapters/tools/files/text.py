@@ -8,7 +8,7 @@ from ....engine.core.limits import MAX_READ_BYTES
 from ....engine.core.redaction import redact
 from ...config.documents import encoding_of
 
-# How far beyond a range to look for the rest of a secret. The longest private keys are under this.
+# Secrets are looked for this far beyond each end of a range, which is more than the longest private key.
 _MARGIN_BYTES = 64 * 1024
 _UNIT_BYTES = {"utf-16-le": 2, "utf-16-be": 2, "utf-32-le": 4, "utf-32-be": 4}
 
@@ -17,11 +17,14 @@ _UNIT_BYTES = {"utf-16-le": 2, "utf-16-be": 2, "utf-32-le": 4, "utf-32-be": 4}
 class Excerpt:
     encoding: str
     bytes: int
-    text: str  # redacted
+    text: str  # The text has been redacted.
 
 
 def read_excerpt(file: IO[bytes], offset: int = 0, length: int = MAX_READ_BYTES) -> Excerpt | None:
-    """None if the file is not text. A character on a range's edge goes to the later range."""
+    """A redacted range of a file, or None if it is not text.
+
+    A character that the range's end would split is left for the next range.
+    """
     file.seek(0)
     encoding = _wide_encoding(file.read(4096))
     start = max(0, offset - _MARGIN_BYTES)
@@ -35,10 +38,10 @@ def read_excerpt(file: IO[bytes], offset: int = 0, length: int = MAX_READ_BYTES)
     decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
     lead, text = decoder.decode(before), decoder.decode(body, final=not after)
     if start == 0:
-        # The byte order mark is no part of the text.
+        # A byte order mark is not part of the text.
         lead, text = lead.removeprefix("\ufeff"), text if lead else text.removeprefix("\ufeff")
     window = lead + text + decoder.decode(after)
-    # Binary data can pass for UTF-16, but not for long.
+    # Binary data can start like UTF-16, but it soon decodes to a NUL character.
     if "\0" in window:
         return None
     redacted = redact(window, len(lead), len(lead) + len(text))
@@ -52,7 +55,7 @@ def decode_start(start: bytes) -> str:
 
 
 def encoding_for_writing(data: bytes) -> str:
-    """The one that reading the file would have used."""
+    """The encoding in which to write a file's new text, which is the one that reading it would use."""
     return _wide_encoding(data[:4096]) or ("utf-8" if _is_utf8(data, False, False) else "cp1252")
 
 
@@ -60,7 +63,7 @@ def _wide_encoding(start: bytes) -> str | None:
     name = encoding_of(start)
     if name in ("utf-16", "utf-32"):
         return f"{name}-le" if start.startswith(codecs.BOM_UTF16_LE) else f"{name}-be"
-    # With no mark, only text that is mostly ASCII can be told from binary.
+    # Without a byte order mark, UTF-16 can be told from binary data only if it is mostly ASCII.
     return name if name in _UNIT_BYTES and start.count(0) > len(start) * 0.4 else None
 
 

@@ -10,7 +10,7 @@ from pydantic import JsonValue
 from ....engine.core.errors import Refusal
 from ....engine.core.values import JsonObject
 from ....engine.ports.tools import Context
-from ...changes.file_view import View
+from ...changes.file_view import FileView
 from ...system.volumes import mount_points
 
 Entry = tuple[str, os.stat_result]
@@ -20,7 +20,7 @@ class Walk:
     def __init__(self, context: Context) -> None:
         self.denied: list[tuple[str, str]] = []
         self._skipped: list[JsonValue] = []
-        self.view = View(context.earlier)
+        self.view = FileView(context.earlier)
         self._context = context
         self._mounts = mount_points()
         self._count = 0
@@ -63,7 +63,7 @@ class Walk:
 
     @contextmanager
     def skipping(self, path: str) -> Generator[None]:
-        """One entry that cannot be read does not stop the rest."""
+        """Note and skip a path that cannot be read, so that it does not stop the rest of the walk."""
         try:
             yield
         except FileNotFoundError:

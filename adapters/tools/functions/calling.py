@@ -13,7 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from ....engine.core.errors import Refusal, SaysoError, describe
 
-# Set by the async API, so that a coroutine runs on the loop that its connections belong to.
+# The async API sets this, so that a user's coroutine runs on the event loop that its connections belong to.
 callers_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("callers_loop", default=None)
 
 
@@ -23,7 +23,7 @@ def call(function: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
 
 
 def call_with_some(function: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
-    """A preview, a fingerprint or an undo gets only the arguments that it names."""
+    """Call a preview, a fingerprint or an undo with only the arguments that its signature names."""
     parameters = inspect.signature(function).parameters
     takes_all = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     return call(function, {name: value for name, value in arguments.items() if takes_all or name in parameters})
@@ -35,13 +35,13 @@ def _finish(awaitable: Awaitable[Any]) -> Any:
 
     if loop := callers_loop.get():
         return asyncio.run_coroutine_threadsafe(result(), loop).result()
-    # In a thread, as this one may be running a loop already.
+    # The coroutine gets a new thread, because this one may be running an event loop already.
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(asyncio.run, result()).result()
 
 
 def in_order(value: Any) -> Any:
-    """With every set sorted, since their order differs from one process to the next."""
+    """A copy of a value with every set sorted, because the order of a set differs from one process to the next."""
     items: Any = value.model_dump(by_alias=True) if isinstance(value, BaseModel) else value
     if isinstance(value, dict | BaseModel) and type(items) is dict:
         return {name: in_order(item) for name, item in cast("dict[Any, Any]", items).items()}
@@ -51,7 +51,10 @@ def in_order(value: Any) -> Any:
 
 
 def as_json(value: object) -> JsonValue:
-    """Never fails: an action that has happened must be recorded, whatever it returned."""
+    """Any value as JSON.
+
+    This never fails, because an action that has happened must be recorded whatever it returned.
+    """
     try:
         return to_jsonable_python(in_order(value), fallback=repr, bytes_mode="base64", inf_nan_mode="strings")
     except (ValueError, RecursionError):

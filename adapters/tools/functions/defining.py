@@ -19,12 +19,12 @@ from ....engine.core.values import JsonObject
 from ...config import documents
 from .calling import in_order
 
-MARK = "__sayso__"  # the attribute by which a module's definitions are found
+MARK = "__sayso__"  # The decorators attach a function's definition under this attribute, where `modules` finds it.
 _RESERVED = ("reason", "key", "plan", "help")
 _LONGEST_INLINE = 1_000
 
 Hook = Callable[..., Any]
-Grounds = Mapping[str, Iterable[object]]  # by kind, the values that a read has shown
+Grounds = Mapping[str, Iterable[object]]  # For each kind of target, these are the values that a read has shown.
 
 
 class FunctionArguments(Arguments):
@@ -34,7 +34,7 @@ class FunctionArguments(Arguments):
     @model_validator(mode="before")
     @classmethod
     def _structures_from_text(cls, given: Any) -> Any:
-        # The command line has only text.
+        # The command line can give only text, so a list or an object is accepted as JSON text.
         texts = {name: text for name in cls.json_names if isinstance(text := given.get(name), str)}
         parsed = {name: documents.parse_json(text, name) for name, text in texts.items() if text[:1] in ("{", "[")}
         return {**given, **parsed}
@@ -55,7 +55,8 @@ class FunctionArguments(Arguments):
 
 
 def targets_of(grounds: Grounds) -> list[Target]:
-    # In a space of their own, so that a user's read cannot ground a path or a process for a built-in action.
+    # These targets get a kind of their own, so that a user's read cannot ground a path or a process for a built-in
+    # action.
     each_one = ((kind, [values] if isinstance(values, str) else values) for kind, values in grounds.items())
     return [Target(f"argument {kind}", str(value)) for kind, values in each_one for value in values]
 
@@ -130,7 +131,7 @@ def _summary(function: Hook, name: str) -> str:
 
 
 def _owner(function: Hook) -> str:
-    """The same for a file that is run as a script and one that is imported."""
+    """A name for the program that has a function. It is the same whether the file is run as a script or imported."""
     module = sys.modules.get(function.__module__)
     path = getattr(module, "__file__", None)
     return f"the program that loads {os.path.realpath(path) if path else function.__module__}"

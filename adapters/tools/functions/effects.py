@@ -4,19 +4,18 @@ import json
 
 from pydantic import JsonValue
 
-from ....engine.core.card_contents import FinalStatus, Outcome, Passage
+from ....engine.core.card_contents import Ending, Outcome, Passage
 from ....engine.core.errors import describe
-from ....engine.core.values import JsonObject
 from ....engine.ports.tools import Context
 from .calling import as_json, call, call_with_some
-from .preparing import Functions, resolve
+from .preparing import FunctionCall, Functions, FunctionUndo, resolve
 
 
-def call_function(work: JsonObject, context: Context, functions: Functions) -> tuple[FinalStatus, Outcome]:
+def call_function(functions: Functions, work: FunctionCall | FunctionUndo, context: Context) -> Ending:
     definition, args = resolve(functions, work)
     try:
-        if "undoes" in work and definition.undo:
-            value = call_with_some(definition.undo, {**args.values(), "result": work["result"]})
+        if isinstance(work, FunctionUndo) and definition.undo:
+            value = call_with_some(definition.undo, {**args.values(), "result": work.result})
         else:
             value = call(definition.function, args.values())
     except Exception as error:

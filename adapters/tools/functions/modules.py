@@ -25,7 +25,8 @@ def definitions_in(modules: Iterable[str]) -> Iterator[Definition]:
 
 
 def _by_name(name: str) -> ModuleType:
-    # `python -m` puts the current folder on the path, and an agent may be able to write there.
+    # `python -m sayso` puts the current folder on the import path. It is taken off here, because an agent may be able
+    # to write there.
     is_ours = getattr(sys.modules["__main__"], "__package__", None) == "sayso" and not sys.flags.safe_path
     current = sys.path.pop(0) if is_ours else None
     try:

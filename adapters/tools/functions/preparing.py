@@ -3,7 +3,9 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, TypeVar
+
+from pydantic import JsonValue
 
 from ....engine.core import lossless
 from ....engine.core.arguments import Arguments, check_text
@@ -11,14 +13,37 @@ from ....engine.core.card import Card
 from ....engine.core.card_contents import Item, Passage, Preview, Subject
 from ....engine.core.errors import BadInput, Refusal
 from ....engine.core.limits import MAX_CONTENT_CHARACTERS
+from ....engine.core.next_step import suggest
 from ....engine.core.record import digest_of
 from ....engine.core.values import Figures, JsonObject
 from ....engine.core.wording import before_and_after
-from ....engine.ports.tools import Context, Prepared, Reading
+from ....engine.core.work import Work
+from ....engine.ports.tools import Context, Prepared, Probe
+from ....engine.views.tools import Reading
 from .calling import as_json, call, call_with_some, refusing_on_error
 from .defining import ActionFunction, FunctionArguments, ReadFunction, targets_of
 
 Functions = Mapping[str, ActionFunction]
+
+
+class FunctionCall(Work):
+    kind = "function_call"
+
+    function: str
+    args: JsonObject
+    fingerprint: str | None = None
+
+
+class FunctionUndo(Work):
+    kind = "function_undo"
+
+    function: str
+    args: JsonObject
+    undoes: str  # This is the id of the card that called the function.
+    result: JsonValue  # This is what that call returned.
+
+
+_Call = TypeVar("_Call", bound=FunctionCall | FunctionUndo)
 
 
 def read_with(definition: ReadFunction, args: FunctionArguments, context: Context) -> Reading:
@@ -29,9 +54,9 @@ def read_with(definition: ReadFunction, args: FunctionArguments, context: Contex
     return Reading(result if isinstance(result, dict) else {"value": result}, "answered", targets)
 
 
-def prepare_call(definition: ActionFunction, args: FunctionArguments, context: Context) -> Prepared:
+def prepare_call(definition: ActionFunction, args: FunctionArguments, context: Context) -> Prepared[FunctionCall]:
     given = args.as_json()
-    # What runs is rebuilt from what the card shows, so the two must be the same thing.
+    # The function is called with arguments rebuilt from the card's JSON, so they must survive that round trip.
     is_long = bool(args.withheld())
     if type(args).parse(definition.name, given) != args:
         message = f"{definition.name}: an argument would not be the same after being stored as JSON."
@@ -39,7 +64,8 @@ def prepare_call(definition: ActionFunction, args: FunctionArguments, context: C
     check_text("arguments", lossless.canonical(given), MAX_CONTENT_CHARACTERS)
     with refusing_on_error(f"Preparing {definition.name}"):
         title, confirm = (text and text.format(**args.values()) for text in (definition.title, definition.confirm))
-        # In this order, a change during the preview refuses the card, whose figures would be out of date.
+        # The fingerprint is taken before the preview. Then a change during the preview, which could outdate its
+        # figures, refuses the card.
         fingerprint = _fingerprint(definition, args)
         impact, figures = _previewed(definition, args)
     preview = Preview(
@@ -54,8 +80,9 @@ def prepare_call(definition: ActionFunction, args: FunctionArguments, context: C
         confirm=confirm,
         passages=(arguments_passage(given),) if is_long else (),
     )
-    work: JsonObject = {"function": definition.name, "args": given}
-    return Prepared(args, preview, work | ({"fingerprint": fingerprint} if fingerprint else {}), definition.owner)
+    return Prepared(
+        args, preview, FunctionCall(function=definition.name, args=given, fingerprint=fingerprint), definition.owner
+    )
 
 
 def arguments_passage(given: Mapping[str, Any]) -> Passage:
@@ -67,7 +94,7 @@ def _as_call(name: str, given: JsonObject) -> str:
 
 
 def _previewed(definition: ActionFunction, args: FunctionArguments) -> tuple[str, Figures]:
-    """A sentence, or figures, which are then measured before and after the run too."""
+    """Call the user's preview. It returns a sentence, or figures that are also measured before and after the run."""
     found = as_json(call_with_some(definition.preview, args.values())) if definition.preview else None
     if not isinstance(found, dict):
         return "" if found is None else str(found), {}
@@ -81,23 +108,23 @@ def _fingerprint(definition: ActionFunction, args: FunctionArguments) -> str | N
     return digest_of(lossless.dumps(as_json(call_with_some(definition.fingerprint, args.values()))))
 
 
-def resolve(functions: Functions, work: JsonObject) -> tuple[ActionFunction, FunctionArguments]:
-    if (definition := functions.get(str(work["function"]))) is None:
-        raise Refusal("unknown_action", f"This program has no action {work['function']}.", "Use the one that has.")
-    given = cast("JsonObject", work["args"])
+def resolve(functions: Functions, work: FunctionCall | FunctionUndo) -> tuple[ActionFunction, FunctionArguments]:
+    if (definition := functions.get(work.function)) is None:
+        raise Refusal("unknown_action", f"This program has no action {work.function}.", "Use the one that has.")
     try:
-        args = definition.arguments.parse(definition.name, given)
+        args = definition.arguments.parse(definition.name, work.args)
     except BadInput:
         args = None
-    if args is None or args.as_json() != given or ("undoes" in work and not definition.undo):
+    if args is None or args.as_json() != work.args or (isinstance(work, FunctionUndo) and not definition.undo):
         raise Refusal("tool_changed", f"{definition.name} has changed since the card was prepared.", "")
     return definition, args
 
 
-def prepare_undo_of_call(functions: Functions, args: Arguments, card: Card, context: Context) -> Prepared:
+def prepare_undo_of_call(
+    functions: Functions, args: Arguments, card: Card, called: FunctionCall, context: Context
+) -> Prepared[FunctionUndo]:
     result = card.outcome.result if card.outcome else None
-    work: JsonObject = {**card.proposal.work, "undoes": card.id, "result": result}
-    work.pop("fingerprint", None)
+    work = FunctionUndo(function=called.function, args=called.args, undoes=card.id, result=result)
     definition, _ = resolve(functions, work)
     _require_not_undone(card.id, context)
     # Unlike a file, a function's effect cannot be inspected to see how far it got.
@@ -120,41 +147,43 @@ def prepare_undo_of_call(functions: Functions, args: Arguments, card: Card, cont
 
 def _require_not_undone(card: str, context: Context) -> None:
     if undo := context.undo_of(card):
-        raise Refusal("nothing_to_undo", f"Card {undo} has taken back card {card} already.", f"See: sayso show {undo}")
+        raise Refusal(
+            "nothing_to_undo", f"Card {undo} has taken back card {card} already.", suggest("See", "show", undo)
+        )
 
 
-def _require_unchanged(definition: ActionFunction, args: FunctionArguments, work: JsonObject) -> None:
-    if "undoes" not in work and _fingerprint(definition, args) != work.get("fingerprint"):
+def _require_unchanged(definition: ActionFunction, args: FunctionArguments, work: FunctionCall | FunctionUndo) -> None:
+    if isinstance(work, FunctionCall) and _fingerprint(definition, args) != work.fingerprint:
         raise Refusal("target_changed", "Its target has changed since the card was prepared.", "")
 
 
 @dataclass(frozen=True)
-class FunctionProbe:
+class FunctionProbe(Probe[_Call]):
     functions: Functions
 
-    def revalidate(self, work: JsonObject, context: Context) -> Figures:
+    def revalidate(self, work: _Call, context: Context) -> Figures:
         definition, args = resolve(self.functions, work)
-        if "undoes" in work:
-            _require_not_undone(str(work["undoes"]), context)
+        if isinstance(work, FunctionUndo):
+            _require_not_undone(work.undoes, context)
         with refusing_on_error(f"Checking {definition.name}"):
             _require_unchanged(definition, args, work)
             if definition.preview is None:
                 return {}
             figures = _previewed(definition, args)[1]
-            # The first check spares the preview a changed target. This one covers the time that it took.
+            # The fingerprint is checked again, because the target could have changed while the preview ran.
             _require_unchanged(definition, args, work)
             return figures
 
-    def measure(self, work: JsonObject, context: Context) -> Figures:
-        if getattr(self.functions.get(str(work["function"])), "preview", None) is None:
+    def measure(self, work: _Call, context: Context) -> Figures:
+        if getattr(self.functions.get(work.function), "preview", None) is None:
             return {}
         with refusing_on_error("Measuring"):
             return _previewed(*resolve(self.functions, work))[1]
 
-    def observe(self, work: JsonObject, context: Context) -> Sequence[Item]:
+    def observe(self, work: _Call, context: Context) -> Sequence[Item]:
         definition, args = resolve(self.functions, work)
-        if "fingerprint" not in work:
+        if not isinstance(work, FunctionCall) or work.fingerprint is None:
             return ()
         with refusing_on_error("Observing"):
-            state = "is as it was" if _fingerprint(definition, args) == work["fingerprint"] else "has changed"
+            state = "is as it was" if _fingerprint(definition, args) == work.fingerprint else "has changed"
         return [Item(path=definition.name, status="unknown", message=f"Its target's fingerprint {state}")]

@@ -1,14 +1,12 @@
 """Adding and removing rules in Sayso's own nftables table. Each change is one transaction."""
 
-from ....engine.core.card_contents import FinalStatus, Outcome
-from ....engine.core.values import JsonObject
+from ....engine.core.card_contents import Ending, Outcome
 from ....engine.ports.tools import Context
 from ...system import nftables
 from .rules import RuleChange, entries_of
 
 
-def change_rules(work: JsonObject, context: Context) -> tuple[FinalStatus, Outcome]:
-    change = RuleChange.model_validate(work)
+def change_rules(change: RuleChange, context: Context) -> Ending:
     if change.block:
         script = nftables.blocking_script(change.rule)
     else:

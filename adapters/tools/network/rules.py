@@ -3,17 +3,20 @@
 import ipaddress
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from ....engine.core.arguments import Arguments, Target
-from ....engine.core.card_contents import Item, Preview, Subject
+from ....engine.core.card_contents import Preview, Subject
 from ....engine.core.errors import Refusal
-from ....engine.core.values import Figures, Frozen, JsonObject
+from ....engine.core.next_step import suggest
+from ....engine.core.values import Figures, JsonObject
 from ....engine.core.wording import counted
-from ....engine.ports.tools import Context, Prepared, Reading
+from ....engine.core.work import Work
+from ....engine.ports.tools import Context, Prepared, Probe
+from ....engine.views.tools import Reading
 from ...system import nftables
 from ...system.nftables import is_port
 from .sockets import PortArgs, Socket, live_sockets
@@ -23,14 +26,14 @@ _MOST_LISTED = 20
 
 def _address(given: Any) -> str:
     try:
-        # A zone (`%eth0`) may hold any text, and nftables takes none.
+        # An address with a zone, such as `%eth0`, is refused: a zone can hold any text, and nftables accepts none.
         written = ipaddress.ip_interface(given.strip() if "%" not in given else "")
     except (ValueError, TypeError, AttributeError):
         raise ValueError("should be an IP address, or a network such as 203.0.113.0/24; not a host name") from None
     network = written.network
     if written.ip != network.network_address:
         raise ValueError(f"should be either the one address {written.ip} or the whole network {network}")
-    # On the wire, an IPv4 address written as IPv6 is IPv4.
+    # An IPv4 address that is written as IPv6 must be blocked as IPv4, which is how its packets travel.
     if mapped := getattr(written.ip, "ipv4_mapped", None):
         network = ipaddress.ip_network((mapped, network.prefixlen - 96))
     if network.prefixlen == 0:
@@ -57,11 +60,13 @@ class UnblockArgs(Arguments):
         return [Target("rule", self.rule)]
 
 
-class RuleChange(Frozen):
+class RuleChange(Work):
+    kind = "firewall_change"
+
     rule: str
     block: bool
-    handles: tuple[int, ...]  # of its entries when the card was prepared
-    network: str  # the network namespace, each of which has a firewall of its own
+    handles: tuple[int, ...]  # These identify the rule's nftables entries as they were when the card was prepared.
+    network: str  # This is the network namespace whose firewall the card was prepared for.
 
 
 def _named(rule: str) -> str:
@@ -106,7 +111,7 @@ def _affected(rule: str) -> list[Socket]:
 
 
 def _connections(sockets: list[Socket]) -> int:
-    # A connection within this machine shows once from each end.
+    # A connection within this machine has a socket at each end, and is counted once.
     ends = (
         ((each.address, each.port), (each.remote_address, each.remote_port)) for each in sockets if each.remote_address
     )
@@ -125,10 +130,12 @@ def _warnings(rule: str) -> Iterator[str]:
         yield "This is a loopback address: programs on this machine use it to reach each other."
 
 
-def _prepare_block(args: Arguments, rule: str) -> Prepared:
+def _prepare_block(args: Arguments, rule: str) -> Prepared[RuleChange]:
     work = _observed(rule, block=True)
     if work.handles:
-        raise Refusal("already_blocked", f"Sayso already blocks {_named(rule)}.", "See: sayso read list-firewall-rules")
+        raise Refusal(
+            "already_blocked", f"Sayso already blocks {_named(rule)}.", suggest("See", "read list-firewall-rules")
+        )
     if (trial := nftables.nft("--check", script=nftables.blocking_script(rule))).returncode:
         raise nftables.refusal_for(trial.stderr)
     affected = _affected(rule)
@@ -149,21 +156,23 @@ def _prepare_block(args: Arguments, rule: str) -> Prepared:
         warnings=tuple(_warnings(rule)),
         confirm=rule,
     )
-    return Prepared(args, preview, work.model_dump(mode="json"))
+    return Prepared(args, preview, work)
 
 
-def prepare_address(args: AddressArgs, context: Context) -> Prepared:
+def prepare_address(args: AddressArgs, context: Context) -> Prepared[RuleChange]:
     return _prepare_block(args, args.address)
 
 
-def prepare_port(args: PortArgs, context: Context) -> Prepared:
+def prepare_port(args: PortArgs, context: Context) -> Prepared[RuleChange]:
     return _prepare_block(args, str(args.port))
 
 
-def prepare_unblock(args: UnblockArgs, context: Context) -> Prepared:
+def prepare_unblock(args: UnblockArgs, context: Context) -> Prepared[RuleChange]:
     work, rule = _observed(args.rule, block=False), args.rule
     if not work.handles:
-        raise Refusal("rule_not_found", f"Sayso has no rule for {_named(rule)}.", "See: sayso read list-firewall-rules")
+        raise Refusal(
+            "rule_not_found", f"Sayso has no rule for {_named(rule)}.", suggest("See", "read list-firewall-rules")
+        )
     dropped = sum(entry.packets for entry in entries_of(rule))
     preview = Preview(
         title="Remove a firewall rule",
@@ -177,20 +186,16 @@ def prepare_unblock(args: UnblockArgs, context: Context) -> Prepared:
         subjects=(Subject(name=f"The rule for {_named(rule)}", identity=str(work.handles)),),
         confirm=rule,
     )
-    return Prepared(args, preview, work.model_dump(mode="json"))
+    return Prepared(args, preview, work)
 
 
-class FirewallProbe:
-    def revalidate(self, work: JsonObject, context: Context) -> Figures:
-        change = RuleChange.model_validate(work)
-        if _observed(change.rule, block=change.block) != change:
-            message = f"The firewall's rule for {_named(change.rule)} is not as it was when the card was prepared."
-            raise Refusal("rule_changed", message, "See: sayso read list-firewall-rules")
+class FirewallProbe(Probe[RuleChange]):
+    def revalidate(self, work: RuleChange, context: Context) -> Figures:
+        if _observed(work.rule, block=work.block) != work:
+            message = f"The firewall's rule for {_named(work.rule)} is not as it was when the card was prepared."
+            raise Refusal("rule_changed", message, suggest("See", "read list-firewall-rules"))
         return self.measure(work, context)
 
-    def measure(self, work: JsonObject, context: Context) -> Figures:
+    def measure(self, work: RuleChange, context: Context) -> Figures:
         rules = {entry.rule for entry in nftables.entries()}
-        return {"blocked": RuleChange.model_validate(work).rule in rules, "rules": len(rules)}
-
-    def observe(self, work: JsonObject, context: Context) -> Sequence[Item]:
-        return ()
+        return {"blocked": work.rule in rules, "rules": len(rules)}

@@ -14,7 +14,8 @@ from ....engine.core.arguments import Arguments, Target
 from ....engine.core.card_contents import Finding
 from ....engine.core.values import JsonObject
 from ....engine.core.wording import counted, some
-from ....engine.ports.tools import Context, Reading
+from ....engine.ports.tools import Context
+from ....engine.views.tools import Reading
 from ..arguments import Limit, Port
 from ..processes.facts import summary
 from ..processes.reads import process_target
@@ -56,13 +57,16 @@ class Socket:
 
 
 def _plain(address: str) -> str:
-    """An IPv4 peer of an IPv6 socket is still reached, and blocked, by its IPv4 address."""
+    """An address in its plainest form.
+
+    An IPv4 peer of an IPv6 socket is given as IPv4, which is how it would be blocked.
+    """
     parsed = ipaddress.ip_address(address.partition("%")[0])
     return str(getattr(parsed, "ipv4_mapped", None) or parsed)
 
 
 def live_sockets() -> tuple[list[Socket], bool]:
-    """Listeners first, and whether the list is known to be incomplete."""
+    """Every socket, with listeners first, and whether the list is known to be incomplete."""
     found: list[tuple[int | None, Any]]
     try:
         found, partial = [(each.pid, each) for each in psutil.net_connections("inet")], False
@@ -79,7 +83,7 @@ def live_sockets() -> tuple[list[Socket], bool]:
             pid,
         )
         for pid, each in found
-        # One in TIME_WAIT has closed, and belongs to nobody.
+        # A socket in TIME_WAIT has closed, and belongs to no process.
         if each.laddr and each.status != psutil.CONN_TIME_WAIT
     ]
     return sorted(sockets, key=lambda each: (each.remote_address or "", each.port, each.protocol)), partial
@@ -117,7 +121,7 @@ def list_sockets(args: ListSocketsArgs, context: Context) -> Reading:
 def port_owner(args: PortArgs, context: Context) -> Reading:
     sockets, partial = live_sockets()
     on_port = [each for each in sockets if each.port == args.port]
-    # A listener's own connections add nothing.
+    # If something listens on the port, its connections are left out, because they have the same owner.
     holding = [each for each in on_port if not each.remote_address] or on_port
     owners: list[JsonValue] = []
     for each in holding:

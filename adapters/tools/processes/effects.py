@@ -7,19 +7,18 @@ from collections.abc import Callable
 
 import psutil
 
-from ....engine.core.card_contents import FinalStatus, Outcome, refused
+from ....engine.core.card_contents import Ending, Outcome, refused
 from ....engine.core.errors import Refusal
-from ....engine.core.values import JsonObject
+from ....engine.core.next_step import NextStep, suggest
 from ....engine.ports.tools import Context
 from ...system.processes import open_pidfd, threads_of
 from .facts import not_found
 from .pinning import check_same_process, is_running
-from .priority import Renicing
-from .signals import GRACE_SECONDS, Signalling
+from .priority import PriorityChange
+from .signals import GRACE_SECONDS, Signal
 
 
-def send_signal(given: JsonObject, context: Context) -> tuple[FinalStatus, Outcome]:
-    work = Signalling.model_validate(given)
+def send_signal(work: Signal, context: Context) -> Ending:
     if obstacle := _attempt(work.pid, lambda: _send(work)):
         return obstacle
     for _ in range(GRACE_SECONDS * 50):
@@ -27,18 +26,15 @@ def send_signal(given: JsonObject, context: Context) -> tuple[FinalStatus, Outco
             return "done", Outcome(code="done", message=f"Sent {work.signal} to PID {work.pid}, and it ended.")
         context.progress(f"Waiting for PID {work.pid} to end")
         time.sleep(0.02)
-    return "failed", Outcome(
-        code="still_running",
-        message=f"Sent {work.signal} to PID {work.pid}, but it was still running {GRACE_SECONDS} seconds later.",
-        hint=f"Give it time, or force it: sayso plan kill {work.pid}"
+    message = f"Sent {work.signal} to PID {work.pid}, but it was still running {GRACE_SECONDS} seconds later."
+    return "failed", Outcome(code="still_running", message=message).suggesting(
+        suggest("Give it time, or force it", "plan kill", str(work.pid))
         if work.signal == "SIGTERM"
-        else "It is probably waiting on a disk or the network, and will end when that returns.",
+        else NextStep("It is probably waiting on a disk or the network, and will end when that returns.")
     )
 
 
-def set_priority(given: JsonObject, context: Context) -> tuple[FinalStatus, Outcome]:
-    work = Renicing.model_validate(given)
-
+def set_priority(work: PriorityChange, context: Context) -> Ending:
     def renice() -> None:
         threads = threads_of(work.pid)
         check_same_process(work)
@@ -53,8 +49,8 @@ def set_priority(given: JsonObject, context: Context) -> tuple[FinalStatus, Outc
     return _attempt(work.pid, renice) or ("done", done)
 
 
-def _attempt(pid: int, act: Callable[[], None]) -> tuple[FinalStatus, Outcome] | None:
-    """The outcome, if something stood in the way."""
+def _attempt(pid: int, act: Callable[[], None]) -> Ending | None:
+    """Act on a process. Return the card's ending if something prevented that, and None if it worked."""
     try:
         act()
     except (Refusal, ProcessLookupError, psutil.NoSuchProcess) as error:
@@ -66,8 +62,8 @@ def _attempt(pid: int, act: Callable[[], None]) -> tuple[FinalStatus, Outcome] |
     return None
 
 
-def _send(work: Signalling) -> None:
-    # Take hold first and check second: the handle cannot pass to a later owner of the PID.
+def _send(work: Signal) -> None:
+    # The handle is opened before the process is checked, so the signal cannot reach a later owner of the PID.
     handle = open_pidfd(work.pid)
     if handle is None:
         process = psutil.Process(work.pid)

@@ -7,6 +7,7 @@ from typing import TypeVar
 import psutil
 
 from ....engine.core.errors import Refusal
+from ....engine.core.next_step import suggest
 from ....engine.core.redaction import redact_arguments
 from ....engine.core.values import JsonObject
 from ....engine.core.wording import timestamp
@@ -25,7 +26,7 @@ def not_found(pid: int) -> Refusal:
     return Refusal(
         "process_not_found",
         f"PID {pid}: process not found.",
-        "To see what is running: sayso read list-processes",
+        suggest("To see what is running", "read list-processes"),
     )
 
 

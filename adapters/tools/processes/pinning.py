@@ -9,6 +9,7 @@ import psutil
 
 from ....engine.core.card_contents import Subject
 from ....engine.core.errors import Refusal
+from ....engine.core.next_step import suggest
 from ....engine.core.values import Frozen
 from ...system.processes import is_signallable, started, why_not_a_process
 from .facts import if_permitted, not_found
@@ -17,7 +18,8 @@ from .facts import if_permitted, not_found
 class Pinned(Frozen):
     pid: int
     started: str
-    program: str | None  # a process keeps its PID and start time when it becomes another program
+    # The program is pinned too, because a process keeps its PID and start time when it executes another.
+    program: str | None
     described: str
 
     @property
@@ -27,7 +29,10 @@ class Pinned(Frozen):
 
 @contextmanager
 def pinning(pid: int) -> Generator[tuple[psutil.Process, Pinned]]:
-    """Whatever is measured within this is known to describe that one process."""
+    """Pin a process.
+
+    It is checked again on leaving the block, so all that was measured inside describes that one process.
+    """
     with inspecting(pid) as process:
         if (identity := started(pid)) is None:
             raise not_found(pid)
@@ -81,7 +86,7 @@ def _why_protected(process: psutil.Process) -> str | None:
 
 
 def _ancestors() -> Iterator[int]:
-    # Not psutil's parents(), which compares start times that a clock step can reorder.
+    # This avoids psutil's parents(), which compares start times and so can be misled by a step of the clock.
     pid = os.getppid()
     while pid > 1:
         yield pid
@@ -101,7 +106,7 @@ def _runs_sayso(command: Sequence[str]) -> bool:
 def check_same_process(work: Pinned) -> None:
     with inspecting(work.pid) as process:
         identity, program = started(work.pid), if_permitted(process.exe)
-        # A process that is on its way out has already let go of its program.
+        # A process that is exiting no longer has a program, and counts as gone.
         if identity is None or (identity == work.started and work.program and not program):
             raise not_found(work.pid)
         if (identity, program) != (work.started, work.program):
@@ -109,7 +114,7 @@ def check_same_process(work: Pinned) -> None:
                 "process_changed",
                 f"PID {work.pid}: process changed. It was {work.described} and is now {_describe(process)}. "
                 "Nothing was done to it.",
-                "To look again: sayso read list-processes",
+                suggest("To look again", "read list-processes"),
             )
 
 

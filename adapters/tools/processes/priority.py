@@ -1,19 +1,19 @@
 """Preparing and revalidating `set_priority`."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Annotated
 
 import psutil
 from pydantic import BeforeValidator, Field
 
-from ....engine.core.card_contents import Item, Preview
+from ....engine.core.card_contents import Preview
 from ....engine.core.errors import Refusal
-from ....engine.core.values import Figures, JsonObject
+from ....engine.core.values import Figures
 from ....engine.core.wording import counted
-from ....engine.ports.tools import Context, Prepared
+from ....engine.core.work import Work
+from ....engine.ports.tools import Context, Prepared, Probe
+from ...config.values import not_a_flag
 from ...system.processes import HAS_NICE_VALUES, may_lower_nice, threads_of
-from ..arguments import not_a_flag
 from .facts import command_line
 from .pinning import Pinned, is_running, pinning, revalidate
 from .reads import PidArgs
@@ -25,11 +25,13 @@ class PriorityArgs(PidArgs):
     )
 
 
-class Renicing(Pinned):
+class PriorityChange(Pinned, Work):
+    kind = "priority_change"
+
     nice: int
 
 
-def prepare_priority(args: PriorityArgs, context: Context) -> Prepared:
+def prepare_priority(args: PriorityArgs, context: Context) -> Prepared[PriorityChange]:
     if not HAS_NICE_VALUES:
         raise Refusal("unsupported", "Windows has no nice values.", "Use Task Manager.")
     with pinning(args.pid) as (process, pinned):
@@ -51,20 +53,16 @@ def prepare_priority(args: PriorityArgs, context: Context) -> Prepared:
             figures={"nice": now},
             subjects=(pinned.subject,),
         )
-        return Prepared(args, preview, Renicing(nice=args.nice, **pinned.model_dump()).model_dump())
+        return Prepared(args, preview, PriorityChange(nice=args.nice, **pinned.model_dump()))
 
 
-class PriorityProbe:
-    def revalidate(self, work: JsonObject, context: Context) -> Figures:
-        revalidate(Renicing.model_validate(work))
+class PriorityProbe(Probe[PriorityChange]):
+    def revalidate(self, work: PriorityChange, context: Context) -> Figures:
+        revalidate(work)
         return self.measure(work, context)
 
-    def measure(self, work: JsonObject, context: Context) -> Figures:
-        renicing = Renicing.model_validate(work)
+    def measure(self, work: PriorityChange, context: Context) -> Figures:
         with suppress(psutil.Error):
-            if is_running(renicing):
-                return {"nice": psutil.Process(renicing.pid).nice()}
+            if is_running(work):
+                return {"nice": psutil.Process(work.pid).nice()}
         return {"nice": None}
-
-    def observe(self, work: JsonObject, context: Context) -> Sequence[Item]:
-        return ()

@@ -12,7 +12,8 @@ from ....engine.core.arguments import Arguments, Target, Text
 from ....engine.core.card_contents import Finding
 from ....engine.core.values import JsonObject
 from ....engine.core.wording import counted, size, timestamp
-from ....engine.ports.tools import Context, Reading
+from ....engine.ports.tools import Context
+from ....engine.views.tools import Reading
 from ..arguments import Limit, Pid
 from .facts import if_permitted, listening_ports, not_found, summary
 
@@ -49,7 +50,8 @@ def list_processes(args: ListProcessesArgs, context: Context) -> Reading:
     for pid in psutil.pids():
         with suppress(psutil.NoSuchProcess):
             facts = summary(process := psutil.Process(pid))
-            # Matched after redaction, or the filter would spell out a secret. Our own line holds the filter.
+            # The filter matches the redacted command line, or it could be used to spell out a secret. Sayso's own
+            # process is skipped, because its command line holds the filter.
             if pid != os.getpid() and wanted in f"{facts['name']}\n{facts['command']}".casefold():
                 found.append((process, facts))
     found.sort(key=lambda pair: used if isinstance(used := pair[1]["memory_bytes"], int) else 0, reverse=True)
@@ -99,7 +101,7 @@ def system_overview(args: Arguments, context: Context) -> Reading:
                     "path": partition.mountpoint,
                 }
             )
-            # A read-only image, such as a snap, is always full.
+            # A read-only volume is not reported, because an image such as a snap is always full.
             if usage.percent >= 90 and "ro" not in partition.opts.split(","):
                 evidence = f"{usage.percent:g}% used, {size(usage.free)} free"
                 findings.append(

@@ -1,16 +1,16 @@
 """Preparing and revalidating `terminate` and `kill`."""
 
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal
 
 import psutil
 
-from ....engine.core.card_contents import Item, Preview
-from ....engine.core.values import Figures, JsonObject
+from ....engine.core.card_contents import Preview
+from ....engine.core.values import Figures
 from ....engine.core.wording import counted, duration, size, some
-from ....engine.ports.tools import Context, Prepared
+from ....engine.core.work import Work
+from ....engine.ports.tools import Context, Prepared, Probe
 from .facts import command_line, listening_ports, memory_bytes
 from .pinning import Pinned, is_running, pinning, revalidate
 from .reads import PidArgs
@@ -18,17 +18,19 @@ from .reads import PidArgs
 GRACE_SECONDS = 5
 
 
-class Signalling(Pinned):
+class Signal(Pinned, Work):
+    kind = "signal"
+
     signal: Literal["SIGTERM", "SIGKILL"]
 
 
-def prepare_signal(args: PidArgs, context: Context, signal: Literal["SIGTERM", "SIGKILL"]) -> Prepared:
+def prepare_signal(signal: Literal["SIGTERM", "SIGKILL"], args: PidArgs, context: Context) -> Prepared[Signal]:
     with pinning(args.pid) as (process, pinned):
-        work = Signalling(signal=signal, **pinned.model_dump())
-        return Prepared(args, _preview(process, work), work.model_dump())
+        work = Signal(signal=signal, **pinned.model_dump())
+        return Prepared(args, _preview(process, work), work)
 
 
-def _preview(process: psutil.Process, work: Signalling) -> Preview:
+def _preview(process: psutil.Process, work: Signal) -> Preview:
     is_kill, memory = work.signal == "SIGKILL", memory_bytes(process)
     ports, children = listening_ports(process), process.children(recursive=True)
     impact = [
@@ -56,19 +58,16 @@ def _preview(process: psutil.Process, work: Signalling) -> Preview:
     )
 
 
-class ProcessProbe:
-    def revalidate(self, work: JsonObject, context: Context) -> Figures:
-        revalidate(Signalling.model_validate(work))
+class SignalProbe(Probe[Signal]):
+    """It observes nothing after a crash, because a process that has ended does not show who ended it."""
+
+    def revalidate(self, work: Signal, context: Context) -> Figures:
+        revalidate(work)
         return self.measure(work, context)
 
-    def measure(self, work: JsonObject, context: Context) -> Figures:
-        signalling = Signalling.model_validate(work)
+    def measure(self, work: Signal, context: Context) -> Figures:
         figures: Figures = {"running": False, "memory_bytes": 0}
         with suppress(psutil.NoSuchProcess):
-            if is_running(signalling):
-                figures = {"running": True, "memory_bytes": memory_bytes(psutil.Process(signalling.pid))}
+            if is_running(work):
+                figures = {"running": True, "memory_bytes": memory_bytes(psutil.Process(work.pid))}
         return figures | {"system_memory_available_bytes": psutil.virtual_memory().available}
-
-    def observe(self, work: JsonObject, context: Context) -> Sequence[Item]:
-        # Whether it ended, which `measure` gives, does not say whether we ended it.
-        return ()

@@ -16,7 +16,7 @@ _MOST_PAGES = 100
 
 
 class Upstream(ExitStack):
-    """One that has died is started again at its next use."""
+    """A connection to another MCP server. If the server dies, it is started again at its next use."""
 
     def __init__(self, command: Sequence[str], seconds: float) -> None:
         super().__init__()
@@ -64,7 +64,7 @@ class Upstream(ExitStack):
             return client.instructions or ""
 
     def tools(self) -> dict[str, types.Tool]:
-        """As they are right now."""
+        """The server's tools, fetched afresh."""
         try:
             with suppress(ConnectionClosedError):
                 return self._list()
@@ -83,7 +83,7 @@ class Upstream(ExitStack):
         return found
 
     def call(self, tool: str, arguments: dict[str, Any]) -> types.CallToolResult:
-        """Sent once. It raises only if no answer came."""
+        """Send a call exactly once. This raises only if no answer came, and returns the server's error as a result."""
         try:
             with self._connected() as client:
                 return self._portal.call(client.call_tool, tool, arguments)

@@ -1,7 +1,6 @@
 """Another server's tools as reads and actions of ours."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -13,13 +12,15 @@ from referencing import Registry
 
 from ....engine.core import lossless
 from ....engine.core.arguments import Arguments, check_text
-from ....engine.core.card_contents import Item, Preview, Subject
+from ....engine.core.card_contents import Preview, Subject
 from ....engine.core.errors import BadInput, Refusal
 from ....engine.core.limits import MAX_CONTENT_CHARACTERS
 from ....engine.core.record import digest_of
 from ....engine.core.redaction import MARKER
 from ....engine.core.values import Figures, JsonObject
-from ....engine.ports.tools import Context, Prepared, Reading
+from ....engine.core.work import Work
+from ....engine.ports.tools import Context, Prepared, Probe
+from ....engine.views.tools import Reading
 from ...config import documents
 from ..functions.preparing import arguments_passage
 from .connection import Upstream, json_of, text_of
@@ -36,19 +37,28 @@ class ForwardedArgs(Arguments):
         return ("arguments",)
 
 
+class UpstreamCall(Work):
+    kind = "upstream_call"
+
+    tool: str
+    arguments: JsonObject
+    # This is the fingerprint of the tool's description and schemas. Pydantic reserves the name that it is stored under.
+    fingerprint: str = Field(alias="schema")
+
+
 def fingerprint(tool: types.Tool) -> str:
     return digest_of(lossless.dumps([tool.name, tool.description, tool.input_schema, tool.output_schema]))
 
 
 @dataclass(frozen=True)
-class Forwarding:
+class Forwarding(Probe[UpstreamCall]):
     gate: str
     owner: str
-    place: str  # which server it is, in words
+    place: str  # This describes the server in words, for the card.
     upstream: Upstream
 
     def name_of(self, tool: str) -> str:
-        """Its name in the log. Ours ignore case and dashes, and two of theirs must never become one."""
+        """A tool's name in the log. Sayso's names ignore case and dashes, so a digest keeps two similar names apart."""
         plain = re.sub(r"[^a-z0-9_]", "_", tool.lower())[:50]
         return f"{self.gate}.{plain}" + ("" if plain == tool else f".{digest_of(ascii(tool))[:6]}")
 
@@ -61,7 +71,7 @@ class Forwarding:
             raise Refusal("upstream_error", text_of(result)[:4_000], "That is the other server's answer.")
         return Reading(json_of(result), "answered", bytes=len(text_of(result)))
 
-    def prepare(self, name: str, args: ForwardedArgs, context: Context) -> Prepared:
+    def prepare(self, name: str, args: ForwardedArgs, context: Context) -> Prepared[UpstreamCall]:
         tool, text = self._current(name), lossless.canonical(args.arguments)
         if MARKER in check_text("arguments", text, MAX_CONTENT_CHARACTERS):
             message = f"That would send {MARKER}, probably in place of a secret that was hidden from you."
@@ -79,7 +89,7 @@ class Forwarding:
             passages=(arguments_passage(args.arguments),),
         )
         return Prepared(
-            args, preview, {"tool": name, "arguments": args.arguments, "schema": fingerprint(tool)}, self.owner
+            args, preview, UpstreamCall(tool=name, arguments=args.arguments, schema=fingerprint(tool)), self.owner
         )
 
     def _current(self, name: str) -> types.Tool:
@@ -87,21 +97,15 @@ class Forwarding:
             raise Refusal("tool_changed", f"{self.gate} no longer has the tool {name}.", "List its tools again.")
         return tool
 
-    def revalidate(self, work: JsonObject, context: Context) -> Figures:
-        if fingerprint(self._current(str(work["tool"]))) != work["schema"]:
-            raise Refusal("tool_changed", f"The tool {work['tool']} has changed since the card was prepared.", "")
+    def revalidate(self, work: UpstreamCall, context: Context) -> Figures:
+        if fingerprint(self._current(work.tool)) != work.fingerprint:
+            raise Refusal("tool_changed", f"The tool {work.tool} has changed since the card was prepared.", "")
         return {}
-
-    def measure(self, work: JsonObject, context: Context) -> Figures:
-        return {}
-
-    def observe(self, work: JsonObject, context: Context) -> Sequence[Item]:
-        return ()
 
 
 def _validate(tool: types.Tool, arguments: JsonObject) -> None:
     try:
-        # An empty registry, so that a `$ref` fetches nothing.
+        # The registry is empty so that a `$ref` in the other server's schema cannot make Sayso fetch anything.
         kind: Any = validator_for(tool.input_schema, Draft202012Validator)
         fault: Any = next(kind(tool.input_schema, registry=Registry[Any]()).iter_errors(arguments), None)
     except Exception as error:

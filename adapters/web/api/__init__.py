@@ -1,1 +1,4 @@
-"""The HTTP API. Every change that a page makes comes through here too."""
+"""The HTTP API, one module for each role: `proposing` for agents, `deciding` for reviewers and `auditing` for auditors.
+
+A page makes every change through these routes too.
+"""

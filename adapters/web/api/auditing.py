@@ -2,20 +2,21 @@
 
 import json
 import tempfile
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from typing import IO, Annotated, Literal
 
 from fastapi import APIRouter, Depends, Header, Query, Response
 from fastapi.responses import StreamingResponse
+from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from ....engine.core.record import Record
-from ....engine.ports.rows import ActivityFilter
-from ...app.wiring import silent
+from ....engine.views.audit import Replay, Verification
+from ....engine.views.history import Activity, ActivityFilter
+from ...app.journal import open_observer
 from ...config.filters import LAST_POSITION, activity_filter
 from ...feed.exporting import Form, exported
 from ...feed.lines import line_in
-from ...reports.json_views import activity_json, verified_json
-from ..callers import Caller, Onlooker
+from ..callers import Caller, LogReader
 from ..responses import answer
 from ..streams import event_stream
 from .proposing import Before, Limit
@@ -28,38 +29,44 @@ _MEDIA = {"jsonl": "application/jsonl", "csv": "text/csv", "html": "text/html"}
 
 
 def _line(caller: Caller, record: Record, envelope: str) -> str:
-    return line_in(envelope, record, caller.site.operator.bench.journal.store.id)
+    return line_in(envelope, record, caller.site.operator.store_id)
 
 
 @router.get("/events")
 def list_events(
-    caller: Onlooker, after: After = 0, limit: Annotated[int, Query(ge=1, le=1_000)] = 500, envelope: Envelope = "jsonl"
+    caller: LogReader,
+    after: After = 0,
+    limit: Annotated[int, Query(ge=1, le=1_000)] = 500,
+    envelope: Envelope = "jsonl",
 ) -> Response:
     """A page of the feed."""
-    found = caller.queries.events(after, limit + 1)
+    found = caller.observer.events(after, limit + 1)
     lines = ",".join(_line(caller, record, envelope) for record in found[:limit])
     paging = json.dumps({"more": len(found) > limit, "next_after": after + len(found[:limit])})
     return Response(f'{{"events":[{lines}],{paging[1:]}', media_type="application/json")
 
 
-@router.get("/events/stream")
-def stream_events(
-    caller: Onlooker,
-    after: After = 0,
-    last_event_id: Annotated[int | None, Header(ge=0, le=LAST_POSITION)] = None,
-    envelope: Envelope = "jsonl",
-) -> Response:
-    """The feed as server-sent events. Each `id` is a position, and `Last-Event-ID` outranks `after`."""
-    position = after if last_event_id is None else last_event_id
-    caller.queries.events(position, 0)
+def _first_position(
+    caller: LogReader, after: After = 0, last_event_id: Annotated[int | None, Header(ge=0, le=LAST_POSITION)] = None
+) -> int:
+    """This is a dependency so that a bad position is refused before the stream's response has begun."""
+    return caller.observer.head(after if last_event_id is None else last_event_id).position
 
-    async def news() -> str:
+
+@router.get("/events/stream", response_class=EventSourceResponse)
+async def stream_events(
+    caller: LogReader, position: Annotated[int, Depends(_first_position)], envelope: Envelope = "jsonl"
+) -> AsyncIterator[ServerSentEvent]:
+    """The feed as server-sent events. Each `id` is a position, and `Last-Event-ID` outranks `after`."""
+
+    async def news() -> list[ServerSentEvent]:
         nonlocal position
         records = await caller.site.hub.after(position)
         position += len(records)
-        return "".join(f"id: {each.position}\ndata: {_line(caller, each, envelope)}\n\n" for each in records)
+        return [ServerSentEvent(id=str(each.position), raw_data=_line(caller, each, envelope)) for each in records]
 
-    return event_stream(caller.site, caller.credential, news)
+    async for event in event_stream(caller.site, caller.credential, news):
+        yield event
 
 
 def _wanted_activity(
@@ -73,36 +80,41 @@ def _wanted_activity(
     limit: Limit = 50,
     before: Before = None,
 ) -> ActivityFilter:
-    # A form sends its empty fields too.
+    # An empty value means no filter, because an HTML form sends its empty fields too.
     given = [text.strip() or None for text in (action, actor, outcome, card, plan, since, until)]
-    return activity_filter(limit + 1, given[0], given[1], given[2], given[3], given[4], given[5], given[6], before)
+    return activity_filter(limit, given[0], given[1], given[2], given[3], given[4], given[5], given[6], before)
 
 
 WantedActivity = Annotated[ActivityFilter, Depends(_wanted_activity)]
 
 
-@router.get("/activity")
-def list_activity(caller: Onlooker, wanted: WantedActivity) -> Response:
+@router.get("/activity", response_model=Activity)
+def list_activity(caller: LogReader, wanted: WantedActivity) -> Response:
     """Activity, oldest first, with the filters of `sayso activity`."""
-    rows = caller.queries.activity(wanted)
-    more, rows = len(rows) == wanted.newest, rows[1 - wanted.newest :]
-    paging = {"more": more, "next_before": rows[0].position if more else None}
-    return answer({"activity": [*map(activity_json, rows)], **paging})
+    return answer(caller.observer.activity(wanted))
 
 
-@router.post("/audit/verify")
-def verify(caller: Onlooker) -> Response:
+@router.post("/audit/verify", response_model=Verification)
+def verify(caller: LogReader) -> Response:
     """Verify the whole log."""
-    return answer(verified_json(caller.site.verify()))
+    return answer(caller.site.verify())
+
+
+@router.post("/audit/replay", response_model=Replay)
+def replay(caller: LogReader, to: Annotated[int | None, Query(ge=0, le=LAST_POSITION)] = None) -> Response:
+    """Rebuild all state from the events and compare it with what is stored, or show the cards as they stood at `to`."""
+    with open_observer(caller.site.settings) as observer:
+        result = observer.replay(to)
+    return answer(result, result.error)
 
 
 @router.get("/audit/export")
-def export(caller: Onlooker, form: Annotated[Form, Query(alias="format")] = "jsonl") -> Response:
+def export(caller: LogReader, form: Annotated[Form, Query(alias="format")] = "jsonl") -> Response:
     """The verified log, without its attachments."""
-    # To a file first, so that a fault is an error and not a download that merely stops.
-    file = tempfile.TemporaryFile(dir=caller.site.operator.settings.home)  # noqa: SIM115
+    # The export is written to a file first, so that a fault gives an error and not a download that just stops.
+    file = tempfile.TemporaryFile(dir=caller.site.settings.home)  # noqa: SIM115
     try:
-        with caller.site.whole_log() as log, exported(log, form, silent) as (_, lines):
+        with open_observer(caller.site.settings) as observer, exported(observer, form) as (_, lines):
             file.writelines(line.encode() for line in lines)
     except BaseException:
         file.close()
@@ -118,7 +130,7 @@ def _chunks(file: IO[bytes]) -> Iterator[bytes]:
 
 
 @router.get("/deliveries")
-def list_deliveries(caller: Onlooker) -> Response:
+def list_deliveries(caller: LogReader) -> Response:
     """How each webhook and notification service is doing."""
     site = caller.site
     return answer({"webhooks": site.webhooks.states(), "notifications": [each.state() for each in site.notifiers]})

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 
 from ....engine.core.errors import BadInput
-from ...app.allowing import allow_folder, stop_allowing
-from ...reports.json_views import cards_json, plan_json, run_json, trash_json
-from ...tools.files.trashed import recently_trashed
+from ....engine.views.cards import Cards, Plans, RunReport
+from ....engine.views.files import Diff, Trash
+from ....engine.views.policy import PolicyView
 from ..callers import Person, Reviewer
 from ..responses import answer
 from .proposing import Before, Limit, RequestBody
@@ -39,106 +39,116 @@ class Question(RequestBody):
     conversation: str | None = Field(default=None, description="The conversation to go on with.")
 
 
-@router.post("/cards/{card}/approve")
+@router.post("/cards/{card}/approve", response_model=Cards)
 def approve(operator: Reviewer, card: str, body: Approval | None = None) -> Response:
     """Approve exactly one card. Runs nothing."""
     body = body or Approval()
-    return answer(cards_json([operator.review.approve(card, note=body.note, confirm=body.confirm)]))
+    return answer(Cards.of([operator.approve(card, note=body.note, confirm=body.confirm)]))
 
 
-@router.post("/cards/{card}/reject")
+@router.post("/cards/{card}/reject", response_model=Cards)
 def reject(operator: Reviewer, card: str, body: Reason | None = None) -> Response:
     """Reject a card, and drop those that build on it."""
-    return answer(cards_json(operator.review.reject_with_dependants(card, body.reason if body else "")))
+    return answer(Cards.of(operator.reject(card, reason=body.reason if body else "")))
 
 
-@router.post("/cards/{card}/edit")
+@router.post("/cards/{card}/edit", response_model=Cards)
 def edit(operator: Reviewer, card: str, body: Edit) -> Response:
     """Replace a card with a changed, undecided one."""
     if not (changes := body.args | ({} if body.reason is None else {"reason": body.reason})):
         raise BadInput("unchanged", "Nothing was changed, so the card stays as it is.", "Change an argument.")
-    return answer(cards_json(operator.queries.with_dependants(operator.review.edit(card, changes))))
+    return answer(Cards.of(operator.edit(card, changes)))
 
 
-@router.post("/cards/{card}/refresh")
+@router.post("/cards/{card}/refresh", response_model=Cards)
 def refresh_card(operator: Reviewer, card: str) -> Response:
     """Measure a card again, as a new undecided one."""
-    return answer(cards_json(operator.queries.with_dependants(operator.review.refresh(card))))
+    return answer(Cards.of(operator.refresh(card)))
 
 
-@router.post("/cards/{card}/undo")
+@router.post("/cards/{card}/undo", response_model=Cards)
 def undo(operator: Reviewer, card: str, body: Reason | None = None) -> Response:
     """Propose taking a card back."""
-    return answer(cards_json([operator.review.undo(card, body.reason if body else "")]))
+    return answer(Cards.of([operator.undo(card, body.reason if body else "")]))
 
 
-@router.post("/cards/{card}/run")
+@router.post("/cards/{card}/run", response_model=RunReport)
 def run_card(operator: Reviewer, card: str) -> Response:
     """Run one approved card."""
-    return _run(operator, operator.queries.card(card).id)
+    return _run(operator, operator.card(card).id)
 
 
-@router.post("/plans/{plan}/run")
+@router.post("/plans/{plan}/run", response_model=RunReport)
 def run_plan(operator: Reviewer, plan: str) -> Response:
     """Run a plan's approved cards in order. If one is refused or fails, the answer is 409, with all the cards."""
-    return _run(operator, operator.queries.plan(plan)[0].plan)
+    return _run(operator, operator.plan(plan).cards[0].plan)
 
 
 def _run(operator: Reviewer, wanted: str) -> Response:
-    report = operator.executor.run(wanted)
-    return answer(run_json(report), report.error, 409 if report.error else 200)
+    report = operator.run(wanted)
+    return answer(report, report.error, 409 if report.error else 200)
 
 
-@router.post("/plans/{plan}/refresh")
+@router.post("/plans/{plan}/refresh", response_model=Cards)
 def refresh_plan(operator: Reviewer, plan: str) -> Response:
     """Refresh a plan's expired and refused cards."""
-    cards, refusals = operator.review.refresh_plan(plan)
-    return answer(cards_json(cards), refusals[0] if refusals else None)
+    refreshed = operator.refresh_plan(plan)
+    return answer(refreshed, refreshed.error)
 
 
-@router.get("/plans")
+@router.get("/plans", response_model=Plans)
 def list_plans(operator: Reviewer, limit: Limit = 50, before: Before = None) -> Response:
     """Plans, oldest first."""
-    found = operator.queries.plans(limit + 1, before)
-    following = found[1].row.position if len(found) > limit else None
-    return answer({"plans": [*map(plan_json, found[-limit:])], "more": bool(following), "next_before": following})
+    return answer(operator.plans(limit, before))
 
 
-@router.get("/trash")
+@router.get("/cards/{card}/diff", response_model=Diff)
+def show_diff(operator: Reviewer, card: str, path: str | None = None, names: bool = False) -> Response:
+    """Every path that a command or an edit changes, with whole diffs."""
+    return answer(operator.changed_paths(card, path).whole(names_only=names))
+
+
+@router.get("/policy", response_model=PolicyView)
+def show_policy(operator: Reviewer) -> Response:
+    """The allowed folders, the approval rules and the pinned keys. No token can change the rules or the keys."""
+    return answer(operator.policy())
+
+
+@router.get("/trash", response_model=Trash)
 def list_trash(operator: Reviewer, limit: Limit = 50) -> Response:
     """What the newest cards put in the Trash."""
-    return answer(trash_json(*recently_trashed(operator.queries, limit)))
+    return answer(operator.trash(limit))
 
 
 @router.get("/folders")
 def list_folders(operator: Reviewer) -> Response:
     """The allowed folders."""
-    return answer({"allowed": operator.folders.allowed()})
+    return answer({"allowed": operator.allowed_folders()})
 
 
 @router.post("/folders")
 def allow(operator: Reviewer, body: Folder) -> Response:
     """Allow a folder."""
-    allow_folder(operator, body.path)
+    operator.allow(body.path)
     return list_folders(operator)
 
 
 @router.post("/folders/remove")
 def remove_folder(operator: Reviewer, body: Folder) -> Response:
     """Stop allowing a folder."""
-    stop_allowing(operator, body.path)
+    operator.disallow(body.path)
     return list_folders(operator)
 
 
 @router.post("/conversations")
 def ask(operator: Reviewer, caller: Person, body: Question) -> Response:
     """Start a turn of the server's own agent. It goes on in the background, and its steps are events."""
-    earlier = operator.queries.conversation_id(body.conversation) if body.conversation else None
+    earlier = operator.conversation_id(body.conversation) if body.conversation else None
     return answer({"conversation": caller.site.chats.start(operator.agent, body.request, earlier)})
 
 
 @router.post("/conversations/{conversation}/stop")
 def stop(caller: Person, conversation: str) -> Response:
     """Stop the turn that is under way, if there is one."""
-    caller.site.chats.stop(found := caller.queries.conversation_id(conversation))
+    caller.site.chats.stop(found := caller.observer.conversation_id(conversation))
     return answer({"conversation": found})

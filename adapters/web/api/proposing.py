@@ -6,12 +6,12 @@ from fastapi import APIRouter, Body, Header, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from ....engine.api.agent import Session
-from ....engine.core.card import OPEN, Status, plan_status
+from ....engine.core.card import OPEN, Status
 from ....engine.core.errors import BadInput
-from ....engine.ports.rows import CardFilter
+from ....engine.views.cards import CardPage, Cards, PlanCards
+from ....engine.views.history import CardFilter
 from ...config.filters import LAST_POSITION
 from ...config.plan_file import PlannedCard, request_of
-from ...reports.json_views import cards_json, proposed_json, tool_json
 from ..callers import Proposer
 from ..responses import answer
 
@@ -36,32 +36,28 @@ class NewPlan(RequestBody):
 @router.get("/tools")
 def list_tools(who: Proposer) -> Response:
     """Every read and action, with a JSON Schema of its arguments, and the allowed folders."""
-    handle, role = (who, "agent") if isinstance(who, Session) else (who.agent(""), "reviewer")
-    return answer({"tools": [*map(tool_json, handle.tools())], "allowed": handle.allowed_folders(), "role": role})
+    tools = (who if isinstance(who, Session) else who.agent("")).tools()
+    return answer(tools.as_json() | {"role": "agent" if isinstance(who, Session) else "reviewer"})
 
 
-@router.post("/reads/{tool}")
+@router.post("/reads/{tool}", response_model=Cards)
 def read(
     who: Proposer, tool: str, args: Annotated[dict[str, Any] | None, Body()] = None, plan: str | None = None
 ) -> Response:
     """Run a read. The body is its arguments. With `plan`, file reads see that plan's unapplied changes."""
-    reader = who if isinstance(who, Session) else who.reads
-    return answer({"cards": [], "result": reader.read(tool, args or {}, plan=plan).result})
+    return answer({"cards": [], "result": who.read(tool, args or {}, plan=plan).result})
 
 
-@router.post("/plans")
+@router.post("/plans", response_model=Cards)
 def propose(
     who: Proposer, body: NewPlan, idempotency_key: Annotated[str | None, Header(min_length=1, max_length=255)] = None
 ) -> Response:
     """Propose cards, all or none. A retry with the same `Idempotency-Key` gives the same cards."""
     requests = [request_of(card, "The body") for card in body.cards]
-    proposer = who if isinstance(who, Session) else who.proposals
-    return answer(
-        proposed_json(proposer.propose(requests, plan=body.plan, title=body.title or "", key=idempotency_key))
-    )
+    return answer(Cards.of(who.propose(requests, plan=body.plan, title=body.title or "", key=idempotency_key)))
 
 
-@router.get("/cards")
+@router.get("/cards", response_model=CardPage)
 def list_cards(
     who: Proposer,
     status: Annotated[str | None, Query(description="A status, or `open` for the queue.")] = None,
@@ -73,18 +69,16 @@ def list_cards(
     if status is not None and status not in _STATUSES:
         raise BadInput("bad_argument", f"There is no status {status[:100]!r}.", f"Use one of: {', '.join(_STATUSES)}.")
     wanted = CardFilter(limit, _STATUSES[status] if status else (), plan or None, before=before)
-    page = who.cards(wanted) if isinstance(who, Session) else who.queries.page(wanted)
-    return answer(cards_json(page.cards) | {"more": page.before is not None, "next_before": page.before})
+    return answer(who.page(wanted))
 
 
-@router.get("/cards/{card}")
+@router.get("/cards/{card}", response_model=Cards)
 def show_card(who: Proposer, card: str) -> Response:
     """One card. An agent must give its whole id."""
-    return answer(cards_json([who.card(card) if isinstance(who, Session) else who.queries.card(card)]))
+    return answer(Cards.of([who.card(card)]))
 
 
-@router.get("/plans/{plan}")
+@router.get("/plans/{plan}", response_model=PlanCards)
 def show_plan(who: Proposer, plan: str) -> Response:
     """A plan's cards in running order, and its status."""
-    cards = who.plan(plan) if isinstance(who, Session) else who.queries.plan(plan)
-    return answer(cards_json(cards) | {"status": plan_status(card.status for card in cards)})
+    return answer(who.plan(plan))

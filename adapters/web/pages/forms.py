@@ -19,7 +19,7 @@ class FormField:
 
 
 def _is_plain(text: object, *allowed: str) -> bool:
-    """Whether a browser would show it truly, and send it back unchanged."""
+    """Whether a browser would show this text as it is, and send it back unchanged."""
     return isinstance(text, str) and all(each in allowed or visible(each) == each for each in set(text))
 
 

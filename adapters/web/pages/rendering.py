@@ -1,4 +1,4 @@
-"""Templates. Every value that one prints is made visible and then escaped, unless it says otherwise."""
+"""Rendering templates. A value has its control characters shown and its HTML escaped, unless it is marked as safe."""
 
 import base64
 import json
@@ -17,8 +17,7 @@ from markupsafe import Markup, escape
 from ....engine.core import lossless, wording
 from ....engine.core.card import ACTED, LIVE
 from ....engine.core.errors import SaysoError
-from ....engine.log.projections.activity import figures_of
-from ..responses import status_of
+from ..responses import page_for
 from .forms import fields_of
 
 _SCRIPTS = ("access.js", "live.js", "forms.js")
@@ -55,7 +54,10 @@ def _static(*names: str) -> str:
 
 
 def content_policy() -> str:
-    """The script and the style are inline, since even the sign-in page may fetch nothing without a credential."""
+    """The Content-Security-Policy header.
+
+    The script and the style are inline and allowed by hash, because a browser that has not signed in can fetch nothing.
+    """
     script, style = (
         base64.b64encode(sha256(text.encode()).digest()).decode() for text in (_static(*_SCRIPTS), _static("style.css"))
     )
@@ -90,7 +92,7 @@ def _templates() -> Environment:
         "script": Markup(_static(*_SCRIPTS)),
         "style": Markup(_static("style.css")),
         "figure": wording.figure,
-        "figures_of": figures_of,
+        "page_for": page_for,
         "fields_of": fields_of,
         "LIVE": LIVE,
         "ACTED": ACTED,
@@ -100,12 +102,15 @@ def _templates() -> Environment:
 
 def page(request: Request, name: str, values: Mapping[str, Any], status: int = 200) -> HTMLResponse:
     site, credential = request.app.state.site, getattr(request.state, "credential", None)
-    bench = site.operator.bench
-    shared = {"credential": credential, "catalogue": bench.catalogue, "path": request.scope["path"]}
-    shared["origin"] = site.operator.settings.public_url or f"{request.url.scheme}://{request.headers.get('host')}"
-    now = bench.journal.now() if status == 200 else None
+    shared = {
+        "credential": credential,
+        "tools": {tool.name: tool for tool in site.tools},
+        "path": request.scope["path"],
+    }
+    shared["origin"] = site.settings.public_url or f"{request.url.scheme}://{request.headers.get('host')}"
+    now = site.operator.now() if status == 200 else None
     return HTMLResponse(_templates().get_template(f"{name}.html").render({**shared, "now": now, **values}), status)
 
 
 def error_page(request: Request, error: SaysoError) -> HTMLResponse:
-    return page(request, "sign_in" if error.code == "unauthorized" else "error", {"error": error}, status_of(error))
+    return page(request, "sign_in" if error.code == "unauthorized" else "error", {"error": error}, error.http_status)

@@ -5,7 +5,7 @@ from fastapi.responses import RedirectResponse
 
 from ...app.access_tokens import BROWSER_SECONDS, cookie_for
 from ..admission import SIGN_IN, bearer, cookie_name, unauthorized
-from ..callers import Onlooker
+from ..callers import LogReader
 from ..responses import answer
 from ..site import Site
 from .rendering import page
@@ -15,9 +15,9 @@ router = APIRouter()
 
 def _with_cookie(request: Request, response: Response, token: str) -> Response:
     site: Site = request.app.state.site
-    public_url = site.operator.settings.public_url or ""
+    public_url = site.settings.public_url or ""
     is_secure = request.url.scheme == "https" or public_url == f"https://{request.headers.get('host')}"
-    # Lax, so that a link in a notification opens its page.
+    # SameSite is lax and not strict, so that following a link in a notification opens the page signed in.
     cookie = cookie_for(token, getattr(site.credentials.by_token(token), "sign_outs", 0))
     response.set_cookie(cookie_name(site), cookie, BROWSER_SECONDS, httponly=True, secure=is_secure, samesite="lax")
     return response
@@ -34,14 +34,14 @@ def sign_in_by_link(request: Request, code: str = "") -> Response:
 
 
 @router.post(SIGN_IN)
-def sign_in_by_token(request: Request, caller: Onlooker) -> Response:
+def sign_in_by_token(request: Request, caller: LogReader) -> Response:
     return _with_cookie(request, answer({}), bearer(request))
 
 
 @router.post("/sign-out")
-def sign_out(request: Request, caller: Onlooker) -> Response:
+def sign_out(request: Request, caller: LogReader) -> Response:
     caller.site.credentials.end_cookie(bearer(request))
-    # One that a link made exists only for this browser.
+    # A token with an expiry came from a sign-in link and belongs to this browser alone, so signing out revokes it.
     if caller.credential.expires_at:
         caller.site.credentials.revoke(caller.credential.name)
     response = answer({})

@@ -1,1 +1,5 @@
-"""Folds over events. Any of them can be dropped and rebuilt from the log."""
+"""Tables derived from the events, for finding things quickly.
+
+`fold` updates them in the same transaction as each event, and `activity` words an event as a line for people. Any of
+them can be dropped and rebuilt from the log.
+"""

@@ -2,36 +2,10 @@
 
 from ...core import events, lossless
 from ...core.record import Record
-from ...core.values import Figures
 from ...core.wording import counted
 from ...ports.rows import ActivityRow, CardRow
+from ...views.history import ActivityEntry
 
-OUTCOMES = (
-    "proposed",
-    "endorsed",
-    "approved",
-    "rejected",
-    "superseded",
-    "expired",
-    "done",
-    "failed",
-    "refused",
-    "unknown",
-    "read",
-    "allowed",
-    "removed",
-    "erased",
-    "accepted",
-    "pruned",
-    "requested",
-    "answered",
-    "created",
-    "revoked",
-    "added",
-    "dropped",
-    "pinned",
-    "unpinned",
-)
 _BOOKKEEPING = (
     events.CardClaimed,
     events.ProposalMatched,
@@ -104,6 +78,7 @@ def describe_gap(event: events.LogAccepted) -> str:
     return f"{found}. The log that it replaced had reached event {event.expected_position}."
 
 
-def figures_of(row: ActivityRow) -> tuple[Figures, Figures]:
-    before, after = lossless.loads(row.figures) if row.figures else (Figures(), Figures())
-    return before, after
+def entry_of(row: ActivityRow) -> ActivityEntry:
+    fields = row._asdict()
+    before, after = lossless.loads(fields.pop("figures") or "[{},{}]")
+    return ActivityEntry(**fields, before=before, after=after)

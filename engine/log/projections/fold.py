@@ -10,7 +10,7 @@ from .activity import describe, is_notable
 
 
 def project(into: Projections, record: Record, event: events.Event) -> CardRow | None:
-    """Returns the row of the card that the event is about, if it is about one."""
+    """Update the projections for one event. Return the row of the card that the event is about, if any."""
     card = None
     if isinstance(event, events.CardProposed):
         card = _open_card(into, record, event)

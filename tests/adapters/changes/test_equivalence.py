@@ -1,4 +1,4 @@
-"""Rehearsing changes nothing, applying equals running, and undoing restores: on random trees and commands."""
+"""Rehearsing changes nothing, applier equals running, and undoing restores: on random trees and commands."""
 
 import os
 import random
@@ -10,8 +10,7 @@ from itertools import count
 
 import pytest
 
-from sayso.engine.core.card import Card
-from sayso.engine.run.expiry import catch_up
+from sayso.engine.views.cards import CardView
 from support.sandbox import rehearses
 from support.world import tree
 
@@ -57,17 +56,17 @@ def test_rehearse_apply_and_undo(world, seed):
         subprocess.run(["bash", "-c", command], cwd=copy, capture_output=True)
         card = world.propose("command", command=command, plan=cards[0].plan if cards and stacked else None)
         assert tree(world.folder) == real
-        assert isinstance(card, Card) == (tree(copy) != states[-1]), command
-        if isinstance(card, Card):
+        assert isinstance(card, CardView) == (tree(copy) != states[-1]), command
+        if isinstance(card, CardView):
             cards.append(card), states.append(tree(copy))
             if not stacked:
                 assert (world.apply(card).status, tree(world.folder)) == ("done", states[-1]), command
     for card, state in zip(cards, states[1:], strict=True) if stacked else ():
-        assert (world.apply(card).status, tree(world.folder)) == ("done", state), card.preview.target
+        assert (world.apply(card).status, tree(world.folder)) == ("done", state), card.target
     if seed % 2 and world.trash.exists():
         world.trash.rename(world.root / "emptied")
     for card, state in reversed(list(zip(cards, states, strict=False))):
-        assert (world.do("undo", card=card.id).status, tree(world.folder)) == ("done", state), card.preview.target
+        assert (world.do("undo", card=card.id).status, tree(world.folder)) == ("done", state), card.target
     assert tree(world.folder) == original
 
 
@@ -102,7 +101,7 @@ def test_a_crash_at_any_point_leaves_what_undo_restores(world):
         card = world.approved("command", command=script)
         if die_at_call(world, card, last) == 0:
             break
-        catch_up(world.operator.bench)
+        world.operator.catch_up()
         assert world.card(card).status == "unknown" or (world.card(card).status, undone) == ("approved", 0)
         if tree(world.folder) != before:
             world.do("undo", card=card.id)

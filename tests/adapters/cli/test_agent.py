@@ -94,13 +94,13 @@ def test_chat_survives_a_cancelled_turn_reviews_cards_and_resumes_with_history(w
             terminal.expect_exact(cue)
             terminal.send(keys)
     assert ollama.requests[-1]["messages"][-1]["content"].endswith('"it is mine".\nAudit it.')
-    assert len(world.operator.queries.conversations(5)) == 1
+    assert len(world.operator.conversations(5).conversations) == 1
 
 
 def test_chat_takes_lines_from_a_pipe_and_decides_nothing_with_them(world, ollama, suspect):
     ollama.replies.append(Says("What is a?"))
     assert in_process_of_its_own("chat", *ollama.options, input="Audit it.\na\n").status == 0
-    assert [card.status for card in world.operator.queries.queue()] == ["pending"]
+    assert [card.status for card in world.operator.queue()] == ["pending"]
 
 
 def test_the_documented_script_needs_no_server(world, cli):

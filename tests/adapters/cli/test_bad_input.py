@@ -91,7 +91,7 @@ def test_a_bad_plan_names_its_fault_and_makes_no_card(world, cli, case):
     content = json.dumps(content) if isinstance(content, dict) else content
     Path("plan").write_bytes(content.encode() if isinstance(content, str) else content)
     assert named in cli.error("plan", "--file", "plan", status=status)["message"]
-    assert world.operator.queries.queue() == []
+    assert world.operator.queue() == []
 
 
 def test_a_plan_cannot_grow_past_its_limit_one_card_at_a_time(world, cli):

@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import pexpect
@@ -62,8 +63,8 @@ def test_edit_in_an_editor_keeps_odd_names_and_keeps_the_text_of_a_bad_edit(worl
     monkeypatch.setenv("EDITOR", "true")
     assert cli.error("edit", card.id, status=2)["code"] == "unchanged"
     monkeypatch.setenv("EDITOR", "sed -i s/first/second/")
-    new = world.operator.queries.card(cli.card("edit", card.id)["id"])
-    assert new.proposal.args == {"paths": [str(odd)], "to": f"{world.folder}/second/"}
+    new = world.operator.card(cli.card("edit", card.id)["id"])
+    assert new.args == {"paths": [str(odd)], "to": f"{world.folder}/second/"}
     assert os.listdir(world.root / "tmp") == []
 
     monkeypatch.setenv("EDITOR", "sed -i 's/^to:/to: [my work/'")
@@ -161,3 +162,10 @@ def test_the_demo_asks_on_a_terminal_and_obeys(keys, ending):
         terminal.expect_exact(ending)
         terminal.expect(pexpect.EOF)
         assert terminal.wait() == 0
+
+
+@pytest.mark.parametrize("command", [[], ["serve"], ["allow"], ["plan", "command"], ["audit", "export"]], ids=str)
+def test_the_help_shows_no_python_type(cli, command):
+    shown = cli(*command, "--help").out
+    assert "--help" in shown
+    assert re.findall(r"<[\w |]+>", shown) == []

@@ -71,9 +71,7 @@ def test_a_card_that_expires_on_screen_is_refreshed_by_one_key(world):
         terminal.send("f")
         terminal.expect_exact("NOT THE SAME TARGET")
         press(terminal, "q")
-    assert [(each.status, each.proposal.supersedes) for each in world.operator.queries.queue()] == [
-        ("pending", card.id)
-    ]
+    assert [(each.status, each.supersedes) for each in world.operator.queue()] == [("pending", card.id)]
 
 
 def test_an_edited_card_is_shown_before_it_can_be_approved(world, monkeypatch):

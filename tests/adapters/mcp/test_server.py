@@ -13,8 +13,8 @@ from support.world import SECRET, refused, tree
 
 NO_EXECUTOR = """
     from sayso.adapters.cli.main import main
-    from sayso.engine.run.executor import Executor
-    Executor.__init__ = None
+    from sayso.engine.run import executor
+    executor.run = None
     main()
 """
 
@@ -23,7 +23,7 @@ NO_EXECUTOR = """
 def test_reading_proposing_and_waiting(world, revision):
     path, other = world.file("caf\udce9", SECRET), world.file("other")
     with connected("mcp", "--name", "Some-Client", revision=revision, program=python(NO_EXECUTOR)) as mcp:
-        catalogue = world.operator.bench.catalogue
+        catalogue = world.runtime.catalogue
         assert mcp.tools().keys() == {*catalogue.reads, *catalogue.actions, "wait_for_card"} - {"tally"}
         assert mcp("trash", paths=[other])["error"]["code"] == "ungrounded"
         assert [mcp(name)["error"]["code"] for name in ("approve", "run", "trash")][1:] == [
@@ -73,7 +73,7 @@ def test_through_a_server_as_a_user_who_cannot_reach_the_state(world):
             assert f"{server.url}/plans/{answer['plan']}" in answer["note"]
             assert mcp("command", command="cat a.txt", cwd=world.folder)["result"]["output"] == "two"
             assert tree(world.folder) == before
-            card = world.apply(world.operator.queries.queue()[0])
+            card = world.apply(world.operator.queue()[0])
             assert mcp.card("wait_for_card", card=card.id)["proposed_by"] == "agent:coder"
         env = os.environ | {"SAYSO_TOKEN": server.credentials.create("boss", "reviewer")}
         refusal = subprocess.run([*SAYSO, "mcp", "--url", server.url], env=env, input=b"", capture_output=True)

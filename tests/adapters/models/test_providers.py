@@ -153,7 +153,7 @@ def test_a_missing_key_or_library_is_named_before_anything_is_sent(cli, ollama, 
 def test_a_configured_server_does_not_get_another_providers_key(monkeypatch):
     monkeypatch.setenv("SAYSO_BASE_URL", "http://127.0.0.1:1")
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    assert model_for(load_settings(), "openai:m", None)._base_url is None
+    assert model_for(load_settings(), "openai:m", None).base_url is None
 
 
 def test_a_call_that_ollama_cannot_parse_is_corrected_like_any_other(world, cli, ollama):

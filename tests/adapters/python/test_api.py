@@ -2,6 +2,7 @@ import asyncio
 import gc
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from datetime import date
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 from pydantic import BaseModel, SecretStr
 
 from sayso import Sayso
+from sayso.adapters.system.host import LocalHost
 from sayso.engine.run import requests as requesting
 from support.world import SECRET, refused
 
@@ -82,7 +84,7 @@ def test_elsewhere_a_run_is_only_requested_and_the_plan_keeps_its_order(world, s
     later = sayso.propose("trash", plan=card.plan, paths=[world.file()])
     cli("approve", card.id), cli("approve", later.id)
     assert f"{Path(__file__).resolve()} must pick it up" in cli("run", card.plan).out
-    assert (world.operator.worker.step(), paid["A1"], "card.claimed" in world.types()) == ([], 1_000, False)
+    assert (list(world.operator.answer_requests()), paid["A1"], "card.claimed" in world.types()) == ([], 1_000, False)
     assert sayso.wait(card.id).status == "approved"
     assert (sayso.wait(later.id, until="finished").status, paid["A1"]) == ("done", 999)
     assert [each.stream for each in world.records() if each.type == "card.claimed"] == [card.id, later.id]
@@ -113,8 +115,11 @@ def test_another_programs_action_of_the_same_name_is_not_run(world, sayso, paid)
     with Sayso.open() as other:
         other.action(theirs["refund"])
         assert other.run(card.id)[0].status == "approved"
-        with refused("unknown_action"):
-            other._operator.executor._claim(card.id)
+        # A card that is approved only after the run has first seen it gets as far as the claim, which refuses too.
+        late = sayso.propose("refund", order="A1", cents=3)
+        with pytest.MonkeyPatch.context() as patch, refused("unknown_action"):
+            patch.setattr(LocalHost, "lock", lambda *given: nullcontext(not sayso.approve(late.id)))
+            other.run(late.id)
         with refused("undecided"):
             other.run(sayso.propose("refund", order="A1", cents=2).id)
 

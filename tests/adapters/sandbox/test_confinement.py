@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from sayso.adapters.sandbox import limits
-from sayso.engine.core.card import Card
+from sayso.engine.views.cards import CardView
 from support.sandbox import look, passage, rehearses
 from support.world import refused
 
@@ -126,6 +126,6 @@ def test_an_old_bubblewrap_still_confines(world, monkeypatch, cli):
         "sayso.adapters.sandbox.bubblewrap.support.find_program", lambda name: str(old) if name == "bwrap" else name
     )
     card = world.propose("command", command="ls")
-    assert isinstance(card, Card)
-    assert ("not rehearsed" in card.preview.title, card.preview.risks) == (True, ())
+    assert isinstance(card, CardView)
+    assert ("not rehearsed" in card.title, card.risks) == (True, ())
     assert "cannot make an overlay (Unknown option)" in cli("doctor").out

@@ -12,7 +12,8 @@ from sayso.adapters.store.postgres import PostgresStore
 from sayso.adapters.store.sqlite import SqliteStore
 from sayso.engine.core.record import Head, Record
 from sayso.engine.log.chain import chain_after
-from sayso.engine.ports.rows import ActivityFilter, ActivityRow, CardRow, PlanRow, TokenRow
+from sayso.engine.ports.rows import ActivityRow, CardRow, PlanRow, TokenRow
+from sayso.engine.views.history import ActivityFilter
 from support.world import refused
 
 
@@ -193,7 +194,7 @@ def change(writer, what, name):
 
 @pytest.mark.parametrize("most_entries", [3, 500])
 def test_what_a_connection_remembers_is_what_the_database_holds(scratch, monkeypatch, most_entries):
-    monkeypatch.setattr("sayso.adapters.store.query_cache._MOST_ENTRIES", most_entries)
+    monkeypatch.setattr("sayso.adapters.store.query_cache.MOST_ENTRIES", most_entries)
     chance, path = random.Random(most_entries), str(scratch / "log.db")
     with closing(SqliteStore(path)) as ours, closing(SqliteStore(path)) as theirs:
         for _ in range(120):

@@ -1,18 +1,36 @@
 import os
 import sqlite3
 import subprocess
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
+from sqlalchemy import Engine, event
 
 from sayso.adapters.store.sqlite import SqliteStore
 from support.cli import SAYSO
 from support.world import refused
 
 
+@contextmanager
+def listening(name, listener):
+    """Hook into one of SQLAlchemy's own events, on every engine."""
+    event.listen(Engine, name, listener)
+    try:
+        yield
+    finally:
+        event.remove(Engine, name, listener)
+
+
 def test_it_is_durable_and_private(world):
-    execute = world.journal.store._connection.exec_driver_sql
-    assert (execute("PRAGMA journal_mode").scalar(), execute("PRAGMA synchronous").scalar()) == ("wal", 2)
+    def note_settings(connection):
+        driver = connection.connection.driver_connection
+        seen.add(tuple(driver.execute(f"PRAGMA {name}").fetchone()[0] for name in ("journal_mode", "synchronous")))
+
+    seen = set()
+    with listening("commit", note_settings):
+        world.open(), seen.clear()
+        world.do("tally")
+    assert seen == {("wal", 2)}
     world.do("trash", paths=[world.file()])
     state = world.root / "state"
     assert {path.stat().st_mode & 0o077 for path in (state, *state.rglob("*"))} == {0}
@@ -103,15 +121,14 @@ def test_what_is_remembered_is_dropped_when_anyone_else_writes(world):
         world.card(card)
 
 
-def test_ctrl_c_in_the_middle_of_a_query_frees_the_database_at_once(scratch, monkeypatch):
+def test_ctrl_c_in_the_middle_of_a_query_frees_the_database_at_once(scratch):
     def interrupt(cursor, statement, parameters, context):
         alive.append(cursor.execute("SELECT * FROM sqlite_master"))
         raise KeyboardInterrupt
 
     alive, path = [], str(scratch / "log.db")
     with closing(SqliteStore(path)) as store, closing(SqliteStore(path, wait_seconds=0)) as other:
-        monkeypatch.setattr(store._connection.dialect, "do_execute", interrupt)
-        with pytest.raises(KeyboardInterrupt), store.writing() as writer:
+        with pytest.raises(KeyboardInterrupt), listening("do_execute", interrupt), store.writing() as writer:
             writer.head()
         for each in (other, store):
             with each.writing() as writer:

@@ -37,7 +37,7 @@ def test_every_route_with_no_token_and_with_each_role(server):
     permitted = {
         None: (set(), set()),
         "agent": (AGENT | {"GET /openapi.json"}, set()),
-        "auditor": (AUDITOR | {"GET /openapi.json", "GET /deliveries"}, AUDITOR_PAGES),
+        "auditor": (AUDITOR | {"GET /openapi.json", "GET /deliveries", "POST /audit/replay"}, AUDITOR_PAGES),
         "reviewer": (api, pages),
     }
     for role, client in clients.items():

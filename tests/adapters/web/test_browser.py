@@ -75,7 +75,7 @@ def test_from_chat_to_card_to_edit_to_approve_to_run_to_undo(world):
         assert tree(world.folder) == before
         page.get_by_role("link", name="System").click(), stays_text()
         press(page, "Trash <img"), page.wait_for_url("**/plans/*")
-        assert [each.proposal.args for each in world.operator.queries.queue()] == [{"paths": [str(hostile)]}]
+        assert [each.args for each in world.operator.queue()] == [{"paths": [str(hostile)]}]
 
 
 def test_on_a_phone_nothing_slides_under_a_click(world, server):
@@ -132,7 +132,7 @@ def test_an_open_edit_fits_a_phone_and_holds_back_approval_and_one_approval_is_n
         edit = page.get_by_text("Edit", exact=True)
         edit.click(), page.get_by_label("paths").fill("b" * 60), press(page, "Approve")
         expect(page.get_by_role("alert")).to_contain_text("Your edit is not part of the card")
-        assert (world.card(proposed).approvals, page.evaluate("document.documentElement.scrollWidth")) == ((), 360)
+        assert (world.card(proposed).approved_by, page.evaluate("document.documentElement.scrollWidth")) == ((), 360)
         edit.click(), press(page, "Approve")
         expect(page.get_by_text("Waiting for another reviewer.")).to_be_visible()
         assert page.get_by_role("button", name="Approve").count() == 0

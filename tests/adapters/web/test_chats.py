@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from sayso.adapters.web.chats import Chats, Crew
+from sayso.adapters.web.chats import AgentOptions, Chats
 from sayso.engine.agent.loop import Bounds
 from sayso.engine.ports.model import Reply
 from support.world import refused
@@ -22,7 +22,7 @@ class Silent:
 @pytest.fixture
 def chats(world):
     model = Silent()
-    yield (started := Chats(lambda: Crew(model, ["list_folder"], Bounds()), lambda: None))
+    yield (started := Chats(lambda: AgentOptions(model, ["list_folder"], Bounds()), lambda: None))
     started.stop_all(), model.released.set()
 
 

@@ -59,7 +59,7 @@ def test_killing_the_server_mid_delivery_loses_nothing_and_a_dead_receiver_delay
 
 
 def test_a_failing_receiver_is_retried_ever_later_and_in_order(world, cli):
-    hooks = Webhooks(world.settings.home, world.operator.bench)
+    hooks = Webhooks(world.settings, world.operator)
     with receiver(lambda received: 200 if len(received) not in (2, 3, 4) else 302) as (url, received):
         name, _ = hooks.add(url, None, allow_http=False)
         world.do("tally")
@@ -77,9 +77,9 @@ def test_after_a_restore_the_positions_that_are_used_again_are_sent_again(world,
     with receiver() as (url, received):
         name = cli.json("webhook", "add", url)["id"]
         world.propose("tally")
-        Webhooks(world.settings.home, world.operator.bench).deliver(name, threading.Event())
+        Webhooks(world.settings, world.operator).deliver(name, threading.Event())
         world.restore(backup), cli("audit", "accept"), world.propose("tally")
-        Webhooks(world.settings.home, world.operator.bench).deliver(name, threading.Event())
+        Webhooks(world.settings, world.operator).deliver(name, threading.Event())
     assert positions(received) == [2, 2, 3]
 
 
@@ -91,7 +91,7 @@ def test_one_notification_for_a_waiting_plan(world):
         with Server(world):
             until(lambda: received)
         world.propose("tally", line="more", plan=card.plan), world.clock.wait(2)
-        Notifier(world.settings.notify[0], world.settings.home, world.operator.bench).notify("")
+        Notifier(world.settings.notify[0], world.settings, world.operator).notify("")
     [message] = [json.loads(body)["message"] for _, body in received]
     assert message == f"2 cards to decide within 4 minutes: trash, tally.\nhttps://sayso.example.com/plans/{card.plan}"
 
@@ -99,20 +99,20 @@ def test_one_notification_for_a_waiting_plan(world):
 @pytest.mark.parametrize("url", ["nothing://hush", "hush"])
 def test_an_unusable_notification_url_is_refused_without_quoting_it(world, url):
     with refused("bad_setting") as caught:
-        Notifier(url, world.settings.home, world.operator.bench)
+        Notifier(url, world.settings, world.operator)
     assert "hush" not in str(caught.value)
 
 
 def test_a_receiver_that_takes_too_long_has_failed(world, monkeypatch):
     monkeypatch.setattr("sayso.adapters.feed.webhooks.TIMEOUT_SECONDS", 0.1)
-    hooks, released = Webhooks(world.settings.home, world.operator.bench), threading.Event()
+    hooks, released = Webhooks(world.settings, world.operator), threading.Event()
     with receiver(lambda _: released.wait(30) and None) as (url, _):
         hooks.deliver(hooks.add(url, 0, allow_http=False)[0], threading.Event()), released.set()
     assert hooks.states()[0]["last_error"] == "no answer within 0.1 seconds"
 
 
 def test_the_number_of_webhooks_is_bounded(world):
-    hooks = Webhooks(world.settings.home, world.operator.bench)
+    hooks = Webhooks(world.settings, world.operator)
     with receiver() as (url, _):
         for _ in range(MOST_WEBHOOKS):
             hooks.add(url, None, allow_http=False)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sayso.engine.agent.call_parsing import recover
-from sayso.engine.agent.payload import payload
+from sayso.engine.core.shrinking import payload
 from sayso.engine.ports.model import RawCall, Reply
 
 KNOWN = ("trash", "list_folder")

@@ -1,9 +1,9 @@
 import threading
+from contextlib import contextmanager
 
 from sayso.engine.api import agent as sessions
-from sayso.engine.ports.rows import CardFilter
-from sayso.engine.propose.drafting import Request
-from sayso.engine.propose.reads import Reads
+from sayso.engine.core.arguments import Request
+from sayso.engine.views.history import CardFilter
 from support.world import refused
 
 
@@ -14,7 +14,7 @@ def trash(session, path):
 def test_a_long_pause_ends_the_turn_and_what_it_grounded(world):
     session, first, second = world.operator.session("agent:outside"), world.file("a"), world.file("b")
     session.read("list_folder", {"path": "."})
-    assert trash(session, first).proposal.proposed_by == "agent:outside"
+    assert trash(session, first).proposed_by == "agent:outside"
     world.clock.wait(sessions.IDLE_SECONDS + 1)
     with refused("ungrounded"):
         trash(session, second)
@@ -28,8 +28,16 @@ def test_a_read_grounds_nothing_until_it_has_been_answered(world, monkeypatch):
         threading.Event(),
         threading.Event(),
     )
-    record = Reads.record
-    monkeypatch.setattr(Reads, "record", lambda *given: (record(*given), recorded.set(), released.wait(30))[0])
+    writing = world.journal.store.writing
+
+    @contextmanager
+    def pause_after_the_read_is_recorded():
+        with writing() as writer:
+            yield writer
+        if not recorded.is_set() and world.types()[-1] == "read.done":
+            recorded.set(), released.wait(30)
+
+    monkeypatch.setattr(world.journal.store, "writing", pause_after_the_read_is_recorded)
     (reader := threading.Thread(target=session.read, args=["list_folder", {"path": "."}])).start()
     recorded.wait(30)
     with refused("ungrounded"):
@@ -52,11 +60,11 @@ def test_an_agent_sees_and_adds_to_only_its_own_plans(world):
     theirs, session = world.propose("tally"), world.operator.session("agent:a")
     session.read("list_folder", {"path": str((path := world.file()).parent)})
     own = trash(session, path)
-    assert [session.card(own.id).id, *(each.id for each in session.plan(own.plan))] == [own.id] * 2
+    assert [session.card(own.id).id, *(each.id for each in session.plan(own.plan).cards)] == [own.id] * 2
     for attempt in (
         lambda: session.card(theirs.id),
         lambda: session.plan(theirs.plan),
-        lambda: session.cards(CardFilter(plan=theirs.plan)),
+        lambda: session.page(CardFilter(plan=theirs.plan)),
         lambda: session.read("list_folder", {"path": "."}, theirs.plan),
         lambda: session.propose([Request("trash", {"paths": [str(path)]})], plan=theirs.plan),
     ):

@@ -95,7 +95,7 @@ def test_a_request_stands_until_it_is_answered_or_overtaken():
     ended = [[RUN, answer(3)], [RUN, CLAIMED], [RUN, expired], [EDIT, answer(3)]]
     assert [card(APPROVED, *past).request is not None for past in standing + ended] == [True] * 3 + [False] * 4
     waiting = card(APPROVED, RUN)
-    assert [each.awaits_run for each in (waiting, waiting.at(LATE), card(APPROVED, EDIT))] == [True, False, False]
+    assert [each.request.kind for each in (waiting, card(APPROVED, EDIT))] == ["run", "edit"]
 
 
 @pytest.mark.parametrize(("is_shared", "seconds"), [(False, 0), (True, 300)])
@@ -107,7 +107,7 @@ def test_a_token_from_another_boot_lives_only_by_a_shared_clock_and_is_never_cla
 
 
 def test_a_pruned_card_cannot_be_undone():
-    assert not card(events.SnapshotPruned(card="c")).preview.undoable
+    assert not card(events.SnapshotPruned(card="c")).is_undoable
 
 
 @pytest.mark.parametrize("part", [{"stacks": True}, {"passages": (Passage(kind="arguments", text="hush"),)}])
@@ -120,15 +120,6 @@ def test_bodies_stay_out_of_the_event_of_a_change_set_and_of_a_card_with_passage
 def test_only_a_card_that_has_acted_can_be_undone():
     with refused("nothing_to_undo"):
         decisions.require_undoable(card(APPROVED))
-
-
-def test_a_card_waits_for_others_than_its_author_and_those_who_have_approved():
-    two, mine = Requirement(reviewers=2), {"authors": [Author(actor="user:me")]}
-    endorsed, not_own = events.CardEndorsed(card="c"), Requirement(not_own=True)
-    waiting = [card(endorsed, requires=two), card(requires=not_own, **mine)]
-    not_waiting = [card(**mine), card(endorsed), card(requires=two), card(endorsed, APPROVED, requires=two)]
-    assert [each.waits_for_others_than("user:me") for each in waiting + not_waiting] == [True] * 2 + [False] * 4
-    assert not any(each.waits_for_others_than("user:other") for each in waiting)
 
 
 def test_a_dropped_rule_binds_no_new_card():
@@ -176,7 +167,7 @@ def test_a_card_and_its_events_cannot_be_altered_in_the_cache_that_shares_them()
 
 def test_an_ordinary_card_carries_no_warning_flag_and_a_set_flag_is_stored():
     plain = card(APPROVED)
-    assert (plain.is_unverified, plain.preview.unforeseen) == (False, False)
+    assert (plain.preview.stacks, plain.preview.unforeseen) == (False, False)
     flagged = plain.preview.model_copy(update={"stacks": True, "unforeseen": True})
     stored = plain.proposal.model_copy(update={"preview": flagged}).data()["preview"]
     assert (stored["stacks"], stored["unforeseen"]) == (True, True)

@@ -7,8 +7,9 @@ import pytest
 
 from sayso.engine.core.arguments import Arguments
 from sayso.engine.core.errors import Refusal, refusing_os_errors
+from sayso.engine.core.next_step import suggest
 from sayso.engine.core.path_policy import Denylist, Policy
-from support.world import refused
+from support.world import SECRET, refused
 
 
 class Sample(Arguments):
@@ -58,3 +59,10 @@ def test_an_allowed_folder_is_not_called_outside(path, why):
 def test_an_error_can_cross_to_another_process():
     copy = pickle.loads(pickle.dumps(Refusal(code="expired", message="Too late.", hint="Refresh it.")))
     assert (type(copy), copy.code, str(copy)) == (Refusal, "expired", "Too late. Refresh it.")
+
+
+def test_the_next_step_stays_data_through_redaction_nesting_and_pickling():
+    error = Refusal("not_allowed", "No.", suggest("To work there", "allow", f"/a b/{SECRET}"))
+    step = pickle.loads(pickle.dumps(error.within("Card 1").redacted())).next_step
+    assert (step.operation, step.arguments) == ("allow", ("/a b/[redacted]",))
+    assert str(step) == "To work there: sayso allow '/a b/[redacted]'"

@@ -1,5 +1,7 @@
-from sayso.engine.core.card_contents import Requirement
-from sayso.engine.propose.drafting import Request
+import pytest
+
+from sayso.engine.core.arguments import Request
+from sayso.engine.views.policy import PinnedKey
 from support import witness
 from support.world import refused
 
@@ -14,7 +16,7 @@ def test_two_different_reviewers_on_sqlite(world, cli):
     cli("policy", "drop", "--risk", "delete")
     assert "Needs 2 reviewers · approved by user:" in cli("show", card.id).out
     assert cli.error("approve", card.id, status=3)["code"] == "already_approved"
-    other.review.approve(card.id)
+    other.approve(card.id)
     assert (world.run(card).error, path.exists(), world.audit()) == (None, False, [])
 
 
@@ -31,34 +33,34 @@ def test_a_rule_binds_cards_that_are_approved_already_and_cannot_be_loosened_by_
 def test_ones_own_proposal_stays_ones_own_through_a_refresh_and_an_edit(world, cli):
     cli("policy", "require", "--action", "tally", "--not-own")
     other = world.operator.acting_as("reviewer:other")
-    card = other.review.refresh(world.propose("tally").id)
+    card = other.refresh(world.propose("tally").id)[0]
     with refused("own_proposal"):
         world.review.approve(card.id)
-    card = other.review.edit(card.id, {"line": "theirs"})
-    for author in (other, world):
+    card = other.edit(card.id, {"line": "theirs"})[0]
+    for author in (other, world.operator):
         with refused("own_proposal"):
-            author.review.approve(card.id)
-    assert world.operator.acting_as("reviewer:third").review.approve(card.id).status == "approved"
+            author.approve(card.id)
+    assert world.operator.acting_as("reviewer:third").approve(card.id).status == "approved"
 
 
 def test_on_a_shared_store_people_are_told_apart_by_their_pinned_keys(team, pair):
     (host, laptop), phone, second = pair, team.host("phone"), team.host("second")
-    host.rules.trust("laptop", phone.key), host.trust(second)
-    host.rules.require("action:mark", Requirement(reviewers=2, not_own=True))
+    host.operator.trust("laptop", phone.key), host.trust(second)
+    host.operator.add_rule("mark", None, False, 2, True)
     card = host.propose(label="x")
     with refused("own_proposal"):
-        host.operator.acting_as("user:another-name").review.approve(card.id)
+        host.operator.acting_as("user:another-name").approve(card.id)
     assert laptop.review.approve(card.id).status == "pending"
     with refused("already_approved"):
         phone.review.approve(card.id)
     assert second.review.approve(card.id).status == "approved"
-    host.rules.distrust("second")
+    host.operator.distrust("second")
     assert host.run(card.id).error.code == "untrusted"
     host.trust(second)
     assert (host.run(card.id).error, len(team.marks())) == (None, 1)
 
     (session := host.operator.session("agent:model")).read("system_overview", {})
-    assert host.review.approve(session.propose([Request("mark", {"label": "y"})])[0].id).approvals
+    assert host.review.approve(session.propose([Request("mark", {"label": "y"})])[0].id).approved_by
 
 
 def test_hosts_share_no_card_by_key_or_by_likeness(team):
@@ -66,17 +68,35 @@ def test_hosts_share_no_card_by_key_or_by_likeness(team):
     for host in (team.host("a"), team.host("b")):
         (session := host.operator.session("agent:model")).read("system_overview", {})
         cards += session.propose([Request("mark", {"label": "same"}, "one key")])
-    assert [card.proposal.origin.host for card in cards] == ["a", "b"]
+    assert [card.host for card in cards] == ["a", "b"]
 
 
 def test_a_change_of_policy_that_means_nothing_or_gives_a_key_two_names_is_refused(pair):
     host, laptop = pair
     for change in (
-        lambda: host.rules.drop("all"),
-        lambda: host.rules.require("all", Requirement()),
-        lambda: host.rules.distrust("nobody"),
-        lambda: host.rules.trust("another", laptop.key),
+        lambda: host.operator.drop_rule(None, None, True),
+        lambda: host.operator.add_rule(None, None, True, 1, False),
+        lambda: host.operator.distrust("nobody"),
+        lambda: host.operator.trust("another", laptop.key),
     ):
         with refused("bad_argument"):
             change()
-    assert host.rules.policy().trusted == {laptop.key: "laptop"}
+    assert host.operator.policy().keys == [PinnedKey(name="laptop", key=laptop.key)]
+
+
+@pytest.mark.parametrize(
+    ("reviewers", "not_own", "approver", "waits"),
+    [(2, False, "proposer", True), (1, True, None, True), (2, False, None, False), (2, False, "another", False)],
+)
+def test_a_card_waits_for_others_than_its_author_and_those_who_have_approved(
+    world, reviewers, not_own, approver, waits
+):
+    world.operator.add_rule(None, None, True, reviewers, not_own)
+    card, people = world.propose("tally"), {"proposer": world.operator, "another": world.operator.acting_as("user:b")}
+    if approver:
+        people[approver].approve(card.id)
+    assert world.card(card).awaits_other_reviewers == waits
+    assert not world.operator.acting_as("user:c").card(card.id).awaits_other_reviewers
+    for name in ("user:c", "user:d")[: reviewers - bool(approver)]:
+        world.operator.acting_as(name).approve(card.id)
+    assert (world.card(card).status, world.card(card).awaits_other_reviewers) == ("approved", False)

@@ -4,7 +4,7 @@ import pytest
 
 from sayso.adapters.feed.lines import event_line
 from sayso.engine.core.record import Head
-from sayso.engine.log.chain import check_anchor, check_link, head_at, linked
+from sayso.engine.log.chain import check_head_copy, check_link, head_at, linked
 from support.world import refused
 
 
@@ -52,5 +52,5 @@ def test_a_fault_in_the_chain_is_named_for_what_it_is(world):
 def test_a_head_that_is_not_the_last_events_is_refused(world):
     world.tamper("UPDATE log_head SET hash = ?", "another")
     with world.journal.read() as log, refused("log_tampered") as caught:
-        check_anchor(log.reader, world.journal.anchor.read())
+        check_head_copy(log.reader, world.journal.head_copies.read())
     assert "not the recorded head" in caught.value.message

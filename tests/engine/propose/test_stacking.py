@@ -19,12 +19,12 @@ def stack(world):
 
 
 def open_cards(world):
-    return world.operator.queries.queue()
+    return world.operator.queue()
 
 
 def test_later_cards_and_reads_see_earlier_ones(world, stack):
     write, edit, build, other = stack
-    assert [card.preview.builds_on for card in stack] == [(), (write.id,), (write.id, edit.id), ()]
+    assert [card.builds_on for card in stack] == [(), (write.id,), (write.id, edit.id), ()]
     assert look(world, "cat out", plan=write.plan)["output"] == "1 two\n1 two\n"
     assert world.read("read_file", plan=write.plan, path="src/a.txt")["text"] == "1 two\n"
     listing = world.read("list_folder", plan=write.plan, path=".")
@@ -60,7 +60,7 @@ def test_editing_prepares_the_dependants_again(world, stack):
     world.review.approve(build.id)
     world.review.edit(write.id, {"content": "one three\n"})
     cards = open_cards(world)
-    assert [card.proposal.supersedes for card in cards] == [write.id, edit.id, build.id, None]
+    assert [card.supersedes for card in cards] == [write.id, edit.id, build.id, None]
     assert (cards[3].id, {card.status for card in cards}) == (other.id, {"pending"})
     for card in cards:
         world.apply(card)
@@ -70,9 +70,9 @@ def test_editing_prepares_the_dependants_again(world, stack):
 def test_a_dependant_that_no_longer_fits_is_dropped_with_the_reason(world, stack):
     write, edit, build, _ = stack
     new = world.review.edit(write.id, {"content": "nil\n"})
-    assert (world.card(edit).status, world.card(edit).successor) == ("superseded", None)
+    assert (world.card(edit).status, world.card(edit).superseded_by) == ("superseded", None)
     assert "That text is not in" in world.card(edit).dropped
-    assert world.operator.queries.card(world.card(build).successor).preview.builds_on == (new.id,)
+    assert world.operator.card(world.card(build).superseded_by).builds_on == (new.id,)
 
 
 def test_rejecting_supersedes_the_dependants(world, stack, cli):
@@ -85,8 +85,9 @@ def test_rejecting_supersedes_the_dependants(world, stack, cli):
 
 def test_an_expired_plan_is_refreshed_once_in_order(world, stack):
     world.clock.wait(301)
-    cards, refusals = world.review.refresh_plan(stack[0].plan)
-    assert ([card.proposal.supersedes for card in cards], refusals) == ([card.id for card in stack], [])
+    refreshed = world.operator.refresh_plan(stack[0].plan)
+    cards, refusals = refreshed.cards, list(refreshed.problems.values())
+    assert ([card.supersedes for card in cards], refusals) == ([card.id for card in stack], [])
     assert [card.id for card in open_cards(world)] == [card.id for card in cards]
 
 
@@ -129,7 +130,7 @@ def test_an_agents_command_is_a_card_only_if_its_folder_is_grounded(world):
         with refused("ungrounded"):
             turn.propose("command", {"command": "rm a", "cwd": "sub"})
         card = turn.propose("command", {"command": "echo bye; rm sub/a", "cwd": "."})
-    assert [each.text for each in card.preview.passages] == ["echo bye; rm sub/a", "bye\n"]
+    assert [each.text for each in card.passages] == ["echo bye; rm sub/a", "bye\n"]
 
 
 def test_looking_by_command_counts_against_the_rate_limit(world):
@@ -142,9 +143,9 @@ def test_looking_by_command_counts_against_the_rate_limit(world):
 def test_a_change_set_says_that_it_has_not_seen_an_unrehearsed_command(world):
     first = world.propose("command", command="echo new > a", rehearse=False)
     second = world.propose("command", command="touch b", plan=first.plan)
-    assert f"has not seen what {first.id} will change" in second.preview.warnings[-1]
+    assert f"has not seen what {first.id} will change" in second.warnings[-1]
     world.apply(first)
-    assert world.review.refresh(second.id).preview.warnings == ()
+    assert world.review.refresh(second.id).warnings == ()
 
 
 def test_a_card_whose_base_is_rejected_while_it_is_prepared_is_not_made(world, monkeypatch):

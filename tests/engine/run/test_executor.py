@@ -1,18 +1,24 @@
+import os
+from types import SimpleNamespace
+
 import pytest
 
+from sayso.adapters.app.wiring import open_operator
+from sayso.engine.api.operator import Operator
+from sayso.engine.core import events
+from sayso.engine.core.card_contents import Runner
 from sayso.engine.core.errors import Failure, Refusal
-from sayso.engine.log.runtime import plan_lock
-from sayso.engine.run.executor import Executor
+from sayso.engine.core.ids import plan_lock
 from support import witness
-from support.patches import raising
+from support.patches import before_each_lock, raising
 from support.world import SECRET, refused
 
 
 def test_file_cards_hold_their_lock_while_they_act(world):
     def effect(work, context):
-        with world.operator.bench.host.try_lock("files") as is_free:
+        with world.runtime.host.try_lock("files") as is_free:
             seen.append(is_free)
-        return witness.tally({"line": ""}, context)
+        return witness.add_line("")
 
     seen = []
     world.open(effects={"trash": effect, "tally": effect})
@@ -22,39 +28,37 @@ def test_file_cards_hold_their_lock_while_they_act(world):
 
 def test_a_program_without_the_effect_spends_no_token(world):
     card = world.approved("tally")
-    assert Executor(world.operator.bench, {}).run(card.id).error.code == "unknown_action"
+    with open_operator(world.settings) as without_tally:
+        assert without_tally.run(card.id).error.code == "unknown_action"
     assert world.run(card).ran == [card.id]
 
 
 def test_ctrl_c_while_checking_leaves_the_card_approved(world, monkeypatch):
     card = world.approved("tally")
-    monkeypatch.setattr(witness._Probe, "revalidate", raising(KeyboardInterrupt()))
+    monkeypatch.setattr(world.probe("tally"), "revalidate", raising(KeyboardInterrupt()))
     with pytest.raises(KeyboardInterrupt):
         world.run(card)
     assert (world.card(card).status, witness.lines()) == ("approved", [])
 
 
 @pytest.mark.parametrize("meanwhile", ["rejected", "expired", "not_allowed"])
-def test_what_happens_while_the_target_is_checked_still_stops_the_card(world, meanwhile):
-    def slow(probe, work, context):
-        figures = revalidate(probe, work, context)
-        monkeypatch.setattr(kind, "revalidate", revalidate)
+def test_what_happens_while_the_target_is_checked_still_stops_the_card(world, monkeypatch, meanwhile):
+    def slow(work, context):
+        figures = revalidate(work, context)
+        monkeypatch.setattr(probe, "revalidate", revalidate)
         {
-            "rejected": lambda: world.operator.review.reject(card.id),
+            "rejected": lambda: world.operator.reject(card.id),
             "expired": lambda: world.clock.wait(301),
-            "not_allowed": lambda: world.operator.folders.remove(str(world.folder)),
+            "not_allowed": lambda: world.operator.disallow(str(world.folder)),
         }[meanwhile]()
         return figures
 
-    card, kind = (
-        world.approved("trash", paths=[path := world.file()]),
-        type(world.operator.bench.catalogue.action("trash").probe),
-    )
-    revalidate = kind.revalidate
-    with pytest.MonkeyPatch.context() as monkeypatch:
-        monkeypatch.setattr(kind, "revalidate", slow)
-        monkeypatch.setattr("sayso.engine.run.executor._FRESH", 10**12)
-        assert (world.run(card).error.code, path.exists()) == (meanwhile, True)
+    card, probe = world.approved("trash", paths=[path := world.file()]), world.probe("trash")
+    revalidate = probe.revalidate
+    monkeypatch.setattr(probe, "revalidate", slow)
+    # With the clock stopped, it cannot be the passing of time that causes a second check.
+    world.clock.stop()
+    assert (world.run(card).error.code, path.exists()) == (meanwhile, True)
 
 
 def while_claiming(world, monkeypatch, happen):
@@ -76,13 +80,13 @@ def test_a_target_that_changes_while_the_claim_waits_is_refused(world, monkeypat
 
 def test_the_figures_before_are_those_of_the_last_check(world, monkeypatch):
     card = world.approved("tally")
-    while_claiming(world, monkeypatch, lambda: witness.tally({"line": "another's"}, None))
+    while_claiming(world, monkeypatch, lambda: witness.add_line("another's"))
     assert world.run(card).cards[0].outcome.before == {"lines": 1}
 
 
 def test_a_card_that_expires_during_the_second_check_does_not_act(world, monkeypatch):
     def slow_down():
-        monkeypatch.setattr(witness._Probe, "revalidate", lambda *given: world.clock.wait(300) or {})
+        monkeypatch.setattr(world.probe("tally"), "revalidate", lambda *given: world.clock.wait(300) or {})
 
     card = world.approved("tally")
     while_claiming(world, monkeypatch, slow_down)
@@ -91,15 +95,17 @@ def test_a_card_that_expires_during_the_second_check_does_not_act(world, monkeyp
 
 def test_a_store_error_in_the_second_check_leaves_a_card_that_is_known_not_to_have_acted(world, monkeypatch):
     card = world.approved("tally")
-    while_claiming(world, monkeypatch, lambda: None)
-    monkeypatch.setattr(type(world.operator.bench), "context", raising(Failure("store_unreachable", "No.", "Wait.")))
+    unreachable = raising(Failure("store_unreachable", "No.", "Wait."))
+    while_claiming(world, monkeypatch, lambda: monkeypatch.setattr(world.journal.store, "reading", unreachable))
     assert (world.run(card).cards[0].status, witness.lines()) == ("refused", [])
 
 
 def test_ctrl_c_in_the_second_check_leaves_a_card_that_is_known_not_to_have_acted(world, monkeypatch):
     card = world.approved("tally")
     while_claiming(
-        world, monkeypatch, lambda: monkeypatch.setattr(witness._Probe, "revalidate", raising(KeyboardInterrupt()))
+        world,
+        monkeypatch,
+        lambda: monkeypatch.setattr(world.probe("tally"), "revalidate", raising(KeyboardInterrupt())),
     )
     with pytest.raises(KeyboardInterrupt):
         world.run(card)
@@ -117,7 +123,7 @@ def test_ctrl_c_in_the_second_check_leaves_a_card_that_is_known_not_to_have_acte
 def test_a_check_that_raises_refuses_its_card_and_the_plan_goes_on(world, monkeypatch, error, code):
     card = world.approved("tally")
     world.approved("trash", paths=[world.file()], plan=card.plan)
-    monkeypatch.setattr(witness._Probe, "revalidate", raising(error))
+    monkeypatch.setattr(world.probe("tally"), "revalidate", raising(error))
     assert [(each.status, each.outcome.code) for each in world.run(card.plan).cards] == [
         ("refused", code),
         ("done", "done"),
@@ -125,7 +131,7 @@ def test_a_check_that_raises_refuses_its_card_and_the_plan_goes_on(world, monkey
 
 
 def test_an_undecided_card_does_not_reach_its_probe(world, monkeypatch):
-    monkeypatch.setattr(witness._Probe, "revalidate", lambda *given: probed.append(given))
+    monkeypatch.setattr(world.probe("tally"), "revalidate", lambda *given: probed.append(given))
     probed = []
     assert (world.run(world.propose("tally")).error.code, probed) == ("undecided", [])
 
@@ -143,8 +149,12 @@ def test_a_run_records_due_expiries_and_a_refusal_says_what_to_do_next(world):
 
 def test_a_claim_that_died_while_this_run_waited_for_the_plan_is_settled(world, monkeypatch):
     card = world.approved("tally")
-    world.operator.executor._claim(card.id)
-    monkeypatch.setattr("sayso.engine.run.executor.caught_up", lambda bench: bench.journal.read())
+
+    def claim_and_die(lock):
+        with world.journal.write() as log:
+            log.record(events.CardClaimed(card=card.id, runner=Runner(pid=os.getpid(), started="an earlier process")))
+
+    before_each_lock(monkeypatch, world.runtime.host, claim_and_die)
     assert [each.status for each in world.run(card).cards] == ["unknown"]
 
 
@@ -171,15 +181,17 @@ def test_a_failure_outranks_a_refusal(world):
     assert ([*map(type, report.problems.values())], type(report.error)) == ([Refusal, Failure], Failure)
 
 
-def test_a_run_of_one_card_holds_the_lock_of_its_plan_and_tidies_afterwards(world):
+def test_a_run_of_one_card_holds_the_lock_of_its_plan_and_prunes_afterwards(world):
     def effect(work, context):
-        with bench.host.try_lock(plan_lock(card.plan)) as is_free:
+        with world.runtime.host.try_lock(plan_lock(card.plan)) as is_free:
             seen.append(is_free)
         return witness.tally(work, context)
 
-    bench, card, seen = world.operator.bench, world.approved("tally"), []
-    assert Executor(bench, {"tally": effect}, lambda: seen.append("tidied")).run(card.id).plan == card.plan
-    assert seen == [False, "tidied"]
+    world.open(effects={"tally": effect})
+    card, seen = world.approved("tally"), []
+    snapshots = SimpleNamespace(begin_daily_prune=lambda now: seen.append("asked to prune"))
+    assert Operator(world.runtime, None, None, snapshots).run(card.id).plan == card.plan
+    assert seen == [False, "asked to prune"]
 
 
 def test_a_second_run_of_a_plan_is_told_of_the_card_that_ran(world):
@@ -198,8 +210,10 @@ def test_a_rejection_cut_out_of_the_log_stops_the_claim(world):
 
 def test_a_card_whose_check_failed_does_not_act_if_the_target_then_recovers(world, monkeypatch):
     card = world.approved("tally")
-    monkeypatch.setattr(witness._Probe, "revalidate", raising(KeyError()))
-    while_claiming(world, monkeypatch, lambda: monkeypatch.setattr(witness._Probe, "revalidate", lambda *given: {}))
+    monkeypatch.setattr(world.probe("tally"), "revalidate", raising(KeyError()))
+    while_claiming(
+        world, monkeypatch, lambda: monkeypatch.setattr(world.probe("tally"), "revalidate", lambda *given: {})
+    )
     assert (world.run(card).error.code, witness.lines()) == ("check_failed", [])
 
 
@@ -219,13 +233,13 @@ def test_an_outcome_that_cannot_be_recorded_is_reported_and_the_card_never_runs_
 def test_a_folder_and_a_file_named_like_secrets_can_be_worked_on_and_undone(world):
     (folder := world.home / SECRET).mkdir()
     (path := folder / f"{SECRET}.txt").write_text("contents")
-    world.operator.folders.allow(str(folder))
+    world.operator.allow(str(folder))
     card = world.do("trash", paths=[path])
     world.do("undo", card=card.id)
     assert path.read_text() == "contents"
 
 
 def test_an_action_with_no_lock_takes_only_its_plans_and_success_needs_no_hint(world, monkeypatch):
-    card, host, taken = world.approved("tally"), world.operator.bench.host, []
-    monkeypatch.setattr(host, "lock", lambda name, progress, lock=host.lock: taken.append(name) or lock(name, progress))
+    card, taken = world.approved("tally"), []
+    before_each_lock(monkeypatch, world.runtime.host, taken.append)
     assert (world.run(card).cards[0].outcome.hint, taken) == ("", [plan_lock(card.plan)])

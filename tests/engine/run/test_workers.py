@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from sayso.engine.core.errors import Failure
 from sayso.engine.log.chain import chain_after
-from sayso.engine.run.expiry import catch_up
+from sayso.engine.log.unit_of_work import UnitOfWork
 from sayso.engine.run.requests import request_change, request_run
 from support import postgres
 from support.processes import until
@@ -25,16 +25,16 @@ def test_three_workers_run_each_card_once_and_on_its_own_host(team):
     with ThreadPoolExecutor(3) as pool:
         reports = list(pool.map(lambda each: reviewer.approve_and_run(each[0].propose(label=each[1])), wanted))
     assert [[*each.requested.values()][0].split()[-1] for each in reports] == [host.name for host, _ in wanted]  # noqa: RUF015
-    until(lambda: not reviewer.operator.queries.open_plans())
+    until(lambda: not reviewer.operator.open_plans())
     assert sorted(team.marks()) == sorted((label, host.name) for host, label in wanted)
     assert sum(record.type == "card.claimed" for record in whole_log(reviewer)) == len(wanted)
-    assert [(name, state) for name, _, state in reviewer.operator.queries.hosts()] == [(name, "ok") for name in "abc"]
+    assert [(each.host, each.state) for each in reviewer.operator.hosts()] == [(name, "ok") for name in "abc"]
 
 
 def test_edits_refreshes_and_undos_are_prepared_on_the_host_under_its_policy(team, pair, scratch):
     (host, reviewer), folder = pair, scratch / "home/work"
     (folder / "a").touch(), (folder / "b").touch(), (scratch / "home/c").touch()
-    host.operator.folders.allow(str(folder)), reviewer.operator.folders.allow(str(scratch / "home"))
+    host.operator.allow(str(folder)), reviewer.operator.allow(str(scratch / "home"))
     card = host.propose("trash", paths=["a"])
     assert reviewer.card(card.id).host_is_silent
     host.start_worker()
@@ -42,7 +42,7 @@ def test_edits_refreshes_and_undos_are_prepared_on_the_host_under_its_policy(tea
     with refused("not_allowed"):
         reviewer.review.edit(card.id, {"paths": [str(scratch / "home/c")]})
     new = reviewer.review.refresh(reviewer.review.edit(card.id, {"paths": [str(folder / "b")]}).id)
-    assert (new.proposal.origin.host, new.proposal.authors[-1].key) == ("host", reviewer.key)
+    assert (new.host, host.folded(new).proposal.authors[-1].key) == ("host", reviewer.key)
     reviewer.approve_and_run(new), until(lambda: reviewer.card(new.id).status == "done")
     assert os.listdir(folder) == ["a"]
     reviewer.approve_and_run(reviewer.review.undo(new.id)), until((folder / "b").exists)
@@ -55,7 +55,7 @@ def test_a_killed_worker_repeats_nothing_and_only_its_own_host_settles_its_claim
     for is_killed in (False, True):
         if is_killed:
             worker.kill(), worker.wait()
-        catch_up(reviewer.operator.bench), catch_up(team.host("laptop").operator.bench)
+        reviewer.operator.catch_up(), team.host("laptop").operator.catch_up()
         assert (reviewer.run(card.id).error.code, reviewer.card(card.id).status) == ("token_used", "running")
     host.start_worker()
     until(lambda: [reviewer.card(each.id).status for each in (card, later)] == ["unknown", "done"])
@@ -82,7 +82,7 @@ def test_restarting_postgresql_mid_run_repeats_and_loses_nothing(team, pair, clu
         until(lambda: len(team.marks()) > 3), cluster.control("restart", "-m", "immediate")
         asked = [each for each in results if each != "store_unreachable"]
     until(lambda: all(reviewer.card(card.id).status in ("done", "unknown") for card in asked))
-    done = {(card.proposal.args["label"], "host") for card in asked if reviewer.card(card.id).status == "done"}
+    done = {(card.args["label"], "host") for card in asked if reviewer.card(card.id).status == "done"}
     assert (len(team.marks()), done <= set(team.marks()), len(done) > 20) == (len(set(team.marks())), True, True)
     assert (whole_log(reviewer)[: len(acknowledged)], worker.poll()) == (acknowledged, None)
 
@@ -98,7 +98,7 @@ def test_a_notification_wakes_a_waiter_and_a_lost_one_loses_nothing(team, pair, 
     with postgres.connect(shared) as connection:
         connection.execute("DROP TRIGGER head_moved ON log_head")
     (host := team.host("host")).start_worker()
-    until(reviewer.operator.queries.hosts), time.sleep(0.2)
+    until(reviewer.operator.hosts), time.sleep(0.2)
     reviewer.approve_and_run(host.propose(label="quiet")), until(team.marks)
 
 
@@ -109,7 +109,7 @@ def test_a_hosts_clock_cannot_extend_a_token(team, monkeypatch):
     host, reviewer = team.host("host", fast), team.host("laptop", slow)
     host.trust(reviewer)
     card = host.propose(label="late")
-    assert (reviewer.card(card.id).status, abs(card.proposal.token.issued_at / 1e6 - time.time()) < 60) == (
+    assert (reviewer.card(card.id).status, abs(card.token.issued_at / 1e6 - time.time()) < 60) == (
         "pending",
         1,
     )
@@ -121,16 +121,16 @@ def test_a_hosts_clock_cannot_extend_a_token(team, monkeypatch):
 def test_a_reviewer_token_signs_with_a_key_of_its_own(team, world, cli):
     host, made = team.host("host"), cli.json("token", "create", "phone", "--role", "reviewer")
     card = host.propose(label="x")
-    host.rules.trust("server", cli.json("key")["key"])
+    host.operator.trust("server", cli.json("key")["key"])
     with Server(world) as server:
         client = server.client()
         client.headers["Authorization"] = f"Bearer {made['token']}"
         assert client.post(f"/cards/{card.id}/approve").json()["error"]["code"] == "untrusted"
-        host.rules.trust("phone", made["key"])
+        host.operator.trust("phone", made["key"])
         assert "No worker on host" in client.get(server.url).text
         ok(client.post(f"/cards/{card.id}/approve"))
         assert list(ok(client.post(f"/plans/{card.plan}/run"))["requested"]) == [card.id]
-    assert [each.card.status for each in host.operator.worker.step()] == ["done"]
+    assert [each.card.status for each in host.operator.answer_requests()] == ["done"]
     assert f"mark {card.id} on host done" in cli("activity").out
 
 
@@ -160,9 +160,9 @@ def test_refreshing_a_plan_waits_once_for_a_silent_host_and_asks_for_every_card(
     plan = host.propose(label="a").plan
     host.propose(label="b", plan=plan), host.propose(label="c", plan=plan)
     monkeypatch.setattr(reviewer.journal.store, "wait", lambda *_: (waits.append(1), clock.wait(11)))
-    _, refusals = reviewer.review.refresh_plan(plan)
+    refusals = reviewer.operator.refresh_plan(plan).problems.values()
     assert ([each.code for each in refusals], waits) == (["not_picked_up"] * 3, [1])
-    assert [each.card.status for each in host.operator.worker.step()] == ["superseded"] * 3
+    assert [each.card.status for each in host.operator.answer_requests()] == ["superseded"] * 3
 
 
 def test_what_cannot_be_undone_is_refused_without_asking_its_host(pair):
@@ -177,7 +177,7 @@ def test_a_host_is_asked_only_for_what_it_could_do(pair):
     card = host.propose(label="x")
     assert laptop.run(card.id).error.code == "undecided"
     with refused("undecided"):
-        request_run(laptop.operator.bench, card.id)
+        request_run(UnitOfWork(laptop.runtime), card.id)
     with refused("bad_argument"):
         laptop.review.edit(card.id, {"label": object()})
     laptop.review.reject(card.id)
@@ -190,9 +190,9 @@ def test_an_edit_whose_attachment_is_lost_is_not_made_from_its_redacted_copy(pai
     host, laptop = pair
     card = host.propose(label="x")
     with refused("not_picked_up"):
-        request_change(laptop.operator.bench, card.id, "edit", {"label": SECRET}, waits=False)
+        request_change(UnitOfWork(laptop.runtime), card.id, "edit", {"label": SECRET}, waits=False)
     with postgres.connect(shared) as connection:
         digest = whole_log(host)[-1].attachments()["original"]
         connection.execute("DELETE FROM attachments WHERE digest = %s", [digest])
-    [handled] = host.operator.worker.step()
+    [handled] = list(host.operator.answer_requests())
     assert (handled.error.code, handled.card.status) == ("erased", "pending")

@@ -3,12 +3,19 @@
 const TOKEN = "sayso-token";
 const problem = document.getElementById("problem");
 
-function complain(text) {
+function complain(text, ...links) {
   problem.hidden = !text;
-  problem.firstElementChild.textContent = text;
+  problem.firstElementChild.replaceChildren(text, ...links);
 }
 
-// The server's rule for text: nothing in it can hide or reorder anything.
+// Where a page can take the error's next step, link to that page. Otherwise give the hint, which may name a command.
+function explain({ error, next_step: step }) {
+  if (!step.page) return complain(visible(`${error.message} ${error.hint}`));
+  const link = Object.assign(document.createElement("a"), { href: step.page, textContent: visible(step.advice) });
+  complain(visible(`${error.message} `), link);
+}
+
+// Escape control and direction characters, as the server does, so that no text can hide or reorder any other.
 function visible(text) {
   const code = (character) => `\\u${character.codePointAt(0).toString(16).padStart(4, "0")}`;
   return text.replace(/[^\P{C}\n\t]|[\u2028\u2029]/gu, code);
@@ -21,7 +28,8 @@ async function send(url, body, token = localStorage.getItem(TOKEN)) {
     response = await fetch(url, { method: "POST", headers, body: JSON.stringify(body) });
     if (response.status === 401 && url !== "/sign-in") location.assign("/sign-in");
     const answer = await response.json();
-    complain(answer.error ? visible(`${answer.error.message} ${answer.error.hint}`) : "");
+    if (answer.error) explain(answer);
+    else complain("");
     return answer;
   } catch {
     complain("No answer came from Sayso. Check what happened before you try again.");
@@ -51,5 +59,5 @@ if (granted) {
   location.replace("/");
 }
 
-// The cookie is from another port, or outlived this origin's storage.
+// A cookie with no token was set from another port, or has outlived this origin's storage. Either way, sign in again.
 if (document.querySelector("[data-sign-out]") && !localStorage.getItem(TOKEN)) location.replace("/sign-in");

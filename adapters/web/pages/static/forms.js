@@ -8,7 +8,7 @@ const READERS = {
 
 const isChanged = (field) => (field.type === "checkbox" ? field.checked !== field.defaultChecked : field.value !== field.defaultValue);
 
-// Or the person would approve the card as it is, while looking at what they meant it to be.
+// Approving is blocked while an edit is open. Otherwise the person would approve the old card while seeing the edit.
 function hasUnsentEdit(form) {
   const fields = form.closest(".card, .plan")?.querySelectorAll("details[open] [data-argument]") ?? [];
   return /\/(approve|run)$/.test(form.dataset.api) && [...fields].some(isChanged);

@@ -113,7 +113,7 @@ async function reload() {
   steadily(() => patch(main, page.getElementById("main")));
 }
 
-// One fetch at a time, and one more if anything happened meanwhile.
+// The page is fetched once at a time, and once more if anything happened during that fetch.
 let running = Promise.resolve();
 let queued = null;
 
@@ -127,7 +127,7 @@ function update() {
 
 let stream = null;
 
-// Only while the tab is showing: a browser allows six connections to one host.
+// The stream is open only while the tab is showing, because a browser allows just six connections to one host.
 function listen() {
   stream?.close();
   if (document.hidden) return;

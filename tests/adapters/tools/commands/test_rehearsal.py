@@ -29,11 +29,11 @@ def test_the_card_shows_what_happened_and_the_command_is_not_run_again(world):
     card = world.propose("command", command="sed -i s/two/2/ a.txt; rm -r build; date +%N | tee stamp; exit 4")
     assert tree(world.folder) == before
     assert changes(world, card) == {"a.txt": "modified", "build": "deleted", "build/out.o": "deleted", "stamp": "added"}
-    assert " one\n-two\n+2" in passage(card.preview, "diff")
-    assert (card.preview.figures["exit_code"], card.preview.risks) == (4, ("delete",))
-    assert "exit status 4" in card.preview.warnings[0]
+    assert " one\n-two\n+2" in passage(card, "diff")
+    assert (card.figures["exit_code"], card.risks) == (4, ("delete",))
+    assert "exit status 4" in card.warnings[0]
     world.apply(card)
-    assert (world.folder / "stamp").read_text() == passage(card.preview, "output")
+    assert (world.folder / "stamp").read_text() == passage(card, "output")
     assert list(tree(world.trash / "files")) == ["build", "build/out.o"]
 
 
@@ -55,8 +55,8 @@ def test_real_work_runs(world, repository):
     world.file("package.json", '{"scripts": {"build": "echo built > dist.txt"}}')
     script = "make && ./app && npm run build && tar czf all.tgz main.c && git add dist.txt && git commit -m Second"
     card = world.propose("command", command=script)
-    assert card.preview.figures["exit_code"] == 0, passage(card.preview, "output")
-    assert any(".git/ ·" in step for step in card.preview.steps)
+    assert card.figures["exit_code"] == 0, passage(card, "output")
+    assert any(".git/ ·" in step for step in card.steps)
     world.apply(card)
     assert git("log", "--format=%an %s").splitlines() == ["Test Second", "Test First"]
     assert git("fsck") == git("status", "--porcelain", "--untracked-files=no") == ""
@@ -66,7 +66,7 @@ def test_real_work_runs(world, repository):
 def test_code_that_will_run_later_and_hard_links_are_pointed_out(world, repository):
     os.link(world.file("one"), world.folder / "two")
     script = "echo x > .git/hooks/pre-push; git config a.b c; install main.c tool; echo y >> one; ln -s /etc out"
-    warnings = "\n".join(world.propose("command", command=script).preview.warnings)
+    warnings = "\n".join(world.propose("command", command=script).warnings)
     for label, name in [
         ("git hooks", ".git/hooks/pre-push"),
         ("git settings", ".git/config"),
@@ -129,7 +129,7 @@ def test_it_says_when_the_rehearsal_is_the_obstacle(world):
 
 
 def test_it_refuses_when_no_scratch_space_is_outside_the_folder(world):
-    world.operator.folders.allow(str(world.root))
+    world.operator.allow(str(world.root))
     with refused("no_sandbox"):
         look(world, "ls", cwd=world.root)
 

@@ -5,7 +5,6 @@ import sys
 import psutil
 import pytest
 
-from sayso.engine.run.expiry import catch_up
 from support.processes import until, without_privileges
 from support.sandbox import passage, rehearses
 from support.world import refused, tree
@@ -32,7 +31,7 @@ def awkward_tree(world):
 def test_undo_restores_all_that_git_alone_would_lose(world, no_sandbox, cli, trash_emptied):
     before = awkward_tree(world)
     card = world.approved("command", command="rm -r ./* .git*; echo new > new")
-    assert (tree(world.folder), card.preview.risks) == (before, ("delete", "unconfined"))
+    assert (tree(world.folder), card.risks) == (before, ("delete", "unconfined"))
     [card] = world.run(card).cards
     assert (list(tree(world.folder)), tree(world.trash / "files")) == (["new"], before)
     assert {change.kind for change in card.outcome.changes} == {"added", "deleted"}
@@ -48,7 +47,7 @@ def test_undo_restores_all_that_git_alone_would_lose(world, no_sandbox, cli, tra
 
 def test_even_looking_is_a_card_and_its_output_is_kept(world, no_sandbox):
     card = world.propose("command", command="echo hello")
-    assert card.preview.title == "Run a command, not rehearsed and unconfined"
+    assert card.title == "Run a command, not rehearsed and unconfined"
     assert passage(world.apply(card).outcome, "output") == "hello\n"
     with refused("nothing_to_undo"):
         world.propose("undo", card=card.id)
@@ -114,7 +113,7 @@ def test_a_runner_that_dies_leaves_something_to_undo(world, no_sandbox, children
     runner = children.start([sys.executable, "-m", "sayso", "run", card.id])
     until((world.folder / "made").exists)
     runner.kill(), runner.wait()
-    catch_up(world.operator.bench)
+    world.operator.catch_up()
     assert world.card(card).status == "unknown"
     world.do("undo", card=card.id)
     assert tree(world.folder) == before
@@ -144,8 +143,8 @@ def test_the_network_and_named_credentials_come_only_after_approval(world, monke
         script = f"echo $DEPLOY_PIN$OTHER_PIN | tee /dev/stderr > /dev/tcp/127.0.0.1/{server.getsockname()[1]}"
         assert world.propose("command", command="echo -n $DEPLOY_PIN").result["output"] == ""
         card = world.propose("command", command=script, network=True)
-        warnings = " ".join(card.preview.warnings)
-        assert (card.preview.risks, "DEPLOY_PIN" in warnings, "cannot take back" in warnings) == (("network",), 1, 1)
+        warnings = " ".join(card.warnings)
+        assert (card.risks, "DEPLOY_PIN" in warnings, "cannot take back" in warnings) == (("network",), 1, 1)
         outcome = world.apply(card).outcome
         with server.accept()[0] as connection:
             assert connection.recv(100) == b"9f8e7d6c5b4a\n"

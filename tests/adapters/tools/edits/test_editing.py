@@ -81,13 +81,9 @@ def test_undo_refuses_to_overwrite_later_work(world):
 def test_contents_stay_out_of_events_and_secrets_away_from_agents(world, cli):
     card = world.do("write_file", path=world.file(text="old words"), content=f"new words {SECRET}")
     assert "words" not in cli("events").out
-    assert passage(card.preview, "diff").endswith(f"+new words {SECRET}\n(no newline at the end)")
+    assert passage(card, "diff").endswith(f"+new words {SECRET}\n(no newline at the end)")
     seen = world.agent().card(card.id)
-    assert (seen.proposal.args["content"], seen.preview.passages, seen.proposal.work) == (
-        "new words [redacted]",
-        (),
-        {},
-    )
+    assert (seen.args["content"], seen.passages, "work" in seen.as_json()) == ("new words [redacted]", (), False)
     assert cli.json("audit", "erase", "--all")["ends_undo_of"] == [card.id]
     with refused("erased"):
         world.propose("undo", card=card.id)
@@ -98,9 +94,7 @@ def test_stored_contents_that_were_altered_are_never_written(world):
     card = world.approved("write_file", path="new", content="approved")
     world.propose("write_file", path="other", content="swapped in")
     shadow = world.root / "state/snapshots.git/objects"
-    wanted, other = (
-        world.card(each).proposal.work["edits"][0][2][2] for each in (card, world.operator.queries.queue()[1])
-    )
+    wanted, other = (world.folded(each).proposal.work["edits"][0][2][2] for each in (card, world.operator.queue()[1]))
     (shadow / wanted[:2] / wanted[2:]).write_bytes((shadow / other[:2] / other[2:]).read_bytes())
     assert (world.run(card).cards[0].status, os.listdir()) == ("failed", [])
 

@@ -74,7 +74,7 @@ def test_links_and_denied_names_lead_nowhere(world):
                 world.read(tool, path=path, **args)
     assert world.read("search_files", path=".", pattern="plum")["matches"] == []
     # As if the folder had become a link after the path was resolved.
-    with refused("file_changed"), open_regular(str(world.folder / "out/a"), world.operator.bench.context()):
+    with refused("file_changed"), open_regular(str(world.folder / "out/a"), world.context()):
         pass
 
 

@@ -24,7 +24,7 @@ def test_a_move_lands_where_the_card_says_and_an_undo_leaves_no_trace(world, pat
     world.file("a"), world.file("b"), (world.folder / "folder").mkdir(), (world.folder / "link").symlink_to("folder")
     before = tree(world.folder)
     card = world.do("move", paths=paths, to=to)
-    added = [change.path for change in card.preview.changes if change.kind == "added"]
+    added = [change.path for change in card.changes if change.kind == "added"]
     assert added == [str(world.folder / name) for name in expected]
     assert all(map(os.path.isfile, added))
     assert os.path.dirname(added[0]) in card.outcome.message
@@ -92,13 +92,13 @@ def test_an_undo_keeps_to_the_allowed_folders(world):
     path.parent.symlink_to(world.home)
     with refused("file_changed"):
         world.propose("undo", card=card.id)
-    world.operator.folders.remove(str(world.folder))
+    world.operator.disallow(str(world.folder))
     with refused("not_allowed"):
         world.propose("undo", card=card.id)
 
 
 def test_a_move_to_another_volume_keeps_everything(world, other_volume):
-    world.operator.folders.allow(str(other_volume))
+    world.operator.allow(str(other_volume))
     script = world.file("project/bin/run")
     script.chmod(0o750), os.utime(script, (1e9, 1e9)), os.link(script, script.with_name("twin"))
     (world.folder / "project/empty").mkdir(0o700), (world.folder / "project/link").symlink_to("nowhere")
@@ -113,7 +113,7 @@ def test_a_move_to_another_volume_keeps_everything(world, other_volume):
 
 
 def test_a_file_that_appears_during_a_copy_is_not_lost(world, other_volume):
-    world.operator.folders.allow(str(other_volume))
+    world.operator.allow(str(other_volume))
     world.file("project/a")
     world.open(progress=lambda message: message.endswith("project/a") and world.file("project/late"))
     assert world.run(world.approved("move", paths=["project"], to=other_volume)).error.code == "failed"
@@ -121,14 +121,14 @@ def test_a_file_that_appears_during_a_copy_is_not_lost(world, other_volume):
 
 
 def test_what_cannot_be_copied_does_not_cross(world, other_volume):
-    world.operator.folders.allow(str(other_volume))
+    world.operator.allow(str(other_volume))
     os.mkfifo(world.file("project/a").with_name("pipe"))
     with refused("unsupported"):
         world.propose("move", paths=["project"], to=other_volume)
 
 
 def test_times_rounded_by_another_volume_are_not_reported_as_a_change(world, other_volume, monkeypatch):
-    world.operator.folders.allow(str(other_volume))
+    world.operator.allow(str(other_volume))
     os.utime(path := world.file(), (1_000.5, 1_000.5))
     with monkeypatch.context() as patch:
         after_calls_of(patch, files, "relocate", lambda: os.utime(other_volume / path.name, (1_000, 1_000)))
@@ -162,6 +162,8 @@ def test_a_destination_that_fills_up_loses_nothing():
 
 
 def test_no_folder_is_created_outside_the_allowed_ones(world):
-    world.operator.folders.allow(str(world.home / "since/removed"))
+    (folder := world.home / "since/removed").mkdir(parents=True)
+    world.operator.allow(str(folder))
+    folder.rmdir(), folder.parent.rmdir()
     with refused("not_allowed"):
         world.propose("move", paths=[world.file()], to="~/since/removed/")

@@ -55,7 +55,7 @@ def test_each_undo_finds_its_own_item_among_namesakes(world):
 
 def test_hard_links_are_counted_once_and_can_go_together(world):
     os.link(world.file("folder/a", "x" * 100), world.folder / "folder/b")
-    assert world.propose("trash", paths=["folder"]).preview.figures["size_bytes"] == 100
+    assert world.propose("trash", paths=["folder"]).figures["size_bytes"] == 100
     outcome = world.do("trash", paths=["folder/a", "folder/b"]).outcome
     assert [item.status for item in outcome.items] == ["done", "done"]
     assert (outcome.before["size_at_source_bytes"], "(100 B)" in outcome.message) == (100, True)
@@ -63,13 +63,13 @@ def test_hard_links_are_counted_once_and_can_go_together(world):
 
 def test_a_sparse_file_says_how_little_space_it_takes(world):
     os.truncate(path := world.file("sparse", ""), 10**9)
-    assert "only 0 B on disk" in world.propose("trash", paths=[path]).preview.warnings[0]
+    assert "only 0 B on disk" in world.propose("trash", paths=[path]).warnings[0]
 
 
 def test_paths_may_repeat_but_not_overlap(world):
     world.file("folder/a")
     card = world.propose("trash", paths=["folder/a", "./folder/../folder/a"])
-    assert len(card.preview.changes) == 1
+    assert len(card.changes) == 1
     for args in ({"paths": ["folder", "folder/a"]}, {"paths": ["folder"], "plan": card.plan}):
         with refused("overlap"):
             world.propose("trash", **args)
@@ -122,7 +122,7 @@ def test_a_planted_volume_trash_is_passed_over_for_the_home_trash():
             world.file("disk/folder/a")
             before = tree(volume)
             card = world.do("trash", paths=["disk/folder"])
-            assert "Crosses volumes" in card.preview.warnings[0]
+            assert "Crosses volumes" in card.warnings[0]
             assert (world.trash / "files/folder/a").exists() and not os.listdir(volume / "trap")
             assert os.listdir(world.trash / "info") == ["folder.trashinfo"]
             world.do("undo", card=card.id)
@@ -163,7 +163,7 @@ def test_an_undo_brings_back_what_is_left_and_says_what_is_not(world):
     (world.trash / "files/b").unlink()
     shutil.rmtree(world.folder / "gone")
     undo = world.do("undo", card=card.id)
-    assert f"Left out, no longer in the Trash: {emptied}" in undo.preview.warnings
+    assert f"Left out, no longer in the Trash: {emptied}" in undo.warnings
     assert list(tree(world.folder)) == ["gone", "gone/a"]
     with refused("nothing_to_undo"):
         world.propose("undo", card=card.id)

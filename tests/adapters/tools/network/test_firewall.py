@@ -22,7 +22,7 @@ def connect(source="127.0.0.2"):
 
 def do(action, **args):
     card = world.propose(action, **args)
-    report = world.run(world.review.approve(card.id, confirm=card.preview.target))
+    report = world.run(world.review.approve(card.id, confirm=card.target))
     assert report.error is None, report.error
     return report.cards[0]
 
@@ -48,7 +48,7 @@ def test_an_address_is_really_blocked_and_unblocked(in_own_network):
         theirs = nft("list", "table", "inet", "theirs")
         client, (served, _) = connect(), server.accept()
         card = do("block_address", address="127.0.0.2")
-        assert "cuts 1 live connection;" in card.preview.impact and f"PID {os.getpid()}" in card.preview.steps[1]
+        assert "cuts 1 live connection;" in card.impact and f"PID {os.getpid()}" in card.steps[1]
         assert (card.outcome.before["blocked"], card.outcome.after["blocked"]) == (False, True)
         assert not connect() and connect("127.0.0.3")
         client.send(b"x"), served.settimeout(0.3)
@@ -106,7 +106,7 @@ def test_an_agent_must_have_seen_the_address_and_a_cut_ssh_session_is_flagged(in
             for action, args in (("block_address", {"address": "127.0.0.9"}), ("block_port", {"port": 22})):
                 with refused("ungrounded"):
                     turn.propose(action, args)
-            assert "SSH session" in turn.propose("block_address", {"address": "127.0.0.2"}).preview.warnings[0]
+            assert "SSH session" in turn.propose("block_address", {"address": "127.0.0.2"}).warnings[0]
         """
     )
 
@@ -129,7 +129,7 @@ def test_only_an_address_is_an_address(in_own_network):
         for address in ("example.org", "0.0.0.0/0", "10.0.0.1/8", "fe80::1%x accept", "1.2.3.4; add table x", 5, ""):
             with refused("bad_argument"):
                 world.propose("block_address", address=address)
-        assert world.propose("block_address", address="::ffff:127.0.0.0/104").preview.target == "127.0.0.0/8"
+        assert world.propose("block_address", address="::ffff:127.0.0.0/104").target == "127.0.0.0/8"
         """
     )
 

@@ -18,7 +18,7 @@ def test_a_ports_owner_is_found_stopped_and_gone(world, children, protocol, setu
     [owner] = [each for each in world.read("port_owner", port=server.said)["owners"] if each["protocol"] == protocol]
     assert owner["pid"] == server.pid
     assert world.read("process_details", pid=server.pid)["listening_ports"] == [int(server.said)]
-    assert f"listening on port {server.said}" in world.do("terminate", pid=server.pid).preview.impact
+    assert f"listening on port {server.said}" in world.do("terminate", pid=server.pid).impact
     assert server.pid not in [each["pid"] for each in world.read("port_owner", port=server.said)["owners"]]
 
 
@@ -35,10 +35,10 @@ def test_the_signal_is_the_one_on_the_card(world, children, action, sent):
     child = children.idle()
     card = world.do(action, pid=child.pid)
     assert child.wait() == -sent
-    assert sent.name in card.preview.steps[0]
+    assert sent.name in card.steps[0]
     assert (card.outcome.before["running"], card.outcome.after["running"]) == (True, False)
-    assert not card.preview.undoable
-    assert any("unsaved work" in warning for warning in card.preview.warnings) == (action == "kill")
+    assert not card.undoable
+    assert any("unsaved work" in warning for warning in card.warnings) == (action == "kill")
 
 
 def test_a_process_that_ignores_the_request_is_not_reported_as_ended(world, children):
@@ -120,7 +120,7 @@ def test_raising_a_priority_needs_root():
         resource.setrlimit(resource.RLIMIT_NICE, (0, 0))
         with World(root) as world, Children() as children:
             pid = children.idle().pid
-            assert world.do("set_priority", pid=pid, nice=19).preview.undo == "only root can change it back"
+            assert world.do("set_priority", pid=pid, nice=19).undo == "only root can change it back"
             with refused("permission_denied"):
                 world.propose("set_priority", pid=pid, nice=0)
         """

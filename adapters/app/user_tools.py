@@ -1,0 +1,76 @@
+"""Adding a user's own functions to the catalogue."""
+
+from functools import partial
+
+from ...engine.core.errors import BadInput
+from ...engine.ports.tools import Action, Handler, ReadTool
+from ...engine.views.tools import ToolView
+from ..config.settings import Settings
+from ..tools.functions.defining import ActionFunction, Definition, FunctionArguments, ReadFunction
+from ..tools.functions.modules import definitions_in
+from ..tools.functions.preparing import (
+    FunctionCall,
+    FunctionProbe,
+    FunctionUndo,
+    prepare_call,
+    prepare_undo_of_call,
+    read_with,
+)
+from .catalogue import build_catalogue, effect_named
+
+
+class UserTools:
+    """The built-in catalogue, with the functions of the modules that the settings name."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.catalogue = build_catalogue(settings)
+        self._functions: dict[str, ActionFunction] = {}
+        for definition in definitions_in(settings.modules):
+            if definition.name in self.catalogue.reads.keys() | self.catalogue.actions.keys():
+                message = f"modules: there is a tool named {definition.name} already."
+                raise BadInput("bad_setting", message, "Give it another with name=.")
+            self.add(definition)
+
+    def add(self, definition: Definition) -> None:
+        """Defining a function again replaces it, as happens when a module in the settings is also the program."""
+        name, reads, actions = definition.name, self.catalogue.reads, self.catalogue.actions
+        if (
+            isinstance(definition, ActionFunction)
+            and name not in reads
+            and (name in self._functions or name not in actions)
+        ):
+            self._functions[name] = definition
+            self.catalogue.add(self._action(definition))
+        elif (
+            isinstance(definition, ReadFunction)
+            and name not in actions
+            and (name not in reads or reads[name].is_custom)
+        ):
+            run = partial(read_with, definition)
+            self.catalogue.add(ReadTool(name, definition.summary, definition.arguments, run, is_custom=True))
+        else:
+            raise TypeError(f"There is a tool named {name} already. Give it another with name=.")
+
+    def _action(self, definition: ActionFunction) -> Action[FunctionArguments, FunctionCall]:
+        functions = self._functions
+        effect = effect_named("tools.functions.effects:call_function", functions)
+        calls = Handler(
+            FunctionCall, FunctionProbe[FunctionCall](functions), effect, partial(prepare_undo_of_call, functions)
+        )
+        undos = Handler(FunctionUndo, FunctionProbe[FunctionUndo](functions), effect)
+        # Without the lock, two cards could both pass their fingerprint check before either had acted.
+        lock, prepare = "functions" if definition.fingerprint else None, partial(prepare_call, definition)
+        return Action(
+            definition.name,
+            definition.summary,
+            definition.arguments,
+            prepare,
+            (calls, undos),
+            lock,
+            owner=definition.owner,
+        )
+
+
+def describe_tools(settings: Settings | None = None) -> list[ToolView]:
+    """Without settings this gives only the built-in tools, and loads no module of the user's."""
+    return (UserTools(settings).catalogue if settings else build_catalogue(Settings(home=""))).views()

@@ -1,0 +1,78 @@
+"""What the rest of Sayso knows about a sandbox."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from ...engine.ports.tools import Context
+from ..changes.file_view import FileView
+from ..changes.nodes import Edit
+
+WITHOUT_REHEARSAL = "To run it for real once it is approved, propose it with --no-rehearse (rehearse=false)."
+
+
+@dataclass(frozen=True)
+class Support:
+    confines: bool
+    rehearses: bool
+    detail: str
+    hint: str = ""
+
+
+@dataclass(frozen=True)
+class Job:
+    """A shell command, and all that it is given."""
+
+    command: str
+    cwd: str
+    root: str  # This is the allowed folder that holds `cwd`, and the only place that a confined command can change.
+    network: bool = False
+    credentials: Mapping[str, str] = field(default_factory=dict[str, str])
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    exit_code: int | None  # There is no exit code if Sayso stopped the command.
+    output: str
+    stopped: str | None
+
+    @property
+    def ending(self) -> str:
+        return f"was stopped {self.stopped}" if self.stopped else f"exited with status {self.exit_code}"
+
+
+class Changes(Protocol):
+    """What a rehearsed command did to its copy of the folder."""
+
+    edits: list[Edit]
+    left_out: list[str]  # These are sockets and devices, which mean nothing once their program has ended.
+    linked: list[str]  # These files are hard-linked in the copy, and will be separate files once they are applied.
+
+    def copy_of(self, path: str) -> str:
+        """Where the new contents of a changed path can be read."""
+        ...
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    ran: CommandResult
+    hidden: list[str]  # The command could not see these paths.
+    limits_met: list[
+        str
+    ]  # These sentences explain failures that the sandbox caused, and that a real run would not have.
+    collect_changes: Callable[[], Changes]
+
+
+class Sandbox(Protocol):
+    def support(self) -> Support:
+        """What this sandbox can do on this system."""
+        ...
+
+    def rehearse(self, job: Job, view: FileView, context: Context) -> AbstractContextManager[Rehearsal]:
+        """Run a command on a throwaway copy of the folder as `view` shows it. The copy lasts until the block ends."""
+        ...
+
+    def run(self, job: Job, context: Context, last_check: Callable[[], None]) -> CommandResult:
+        """Run a command on the real folder. `last_check` is called after any slow set-up, and may refuse."""
+        ...

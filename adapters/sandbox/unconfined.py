@@ -1,0 +1,52 @@
+"""No sandbox at all. A command still gets a clean environment and limits, and leaves no process behind."""
+
+import os
+import signal
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
+from functools import partial
+
+import psutil
+
+from ...engine.core.errors import Refusal
+from ...engine.ports.tools import Context
+from ..changes.file_view import FileView
+from ..config.settings import Settings
+from .environment import environment, write_git_identity
+from .interface import WITHOUT_REHEARSAL, CommandResult, Job, Rehearsal, Support
+from .limits import Limits
+from .running import follow, shell_for, start
+from .scratch import scratch_folder
+
+_TAG = "SAYSO_COMMAND"  # A command's daemons inherit this variable, which is how they are found when it ends.
+
+
+@dataclass(frozen=True)
+class Unconfined:
+    settings: Settings
+
+    def support(self) -> Support:
+        return Support(False, False, "the sandbox setting is off", "To rehearse commands, unset SAYSO_SANDBOX.")
+
+    def rehearse(self, job: Job, view: FileView, context: Context) -> AbstractContextManager[Rehearsal]:
+        raise Refusal("no_sandbox", "A command cannot be rehearsed without a sandbox.", WITHOUT_REHEARSAL)
+
+    def run(self, job: Job, context: Context, last_check: Callable[[], None]) -> CommandResult:
+        with scratch_folder(self.settings, job.root) as scratch:
+            last_check()
+            os.mkdir(private := f"{scratch}/private")
+            write_git_identity(private, private, context.policy.denylist)
+            tag, limits = os.path.basename(scratch), Limits(self.settings, scratch, job.root)
+            env = environment(private, private) | dict(job.credentials) | {_TAG: tag}
+            with start(shell_for(job), env, job.cwd) as process:
+                return follow(process, partial(_end, process.pid, tag), job, limits, context, "Running")
+
+
+def _end(leader: int, tag: str) -> None:
+    with suppress(OSError):
+        os.killpg(leader, signal.SIGKILL)
+    for other in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if os.getsid(other.pid) == leader or other.environ().get(_TAG) == tag:
+                other.kill()

@@ -1,0 +1,55 @@
+"""This machine's folders and Trash, behind the engine's `Files` port."""
+
+import os
+from collections.abc import Sequence
+
+from ....engine.core.card import Card
+from ....engine.views.files import TrashedItem
+from ...changes.moved_items import MovedItem, MoveKind
+from ...system.trash import TrashCan
+from .listing import FolderArgs
+
+
+class LocalFiles:
+    def spellings(self, written: str) -> tuple[str, str]:
+        resolved = FolderArgs.parse("allow", {"path": written}).path
+        return os.path.abspath(os.path.expanduser(written)), resolved
+
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(path)
+
+    def trashed_by(self, cards: Sequence[Card]) -> list[TrashedItem]:
+        found: list[TrashedItem] = []
+        # For each place in the Trash, this holds what a later card did with it.
+        next_use: dict[str, MoveKind] = {}
+        for card in reversed(cards):
+            for item in reversed(card.outcome.items if card.outcome else ()):
+                if item.status != "done" or not item.detail:
+                    continue
+                moved = MovedItem.model_validate(item.detail)
+                if moved.kind == "restore":
+                    next_use[moved.source] = "restore"
+                elif moved.kind == "trash" and moved.can:
+                    found.append(_view(card, moved, moved.can, next_use.get(moved.location)))
+                    next_use[moved.location] = "trash"
+        return found[::-1]
+
+
+def _view(card: Card, moved: MovedItem, can: TrashCan, next_use: MoveKind | None) -> TrashedItem:
+    if next_use:
+        state = "restored" if next_use == "restore" else "gone"
+    elif can.holds(moved.location, moved.source):
+        state = "in_trash"
+    else:
+        state = "unknown" if card.redacted else "gone"
+    return TrashedItem(
+        path=moved.source,
+        location=moved.location,
+        size_bytes=moved.size_bytes,
+        state=state,
+        in_trash=state == "in_trash",
+        card=card.id,
+        proposed_by=card.proposal.proposed_by,
+        approved_by=card.decided_by,
+        time=card.changed_at,
+    )

@@ -1,0 +1,42 @@
+"""What the model is told in answer to a tool call."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any, cast
+
+from ..core.card_contents import Finding, Passage
+from ..core.shrinking import compact_json, payload, shortened
+from ..views.cards import CardView
+from ..views.tools import Reading
+from ..views.turns import Answer
+
+
+def answer_for(tool: str, reading: Reading, budget: int) -> Answer:
+    text = payload(reading.result, budget)
+    is_whole = text == payload(reading.result, sys.maxsize, sys.maxsize)
+    excerpt = reading.summary if is_whole else f"{reading.summary} (the model was shown only part)"
+    return Answer(payload=text, excerpt=excerpt, findings=(*reading.findings, *_gaps(tool, reading)))
+
+
+def answer_for_card(card: CardView, budget: int) -> Answer:
+    line = f"Proposed as card {card.id}, not run: {card.title}, {card.target}."
+    text = f"{line} The person will decide it."
+    if card.stacks:
+        text += f" Your later commands, edits and file reads already see its changes: {card.impact}."
+    return Answer(payload=text + printed(card.passages, budget // 2), excerpt=line)
+
+
+def printed(passages: Iterable[Passage], most: int) -> str:
+    return "".join(f" Output: {compact_json(shortened(each.text, most))}" for each in passages if each.kind == "output")
+
+
+def _gaps(tool: str, reading: Reading) -> Iterator[Finding]:
+    """Findings for whatever a read skipped or left out, so that an incomplete read does not pass for a clean one."""
+    result = cast("dict[str, Any]", reading.result)
+    if total := result.get("skipped_total"):
+        named = [f"{each['path']} ({each['why']})" for each in result["skipped"]]
+        rest = f" and {total - len(named):,} more" if total > len(named) else ""
+        yield Finding(severity="info", kind="not_checked", subject=tool, evidence=", ".join(named) + rest)
+    if reading.findings and (omitted := result.get("omitted")):
+        evidence = f"{omitted:,} more; to see them: sayso read {tool} with --limit"
+        yield Finding(severity="info", kind="not_listed", subject=tool, evidence=evidence)

@@ -1,0 +1,212 @@
+"""The facade for a person. It can do everything, approving and running included."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from ..audit import recovery, retention
+from ..audit.erase import erase
+from ..audit.verify import Source
+from ..core import decisions, events
+from ..core.arguments import Request
+from ..core.card import ACTED, Card, OpenRequest
+from ..core.errors import BadInput
+from ..core.host_policy import HostPolicy
+from ..core.ids import on_host
+from ..core.next_step import suggest
+from ..core.path_policy import is_within
+from ..decide import folders, review, rules
+from ..log.runtime import Runtime
+from ..log.signing import Signer
+from ..log.unit_of_work import UnitOfWork
+from ..ports.files import Files, Snapshots
+from ..ports.store import ScratchProjections
+from ..propose.proposals import Proposal
+from ..propose.reads import read
+from ..run import executor, worker
+from ..run.expiry import catch_up, caught_up
+from ..views.audit import Acceptance, Erasure, Verification
+from ..views.cards import Attempted, CardView, Handled, RunReport
+from ..views.files import ChangedPath, ChangedPaths, Pruned, SnapshotList, Trash
+from ..views.policy import PolicyView
+from ..views.tools import Reading, Tools, ToolView
+from .agent import AgentHandle, Session
+from .observer import Observer
+
+_MAY_TRASH = ("trash", "undo", "command")
+
+
+class Operator(Observer):
+    def __init__(self, runtime: Runtime, scratch: ScratchProjections, files: Files, snapshots: Snapshots) -> None:
+        super().__init__(runtime.journal, scratch, runtime.progress)
+        self.host_name = runtime.host.name
+        self._runtime = runtime
+        self._files = files
+        self._snapshots = snapshots
+
+    def acting_as(self, actor: str, signer: Signer | None = None) -> "Operator":
+        """The same operator under another name, for a front end that has established who is calling."""
+        return Operator(self._runtime.acting_as(actor, signer), self._scratch, self._files, self._snapshots)
+
+    def session(self, actor: str) -> Session:
+        """A facade for an agent whose loop runs elsewhere."""
+        return Session(self._as_agent(actor))
+
+    def agent(self, name: str) -> AgentHandle:
+        """A handle for Sayso's own loop, to take turns that this person asks for."""
+        return AgentHandle(self._as_agent(f"agent:{name}"), self.actor)
+
+    def _as_agent(self, actor: str) -> Runtime:
+        return self._runtime.acting_as(on_host(actor, self.host_name) if self.is_shared else actor)
+
+    def _unit(self) -> UnitOfWork:
+        return UnitOfWork(self._runtime)
+
+    def tools(self) -> Tools:
+        return Tools(tools=self._runtime.catalogue.views(), allowed=self.allowed_folders())
+
+    def action(self, name: str) -> ToolView:
+        found = self._runtime.catalogue.action(name)
+        return next(tool for tool in self._runtime.catalogue.views() if tool.name == found.name)
+
+    def read(self, tool: str, args: Mapping[str, Any], plan: str | None = None) -> Reading:
+        return read(self._unit(), tool, args, plan)
+
+    def propose(
+        self, requests: Sequence[Request], *, plan: str | None = None, title: str = "", key: str | None = None
+    ) -> list[CardView | Reading]:
+        """A card for every request, or no card at all. A command that changed nothing gives a reading instead."""
+        return Proposal(self._unit()).propose(requests, plan=plan, title=title, key=key)
+
+    def approve(self, card: str, *, note: str = "", confirm: str | None = None) -> CardView:
+        return review.approve(self._unit(), card, note, confirm)
+
+    def reject(self, card: str, *, reason: str = "") -> list[CardView]:
+        """Return the card, followed by the cards that built on it. So do `edit` and `refresh`, for the new card."""
+        return review.reject(self._unit(), card, reason)
+
+    def check_editable(self, card: str) -> None:
+        """Refuse a card that could not be edited, so that a front end need not ask for changes in vain."""
+        with self._journal.read() as log:
+            decisions.require(log.card(log.card_id(card)).at(log.now), "superseded")
+
+    def edit(self, card: str, changes: Mapping[str, Any]) -> list[CardView]:
+        return review.prepare_again(self._unit(), card, "edit", changes)
+
+    def refresh(self, card: str) -> list[CardView]:
+        return review.prepare_again(self._unit(), card, "refresh", {})
+
+    def refresh_plan(self, plan: str) -> Attempted:
+        return review.refresh_plan(self._unit(), plan)
+
+    def undo(self, card: str, reason: str = "") -> CardView:
+        """Propose taking a card back."""
+        return review.undo(self._unit(), card, reason)
+
+    def run(self, plan_or_card: str) -> RunReport:
+        report = executor.run(self._unit(), plan_or_card)
+        self.prune_if_due()
+        return report
+
+    def changed_paths(self, card: str, under: str | None = None) -> ChangedPaths:
+        """The paths that a command or an edit changes: all of them, or those at or under one path."""
+        with self._journal.read() as log:
+            decisions.require_original(found := log.card(log.card_id(card)))
+        handler, paths = self._runtime.catalogue.handler_for(found), list[ChangedPath]()
+        if handler and handler.changed_paths:
+            paths += handler.changed_paths(found, handler.work.from_json(found.proposal.work))
+        folder = self._files.spellings(under)[0] if under else None
+        if not (paths := [each for each in paths if folder is None or is_within(each.path, folder)]):
+            message = f"Card {found.id} has no change set{f' for {under}' if under else ''}."
+            raise BadInput("bad_argument", message, suggest("See", "show", found.id))
+        return ChangedPaths(found.id, paths)
+
+    def trash(self, newest: int) -> Trash:
+        """What was put in the Trash by the newest cards that could have put anything there."""
+        with self._journal.read() as log:
+            rows = log.projections.cards(statuses=ACTED, actions=_MAY_TRASH, newest=newest + 1)
+            cards = [card for row in rows if (card := log.card(row.id)).host_key in (None, log.own_key)]
+        return Trash(items=self._files.trashed_by(cards[-newest:]), more=len(cards) > newest)
+
+    def allow(self, folder: str) -> None:
+        folders.allow(self._unit(), self._files, folder)
+
+    def disallow(self, folder: str) -> None:
+        folders.disallow(self._unit(), self._files, folder)
+
+    def policy(self) -> PolicyView:
+        with self._journal.read() as log:
+            return rules.view_policy(log.policy(), self._runtime)
+
+    def add_rule(
+        self, action: str | None, risk: str | None, everything: bool, reviewers: int, not_own: bool
+    ) -> PolicyView:
+        return self._change_policy(
+            partial(rules.require, rules.subject_of(action, risk, everything), reviewers, not_own)
+        )
+
+    def drop_rule(self, action: str | None, risk: str | None, everything: bool) -> PolicyView:
+        return self._change_policy(partial(rules.drop, rules.subject_of(action, risk, everything)))
+
+    def trust(self, name: str, key: str) -> PolicyView:
+        return self._change_policy(partial(rules.trust, name, key))
+
+    def distrust(self, name_or_key: str) -> PolicyView:
+        return self._change_policy(partial(rules.distrust, name_or_key))
+
+    def _change_policy(self, decide: Callable[[HostPolicy, str], list[events.Event]]) -> PolicyView:
+        with caught_up(unit := self._unit(), unit.write) as log:
+            for event in decide(log.policy(), self.host_name):
+                log.append(events.POLICY_STREAM, event)
+        with unit.read() as log:
+            return rules.view_policy(log.policy(), self._runtime)
+
+    def record_token_created(self, name: str, role: str) -> None:
+        with self._journal.write() as log:
+            log.append(events.ACCESS_STREAM, events.TokenCreated(name=name, role=role))
+
+    def record_token_revoked(self, name: str) -> None:
+        with self._journal.write() as log:
+            log.append(events.ACCESS_STREAM, events.TokenRevoked(name=name))
+
+    def snapshots(self) -> SnapshotList:
+        return retention.list_snapshots(self._journal, self._snapshots)
+
+    def prune(self, before: int | None = None) -> Pruned:
+        return retention.prune(self._journal, self._snapshots, before)
+
+    def prune_if_due(self) -> None:
+        retention.prune_if_due(self._journal, self._snapshots)
+
+    def erase(self, card: str | None = None, before: int | None = None, *, dry_run: bool = False) -> Erasure:
+        if not dry_run:
+            self.catch_up()
+        return erase(self._unit(), card, before, dry_run=dry_run)
+
+    def repair(self) -> None:
+        """Replace the stored projections with ones rebuilt from the events."""
+        recovery.repair(self._journal, self._progress)
+
+    def accept_restored_log(self) -> Acceptance:
+        return recovery.accept(self._journal, self._progress)
+
+    def import_log(self, source: Source) -> Verification:
+        return recovery.import_log(self._journal, source, self._progress)
+
+    def catch_up(self) -> None:
+        """Record the expiries that are due, and the claims whose runner has died."""
+        catch_up(self._unit())
+
+    def record_heartbeat(self) -> None:
+        worker.record_heartbeat(self._runtime)
+
+    def answer_requests(self, plan: str | None = None, *, runs: bool = True) -> Iterator[Handled]:
+        """Answer what other processes have asked of this one, a request at a time as the result is iterated."""
+        return worker.answer_requests(self._runtime, self._answer, plan, runs=runs)
+
+    def _answer(self, card: Card, request: OpenRequest) -> str | None:
+        if request.kind != "run":
+            return review.answer_change(self._runtime, card, request).id
+        if error := self.run(card.id).error:
+            raise error
+        return None

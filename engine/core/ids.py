@@ -1,0 +1,18 @@
+"""The short ids of cards (c…), plans (p…) and conversations (t…)."""
+
+ID_LENGTH = 8
+ID_ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"  # It leaves out characters that look alike, such as 1, l and i.
+
+
+def is_plan(identifier: str) -> bool:
+    return identifier.startswith("p")
+
+
+def plan_lock(plan: str) -> str:
+    # Plans share 31 locks, so that lock files do not pile up.
+    return f"plan-{ID_ALPHABET[sum(plan.encode()) % len(ID_ALPHABET)]}"
+
+
+def on_host(actor: str, host: str) -> str:
+    """An actor's name on a shared store, where two hosts may each have a user or an agent of one name."""
+    return f"{actor}@{host}"

@@ -1,0 +1,121 @@
+"""From a card's folded state to the view that people and programs are shown."""
+
+from typing import Any, cast
+
+from ..core.card import LIVE, OPEN, Card, plan_status
+from ..core.card_contents import Outcome
+from ..core.decisions import SNAPSHOT_PRUNED
+from ..core.ids import is_plan
+from ..views.cards import CardPage, CardView, ItemView, OutcomeView, PlanCards
+from ..views.history import CardFilter
+from .view import LogView
+
+
+def view_card(log: LogView, card_id: str) -> CardView:
+    card = log.card(card_id).at(log.now)
+    proposal, approvers = card.proposal, _approvers(log, card)
+    is_approved = card.decided_by and card.status != "rejected"
+    preview: dict[str, Any] = vars(card.preview) | ({"undoable": False, "undo": SNAPSHOT_PRUNED} if card.pruned else {})
+    return CardView(
+        **preview,
+        id=card.id,
+        plan=card.plan,
+        action=proposal.action,
+        args=proposal.args,
+        status=card.status,
+        proposed_by=proposal.proposed_by,
+        reason=proposal.reason,
+        reason_by=proposal.reason_by or None,
+        prepared_at=proposal.token.issued_at,
+        expires_at=proposal.token.expires_at,
+        decided_by=approvers[-1] if is_approved else card.decided_by,
+        note=card.note,
+        supersedes=proposal.supersedes,
+        superseded_by=card.successor,
+        dropped=card.dropped or None,
+        differences=proposal.differences,
+        host=proposal.origin.host,
+        undone_by=card.undos[-1] if card.undos and _is_in_force(log, card.undos[-1]) else None,
+        unverified=_is_unverified(log, card),
+        host_is_silent=card.status in OPEN and not log.is_own(card) and log.is_silent(proposal.origin.host),
+        requires=proposal.requires,
+        approved_by=approvers,
+        owner=proposal.owner or None,
+        requested=card.request and card.request.kind,
+        outcome=card.outcome and _view_outcome(card.outcome),
+        plan_title=proposal.plan_title,
+        position=card.position,
+        changed_at=card.changed_at,
+        token=proposal.token,
+        during=proposal.during,
+        redacted=card.redacted,
+        on_shared_store=card.host_key is not None,
+        awaits_other_reviewers=_awaits_others_than(log.actor, card),
+    )
+
+
+def view_cards(log: LogView, plan_or_card: str) -> list[CardView]:
+    """One card, or a plan's cards in running order. The id must be whole."""
+    ids = [card.id for card in log.plan(plan_or_card)] if is_plan(plan_or_card) else [plan_or_card]
+    return [view_card(log, each) for each in ids]
+
+
+def view_plan(log: LogView, prefix: str) -> PlanCards:
+    cards = view_cards(log, log.plan_id(prefix))
+    return PlanCards.of(cards, status=plan_status(card.status for card in cards))
+
+
+def view_page(log: LogView, wanted: CardFilter) -> CardPage:
+    # An expired card's row still says `pending` or `approved` until its expiry has been recorded.
+    statuses = (*wanted.statuses, *(LIVE if "expired" in wanted.statuses else ()))
+    plan, most = wanted.plan and log.plan_id(wanted.plan), wanted.newest + 1
+    rows = log.projections.cards(
+        plan=plan, statuses=statuses, newest=most, before=wanted.before, plans_by=wanted.plans_by
+    )
+    cards, more = [view_card(log, row.id) for row in rows[-wanted.newest :]], len(rows) == most
+    matching = [card for card in cards if not statuses or card.status in wanted.statuses]
+    return CardPage.of(matching, more=more, next_before=cards[0].position if more else None)
+
+
+def _view_outcome(outcome: Outcome) -> OutcomeView:
+    items = (
+        ItemView(
+            path=item.path,
+            status=item.status,
+            message=item.message,
+            location=cast("str | None", item.detail.get("location")),
+        )
+        for item in outcome.items
+    )
+    shared = {name: getattr(outcome, name) for name in OutcomeView.model_fields.keys() - {"items"}}
+    return OutcomeView(items=tuple(items), **shared)
+
+
+def _approvers(log: LogView, card: Card) -> tuple[str, ...]:
+    """On a shared store anyone can claim any actor's name, so each is followed by the name that the host pinned."""
+    if not (card.approvals and log.own_key):
+        return tuple(each.by for each in card.approvals)
+    policy = log.policy(card)
+    names = {policy.key: "the card's host", **policy.trusted}
+    return tuple(f"{each.by} ({names.get(each.key, 'unverified')})" for each in card.approvals)
+
+
+def _is_unverified(log: LogView, card: Card) -> bool:
+    if card.status != "approved" or not log.own_key:
+        return False
+    policy = log.policy(card)
+    return len(policy.reviewers(card)) < policy.requirement_of(card).reviewers
+
+
+def _is_in_force(log: LogView, undo_id: str) -> bool:
+    """Whether an undo has run, and has not been undone in its turn."""
+    undo = log.card(undo_id)
+    return undo.status == "done" and not any(log.card(each).status == "done" for each in undo.undos)
+
+
+def _awaits_others_than(actor: str, card: Card) -> bool:
+    """This goes by actors' names and not by keys, so it may word a card but must never decide one."""
+    needs = card.proposal.requires
+    is_own = needs.not_own and any(each.actor == actor for each in card.proposal.authors)
+    has_approved = needs.reviewers > 1 and any(each.by == actor for each in card.approvals)
+    return card.status == "pending" and (is_own or has_approved)

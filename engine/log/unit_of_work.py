@@ -1,0 +1,82 @@
+"""One command's use of the log."""
+
+import secrets
+from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+
+from ..core import events
+from ..core.card import ACTED, Card
+from ..core.errors import Failure, Refusal, SaysoError
+from ..core.ids import ID_ALPHABET, ID_LENGTH
+from ..core.next_step import suggest
+from ..core.path_policy import Policy
+from ..ports.tools import Context, Layer
+from .journal import LogWriter
+from .runtime import Runtime
+from .view import Folds, LogView
+
+
+class UnitOfWork:
+    """A facade makes one of these for each command, and hands it to every step of that command.
+
+    No transaction may stay open while a tool measures or acts, so a command can need several. They share their
+    folds: a card and the policy are folded once, and a later transaction applies only the events added since.
+    """
+
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self.journal = runtime.journal
+        self.catalogue = runtime.catalogue
+        self._folds: Folds = {}
+
+    def read(self) -> AbstractContextManager[LogView]:
+        return self.journal.read(self._folds)
+
+    def read_whole(self) -> AbstractContextManager[LogView]:
+        return self.journal.read_whole(self._folds)
+
+    def write(self) -> AbstractContextManager[LogWriter]:
+        return self.journal.write(self._folds)
+
+    def context(self, log: LogView, earlier: Sequence[Layer] = ()) -> Context:
+        policy = Policy(log.allowed_folders(), self.runtime.denylist)
+        return Context(policy, self.runtime.progress, self._find_card, self._undo_of, earlier=earlier)
+
+    def current_context(self) -> Context:
+        with self.read() as log:
+            return self.context(log)
+
+    @contextmanager
+    def recording_refusals(
+        self, describe: Callable[[SaysoError], tuple[str, events.Refused] | None]
+    ) -> Generator[None]:
+        """Record a refusal or bad input as an event, and raise it again. `describe` gives the stream and the event."""
+        try:
+            yield
+        except SaysoError as error:
+            if not isinstance(error, Failure) and (described := describe(error)):
+                with self.write() as log:
+                    log.append(*described)
+            raise
+
+    def _undo_of(self, card: str) -> str | None:
+        with self.read() as log:
+            return next((undo for undo in log.card(card).undos if log.card(undo).status in ACTED), None)
+
+    def _find_card(self, prefix: str) -> Card:
+        with self.read() as log:
+            card = log.card(log.card_id(prefix), originals=True).at(log.now)
+        if delegate := self.runtime.delegate_for(card) or (
+            not log.is_own(card) and "another host, or an earlier store"
+        ):
+            message = f"Card {card.id} belongs to {delegate}."
+            raise Refusal("foreign_card", message, suggest("To request an undo from there", "undo", card.id))
+        return card
+
+
+def new_id(letter: str, is_taken: Callable[[str], object]) -> str:
+    while True:
+        number, base = secrets.randbits(64), len(ID_ALPHABET)
+        candidate = letter + "".join([ID_ALPHABET[number // base**place % base] for place in range(ID_LENGTH - 1)])
+        if not is_taken(candidate):
+            return candidate

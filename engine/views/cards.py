@@ -1,0 +1,159 @@
+"""Cards as they are shown, alone and in the answers that list them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from pydantic import Field, InstanceOf
+
+from ..core.card import LIVE, PlanStatus, Status
+from ..core.card_contents import Change, ChangeKind, Difference, ItemStatus, Passage, Preview, Requirement, Subject
+from ..core.errors import Failure, SaysoError
+from ..core.events import RequestKind, TurnRef
+from ..core.token import Token
+from ..core.values import Figures
+from .base import NotInJson, Page, Timestamp, View, is_absent
+from .tools import Reading
+
+Until = Literal["decided", "finished"]
+# Someone who waits until a card is decided, or finished, goes on waiting while it has one of these statuses.
+WAITING: dict[str, tuple[Status, ...]] = {"decided": ("pending",), "finished": (*LIVE, "running")}
+
+
+class ItemView(View):
+    path: str
+    status: ItemStatus
+    message: str
+    location: str | None  # This is where the item is now, if the card moved it or put it in the Trash.
+
+
+class OutcomeView(View):
+    code: str
+    message: str
+    hint: str
+    before: Figures
+    after: Figures
+    items: tuple[ItemView, ...]
+    passages: tuple[Passage, ...]
+    changes: tuple[Change, ...]
+    warnings: tuple[str, ...]
+    exit_code: int | None
+    result: Any
+
+
+class _Identity(View):
+    """These fields have a class of their own so that they come before the preview's in JSON."""
+
+    id: str
+    plan: str
+    action: str
+    args: dict[str, Any]
+    status: Status
+
+
+class CardView(Preview, _Identity):
+    """A card as it stands at the time of asking."""
+
+    changes: tuple[Change, ...] = Field(default=(), exclude_if=is_absent)
+    subjects: NotInJson[tuple[Subject, ...]] = ()
+    proposed_by: str
+    reason: str
+    reason_by: str | None
+    prepared_at: Timestamp
+    expires_at: Timestamp
+    decided_by: str | None
+    note: str
+    supersedes: str | None
+    superseded_by: str | None
+    dropped: str | None  # This says why the card was superseded with no successor.
+    differences: tuple[Difference, ...]
+    host: str
+    undone_by: str | None
+    unverified: bool  # The card is approved, but its host does not accept those approvals.
+    host_is_silent: bool
+    requires: Requirement
+    approved_by: tuple[str, ...]
+    owner: str | None
+    requested: Literal["run"] | RequestKind | None
+    outcome: OutcomeView | None
+
+    plan_title: NotInJson[str]
+    position: NotInJson[int]
+    changed_at: NotInJson[int]
+    token: NotInJson[Token]
+    during: NotInJson[TurnRef | None]
+    redacted: NotInJson[bool]
+    on_shared_store: NotInJson[bool]
+    awaits_other_reviewers: NotInJson[bool]  # An approval by whoever asked for this view would not count.
+
+    @property
+    def awaits_run(self) -> bool:
+        return self.status == "approved" and self.requested == "run"
+
+    def steps_with_kinds(self) -> list[tuple[str, ChangeKind | None]]:
+        """Each line of what will happen, with the kind of change that it stands for, if it stands for one path."""
+        kinds: dict[str, ChangeKind] = {change.label: change.kind for change in self.changes if self.stacks}
+        return [(step, kinds.get(step.rpartition(" · ")[0])) for step in self.steps or (self.target,)]
+
+
+class Cards(View):
+    """The answer to most requests. A read, or a command that changed nothing, gives a `result` and no card."""
+
+    cards: list[CardView]
+    plan: str | None = None  # This is null unless all the cards are in one plan.
+    result: dict[str, Any] | None = Field(default=None, exclude_if=is_absent)
+    results: tuple[dict[str, Any], ...] = Field(default=(), exclude_if=is_absent)
+
+    @classmethod
+    def of(cls, found: Sequence[CardView | Reading], **fields: Any) -> Self:
+        cards = [each for each in found if isinstance(each, CardView)]
+        results = tuple(each.result for each in found if isinstance(each, Reading))
+        plans = {card.plan for card in cards}
+        plan = plans.pop() if len(plans) == 1 else None
+        return cls(cards=cards, plan=plan, result=results[-1] if results else None, results=results, **fields)
+
+
+class CardPage(Page, Cards):
+    pass
+
+
+class PlanCards(Cards):
+    status: PlanStatus
+
+
+class Attempted(Cards):
+    """The answer to a request that goes on with the next card when one card cannot be dealt with."""
+
+    problems: NotInJson[dict[str, InstanceOf[SaysoError]]]  # The keys are card ids.
+
+    @property
+    def error(self) -> SaysoError | None:
+        """The problem that decides the exit status: the first failure or, if there is none, the first refusal."""
+        return min(self.problems.values(), key=lambda error: not isinstance(error, Failure), default=None)
+
+
+class RunReport(Attempted):
+    requested: dict[str, str]  # For each card that cannot run in this process, this says who must pick it up.
+    ran: NotInJson[list[str]]  # These are the ids of the cards that this run claimed.
+
+
+class PlanView(View):
+    id: str
+    title: str
+    status: PlanStatus
+    proposed_by: str
+    created_at: Timestamp
+    counts: dict[Status, int]
+
+
+class Plans(Page):
+    plans: list[PlanView]
+
+
+@dataclass(frozen=True)
+class Handled:
+    """A request that a worker has answered."""
+
+    card: CardView  # This is the card as it stands after the request.
+    kind: str
+    error: SaysoError | None

@@ -1,0 +1,87 @@
+"""What cards have done to files: their diffs, their snapshots and what they put in the Trash."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from ..core.card_contents import ChangeKind
+from .base import NotInJson, Timestamp, View
+
+
+class ChangedPath(Protocol):
+    """One path of a card's change set. Its diff is worked out only when it is asked for."""
+
+    @property
+    def path(self) -> str: ...
+    @property
+    def kind(self) -> ChangeKind: ...
+    @property
+    def line(self) -> str: ...
+
+    def diff(self) -> tuple[str | None, str | None]:
+        """The unified diff, and why there is none. Both are None if the contents did not change."""
+        ...
+
+
+class PathDiff(View):
+    path: str
+    kind: ChangeKind
+    diff: str | None
+    no_diff: str | None
+    line: NotInJson[str]
+
+
+class Diff(View):
+    card: str
+    changes: list[PathDiff]
+
+
+@dataclass(frozen=True)
+class ChangedPaths:
+    card: str
+    paths: Sequence[ChangedPath]
+
+    def diffs(self, start: int = 0, *, names_only: bool = False) -> Iterator[PathDiff]:
+        """The diffs one at a time, so that a large change set is never all in memory."""
+        for each in self.paths[start:]:
+            text, why_not = (None, None) if names_only else each.diff()
+            yield PathDiff(path=each.path, kind=each.kind, diff=text, no_diff=why_not, line=each.line)
+
+    def whole(self, *, names_only: bool = False) -> Diff:
+        return Diff(card=self.card, changes=list(self.diffs(names_only=names_only)))
+
+
+class SnapshotView(View):
+    card: str
+    time: Timestamp
+    disk_bytes: int
+    own_bytes: int  # No other snapshot shares these bytes.
+    what: str
+
+
+class SnapshotList(View):
+    snapshots: list[SnapshotView]
+    disk_bytes: int
+    retention_days: float
+
+
+class Pruned(View):
+    pruned: list[str]
+    freed_bytes: int
+
+
+class TrashedItem(View):
+    path: str
+    location: str
+    size_bytes: int
+    state: Literal["in_trash", "restored", "gone", "unknown"]
+    in_trash: bool
+    card: str
+    proposed_by: str
+    approved_by: str | None
+    time: Timestamp
+
+
+class Trash(View):
+    items: list[TrashedItem]
+    more: bool

@@ -1,0 +1,89 @@
+"""The turns of a conversation. The model's history and the person's report are both made from these."""
+
+from dataclasses import dataclass, field
+
+from ..core.card_contents import Finding
+from ..core.errors import Failure
+from ..core.values import Frozen, JsonObject
+from .cards import CardView
+
+ERASED = "(erased)"
+
+
+class Plan(Frozen):
+    """The body of `turn.planned`."""
+
+    steps: tuple[str, ...] = ()
+    news: tuple[str, ...] = ()  # The model was told these lines about what had become of its earlier cards.
+
+
+class Call(Frozen):
+    id: str
+    name: str
+    arguments: JsonObject
+    thought: str
+    thought_by_model: bool
+    recovered: bool  # A recovered call was found in the reply's text, or its arguments needed converting.
+
+
+class Said(Frozen):
+    """The body of `model.replied`."""
+
+    text: str = ""
+    calls: tuple[Call, ...] = ()
+    correction: str = ""  # If the reply could not be used, Sayso said this back to the model.
+    forced: bool = False  # A forced summary was asked for with no tools on offer, to end a loop.
+
+
+class Answer(Frozen):
+    """The body of `tool.answered`."""
+
+    payload: str  # The payload goes to the model.
+    excerpt: str  # The excerpt is shown to the person.
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass
+class Exchange:
+    call: Call
+    answer: Answer | None = None  # There is no answer if the turn ended first.
+    code: str | None = None
+
+    @property
+    def succeeded(self) -> bool:
+        return self.answer is not None and self.code is None
+
+
+@dataclass
+class Step:
+    said: Said
+    problem: str | None
+    exchanges: list[Exchange]
+
+
+@dataclass
+class TurnRecord:
+    conversation: str
+    number: int
+    request: str
+    plan: Plan = field(default_factory=Plan)
+    plan_by_model: bool = False
+    steps: list[Step] = field(default_factory=list[Step])
+    card_ids: list[str] = field(default_factory=list[str])
+    cards: list[CardView] = field(default_factory=list[CardView])  # These are filled in only on request.
+    outcome: str = "unfinished"
+    error: Failure | None = None
+
+    @property
+    def exchanges(self) -> list[Exchange]:
+        return [exchange for step in self.steps for exchange in step.exchanges]
+
+    @property
+    def findings(self) -> list[Finding]:
+        return list(dict.fromkeys(each for one in self.exchanges if one.answer for each in one.answer.findings))
+
+    @property
+    def summary(self) -> str:
+        """The model's closing words. They prove nothing, because only the cards say what happened."""
+        last = self.steps[-1] if self.steps else None
+        return last.said.text if last and not last.exchanges and not last.problem else ""
