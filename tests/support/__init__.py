@@ -1,1 +1,1 @@
-"""Helpers for the tests: scratch worlds, real servers and child processes, and stand-ins for the model and the clock."""
+"""Helpers for the tests: scratch worlds, real servers and child processes, and stand-ins for models and clocks."""
