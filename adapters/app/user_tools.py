@@ -8,14 +8,8 @@ from ...engine.views.tools import ToolView
 from ..config.settings import Settings
 from ..tools.functions.defining import ActionFunction, Definition, FunctionArguments, ReadFunction
 from ..tools.functions.modules import definitions_in
-from ..tools.functions.preparing import (
-    FunctionCall,
-    FunctionProbe,
-    FunctionUndo,
-    prepare_call,
-    prepare_undo_of_call,
-    read_with,
-)
+from ..tools.functions import preparing
+from ..tools.functions.preparing import FunctionCall, FunctionProbe, FunctionUndo
 from .catalogue import build_catalogue, effect_named
 
 
@@ -28,7 +22,7 @@ class UserTools:
         for definition in definitions_in(settings.modules):
             if definition.name in self.catalogue.reads.keys() | self.catalogue.actions.keys():
                 message = f"modules: there is a tool named {definition.name} already."
-                raise BadInput("bad_setting", message, "Give it another with name=.")
+                raise BadInput("bad_setting", message, "Give it another name, with name=.")
             self.add(definition)
 
     def add(self, definition: Definition) -> None:
@@ -46,29 +40,21 @@ class UserTools:
             and name not in actions
             and (name not in reads or reads[name].is_custom)
         ):
-            run = partial(read_with, definition)
+            run = partial(preparing.read_with, definition)
             self.catalogue.add(ReadTool(name, definition.summary, definition.arguments, run, is_custom=True))
         else:
-            raise TypeError(f"There is a tool named {name} already. Give it another with name=.")
+            raise TypeError(f"There is a tool named {name} already. Give it another name, with name=.")
 
     def _action(self, definition: ActionFunction) -> Action[FunctionArguments, FunctionCall]:
         functions = self._functions
         effect = effect_named("tools.functions.effects:call_function", functions)
-        calls = Handler(
-            FunctionCall, FunctionProbe[FunctionCall](functions), effect, partial(prepare_undo_of_call, functions)
-        )
+        undo = partial(preparing.prepare_undo_of_call, functions)
+        calls = Handler(FunctionCall, FunctionProbe[FunctionCall](functions), effect, undo)
         undos = Handler(FunctionUndo, FunctionProbe[FunctionUndo](functions), effect)
         # Without the lock, two cards could both pass their fingerprint check before either had acted.
-        lock, prepare = "functions" if definition.fingerprint else None, partial(prepare_call, definition)
-        return Action(
-            definition.name,
-            definition.summary,
-            definition.arguments,
-            prepare,
-            (calls, undos),
-            lock,
-            owner=definition.owner,
-        )
+        lock, prepare = "functions" if definition.fingerprint else None, partial(preparing.prepare_call, definition)
+        name, owner = definition.name, definition.owner
+        return Action(name, definition.summary, definition.arguments, prepare, (calls, undos), lock, owner=owner)
 
 
 def describe_tools(settings: Settings | None = None) -> list[ToolView]:

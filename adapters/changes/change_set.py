@@ -58,7 +58,7 @@ def check_size(changes: int, kept_bytes: int, most_bytes: int) -> None:
     if kept_bytes > most_bytes:
         raise Refusal(
             "too_large",
-            f"Keeping both sides of that change would take over {size(most_bytes)}.",
+            f"Saving the files from before and after that change would take over {size(most_bytes)}.",
             "To remove or move large things, use trash or move. Otherwise raise snapshot_max_mb.",
         )
 
@@ -75,7 +75,7 @@ def check_can_apply(edit: Edit) -> None:
         raise Refusal(
             "unsupported",
             f"That leaves {path} unreadable to you, so Sayso could neither check it nor undo it.",
-            "Let its owner keep reading it.",
+            "Keep the owner's read permission on it.",
         )
     changed = [parent, path] if before and (before.kind == "folder" or not edit.removes) else [parent]
     for place in filter(os.path.lexists, changed):

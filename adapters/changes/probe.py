@@ -77,7 +77,7 @@ def check_results(cards: Iterable[str], context: Context, checked: Iterable[str]
 
 def _observe(edit: Edit, now: Node | None) -> Item:
     if same(now, edit.after):
-        return Item(path=edit.path, status="done", message="As the card meant it to be")
+        return Item(path=edit.path, status="done", message="Changed as the card intended")
     if same(now, edit.before):
         return Item(path=edit.path, status="not_done", message="Still as it was")
-    return Item(path=edit.path, status="unknown", message="Neither as it was nor as the card meant it to be")
+    return Item(path=edit.path, status="unknown", message="Changed, but not as the card intended")

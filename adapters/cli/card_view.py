@@ -89,11 +89,7 @@ def show_card(card: CardView, now: Moment) -> None:
     _show_passages(card.passages, card.id)
     for step, kind in card.steps_with_kinds():
         say((step, CHANGE_STYLES.get(kind, "")), margin=BODY)
-    say(
-        f"{card.impact} · ",
-        (f"undone by {card.undone_by}", "yellow") if card.undone_by else card.undo,
-        margin=BODY,
-    )
+    say(f"{card.impact} · ", (f"undone by {card.undone_by}", "yellow") if card.undone_by else card.undo, margin=BODY)
     if card.risks:
         say(("Risks: ", "dim"), (", ".join(card.risks).replace("_", " "), "bold yellow"), margin=BODY)
     if card.builds_on:

@@ -68,10 +68,10 @@ def complete_any(incomplete: str) -> list[str]:
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 CardId = Annotated[
-    str, typer.Argument(metavar="CARD", help="A card's id, or any unique start of it.", autocompletion=_complete_card)
+    str, typer.Argument(metavar="CARD", help="A card's id, or any unique prefix of it.", autocompletion=_complete_card)
 ]
 AnyId = Annotated[
-    str, typer.Argument(metavar="CARD|PLAN", help="An id, or any unique start of it.", autocompletion=complete_any)
+    str, typer.Argument(metavar="CARD|PLAN", help="An id, or any unique prefix of it.", autocompletion=complete_any)
 ]
-Newest = Annotated[int, typer.Option("--limit", min=1, max=1_000_000, help="Show this many of the newest.")]
-ReasonOption = Annotated[str | None, typer.Option("--reason", help="Why, for whoever reviews it.")]
+Newest = Annotated[int, typer.Option("--limit", min=1, max=1_000_000, help="Show this many of the newest entries.")]
+ReasonOption = Annotated[str | None, typer.Option("--reason", help="The reason, for whoever reviews the card.")]

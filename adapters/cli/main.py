@@ -75,7 +75,7 @@ def run(arguments: Sequence[str]) -> int:
             raise
         error = Failure(
             "internal_error",
-            f"Sayso hit a fault of its own ({type(caught).__name__}: {caught}).",
+            f"Sayso hit an internal error ({type(caught).__name__}: {caught}).",
             suggest("Set SAYSO_DEBUG=1 for a traceback to report. To see what was recorded", "activity"),
         ).redacted()
     else:

@@ -52,7 +52,7 @@ class Webhooks:
     def add(self, url: str, after: int | None, *, allow_http: bool) -> tuple[str, Webhook]:
         parts = urlsplit(check_url(url))
         if parts.scheme == "http" and not (allow_http or is_loopback(parts.hostname)):
-            message = "Over plain HTTP, anyone on the way could read the events."
+            message = "Over plain HTTP, anyone on the network could read the events."
             raise BadInput("bad_argument", message, "Use https, or add --allow-http.")
         start = self._observer.head(after)
         secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()

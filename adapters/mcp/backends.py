@@ -50,7 +50,7 @@ class Remote:
         self.url = check_url(url)
         is_near = is_loopback(urlsplit(url).hostname)
         if not is_near and not url.startswith("https"):
-            raise BadInput("bad_argument", "Over plain HTTP, anyone on the way could read the token.", "Use https.")
+            raise BadInput("bad_argument", "Over plain HTTP, anyone on the network could read the token.", "Use https.")
         if not (token.isascii() and token.isprintable() and token):
             hint = suggest("Make one with", "token create", "NAME", "--role", "agent")
             raise BadInput("missing_key", "--url needs a token, in SAYSO_TOKEN or --token-file.", hint)

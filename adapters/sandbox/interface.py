@@ -58,9 +58,8 @@ class Changes(Protocol):
 class Rehearsal:
     ran: CommandResult
     hidden: list[str]  # The command could not see these paths.
-    limits_met: list[
-        str
-    ]  # These sentences explain failures that the sandbox caused, and that a real run would not have.
+    # These sentences explain failures that the sandbox caused, and that a real run would not have.
+    limits_met: list[str]
     collect_changes: Callable[[], Changes]
 
 

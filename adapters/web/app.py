@@ -45,7 +45,7 @@ def _as_ours(error: Exception) -> SaysoError:
     if isinstance(error, OSError):
         return Failure("system_error", f"{error}.", suggest("To check this system", "doctor"))
     logging.getLogger("sayso").error("A request failed", exc_info=error)
-    return Failure("internal_error", f"Sayso hit a fault of its own ({type(error).__name__}).", "See its output.")
+    return Failure("internal_error", f"Sayso hit an internal error ({type(error).__name__}).", "See its output.")
 
 
 def _handle(request: Request, error: Exception) -> Response:

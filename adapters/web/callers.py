@@ -30,7 +30,7 @@ def _admit(request: Request, *roles: Role) -> Caller:
     credential: Credential = request.state.credential
     if credential.role not in roles:
         message = f"The token {credential.name} has the role {credential.role}, which cannot do this."
-        raise Refusal("forbidden", message, f"It takes the role {' or '.join(roles)}.")
+        raise Refusal("forbidden", message, f"It needs the role {' or '.join(roles)}.")
     return Caller(request.app.state.site, credential)
 
 

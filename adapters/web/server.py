@@ -37,7 +37,7 @@ class Address:
             raise Refusal(
                 "needs_tls",
                 f"On {self.host} with no TLS, anyone on the network could read a token and approve cards with it.",
-                "Give --tls-cert and --tls-key or, where something else encrypts the way, --allow-plain-http.",
+                "Give --tls-cert and --tls-key or, if something else encrypts the connection, --allow-plain-http.",
             )
         if self.host in _EVERYWHERE and not public_url:
             raise BadInput("bad_setting", "The server must know the name that it is reached by.", "Set public_url.")

@@ -31,7 +31,7 @@ def parse_plan(text: str) -> tuple[str, ...]:
 def plan_from_goal(request: str) -> tuple[str, ...]:
     goal = " ".join(request.split())
     return (
-        f"Read what bears on: {goal if len(goal) <= 200 else goal[:200] + '…'}",
+        f"Read what is relevant to: {goal if len(goal) <= 200 else goal[:200] + '…'}",
         "Propose a card for anything that should change.",
         "Sum up what was found.",
     )

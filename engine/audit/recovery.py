@@ -52,7 +52,7 @@ def accept(journal: Journal, progress: Progress) -> Acceptance:
 def _require_gap(writer: Writer, saved: HeadCopy | None) -> None:
     if holds_head_copy(writer, saved):
         step = suggest("To check all of it", "audit verify")
-        raise Refusal("nothing_to_accept", "The log agrees with the copy of its head.", step)
+        raise Refusal("nothing_to_accept", "The log has lost no events, so there is nothing to accept.", step)
 
 
 def import_log(journal: Journal, source: Source, progress: Progress) -> Verification:
@@ -86,5 +86,7 @@ def import_log(journal: Journal, source: Source, progress: Progress) -> Verifica
         if continues:
             journal.head_copies.write(copy, durable=True)
             return result
-    caveat = "An earlier log here went further or differed. To go on from this one: sayso audit accept"
+    caveat = (
+        "This state folder once held a longer or a different log. To accept this one in its place: sayso audit accept"
+    )
     return result.model_copy(update={"caveat": caveat})

@@ -29,11 +29,7 @@ def check_text(name: str, text: object, most: int = MAX_TEXT_CHARACTERS) -> str:
     if not isinstance(text, str):
         raise BadInput("bad_argument", f"The {name} must be text.", "Put it in quotes.")
     if len(text) > most:
-        raise Refusal(
-            "too_large",
-            f"The {name} has {len(text):,} characters; the limit is {most:,}.",
-            "Shorten it.",
-        )
+        raise Refusal("too_large", f"The {name} has {len(text):,} characters; the limit is {most:,}.", "Shorten it.")
     return text
 
 

@@ -74,7 +74,9 @@ def claim(card: Card, now: Moment, here: Origin, policy: HostPolicy, runner: Run
         raise Refusal(
             "untrusted",
             f"Card {card.id} needs {needs}, and has {count} that this host accepts. Nothing was done.",
-            suggest("Check this host's rules and pinned keys. To have it decided afresh", "refresh", card.id),
+            suggest(
+                "Check this host's rules and pinned keys. To have it decided again as a new card", "refresh", card.id
+            ),
         )
     return events.CardClaimed(card=card.id, runner=runner)
 
@@ -88,7 +90,7 @@ def require_original(card: Card) -> None:
     if card.redacted:
         raise Refusal(
             "erased",
-            f"Card {card.id} is not whole: its attachments were erased or not imported.",
+            f"Card {card.id} is incomplete: its attachments were erased or not imported.",
             suggest("Sayso never acts on a partial or redacted copy. Propose the change afresh with", "plan"),
         )
 
@@ -136,21 +138,19 @@ def why_not(card: Card) -> Refusal:
                 suggest("To measure it again as a new card", "refresh", card.id),
             )
         case "rejected":
-            return Refusal("rejected", f"{name} was rejected.", "To have it after all, propose it again.")
+            return Refusal("rejected", f"{name} was rejected.", "If you want it after all, propose it again.")
         case "superseded" if card.successor is None:
             return Refusal(
-                "superseded", f"{name} was dropped. {card.dropped}", "To have it after all, propose it again."
+                "superseded", f"{name} was dropped. {card.dropped}", "If you want it after all, propose it again."
             )
         case "superseded":
             return Refusal(
                 "superseded", f"{name} was replaced by {card.successor}.", suggest("See", "show", str(card.successor))
             )
         case _:
-            return Refusal(
-                "token_used",
-                f"{name} has spent its token (it is {card.status}). A card runs at most once.",
-                suggest("For its outcome", "show", card.id),
-            )
+            state = "is still running" if card.status == "running" else f"its outcome is {card.status}"
+            message = f"{name} has already been run once, and {state}."
+            return Refusal("token_used", message, suggest("For its outcome", "show", card.id))
 
 
 def cannot_perform(card: Card) -> Refusal:

@@ -17,13 +17,7 @@ HOME_LOCATIONS: dict[str, tuple[str, ...]] = {
         ".vault-token",
         "AppData/Roaming/gcloud",
     ),
-    "stored credentials": (
-        ".npmrc",
-        ".pypirc",
-        ".cargo/credentials.toml",
-        ".config/gh",
-        ".config/git/credentials",
-    ),
+    "stored credentials": (".npmrc", ".pypirc", ".cargo/credentials.toml", ".config/gh", ".config/git/credentials"),
     "a keychain": (
         ".password-store",
         ".pki",

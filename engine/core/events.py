@@ -98,6 +98,9 @@ class ToolAnswered(Event):
     proposed: str | None = None  # This is the id of the card that the call made, if any.
 
 
+OF_A_TURN = (TurnStarted, TurnPlanned, ModelReplied, ToolAnswered, TurnFinished)
+
+
 class ReadDone(Event):
     type = "read.done"
     tool: str

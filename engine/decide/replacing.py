@@ -72,7 +72,7 @@ def _prepare(unit: UnitOfWork, card: Card, changes: Mapping[str, Any], earlier: 
     new = draft(unit.runtime, action, args, reason, context)
     if isinstance(new, Reading):
         hint = suggest("If the card is not needed any more", "reject", card.id)
-        raise Refusal("no_change", f"That makes no card ({new.summary}).", hint)
+        raise Refusal("no_change", f"It was not made into a card ({new.summary}).", hint)
     return new
 
 

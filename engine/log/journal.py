@@ -63,7 +63,7 @@ class LogWriter(LogView):
         try:
             project(self.projections, record, stored)
         except Refusal as error:
-            raise stale_projections(f"they cannot take {event.type} for {stream}") from error
+            raise stale_projections(f"{event.type} cannot be applied to their row for {stream}") from error
         # After these events the head's copy must be synced. If a power cut lost it, an older database could run a card
         # again or undo a policy change.
         self.durable |= isinstance(event, events.CardClaimed | events.LogAccepted) or stream == events.POLICY_STREAM

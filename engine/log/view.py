@@ -229,6 +229,8 @@ class LogView:
             )
         if len(found) > 1:
             raise BadInput(
-                "ambiguous_id", f"{given!r} starts several ids, among them {some(found)}.", "Give more of the id."
+                "ambiguous_id",
+                f"{given!r} is the start of several ids, among them {some(found)}.",
+                "Give more of the id.",
             )
         return found[0]

@@ -38,12 +38,7 @@ class TokenRow(NamedTuple):
     expires_at_uptime: int
 
     def token(self) -> Token:
-        return Token(
-            issued_at=self.issued_at,
-            expires_at=self.expires_at,
-            boot=self.boot,
-            expires_at_uptime=self.expires_at_uptime,
-        )
+        return Token.model_validate(self._asdict(), extra="ignore")
 
 
 class MatchRow(NamedTuple):

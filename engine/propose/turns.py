@@ -27,11 +27,7 @@ from .reads import read
 # because every command that writes catches up on those first.
 _AGENT_EVENTS = frozenset(
     {
-        events.TurnStarted,
-        events.TurnPlanned,
-        events.ModelReplied,
-        events.ToolAnswered,
-        events.TurnFinished,
+        *events.OF_A_TURN,
         events.ReadDone,
         events.ReadRefused,
         events.ProposalRefused,

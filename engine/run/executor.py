@@ -189,7 +189,7 @@ class _Claim:
         try:
             status, outcome = self._effect(self._work, context)
         except BaseException as error:
-            cause = f"The action broke off ({describe(error)})."
+            cause = f"The action ended unexpectedly ({describe(error)})."
             result = self._finish("unknown", observed_outcome(self._unit, self._card.but(before=before), cause))
             if isinstance(error, Exception):
                 return result

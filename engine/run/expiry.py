@@ -71,7 +71,9 @@ def settle(unit: UnitOfWork, card_id: str) -> None:
         return
     if card.runner != host.runner() and host.is_alive(card.runner):
         return
-    outcome = observed_outcome(unit, card, f"Its runner (PID {card.runner.pid}) stopped before recording an outcome.")
+    outcome = observed_outcome(
+        unit, card, f"The process running it (PID {card.runner.pid}) stopped before recording an outcome."
+    )
     with unit.write() as log:
         if log.card(card_id).status == "running":
             log.record(events.CardFinished(card=card_id, status="unknown", outcome=outcome), actor=SYSTEM)

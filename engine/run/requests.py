@@ -54,7 +54,7 @@ def request_change(
             raise Refusal(
                 "not_picked_up",
                 f"Only {delegate} can {kind} card {card_id}, and it has not answered yet.",
-                suggest("The request stands for five minutes. Start that, then see", "queue"),
+                suggest("The request stays open for five minutes. Start that program, then see", "queue"),
             )
         unit.runtime.progress(f"Waiting for {delegate}")
         unit.journal.store.wait(seen, 0.5)

@@ -8,30 +8,9 @@ from ..core.values import Figures
 from .base import Page, Timestamp, View
 
 OUTCOMES = (
-    "proposed",
-    "endorsed",
-    "approved",
-    "rejected",
-    "superseded",
-    "expired",
-    "done",
-    "failed",
-    "refused",
-    "unknown",
-    "read",
-    "allowed",
-    "removed",
-    "erased",
-    "accepted",
-    "pruned",
-    "requested",
-    "answered",
-    "created",
-    "revoked",
-    "added",
-    "dropped",
-    "pinned",
-    "unpinned",
+    *("proposed", "endorsed", "approved", "rejected", "superseded", "expired", "done", "failed", "refused", "unknown"),
+    *("read", "allowed", "removed", "erased", "accepted", "pruned", "requested", "answered"),
+    *("created", "revoked", "added", "dropped", "pinned", "unpinned"),
 )
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.sandbox import needs
+from support.sandbox import rehearses
 
 PAGE = (Path(__file__).parents[2] / "docs/tutorial.md").read_text()
 # The page's ids all hold a digit, which tells them from words such as "proposed".
@@ -35,7 +35,7 @@ def pattern_for(shown, real_ids):
 
 
 @pytest.mark.slow
-@needs("bwrap")
+@rehearses
 def test_the_tutorial_works_as_written(scratch):
     (folder := scratch / "home/sayso-tutorial").mkdir()
     (folder / "script.yaml").write_text(re.search(r"(?s)```yaml\n(.*?)```", PAGE)[1])

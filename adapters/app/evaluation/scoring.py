@@ -70,13 +70,7 @@ def run(
         for task in tasks:
             judge, started = _Judge(task, toolbox, scratch), time.monotonic()
             agent = Agent(
-                handle,
-                model,
-                tools,
-                Bounds(STEPS, seconds),
-                watcher,
-                narrates=False,
-                is_satisfied=judge.is_solved,
+                handle, model, tools, Bounds(STEPS, seconds), watcher, narrates=False, is_satisfied=judge.is_solved
             )
             turn = agent.take_turn(_filled(task.request, scratch))
             # An unreachable model ends the eval with no score. A temporary failure costs only this task, and is named

@@ -52,7 +52,9 @@ def _chunks_of(file: IO[bytes], size: int) -> Iterator[bytes]:
         size -= len(chunk)
         yield chunk
     if size:
-        raise Refusal("file_changed", f"{file.name} changed while it was being read.", "Try again once it is at rest.")
+        raise Refusal(
+            "file_changed", f"{file.name} changed while it was being read.", "Try again once nothing is writing to it."
+        )
 
 
 class SnapshotRepository:

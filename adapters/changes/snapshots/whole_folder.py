@@ -79,7 +79,7 @@ def too_large(root: str, most: int) -> Refusal:
     return Refusal(
         "too_large",
         f"A snapshot of {root} would be over {size(most)}, and nothing runs without one.",
-        "Allow the folder that the command works in, which then counts instead, or raise snapshot_max_mb.",
+        "Allow just the folder that the command works in, so that only that is snapshotted, or raise snapshot_max_mb.",
     )
 
 

@@ -85,7 +85,9 @@ def replay(
 def export(
     form: Annotated[
         Form | None,
-        typer.Option("--format", help="Default: by FILE's ending, or JSONL, which alone can be verified and imported."),
+        typer.Option(
+            "--format", help="By default FILE's ending decides, or else JSONL. Only JSONL can be verified and imported."
+        ),
     ] = None,
     output: Annotated[
         str | None, typer.Option("--output", "-o", metavar="FILE", help="A new file. Without one, standard output.")
@@ -97,7 +99,7 @@ def export(
 ) -> None:
     """Write out the log, once it has verified."""
     if as_json and output is None:
-        raise BadInput("bad_usage", "With --json, standard output is taken.", "Add: --output FILE")
+        raise BadInput("bad_usage", "With --json, the export cannot go to standard output.", "Add: --output FILE")
     with operating() as operator:
         if output is None:
             with exported(operator, form or "jsonl", attachments=attachments) as (_, lines):
@@ -127,7 +129,7 @@ def erase(
         str | None, typer.Option(metavar="TIME", help="Only those older than a date, a time or an age such as 30d.")
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="All of them.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would go, and erase nothing.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be erased, and erase nothing.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Erase attachments for good: read results, requests, unredacted copies. Spares open cards."""

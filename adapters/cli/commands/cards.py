@@ -14,7 +14,9 @@ from .viewing import report
 
 def approve(
     card: CardId,
-    confirm: Annotated[str | None, typer.Option(metavar="TARGET", help="The target, where a card asks for it.")] = None,
+    confirm: Annotated[
+        str | None, typer.Option(metavar="TARGET", help="The target, for a card that asks you to type it.")
+    ] = None,
     note: Annotated[str, typer.Option(help="A note for the log and the proposer.", show_default=False)] = "",
     as_json: JsonFlag = False,
 ) -> None:
@@ -29,7 +31,7 @@ def approve(
 
 def reject(
     card: CardId,
-    reason: Annotated[str, typer.Option(help="Why, for the log and the proposer.", show_default=False)] = "",
+    reason: Annotated[str, typer.Option(help="The reason, for the log and the proposer.", show_default=False)] = "",
     as_json: JsonFlag = False,
 ) -> None:
     """Reject a card. It will never run."""

@@ -27,9 +27,13 @@ def _checked(name: str) -> str:
 @app.callback(invoke_without_command=True)
 def mcp(
     context: typer.Context,
-    name: Annotated[str, typer.Option(help="The agent's name in the log. With --url, the token's counts.")] = "mcp",
+    name: Annotated[
+        str, typer.Option(help="The agent's name in the log. With --url, the token's name is used.")
+    ] = "mcp",
     url: Annotated[str | None, typer.Option(help="Work through this Sayso server, with SAYSO_TOKEN.")] = None,
-    token_file: Annotated[str | None, typer.Option(metavar="FILE", help="Holds the token for --url.")] = None,
+    token_file: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A file that holds the token for --url.")
+    ] = None,
 ) -> None:
     """Offer the reads and actions to an MCP client, over stdio. It cannot approve or run anything."""
     if (context.invoked_subcommand and (url or name != "mcp")) or (token_file and not url):
@@ -52,7 +56,9 @@ def mcp(
 
 @app.command()
 def gate(
-    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND…", help="What starts the other server.")],
+    command: Annotated[
+        list[str], typer.Argument(metavar="-- COMMAND…", help="The command that starts the other server.")
+    ],
     name: Annotated[str, typer.Option(help="That server's name on cards.")] = "gate",
     reads: Annotated[list[str] | None, typer.Option("--read", metavar="A,B", help="Tools that need no card.")] = None,
     seconds: Annotated[int, typer.Option("--timeout", min=1, max=86_400, help="Seconds for one call.")] = 300,

@@ -51,7 +51,9 @@ def require(
     reviewers: Annotated[
         int, typer.Option(min=1, max=MAX_REVIEWERS, help="How many different people must approve.")
     ] = 1,
-    not_own: Annotated[bool, typer.Option("--not-own", help="Whoever proposed or edited it may not.")] = False,
+    not_own: Annotated[
+        bool, typer.Option("--not-own", help="Whoever proposed or edited a card may not approve it.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Require more approvals for some cards. If several rules fit a card, the strictest holds."""
@@ -68,8 +70,10 @@ def drop(action: Action = None, risk: Risk = None, everything: Everything = Fals
 
 @policy.command()
 def trust(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="Whose it is. One person's keys share a name.")],
-    key: Annotated[str, typer.Argument(metavar="KEY", help="From their sayso key, or sayso token create.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The key's owner. One person's keys share a name.")],
+    key: Annotated[
+        str, typer.Argument(metavar="KEY", help="The public key, as sayso key or sayso token create prints it.")
+    ],
     as_json: JsonFlag = False,
 ) -> None:
     """Pin a reviewer's key, so that this host runs what they approve."""

@@ -14,7 +14,9 @@ DEFAULT_PORT = 7297
 
 
 def serve(
-    port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes any free one.")] = DEFAULT_PORT,
+    port: Annotated[
+        int, typer.Option(min=0, max=65_535, help="The port to listen on. 0 takes any free port.")
+    ] = DEFAULT_PORT,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     certificate: Annotated[str | None, typer.Option("--tls-cert", metavar="FILE", help="A certificate chain.")] = None,
     key: Annotated[str | None, typer.Option("--tls-key", metavar="FILE", help="Its private key.")] = None,

@@ -30,7 +30,9 @@ def diff(
 
 
 def snapshots(
-    prune: Annotated[bool, typer.Option("--prune", help="Drop those past the retention, for good.")] = False,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Delete the snapshots older than snapshot_days, for good.")
+    ] = False,
     before: Annotated[
         str | None, typer.Option(metavar="TIME", help="With --prune: those older than a date, a time or an age.")
     ] = None,

@@ -21,7 +21,7 @@ def _credentials(operator: Operator) -> Credentials:
 
 @token.command("create")
 def create_token(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="It becomes the actor in the log.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The token's name, which is its actor in the log.")],
     role: Annotated[Literal["agent", "reviewer", "auditor"], typer.Option(help="What it may do.")],
     as_json: JsonFlag = False,
 ) -> None:
@@ -36,7 +36,7 @@ def create_token(
         say(f"Keep this token safe. It acts as {role}:{name}, and is not shown again.", error=True)
         say(secret)
         if key:
-            say(f"On each host that should obey it: sayso policy trust {name} {key}", error=True)
+            say(f"On each host that should accept its approvals: sayso policy trust {name} {key}", error=True)
 
     finish(as_json, {"token": secret, "name": name, "role": role, "key": key}, show)
 

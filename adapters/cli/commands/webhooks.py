@@ -23,7 +23,13 @@ def _webhooks(operator: Operator) -> Webhooks:
 def add_webhook(
     url: Annotated[str, typer.Argument(metavar="URL", help="The receiver.")],
     after: Annotated[
-        int | None, typer.Option(metavar="POSITION", min=0, max=LAST_POSITION, help="Start after this, and not now.")
+        int | None,
+        typer.Option(
+            metavar="POSITION",
+            min=0,
+            max=LAST_POSITION,
+            help="Send the events after this position too, and not only new ones.",
+        ),
     ] = None,
     allow_http: Annotated[bool, typer.Option("--allow-http", help="Send beyond loopback with no TLS.")] = False,
     as_json: JsonFlag = False,

@@ -132,7 +132,7 @@ def _rehearsed(
         if ran.stopped:
             last = textwrap.shorten(ran.output[-300:], 300)
             message = f"The rehearsal {ran.ending}. Nothing real happened.{f' It last printed: {last}' if last else ''}"
-            raise Refusal("stopped", message, "Ask less of it, or raise that setting.")
+            raise Refusal("stopped", message, "Use a smaller command, or raise that setting.")
         found = rehearsal.collect_changes()
         notes = list(_notes(rehearsal, verdict, root))
         if not found.edits:

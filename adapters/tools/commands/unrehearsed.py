@@ -108,7 +108,11 @@ def _warnings(work: CommandRun, verdict: Verdict, context: Context) -> Iterator[
     if verdict.script.unclear:
         yield f"The denylist could not judge all of its text: {some(verdict.script.unclear, most=3)}"
     if hidden := sorted(scan_folder(work.root, context).hidden):
-        seen = "Hidden from it, in folders that it cannot move" if work.confined else "Not hidden, and in no snapshot"
+        seen = (
+            "Hidden from the command, which cannot move their folders"
+            if work.confined
+            else "Not hidden, and in no snapshot"
+        )
         yield f"{seen}: {some(hidden, most=5)}"
 
 

@@ -130,7 +130,9 @@ def _find_once(data: bytes, text: str, encoding: str, path: str) -> int:
         starts += [] if start % unit else [start]
         start = data.find(wanted, start + 1)
     if len(starts) > 1:
-        raise Refusal("many_matches", f"That text occurs more than once in {path}.", "Give more of what is around it.")
+        raise Refusal(
+            "many_matches", f"That text occurs more than once in {path}.", "Include more of the text around it."
+        )
     if starts:
         return starts[0]
     hint = "Read the file, and copy the text exactly."

@@ -16,7 +16,7 @@ def definitions_in(modules: Iterable[str]) -> Iterator[Definition]:
         try:
             module = _from_file(name) if name.endswith(".py") else _by_name(name)
         except (Exception, SystemExit) as error:
-            hint = "Mend it, or take it out of the modules setting."
+            hint = "Fix it, or take it out of the modules setting."
             raise BadInput("bad_setting", f"modules: cannot load {name} ({describe(error)}).", hint) from error
         found = [each for value in vars(module).values() if isinstance(each := getattr(value, MARK, None), Definition)]
         if not found:

@@ -110,7 +110,9 @@ def _fingerprint(definition: ActionFunction, args: FunctionArguments) -> str | N
 
 def resolve(functions: Functions, work: FunctionCall | FunctionUndo) -> tuple[ActionFunction, FunctionArguments]:
     if (definition := functions.get(work.function)) is None:
-        raise Refusal("unknown_action", f"This program has no action {work.function}.", "Use the one that has.")
+        raise Refusal(
+            "unknown_action", f"This program has no action {work.function}.", "Use the program that defines it."
+        )
     try:
         args = definition.arguments.parse(definition.name, work.args)
     except BadInput:
@@ -136,7 +138,7 @@ def prepare_undo_of_call(
         target=card.id,
         impact=f"calls the undo of {definition.name}",
         undoable=False,
-        undo="to have it again, propose it again",
+        undo="to repeat the action, propose it again",
         steps=(card.preview.target,),
         risks=card.preview.risks,
         passages=card.preview.passages,

@@ -58,7 +58,9 @@ def _attempt(pid: int, act: Callable[[], None]) -> Ending | None:
         return refused(refusal)
     except (PermissionError, psutil.AccessDenied):
         message = f"The system would not let Sayso do that to PID {pid}."
-        return "failed", Outcome(code="permission_denied", message=message, hint="It takes its owner, or root.")
+        return "failed", Outcome(
+            code="permission_denied", message=message, hint="Only the process's owner, or root, can do that."
+        )
     return None
 
 

@@ -24,9 +24,7 @@ def if_permitted(ask: Callable[[], T]) -> T | None:
 
 def not_found(pid: int) -> Refusal:
     return Refusal(
-        "process_not_found",
-        f"PID {pid}: process not found.",
-        suggest("To see what is running", "read list-processes"),
+        "process_not_found", f"PID {pid}: process not found.", suggest("To see what is running", "read list-processes")
     )
 
 

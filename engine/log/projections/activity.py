@@ -11,11 +11,7 @@ _BOOKKEEPING = (
     events.ProposalMatched,
     events.UndoClaimed,
     events.CardRevalidated,
-    events.TurnStarted,
-    events.TurnPlanned,
-    events.ModelReplied,
-    events.ToolAnswered,
-    events.TurnFinished,
+    *events.OF_A_TURN,
 )
 
 

@@ -19,7 +19,7 @@ def last_sent(converse):
 def test_a_plan_is_the_models_or_is_made_from_the_goal(converse, plan, by_model):
     turn = converse(LOOK, DONE, plan=plan, request="Find my notes.")
     assert turn.plan_by_model == by_model
-    assert turn.plan.steps[0] == ("Look" if by_model else "Read what bears on: Find my notes.")
+    assert turn.plan.steps[0] == ("Look" if by_model else "Read what is relevant to: Find my notes.")
     assert turn.exchanges[0].call.thought
 
 

@@ -109,10 +109,7 @@ def test_a_hosts_clock_cannot_extend_a_token(team, monkeypatch):
     host, reviewer = team.host("host", fast), team.host("laptop", slow)
     host.trust(reviewer)
     card = host.propose(label="late")
-    assert (reviewer.card(card.id).status, abs(card.token.issued_at / 1e6 - time.time()) < 60) == (
-        "pending",
-        1,
-    )
+    assert (reviewer.card(card.id).status, abs(card.token.issued_at / 1e6 - time.time()) < 60) == ("pending", 1)
     time.sleep(1)
     with refused("expired"):
         reviewer.review.approve(card.id)
