@@ -28,12 +28,16 @@ settings.load_profile("seeded")
 
 # A test that uses one of these fixtures starts a database, a server or other processes.
 _SLOW_FIXTURES = {"cluster", "server", "stub", "children"}
+# Nearly every test whose path holds one of these starts processes, or tries a great many cases.
+_SLOW_PATHS = ("faults/", "ops/", "mcp/", "_examples", "_tutorial", "_surface", "_no_sequence", "cli/test_review")
+_SLOW_PATHS += ("_browser", "_deliveries", "_equivalence", "_firewall", "_providers", "_evaluation")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if _SLOW_FIXTURES & set(item.fixturenames) or "[postgres" in item.name or "-postgres" in item.name:
+        in_slow_file = any(part in item.location[0] for part in _SLOW_PATHS)
+        if in_slow_file or _SLOW_FIXTURES & set(item.fixturenames) or "postgres" in item.name:
             item.add_marker(pytest.mark.slow)
     # The imported libraries are millions of objects that never become garbage, so stop the collector scanning them.
     gc.freeze()

@@ -65,9 +65,8 @@ class Credentials:
 
     def create(self, name: str, role: Role, actor: str | None = None, seconds: int | None = None) -> str:
         if not re.fullmatch(r"[A-Za-z0-9][\w.@-]{0,63}", name, re.ASCII):
-            raise BadInput(
-                "bad_argument", f"{name[:100]!r} cannot name a token.", "Use up to 64 letters, digits and . _ @ -"
-            )
+            message = f"{name[:100]!r} cannot name a token."
+            raise BadInput("bad_argument", message, "Use up to 64 letters, digits and . _ @ -")
         token, now = _PREFIX + secrets.token_hex(32), self._now()
         with self._file.changing() as held:
             for dead in held.keys() - {each.name for each in self.listed()}:

@@ -41,9 +41,8 @@ def _write_new_file(path: str, lines: Iterable[str]) -> None:
     try:
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     except OSError as error:
-        raise BadInput(
-            "bad_argument", f"Cannot create {path} ({error.strerror}).", "Name a new file in a folder that exists."
-        ) from error
+        message = f"Cannot create {path} ({error.strerror})."
+        raise BadInput("bad_argument", message, "Name a new file in a folder that exists.") from error
     try:
         with open(descriptor, "wb") as file:
             file.writelines(line.encode() for line in lines)

@@ -6,9 +6,9 @@ from ...engine.core.errors import BadInput
 from ...engine.ports.tools import Action, Handler, ReadTool
 from ...engine.views.tools import ToolView
 from ..config.settings import Settings
+from ..tools.functions import preparing
 from ..tools.functions.defining import ActionFunction, Definition, FunctionArguments, ReadFunction
 from ..tools.functions.modules import definitions_in
-from ..tools.functions import preparing
 from ..tools.functions.preparing import FunctionCall, FunctionProbe, FunctionUndo
 from .catalogue import build_catalogue, effect_named
 

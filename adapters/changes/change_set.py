@@ -56,11 +56,9 @@ def check_size(changes: int, kept_bytes: int, most_bytes: int) -> None:
     if changes > MAX_CHANGES_PER_CARD:
         raise Refusal("too_large", f"That changes over {MAX_CHANGES_PER_CARD:,} paths.", "Do it in parts.")
     if kept_bytes > most_bytes:
-        raise Refusal(
-            "too_large",
-            f"Saving the files from before and after that change would take over {size(most_bytes)}.",
-            "To remove or move large things, use trash or move. Otherwise raise snapshot_max_mb.",
-        )
+        message = f"Saving the files from before and after that change would take over {size(most_bytes)}."
+        hint = "To remove or move large things, use trash or move. Otherwise raise snapshot_max_mb."
+        raise Refusal("too_large", message, hint)
 
 
 def check_can_apply(edit: Edit) -> None:
@@ -72,11 +70,8 @@ def check_can_apply(edit: Edit) -> None:
         return
     needed = 0o500 if is_a(after, "folder") else 0o400 if is_a(after, "file") else 0
     if after and after.mode & needed != needed:
-        raise Refusal(
-            "unsupported",
-            f"That leaves {path} unreadable to you, so Sayso could neither check it nor undo it.",
-            "Keep the owner's read permission on it.",
-        )
+        message = f"That leaves {path} unreadable to you, so Sayso could neither check it nor undo it."
+        raise Refusal("unsupported", message, "Keep the owner's read permission on it.")
     changed = [parent, path] if before and (before.kind == "folder" or not edit.removes) else [parent]
     for place in filter(os.path.lexists, changed):
         if not is_ours(os.lstat(place)) and not os.access(place, os.W_OK):

@@ -45,11 +45,8 @@ def prepare_reversal(
             reversal |= {made.path: made for made in view.missing_folders(edit.path) if made.path not in reversal}
     left_out = [f"{why}: {some(paths, most=5)}" for why, paths in notes.items()]
     if not reversal:
-        raise Refusal(
-            "nothing_to_undo",
-            f"Nothing of card {card.id} can be taken back ({'; '.join(left_out) or 'it changed no file'}).",
-            suggest("See what it did", "show", card.id),
-        )
+        message = f"Nothing of card {card.id} can be taken back ({'; '.join(left_out) or 'it changed no file'})."
+        raise Refusal("nothing_to_undo", message, suggest("See what it did", "show", card.id))
     items = card.outcome.items if card.outcome else ()
     moved = (MovedItem.model_validate(item.detail) for item in items if item.detail.get("kind") == "trash")
     from_trash = tuple(each for each in moved if each.source in reversal)
@@ -82,11 +79,9 @@ def _reverse(
         elif has_changed and _was_left_alone(edit.path, statuses):
             notes.setdefault("as the card never changed it", []).append(edit.path)
         elif has_changed and (now or not is_direct(edit.path)):
-            raise Refusal(
-                "file_changed",
-                f"{edit.path} has changed since card {card.id} ran, and undoing would overwrite that.",
-                suggest("Undo the later change first, or move that away. To see what the card did", "diff", card.id),
-            )
+            message = f"{edit.path} has changed since card {card.id} ran, and undoing would overwrite that."
+            step = suggest("Undo the later change first, or move that away. To see what the card did", "diff", card.id)
+            raise Refusal("file_changed", message, step)
         elif edit.before and edit.before.kind in ("socket", "device"):
             notes.setdefault("as a socket or device cannot be made again", []).append(edit.path)
         else:

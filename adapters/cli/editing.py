@@ -49,9 +49,8 @@ def edit_in_editor(operator: Operator, card: CardView) -> list[CardView]:
         after = documents.read_path(path)
         if after == before:
             keep = False
-            raise BadInput(
-                "unchanged", f"Nothing was changed, so card {card.id} stays as it is.", "Edit and save to replace it."
-            )
+            message = f"Nothing was changed, so card {card.id} stays as it is."
+            raise BadInput("unchanged", message, "Edit and save to replace it.")
         made = operator.edit(card.id, _changes(after, path, card))
         keep = False
     except SaysoError as error:

@@ -20,11 +20,8 @@ def parse_time(option: str, text: str | None) -> int | None:
             return to_microseconds(datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: int(age[1])}))
         return to_microseconds(datetime.fromisoformat(text.strip()).astimezone())
     except (ValueError, OverflowError):
-        raise BadInput(
-            "bad_argument",
-            f"{option}: {text!r} is not a time.",
-            "Give a date (2026-01-31), a time (2026-01-31T14:00) or an age (30m, 2h, 7d).",
-        ) from None
+        hint = "Give a date (2026-01-31), a time (2026-01-31T14:00) or an age (30m, 2h, 7d)."
+        raise BadInput("bad_argument", f"{option}: {text!r} is not a time.", hint) from None
 
 
 def activity_filter(

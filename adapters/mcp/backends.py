@@ -74,11 +74,8 @@ class Remote:
             raise Failure("server_unreachable", message, "Check that sayso serve is running there.") from error
         if "error" in answer:
             error, step = answer["error"], answer.get("next_step")
-            raise Refusal(
-                error["code"],
-                error["message"],
-                suggest(step["advice"], step["operation"], *step["arguments"]) if step else error["hint"],
-            )
+            step = suggest(step["advice"], step["operation"], *step["arguments"]) if step else error["hint"]
+            raise Refusal(error["code"], error["message"], step)
         return answer
 
     def tools(self) -> Json:

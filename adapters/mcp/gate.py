@@ -65,9 +65,8 @@ def serve_gate(settings: Settings, name: str, command: Sequence[str], reads: Col
     with open_gated_server(settings, name, command, reads, seconds) as (operator, server):
         offered = [tool.name for tool in _offered(server, reads)]
         if unknown := [each for each in reads if each not in offered]:
-            raise BadInput(
-                "bad_argument", f"--read: {name} has no tool {unknown[0]!r}.", f"It has: {some(offered, 100)}"
-            )
+            message = f"--read: {name} has no tool {unknown[0]!r}."
+            raise BadInput("bad_argument", message, f"It has: {some(offered, 100)}")
         session, stop = operator.session(f"agent:{name}"), threading.Event()
         cards, worker = (
             CardTools(Local(session), settings.public_url),

@@ -18,11 +18,8 @@ def choose_model(spec: str, base_url: str | None, context_tokens: int | None) ->
     provider = provider_of(spec)
     name = "" if spec.strip() == provider else spec.strip().removeprefix(f"{provider}:")
     if not name or not name.isprintable():
-        raise BadInput(
-            "bad_argument",
-            f"{spec!r} names no model.",
-            f"Write it as [PROVIDER:]NAME. Providers: {', '.join(PROVIDERS)}.",
-        )
+        message = f"{spec!r} names no model."
+        raise BadInput("bad_argument", message, f"Write it as [PROVIDER:]NAME. Providers: {', '.join(PROVIDERS)}.")
     if base_url is not None:
         check_url(base_url)
     if provider == "scripted":

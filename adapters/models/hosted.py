@@ -36,9 +36,8 @@ class HostedModel:
         self._key = next(filter(None, (os.environ.get(name, "").strip() for name in _KEYS[provider])), "")
         # A key is required only for the provider's own API. A self-hosted server may need none.
         if not self._key and not base_url and not (provider == "openai" and os.environ.get("OPENAI_BASE_URL")):
-            raise BadInput(
-                "missing_key", f"{self.name} needs an API key.", f"Set {_KEYS[provider][0]} in your environment."
-            )
+            message = f"{self.name} needs an API key."
+            raise BadInput("missing_key", message, f"Set {_KEYS[provider][0]} in your environment.")
 
     def reply(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
         try:

@@ -41,11 +41,8 @@ class HeadFile:
         try:
             self._overwrite(data, durable)
         except OSError as error:
-            raise Failure(
-                "disk_error",
-                f"Cannot write {self.path} ({error.strerror}).",
-                suggest("Free some space there or fix its permissions, then check with", "doctor"),
-            ) from error
+            step = suggest("Free some space there or fix its permissions, then check with", "doctor")
+            raise Failure("disk_error", f"Cannot write {self.path} ({error.strerror}).", step) from error
 
     def _overwrite(self, data: bytes, durable: bool) -> None:
         try:

@@ -25,11 +25,8 @@ def revision_of(connection: Connection, tables: Collection[str], place: str) -> 
     is_versioned = "alembic_version" in tables
     revision = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar() if is_versioned else None
     if tables and (revision is None or (revision not in KNOWN_REVISIONS and "log_head" not in tables)):
-        raise Failure(
-            "not_a_store",
-            f"{place} is a database, but not one of Sayso's.",
-            "It was left untouched. Point SAYSO_HOME or SAYSO_DATABASE_URL elsewhere.",
-        )
+        hint = "It was left untouched. Point SAYSO_HOME or SAYSO_DATABASE_URL elsewhere."
+        raise Failure("not_a_store", f"{place} is a database, but not one of Sayso's.", hint)
     if revision is not None and revision not in KNOWN_REVISIONS:
         raise from_newer_release(f"{place} has schema {revision}, and this release knows up to {REVISION}")
     return revision

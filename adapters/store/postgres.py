@@ -207,6 +207,5 @@ def _explain(error: BaseException | None, place: str) -> SaysoError:
     if state.startswith(("42501", "25006", "3F000", "22P05")):
         hint = "Use a UTF-8 database that this role owns, on the primary server."
         return Failure("store_unwritable", f"Cannot write to {place} ({cause}).", hint)
-    return Failure(
-        "store_corrupt", f"{place} is damaged ({cause}).", suggest("Restore a backup, then run", "audit accept")
-    )
+    message = f"{place} is damaged ({cause})."
+    return Failure("store_corrupt", message, suggest("Restore a backup, then run", "audit accept"))

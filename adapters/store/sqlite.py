@@ -176,9 +176,8 @@ def _connect(path: str, wait_seconds: float) -> Connection:
 
 
 def _busy(path: str) -> Failure:
-    return Failure(
-        "store_busy", f"Another program is keeping {path} locked.", "Wait for it to finish, or close it, and try again."
-    )
+    message = f"Another program is keeping {path} locked."
+    return Failure("store_busy", message, "Wait for it to finish, or close it, and try again.")
 
 
 def _explain(error: BaseException | None, path: str) -> SaysoError:
@@ -188,22 +187,14 @@ def _explain(error: BaseException | None, path: str) -> SaysoError:
     if name.startswith("SQLITE_CONSTRAINT"):
         return tampered(f"it already holds a row that should come next ({error})")
     if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
-        return Failure(
-            "disk_full" if name == "SQLITE_FULL" else "disk_error",
-            f"Cannot write to {path}: the disk is full{'' if name == 'SQLITE_FULL' else ' or failing'}.",
-            "What was recorded earlier is safe. Free some space there and try again.",
-        )
+        message = f"Cannot write to {path}: the disk is full{'' if name == 'SQLITE_FULL' else ' or failing'}."
+        hint = "What was recorded earlier is safe. Free some space there and try again."
+        return Failure("disk_full" if name == "SQLITE_FULL" else "disk_error", message, hint)
     if name.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")):
-        return Failure(
-            "store_unwritable",
-            f"Cannot open {path} for writing ({error}).",
-            "Check the file's and folder's permissions.",
-        )
-    return Failure(
-        "store_corrupt",
-        f"{path} is damaged ({error}).",
-        suggest("Keep a copy of it, restore a backup in its place, then run", "audit accept"),
-    )
+        message = f"Cannot open {path} for writing ({error})."
+        return Failure("store_unwritable", message, "Check the file's and folder's permissions.")
+    step = suggest("Keep a copy of it, restore a backup in its place, then run", "audit accept")
+    return Failure("store_corrupt", f"{path} is damaged ({error}).", step)
 
 
 @contextmanager

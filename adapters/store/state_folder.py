@@ -16,18 +16,13 @@ def make_home(home: str) -> None:
         os.makedirs(home, mode=0o700, exist_ok=True)
         status = os.stat(home)
         if not is_ours(status):
-            raise Failure(
-                "store_unwritable",
-                f"Sayso's state folder {home} belongs to another user.",
-                "Run Sayso as that user, or set SAYSO_HOME to a folder of your own.",
-            )
+            hint = "Run Sayso as that user, or set SAYSO_HOME to a folder of your own."
+            raise Failure("store_unwritable", f"Sayso's state folder {home} belongs to another user.", hint)
         # The folder is made private only if it holds nothing but Sayso's files. Those files are private in any case.
         if is_open_to_others(status) and all(map(_OUR_FILES.fullmatch, os.listdir(home))):
             os.chmod(home, 0o700)
         os.makedirs(os.path.join(home, "locks"), mode=0o700, exist_ok=True)
     except OSError as error:
-        raise Failure(
-            "store_unwritable",
-            f"Cannot use {home} as Sayso's state folder ({error.strerror}).",
-            "Set SAYSO_HOME to a folder that you can write to, on a disk with free space.",
-        ) from error
+        message = f"Cannot use {home} as Sayso's state folder ({error.strerror})."
+        hint = "Set SAYSO_HOME to a folder that you can write to, on a disk with free space."
+        raise Failure("store_unwritable", message, hint) from error

@@ -24,9 +24,8 @@ class Entry:
 
 def nft(*options: str, script: str | None = None) -> subprocess.CompletedProcess[str]:
     if sys.platform != "linux":
-        raise Refusal(
-            "unsupported", "Firewall rules need nftables, which only Linux has.", "Use this system's own firewall."
-        )
+        message = "Firewall rules need nftables, which only Linux has."
+        raise Refusal("unsupported", message, "Use this system's own firewall.")
     program = shutil.which("nft", path=os.pathsep.join(["/usr/sbin", "/sbin", os.environ.get("PATH", "")]))
     if program is None:
         raise Refusal("unsupported", "nftables is not installed.", "On Debian or Ubuntu: apt install nftables")
@@ -36,11 +35,8 @@ def nft(*options: str, script: str | None = None) -> subprocess.CompletedProcess
 
 def refusal_for(stderr: str) -> Refusal:
     if "not permitted" in stderr or "must be root" in stderr:
-        return Refusal(
-            "permission_denied",
-            "Reading or changing firewall rules needs root (CAP_NET_ADMIN).",
-            "Run Sayso as root, which has a state folder of its own: sudo -H sayso …",
-        )
+        hint = "Run Sayso as root, which has a state folder of its own: sudo -H sayso …"
+        return Refusal("permission_denied", "Reading or changing firewall rules needs root (CAP_NET_ADMIN).", hint)
     return Refusal("unsupported", f"nftables said: {stderr.strip().partition(chr(10))[0]}", "Check: nft list ruleset")
 
 

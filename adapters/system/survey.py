@@ -53,11 +53,8 @@ def survey(root: str, context: Context, earlier: set[Inode] | None = None) -> Su
     linked: set[Inode] = set()
     for count, (path, name, status) in enumerate(_walk(root), start=1):
         if count > MAX_ENTRIES_PER_PATH:
-            raise Refusal(
-                "too_large",
-                f"{root} holds over {MAX_ENTRIES_PER_PATH:,} entries.",
-                "Propose its subfolders one by one.",
-            )
+            message = f"{root} holds over {MAX_ENTRIES_PER_PATH:,} entries."
+            raise Refusal("too_large", message, "Propose its subfolders one by one.")
         if count % 2_000 == 0:
             context.progress(f"Measuring {root}: {count:,} entries")
         kind = kind_of(status.st_mode)

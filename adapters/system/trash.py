@@ -104,8 +104,5 @@ def _volume_cans(volume: str) -> Iterator[TrashCan]:
 
 
 def no_trash(path: str) -> Refusal:
-    return Refusal(
-        "no_trash",
-        f"No Trash that Sayso can confirm would take {path}, and Sayso never deletes for good.",
-        suggest("See what is in the way with", "doctor"),
-    )
+    message = f"No Trash that Sayso can confirm would take {path}, and Sayso never deletes for good."
+    return Refusal("no_trash", message, suggest("See what is in the way with", "doctor"))

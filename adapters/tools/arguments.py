@@ -60,11 +60,8 @@ def _destination(text: str) -> str:
 def _bounded_list(value: Any) -> Any:
     paths = as_list(value)
     if hasattr(paths, "__len__") and len(paths) > MAX_PATHS_PER_CARD:
-        raise Refusal(
-            "too_large",
-            f"That is {len(paths):,} paths for one card; the limit is {MAX_PATHS_PER_CARD:,}.",
-            "Name their folder instead, or use several cards.",
-        )
+        message = f"That is {len(paths):,} paths for one card; the limit is {MAX_PATHS_PER_CARD:,}."
+        raise Refusal("too_large", message, "Name their folder instead, or use several cards.")
     return paths
 
 

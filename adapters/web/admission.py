@@ -49,9 +49,8 @@ def is_page(request: Request) -> bool:
 
 
 def unauthorized(message: str = "This needs a valid token.") -> Refusal:
-    return Refusal(
-        "unauthorized", message, suggest("Make one with `sayso token create` or, for a browser", "token link")
-    )
+    step = suggest("Make one with `sayso token create` or, for a browser", "token link")
+    return Refusal("unauthorized", message, step)
 
 
 class Admission:

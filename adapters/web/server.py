@@ -34,11 +34,9 @@ class Address:
 
     def check(self, public_url: str | None) -> None:
         if not is_loopback(self.host) and not (self.certificate or self.allow_plain_http):
-            raise Refusal(
-                "needs_tls",
-                f"On {self.host} with no TLS, anyone on the network could read a token and approve cards with it.",
-                "Give --tls-cert and --tls-key or, if something else encrypts the connection, --allow-plain-http.",
-            )
+            message = f"On {self.host} with no TLS, anyone on the network could read a token and approve cards with it."
+            hint = "Give --tls-cert and --tls-key or, if something else encrypts the connection, --allow-plain-http."
+            raise Refusal("needs_tls", message, hint)
         if self.host in _EVERYWHERE and not public_url:
             raise BadInput("bad_setting", "The server must know the name that it is reached by.", "Set public_url.")
         if self.certificate or self.key:

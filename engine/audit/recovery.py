@@ -59,11 +59,8 @@ def import_log(journal: Journal, source: Source, progress: Progress) -> Verifica
     """Copy a verified log, whole or not at all. No event is added, so its head stays the same."""
     with journal.store.writing() as writer:
         if writer.head().position:
-            raise Refusal(
-                "store_not_empty",
-                f"This store already holds {counted(writer.head().position, 'event')}.",
-                "Import into an empty one: set SAYSO_HOME to a new folder.",
-            )
+            message = f"This store already holds {counted(writer.head().position, 'event')}."
+            raise Refusal("store_not_empty", message, "Import into an empty one: set SAYSO_HOME to a new folder.")
 
         def load(entries: Iterable[Attached]) -> None:
             for record, bodies in entries:

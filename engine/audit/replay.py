@@ -21,9 +21,8 @@ def rebuild(source: Source, into: Projections, progress: Progress, to: int | Non
 
     result = verify(source, progress, fold)
     if to is not None and to > result.head.position:
-        raise BadInput(
-            "unknown_position", f"The log ends at position {result.head.position}, before {to}.", "Give an earlier one."
-        )
+        message = f"The log ends at position {result.head.position}, before {to}."
+        raise BadInput("unknown_position", message, "Give an earlier one.")
     return result
 
 

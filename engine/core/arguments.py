@@ -93,11 +93,8 @@ class Request:
 
 def check_plan_size(cards: int) -> None:
     if cards > MAX_CARDS_PER_PLAN:
-        raise Refusal(
-            "too_large",
-            f"That makes {cards:,} cards in one plan; the limit is {MAX_CARDS_PER_PLAN}.",
-            "Split it into several plans.",
-        )
+        message = f"That makes {cards:,} cards in one plan; the limit is {MAX_CARDS_PER_PLAN}."
+        raise Refusal("too_large", message, "Split it into several plans.")
 
 
 def tool_name(written: str) -> str:

@@ -27,22 +27,17 @@ def approve(
         raise Refusal("already_approved", f"You have approved card {card.id}, which needs {needs}.", ASK_ANOTHER)
     expected = card.preview.confirm
     if expected is not None and confirm != expected:
-        raise Refusal(
-            "confirmation_needed",
-            f"Approving card {card.id} needs its target typed: {expected}",
-            suggest("Run", "approve", card.id, "--confirm", "TARGET"),
-        )
+        message = f"Approving card {card.id} needs its target typed: {expected}"
+        raise Refusal("confirmation_needed", message, suggest("Run", "approve", card.id, "--confirm", "TARGET"))
     kind = events.CardApproved if len({*before, person}) >= needs.reviewers else events.CardEndorsed
     return kind(card=card.id, note=note, digest=card.digest if card.host_key else "")
 
 
 def untrusted(card: Card, key: str | None) -> Refusal:
     host = card.proposal.origin.host
-    return Refusal(
-        "untrusted",
-        f"Card {card.id} runs on {host}, which has not pinned {f'the key {key}' if key else 'whoever asked'}.",
-        suggest(f"If that is a reviewer's, run this on {host}", "policy trust", "NAME", "KEY"),
-    )
+    message = f"Card {card.id} runs on {host}, which has not pinned {f'the key {key}' if key else 'whoever asked'}."
+    step = suggest(f"If that is a reviewer's, run this on {host}", "policy trust", "NAME", "KEY")
+    return Refusal("untrusted", message, step)
 
 
 def reject(card: Card, reason: str) -> events.CardRejected:
@@ -57,11 +52,9 @@ def supersede(card: Card, successor: str | None, cause: str, message: str = "") 
 
 def require_ran(base: Card, dependant: str) -> None:
     if base.status != "done":
-        raise Refusal(
-            "base_not_run",
-            f"Card {dependant} builds on card {base.id}, which is {base.status}. Nothing was done.",
-            suggest("Decide and run that card first, or refresh it", "review", base.plan),
-        )
+        message = f"Card {dependant} builds on card {base.id}, which is {base.status}. Nothing was done."
+        step = suggest("Decide and run that card first, or refresh it", "review", base.plan)
+        raise Refusal("base_not_run", message, step)
 
 
 def claim(card: Card, now: Moment, here: Origin, policy: HostPolicy, runner: Runner) -> events.CardClaimed:
@@ -88,11 +81,8 @@ def require(card: Card, following: Status) -> None:
 
 def require_original(card: Card) -> None:
     if card.redacted:
-        raise Refusal(
-            "erased",
-            f"Card {card.id} is incomplete: its attachments were erased or not imported.",
-            suggest("Sayso never acts on a partial or redacted copy. Propose the change afresh with", "plan"),
-        )
+        step = suggest("Sayso never acts on a partial or redacted copy. Propose the change afresh with", "plan")
+        raise Refusal("erased", f"Card {card.id} is incomplete: its attachments were erased or not imported.", step)
 
 
 def require_undoable(card: Card) -> None:
@@ -100,22 +90,16 @@ def require_undoable(card: Card) -> None:
         why = SNAPSHOT_PRUNED if card.pruned else "cannot be undone"
         raise Refusal("not_undoable", f"Card {card.id} ({card.preview.title}) {why}.", suggest("See", "show", card.id))
     if card.status not in ACTED:
-        raise Refusal(
-            "nothing_to_undo",
-            f"Card {card.id} is {card.status}, and only a card that has run can be undone.",
-            suggest("See", "show", card.id),
-        )
+        message = f"Card {card.id} is {card.status}, and only a card that has run can be undone."
+        raise Refusal("nothing_to_undo", message, suggest("See", "show", card.id))
     require_original(card)
 
 
 def _require_runnable_here(card: Card, here: Origin) -> None:
     origin = card.proposal.origin
     if origin != here:
-        raise Refusal(
-            "foreign_card",
-            f"Card {card.id} was prepared on {origin.host} in store {origin.store}, and is valid only there.",
-            suggest("To prepare it again here", "refresh", card.id),
-        )
+        message = f"Card {card.id} was prepared on {origin.host} in store {origin.store}, and is valid only there."
+        raise Refusal("foreign_card", message, suggest("To prepare it again here", "refresh", card.id))
     require_original(card)
 
 
@@ -126,27 +110,21 @@ def why_not(card: Card) -> Refusal:
         case "pending" if card.approvals:
             return Refusal("undecided", f"{name} needs more approvals, so it was not run.", ASK_ANOTHER)
         case "pending":
-            return Refusal(
-                "undecided", f"{name} is undecided, so it was not run.", suggest("To decide", "review", card.plan)
-            )
+            message = f"{name} is undecided, so it was not run."
+            return Refusal("undecided", message, suggest("To decide", "review", card.plan))
         case "approved":
             return Refusal("already_approved", f"{name} is already approved.", suggest("To run it", "run", card.id))
         case "expired":
-            return Refusal(
-                "expired",
-                f"{name} has expired. Nothing was done.",
-                suggest("To measure it again as a new card", "refresh", card.id),
-            )
+            message = f"{name} has expired. Nothing was done."
+            return Refusal("expired", message, suggest("To measure it again as a new card", "refresh", card.id))
         case "rejected":
             return Refusal("rejected", f"{name} was rejected.", "If you want it after all, propose it again.")
         case "superseded" if card.successor is None:
-            return Refusal(
-                "superseded", f"{name} was dropped. {card.dropped}", "If you want it after all, propose it again."
-            )
+            message = f"{name} was dropped. {card.dropped}"
+            return Refusal("superseded", message, "If you want it after all, propose it again.")
         case "superseded":
-            return Refusal(
-                "superseded", f"{name} was replaced by {card.successor}.", suggest("See", "show", str(card.successor))
-            )
+            message = f"{name} was replaced by {card.successor}."
+            return Refusal("superseded", message, suggest("See", "show", str(card.successor)))
         case _:
             state = "is still running" if card.status == "running" else f"its outcome is {card.status}"
             message = f"{name} has already been run once, and {state}."

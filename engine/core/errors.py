@@ -69,11 +69,8 @@ def describe(error: BaseException) -> str:
 
 
 def tampered(finding: str) -> Refusal:
-    return Refusal(
-        "log_tampered",
-        f"The log cannot be trusted: {finding}.",
-        suggest("Restore the database from a backup, then run", "audit accept"),
-    )
+    message = f"The log cannot be trusted: {finding}."
+    return Refusal("log_tampered", message, suggest("Restore the database from a backup, then run", "audit accept"))
 
 
 def file_changed(finding: str) -> Refusal:
@@ -90,11 +87,8 @@ def store_closed() -> Failure:
 
 
 def from_newer_release(finding: str) -> Failure:
-    return Failure(
-        "newer_store",
-        f"This log was written by a newer release of Sayso: {finding}.",
-        "It was left untouched. Upgrade Sayso to open it.",
-    )
+    message = f"This log was written by a newer release of Sayso: {finding}."
+    return Failure("newer_store", message, "It was left untouched. Upgrade Sayso to open it.")
 
 
 @contextmanager
@@ -107,9 +101,8 @@ def refusing_os_errors() -> Generator[None]:
         if isinstance(error, FileNotFoundError | NotADirectoryError):
             code = "file_not_found"
         place = f" {error.filename}" if isinstance(error.filename, str) else ""
-        raise Refusal(
-            code, f"Cannot inspect{place} ({error.strerror or error}).", "Check the path and its permissions."
-        ) from error
+        message = f"Cannot inspect{place} ({error.strerror or error})."
+        raise Refusal(code, message, "Check the path and its permissions.") from error
 
 
 def stale_projections(finding: str, kind: Callable[[str, str, NextStep], _Error] = Failure) -> _Error:

@@ -77,9 +77,8 @@ def refresh_plan(unit: UnitOfWork, prefix: str) -> Attempted:
         plan = log.plan_id(prefix)
         stale = [card for card in log.plan(plan) if card.status in ("expired", "refused")]
     if not stale:
-        raise Refusal(
-            "nothing_to_refresh", f"Plan {plan} has no expired or refused card.", suggest("See", "show", plan)
-        )
+        message = f"Plan {plan} has no expired or refused card."
+        raise Refusal("nothing_to_refresh", message, suggest("See", "show", plan))
     cards, problems = list[CardView](), dict[str, SaysoError]()
     # A delegate that has failed to answer once is still sent every request, but is not waited for again.
     absent: set[str | None] = set()

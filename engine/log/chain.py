@@ -82,8 +82,5 @@ def check_policy(hashes: Sequence[str], copy: HeadCopy) -> None:
 
 
 def _restored(finding: str) -> Refusal:
-    return Refusal(
-        "log_tampered",
-        tampered(finding).message,
-        suggest("Put the current database back or, if you restored a backup on purpose, run", "audit accept"),
-    )
+    step = suggest("Put the current database back or, if you restored a backup on purpose, run", "audit accept")
+    return Refusal("log_tampered", tampered(finding).message, step)

@@ -218,19 +218,12 @@ class LogView:
         usable = prefix.isascii() and prefix.isalnum()
         found = [match for kind in kinds for match in self.projections.ids(kind, prefix, 6)] if usable else []
         if not found and kinds == (CardRow,) and usable and self.projections.get(PlanRow, prefix):
-            raise BadInput(
-                "unknown_id", f"{prefix} is a plan, not a card.", suggest("To see its cards", "show", prefix)
-            )
+            message = f"{prefix} is a plan, not a card."
+            raise BadInput("unknown_id", message, suggest("To see its cards", "show", prefix))
         if not found:
-            raise BadInput(
-                "unknown_id",
-                f"No {noun} has an id that starts with {given!r}.",
-                suggest("To see the ids", _LISTED_BY[kinds[-1]]),
-            )
+            message = f"No {noun} has an id that starts with {given!r}."
+            raise BadInput("unknown_id", message, suggest("To see the ids", _LISTED_BY[kinds[-1]]))
         if len(found) > 1:
-            raise BadInput(
-                "ambiguous_id",
-                f"{given!r} is the start of several ids, among them {some(found)}.",
-                "Give more of the id.",
-            )
+            message = f"{given!r} is the start of several ids, among them {some(found)}."
+            raise BadInput("ambiguous_id", message, "Give more of the id.")
         return found[0]

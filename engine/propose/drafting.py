@@ -97,11 +97,8 @@ class PlanBuilder:
         for footprint in filter(None, (self._footprint, *others)):
             for change in preview.changes:
                 if owner := footprint.owner_of(change.path):
-                    raise Refusal(
-                        "overlap",
-                        f"{change.path} overlaps what {owner} of this plan changes.",
-                        "Run or reject that card first, or leave this path out.",
-                    )
+                    message = f"{change.path} overlaps what {owner} of this plan changes."
+                    raise Refusal("overlap", message, "Run or reject that card first, or leave this path out.")
 
     def add(self, new: Draft, label: str = "", **fields: Any) -> CardView:
         """Record a draft as a card.

@@ -58,9 +58,8 @@ class AgentHandle:
             earlier = [] if conversation is None else log.conversation(conversation, own=True)
             number = 1 + sum(isinstance(event, events.TurnStarted) for event in earlier)
             if conversation is not None and (number == 1 or getattr(earlier[0], "outside", False)):
-                raise BadInput(
-                    "unknown_id", f"There is no conversation {conversation!r} to go on with here.", "Start a new one."
-                )
+                message = f"There is no conversation {conversation!r} to go on with here."
+                raise BadInput("unknown_id", message, "Start a new one.")
             conversation = conversation or new_id("t", log.reader.last_sequence)
             started = events.TurnStarted(conversation=conversation, turn=number)
             log.append(conversation, started, {"request": request}, actor=self._person)

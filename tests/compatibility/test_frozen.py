@@ -25,6 +25,7 @@ def test_the_archives_hold_every_type_of_event(scratch):
     assert {event["type"] for each in ARCHIVES for event in unpack(each, scratch / each.name)} == EVENT_TYPES.keys()
 
 
+@pytest.mark.slow
 @every_format
 def test_the_store_and_the_export_open_verify_and_replay(archive, scratch, cli, monkeypatch):
     events = unpack(archive, frozen := scratch / "frozen")
@@ -63,6 +64,7 @@ def in_the_frozen_home(archive, code):
     in_namespaces(dedent(setup) + dedent(code))
 
 
+@pytest.mark.slow
 @every_format
 def test_its_snapshots_still_undo(archive):
     code = """
@@ -75,6 +77,7 @@ def test_its_snapshots_still_undo(archive):
     in_the_frozen_home(archive, code)
 
 
+@pytest.mark.slow
 def test_every_kind_of_work_that_could_be_undone_still_can_be_and_an_open_stack_still_runs():
     code = """
         *done, first, second = [card for card in cards if "/home/more" in str(card.args)]

@@ -6,8 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from support.sandbox import rehearses
 
 PAGE = (Path(__file__).parents[2] / "docs/tutorial.md").read_text()
@@ -34,7 +32,6 @@ def pattern_for(shown, real_ids):
     return ".*?".join(ID.sub(for_id, re.escape(part)) for part in re.split(r"(?m)^…\n|…", shown))
 
 
-@pytest.mark.slow
 @rehearses
 def test_the_tutorial_works_as_written(scratch):
     (folder := scratch / "home/sayso-tutorial").mkdir()
@@ -48,5 +45,5 @@ def test_the_tutorial_works_as_written(scratch):
             printed = "".join(iter(shell.stdout.readline, END))
             match = re.fullmatch(pattern_for(shown, real_ids), printed, re.DOTALL)
             assert match, f"$ {typed}\n{printed}"
-            real_ids |= match.groupdict()
+            real_ids.update(match.groupdict())
     assert len(real_ids) == 6

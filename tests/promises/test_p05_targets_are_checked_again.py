@@ -106,6 +106,7 @@ def test_an_ended_process_is_not_found(world, children, reaped):
     assert "process not found" in error.message
 
 
+@pytest.mark.slow
 def test_a_reused_pid_is_a_changed_process():
     in_namespaces(
         """

@@ -103,6 +103,7 @@ def test_an_effect_that_breaks_off_is_unknown_and_is_not_retried(world, error):
     assert witness.lines() == ["ran"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("action", "on_postgres"), [("tally", True), ("trash", False), ("move", False)])
 def test_sigkill_at_every_line_of_a_run(request, action, on_postgres):
     if on_postgres:

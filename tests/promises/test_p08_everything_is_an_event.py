@@ -55,6 +55,7 @@ def test_outcomes_hold_figures_measured_before_and_after(world):
     assert outcome.after["volume_free_bytes"] > 0
 
 
+@pytest.mark.slow
 def test_nothing_runs_if_the_head_cannot_be_copied():
     without_privileges(
         """
@@ -68,6 +69,7 @@ def test_nothing_runs_if_the_head_cannot_be_copied():
     )
 
 
+@pytest.mark.slow
 def test_on_a_full_disk_nothing_happens_and_nothing_is_lost():
     in_namespaces(
         """

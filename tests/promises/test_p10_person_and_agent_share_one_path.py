@@ -61,6 +61,7 @@ def test_even_an_operator_built_on_an_agents_runtime_cannot_approve_or_claim(wor
     assert witness.lines() == []
 
 
+@pytest.mark.slow
 def test_a_process_that_serves_an_agent_loads_no_effect():
     script = """
         from sayso.adapters.config.settings import load_settings

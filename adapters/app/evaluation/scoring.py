@@ -45,11 +45,8 @@ class Result:
 def select(names: Sequence[str], tools: Sequence[str]) -> list[Task]:
     known = {task.name for task in TASKS}
     if unknown := [name for name in names if name not in known] + [name for name in tools if name not in TOOLS]:
-        raise BadInput(
-            "bad_argument",
-            f"The eval has no task or tool named {unknown[0]!r}.",
-            f"Its tasks: {', '.join(sorted(known))}. Its tools: {', '.join(TOOLS)}.",
-        )
+        hint = f"Its tasks: {', '.join(sorted(known))}. Its tools: {', '.join(TOOLS)}."
+        raise BadInput("bad_argument", f"The eval has no task or tool named {unknown[0]!r}.", hint)
     chosen = [task for task in TASKS if (not names or task.name in names) and {task.tool, task.after} <= {*tools, None}]
     if not chosen:
         raise BadInput("bad_argument", "None of those tasks can be done with those tools.", "Offer more --tools.")

@@ -52,9 +52,8 @@ def _chunks_of(file: IO[bytes], size: int) -> Iterator[bytes]:
         size -= len(chunk)
         yield chunk
     if size:
-        raise Refusal(
-            "file_changed", f"{file.name} changed while it was being read.", "Try again once nothing is writing to it."
-        )
+        message = f"{file.name} changed while it was being read."
+        raise Refusal("file_changed", message, "Try again once nothing is writing to it.")
 
 
 class SnapshotRepository:
@@ -80,11 +79,8 @@ class SnapshotRepository:
                 yield chunk.partition(b"\0")[2] if is_first else chunk
                 is_first = False
         if check.hexdigest() != digest:
-            raise Refusal(
-                "snapshot_damaged",
-                f"Object {digest[:12]} is missing from {self.path}, or is damaged.",
-                "Sayso writes no contents that it cannot verify. Propose the change again, or restore that folder.",
-            )
+            hint = "Sayso writes no contents that it cannot verify. Propose the change again, or restore that folder."
+            raise Refusal("snapshot_damaged", f"Object {digest[:12]} is missing from {self.path}, or is damaged.", hint)
 
     def read(self, digest: str) -> bytes:
         return b"".join(self.chunks(digest))

@@ -134,9 +134,8 @@ def erase(
 ) -> None:
     """Erase attachments for good: read results, requests, unredacted copies. Spares open cards."""
     if everything == (card is not None or before is not None):
-        raise BadInput(
-            "bad_usage", "Say which attachments to erase.", "Give --card CARD, --before TIME, or --all by itself."
-        )
+        message = "Say which attachments to erase."
+        raise BadInput("bad_usage", message, "Give --card CARD, --before TIME, or --all by itself.")
     with operating() as operator:
         erasure = operator.erase(card, parse_time("--before", before), dry_run=dry_run)
 

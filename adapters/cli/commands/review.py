@@ -127,11 +127,8 @@ def review(
 ) -> None:
     """Go through the waiting cards with single keys."""
     if not at_terminal():
-        raise BadInput(
-            "no_terminal",
-            "review needs a terminal: piped keys would decide cards that nobody has seen.",
-            "Use: sayso queue, then sayso approve CARD or sayso reject CARD",
-        )
+        message = "review needs a terminal: piped keys would decide cards that nobody has seen."
+        raise BadInput("no_terminal", message, "Use: sayso queue, then sayso approve CARD or sayso reject CARD")
     with operating() as operator:
         cards = operator.queue() if plan is None else operator.cards(plan)
         if not any(card.status in (*_CHOICES, "approved") for card in cards):

@@ -82,11 +82,9 @@ def prepare_edit(settings: Settings, args: EditArgs, context: Context) -> Prepar
 
 def refuse_added_marker(path: str, before: int, after: int) -> None:
     if after > before:
-        raise Refusal(
-            "redacted_content",
-            f"That would write {MARKER} into {path}, probably over a secret that was hidden from you.",
-            "Use edit_file on just the text that should change, leaving the secret out.",
-        )
+        message = f"That would write {MARKER} into {path}, probably over a secret that was hidden from you."
+        hint = "Use edit_file on just the text that should change, leaving the secret out."
+        raise Refusal("redacted_content", message, hint)
 
 
 def _file_at(path: str, view: FileView, context: Context) -> Node | None:
@@ -103,9 +101,8 @@ def _read(path: str, node: Node | None, view: FileView) -> bytes:
     if node is None:
         return b""
     if node.size > MAX_EDITED_BYTES:
-        raise Refusal(
-            "too_large", f"{path} is over {size(MAX_EDITED_BYTES)}.", "Change it with a command, such as sed."
-        )
+        message = f"{path} is over {size(MAX_EDITED_BYTES)}."
+        raise Refusal("too_large", message, "Change it with a command, such as sed.")
     file: IO[bytes]
     with view.open(path) as file:
         data = file.read(node.size + 1)
@@ -130,9 +127,8 @@ def _find_once(data: bytes, text: str, encoding: str, path: str) -> int:
         starts += [] if start % unit else [start]
         start = data.find(wanted, start + 1)
     if len(starts) > 1:
-        raise Refusal(
-            "many_matches", f"That text occurs more than once in {path}.", "Include more of the text around it."
-        )
+        message = f"That text occurs more than once in {path}."
+        raise Refusal("many_matches", message, "Include more of the text around it.")
     if starts:
         return starts[0]
     hint = "Read the file, and copy the text exactly."

@@ -53,11 +53,8 @@ def read_file(args: ReadFileArgs, context: Context) -> Reading:
         total, offset = os.fstat(file.fileno()).st_size, args.offset or 0
         wanted = total if args.offset is None and args.length is None else args.length or 0
         if wanted > MAX_READ_BYTES:
-            raise Refusal(
-                "too_large",
-                f"That is {wanted:,} bytes of {args.path}; one read takes {MAX_READ_BYTES:,} at most.",
-                "Read a range of it, with offset and length.",
-            )
+            message = f"That is {wanted:,} bytes of {args.path}; one read takes {MAX_READ_BYTES:,} at most."
+            raise Refusal("too_large", message, "Read a range of it, with offset and length.")
         excerpt = read_excerpt(file, min(offset, total), MAX_READ_BYTES if args.length is None else args.length)
     if excerpt is None:
         raise Refusal("unsupported", f"{args.path} is not text.", "To learn what it is, audit_folder its folder.")
@@ -98,9 +95,8 @@ def _matcher(args: SearchArgs) -> Callable[[str], Any]:
                 raise TimeoutError
             return pattern.search(text, timeout=left)
         except (TimeoutError, MemoryError):
-            raise BadInput(
-                "bad_argument", "The pattern takes too long to match.", "Simplify it, or search less."
-            ) from None
+            message = "The pattern takes too long to match."
+            raise BadInput("bad_argument", message, "Simplify it, or search less.") from None
         finally:
             left -= time.monotonic() - started
 

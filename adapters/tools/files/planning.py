@@ -71,11 +71,8 @@ class Planner:
         _check_direct(destination)
         landing = nearest_existing(destination)
         if landing == destination or not os.path.isdir(landing):
-            raise Refusal(
-                "destination_exists",
-                f"{landing} already exists, and Sayso never overwrites.",
-                "Choose another destination, or move that one away first.",
-            )
+            message = f"{landing} already exists, and Sayso never overwrites."
+            raise Refusal("destination_exists", message, "Choose another destination, or move that one away first.")
         # The nearest existing folder must be allowed too, or new folders would be created outside the allowed ones.
         self._context.policy.check_read(landing)
         _check_writable(landing)
@@ -130,11 +127,8 @@ class Planner:
             )
         needed = self._to_copy[volume] = self._to_copy.get(volume, 0) + found.size_bytes
         if needed > (free := psutil.disk_usage(volume).free):
-            raise Refusal(
-                "no_space",
-                f"This would copy {size(needed)} to the volume at {volume}, which has {size(free)} free.",
-                "Free some space there first.",
-            )
+            message = f"This would copy {size(needed)} to the volume at {volume}, which has {size(free)} free."
+            raise Refusal("no_space", message, "Free some space there first.")
 
 
 def _not_found(path: str) -> Refusal:

@@ -49,9 +49,8 @@ def check_places(step: Step) -> None:
         if not is_direct(path):
             raise file_changed(f"A folder above {path} is now a link.")
     if not os.path.lexists(step.source):
-        raise Refusal(
-            "file_not_found", f"File not found: {step.source} is gone.", "Reject the card, or edit its paths."
-        )
+        message = f"File not found: {step.source} is gone."
+        raise Refusal("file_not_found", message, "Reject the card, or edit its paths.")
     if identity_of(step.source) != step.identity:
         raise file_changed(f"{step.source} is no longer the one on the card.")
     if step.destination and os.path.lexists(step.destination):

@@ -53,19 +53,13 @@ def _reverse(moved: MovedItem, planner: Planner, context: Context) -> str | None
     if not can:
         context.policy.check_change(moved.location)
     if not _matches(moved.location, moved, context):
-        raise Refusal(
-            "file_changed",
-            f"{moved.location} has changed since the card put it there.",
-            "Restore it with your file manager." if can else suggest("To move it as it is now, use", "plan move"),
-        )
+        hint = "Restore it with your file manager." if can else suggest("To move it as it is now, use", "plan move")
+        raise Refusal("file_changed", f"{moved.location} has changed since the card put it there.", hint)
     if moved.kind == "restore":
         planner.trash(moved.location, moved.made)
     elif os.path.lexists(moved.source):
-        raise Refusal(
-            "file_changed",
-            f"Something else is now at {moved.source}, and Sayso never overwrites.",
-            "Move that away, then undo again.",
-        )
+        message = f"Something else is now at {moved.source}, and Sayso never overwrites."
+        raise Refusal("file_changed", message, "Move that away, then undo again.")
     elif can:
         planner.restore(moved.location, moved.source, can)
     else:

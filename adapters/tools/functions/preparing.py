@@ -110,9 +110,8 @@ def _fingerprint(definition: ActionFunction, args: FunctionArguments) -> str | N
 
 def resolve(functions: Functions, work: FunctionCall | FunctionUndo) -> tuple[ActionFunction, FunctionArguments]:
     if (definition := functions.get(work.function)) is None:
-        raise Refusal(
-            "unknown_action", f"This program has no action {work.function}.", "Use the program that defines it."
-        )
+        message = f"This program has no action {work.function}."
+        raise Refusal("unknown_action", message, "Use the program that defines it.")
     try:
         args = definition.arguments.parse(definition.name, work.args)
     except BadInput:
@@ -149,9 +148,8 @@ def prepare_undo_of_call(
 
 def _require_not_undone(card: str, context: Context) -> None:
     if undo := context.undo_of(card):
-        raise Refusal(
-            "nothing_to_undo", f"Card {undo} has taken back card {card} already.", suggest("See", "show", undo)
-        )
+        message = f"Card {undo} has taken back card {card} already."
+        raise Refusal("nothing_to_undo", message, suggest("See", "show", undo))
 
 
 def _require_unchanged(definition: ActionFunction, args: FunctionArguments, work: FunctionCall | FunctionUndo) -> None:

@@ -133,9 +133,8 @@ def _warnings(rule: str) -> Iterator[str]:
 def _prepare_block(args: Arguments, rule: str) -> Prepared[RuleChange]:
     work = _observed(rule, block=True)
     if work.handles:
-        raise Refusal(
-            "already_blocked", f"Sayso already blocks {_named(rule)}.", suggest("See", "read list-firewall-rules")
-        )
+        message = f"Sayso already blocks {_named(rule)}."
+        raise Refusal("already_blocked", message, suggest("See", "read list-firewall-rules"))
     if (trial := nftables.nft("--check", script=nftables.blocking_script(rule))).returncode:
         raise nftables.refusal_for(trial.stderr)
     affected = _affected(rule)
@@ -170,9 +169,8 @@ def prepare_port(args: PortArgs, context: Context) -> Prepared[RuleChange]:
 def prepare_unblock(args: UnblockArgs, context: Context) -> Prepared[RuleChange]:
     work, rule = _observed(args.rule, block=False), args.rule
     if not work.handles:
-        raise Refusal(
-            "rule_not_found", f"Sayso has no rule for {_named(rule)}.", suggest("See", "read list-firewall-rules")
-        )
+        message = f"Sayso has no rule for {_named(rule)}."
+        raise Refusal("rule_not_found", message, suggest("See", "read list-firewall-rules"))
     dropped = sum(entry.packets for entry in entries_of(rule))
     preview = Preview(
         title="Remove a firewall rule",

@@ -23,9 +23,8 @@ def if_permitted(ask: Callable[[], T]) -> T | None:
 
 
 def not_found(pid: int) -> Refusal:
-    return Refusal(
-        "process_not_found", f"PID {pid}: process not found.", suggest("To see what is running", "read list-processes")
-    )
+    message = f"PID {pid}: process not found."
+    return Refusal("process_not_found", message, suggest("To see what is running", "read list-processes"))
 
 
 def command_line(process: psutil.Process) -> str:

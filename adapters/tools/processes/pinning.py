@@ -68,9 +68,8 @@ def _describe(process: psutil.Process) -> str:
 
 def check_may_touch(process: psutil.Process) -> None:
     if why := _why_protected(process):
-        raise Refusal(
-            "denied", f"PID {process.pid} is {why}.", "Sayso never acts on it. If you mean to, do that yourself."
-        )
+        message = f"PID {process.pid} is {why}."
+        raise Refusal("denied", message, "Sayso never acts on it. If you mean to, do that yourself.")
     if not is_signallable(process.pid):
         raise _not_ours(process.pid)
 

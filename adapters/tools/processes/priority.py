@@ -37,11 +37,8 @@ def prepare_priority(args: PriorityArgs, context: Context) -> Prepared[PriorityC
     with pinning(args.pid) as (process, pinned):
         now, target = process.nice(), f"{process.name()} (PID {args.pid})"
         if args.nice < now and not may_lower_nice(process, args.nice):
-            raise Refusal(
-                "permission_denied",
-                f"Only root can lower a nice value, and PID {args.pid} is at {now}.",
-                "Give a higher one.",
-            )
+            message = f"Only root can lower a nice value, and PID {args.pid} is at {now}."
+            raise Refusal("permission_denied", message, "Give a higher one.")
         can_return = now >= args.nice or may_lower_nice(process, now)
         preview = Preview(
             title="Change CPU priority",

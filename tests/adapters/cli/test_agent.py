@@ -75,6 +75,7 @@ def test_tokens_stream_and_ctrl_c_cancels_on_record(world, stub, monkeypatch):
     assert world.records()[-1].event().outcome == "cancelled"
 
 
+@pytest.mark.slow
 def test_chat_survives_a_cancelled_turn_reviews_cards_and_resumes_with_history(world, ollama, suspect, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setenv("PROMPT_TOOLKIT_NO_CPR", "1")
@@ -97,6 +98,7 @@ def test_chat_survives_a_cancelled_turn_reviews_cards_and_resumes_with_history(w
     assert len(world.operator.conversations(5).conversations) == 1
 
 
+@pytest.mark.slow
 def test_chat_takes_lines_from_a_pipe_and_decides_nothing_with_them(world, ollama, suspect):
     ollama.replies.append(Says("What is a?"))
     assert in_process_of_its_own("chat", *ollama.options, input="Audit it.\na\n").status == 0

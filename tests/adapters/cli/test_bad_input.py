@@ -94,6 +94,7 @@ def test_a_bad_plan_names_its_fault_and_makes_no_card(world, cli, case):
     assert world.operator.queue() == []
 
 
+@pytest.mark.slow
 def test_a_plan_cannot_grow_past_its_limit_one_card_at_a_time(world, cli):
     names = [world.file(str(number)).name for number in range(500)]
     Path("plan").write_text(json.dumps({"cards": [trash(name) for name in names]}))
@@ -158,6 +159,7 @@ def test_a_state_folder_that_cannot_be_made_is_named(world, cli, monkeypatch):
     assert cli.error("queue", status=1)["code"] == "store_unwritable"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [[], ["--json"]])
 def test_output_that_cannot_be_written_gives_no_traceback(world, options):
     reader, closed = os.pipe()

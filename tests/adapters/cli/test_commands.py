@@ -105,6 +105,7 @@ def test_doctor_notices_missing_triggers(world, cli):
     assert "trigger" in cli("doctor", status=1).out
 
 
+@pytest.mark.slow
 def test_the_shell_completes_commands_and_ids(world):
     card = world.propose("trash", paths=[world.file()])
 
@@ -153,6 +154,7 @@ def test_the_demo_plays_the_reviewer_and_touches_nothing_else(scratch):
     assert tree(scratch) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("keys", "ending"), [("araaa", "Restored 1 item"), ("rrrr", "nothing to undo")])
 def test_the_demo_asks_on_a_terminal_and_obeys(keys, ending):
     with on_terminal("demo") as terminal:

@@ -192,6 +192,7 @@ def change(writer, what, name):
         rows.clear()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("most_entries", [3, 500])
 def test_what_a_connection_remembers_is_what_the_database_holds(scratch, monkeypatch, most_entries):
     monkeypatch.setattr("sayso.adapters.store.query_cache.MOST_ENTRIES", most_entries)

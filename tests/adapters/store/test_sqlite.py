@@ -98,6 +98,7 @@ def test_a_locked_database_is_waited_for_and_then_named(world):
                 pass
 
 
+@pytest.mark.slow
 def test_many_processes_can_be_the_first(scratch, cli):
     folders = [scratch / f"folder-{number}" for number in range(6)]
     for folder in folders:

@@ -93,6 +93,7 @@ def test_a_link_works_once_and_not_after_an_hour(world, server):
     assert server.credentials.listed() == []
 
 
+@pytest.mark.slow
 def test_size_and_rate_are_limited(world):
     world.configure("requests_per_minute = 3")
     with Server(world) as server:

@@ -1,6 +1,8 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from support.processes import until
 from support.web import Server, error, ok, plan_of
 from support.world import SECRET, tree
@@ -94,6 +96,7 @@ def test_bad_input_is_explained_and_changes_nothing(world, server):
     assert (tree(world.folder), world.card(card).status) == (before, "pending")
 
 
+@pytest.mark.slow
 def test_the_scheduler_records_expiries(world):
     world.configure("token_ttl_seconds = 0.2")
     with Server(world):

@@ -77,6 +77,7 @@ def test_code_that_will_run_later_and_hard_links_are_pointed_out(world, reposito
         assert f"{label}: {world.folder / name}" in warnings
 
 
+@pytest.mark.slow
 def test_ten_thousand_changes_are_summed_up_by_folder(world, cli):
     script = "for d in a b c d; do mkdir $d; (cd $d; touch {1..2499}); done"
     card = cli.card("plan", "command", script)
@@ -141,6 +142,7 @@ def test_the_state_is_hidden_in_an_allowed_home(scratch, monkeypatch, cli):
     assert (result["exit_code"], result["hidden"]) == (1, [str(scratch / "home/.state")])
 
 
+@pytest.mark.slow
 def test_an_ordinary_user_can_do_it_all_with_read_only_folders():
     without_privileges("""
         with World(root) as world:

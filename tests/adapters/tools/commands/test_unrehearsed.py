@@ -96,6 +96,7 @@ def test_no_snapshot_no_run(world, no_sandbox):
     assert os.listdir(world.folder) == ["large"]
 
 
+@pytest.mark.slow
 def test_an_unreadable_file_means_no_snapshot():
     without_privileges("""
         os.environ["SAYSO_SANDBOX"] = "off"

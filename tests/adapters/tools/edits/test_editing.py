@@ -142,6 +142,7 @@ def test_pruning_on_request_spares_what_an_open_undo_needs(world, cli):
     assert (world.folder / "a.txt").read_text() == "contents"
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_old_file_whole():
     in_namespaces("""
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64k", "none", root / "home/work"], check=True)

@@ -93,6 +93,7 @@ def test_reads_and_refusals_are_logged_with_both_paths(world):
     )
 
 
+@pytest.mark.slow
 def test_the_rate_limit_holds_across_processes_and_then_lifts(world, monkeypatch):
     world.file()
     monkeypatch.setenv("SAYSO_READS_PER_MINUTE", "3")
@@ -115,6 +116,7 @@ def test_a_read_that_loses_the_race_for_the_last_slot_returns_nothing(world, cli
         world.read("search_files", path=".", pattern="contents")
 
 
+@pytest.mark.slow
 def test_patterns_are_text_unless_asked_and_cannot_hang(world, cli):
     world.file("log", "a.c\nabc\n" + "x" * 60 + "!\n")
     assert len(world.read("search_files", path="log", pattern="a.c")["matches"]) == 1

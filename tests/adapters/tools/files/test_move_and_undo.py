@@ -144,6 +144,7 @@ def test_a_move_is_recorded_though_what_landed_is_taken_away_at_once(world, monk
     assert (card.status, os.listdir(world.folder)) == ("done", ["taken"])
 
 
+@pytest.mark.slow
 def test_a_destination_that_fills_up_loses_nothing():
     in_namespaces(
         """

@@ -90,6 +90,7 @@ def test_the_trash_list_tells_what_is_still_there(world, cli):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mount", [["-t", "tmpfs", "tmpfs"], ["--bind", "../source"]])
 def test_another_volume_or_a_bind_mount_uses_its_own_trash(mount):
     in_namespaces(
@@ -112,6 +113,7 @@ def test_another_volume_or_a_bind_mount_uses_its_own_trash(mount):
     )
 
 
+@pytest.mark.slow
 def test_a_planted_volume_trash_is_passed_over_for_the_home_trash():
     in_namespaces(
         """
@@ -131,6 +133,7 @@ def test_a_planted_volume_trash_is_passed_over_for_the_home_trash():
     )
 
 
+@pytest.mark.slow
 def test_permissions_give_a_refusal_or_an_outcome_for_each_path():
     without_privileges(
         """
@@ -185,6 +188,7 @@ def test_a_trash_that_someone_else_owns_is_not_used(world):
         world.propose("trash", paths=[world.file()])
 
 
+@pytest.mark.slow
 def test_a_full_volume_can_still_be_cleaned_up():
     in_namespaces(
         """

@@ -61,6 +61,7 @@ def test_sayso_and_its_ancestors_get_no_card(world, children):
             world.propose("kill", pid=pid)
 
 
+@pytest.mark.slow
 def test_nor_does_the_first_process_or_a_distant_ancestor():
     in_namespaces(
         """
@@ -112,6 +113,7 @@ def test_priority_changes_for_every_thread(world, children):
     assert world.run(card).error.code == "process_not_found"
 
 
+@pytest.mark.slow
 def test_raising_a_priority_needs_root():
     without_privileges(
         """
