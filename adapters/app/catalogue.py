@@ -82,7 +82,7 @@ def _actions(settings: Settings, undo: Callable[[UndoArgs, Context], Prepared[An
     firewall = Handler(rules.RuleChange, rules.FirewallProbe(), effect_named("tools.network.effects:change_rules"))
     return (
         Action("trash", "Move files or folders to the Trash.", TrashArgs,
-               partial(prepare_trash, settings), relocations, lock="files"),
+               partial(prepare_trash, settings), relocations, lock="files", may_trash=True),
         Action("move", "Move or rename files or folders. Never overwrites.", MoveArgs,
                prepare_move, relocations, lock="files"),
         Action("terminate", "Stop a process by asking it to quit (SIGTERM).", PidArgs,
@@ -94,9 +94,10 @@ def _actions(settings: Settings, undo: Callable[[UndoArgs, Context], Prepared[An
         Action("edit_file", "Replace one piece of text in a file.", EditArgs,
                partial(prepare_edit, settings), change_sets, lock="files", sees_plan=True),
         Action("command", "Rehearse a shell command. It is a card only if it changes files.", CommandArgs,
-               partial(prepare_command, settings), (change_sets, runs), lock="files", sees_plan=True, may_read=True),
+               partial(prepare_command, settings), (change_sets, runs), lock="files", sees_plan=True, may_read=True,
+               may_trash=True),
         Action("undo", "Take back a card that has run.", UndoArgs,
-               undo, (relocations, change_sets), lock="files", sees_plan=True),
+               undo, (relocations, change_sets), lock="files", sees_plan=True, may_trash=True),
         Action("set_priority", "Change a process's CPU priority.", PriorityArgs, prepare_priority, priorities),
         Action("block_address", "Block an IP address.", rules.AddressArgs,
                rules.prepare_address, firewall, lock="firewall"),

@@ -20,7 +20,8 @@ from ..tools.upstream.forwarding import ForwardedArgs, Forwarding, UpstreamCall
 from .catalogue import build_catalogue, effect_named
 from .wiring import open_operator
 
-LIST_TOOL = "list_gated_tools"  # A proposal needs a read first, and the user may have named no tool as a read.
+# Every gate offers this read, because an agent must read before it proposes and the user may have listed no reads.
+LIST_TOOL = "list_gated_tools"
 
 
 class GatedServer:

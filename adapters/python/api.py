@@ -118,6 +118,7 @@ class Sayso(Decorators, Reports):
 
     @with_python_hints
     def refresh(self, card: str) -> Card:
+        """Refresh one card. For a whole plan, use `refresh_plan`."""
         return Card(self._operator.refresh(card)[0])
 
     @with_python_hints

@@ -1,10 +1,14 @@
-"""Wording an error's next step for a programmer."""
+"""Errors as a programmer meets them: a bad argument, and the call to make next."""
 
 from collections.abc import Callable
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
-from ...engine.core.errors import SaysoError
+from pydantic import ConfigDict, ValidationError, validate_call
+
+from ...engine.core.arguments import explain
+from ...engine.core.errors import BadInput, SaysoError
+from ...engine.core.ids import is_plan
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -13,7 +17,6 @@ T = TypeVar("T")
 _METHODS = {
     **{name: name for name in ("allow", "diff", "policy", "queue", "refresh", "reject", "run", "undo")},
     "show": "cards",
-    "review": "cards",
     "audit verify": "verify",
 }
 
@@ -27,8 +30,24 @@ def with_python_hints(method: Callable[P, T]) -> Callable[P, T]:
             return method(*args, **options)
         except SaysoError as error:
             step = error.next_step
-            if (name := _METHODS.get(step.operation or "")) and (step.arguments or name != "allow"):
+            name = _METHODS.get(step.operation or "")
+            if name and (step.arguments or name != "allow"):
+                name = "refresh_plan" if name == "refresh" and any(map(is_plan, step.arguments)) else name
                 error.add_note(f"In Python: Sayso.{name}({', '.join(map(repr, step.arguments))})")
             raise
 
     return call
+
+
+def validated(method: Callable[P, T]) -> Callable[P, T]:
+    """Hold a method's arguments to their annotations, as the CLI's options and HTTP's parameters are held to theirs."""
+    checked = validate_call(config=ConfigDict(strict=True, defer_build=True))(method)
+
+    @wraps(method)
+    def call(*args: P.args, **options: P.kwargs) -> T:
+        try:
+            return checked(*args, **options)
+        except ValidationError as error:
+            raise BadInput("bad_argument", f"{method.__name__}: {explain(error)}.", "Correct that argument.") from error
+
+    return with_python_hints(call)

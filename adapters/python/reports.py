@@ -2,25 +2,39 @@
 
 import json
 import os
-from typing import Any
+from pathlib import PurePath
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
 
 from ...engine.api.operator import Operator
-from ...engine.core.errors import BadInput
 from ...engine.views.base import View
 from ..app.export_files import export_to_file, replay_file, verify_file
 from ..config.filters import LAST_POSITION, activity_filter
 from ..feed.exporting import Form
+from .errors import validated
 
-_Path = str | os.PathLike[str]
+
+def _usable(path: str | PurePath) -> str:
+    if "\0" in str(path):
+        raise ValueError("should be a path")
+    return str(path)
+
+
+_Path = Annotated[str | PurePath, AfterValidator(_usable)]
+_Position = Annotated[int, Field(ge=0, le=LAST_POSITION)]
+_Count = Annotated[int, Field(ge=1, le=LAST_POSITION)]
 _Json = dict[str, Any]
 
 
 class Reports:
     _operator: Operator
 
-    def plans(self, *, limit: int = 20, before: int | None = None) -> _Json:
-        return _plain(self._operator.plans(_checked(limit), before))
+    @validated
+    def plans(self, *, limit: _Count = 20, before: _Count | None = None) -> _Json:
+        return _plain(self._operator.plans(limit, before))
 
+    @validated
     def activity(
         self,
         *,
@@ -31,15 +45,17 @@ class Reports:
         plan: str | None = None,
         since: str | None = None,
         until: str | None = None,
-        limit: int = 50,
-        before: int | None = None,
+        limit: _Count = 50,
+        before: _Count | None = None,
     ) -> _Json:
-        wanted = activity_filter(_checked(limit), action, actor, outcome, card, plan, since, until, before)
+        wanted = activity_filter(limit, action, actor, outcome, card, plan, since, until, before)
         return _plain(self._operator.activity(wanted))
 
-    def trash(self, *, limit: int = 50) -> _Json:
-        return _plain(self._operator.trash(_checked(limit)))
+    @validated
+    def trash(self, *, limit: _Count = 50) -> _Json:
+        return _plain(self._operator.trash(limit))
 
+    @validated
     def diff(self, card: str, path: _Path | None = None, *, names: bool = False) -> _Json:
         """Every path that a command or an edit changes, with whole diffs."""
         return _plain(self._operator.changed_paths(card, os.fspath(path) if path else None).whole(names_only=names))
@@ -48,6 +64,7 @@ class Reports:
         """This host's allowed folders, approval rules and pinned keys."""
         return _plain(self._operator.policy())
 
+    @validated
     def add_rule(
         self,
         *,
@@ -60,21 +77,24 @@ class Reports:
         """Ask for more approvals on the cards of one action, on those with one risk, or on all cards."""
         return _plain(self._operator.add_rule(action, risk, all_cards, reviewers, not_own))
 
+    @validated
     def drop_rule(self, *, action: str | None = None, risk: str | None = None, all_cards: bool = False) -> _Json:
         return _plain(self._operator.drop_rule(action, risk, all_cards))
 
+    @validated
     def verify(self, export: _Path | None = None) -> _Json:
         """Verify this store's log, or an export. This raises if an event was edited, removed, reordered or cut off."""
         return _plain(self._operator.verify() if export is None else verify_file(os.fspath(export)))
 
-    def replay(self, export: _Path | None = None, *, to: int | None = None) -> _Json:
+    @validated
+    def replay(self, export: _Path | None = None, *, to: _Position | None = None) -> _Json:
         """Rebuild all state from the events. This raises if that differs from what is stored."""
-        to = to and _checked(to, "to")
         result = self._operator.replay(to) if export is None else replay_file(os.fspath(export), to)
         if result.error:
             raise result.error
         return _plain(result)
 
+    @validated
     def export(self, path: _Path, *, format: Form | None = None, attachments: bool = False) -> _Json:
         """Write the verified log to a new file."""
         return export_to_file(self._operator, os.fspath(path), format, attachments=attachments)
@@ -83,9 +103,3 @@ class Reports:
 def _plain(view: View) -> _Json:
     """A view as parsing its JSON would give it, with lists in place of tuples."""
     return json.loads(json.dumps(view.as_json()))
-
-
-def _checked(number: int, name: str = "limit") -> int:
-    if type(number) is not int or not 0 < number <= LAST_POSITION:
-        raise BadInput("bad_argument", f"{name} cannot be {number!r}.", "Give a positive whole number.")
-    return number

@@ -5,9 +5,9 @@ from sqlalchemy import TableClause, column, table
 from ...engine.core.record import Record
 from ...engine.ports.rows import ROW_KINDS, Row
 
-# The newest migration. A release that adds an event type adds a migration too, so older ones refuse its logs.
-REVISION = "0001"
-KNOWN_REVISIONS = ("0001",)
+# A release that adds a type or a field of event adds a migration too, so that older releases refuse its stores.
+KNOWN_REVISIONS = ("0001", "0002")
+REVISION = KNOWN_REVISIONS[-1]
 
 events = table("events", *map(column, Record._fields))
 attachments = table("attachments", column("digest"), column("body"))

@@ -33,8 +33,6 @@ from ..views.tools import Reading, Tools, ToolView
 from .agent import AgentHandle, Session
 from .observer import Observer
 
-_MAY_TRASH = ("trash", "undo", "command")
-
 
 class Operator(Observer):
     def __init__(self, runtime: Runtime, scratch: ScratchProjections, files: Files, snapshots: Snapshots) -> None:
@@ -123,8 +121,9 @@ class Operator(Observer):
 
     def trash(self, newest: int) -> Trash:
         """What was put in the Trash by the newest cards that could have put anything there."""
+        actions = [action.name for action in self._runtime.catalogue.actions.values() if action.may_trash]
         with self._journal.read() as log:
-            rows = log.projections.cards(statuses=ACTED, actions=_MAY_TRASH, newest=newest + 1)
+            rows = log.projections.cards(statuses=ACTED, actions=actions, newest=newest + 1)
             cards = [card for row in rows if (card := log.card(row.id)).host_key in (None, log.own_key)]
         return Trash(items=self._files.trashed_by(cards[-newest:]), more=len(cards) > newest)
 

@@ -17,7 +17,7 @@ class Moment(NamedTuple):
     wall: int
     boot: str
     uptime: int
-    # On a shared store, `wall` is the database's clock, and a token may come from another host's boot.
+    # On a shared store, `wall` is the database's clock, and a token from another host is judged by that clock alone.
     is_shared: bool = False
 
 

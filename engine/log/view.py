@@ -222,7 +222,7 @@ class LogView:
             raise BadInput("unknown_id", message, suggest("To see its cards", "show", prefix))
         if not found:
             message = f"No {noun} has an id that starts with {given!r}."
-            raise BadInput("unknown_id", message, suggest("To see the ids", _LISTED_BY[kinds[-1]]))
+            raise BadInput("unknown_id", message, suggest("To see the ids", _LISTED_BY[kinds[0]]))
         if len(found) > 1:
             message = f"{given!r} is the start of several ids, among them {some(found)}."
             raise BadInput("ambiguous_id", message, "Give more of the id.")

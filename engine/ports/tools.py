@@ -105,6 +105,7 @@ class Action(Generic[A, W]):
     lock: str | None = None  # Cards that name the same lock never run at the same time.
     sees_plan: bool = False  # An action that sees the plan is given `Context.earlier`.
     may_read: bool = False  # Preparing the action can show that it changes nothing, and it then counts as a read.
+    may_trash: bool = False  # `sayso trash` looks only through the cards of actions that can put things there.
     owner: str = ""  # The owner tells a user's action from another program's action of the same name.
 
 

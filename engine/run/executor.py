@@ -109,8 +109,6 @@ class _Claim:
             # Deciding first keeps a card that could not be claimed away from its probe.
             self._card, _ = self._decide(log, card_id)
             context = unit.context(log)
-        self._handler, self._work = unit.catalogue.work_of(self._card)
-        self._effect = self._handler.load_effect()
         check = self._check(context)
         with unit.write() as log:
             card, claimed = self._decide(log, card_id)
@@ -128,7 +126,8 @@ class _Claim:
     def _decide(self, log: LogView, card_id: str) -> tuple[Card, events.CardClaimed]:
         runtime, card = self._unit.runtime, log.card(card_id)
         claimed = decisions.claim(card, log.now, runtime.origin, log.policy(), runtime.host.runner())
-        if card.proposal.action not in runtime.catalogue.actions or runtime.delegate_for(card):
+        is_known = card.proposal.action in runtime.catalogue.actions and runtime.catalogue.handler_for(card)
+        if not is_known or runtime.delegate_for(card):
             raise decisions.cannot_perform(card)
         for base in card.preview.builds_on:
             decisions.require_ran(log.card(base).at(log.now), card.id)
@@ -136,6 +135,8 @@ class _Claim:
 
     def _check(self, context: Context) -> _Check:
         try:
+            self._handler, self._work = self._unit.catalogue.work_of(self._card)
+            self._effect = self._handler.load_effect()
             with refusing_os_errors():
                 before = self._handler.probe.revalidate(self._work, context)
         except SaysoError as error:

@@ -48,9 +48,9 @@ def test_each_words_the_next_step_in_its_own_way(world, server, cli, sayso):
     assert f'<a href="/cards/{card.id}">' in http.get(f"{server.url}/cards/{card.id}/diff").text
     assert http.post("/plans", json=plan_of("trash", paths=["/elsewhere"])).json()["next_step"]["page"] == "/system"
 
-    with refused("undecided") as caught:
-        sayso.run(card.id)
-    assert caught.value.__notes__ == [f"In Python: Sayso.cards('{card.plan}')"]
+    with refused("bad_argument") as caught:
+        sayso.diff(card.id)
+    assert caught.value.__notes__ == [f"In Python: Sayso.cards('{card.id}')"]
 
     for options in ([], ["--url", server.url]):
         with connected("mcp", *options, env={"SAYSO_TOKEN": server.client("agent").token}) as mcp:

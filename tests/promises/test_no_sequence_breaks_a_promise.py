@@ -34,8 +34,8 @@ class Expected:
     proposal: object
     born: Moment
     approved: bool = False
-    dead: bool = False  # rejected, superseded, spent or lost in a restore
-    may_be_dead: bool = False  # the clock went back, and Sayso may refuse to guess
+    dead: bool = False  # The card was rejected, superseded, run, or lost in a restore.
+    may_be_dead: bool = False  # The clock was set back, so Sayso may count the card as expired.
     target_changed: bool = False
 
 

@@ -12,7 +12,7 @@ from .listing import FolderArgs
 
 class LocalFiles:
     def spellings(self, written: str) -> tuple[str, str]:
-        resolved = FolderArgs.parse("allow", {"path": written}).path
+        resolved = FolderArgs.parse("This command", {"path": written}).path
         return os.path.abspath(os.path.expanduser(written)), resolved
 
     def is_folder(self, path: str) -> bool:

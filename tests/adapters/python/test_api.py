@@ -247,3 +247,11 @@ def test_use_after_closing_says_so(request, is_shared):
     (closed := Sayso.open()).close()
     with refused("store_closed"):
         closed.look("check_command", command="ls")
+
+
+def test_a_wrong_argument_to_a_report_is_bad_input(sayso):
+    calls = [("plans", "before", 2**70), ("activity", "since", 5), ("add_rule", "action", 5), ("replay", "to", "")]
+    for method, name, value in (*calls, ("trash", "limit", "1"), ("verify", "export", "a\0")):
+        with refused("bad_argument") as caught:
+            getattr(sayso, method)(**{name: value})
+        assert name in caught.value.message

@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -31,6 +32,13 @@ def test_a_program_without_the_effect_spends_no_token(world):
     with open_operator(world.settings) as without_tally:
         assert without_tally.run(card.id).error.code == "unknown_action"
     assert world.run(card).ran == [card.id]
+
+
+def test_an_effect_that_cannot_be_loaded_refuses_the_card_so_that_no_worker_meets_it_again(world):
+    action = world.runtime.catalogue.action("tally")
+    world.runtime.catalogue.add(replace(action, handler=replace(action.handler, load_effect=raising(ImportError()))))
+    assert world.run(card := world.approved("tally")).error.code == "check_failed"
+    assert world.card(card).status == "refused"
 
 
 def test_ctrl_c_while_checking_leaves_the_card_approved(world, monkeypatch):
