@@ -6,14 +6,15 @@ from pkgutil import resolve_name
 from typing import Any
 
 from ...engine.core.arguments import Arguments
-from ...engine.ports.tools import Action, Catalogue, Context, Effect, Handler, Prepared, ReadTool
+from ...engine.ports.tools import Action, Catalogue, Context, Handler, Prepared, ReadTool
 from ..changes.change_set import ChangeSet
 from ..changes.changed_paths import changed_paths
 from ..changes.probe import ChangeProbe
 from ..changes.undo import prepare_change_back
 from ..config.settings import Settings
 from ..tools.commands.actions import CheckArgs, CommandArgs, check_command, prepare_command
-from ..tools.commands.unrehearsed import CommandRun, RunProbe, prepare_undo_of_run, recorded_edits
+from ..tools.commands.observing import prepare_undo_of_run, recorded_change
+from ..tools.commands.unrehearsed import CommandRun, RunProbe
 from ..tools.commands.verdict import check_not_denied
 from ..tools.edits.actions import EditArgs, WriteArgs, prepare_edit, prepare_write
 from ..tools.files.actions import MoveArgs, TrashArgs, prepare_move, prepare_trash
@@ -34,7 +35,7 @@ from ..tools.processes.signals import Signal, SignalProbe, prepare_signal
 from ..tools.undo import UndoArgs, prepare_undo
 
 
-def effect_named(name: str, *given: object) -> Callable[[], Effect[Any]]:
+def effect_named(name: str, *given: object) -> Callable[[], Any]:
     """A loader for the effect `MODULE:FUNCTION` under `adapters/`, with `given` as its first arguments."""
     return lambda: partial(resolve_name(f"sayso.adapters.{name}"), *given)
 
@@ -70,34 +71,35 @@ def _reads(settings: Settings) -> Iterable[ReadTool[Any]]:
 
 def _actions(settings: Settings, undo: Callable[[UndoArgs, Context], Prepared[Any]]) -> Iterable[Action[Any, Any]]:
     relocations = Handler(Relocations, RelocationProbe(), effect_named("tools.files.effects:relocate_all"),
-                          partial(prepare_move_back, settings))
+                          partial(prepare_move_back, settings), None, effect_named("tools.files.effects:recover"))
     change_sets = Handler(ChangeSet, ChangeProbe(partial(check_not_denied, settings=settings)),
                           effect_named("changes.effects.apply:apply_changes"), partial(prepare_change_back, settings),
-                          lambda card, work: changed_paths(settings, work.edits))
+                          lambda card, work: changed_paths(settings, work.net),
+                          effect_named("changes.effects.apply:recover"))
     runs = Handler(CommandRun, RunProbe(settings), effect_named("tools.commands.effects:run_command", settings),
                    partial(prepare_undo_of_run, settings),
-                   lambda card, work: changed_paths(settings, recorded_edits(card)))
+                   lambda card, work: changed_paths(settings, recorded_change(card)),
+                   effect_named("tools.commands.effects:recover", settings))
     signals = Handler(Signal, SignalProbe(), effect_named("tools.processes.effects:send_signal"))
     priorities = Handler(PriorityChange, PriorityProbe(), effect_named("tools.processes.effects:set_priority"))
     firewall = Handler(rules.RuleChange, rules.FirewallProbe(), effect_named("tools.network.effects:change_rules"))
     return (
         Action("trash", "Move files or folders to the Trash.", TrashArgs,
-               partial(prepare_trash, settings), relocations, lock="files", may_trash=True),
+               partial(prepare_trash, settings), relocations, may_trash=True),
         Action("move", "Move or rename files or folders. Never overwrites.", MoveArgs,
-               prepare_move, relocations, lock="files"),
+               prepare_move, relocations),
         Action("terminate", "Stop a process by asking it to quit (SIGTERM).", PidArgs,
                partial(prepare_signal, "SIGTERM"), signals),
         Action("kill", "Force a process to end (SIGKILL). Unsaved work is lost.", PidArgs,
                partial(prepare_signal, "SIGKILL"), signals),
         Action("write_file", "Create or replace a text file.", WriteArgs,
-               partial(prepare_write, settings), change_sets, lock="files", sees_plan=True),
+               partial(prepare_write, settings), change_sets, sees_plan=True),
         Action("edit_file", "Replace one piece of text in a file.", EditArgs,
-               partial(prepare_edit, settings), change_sets, lock="files", sees_plan=True),
+               partial(prepare_edit, settings), change_sets, sees_plan=True),
         Action("command", "Rehearse a shell command. It is a card only if it changes files.", CommandArgs,
-               partial(prepare_command, settings), (change_sets, runs), lock="files", sees_plan=True, may_read=True,
-               may_trash=True),
+               partial(prepare_command, settings), (change_sets, runs), sees_plan=True, may_read=True, may_trash=True),
         Action("undo", "Take back a card that has run.", UndoArgs,
-               undo, (relocations, change_sets), lock="files", sees_plan=True, may_trash=True),
+               undo, (relocations, change_sets), sees_plan=True, may_trash=True),
         Action("set_priority", "Change a process's CPU priority.", PriorityArgs, prepare_priority, priorities),
         Action("block_address", "Block an IP address.", rules.AddressArgs,
                rules.prepare_address, firewall, lock="firewall"),

@@ -8,6 +8,7 @@ from ...engine.core.path_policy import ADDED_BY_SETTINGS, Denylist
 from ..config.settings import Settings
 from ..sandbox.scratch import scratch_places
 from ..system.trash import home_trash
+from ..tools.files.key_files import KeyFiles
 
 _MOVED_BY_VARIABLES = {
     "GNUPGHOME": "GPG keys",
@@ -18,7 +19,13 @@ _MOVED_BY_VARIABLES = {
     "GOOGLE_APPLICATION_CREDENTIALS": "cloud credentials",
     "KUBECONFIG": "cloud credentials",
 }
-_XDG_FOLDERS = {".config/": "XDG_CONFIG_HOME", ".local/share/": "XDG_DATA_HOME"}
+# Each of these variables moves a folder of the home folder, along with the denied locations in it.
+_MOVED_FOLDERS = {
+    ".config/": "XDG_CONFIG_HOME",
+    ".local/share/": "XDG_DATA_HOME",
+    ".claude/": "CLAUDE_CONFIG_DIR",
+    ".codex/": "CODEX_HOME",
+}
 
 
 def build_denylist(settings: Settings) -> Denylist:
@@ -41,12 +48,12 @@ def build_denylist(settings: Settings) -> Denylist:
 
 @lru_cache(maxsize=4)
 def _denylist(places: tuple[tuple[str, str], ...], names: tuple[str, ...]) -> Denylist:
-    return Denylist(dict(places), names)
+    return Denylist(dict(places), names, KeyFiles())
 
 
 def _places_of(relative: str) -> list[str]:
     places = [os.path.join(os.path.expanduser("~"), relative)]
-    for prefix, variable in _XDG_FOLDERS.items():
+    for prefix, variable in _MOVED_FOLDERS.items():
         if relative.startswith(prefix) and os.path.isabs(folder := os.environ.get(variable, "")):
             places.append(os.path.join(folder, relative.removeprefix(prefix)))
     return places

@@ -1,15 +1,19 @@
 """The work of a card that changes files, and the checks that every such card passes."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from functools import cached_property
 
 from ...engine.core.errors import BadInput, Refusal
 from ...engine.core.limits import MAX_CHANGES_PER_CARD
+from ...engine.core.path_policy import ancestors
 from ...engine.core.wording import size
 from ...engine.core.work import Work
+from ..system.open_files import check_not_in_use
 from ..system.trash import TrashCan
 from ..system.users import is_ours, is_root
 from .moved_items import MovedItem
+from .net_change import NetChange
 from .nodes import Edit, Node, is_a
 
 
@@ -18,34 +22,31 @@ class ChangeSet(Work):
 
     card: str
     shadow: str  # This is the path of the snapshot repository that holds the files' contents.
-    edits: tuple[Edit, ...]  # The edits are sorted by path. A removed folder has an edit for everything in it.
+    edits: tuple[Edit, ...]  # The edits and the renames are those of a `NetChange`.
+    renames: tuple[tuple[str, str], ...] = ()
     can: TrashCan | None = None  # If the change set removes anything, this is the Trash that will take it.
     from_trash: tuple[MovedItem, ...] = ()  # An undo takes these items back out of the Trash, if they are still there.
     command: str | None = None  # If the change set came from a rehearsal, this is the command.
     cwd: str | None = None
     # The command saw the results of these cards, so they must be unchanged when it is applied.
     expects: tuple[str, ...] = ()
+    # These files are named like secrets, but are new or hold no key, so this card and its undo may touch them.
+    cleared: tuple[str, ...] = ()
 
+    @cached_property
+    def net(self) -> NetChange:
+        return NetChange(self.edits, dict(self.renames))
 
-def removed_whole(edits: Sequence[Edit]) -> list[Edit]:
-    """The edits that send an item to the Trash. A removed folder is one item, whatever it holds."""
-    removed = {edit.path for edit in edits if edit.removes}
-    return [edit for edit in edits if edit.removes and os.path.dirname(edit.path) not in removed]
-
-
-def by_folder(edits: Iterable[Edit]) -> dict[str, list[Edit]]:
-    inside: dict[str, list[Edit]] = {}
-    for edit in edits:
-        inside.setdefault(os.path.dirname(edit.path), []).append(edit)
-    return inside
-
-
-def with_contents(top: Edit, inside: dict[str, list[Edit]]) -> list[Edit]:
-    """An edit together with the edits for everything under it, each folder before its contents."""
-    edits = [top]
-    for edit in edits:
-        edits += inside.get(edit.path, ())
-    return edits
+    @cached_property
+    def parking(self) -> dict[str, str]:
+        """Where a renamed item waits, if something else needs its old place, or its old folder goes to the Trash."""
+        in_the_way = {step.path for step in self.net.steps if step.removes or not step.before}
+        parked: dict[str, str] = {}
+        for number, (_, old) in enumerate(self.renames):
+            if old in self.net.renames or in_the_way & {old, os.path.dirname(old)}:
+                folder = next(place for place in ancestors(old) if place not in in_the_way)
+                parked[old] = f"{partial_name(folder, self.card)}-{number}"
+        return parked
 
 
 def bytes_of(nodes: Iterable[Node | None]) -> int:
@@ -76,6 +77,18 @@ def check_can_apply(edit: Edit) -> None:
     for place in filter(os.path.lexists, changed):
         if not is_ours(os.lstat(place)) and not os.access(place, os.W_OK):
             raise Refusal("permission_denied", f"You cannot change {place}.", "Check its owner and permissions.")
+
+
+def keeps_its_inode(step: Edit, net: NetChange) -> bool:
+    """Whether a step changes only a mode or attributes, in place. Hard links would all change with it."""
+    path, before, after = step
+    if not (before and after) or step.removes or path in net.renames or before.content != after.content:
+        return False
+    return before.kind == "folder" or not os.path.lexists(path) or os.lstat(path).st_nlink == 1
+
+
+def check_none_in_use(net: NetChange) -> None:
+    check_not_in_use(step.path for step in net.steps if is_a(step.before, "file") and not keeps_its_inode(step, net))
 
 
 def partial_name(folder: str, card: str) -> str:

@@ -1,73 +1,77 @@
 """Unified diffs of a change set's files."""
 
-import difflib
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import takewhile
-from operator import eq
 
 from ...engine.core.errors import Refusal
-from ...engine.core.limits import MAX_READ_BYTES
-from ..system.files import open_plain
+from ...engine.core.limits import MAX_EDITED_BYTES
+from .encodings import detect
+from .hazards import runs_later
+from .line_matching import Replacement, replacements
+from .net_change import NetChange
 from .nodes import Edit, Node, is_a
-from .snapshots.repository import SnapshotRepository, blob_digest
+from .snapshots.repository import SnapshotRepository, verified_chunks
 
 _CONTEXT = 3
-# A larger diff is shown as one replaced block, because difflib's time grows with the pairs of lines to compare.
-_MOST_PAIRS = 25_000_000
 
 
 class NoDiff(Exception):
     """A file has no diff. The exception's message gives the reason, such as "binary"."""
 
 
-def has_contents(edit: Edit) -> bool:
-    old, new = (node.content if node and node.kind == "file" and node.size else "" for node in edit[1:])
-    return old != new
+def has_diff(step: Edit, net: NetChange) -> bool:
+    """Whether a path's contents change. A renamed file has a diff only if it replaces another, or will now run."""
+    old, new = (node.content if node and node.kind == "file" and node.size else "" for node in step[1:])
+    return old != new and (step.path not in net.origins or bool(old or runs_later(step, net)))
 
 
-def diff_of(edit: Edit, repository: SnapshotRepository, most_bytes: int = MAX_READ_BYTES) -> str:
-    old, new = (_lines(edit.path, node, repository, most_bytes) for node in (edit.before, edit.after))
-    return "\n".join(_hunks(old, new))
+def diff_of(step: Edit, net: NetChange, repository: SnapshotRepository) -> str:
+    # Until the card has run, old and renamed contents are not in a snapshot, so they are read from the disk.
+    places = step.path, net.origins.get(step.path, step.path)
+    (old, old_codec), (new, new_codec) = (_lines(node, repository, places) for node in (step.before, step.after))
+    note = [f"(encoding: {old_codec} → {new_codec})"] if old and new and old_codec != new_codec else []
+    return "\n".join([*note, *_hunks(old, new)])
 
 
-def _lines(path: str, node: Node | None, repository: SnapshotRepository, most_bytes: int) -> list[str]:
-    if node is None or not is_a(node, "file"):
-        return []
-    if node.size > most_bytes:
+def contents_of(node: Node, repository: SnapshotRepository, places: tuple[str, ...]) -> bytes:
+    """A file's contents, from a snapshot or else from one of the paths where it may be."""
+    if node.size > MAX_EDITED_BYTES:
         raise NoDiff("too large")
-    if b"\0" in (data := _contents(path, node, repository)):
-        raise NoDiff("binary")
-    return re.findall(r"[^\n]*\n|[^\n]+", data.decode(errors="surrogateescape"))
-
-
-def _contents(path: str, node: Node, repository: SnapshotRepository) -> bytes:
-    with suppress(Refusal):
-        return repository.read(node.content)
-    # Until the card has run, the old contents are not in a snapshot, so read them from the file itself.
-    with suppress(OSError), open_plain(path) as file:
-        if blob_digest(data := file.read(node.size + 1) or b"") == node.content:
-            return data
+    for chunks in (repository.chunks(node.content), *(verified_chunks(at, node.size, node.content) for at in places)):
+        with suppress(OSError, Refusal):
+            return b"".join(chunks)
     raise NoDiff("no longer held")
 
 
+def _lines(node: Node | None, repository: SnapshotRepository, places: tuple[str, ...]) -> tuple[list[str], str]:
+    data = contents_of(node, repository, places) if node and is_a(node, "file") else b""
+    codec, is_doubtful = detect(data)
+    text = data.decode(codec, "replace")
+    # A guess that loses bytes could hide a change, so then the bytes themselves are compared.
+    if is_doubtful or text.encode(codec, "replace") != data:
+        text, codec = data.decode(errors="surrogateescape"), "unknown"
+    if "\0" in text:
+        raise NoDiff("binary")
+    return re.findall(r"[^\n]*\n|[^\n]+", text), codec
+
+
 def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
-    start = max(0, _shared(old, new) - _CONTEXT)
-    end = max(0, _shared(old[start:][::-1], new[start:][::-1]) - 2 * _CONTEXT)
-    old, new = old[start : len(old) - end], new[start : len(new) - end]
-    is_quick = len(old) * len(new) <= _MOST_PAIRS
-    matcher = difflib.SequenceMatcher(None, old, new)
-    for group in matcher.get_grouped_opcodes(_CONTEXT) if is_quick else [[("replace", 0, len(old), 0, len(new))]]:
+    groups: list[list[Replacement]] = []
+    for each in replacements(old, new):
+        if not groups or each.old_start - groups[-1][-1].old_end > 2 * _CONTEXT:
+            groups.append([])
+        groups[-1].append(each)
+    for group in groups:
         first, last = group[0], group[-1]
-        yield f"@@ -{_span(start + first[1], start + last[2])} +{_span(start + first[3], start + last[4])} @@"
-        for kind, old_start, old_end, new_start, new_end in group:
-            yield from _marked(" " if kind == "equal" else "-", old[old_start:old_end])
-            yield from _marked("+", [] if kind == "equal" else new[new_start:new_end])
-
-
-def _shared(old: list[str], new: list[str]) -> int:
-    return sum(1 for _ in takewhile(bool, map(eq, old, new)))
+        lead, tail = min(_CONTEXT, first.old_start), min(_CONTEXT, len(old) - last.old_end)
+        old_span = _span(at := first.old_start - lead, last.old_end + tail)
+        yield f"@@ -{old_span} +{_span(first.new_start - lead, last.new_end + tail)} @@"
+        for each in group:
+            yield from _marked(" ", old[at : each.old_start])
+            yield from _marked("-", old[each.old_start : (at := each.old_end)])
+            yield from _marked("+", new[each.new_start : each.new_end])
+        yield from _marked(" ", old[at : at + tail])
 
 
 def _span(start: int, end: int) -> str:

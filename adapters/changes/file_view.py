@@ -5,16 +5,17 @@ import os
 import stat
 import tempfile
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import IO
 
 from ...engine.core.path_policy import ancestors, is_within
 from ...engine.core.values import JsonObject
 from ...engine.ports.tools import Layer
 from ..system.files import open_plain
-from ..system.users import umask
 from .change_set import ChangeSet
+from .inheritance import new_entry
 from .nodes import Edit, Node, is_a, node_of
-from .snapshots.repository import SnapshotRepository
+from .snapshots.repository import SnapshotRepository, verified_chunks
 
 _FORMATS = {"file": stat.S_IFREG, "folder": stat.S_IFDIR, "link": stat.S_IFLNK, "pipe": stat.S_IFIFO}
 
@@ -30,7 +31,12 @@ class FileView:
         self._layers = [(layer, layer.work) for layer in layers if isinstance(layer.work, ChangeSet)]
         self._names: dict[str, set[str]] = {}
         self._is_real_folder: dict[str, bool] = {}
+        # Renamed contents are in no snapshot. This maps their digest to the path where they are until the cards run.
+        self._renamed: dict[str, str] = {}
         for _, changes in self._layers:
+            for new, old in changes.net.origins.items():
+                if node := changes.net.before_rename(new):
+                    self._renamed.setdefault(node.content, old)
             for path, _, after in changes.edits:
                 self.planned[path] = after
                 self._names.setdefault(os.path.dirname(path), set()).add(os.path.basename(path))
@@ -94,11 +100,24 @@ class FileView:
         planned = self._names.get(folder, set())
         return sorted((names - planned) | {name for name in planned if self.planned[os.path.join(folder, name)]})
 
+    def tree(self, path: str) -> Iterator[tuple[str, Node]]:
+        """The state of a path and of everything under it."""
+        pending = [path]
+        while pending:
+            if node := self.node(path := pending.pop()):
+                yield path, node
+                pending += (os.path.join(path, name) for name in (self.names(path) if node.kind == "folder" else ()))
+
     def readlink(self, path: str) -> str:
         return node.content if (node := self.planned.get(path)) else os.readlink(path)
 
     def chunks(self, node: Node) -> Iterator[bytes]:
-        return SnapshotRepository(self._layers[0][1].shadow).chunks(node.content)
+        """The contents of a planned file."""
+        repository = SnapshotRepository(self._layers[0][1].shadow)
+        if repository.has(node.content) or node.content not in self._renamed:
+            yield from repository.chunks(node.content)
+        else:
+            yield from verified_chunks(self._renamed[node.content], node.size, node.content)
 
     def open(self, path: str) -> IO[bytes]:
         if not (node := self.planned.get(path)):
@@ -108,11 +127,10 @@ class FileView:
         copy.seek(0)
         return copy
 
-    def missing_folders(self, path: str) -> Iterator[Edit]:
-        """The folders that must be made to hold a path."""
-        for folder in ancestors(path):
-            if self.is_folder(folder):
-                return
-            if self.status(folder):
-                raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), folder)
-            yield Edit(folder, None, Node("folder", 0o777 & ~umask()))
+    def missing_folders(self, path: str) -> tuple[list[Edit], Node]:
+        """The folders that must be made to hold a path, and the state of the folder that it will then be in."""
+        missing = list(takewhile(lambda folder: not self.status(folder), ancestors(path)))
+        nearest = os.path.dirname(missing[-1] if missing else path)
+        if not self.is_folder(nearest) or not (folder := self.node(nearest)):
+            raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), nearest)
+        return [Edit(place, None, folder := new_entry("folder", folder)) for place in reversed(missing)], folder

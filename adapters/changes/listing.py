@@ -5,80 +5,105 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ...engine.core.card_contents import Change, ChangeKind
-from ...engine.core.wording import counted, size
+from ...engine.core.wording import counted, size, some
+from ..system.attributes import ACL, DEFAULT_ACL
+from ..system.users import group_name
 from .change_set import bytes_of
 from .hazards import runs_later
-from .nodes import Edit, Node, is_a
+from .net_change import NetChange
+from .nodes import Edit, Node, changed_attributes, is_a
 
 _MOST_LINES = 30
 _GIT = "/.git/"
-KINDS = ("added", "modified", "deleted")
+_KINDS = ("added", "modified", "renamed", "deleted")
+_ATTRIBUTE_WORDS = {ACL: "ACL", DEFAULT_ACL: "default ACL"}
 
 
 def change_kind(edit: Edit) -> ChangeKind:
     return "added" if edit.before is None else "deleted" if edit.after is None else "modified"
 
 
-def changes_of(edits: Sequence[Edit]) -> tuple[Change, ...]:
-    return tuple(Change(path=edit.path, kind=change_kind(edit)) for edit in edits)
-
-
-def tally(edits: Sequence[Edit]) -> str:
-    counts = Counter(map(change_kind, edits))
-    old, new = bytes_of(edit.before for edit in edits), bytes_of(edit.after for edit in edits)
-    sizes = f"{size(old)} → {size(new)}" if old and new else size(old or new)
-    return ", ".join(f"{counts[kind]:,} {kind}" for kind in KINDS if counts[kind]) + f" ({sizes})"
-
-
-def line_for(edit: Edit) -> str:
-    before, after = edit.before, edit.after
-    if before and after and before.kind == after.kind:
-        parts = [f"{_state(before)} → {_state(after)}"] if before.content != after.content else []
-        parts += [f"mode {before.mode:o} → {after.mode:o}"] if before.mode != after.mode else []
-        detail = ", ".join(parts)
-    else:
-        usual = after is None or after.mode in (0, 0o644, 0o664) or (is_a(after, "folder") and after.mode == 0o755)
-        detail = " → ".join(_state(node) for node in (before, after) if node)
-        detail += "" if usual or not after else f", mode {after.mode:o}"
-    return f"{Change(path=edit.path, kind=change_kind(edit)).label} · {detail}"
-
-
-def _state(node: Node) -> str:
-    return {"file": size(node.size), "link": f"a link to {node.content}"}.get(node.kind, f"a {node.kind}")
-
-
-def summary(edits: Sequence[Edit], full_list: str) -> tuple[str, ...]:
-    stores: dict[str, list[Edit]] = {}
-    for edit in filter(is_git_bookkeeping, edits):
-        stores.setdefault(edit.path.partition(_GIT)[0] + _GIT, []).append(edit)
-    others = [edit for edit in edits if not is_git_bookkeeping(edit)]
-    lines = [*map(line_for, others)] if len(others) <= _MOST_LINES else _by_folder(others)
-    lines += [f"in       {store} · {tally(group)}" for store, group in list(stores.items())[:_MOST_LINES]]
-    return (
-        (*lines, f"For all {counted(len(edits), 'path')}: {full_list}")
-        if stores or len(others) > _MOST_LINES
-        else (*lines,)
+def changes_of(net: NetChange) -> tuple[Change, ...]:
+    return tuple(
+        Change(path=edit.path, kind=change_kind(edit), moved_from=net.origins.get(edit.path)) for edit in net.edits
     )
 
 
-def is_git_bookkeeping(edit: Edit) -> bool:
-    return _GIT in edit.path and not runs_later(edit)
+def counts(steps: Sequence[Edit], net: NetChange) -> dict[str, int]:
+    found = Counter("renamed" if step.path in net.renames else change_kind(step) for step in steps)
+    return {kind: found[kind] for kind in _KINDS}
 
 
-def _by_folder(edits: Sequence[Edit]) -> list[str]:
-    top = os.path.commonpath([edit.path for edit in edits])
-    groups = _by_entry(edits, top)
+def tally(net: NetChange, steps: Sequence[Edit] | None = None) -> str:
+    steps = net.steps if steps is None else steps
+    old = bytes_of(step.before for step in steps)
+    new = bytes_of(step.after for step in steps if step.path not in net.renames)
+    sizes = f" ({size(old)} → {size(new)})" if old and new else f" ({size(old or new)})" if old or new else ""
+    return ", ".join(f"{count:,} {kind}" for kind, count in counts(steps, net).items() if count) + sizes
+
+
+def line_for(step: Edit, net: NetChange) -> str:
+    path, before, after = step
+    if after and (was := net.before_rename(path)):
+        details = [_state(after), *_differences(was, after), *([f"replacing {_state(before)}"] if before else [])]
+        return f"renamed  {net.origins[path]} → {path} · {', '.join(details)}"
+    if before and after and before.kind == after.kind:
+        details = _differences(before, after)
+    else:
+        details = [" → ".join(_state(node) for node in (before, after) if node)]
+        if after and after.mode not in (0, 0o644, 0o664) and not (is_a(after, "folder") and after.mode == 0o755):
+            details.append(f"mode {after.mode:o}")
+    return f"{Change(path=path, kind=change_kind(step)).label} · {', '.join(details)}"
+
+
+def _state(node: Node) -> str:
+    words = {"file": size(node.size) + ", sparse" * node.sparse, "link": f"a link to {node.content}"}
+    return words.get(node.kind, f"a {node.kind}")
+
+
+def _differences(before: Node, after: Node) -> list[str]:
+    found = [f"{_state(before)} → {_state(after)}"] if before.content != after.content else []
+    found += [f"mode {before.mode:o} → {after.mode:o}"] if before.mode != after.mode else []
+    if before.group is not None and after.group not in (None, before.group):
+        found.append(f"group {group_name(before.group)} → {group_name(after.group)}")
+    changed = changed_attributes(before, after)
+    for verb, names in (("loses", changed - after.attributes.keys()), ("sets", changed & after.attributes.keys())):
+        if names:
+            found.append(f"{verb} {some([_ATTRIBUTE_WORDS.get(name, name) for name in sorted(names)], most=3)}")
+    return found
+
+
+def summary(net: NetChange, full_list: str) -> tuple[str, ...]:
+    stores: dict[str, list[Edit]] = {}
+    others: list[Edit] = []
+    for step in net.steps:
+        store = step.path.partition(_GIT)[0] + _GIT
+        (stores.setdefault(store, []) if is_git_bookkeeping(step, net) else others).append(step)
+    lines = [line_for(step, net) for step in others] if len(others) <= _MOST_LINES else _by_folder(others, net)
+    lines += [f"in       {store} · {tally(net, group)}" for store, group in list(stores.items())[:_MOST_LINES]]
+    is_whole = not stores and len(others) <= _MOST_LINES
+    return (*lines,) if is_whole else (*lines, f"For all {counted(len(net.file_by_file), 'path')}: {full_list}")
+
+
+def is_git_bookkeeping(step: Edit, net: NetChange) -> bool:
+    return _GIT in step.path and _GIT in net.origins.get(step.path, _GIT) and not runs_later(step, net)
+
+
+def _by_folder(steps: Sequence[Edit], net: NetChange) -> list[str]:
+    top = os.path.commonpath([step.path for step in steps])
+    groups = _by_entry(steps, top)
     # If there are still too many lines, the files directly in the top folder are summed up in one.
     if len(groups) > _MOST_LINES:
         loose = [group[0] for group in groups.values() if len(group) == 1]
         groups = {name: group for name, group in groups.items() if len(group) > 1} | ({top: loose} if loose else {})
     largest = sorted(groups, key=lambda name: -len(groups[name]))
     lines = [
-        line_for(groups[name][0]) if len(groups[name]) == 1 else f"in       {name}{os.sep} · {tally(groups[name])}"
+        line_for(group[0], net) if len(group := groups[name]) == 1 else f"in       {name}{os.sep} · {tally(net, group)}"
         for name in sorted(largest[:_MOST_LINES])
     ]
     if rest := largest[_MOST_LINES:]:
-        lines.append(f"in       {counted(len(rest), 'more place')} · {tally([e for n in rest for e in groups[n]])}")
+        left = [step for name in rest for step in groups[name]]
+        lines.append(f"in       {counted(len(rest), 'more place')} · {tally(net, left)}")
     return lines
 
 

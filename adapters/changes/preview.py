@@ -1,24 +1,23 @@
 """Turning a list of edits into a card's work and its preview."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from hashlib import sha256
 from typing import Any
 
 from ...engine.core import lossless
 from ...engine.core.card_contents import Passage, Preview, Subject
-from ...engine.core.values import Figures
 from ...engine.core.wording import counted, size, some
 from ...engine.ports.tools import Context
 from ..config.settings import Settings
 from ..system.trash import trash_for
 from ..system.volumes import mount_points
-from .change_set import ChangeSet, bytes_of, check_can_apply, check_size, removed_whole
-from .diffs import NoDiff, diff_of, has_contents
+from .change_set import ChangeSet, bytes_of, check_can_apply, check_none_in_use, check_size
+from .diffs import NoDiff, diff_of, has_diff
 from .file_view import FileView
 from .hazards import hazards, runs_later
-from .listing import KINDS, change_kind, changes_of, is_git_bookkeeping, summary, tally
-from .nodes import Edit
+from .listing import changes_of, counts, is_git_bookkeeping, summary, tally
+from .net_change import NetChange, removed_whole
+from .nodes import Edit, is_a
 from .snapshots.repository import Batch, SnapshotRepository
 from .snapshots.saving import save_after
 
@@ -26,37 +25,61 @@ _MOST_DIFFS = 50
 _MOST_DIFF_CHARACTERS = 200_000
 
 
-def stage(edits: Sequence[Edit], batch: Batch, context: Context, settings: Settings, **fields: Any) -> ChangeSet:
-    """Check the edits, and keep their new contents until the card has run."""
-    edits = sorted(edits)
-    check_size(len(edits), bytes_of(node for edit in edits for node in edit[1:]), settings.snapshot_max_bytes)
+def stage(
+    net: NetChange, batch: Batch, context: Context, settings: Settings, cleared: Collection[str] = (), **fields: Any
+) -> ChangeSet:
+    """Check the edits, and keep their new contents until the card has run. No name rule denies a file in `cleared`."""
+    edits, policy = net.edits, context.clearing(cleared).policy
+    check_size(len(edits), bytes_of([*net.replaced, *net.written.values()]), settings.snapshot_max_bytes)
     for edit in edits:
-        context.policy.check_change(edit.path)
+        policy.check_change(edit.path)
         check_can_apply(edit)
-    removed = removed_whole(edits)
+    check_none_in_use(net)
+    removed = removed_whole(net.steps)
     can = trash_for(removed[0].path, mount_points(), settings.trash) if removed else None
-    save_after(batch, context.card, edits)
-    return ChangeSet(card=context.card, shadow=batch.repository.path, edits=tuple(edits), can=can, **fields)
+    _keep_planned(net, batch, FileView(context.earlier))
+    save_after(batch, context.card, net)
+    return ChangeSet(
+        card=context.card,
+        shadow=batch.repository.path,
+        edits=tuple(edits),
+        renames=tuple(net.renames.items()),
+        can=can,
+        cleared=tuple(named_like_secrets(net, context)),
+        **fields,
+    )
+
+
+def named_like_secrets(net: NetChange, context: Context) -> list[str]:
+    """The paths that a name rule covers, apart from those that a person has exposed and so can hide again."""
+    policy = context.policy
+    return [edit.path for edit in net.edits if policy.denylist.name_rule(edit.path) and edit.path not in policy.exposed]
+
+
+def _keep_planned(net: NetChange, batch: Batch, view: FileView) -> None:
+    """Keep the old contents of each file that an earlier card has yet to rename into place, for this card's diff."""
+    for path, before, _ in net.steps:
+        if before and is_a(before, "file") and path in view.planned and not batch.has(before.content):
+            with view.open(path) as file:
+                batch.add_file(file, before.size)
 
 
 def preview_of(title: str, changes: ChangeSet, view: FileView, context: Context, settings: Settings) -> Preview:
-    edits, kept = changes.edits, bytes_of(edit.before for edit in changes.edits)
-    passages, left_out = diffs_of(edits, SnapshotRepository(changes.shadow), changes.card)
-    counts = Counter(map(change_kind, edits))
-    figures: Figures = {**{kind: counts[kind] for kind in KINDS}, "snapshot_bytes": kept}
+    net, edits, kept = changes.net, changes.edits, bytes_of(changes.net.replaced)
+    passages, left_out = diffs_of(net, SnapshotRepository(changes.shadow), changes.card)
     trashes = "; removed items go to the Trash" if changes.can else ""
     return Preview(
         title=title,
-        target=some([edit.path for edit in edits], most=3),
-        impact=tally(edits) + trashes,
+        target=some([step.path for step in net.steps], most=3),
+        impact=tally(net) + trashes,
         undoable=True,
         undo=f"can be undone for {settings.snapshot_days:g} days"
         + (f", from a snapshot of {size(kept)}" if kept else ""),
-        steps=(*summary(edits, f"sayso diff {changes.card}"), *left_out),
-        figures=figures,
+        steps=(*summary(net, f"sayso diff {changes.card}"), *left_out),
+        figures={**counts(net.steps, net), "snapshot_bytes": kept},
         risks=("delete",) if changes.can else (),
-        warnings=tuple(hazards(edits, view, context.policy)),
-        changes=changes_of(edits),
+        warnings=tuple(hazards(net, view, context.policy)),
+        changes=changes_of(net),
         subjects=_subjects(edits),
         passages=passages,
         stacks=True,
@@ -64,17 +87,19 @@ def preview_of(title: str, changes: ChangeSet, view: FileView, context: Context,
     )
 
 
-def diffs_of(
-    edits: Sequence[Edit], repository: SnapshotRepository, card: str
-) -> tuple[tuple[Passage, ...], tuple[str, ...]]:
+def diffs_of(net: NetChange, repository: SnapshotRepository, card: str) -> tuple[tuple[Passage, ...], tuple[str, ...]]:
     """The most important diffs, and a line about any that were left out. A deleted file's contents are not shown."""
-    wanted = [edit for edit in edits if edit.after and has_contents(edit) and not is_git_bookkeeping(edit)]
-    wanted.sort(key=lambda edit: (not runs_later(edit), edit.before is None))
+    wanted = [edit for edit in net.file_by_file if edit.after and has_diff(edit, net)]
+    wanted = [edit for edit in wanted if not is_git_bookkeeping(edit, net)]
+    wanted.sort(key=lambda edit: (not runs_later(edit, net), edit.before is None))
     passages: list[Passage] = []
     room = _MOST_DIFF_CHARACTERS
     for edit in wanted[:_MOST_DIFFS]:
+        # A diff is at least about as long as the change in size, so one that cannot fit is not worked out.
+        if abs(bytes_of([edit.after]) - bytes_of([edit.before])) > 4 * room:
+            continue
         try:
-            text = diff_of(edit, repository)
+            text = diff_of(edit, net, repository)
         except NoDiff:
             continue
         if len(text) <= room:

@@ -2,18 +2,20 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from ...engine.core.card_contents import Item
 from ...engine.core.decisions import require_original
-from ...engine.core.errors import file_changed
+from ...engine.core.errors import changed_while_running, file_changed
 from ...engine.core.values import Figures
 from ...engine.ports.tools import Context, Probe
+from ..system.files import is_direct
 from ..system.trash import no_trash
 from ..system.volumes import volume_figures
-from .change_set import ChangeSet
+from .change_set import ChangeSet, check_none_in_use
 from .file_view import FileView
+from .net_change import with_contents
 from .nodes import Edit, Node, is_a, same
 
 
@@ -22,19 +24,24 @@ class ChangeProbe(Probe[ChangeSet]):
     check_command: Callable[[str, str | None], object]  # Given a command and its folder, this refuses a denied one.
 
     def revalidate(self, work: ChangeSet, context: Context) -> Figures:
-        disk = FileView()
+        disk, policy = FileView(), context.clearing(work.cleared).policy
         if work.command is not None:
             self.check_command(work.command, work.cwd)
+        # This comes first, because a file that is in use has usually changed too, and refreshing would not help.
+        check_none_in_use(work.net)
         paths = {edit.path for edit in work.edits}
         for number, edit in enumerate(work.edits):
             if number % 500 == 499:
                 context.progress(f"Checking {number + 1:,} of {len(paths):,} paths")
-            context.policy.check_change(edit.path)
+            policy.check_change(edit.path)
             check_edit(edit, paths, disk)
         check_results(work.expects, context, paths)
         if work.can and not work.can.is_usable():
             raise no_trash(work.edits[0].path)
         return self.measure(work, context)
+
+    def paths(self, work: ChangeSet) -> Collection[str]:
+        return work.net.by_path
 
     def measure(self, work: ChangeSet, context: Context) -> Figures:
         edits, disk = work.edits, FileView()
@@ -42,9 +49,21 @@ class ChangeProbe(Probe[ChangeSet]):
         total = sum(status.st_size for status in found if stat.S_ISREG(status.st_mode))
         return {"paths_present": len(found), "size_bytes": total, **volume_figures(os.path.dirname(edits[0].path))}
 
-    def observe(self, work: ChangeSet, context: Context) -> Sequence[Item]:
-        disk = FileView()
-        return [_observe(edit, disk.node(edit.path)) for edit in work.edits]
+
+def observe_paths(work: ChangeSet) -> Sequence[Item]:
+    """How far a card got that was cut off, judging by its paths."""
+    disk = FileView()
+    items = {edit.path: _observe(edit, disk.node(edit.path)) for edit in work.edits}
+    return [*(items | set_aside(work)).values()]
+
+
+def set_aside(work: ChangeSet) -> dict[str, Item]:
+    """An outcome for each renamed item that a card left under a temporary name when it stopped."""
+    return {
+        old: Item(path=old, status="unknown", message=f"Set aside as {place}. An undo puts it back.")
+        for old, place in work.parking.items()
+        if os.path.lexists(place)
+    }
 
 
 def check_edit(edit: Edit, paths: set[str], disk: FileView) -> None:
@@ -59,6 +78,17 @@ def check_edit(edit: Edit, paths: set[str], disk: FileView) -> None:
                 raise file_changed(f"The folder {edit.path} has gained {name}.")
 
 
+def check_just_before(edit: Edit, inside: dict[str, list[Edit]]) -> None:
+    """Check a path once more, an instant before it is changed. A folder that goes is checked with all that it holds."""
+    if not is_direct(edit.path) or not same(FileView().node(edit.path), edit.before):
+        raise changed_while_running(edit.path)
+    if edit.removes and is_a(edit.before, "folder"):
+        edits, disk = with_contents(edit, inside), FileView()
+        paths = {each.path for each in edits}
+        for each in edits:
+            check_edit(each, paths, disk)
+
+
 def check_results(cards: Iterable[str], context: Context, checked: Iterable[str] = ()) -> None:
     """Refuse unless the files that these earlier cards wrote are still as they left them.
 
@@ -67,7 +97,9 @@ def check_results(cards: Iterable[str], context: Context, checked: Iterable[str]
     expected: dict[str, tuple[str, Node | None]] = {}
     for card in map(context.find_card, cards):
         require_original(card)
-        expected |= {edit.path: (card.id, edit.after) for edit in ChangeSet.from_json(card.proposal.work).edits}
+        earlier = ChangeSet.from_json(card.proposal.work)
+        expected |= {edit.path: (card.id, edit.after) for edit in earlier.edits}
+        context = context.clearing(earlier.cleared)
     disk = FileView()
     for path in sorted(expected.keys() - {*checked}):
         context.policy.check_read(path)

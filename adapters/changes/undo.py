@@ -1,7 +1,8 @@
 """Preparing the reverse of a change set, or of what an unrehearsed command was seen to change."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from ...engine.core.arguments import Arguments
 from ...engine.core.card import Card
@@ -16,68 +17,77 @@ from ..system.files import is_direct
 from .change_set import ChangeSet, partial_name
 from .file_view import FileView
 from .moved_items import MovedItem
-from .nodes import Edit, Node, is_a, same
+from .nodes import Edit, Node, identical, is_a, rebased, same
 from .preview import preview_of, stage
-from .snapshots.repository import SnapshotRepository
+from .renames import find_renames
+from .snapshots.repository import Batch, SnapshotRepository
 
 
 def prepare_change_back(
     settings: Settings, args: Arguments, card: Card, work: ChangeSet, context: Context
 ) -> Prepared[ChangeSet]:
     statuses: dict[str, ItemStatus] = {item.path: item.status for item in (card.outcome.items if card.outcome else ())}
-    return prepare_reversal(settings, args, card, work.edits, statuses, context)
+    leftovers = {partial_name(os.path.dirname(edit.path), card.id) for edit in work.edits} | {*work.parking.values()}
+    return prepare_reversal(settings, args, WhatRan(card, work.edits, work.cleared, statuses, leftovers), context)
 
 
-def prepare_reversal(
-    settings: Settings,
-    args: Arguments,
-    card: Card,
-    edits: Sequence[Edit],
-    statuses: dict[str, ItemStatus],
-    context: Context,
-) -> Prepared[ChangeSet]:
-    """`statuses` says, for the paths where that is known, whether the card got as far as changing them."""
-    view, notes = FileView(context.earlier), dict[str, list[str]]()
-    reversal = {edit.path: edit for edit in _reverse(card, edits, statuses, view, context, notes)}
+@dataclass(frozen=True)
+class WhatRan:
+    card: Card
+    edits: Sequence[Edit]
+    cleared: Collection[str]  # The card touched these files although they are named like secrets, so its undo may too.
+    # For the paths where it is known, this says whether the card got as far as changing them.
+    statuses: Mapping[str, ItemStatus] = field(default_factory=dict[str, ItemStatus])
+    leftovers: Collection[str] = ()  # If the card broke off, it may have left something under these temporary names.
+    warnings: Sequence[str] = ()
+
+
+def prepare_reversal(settings: Settings, args: Arguments, ran: WhatRan, context: Context) -> Prepared[ChangeSet]:
+    card, view, notes = ran.card, FileView(context.earlier), dict[str, list[str]]()
+    reversal = {edit.path: edit for edit in _reverse(ran, view, context.clearing(ran.cleared), notes)}
     _spare_what_others_added(reversal, view, notes)
-    for edit in list(reversal.values()):
-        if edit.after and os.path.dirname(edit.path) not in reversal:
-            reversal |= {made.path: made for made in view.missing_folders(edit.path) if made.path not in reversal}
-    left_out = [f"{why}: {some(paths, most=5)}" for why, paths in notes.items()]
-    if not reversal:
-        message = f"Nothing of card {card.id} can be taken back ({'; '.join(left_out) or 'it changed no file'})."
-        raise Refusal("nothing_to_undo", message, suggest("See what it did", "show", card.id))
-    items = card.outcome.items if card.outcome else ()
-    moved = (MovedItem.model_validate(item.detail) for item in items if item.detail.get("kind") == "trash")
-    from_trash = tuple(each for each in moved if each.source in reversal)
     with SnapshotRepository(settings.snapshots).writing() as batch:
-        for _, _, after in reversal.values():
-            if after and after.kind == "file" and not batch.has(after.content):
-                message = f"The snapshot of card {card.id} is not in {settings.snapshots}."
-                raise Refusal("not_undoable", message, suggest("What it removed may still be in the Trash", "trash"))
-        changes = stage(list(reversal.values()), batch, context, settings, from_trash=from_trash)
+        _leave_out_what_is_gone(reversal, batch, card, notes)
+        for edit in list(reversal.values()):
+            if edit.after and os.path.dirname(edit.path) not in reversal:
+                reversal |= {
+                    made.path: made for made in view.missing_folders(edit.path)[0] if made.path not in reversal
+                }
+        left_out = [f"{why}: {some(paths, most=5)}" for why, paths in notes.items()]
+        if not reversal:
+            message = f"Nothing of card {card.id} can be taken back ({'; '.join(left_out) or 'it changed no file'})."
+            raise Refusal("nothing_to_undo", message, suggest("See what it did", "show", card.id))
+        net = find_renames(reversal.values(), from_any=True)
+        items = card.outcome.items if card.outcome else ()
+        moved = (MovedItem.model_validate(item.detail) for item in items if item.detail.get("kind") == "trash")
+        from_trash = tuple(each for each in moved if each.source in net.written)
+        changes = stage(net, batch, context, settings, ran.cleared, from_trash=from_trash)
     preview = preview_of(f"Undo {card.id}: put the files back", changes, view, context, settings)
-    warnings = (*preview.warnings, *(f"Left out, {note}" for note in left_out))
+    warnings = (*ran.warnings, *preview.warnings, *(f"Left out, {note}" for note in left_out))
     return Prepared(args, preview.model_copy(update={"warnings": warnings}), changes)
 
 
-def _reverse(
-    card: Card,
-    edits: Sequence[Edit],
-    statuses: dict[str, ItemStatus],
-    view: FileView,
-    context: Context,
-    notes: dict[str, list[str]],
-) -> Iterator[Edit]:
-    broke_off = card.status != "done"
-    for edit in edits:
+def _reverse(ran: WhatRan, view: FileView, context: Context, notes: dict[str, list[str]]) -> Iterator[Edit]:
+    card, broke_off = ran.card, ran.card.status != "done"
+    leftovers = [Edit(path, node, None) for top in ran.leftovers if broke_off for path, node in view.tree(top)]
+    renamed = {change.moved_from for change in card.preview.changes}
+    for edit in ran.edits:
         context.policy.check_change(edit.path)
         now = view.node(edit.path)
-        has_changed = not same(now, edit.after) and not (broke_off and _is_halfway(edit, now))
-        if same(now, edit.before):
+        is_halfway = broke_off and _is_halfway(edit, now, is_renamed=edit.path in renamed)
+        has_changed = not same(now, edit.after) and not is_halfway
+        # An owner or an attribute that the file was given after the card ran is kept.
+        wanted = (
+            rebased(edit.after, edit.before, now)
+            if edit.before and edit.after and now and not edit.removes
+            else edit.before
+        )
+        if identical(now, wanted) or (same(now, wanted) and not same(now, edit.after)):
             notes.setdefault("already as it was", []).append(edit.path)
-        elif has_changed and _was_left_alone(edit.path, statuses):
+        elif has_changed and _was_left_alone(edit.path, ran.statuses):
             notes.setdefault("as the card never changed it", []).append(edit.path)
+        elif has_changed and card.status == "unknown" and ran.statuses.get(edit.path) == "unknown":
+            notes.setdefault("as something else changed it", []).append(edit.path)
         elif has_changed and (now or not is_direct(edit.path)):
             message = f"{edit.path} has changed since card {card.id} ran, and undoing would overwrite that."
             step = suggest("Undo the later change first, or move that away. To see what the card did", "diff", card.id)
@@ -85,13 +95,28 @@ def _reverse(
         elif edit.before and edit.before.kind in ("socket", "device"):
             notes.setdefault("as a socket or device cannot be made again", []).append(edit.path)
         else:
-            yield Edit(edit.path, now, edit.before)
-    for folder in {os.path.dirname(edit.path) for edit in edits} if broke_off else ():
-        if leftover := view.node(path := partial_name(folder, card.id)):
-            yield Edit(path, leftover, None)
+            yield Edit(edit.path, now, wanted)
+    yield from leftovers
 
 
-def _was_left_alone(path: str, statuses: dict[str, ItemStatus]) -> bool:
+def _leave_out_what_is_gone(reversal: dict[str, Edit], batch: Batch, card: Card, notes: dict[str, list[str]]) -> None:
+    """A renamed file is in no snapshot, so it can go back only if it is still where the card put it."""
+    net = find_renames(reversal.values(), from_any=True)
+    renamed = {change.moved_from for change in card.preview.changes}
+    batch.add(b"")
+    for path, node in net.written.items():
+        if node.kind != "file" or batch.has(node.content):
+            continue
+        if path not in renamed:
+            message = f"The snapshot of card {card.id} is not in {batch.repository.path}."
+            raise Refusal("not_undoable", message, suggest("What it removed may still be in the Trash", "trash"))
+        if reversal.pop(path).before:
+            message = f"Card {card.id} renamed {path}, and it is no longer where the card put it."
+            raise Refusal("file_changed", message, suggest("Put it back there first. To see where", "diff", card.id))
+        notes.setdefault("as it is no longer where the card put it", []).append(path)
+
+
+def _was_left_alone(path: str, statuses: Mapping[str, ItemStatus]) -> bool:
     """Whether the card stopped before changing this path.
 
     A path inside a removed folder goes by that folder's status.
@@ -100,14 +125,15 @@ def _was_left_alone(path: str, statuses: dict[str, ItemStatus]) -> bool:
     return nearest in ("not_done", "failed")
 
 
-def _is_halfway(edit: Edit, now: Node | None) -> bool:
-    """Whether a card was interrupted at this path: after trashing it but before replacing it, or with a folder left
-    writable.
+def _is_halfway(edit: Edit, now: Node | None, *, is_renamed: bool) -> bool:
+    """Whether a card was interrupted at this path: after clearing it but before filling it again, before setting a
+    mode, or with a folder left writable.
     """
     if now is None:
-        return edit.removes
-    modes = [node.mode | 0o700 for node in (edit.before, edit.after) if node and node.kind == "folder"]
-    return now.kind == "folder" and now.mode in modes
+        return edit.removes or is_renamed
+    if now.kind != "folder":
+        return edit.after is not None and same(now._replace(mode=edit.after.mode), edit.after)
+    return now.mode in [node.mode | 0o700 for node in (edit.before, edit.after) if node and node.kind == "folder"]
 
 
 def _spare_what_others_added(reversal: dict[str, Edit], view: FileView, notes: dict[str, list[str]]) -> None:

@@ -8,7 +8,7 @@ from typer.core import TyperArgument, TyperGroup, TyperOption
 
 # For each panel of the help, this maps its commands to the modules that define them.
 _PANELS = {
-    "Set up": {"demo": "demo", "doctor": "setup", "allow": "setup"},
+    "Set up": {"demo": "demo", "doctor": "setup", "allow": "setup", "expose": "setup"},
     "Work with a model": {"agent": "agent", "chat": "agent", "conversations": "agent", "eval": "evaluate"},
     "Read and propose": {"read": "tools", "plan": "tools"},
     "Decide and run": {

@@ -56,7 +56,7 @@ def _heading(card: CardView, now: Moment) -> None:
 
 def show_diff(lines: Sequence[str], margin: str = QUOTED) -> None:
     for line in lines:
-        say((line.replace("\t", "⇥   "), _DIFF_STYLES.get(line[:1], "")), margin=margin)
+        say((line, _DIFF_STYLES.get(line[:1], "")), margin=margin)
 
 
 def _show_passages(passages: Sequence[Passage], card_id: str) -> None:

@@ -63,6 +63,10 @@ def edit_in_editor(operator: Operator, card: CardView) -> list[CardView]:
     return made
 
 
+def _fields_of(card: CardView) -> dict[str, Any]:
+    return {**card.args, "reason": card.reason}
+
+
 def _as_yaml(card: CardView) -> str:
     from ruamel.yaml import YAML
 
@@ -83,7 +87,26 @@ def _changes(text: str, path: str, card: CardView) -> dict[str, Any]:
     # A deleted line is an error, because it could mean either "keep the old value" or "remove it".
     if missing := card.args.keys() - changes.keys():
         raise documents.malformed(path, f"{', '.join(sorted(missing))} is missing")
-    return {"reason": ""} | changes
+    # Parsing turns every scalar into text, so whatever is still as it was written out is given its old value back.
+    return {"reason": ""} | _keeping_untouched(changes, documents.parse_yaml(_as_yaml(card), path), _fields_of(card))
+
+
+def _keeping_untouched(edited: Any, written: Any, original: Any) -> Any:
+    if edited == written:
+        return original
+    if all(isinstance(each, dict) for each in (edited, written, original)):
+        return {
+            name: _keeping_untouched(value, written[name], original[name]) if name in original else value
+            for name, value in edited.items()
+        }
+    if all(isinstance(each, list) for each in (edited, written, original)):
+        # An item that was only moved is found wherever it was. A changed one is compared with the one in its place.
+        places = [written.index(item) if item in written else index for index, item in enumerate(edited)]
+        return [
+            _keeping_untouched(item, written[place], original[place]) if place < len(original) else item
+            for item, place in zip(edited, places, strict=True)
+        ]
+    return edited
 
 
 def _run_editor(path: str) -> None:

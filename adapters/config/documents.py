@@ -1,6 +1,5 @@
 """Reading the files that people write for Sayso, however their editor saved them."""
 
-import codecs
 import json
 import os.path
 import re
@@ -13,22 +12,10 @@ from ...engine.core.lossless import without_repeats
 from ...engine.core.next_step import NextStep
 
 _MOST_VALUES = 200_000  # The largest allowed document holds fewer values than this, unless YAML aliases multiply them.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def malformed(name: str, cause: str, hint: str | NextStep = "Correct it and try again.") -> BadInput:
     return BadInput("malformed", f"{name}: {cause}.", hint)
-
-
-def encoding_of(start: bytes) -> str:
-    marked = next((encoding for mark, encoding in _MARKS if start.startswith(mark)), None)
-    # All our formats start with an ASCII character, so a zero byte next to that means UTF-16 without a byte order mark.
-    return marked or {0: "utf-16-be", 1: "utf-16-le"}.get(start[:2].find(0), "utf-8-sig")
 
 
 def read_path(path: str) -> str:
@@ -52,7 +39,7 @@ def read_text(file: IO[bytes], name: str) -> str:
 
 def decode(raw: bytes, name: str) -> str:
     try:
-        text = raw.decode(encoding_of(raw))
+        text = raw.decode(json.detect_encoding(raw))
     except UnicodeDecodeError as error:
         # Other encodings are refused, because guessing the wrong one would turn a path into another file's.
         line = raw.count(b"\n", 0, error.start) + 1

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import unicodedata
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
@@ -20,6 +21,7 @@ from .values import as_list, not_a_flag
 
 _SQLITE = "sqlite:///"
 _POSTGRES = "postgresql://"
+_TYPOGRAPHY = "\u2010\u2011\u2013\u2014\u2212\u2018\u2019\u201c\u201d"  # Word processors make these dashes and quotes.
 _LISTS = ("deny_paths", "deny_names", "deny_commands", "toolchains", "command_credentials", "modules")
 
 
@@ -73,8 +75,16 @@ def _variable_name(name: str) -> str:
     return name
 
 
+def _as_typed(text: str) -> str:
+    """Text as it looks. One that was pasted from a page or a document can hold characters that would never match."""
+    text = re.sub(r"\s", " ", text)
+    if odd := next((each for each in text if not each.isprintable() or each in _TYPOGRAPHY), None):
+        raise ValueError(f"should be typed again, as it holds {unicodedata.name(odd, ascii(odd))}")
+    return text
+
+
 def _command_words(command: str) -> str:
-    words = shlex.split(command)
+    words = shlex.split(command := _as_typed(command))
     if not words or re.search(r"[|;&<>$`\\]|\.\*", command):
         raise ValueError("should be a program and some of its arguments, with * as the only kind of pattern")
     return command
@@ -177,10 +187,19 @@ def load_settings(environment: Mapping[str, str] = os.environ) -> Settings:
         variable = f"SAYSO_{name.upper()}"
         if text := environment.get(variable, "").strip():
             given = [part for part in text.split(os.pathsep) if part] if name in _LISTS else text
+            if name == "deny_commands":
+                given = _command_rules(text)
             # The `notify` variable is split at spaces and not at colons, because it holds URLs.
             value = getattr(_validate({name: text.split() if name == "notify" else given}, variable), name)
             values[name] = (*values[name], *value) if name in _LISTS else value
     return Settings(home=home, **values)
+
+
+def _command_rules(text: str) -> list[str]:
+    """The rules in a variable. A colon may part two rules or be in a word, as in `app:latest`. Both readings count."""
+    parts = text.split(os.pathsep)
+    runs = (parts[start : start + length] for length in (1, 2, 3) for start in range(len(parts) - length + 1))
+    return [rule for rule in map(os.pathsep.join, runs) if rule.strip(f"{os.pathsep} ")]
 
 
 def _validate(given: Mapping[str, Any], source: str) -> Options:

@@ -4,6 +4,7 @@ It is the feed's own lines, with the log's head on the first so that a truncated
 """
 
 import io
+import json
 import os.path
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
@@ -144,7 +145,7 @@ def open_export(path: str) -> Generator[ExportedLog]:
         raw = open(0 if path == "-" else os.path.expanduser(path), "rb", closefd=path != "-")  # noqa: SIM115
     except OSError as error:
         raise documents.unreadable(path, error) from error
-    with io.TextIOWrapper(raw, documents.encoding_of(raw.peek(4)), errors="replace") as file:
+    with io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)), errors="replace") as file:
         try:
             yield ExportedLog(file, path)
         except Refusal as error:

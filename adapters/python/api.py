@@ -67,6 +67,10 @@ class Sayso(Decorators, Reports):
     def disallow(self, folder: str | os.PathLike[str]) -> None:
         self._operator.disallow(os.fspath(folder))
 
+    def expose(self, file: str | os.PathLike[str], *, remove: bool = False) -> None:
+        """Let commands and agents use one file that is denied for its name, or stop that."""
+        (self._operator.hide if remove else self._operator.expose)(os.fspath(file))
+
     def agent(self, name: str) -> Proposer:
         """A handle that can only read and propose, as `agent:NAME`."""
         if not (name.isprintable() and 0 < len(name) <= 100):

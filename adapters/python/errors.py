@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 # For each operation that `Sayso` has, this is the name of its method.
 _METHODS = {
-    **{name: name for name in ("allow", "diff", "policy", "queue", "refresh", "reject", "run", "undo")},
+    **{name: name for name in ("allow", "diff", "expose", "policy", "queue", "refresh", "reject", "run", "undo")},
     "show": "cards",
     "audit verify": "verify",
 }
@@ -31,7 +31,7 @@ def with_python_hints(method: Callable[P, T]) -> Callable[P, T]:
         except SaysoError as error:
             step = error.next_step
             name = _METHODS.get(step.operation or "")
-            if name and (step.arguments or name != "allow"):
+            if name and (step.arguments or name not in ("allow", "expose")):
                 name = "refresh_plan" if name == "refresh" and any(map(is_plan, step.arguments)) else name
                 error.add_note(f"In Python: Sayso.{name}({', '.join(map(repr, step.arguments))})")
             raise

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from ...engine.ports.tools import Context
 from ..changes.file_view import FileView
-from ..changes.nodes import Edit
+from ..changes.net_change import NetChange
 
 WITHOUT_REHEARSAL = "To run it for real once it is approved, propose it with --no-rehearse (rehearse=false)."
 
@@ -45,9 +45,9 @@ class CommandResult:
 class Changes(Protocol):
     """What a rehearsed command did to its copy of the folder."""
 
-    edits: list[Edit]
-    left_out: list[str]  # These are sockets and devices, which mean nothing once their program has ended.
-    linked: list[str]  # These files are hard-linked in the copy, and will be separate files once they are applied.
+    net: NetChange
+    cleared: list[str]  # The command made these files, which are named like secrets.
+    warnings: list[str]  # These sentences say where applying the change will differ from having run the command.
 
     def copy_of(self, path: str) -> str:
         """Where the new contents of a changed path can be read."""

@@ -2,9 +2,7 @@
 
 import os
 import secrets
-import shutil
 import stat
-import subprocess
 import tempfile
 from collections.abc import Generator
 from contextlib import contextmanager, suppress
@@ -13,6 +11,7 @@ from ...engine.core.errors import Refusal
 from ...engine.core.path_policy import is_within
 from ..config.settings import Settings
 from ..system.locks import locked
+from ..system.scratch_trees import remove_tree
 from ..system.users import is_open_to_others, is_ours, user_id
 
 
@@ -65,13 +64,3 @@ def _remove(folder: str) -> None:
     remove_tree(folder)
     with suppress(OSError):
         os.unlink(f"{folder}.lock")
-
-
-def remove_tree(folder: str) -> None:
-    try:
-        shutil.rmtree(folder)
-    except (OSError, RecursionError):
-        # A command can leave folders that are unreadable, or too deep for Python. `chmod -R` and `rm -rf` cope, and
-        # follow no link.
-        for tool in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
-            subprocess.run([*tool, folder], env={"PATH": os.defpath}, check=False, stderr=subprocess.DEVNULL)

@@ -5,7 +5,7 @@ import os
 import stat
 import struct
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from contextlib import contextmanager, suppress
 from typing import IO
 
@@ -14,6 +14,7 @@ def _flags(*names: str) -> int:
     return sum(getattr(os, name, 0) for name in names)
 
 
+_BLOCK = 4096
 BINARY = _flags("O_BINARY")
 OPEN_FOLDER = os.O_RDONLY | _flags("O_DIRECTORY", "O_NOFOLLOW")
 # These flags open the very file named: not a link's target, and without waiting on a pipe or adopting a terminal.
@@ -53,6 +54,21 @@ def kind_of(mode: int) -> str:
 
 def disk_bytes(status: os.stat_result) -> int:
     return status.st_blocks * 512 if hasattr(status, "st_blocks") else status.st_size
+
+
+def has_holes(status: os.stat_result) -> bool:
+    return disk_bytes(status) + _BLOCK <= status.st_size
+
+
+def write_with_holes(file: IO[bytes], chunks: Iterable[bytes]) -> None:
+    """Fill a new file, leaving a hole wherever a whole block is zeros."""
+    for chunk in chunks:
+        for start in range(0, len(chunk), _BLOCK):
+            if (block := chunk[start : start + _BLOCK]).count(0) == len(block):
+                file.seek(len(block), os.SEEK_CUR)
+            else:
+                file.write(block)
+    file.truncate()
 
 
 def identity_of(path: str) -> str:

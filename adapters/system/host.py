@@ -2,14 +2,15 @@
 
 import os
 import sys
-from collections.abc import Generator
+from collections.abc import Collection, Generator
 from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache
 from itertools import count
 
 from ...engine.core.card_contents import Runner
 from ...engine.ports.host import Progress
-from .locks import locked
+from .locks import locked_then_removed
+from .path_locks import locked_paths
 from .processes import started
 
 IS_LINUX = sys.platform == "linux"
@@ -29,14 +30,17 @@ class LocalHost:
     @contextmanager
     def lock(self, name: str, progress: Progress) -> Generator[bool]:
         for attempt in count():
-            with locked(f"{self._lock_folder}{os.sep}{name}", 0.5 if attempt else 0) as is_held:
+            with locked_then_removed(f"{self._lock_folder}{os.sep}{name}", 0.5 if attempt else 0) as is_held:
                 if is_held:
                     yield attempt > 0
                     return
             progress("Waiting for another run to finish")
 
+    def lock_paths(self, paths: Collection[str], progress: Progress) -> AbstractContextManager[None]:
+        return locked_paths(self._lock_folder, paths, progress)
+
     def try_lock(self, name: str) -> AbstractContextManager[bool]:
-        return locked(f"{self._lock_folder}{os.sep}{name}", 0)
+        return locked_then_removed(f"{self._lock_folder}{os.sep}{name}", 0)
 
 
 @lru_cache(maxsize=1)

@@ -8,7 +8,7 @@ import os
 import sys
 import time
 from collections.abc import Generator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 _POLL_SECONDS = 0.002
 
@@ -32,14 +32,39 @@ else:
 @contextmanager
 def locked(path: str, seconds: float = math.inf) -> Generator[bool]:
     """Hold the lock file at `path`. Yields False, holding nothing, if it is still taken after `seconds`."""
+    with _locked_descriptor(path, seconds) as descriptor:
+        yield descriptor is not None
+
+
+@contextmanager
+def _locked_descriptor(path: str, seconds: float) -> Generator[int | None]:
     descriptor, is_held = os.open(path, os.O_RDWR | os.O_CREAT, 0o600), False
     try:
-        yield (is_held := _acquire(descriptor, time.monotonic() + seconds))
+        is_held = _acquire(descriptor, time.monotonic() + seconds)
+        yield descriptor if is_held else None
     finally:
         # Closing is not enough: a child that an action forked would keep the lock through its copy of the descriptor.
         if is_held:
             _set_locked(descriptor, False)
         os.close(descriptor)
+
+
+@contextmanager
+def locked_then_removed(path: str, seconds: float = math.inf) -> Generator[bool]:
+    """Like `locked`, but the lock file is removed afterwards, so that locks with ever new names do not pile up."""
+    while True:
+        with _locked_descriptor(path, seconds) as descriptor:
+            if descriptor is None:
+                yield False
+                return
+            # The last holder may have removed the file while this process waited on it. Then it locks nothing.
+            if os.fstat(descriptor).st_nlink:
+                try:
+                    yield True
+                finally:
+                    with suppress(OSError):
+                        os.unlink(path)
+                return
 
 
 def _acquire(descriptor: int, deadline: float) -> bool:

@@ -24,6 +24,7 @@ class Survey:
     files: int = 0
     modified: float = 0
     protected: list[str] = field(default_factory=list[str])  # These entries inside the item are on the denylist.
+    regular_files: list[str] = field(default_factory=list[str])
 
 
 def _walk(root: str) -> Iterator[tuple[str, str, os.stat_result]]:
@@ -68,6 +69,7 @@ def survey(root: str, context: Context, earlier: set[Inode] | None = None) -> Su
         if kind == "folder":
             continue
         found.files += 1
+        found.regular_files += [path] if kind == "file" else []
         if (inode := (status.st_dev, status.st_ino)) not in linked:
             found.size_bytes += status.st_size
             found.disk_bytes += disk_bytes(status)

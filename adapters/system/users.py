@@ -3,10 +3,29 @@
 import getpass
 import os
 import sys
+from contextlib import suppress
 
 
 def user_id() -> int | None:
     return None if sys.platform == "win32" else os.geteuid()
+
+
+def group_id() -> int | None:
+    """The main group, which new files get unless their folder is setgid."""
+    return None if sys.platform == "win32" else os.getegid()
+
+
+def can_give_group(group: int | None) -> bool:
+    return sys.platform == "win32" or is_root() or group in (None, os.getegid(), *os.getgroups())
+
+
+def group_name(group: int) -> str:
+    if sys.platform != "win32":
+        import grp
+
+        with suppress(KeyError):
+            return grp.getgrgid(group).gr_name
+    return str(group)
 
 
 def is_root() -> bool:

@@ -9,10 +9,11 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from ...engine.core import lossless
-from ...engine.core.arguments import Target, check_text
+from ...engine.core.arguments import Target, Text, check_text
 from ...engine.core.errors import Refusal
 from ...engine.core.limits import MAX_PATHS_PER_CARD
 from ...engine.core.path_policy import is_within
+from ..changes.encodings import check_encoding
 from ..config.values import as_list, not_a_flag
 
 
@@ -79,6 +80,7 @@ Paths = Annotated[
 ]
 Pid = Annotated[int, Field(ge=1, lt=2**31), BeforeValidator(not_a_flag)]
 Port = Annotated[int, Field(ge=1, le=65_535), BeforeValidator(not_a_flag)]
+EncodingName = Annotated[Text, AfterValidator(check_encoding)]
 Limit = Annotated[int, Field(ge=1, le=10_000), BeforeValidator(not_a_flag)]
 
 

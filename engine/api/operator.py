@@ -133,6 +133,12 @@ class Operator(Observer):
     def disallow(self, folder: str) -> None:
         folders.disallow(self._unit(), self._files, folder)
 
+    def expose(self, file: str) -> None:
+        folders.expose(self._unit(), self._files, file)
+
+    def hide(self, file: str) -> None:
+        folders.hide(self._unit(), self._files, file)
+
     def policy(self) -> PolicyView:
         with self._journal.read() as log:
             return rules.view_policy(log.policy(), self._runtime)

@@ -82,6 +82,7 @@ class Card:
     before: Figures = field(default_factory=Figures)
     outcome: Outcome | None = None
     redacted: bool = False  # Part of a redacted card is masked or missing, so it must never be acted on.
+    erased: bool = False  # Part of an erased card is gone for good, or was left out of the export that it came from.
     dropped: str = ""  # If the card was superseded with no successor, this says why.
     undos: tuple[str, ...] = ()  # These undo cards have been claimed in order to take this card back.
     pruned: bool = False  # A pruned card's snapshot has been deleted.

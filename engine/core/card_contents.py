@@ -18,6 +18,7 @@ ChangeKind = Literal["added", "modified", "deleted"]
 class Change(Frozen):
     path: str
     kind: ChangeKind
+    moved_from: str | None = None  # If what ends up at the path is renamed, this is its old path.
 
     @property
     def label(self) -> str:

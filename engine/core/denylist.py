@@ -18,6 +18,21 @@ HOME_LOCATIONS: dict[str, tuple[str, ...]] = {
         "AppData/Roaming/gcloud",
     ),
     "stored credentials": (".npmrc", ".pypirc", ".cargo/credentials.toml", ".config/gh", ".config/git/credentials"),
+    "a coding agent's login": (
+        ".claude/.credentials.json",
+        ".claude.json",
+        ".codex/auth.json",
+        ".codex/.credentials.json",
+        ".gemini/oauth_creds.json",
+        ".gemini/mcp-oauth-tokens.json",
+        ".qwen/oauth_creds.json",
+        ".copilot/config.json",
+        ".config/github-copilot",
+        ".config/cursor/auth.json",
+        ".config/goose/secrets.yaml",
+        ".local/share/opencode/auth.json",
+        ".local/share/amp/secrets.json",
+    ),
     "a keychain": (
         ".password-store",
         ".pki",
@@ -91,7 +106,8 @@ SYSTEM_LOCATIONS: dict[str, tuple[str, ...]] = {
 
 ENVIRONMENT_FILE, PRIVATE_KEY = "an environment file", "a private key"
 
-# Files and folders with these names are denied wherever they are.
+# Files and folders with these names are denied wherever they are. A person can expose one such file, and a file that is
+# named like a private key is cleared if it is known to hold none.
 NAMES: dict[str, tuple[str, ...]] = {
     ENVIRONMENT_FILE: (".env", ".env.*", "*.env", ".envrc"),
     PRIVATE_KEY: (

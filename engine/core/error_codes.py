@@ -51,13 +51,14 @@ TABLE = (
         "undecided already_approved rejected expired superseded token_used confirmation_needed foreign_card erased "
         "interrupted not_undoable nothing_to_undo nothing_to_refresh base_not_run"),
     Row(_REFUSAL, "The command or the edit cannot be carried out",
-        "no_change no_match many_matches redacted_content stopped no_sandbox no_snapshot snapshot_damaged"),
+        "no_change no_match many_matches redacted_content doubtful_encoding stopped no_sandbox no_snapshot "
+        "snapshot_damaged"),
     Row(_REFUSAL, "Policy forbids it", "not_allowed denied ungrounded untrusted own_proposal overlap needs_tls"),
     Row(_REFUSAL, "The input is past a limit", "too_large", 413),
     Row(_REFUSAL, "There were too many requests or file reads", "rate_limited", 429, retry=True),
     Row(_REFUSAL, "The target has changed, or cannot be acted on",
         "file_changed file_not_found destination_exists process_changed process_not_found permission_denied "
-        "unreadable no_trash no_space already_blocked rule_not_found rule_changed unsupported"),
+        "file_in_use unreadable no_trash no_space already_blocked rule_not_found rule_changed unsupported"),
     Row(_REFUSAL, "Your own action, or another server's tool, cannot be used",
         "target_changed tool_changed function_failed check_failed upstream_error unknown_action"),
     Row(_REFUSAL, "Another process has yet to answer or to finish", "not_picked_up agent_busy", retry=True),

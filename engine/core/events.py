@@ -279,18 +279,28 @@ class SnapshotPruned(CardEvent):
     type = "snapshot.pruned"
 
 
-class FolderEvent(Event):
+class PathEvent(Event):
     keeps_original = True
     path: str
     host: str
 
 
-class FolderAllowed(FolderEvent):
+class FolderAllowed(PathEvent):
     type = "folder.allowed"
 
 
-class FolderRemoved(FolderEvent):
+class FolderRemoved(PathEvent):
     type = "folder.removed"
+
+
+class FileExposed(PathEvent):
+    """A person lifted the built-in name rules from one file."""
+
+    type = "file.exposed"
+
+
+class FileHidden(PathEvent):
+    type = "file.hidden"
 
 
 class RuleAdded(Event):
@@ -374,6 +384,8 @@ EVENT_TYPES: dict[str, type[Event]] = {
         SnapshotPruned,
         FolderAllowed,
         FolderRemoved,
+        FileExposed,
+        FileHidden,
         RuleAdded,
         RuleDropped,
         KeyPinned,

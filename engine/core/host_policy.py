@@ -26,6 +26,7 @@ def strictest(requirements: Iterable[Requirement]) -> Requirement:
 class HostPolicy:
     key: str | None = None  # This is the host's own key. It is None on an unshared store, where nothing is signed.
     folders: dict[str, None] = field(default_factory=dict[str, None])
+    exposed: dict[str, None] = field(default_factory=dict[str, None])  # No built-in name rule denies these files.
     rules: dict[str, Requirement] = field(default_factory=dict[str, Requirement])
     trusted: dict[str, str] = field(default_factory=dict[str, str])  # This maps each pinned key to its owner's name.
 
@@ -36,6 +37,10 @@ class HostPolicy:
                 self.folders[event.path] = None
             case events.FolderRemoved():
                 self.folders.pop(event.path, None)
+            case events.FileExposed():
+                self.exposed[event.path] = None
+            case events.FileHidden():
+                self.exposed.pop(event.path, None)
             case events.RuleAdded():
                 self.rules[event.subject] = event.requires
             case events.RuleDropped():
@@ -45,9 +50,11 @@ class HostPolicy:
             case events.KeyUnpinned():
                 self.trusted.pop(event.key, None)
             case _:
-                # The removed folder's path was erased, so treat every folder as disallowed.
+                # The event's path was erased, so treat every folder as disallowed, or every file as hidden.
                 if isinstance(stored, events.FolderRemoved):
                     self.folders.clear()
+                if isinstance(stored, events.FileHidden):
+                    self.exposed.clear()
 
     def requirement(self, action: str, risks: Iterable[str]) -> Requirement:
         if not self.rules:

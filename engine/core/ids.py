@@ -9,8 +9,7 @@ def is_plan(identifier: str) -> bool:
 
 
 def plan_lock(plan: str) -> str:
-    # Plans share 31 locks, so that lock files do not pile up.
-    return f"plan-{ID_ALPHABET[sum(plan.encode()) % len(ID_ALPHABET)]}"
+    return f"plan-{plan}"
 
 
 def on_host(actor: str, host: str) -> str:

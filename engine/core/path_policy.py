@@ -1,13 +1,16 @@
-"""Where Sayso may work. Paths come in absolute and resolved; nothing here touches a disk."""
+"""Where Sayso may work. Paths come in absolute and resolved; only `Contents` touches a disk."""
 
 import os.path
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from copy import copy
+from dataclasses import dataclass, field, replace
 from fnmatch import translate
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Protocol, Self
 
-from .denylist import NAMES, SHAREABLE_NAMES
+from .denylist import NAMES, PRIVATE_KEY, SHAREABLE_NAMES
 from .errors import Refusal
 from .next_step import suggest
 
@@ -32,14 +35,31 @@ def _matcher(patterns: Iterable[str]) -> re.Pattern[str]:
     return re.compile("|".join(translate(fold(pattern)) for pattern in patterns) or "(?!)")
 
 
+@cache
+def _name_rules() -> list[tuple[str, re.Pattern[str]]]:
+    return [(what, _matcher(patterns)) for what, patterns in NAMES.items()]
+
+
 def _clue(pattern: str) -> str:
     """The longest literal part of a pattern. Every name that matches the pattern contains it."""
     return max(re.split(r"[*?]|\[.*\]", fold(pattern)), key=len)
 
 
+class Contents(Protocol):
+    """What the denylist asks about a path that a built-in name rule would deny."""
+
+    def is_folder(self, path: str) -> bool: ...
+
+    def holds_no_key(self, path: str) -> bool:
+        """Whether the whole file is recognised, as a certificate for example, and has no private key in it."""
+        ...
+
+
 class Denylist:
-    def __init__(self, locations: Mapping[str, str], added_names: Collection[str] = ()) -> None:
+    def __init__(self, locations: Mapping[str, str], added_names: Collection[str], contents: Contents) -> None:
         """`locations` maps each denied absolute path to what it holds."""
+        self.contents = contents
+        self._exposed = frozenset[str]()
         self._locations = {fold(path): what for path, what in locations.items()}
         self._parents = {fold(parent): path for path in locations for parent in ancestors(path)}
         self._added = _matcher(added_names)
@@ -48,6 +68,19 @@ class Denylist:
         clues = {_clue(each) for patterns in (*NAMES.values(), added_names) for each in patterns}
         self._clues = [clue for clue in clues if not any(other in clue for other in clues - {clue})]
         self.locations = tuple(locations)
+
+    def exposing(self, paths: Iterable[str]) -> Self:
+        """The same denylist, but with the built-in name rules lifted from these files."""
+        lifted = copy(self)
+        lifted._exposed = frozenset(paths)
+        return lifted
+
+    def name_rule(self, path: str) -> str | None:
+        """What a built-in rule takes a file of this name to be, if anything."""
+        name = fold(os.path.basename(path))
+        if not self._any_name.match(name) or self._shareable.match(name):
+            return None
+        return next(what for what, matcher in _name_rules() if matcher.match(name))
 
     def among(self, folder: str, names: Collection[str]) -> dict[str, str]:
         """Which of a folder's entries are denied, and why. One substring search clears most folders at once."""
@@ -60,12 +93,11 @@ class Denylist:
         """Why one entry is denied, leaving aside the folders above it."""
         if what := self._locations.get(fold(path)):
             return what
-        name = fold(name)
-        if self._added.match(name):
+        if self._added.match(fold(name)):
             return ADDED_BY_SETTINGS
-        if self._any_name.match(name) and not self._shareable.match(name):
-            return next(what for what, patterns in NAMES.items() if _matcher(patterns).match(name))
-        return None
+        if (what := self.name_rule(name)) is None or (path in self._exposed and not self.contents.is_folder(path)):
+            return None
+        return None if what == PRIVATE_KEY and self.contents.holds_no_key(path) else what
 
     def why(self, path: str) -> str | None:
         reasons = (self.why_entry(place, os.path.basename(place)) for place in (path, *ancestors(path)))
@@ -73,7 +105,10 @@ class Denylist:
 
     def check(self, path: str) -> None:
         if what := self.why(path):
-            raise _denied(f"{path} is on the denylist ({what}).")
+            message = f"{path} is on the denylist ({what})."
+            if self.exposing([path]).why(path):
+                raise _denied(message)
+            raise Refusal("denied", message, suggest("To let commands and agents use this one file", "expose", path))
 
     def check_holds_no_location(self, path: str) -> None:
         if location := self._parents.get(fold(path)):
@@ -84,15 +119,23 @@ def _denied(message: str) -> Refusal:
     return Refusal("denied", message, "Sayso never reads or changes it. If you mean to, do that yourself.")
 
 
+@dataclass(frozen=True)
 class Policy:
-    def __init__(self, allowed: tuple[str, ...], denylist: Callable[[], Denylist]) -> None:
-        self.allowed = allowed
-        self._denylist = denylist
+    allowed: tuple[str, ...]
+    build_denylist: Callable[[], Denylist] = field(compare=False)
+    exposed: tuple[str, ...] = ()
+
+    def exposing(self, paths: Iterable[str]) -> Self:
+        """The same policy, with exactly these files exposed."""
+        return replace(self, exposed=tuple(paths))
+
+    def exposed_in(self, folder: str) -> list[str]:
+        return [path for path in self.exposed if is_within(path, folder)]
 
     @cached_property
     def denylist(self) -> Denylist:
         """The denylist is built on first use, because that takes milliseconds and many actions touch no file."""
-        return self._denylist()
+        return self.build_denylist().exposing(self.exposed)
 
     def check_read(self, path: str) -> None:
         self.denylist.check(path)

@@ -1,67 +1,30 @@
-"""Recognising secrets by their shape. Nothing in the scanned text can switch this off."""
+"""Finding and hiding secrets, by `token_formats` and `secret_rules`. Nothing in the text can switch this off."""
 
 import re
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, lru_cache
 from typing import Any, cast
+
+from .secret_rules import NAME, PRIVATE_KEY, RULES, SecretRule
+from .token_formats import TOKEN_FORMATS
 
 MARKER = "[redacted]"
 
-_SECRET_NAME = r"(?:password|passwd|passphrase|secret|token|credentials?|(?:api|access|private|secret)[_-]?key)"
-_QUOTED = r"""(?:"[^"\n]+"|'[^'\n]+')"""
-_VALUE = rf"""(?:{_QUOTED}|[^\s"']|["'](?=\w))+"""
-
-# Text that matches one of these patterns is a secret wherever it appears.
-_UNMISTAKABLE = [
-    re.compile(pattern)
-    for pattern in (
-        r"(?s)-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z ]{0,40}-----|\Z)",
-        r"(?<![A-Za-z0-9])(?:"
-        r"(?:AKIA|ASIA)[A-Z0-9]{16}"
-        r"|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{22,}|glpat-[\w-]{20,}"
-        r"|sk-(?=[\w-]{0,80}\w{16})[\w-]{20,}|[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|whsec_[\w+/=]{24,}"
-        r"|xox[abeoprs]-[\w-]{10,}|AIza[\w-]{35}|ya29\.[\w-]{20,}"
-        r"|sayso_[0-9a-f]{64}|hf_[A-Za-z0-9]{30,}|npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{50,}|AGE-SECRET-KEY-1[A-Z0-9]{58}"
-        r")",
-    )
-]
-# These patterns recognise a secret by its context. The group named `keep` is that context, and is not redacted.
-_LIKELY = [
-    re.compile(r"(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}"),
-    re.compile(r"(?P<keep>://[^\s:/@]{0,200}:)[^\s/]{1,500}(?=@)"),
-]
-_GAP = r"[ \t]{0,40}"
-_NAMED = [
-    re.compile(pattern, re.IGNORECASE | re.MULTILINE)
-    for pattern in (
-        r"(?P<keep>\bauthorization: ?(?:bearer|basic|token) )[\w.~+/=-]+",
-        rf"(?P<keep>{_SECRET_NAME}{_GAP}={_GAP})(?!=){_VALUE}",
-        rf"(?P<keep>(?<!\S)--?[\w-]{{0,40}}{_SECRET_NAME} )(?!-){_VALUE}",
-        rf"""(?P<keep>{_SECRET_NAME}["']{_GAP}:{_GAP}){_QUOTED}""",
-        rf"(?P<keep>{_SECRET_NAME}: ){_QUOTED}",
-        # In a config file the value is the rest of the line.
-        rf"(?P<keep>^[ \t#-]{{0,40}}[\w.-]{{0,40}}{_SECRET_NAME}(?:{_GAP}:[ \t]|[ \t]{_GAP}=(?!=)){_GAP})\S[^\r\n]*",
-    )
-]
-# The `_NAMED` patterns are slow, so they are tried only on text that contains one of these words.
-_NAME_PARTS = ("pass", "secret", "token", "credential", "key", "authorization")
-_SECRET_FIELD = re.compile(rf"(?i){_SECRET_NAME}$")
-_SECRET_FLAG = re.compile(rf"(?i)--?[\w.-]{{0,60}}{_SECRET_NAME}")
-_SECRET_ASSIGNMENT = re.compile(rf"(?i)[\w.-]{{0,60}}{_SECRET_NAME}=")
+_REACH = 250  # The context of a secret lies within this many characters of a clue.
+_Span = tuple[int, int]
+_PREFIXES = [(prefix, each.rest) for each in TOKEN_FORMATS for prefix in each.prefixes.split()]
+# Every token has a run of characters like this, and most short texts have none.
+_MAY_HOLD_A_TOKEN = re.compile(r"[\w.+/=~-]{15}")
+_SECRET_FIELD = re.compile(rf"{NAME}$")
+_SECRET_FLAG = rf"--?[\w.-]{{0,60}}{NAME}"
+_SECRET_ASSIGNMENT = rf"[\w.-]{{0,60}}{NAME}="
 
 
 def redact(text: str, start: int = 0, end: int | None = None) -> str:
     """Redact `text[start:end]`. Secrets are looked for in all of `text`, so that one cut in two is still hidden."""
     end = len(text) if end is None else end
-    folded = text.casefold()
-    named = _NAMED if any(part in folded for part in _NAME_PARTS) else []
-    spans = sorted(
-        (match.end("keep") if match.lastgroup else match.start(), match.end())
-        for pattern in (*_UNMISTAKABLE, *_LIKELY, *named)
-        for match in pattern.finditer(text)
-    )
     pieces: list[str] = []
-    for first, last in spans:
+    for first, last in sorted([*_tokens(text), *secrets_found_by(RULES, text)]):
         if last > start and first < end:
             if first >= start or not pieces:
                 pieces += (text[start:first], MARKER)
@@ -71,16 +34,58 @@ def redact(text: str, start: int = 0, end: int | None = None) -> str:
 
 def find_unmistakable_secret(text: str) -> int | None:
     """The index at which the first private key or service token starts, if there is one."""
-    return min((match.start() for pattern in _UNMISTAKABLE if (match := pattern.search(text))), default=None)
+    return min((start for start, _ in (*_tokens(text), *secrets_found_by([PRIVATE_KEY], text))), default=None)
+
+
+def secrets_found_by(rules: Iterable[SecretRule], text: str) -> Iterator[_Span]:
+    # Lower-casing only ASCII keeps every character at its index.
+    lowered = text.lower() if text.isascii() else text.encode("ascii", "replace").lower().decode()
+    around: dict[tuple[str, ...], list[list[int]]] = {}
+    for rule in rules:
+        if rule.clues not in around:
+            around[rule.clues] = _around(rule.clues, lowered)
+        end = 0
+        for window in around[rule.clues]:
+            for context in _compiled(rule.before).finditer(text, *window):
+                if context.end() >= end and (
+                    value := _compiled(f"(?!{rule.unless}){rule.value}").match(text, context.end())
+                ):
+                    yield value.start(), (end := value.end())
+
+
+def _around(clues: Iterable[str], text: str) -> list[list[int]]:
+    """The stretches of a text that are near one of the clues."""
+    windows: list[list[int]] = []
+    for at in sorted(
+        match.start() for clue in clues if clue in text for match in _compiled(re.escape(clue)).finditer(text)
+    ):
+        if not windows or at - _REACH > windows[-1][1]:
+            windows.append([max(0, at - _REACH), 0])
+        windows[-1][1] = at + _REACH
+    return windows
+
+
+def _tokens(text: str) -> Iterator[_Span]:
+    for prefix, rest in _PREFIXES if _MAY_HOLD_A_TOKEN.search(text) else ():
+        if prefix in text:
+            # The prefix comes first in the pattern, which makes the search fast. It must not be the end of a word.
+            start = re.escape(prefix) + (f"(?<![A-Za-z0-9]{re.escape(prefix)})" if prefix[0].isalnum() else "")
+            yield from (match.span() for match in _compiled(start + rest).finditer(text))
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """Each pattern is compiled when it is first needed, because compiling them all would slow every command's start."""
+    return re.compile(pattern, re.MULTILINE | re.ASCII)
 
 
 def redact_arguments(arguments: Sequence[str]) -> list[str]:
     """Redact a command line. A secret runs to the end of its argument, whatever spaces or quotes it holds."""
     redacted: list[str] = []
     for previous, argument in zip(["", *arguments], arguments, strict=False):
-        if _SECRET_FLAG.fullmatch(previous) and not argument.startswith("--"):
+        if _compiled(_SECRET_FLAG).fullmatch(previous) and not argument.startswith("--"):
             redacted.append(MARKER)
-        elif name := _SECRET_ASSIGNMENT.match(argument):
+        elif name := _compiled(_SECRET_ASSIGNMENT).match(argument):
             redacted.append(name[0] + MARKER)
         else:
             redacted.append(redact(argument))

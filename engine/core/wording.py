@@ -1,6 +1,6 @@
 """How Sayso writes sizes, times and untrusted text."""
 
-import os
+import re
 import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
@@ -8,32 +8,45 @@ from datetime import UTC, datetime, timedelta
 from .values import Figures
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_SHORT_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
-if os.sep != "\\":
-    # A backslash is escaped too. Otherwise a name with a backslash and an n would look like a name with a newline.
-    _SHORT_ESCAPES["\\"] = "\\\\"
+_SHORT_MARKS = {"\n": "⟦\\n⟧", "\r": "⟦\\r⟧", "\t": "⇥   "}
 # Unicode calls these characters printable, but they are drawn as blank space.
-_BLANKS = frozenset("\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0")
+_BLANKS = "\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0"
+# The signs that marks are made of are marked themselves, so that no text can imitate a mark.
+_ALWAYS_MARKED = frozenset(f"{_BLANKS}⟦⟧⇥")
+_JOINERS = "\u200c\u200d"
+# The flags of England, Scotland and Wales are spelt in invisible characters.
+_FLAGS = "|".join("".join(chr(0xE0000 + ord(letter)) for letter in f"gb{part}\x7f") for part in ("eng", "sct", "wls"))
+_NOT_PLAIN = re.compile(f"(?P<flag>\U0001f3f4(?:{_FLAGS}))|[^ -~]")
 
 
 def visible(text: str) -> str:
-    """Escape the characters that could control a terminal, or hide or reorder part of the text."""
-    if text.isascii() and text.isprintable() and "\\" not in text:
-        return text
-    return "".join(map(_visible_character, text))
+    """The text itself, with a mark such as ⟦\\x1b⟧ for each character that could control a terminal, or hide or reorder
+    part of it.
+    """
+    return text if text.isascii() and text.isprintable() else _NOT_PLAIN.sub(_shown, text)
 
 
-def _visible_character(character: str) -> str:
-    point = ord(character)
-    if character in _SHORT_ESCAPES:
-        return _SHORT_ESCAPES[character]
-    if 0xDC80 <= point <= 0xDCFF:
-        return f"\\x{point - 0xDC00:02x}"
-    if (character.isprintable() and character not in _BLANKS) or unicodedata.category(character) == "Zs":
+def _shown(match: re.Match[str]) -> str:
+    character = match[0]
+    if match.lastgroup or _is_harmless(character) or (character in _JOINERS and _joins(match.string, match.start())):
         return character
-    if point < 0x80:
-        return f"\\x{point:02x}"
-    return f"\\u{point:04x}" if point <= 0xFFFF else f"\\U{point:08x}"
+    point = ord(character)
+    if point < 0x80 or 0xDC80 <= point <= 0xDCFF:
+        return _SHORT_MARKS.get(character) or f"⟦\\x{point & 0xFF:02x}⟧"
+    return f"⟦\\u{point:04x}⟧" if point <= 0xFFFF else f"⟦\\U{point:08x}⟧"
+
+
+def _is_harmless(character: str) -> bool:
+    return (character.isprintable() and character not in _ALWAYS_MARKED) or unicodedata.category(character) == "Zs"
+
+
+def _joins(text: str, index: int) -> bool:
+    """Whether a joiner is doing its job: shaping a script such as Persian or Hindi, or joining two emoji."""
+    before, after = text[index - 1 : index], text[index + 1 : index + 2]
+    ends_a_word = before and unicodedata.combining(before) == 9  # After a virama, a joiner needs nothing to follow it.
+    return all(
+        each and ord(each) >= 0x600 and _is_harmless(each) for each in (before, before if ends_a_word else after)
+    )
 
 
 def size(count: float) -> str:

@@ -1,4 +1,6 @@
-"""Allowing folders. The allowed folders are events, so no setting can widen them."""
+"""Allowing folders and exposing files. Both are events, so no setting can widen them."""
+
+from functools import partial
 
 from ..core import events
 from ..core.errors import BadInput, SaysoError
@@ -12,11 +14,7 @@ def allow(unit: UnitOfWork, files: Files, written: str) -> None:
     folder, denylist = files.spellings(written)[1], unit.runtime.denylist()
     if not files.is_folder(folder) and not denylist.why(folder):
         raise BadInput("bad_argument", f"{folder} is not a folder.", "Give a folder that exists.")
-
-    def refused(error: SaysoError) -> tuple[str, events.Refused]:
-        return events.DIRECT_STREAM, events.ProposalRefused(action="allow", code=error.code, message=error.message)
-
-    with unit.recording_refusals(refused):
+    with unit.recording_refusals(partial(_refused, "allow")):
         denylist.check(folder)
     with caught_up(unit, unit.write) as log:
         if folder not in log.allowed_folders():
@@ -31,3 +29,32 @@ def disallow(unit: UnitOfWork, files: Files, written: str) -> None:
         if folder not in allowed:
             raise BadInput("bad_argument", f"{folder} is not one of the allowed folders.", suggest("See them", "allow"))
         log.append(events.POLICY_STREAM, events.FolderRemoved(path=folder, host=unit.runtime.host.name))
+
+
+def expose(unit: UnitOfWork, files: Files, written: str) -> None:
+    """Lift the built-in name rules from one file. If that is a link, they are lifted from the link and its target."""
+    policy, paths = unit.current_context().policy, files.link_and_target(written)
+    with unit.recording_refusals(partial(_refused, "expose")):
+        for path in paths:
+            policy.exposing(paths).check_read(path)
+    if files.is_folder(paths[-1]):
+        raise BadInput("bad_argument", f"{paths[-1]} is a folder.", "Give one file.")
+    if not (named := [path for path in paths if policy.denylist.name_rule(path)]):
+        raise BadInput("bad_argument", f"{paths[0]} is not denied for its name.", "It can be used as it is.")
+    with caught_up(unit, unit.write) as log:
+        for path in named:
+            if path not in log.policy().exposed:
+                log.append(events.POLICY_STREAM, events.FileExposed(path=path, host=unit.runtime.host.name))
+
+
+def hide(unit: UnitOfWork, files: Files, written: str) -> None:
+    paths = dict.fromkeys([*files.spellings(written), *files.link_and_target(written)])
+    with caught_up(unit, unit.write) as log:
+        if not (exposed := [path for path in paths if path in log.policy().exposed]):
+            raise BadInput("bad_argument", f"{written} is not an exposed file.", suggest("See them", "expose"))
+        for path in exposed:
+            log.append(events.POLICY_STREAM, events.FileHidden(path=path, host=unit.runtime.host.name))
+
+
+def _refused(action: str, error: SaysoError) -> tuple[str, events.Refused]:
+    return events.DIRECT_STREAM, events.ProposalRefused(action=action, code=error.code, message=error.message)

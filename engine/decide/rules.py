@@ -65,6 +65,7 @@ def view_policy(policy: HostPolicy, runtime: Runtime) -> PolicyView:
     return PolicyView(
         host=runtime.host.name,
         allowed=tuple(policy.folders),
+        exposed=tuple(policy.exposed),
         rules=[RuleView(subject=name, is_known=name in known, **vars(needs)) for name, needs in policy.rules.items()],
         keys=[PinnedKey(name=name, key=key) for key, name in policy.trusted.items()],
     )

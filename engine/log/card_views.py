@@ -10,12 +10,16 @@ from ..views.cards import CardPage, CardView, ItemView, OutcomeView, PlanCards
 from ..views.history import CardFilter
 from .view import LogView
 
+_ERASED = "cannot be undone: its attachments were erased or not imported"
+
 
 def view_card(log: LogView, card_id: str) -> CardView:
     card = log.card(card_id).at(log.now)
     proposal, approvers = card.proposal, _approvers(log, card)
     is_approved = card.decided_by and card.status != "rejected"
-    preview: dict[str, Any] = vars(card.preview) | ({"undoable": False, "undo": SNAPSHOT_PRUNED} if card.pruned else {})
+    preview: dict[str, Any] = vars(card.preview)
+    if card.preview.undoable and (card.pruned or card.erased):
+        preview = preview | {"undoable": False, "undo": SNAPSHOT_PRUNED if card.pruned else _ERASED}
     return CardView(
         **preview,
         id=card.id,

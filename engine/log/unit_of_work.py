@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 
 from ..core import events
 from ..core.card import ACTED, Card
@@ -39,8 +40,10 @@ class UnitOfWork:
         return self.journal.write(self._folds)
 
     def context(self, log: LogView, earlier: Sequence[Layer] = ()) -> Context:
-        policy = Policy(log.allowed_folders(), self.runtime.denylist)
-        return Context(policy, self.runtime.progress, self._find_card, self._undo_of, earlier=earlier)
+        runtime, chosen = self.runtime, log.policy()
+        policy = Policy(tuple(chosen.folders), runtime.denylist, tuple(chosen.exposed))
+        lock = partial(runtime.host.lock, progress=runtime.progress)
+        return Context(policy, runtime.progress, self._find_card, self._undo_of, lock, earlier=earlier)
 
     def current_context(self) -> Context:
         with self.read() as log:

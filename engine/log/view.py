@@ -152,7 +152,10 @@ class LogView:
             else:
                 raise tampered(f"event {record.position} does not belong to card {card_id}")
             is_redacted = ORIGINAL in event.attachments and not isinstance(event, events.ChangeRequested)
-            return card.but(redacted=True) if is_redacted else card
+            if not is_redacted:
+                return card
+            is_gone = not self.reader.attachment(event.attachments[ORIGINAL])
+            return card.but(redacted=True, erased=card.erased or is_gone)
 
         if (card := self._fold(card_id, use_originals, None, apply)) is None:
             raise tampered(f"card {card_id} has no events")

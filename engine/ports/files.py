@@ -13,6 +13,10 @@ class Files(Protocol):
         """A path as a person wrote it, made absolute: first with its links kept, and then with them resolved."""
         ...
 
+    def link_and_target(self, written: str) -> list[str]:
+        """The absolute path of what a person named and, if that is a link, the path of its target."""
+        ...
+
     def is_folder(self, path: str) -> bool: ...
 
     def trashed_by(self, cards: Sequence[Card]) -> list[TrashedItem]:

@@ -1,6 +1,6 @@
 """The machine that the engine runs on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from typing import Protocol
 
@@ -20,6 +20,10 @@ class Host(Protocol):
     def is_alive(self, runner: Runner) -> bool: ...
     def lock(self, name: str, progress: Progress) -> AbstractContextManager[bool]:
         """Wait for a lock that holds across threads and processes. Yields whether it had to wait."""
+        ...
+
+    def lock_paths(self, paths: Collection[str], progress: Progress) -> AbstractContextManager[None]:
+        """Wait until nobody holds one of these paths, a path inside one or a folder above one, and then hold them."""
         ...
 
     def try_lock(self, name: str) -> AbstractContextManager[bool]: ...

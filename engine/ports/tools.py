@@ -1,9 +1,10 @@
 """Reads and actions, as the engine calls them. The tools themselves are in `adapters/tools/`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from ..core.arguments import Arguments, tool_name
 from ..core.card import Card
@@ -30,10 +31,15 @@ class Context(NamedTuple):
     progress: Progress
     find_card: Callable[[str], Card]
     undo_of: Callable[[str], str | None]  # Given a card's id, this gives the undo card that has acted on it, if any.
-    card: str = ""  # This is the id of the card that is being prepared.
+    lock: Callable[[str], AbstractContextManager[object]]  # Given a name, this holds that lock across processes.
+    card: str = ""  # This is the id of the card that is being prepared or run.
     earlier: Sequence["Layer"] = ()  # These are the plan's change sets that have yet to run, in order.
     # An effect calls this after slow preparation. It refuses if the card has expired or lost its folder meanwhile.
     confirm: Callable[[], None] = lambda: None
+
+    def clearing(self, paths: Collection[str]) -> Self:
+        """The same context, in which the built-in name rules do not deny these files."""
+        return self._replace(policy=self.policy.exposing((*self.policy.exposed, *paths))) if paths else self
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,10 @@ class Probe(ABC, Generic[W]):
     def revalidate(self, work: W, context: Context) -> Figures:
         """Return the figures from before the effect, or refuse if the policy or the target has changed."""
 
+    def paths(self, work: W) -> Collection[str]:
+        """The files and folders that the work changes. Two cards whose paths overlap never run at the same time."""
+        return ()
+
     def measure(self, work: W, context: Context) -> Figures:
         """Return the target's figures as they are now."""
         return {}
@@ -81,6 +91,8 @@ class Probe(ABC, Generic[W]):
 
 
 Effect = Callable[[W, Context], Ending]
+# After an effect was cut off, its recovery clears away Sayso's own temporary files, and says how far the work got.
+Recovery = Callable[[W, Context], Sequence[Item]]
 
 
 @dataclass(frozen=True)
@@ -93,6 +105,7 @@ class Handler(Generic[W]):
     load_effect: Callable[[], Effect[W]]
     prepare_undo: Callable[[Arguments, Card, W, Context], Prepared[Any]] | None = None
     changed_paths: Callable[[Card, W], Sequence[ChangedPath]] | None = None
+    load_recovery: Callable[[], Recovery[W]] | None = None  # Without a recovery, the probe only observes.
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ def _run_in_order(unit: UnitOfWork, wanted: str, cards: Sequence[Card]) -> RunRe
                     request_run(unit, card.id)
                 requested[card.id] = delegate
                 continue
-            with _lock_of_action(unit, card):
+            with _lock_of_card(unit, card):
                 with _recording_refusals(unit, card.id):
                     claim = _Claim(unit, card.id)
                 ran.append(card.id)
@@ -86,9 +86,16 @@ def _recording_refusals(unit: UnitOfWork, card: str) -> AbstractContextManager[N
     )
 
 
-def _lock_of_action(unit: UnitOfWork, card: Card) -> AbstractContextManager[object]:
-    action = unit.catalogue.actions.get(card.proposal.action)
-    return unit.runtime.host.lock(action.lock, unit.runtime.progress) if action and action.lock else nullcontext()
+def _lock_of_card(unit: UnitOfWork, card: Card) -> AbstractContextManager[object]:
+    host, progress = unit.runtime.host, unit.runtime.progress
+    if (action := unit.catalogue.actions.get(card.proposal.action)) and action.lock:
+        return host.lock(action.lock, progress)
+    # A card whose work cannot be read needs no lock, because it will be refused.
+    with suppress(SaysoError, ValueError):
+        handler, work = unit.catalogue.work_of(card)
+        if paths := handler.probe.paths(work):
+            return host.lock_paths(paths, progress)
+    return nullcontext()
 
 
 class _Check(NamedTuple):
@@ -120,8 +127,8 @@ class _Claim:
                 log.record(events.UndoClaimed(card=card.proposal.undoes, by=card.id))
             if not check.refusal:
                 log.record(events.CardRevalidated(card=card.id, before=check.before))
-            same_folders = log.allowed_folders() == context.policy.allowed
-        self._first_check = check if same_folders else check._replace(good_until=0)
+            same_policy = unit.context(log).policy == context.policy
+        self._first_check = check if same_policy else check._replace(good_until=0)
 
     def _decide(self, log: LogView, card_id: str) -> tuple[Card, events.CardClaimed]:
         runtime, card = self._unit.runtime, log.card(card_id)
@@ -171,7 +178,7 @@ class _Claim:
             context = self._unit.current_context()
         except SaysoError as error:
             raise _as_refusal(error) from error
-        refusal = None if context.policy.allowed == checked.policy.allowed else self._check(context).refusal
+        refusal = None if context.policy == checked.policy else self._check(context).refusal
         if refusal := self._too_late() or refusal:
             raise refusal
 
@@ -186,7 +193,7 @@ class _Claim:
         context, before, refusal, _ = self._final_check()
         if refusal:
             return self._finish(*refused(refusal))
-        context = context._replace(confirm=partial(self._confirm, context))
+        context = context._replace(card=self._card.id, confirm=partial(self._confirm, context))
         try:
             status, outcome = self._effect(self._work, context)
         except BaseException as error:

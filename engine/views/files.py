@@ -16,6 +16,8 @@ class ChangedPath(Protocol):
     @property
     def kind(self) -> ChangeKind: ...
     @property
+    def moved_from(self) -> str | None: ...
+    @property
     def line(self) -> str: ...
 
     def diff(self) -> tuple[str | None, str | None]:
@@ -26,6 +28,7 @@ class ChangedPath(Protocol):
 class PathDiff(View):
     path: str
     kind: ChangeKind
+    moved_from: str | None
     diff: str | None
     no_diff: str | None
     line: NotInJson[str]
@@ -45,7 +48,9 @@ class ChangedPaths:
         """The diffs one at a time, so that a large change set is never all in memory."""
         for each in self.paths[start:]:
             text, why_not = (None, None) if names_only else each.diff()
-            yield PathDiff(path=each.path, kind=each.kind, diff=text, no_diff=why_not, line=each.line)
+            yield PathDiff(
+                path=each.path, kind=each.kind, moved_from=each.moved_from, diff=text, no_diff=why_not, line=each.line
+            )
 
     def whole(self, *, names_only: bool = False) -> Diff:
         return Diff(card=self.card, changes=list(self.diffs(names_only=names_only)))

@@ -9,7 +9,7 @@ from .base import Page, Timestamp, View
 
 OUTCOMES = (
     *("proposed", "endorsed", "approved", "rejected", "superseded", "expired", "done", "failed", "refused", "unknown"),
-    *("read", "allowed", "removed", "erased", "accepted", "pruned", "requested", "answered"),
+    *("read", "allowed", "removed", "exposed", "hidden", "erased", "accepted", "pruned", "requested", "answered"),
     *("created", "revoked", "added", "dropped", "pinned", "unpinned"),
 )
 

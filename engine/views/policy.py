@@ -1,4 +1,4 @@
-"""A host's policy: its allowed folders, its approval rules and the keys that it has pinned."""
+"""A host's policy: its allowed folders and exposed files, its approval rules and the keys that it has pinned."""
 
 from ..core.card_contents import Requirement
 from .base import NotInJson, View
@@ -17,5 +17,6 @@ class PinnedKey(View):
 class PolicyView(View):
     host: str
     allowed: tuple[str, ...]
+    exposed: tuple[str, ...]
     rules: list[RuleView]
     keys: list[PinnedKey]

@@ -51,12 +51,14 @@ def fill():
     Path("old.txt").write_text("old\n"), Path("junk").write_text("junk\n")
     sayso("allow", "."), sayso("allow", ".."), sayso("allow", "..", "--remove")
     os.unlink(ROOT / "state/head.json"), sayso("audit", "accept")
+    sayso("expose", ".env"), sayso("expose", ".env", "--remove")
     sayso("read", "list-folder", "."), sayso("read", "list-folder", "/"), sayso("plan", "trash", "absent")
     sayso("audit", "erase", "--card", do("write-file", "erased.txt", "--content", "erased"))
     sayso("snapshots", "--prune", "--before", "0s")
     do("undo", do("trash", "junk"))
     do("edit-file", "old.txt", "--old", "old", "--new", "new")
     do("command", "mkdir made; echo 1 > made/caf$'\\351'; rm junk")
+    do("command", "mv old.txt renamed.txt")
     sayso("run", card := sayso("edit", sayso("plan", "trash", "made"), "--set", "reason=why"))
     sayso("reject", card), sayso("approve", card)
     sayso("token", "create", "phone", "--role", "reviewer"), sayso("token", "create", "old", "--role", "agent")
@@ -89,6 +91,7 @@ def fill_with_other_work():
     os.utime("moved", (1, 1)), os.utime("trashed", (1, 1))
     do("move", "moved", "--to", "new/"), do("trash", "trashed")
     do("command", "echo rehearsed > rehearsed"), do("command", "echo confined > confined", "--no-rehearse")
+    do("command", "mv rehearsed renamed")
     do("undo", do("switch-on", f"{ROOT}/home/more/undone")), do("switch-on", f"{ROOT}/home/more/on")
     for action in ("terminate", "kill"):
         with subprocess.Popen(["sleep", "60"]) as child:

@@ -11,7 +11,7 @@ from sayso.engine.core.events import EVENT_TYPES
 from support.processes import in_namespaces
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
-EVERY_WORK = Path(__file__).with_name("format-1-every-work.tar.xz")
+EVERY_WORK = [each for each in ARCHIVES if each.name != "format-1.tar.xz"]
 every_format = pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)
 
 
@@ -78,7 +78,8 @@ def test_its_snapshots_still_undo(archive):
 
 
 @pytest.mark.slow
-def test_every_kind_of_work_that_could_be_undone_still_can_be_and_an_open_stack_still_runs():
+@pytest.mark.parametrize("archive", EVERY_WORK, ids=lambda path: path.name)
+def test_every_kind_of_work_that_could_be_undone_still_can_be_and_an_open_stack_still_runs(archive):
     code = """
         *done, first, second = [card for card in cards if "/home/more" in str(card.args)]
         for card in reversed(done):
@@ -93,4 +94,4 @@ def test_every_kind_of_work_that_could_be_undone_still_can_be_and_an_open_stack_
         sayso.run(first.plan)
         assert Path("/mnt/home/more/open").read_text() == "second"
     """
-    in_the_frozen_home(EVERY_WORK, code)
+    in_the_frozen_home(archive, code)

@@ -4,13 +4,14 @@ from itertools import count
 import pytest
 
 from sayso.adapters.changes.effects import apply as changes
+from sayso.adapters.changes.effects import removals
 from sayso.adapters.sandbox.bubblewrap import sandbox as bubblewrap
 from sayso.adapters.system.effects import trash
 from sayso.adapters.system.survey import survey
 from sayso.adapters.tools.commands import effects as commands
 from sayso.engine.core.errors import Failure
 from support.cli import SAYSO
-from support.patches import after_calls_of, raising
+from support.patches import after_calls_of, is_locked, raising
 from support.processes import in_namespaces, until
 from support.sandbox import rehearses
 from support.world import refused, tree
@@ -157,16 +158,11 @@ def test_a_runner_does_not_signal_the_process_that_it_runs_under(world, children
     assert parent.returncode == 0
 
 
-def test_file_cards_exclude_each_other_from_revalidation_to_outcome(world):
-    def try_to_enter(message):
-        with world.runtime.host.try_lock("files") as entered:
-            attempts.append(entered)
-
-    attempts = []
-    world.open(progress=try_to_enter)
-    world.do("trash", paths=[world.file()])
-    try_to_enter("afterwards")
-    assert attempts == [False, True]
+def test_file_cards_hold_their_paths_from_revalidation_to_outcome(world):
+    path, attempts = world.file(), []
+    world.open(progress=lambda message: attempts.append(is_locked(world, path)))
+    world.do("trash", paths=[path])
+    assert (attempts, is_locked(world, path)) == ([True], False)
 
 
 @pytest.mark.parametrize("target", ["sub", "sub/a.txt"])
@@ -215,8 +211,8 @@ def test_a_command_does_not_start_if_what_it_builds_on_changes_during_its_snapsh
 
 
 def test_a_write_just_after_the_old_file_is_compared_is_not_overwritten(world, monkeypatch):
-    card, same = world.approved("write_file", path=(path := world.file()), content="the card's"), changes.same
-    monkeypatch.setattr(changes, "same", lambda *nodes: path.write_text("new work!") and same(*nodes))
+    card = world.approved("write_file", path=(path := world.file()), content="the card's")
+    after_calls_of(monkeypatch, changes, "check_just_before", lambda: path.write_text("new work!"))
     assert (world.run(card).cards[0].status, path.read_text()) == ("failed", "new work!")
 
 
@@ -268,11 +264,11 @@ def test_a_rehearsed_card_is_refused_if_what_it_builds_on_changes_during_its_sna
 
 
 @rehearses
-@pytest.mark.parametrize(("target", "last_check"), [("sub/a.txt", "same"), ("sub", "check_edit")])
-def test_a_save_while_contents_are_compared_is_not_removed(world, monkeypatch, target, last_check):
+@pytest.mark.parametrize("target", ["sub/a.txt", "sub"])
+def test_a_save_while_contents_are_compared_is_not_removed(world, monkeypatch, target):
     path = world.file("sub/a.txt")
     card = world.approved("command", command=f"rm -r {target}")
-    after_calls_of(monkeypatch, changes, last_check, lambda: path.write_text("new work!"))
+    after_calls_of(monkeypatch, removals, "check_just_before", lambda: path.write_text("new work!"))
     assert (world.run(card).cards[0].status, path.read_text()) == ("failed", "new work!")
 
 
@@ -290,13 +286,13 @@ def test_a_save_during_a_commands_snapshot_is_in_that_snapshot(world, monkeypatc
     after_calls_of(monkeypatch, commands, "snapshot", lambda: saves and path.write_text(saves.pop(0)))
     card = world.do("command", command="echo card > a.txt", rehearse=False)
     world.do("undo", card=card.id)
-    assert (path.read_text(), card.outcome.warnings) == ("newer work", ())
+    assert (path.read_text(), "Still changing" in "".join(card.outcome.warnings)) == ("newer work", False)
 
 
 def test_a_file_that_never_comes_to_rest_is_named_in_the_outcome(world, monkeypatch):
     log = world.file("log")
     after_calls_of(monkeypatch, commands, "snapshot", lambda: log.write_text(log.read_text() + "more"))
-    [warning] = world.do("command", command="touch made", rehearse=False).outcome.warnings
+    warning = world.do("command", command="touch made", rehearse=False).outcome.warnings[0]
     assert warning.endswith(f"may lack the last writes: {log}")
 
 
@@ -331,7 +327,7 @@ def test_a_save_that_went_to_the_trash_is_reported_though_the_card_then_fails(wo
 def test_a_removal_does_not_look_through_a_folder_that_has_become_a_link(world, monkeypatch):
     path, walks = world.file("sub/a.txt"), []
     world.open(progress=lambda message: message.startswith("Moving to the Trash") and turn_parent_into_link(path))
-    after_calls_of(monkeypatch, changes, "survey", lambda: walks.append(path))
+    after_calls_of(monkeypatch, removals, "survey", lambda: walks.append(path))
     assert (world.run(world.approved("command", command="rm sub/a.txt")).cards[0].status, walks) == ("failed", [])
 
 

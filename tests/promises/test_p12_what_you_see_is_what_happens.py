@@ -10,7 +10,7 @@ import pytest
 from support.cli import on_terminal
 
 HOSTILE = "a\x1b[2J\x9b\rb\nc\u202egpj.exe\u200b[red]<img src=x onerror=alert(1)>" + os.fsdecode(b"\xff")
-SHOWN = r"a\x1b[2J\u009b\rb\nc\u202egpj.exe\u200b[red]<img src=x onerror=alert(1)>\xff"
+SHOWN = r"a⟦\x1b⟧[2J⟦\u009b⟧⟦\r⟧b⟦\n⟧c⟦\u202e⟧gpj.exe⟦\u200b⟧[red]<img src=x onerror=alert(1)>⟦\xff⟧"
 UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u200b\u202e\ud800-\udfff]")
 
 
@@ -85,4 +85,4 @@ def test_the_html_report_holds_no_element_of_anothers_making(cli, card):
 
 def test_names_that_differ_do_not_look_the_same(world, cli):
     shown = cli("plan", "trash", world.file("a\nb"), world.file("a\\nb"), world.file("x ")).out
-    assert all(text in shown for text in (r"/a\nb", r"/a\\nb", "ends in a space"))
+    assert all(text in shown for text in (r"/a⟦\n⟧b", r"/a\nb", "ends in a space"))

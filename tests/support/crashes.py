@@ -1,4 +1,4 @@
-"""Kills a real runner before each line of the executor, the journal's commit and the file effects, in turn."""
+"""Kills a real runner at each point in turn: before a line of the executor or an effect, or before a file operation."""
 
 import json
 import os
@@ -9,6 +9,12 @@ from pathlib import Path
 
 from support import witness
 from support.world import World
+
+_CHANGES = (
+    "open",
+    "shutil.rmtree",
+    *(f"os.{each}" for each in ["rename", "chmod", "mkdir", "symlink", "utime", "remove", "rmdir"]),
+)
 
 
 def _is_traced(code):
@@ -76,6 +82,30 @@ def _round(world, action, number):
             world.do("undo", card=card.id)
         assert path.read_text() == "contents"
     return ending, f"{status}/{'acted' if acted else 'untouched'}"
+
+
+def die_at_call(world, card, last, *folders):
+    """Run the card in a process of its own, which is killed before its nth operation in one of these folders."""
+    world.close()
+    if pid := os.fork():
+        ending = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        world.open()
+        return ending
+    calls = count(1)
+
+    def audit(event, arguments):
+        # The exclusive rename goes through ctypes, where its only trace is that the function is looked up.
+        is_rename = event == "ctypes.dlsym" and arguments[1] == "renameat2"
+        is_change = event in _CHANGES and any(str(folder) in str(arguments) for folder in folders)
+        if (is_rename or is_change) and next(calls) == last:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    try:
+        world.open()
+        sys.addaudithook(audit)
+        world.run(card)
+    finally:
+        os._exit(0)
 
 
 def main():

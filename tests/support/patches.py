@@ -32,3 +32,12 @@ def before_each_lock(monkeypatch, host, act, *, has_waited=True):
             yield has_waited
 
     monkeypatch.setattr(host, "lock", act_then_lock)
+
+
+def is_locked(world, path):
+    """Whether a card that changes this path would have to wait."""
+    try:
+        with world.runtime.host.lock_paths([str(path)], raising(BlockingIOError())):
+            return False
+    except BlockingIOError:
+        return True

@@ -54,6 +54,27 @@ def without_privileges(code):
     _run_under(["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else ["env"], code)
 
 
+def in_a_team(code):
+    """Run Python as an ordinary user who is also in a second group, whose id it has as `team`."""
+    others = [group for group in os.getgroups() if group != os.getegid()]
+    if os.geteuid() != 0:
+        if not others:
+            pytest.skip("needs a user who is in a second group")
+        return _run_under(["env"], f"team = {others[0]}\n{textwrap.dedent(code)}")
+    # Only a process outside a namespace can give it two groups, so the child waits here until that is done.
+    script = python(f"{_PRELUDE}team = 2000\n{textwrap.dedent(code)}")
+    waiting = ["unshare", "--user", "sh", "-c", 'echo; read go; exec "$@"', "sh", *script]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(waiting, text=True, extra_groups=[2000], **pipes) as child:
+        if not child.stdout.readline():
+            pytest.skip("needs user namespaces")
+        for ids in ("uid", "gid"):
+            Path(f"/proc/{child.pid}/{ids}_map").write_text("1000 0 1\n2000 2000 2")
+        errors = child.communicate("\n", timeout=600)[1]
+    assert child.returncode == 0, errors
+    return None
+
+
 def _run_under(wrapper, code, seconds=120):
     try:
         subprocess.run([*wrapper, "true"], check=True, capture_output=True)

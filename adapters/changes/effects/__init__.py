@@ -1,4 +1,5 @@
 """The code that applies change sets.
 
-`apply` works through the edits, and `entries` creates each file, link or folder.
+`apply` works through the steps, `removals` moves items to and from the Trash, and `entries` creates each file, link or
+folder and sets its metadata.
 """

@@ -1,29 +1,28 @@
-"""Applying a change set: snapshot first, then removals, then each new entry whole or not at all."""
+"""Applying a change set: snapshot first, then removals, then each new or renamed entry whole or not at all."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from operator import attrgetter
 
 from ....engine.core.card_contents import Ending, Item, Outcome, refused
 from ....engine.core.errors import Refusal, changed_while_running
 from ....engine.core.next_step import NextStep, suggest
-from ....engine.core.path_policy import ancestors
+from ....engine.core.wording import some
 from ....engine.ports.tools import Context
 from ...system.effects import trash
-from ...system.effects.relocate import mark_after_moving, rename_exclusively
+from ...system.effects.renaming import rename_exclusively
 from ...system.files import is_direct
-from ...system.survey import survey
 from ...system.syncing import MOST_SYNCED_SINGLY, sync_all
-from ..change_set import ChangeSet, by_folder, partial_name, removed_whole, with_contents
-from ..file_view import FileView
+from ..change_set import ChangeSet, check_none_in_use, keeps_its_inode, partial_name
 from ..listing import change_kind, tally
-from ..moved_items import MovedItem, moved_item, trashed_item
-from ..nodes import Edit, Node, is_a, same
-from ..probe import check_edit, check_results
+from ..net_change import by_folder, removed_whole
+from ..nodes import Edit, Node
+from ..probe import check_just_before, check_results, observe_paths, set_aside
 from ..snapshots.repository import SnapshotRepository
 from ..snapshots.saving import save_before
-from .entries import create, temporarily_writable
+from .entries import create, set_metadata, temporarily_writable
+from .removals import TrashMoves
 
 _Stamp = tuple[int, ...]
 _STAMP: Callable[[os.stat_result], _Stamp] = attrgetter("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
@@ -31,9 +30,10 @@ _STAMP: Callable[[os.stat_result], _Stamp] = attrgetter("st_ino", "st_size", "st
 
 def apply_changes(changes: ChangeSet, context: Context) -> Ending:
     try:
-        save_before(SnapshotRepository(changes.shadow), changes.card, changes.edits)
+        save_before(SnapshotRepository(changes.shadow), changes.card, changes.net)
         context.confirm()
-        check_results(changes.expects, context, (edit.path for edit in changes.edits))
+        check_results(changes.expects, context, changes.net.by_path)
+        check_none_in_use(changes.net)
     except (OSError, Refusal) as error:
         return no_snapshot(error)
     applier = _Applier(changes, context)
@@ -41,8 +41,18 @@ def apply_changes(changes: ChangeSet, context: Context) -> Ending:
         applier.apply()
     except (OSError, Refusal) as error:
         return applier.failed(error)
-    message = f"Applied: {tally(changes.edits)}."
-    return "done", Outcome(code="done", message=message, items=applier.items(), warnings=tuple(applier.warnings))
+    message = f"Applied: {tally(changes.net)}."
+    return "done", Outcome(code="done", message=message, items=applier.items(), warnings=applier.warnings())
+
+
+def recover(changes: ChangeSet, context: Context) -> Sequence[Item]:
+    if changes.can:
+        for step in removed_whole(changes.net.steps):
+            trash.recover_put(step.path, changes.can, context, [])
+    for moved in changes.from_trash:
+        if moved.can:
+            trash.recover_take_out(moved.location, moved.source, moved.can, context, [])
+    return observe_paths(changes)
 
 
 def no_snapshot(error: OSError | Refusal) -> Ending:
@@ -59,141 +69,127 @@ def _stamp_of(path: str) -> _Stamp | None:
     return None
 
 
-def _check_contents(folder: Edit, inside: dict[str, list[Edit]]) -> None:
-    edits, disk = with_contents(folder, inside), FileView()
-    paths = {edit.path for edit in edits}
-    for edit in edits:
-        check_edit(edit, paths, disk)
-
-
 class _Applier:
     def __init__(self, changes: ChangeSet, context: Context) -> None:
-        self.warnings: list[str] = []
-        self._changes = changes
+        self._changes, self._net = changes, changes.net
         self._context = context
         self._repository = SnapshotRepository(changes.shadow)
-        self._moved: dict[str, Item] = {}
+        self._trash = TrashMoves(changes, context)
         self._done: set[str] = set()
+        self._not_kept: dict[str, list[str]] = {}  # This maps a kind of metadata to the paths that would not take it.
         self._current = changes.edits[0].path
 
     def apply(self) -> None:
-        edits = self._changes.edits
-        inside = by_folder(edits)
-        for edit in removed_whole(edits):
-            self._remove(edit, inside)
-        for moved in self._changes.from_trash:
-            self._take_back(moved)
-        for edit in edits:
-            if edit.after:
-                self._context.progress(f"Writing {edit.path}")
-                self._write(edit, edit.after)
-        sync_all({folder for edit in edits if os.path.isdir(folder := os.path.dirname(edit.path))})
-        if len(edits) > MOST_SYNCED_SINGLY:
-            sync_all([edit.path for edit in edits if is_a(edit.after, "file")])
+        net, written = self._net, self._net.written
+        inside, all_inside = by_folder(net.steps), by_folder(net.edits)
+        for old, place in self._changes.parking.items():
+            self._current = old
+            check_just_before(net.by_path[old]._replace(after=None), all_inside)
+            self._move(old, place, rename_exclusively)
+        for step in removed_whole(net.steps):
+            self._current = step.path
+            self._trash.put(step, inside)
+        self._trash.take_back()
+        for step in net.steps:
+            if step.after:
+                self._current = step.path
+                self._context.progress(f"Writing {step.path}")
+                self._write(step, step.after, all_inside)
+                self._done.add(step.path)
+        sync_all({folder for edit in net.edits if os.path.isdir(folder := os.path.dirname(edit.path))})
+        if len(net.edits) > MOST_SYNCED_SINGLY:
+            sync_all([path for path, node in written.items() if node.kind == "file"])
 
     def items(self) -> tuple[Item, ...]:
-        """An outcome for each path, except those that went to the Trash inside their folder."""
-        removed = {edit.path for edit in self._changes.edits if edit.removes}
-        return tuple(
-            self._moved.get(edit.path) or Item(path=edit.path, status="done", message=change_kind(edit).capitalize())
-            if edit.path in self._done or edit.path in self._moved
-            else Item(path=edit.path, status="not_done", message="Not reached")
-            for edit in self._changes.edits
-            if edit.after or os.path.dirname(edit.path) not in removed
-        )
+        """An outcome for each path, except those that went to the Trash or were renamed along with their folder."""
+        net, found = self._net, dict[str, Item]()
+        for new, old in net.renames.items():
+            found[old] = self._item(old, f"Renamed to {new}", is_done=new in self._done)
+        removed = {step.path for step in net.steps if step.removes}
+        for step in net.steps:
+            if step.after or os.path.dirname(step.path) not in removed:
+                old = net.renames.get(step.path)
+                message = f"Renamed from {old}" if old else change_kind(step).capitalize()
+                found[step.path] = self._item(step.path, message, is_done=step.path in self._done)
+        return tuple(item for _, item in sorted((found | self._trash.items | set_aside(self._changes)).items()))
+
+    def warnings(self) -> tuple[str, ...]:
+        not_kept = (f"Could not set the {what} of {some(paths, most=5)}" for what, paths in self._not_kept.items())
+        return (*self._trash.warnings, *not_kept)
 
     def failed(self, error: OSError | Refusal) -> Ending:
         cause = error.message if isinstance(error, Refusal) else f"{error.strerror or error}."
         failure = Item(path=self._current, status="failed", message=cause)
-        items = tuple(failure if item.path == self._current and not item.detail else item for item in self.items())
-        has_acted = bool(self._done or self._moved)
+        items = self.items()
+        has_acted = any(item.status != "not_done" for item in items)
         undo = suggest("To take back what was done", "undo", self._changes.card)
         return "failed", Outcome(
             code="partly_done" if has_acted else "failed",
             message=f"Stopped at {self._current}: {cause}",
-            items=items,
-            warnings=tuple(self.warnings),
+            items=tuple(
+                failure if item.path == self._current and item.status == "not_done" else item for item in items
+            ),
+            warnings=self.warnings(),
         ).suggesting(undo if has_acted else NextStep("Propose it again."))
 
-    def _check(self, path: str, expected: Node | None) -> None:
-        """Check a path once more, an instant before it is changed."""
-        self._current = path
-        if not is_direct(path) or not same(FileView().node(path), expected):
-            raise changed_while_running(path)
+    @staticmethod
+    def _item(path: str, message: str, *, is_done: bool) -> Item:
+        return Item(path=path, status="done" if is_done else "not_done", message=message if is_done else "Not reached")
 
-    def _remove(self, edit: Edit, inside: dict[str, list[Edit]]) -> None:
-        assert self._changes.can
-        self._context.progress(f"Moving to the Trash: {edit.path}")
-        # The fingerprint is taken before the contents are hashed, so that it also catches a write during the hashing.
-        fingerprint = self._fingerprint_of(edit.path)
-        self._check(edit.path, edit.before)
-        if is_a(edit.before, "folder"):
-            _check_contents(edit, inside)
-        if (found := survey(edit.path, self._context)).fingerprint != fingerprint:
-            raise changed_while_running(edit.path)
-        with temporarily_writable(os.path.dirname(edit.path), edit.path):
-            location = trash.put(edit.path, self._changes.can, self._context)
-        found.mark = mark_after_moving(edit.path, found, location, self._context, self.warnings)
-        self._moved[edit.path] = trashed_item(edit.path, location, self._changes.can, found)
-
-    def _fingerprint_of(self, path: str) -> str | None:
-        with suppress(OSError, Refusal):
-            return survey(path, self._context).fingerprint if is_direct(path) else None
-        return None
-
-    def _take_back(self, moved: MovedItem) -> None:
-        """Move an item back out of the Trash, which keeps its owner and hard links.
-
-        If it is no longer intact there, do nothing here: the snapshot's copy is written in its place later.
-        """
-        path, location, can = moved.source, moved.location, moved.can
-        with suppress(OSError, Refusal):
-            if not (can and can.holds(location, path) and is_direct(path) and self._is_intact(path, location)):
-                return
-            with temporarily_writable(os.path.dirname(path), location):
-                trash.take_out(location, path, can, self._context)
-            back = moved.model_copy(update={"kind": "restore", "source": location, "location": path})
-            self._moved[path] = moved_item(path, back)
-
-    def _is_intact(self, path: str, location: str) -> bool:
-        inside = {e.path[len(path) :]: e.after for e in self._changes.edits if f"{e.path}/".startswith(f"{path}/")}
-        wanted, disk = {rest: node for rest, node in inside.items() if node}, FileView()
-        return bool(wanted) and all(
-            same(disk.node(location + rest), node)
-            and (node.kind != "folder" or all(f"{rest}/{name}" in wanted for name in disk.names(location + rest)))
-            for rest, node in wanted.items()
-        )
-
-    def _write(self, edit: Edit, after: Node) -> None:
-        path, there = edit.path, None if edit.removes else edit.before
-        if self._came_back(path):
-            self._done.add(path)
+    def _write(self, step: Edit, after: Node, inside: dict[str, list[Edit]]) -> None:
+        path = step.path
+        if path not in self._net.renames and self._trash.has_brought_back(path):
             return
+        old = None if step.removes or not step.before else step
         # The file's metadata is noted first, so that it also catches a write while the old file is hashed and the new
         # one written.
         stamp = _stamp_of(path)
-        self._check(path, there)
-        if there and there.kind == "folder":
-            os.chmod(path, after.mode)
-        else:
-            with temporarily_writable(folder := os.path.dirname(path)):
-                self._replace(path, partial_name(folder, self._changes.card), after, stamp if there else None)
-        self._done.add(path)
+        check_just_before(old or Edit(path, None, after), inside)
 
-    def _came_back(self, path: str) -> bool:
-        return bool(self._changes.from_trash) and any(
-            (item := self._moved.get(place)) and item.detail["kind"] == "restore" for place in (path, *ancestors(path))
+        def put_in_place(source: str, destination: str) -> None:
+            if old and _stamp_of(destination) != stamp:
+                raise changed_while_running(destination)
+            (os.replace if old else rename_exclusively)(source, destination)
+
+        if path in self._net.renames:
+            self._rename(path, after, inside, put_in_place)
+        elif keeps_its_inode(step, self._net):
+            self._set_metadata(path, after._replace(mtime_ns=0), old)
+        else:
+            with temporarily_writable(os.path.dirname(path)):
+                self._replace(path, after, old, put_in_place)
+
+    def _rename(
+        self, path: str, after: Node, inside: dict[str, list[Edit]], put_in_place: Callable[[str, str], None]
+    ) -> None:
+        source = self._net.by_path[self._net.renames[path]]
+        if (place := self._changes.parking.get(source.path)) is None:
+            check_just_before(source, inside)
+        self._move(place or source.path, path, put_in_place)
+        self._done.add(path)
+        self._set_metadata(
+            path, after._replace(mtime_ns=0) if after.kind == "folder" else after, source._replace(path=path)
         )
 
-    def _replace(self, path: str, partial: str, after: Node, old: _Stamp | None) -> None:
+    @staticmethod
+    def _move(source: str, destination: str, rename: Callable[[str, str], None]) -> None:
+        if not (is_direct(source) and is_direct(destination)):
+            raise changed_while_running(source)
+        with temporarily_writable(os.path.dirname(source), os.path.dirname(destination), source):
+            rename(source, destination)
+
+    def _replace(self, path: str, after: Node, old: Edit | None, put_in_place: Callable[[str, str], None]) -> None:
+        partial = partial_name(os.path.dirname(path), self._changes.card)
         try:
-            sync = len(self._changes.edits) <= MOST_SYNCED_SINGLY
-            create(partial, after, self._repository, like=path if old else None, sync=sync)
-            if old and _stamp_of(path) != old:
-                raise changed_while_running(path)
-            (os.replace if old else rename_exclusively)(partial, path)
+            create(partial, after, self._repository, sync=len(self._net.edits) <= MOST_SYNCED_SINGLY)
+            self._set_metadata(partial, after, old)
+            put_in_place(partial, path)
         except BaseException as error:
             if not (isinstance(error, FileExistsError) and error.filename == partial):
                 with suppress(OSError):
                     (os.rmdir if after.kind == "folder" else os.unlink)(partial)
             raise
+
+    def _set_metadata(self, path: str, node: Node, old: Edit | None) -> None:
+        for what in set_metadata(path, node, old):
+            self._not_kept.setdefault(what, []).append(self._current)

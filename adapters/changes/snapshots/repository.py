@@ -17,6 +17,7 @@ from typing import IO
 from urllib.parse import quote
 
 from ....engine.core.errors import Refusal
+from ...system.files import open_plain
 from ...system.locks import locked
 from ...system.syncing import sync_all
 
@@ -45,6 +46,17 @@ def hash_file(file: IO[bytes], size: int) -> str:
     for chunk in _chunks_of(file, size):
         digest.update(chunk)
     return digest.hexdigest()
+
+
+def verified_chunks(path: str, size: int, digest: str) -> Iterator[bytes]:
+    """A file's contents, in pieces. Once the last has been read, this refuses unless they have the given digest."""
+    check = sha256(_header("blob", size))
+    with open_plain(path) as file:
+        for chunk in _chunks_of(file, size):
+            check.update(chunk)
+            yield chunk
+    if check.hexdigest() != digest:
+        raise Refusal("file_changed", f"{path} has changed since a card saw it.", "Refresh the plan.")
 
 
 def _chunks_of(file: IO[bytes], size: int) -> Iterator[bytes]:

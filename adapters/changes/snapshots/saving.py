@@ -1,32 +1,34 @@
 """Keeping the two sides of a change set. Each is a commit, under a ref named after the card."""
 
 import json
-from collections.abc import Sequence
 
 from ....engine.core.errors import file_changed
 from ...system.files import open_plain
-from ..nodes import Edit, Node
+from ..net_change import NetChange
+from ..nodes import Node
 from .repository import Batch, SnapshotRepository
 
 # A card has a ref of each of these kinds: for its files before the change, and for them after it.
 BEFORE, AFTER = "before", "after"
 
 
-def save_after(batch: Batch, card: str, edits: Sequence[Edit]) -> None:
+def save_after(batch: Batch, card: str, net: NetChange) -> None:
     """Commit a change set's new contents, which must already be in the batch or in the repository."""
-    _commit(batch, AFTER, card, {edit.path: edit.after for edit in edits})
+    _commit(batch, AFTER, card, {edit.path: edit.after for edit in net.edits})
 
 
-def save_before(repository: SnapshotRepository, card: str, edits: Sequence[Edit]) -> None:
+def save_before(repository: SnapshotRepository, card: str, net: NetChange) -> None:
     with repository.writing() as batch:
-        for path, before, _ in edits:
+        for path, before, _ in net.steps:
             if before and before.kind == "file" and not batch.has(before.content):
                 with open_plain(path) as file:
                     if batch.add_file(file, before.size) != before.content:
                         raise file_changed(f"{path} is changing right now.")
-        _commit(batch, BEFORE, card, {edit.path: edit.before for edit in edits})
+        _commit(batch, BEFORE, card, {edit.path: edit.before for edit in net.edits})
 
 
 def _commit(batch: Batch, kind: str, card: str, nodes: dict[str, Node | None]) -> None:
     blobs = {path: node.content for path, node in nodes.items() if node and node.kind == "file"}
+    # A renamed file is in the manifest alone, because its contents are not copied.
+    blobs = {path: digest for path, digest in blobs.items() if batch.has(digest)}
     batch.commit(kind, card, batch.add_tree(json.dumps(nodes).encode(), blobs, {}))

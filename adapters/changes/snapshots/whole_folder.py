@@ -18,7 +18,7 @@ from ....engine.core.wording import size
 from ....engine.ports.tools import Context
 from ...system.files import OPEN_FOLDER
 from ...system.volumes import mount_points
-from ..nodes import Edit, Node, is_a, node_of, same
+from ..nodes import Edit, Node, identical, is_a, node_of
 from .repository import Batch, SnapshotRepository, hash_file
 
 CACHES = "caches"
@@ -112,10 +112,11 @@ class _SnapshotWriter:
         stamps = _unpack(listing.packed)
         nodes = self._still_valid(listing.folder, stamps)
         for name, (mode, *_) in stamps.items():
+            path = os.path.join(listing.folder, name)
+            if name not in nodes:
+                nodes[name] = node_of(path, os.lstat(path), self._keep)
             if stat.S_ISDIR(mode):
-                nodes[name] = Node("folder", stat.S_IMODE(mode), self.cache[os.path.join(listing.folder, name)][2])
-            elif name not in nodes:
-                nodes[name] = node_of(path := os.path.join(listing.folder, name), os.lstat(path), self._keep)
+                nodes[name] = nodes[name]._replace(content=self.cache[path][2])
         blobs = {name: node.content for name, node in nodes.items() if node.kind == "file"}
         tree = self._batch.add_tree(
             json.dumps(nodes, sort_keys=True).encode(),
@@ -143,7 +144,8 @@ def snapshot(
     If that needs more than `most` new bytes, a `whole` snapshot is refused, and any other keeps only digests for the
     rest.
     """
-    place = os.path.join(repository.path, CACHES, sha256(os.fsencode(root)).hexdigest()[:32])
+    # The cache's name depends on what a node records, so that one from a release that recorded less is not used.
+    place = os.path.join(repository.path, CACHES, sha256(os.fsencode(f"{Node._fields}{root}")).hexdigest()[:32])
     with repository.writing() as batch:
         taking = _SnapshotWriter(batch, context, _load(place), most)
         tree = taking.take(root)
@@ -189,9 +191,9 @@ def edits_between(repository: SnapshotRepository, root: str, first: str, second:
         old, new = nodes_in(folder.before), nodes_in(folder.after)
         for name in old.keys() | new.keys():
             edit = Edit(os.path.join(folder.path, name), old.get(name), new.get(name))
-            if not same(edit.before, edit.after):
+            if not identical(edit.before, edit.after):
                 pending.append(edit)
                 sides = [node._replace(content="") if node and is_a(node, "folder") else node for node in edit[1:]]
-                if not same(*sides):
+                if not identical(*sides):
                     edits.append(Edit(edit.path, *sides))
     return sorted(edits)

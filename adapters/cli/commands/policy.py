@@ -11,7 +11,7 @@ from ...app.access_tokens import own_public_key
 from ...config.settings import load_settings
 from ..common import JsonFlag, inspecting, operating
 from ..output import finish, say
-from .setup import show_allowed
+from .setup import show_allowed, show_exposed
 
 policy = typer.Typer()
 
@@ -23,6 +23,8 @@ Everything = Annotated[bool, typer.Option("--all", help="For every card.")]
 def _report(found: PolicyView, as_json: bool) -> None:
     def show() -> None:
         show_allowed(found.allowed)
+        if found.exposed:
+            show_exposed(found.exposed)
         say("Rules:" if found.rules else "No rules: one approval is enough.")
         for rule in found.rules:
             doubt = "" if rule.is_known else " (not a name that is known here: check its spelling)"

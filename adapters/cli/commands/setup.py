@@ -1,4 +1,4 @@
-"""`allow` and `doctor`."""
+"""`allow`, `expose` and `doctor`."""
 
 from dataclasses import asdict
 from typing import Annotated
@@ -33,6 +33,30 @@ def show_allowed(folders: tuple[str, ...]) -> None:
     say("Sayso may work in:" if folders else "No folder is allowed. To allow one: sayso allow PATH")
     for folder in folders:
         say(folder, margin="    ")
+
+
+def expose(
+    file: Annotated[
+        str | None, typer.Argument(metavar="FILE", help="A file such as .env. Without one, list those exposed.")
+    ] = None,
+    remove: Annotated[bool, typer.Option("--remove", help="Deny it again.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Let commands and agents use one file that is denied for its name."""
+    if remove and file is None:
+        raise BadInput("bad_usage", "--remove needs a file.", suggest("Use", "expose", "FILE", "--remove"))
+    with inspecting() if file is None else operating() as operator:
+        if file is not None:
+            (operator.hide if remove else operator.expose)(file)
+        files = operator.policy().exposed
+    finish(as_json, {"exposed": files}, lambda: show_exposed(files))
+
+
+def show_exposed(files: tuple[str, ...]) -> None:
+    lead = "Commands and agents may use these files. Only the secrets that Sayso recognises are redacted:"
+    say(lead if files else "No file is exposed.")
+    for file in files:
+        say(file, margin="    ")
 
 
 def doctor(as_json: JsonFlag = False) -> None:

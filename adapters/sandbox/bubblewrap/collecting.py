@@ -6,27 +6,34 @@ import stat
 from contextlib import suppress
 
 from ....engine.core.errors import Refusal
+from ....engine.core.next_step import suggest
+from ....engine.core.wording import some
 from ....engine.ports.tools import Context
 from ...changes.change_set import check_can_apply, check_size
 from ...changes.file_view import FileView
-from ...changes.nodes import Edit, Node, is_a, node_of, same
+from ...changes.net_change import NetChange
+from ...changes.nodes import Edit, Node, identical, is_a, node_of
+from ...changes.renames import find_renames
 from ...config.settings import Settings
 from ...system.files import kind_of
 from ..folder_scan import FolderScan
+from .ownership import RealOwnership, with_tagged_owner, without_inherited_setgid
 
 
 class OverlayChanges:
     def __init__(self, upper: str, scan: FolderScan, view: FileView, context: Context, settings: Settings) -> None:
-        self.edits: list[Edit] = []
-        self.left_out: list[str] = []
-        self.linked: list[str] = []
+        self.cleared: list[str] = []
+        self._edits: list[Edit] = []
+        self._left_out: list[str] = []
+        self._linked: list[str] = []
         self._unreadable: list[tuple[str, os.stat_result]] = []
         self._upper, self._scouted = upper, scan
         root = scan.root
         self._root, self._view, self._context = root, view, context
-        self._most_bytes, self._bytes = settings.snapshot_max_bytes, 0
-        if stat.S_IMODE(os.stat(self._upper).st_mode) != stat.S_IMODE(view.lstat(root).st_mode):
-            raise Refusal("not_allowed", f"That changes the mode of {root}, an allowed folder.", "Do that yourself.")
+        self._most_bytes, self._bytes = settings.snapshot_max_bytes, [0, 0]
+        if not identical(view.node(root), self._copied_node(root, os.stat(upper))):
+            message = f"That changes the mode or attributes of {root}, an allowed folder."
+            raise Refusal("not_allowed", message, "Do that yourself.")
         pending = [(root, False)]
         while pending:
             pending += self._visit(*pending.pop())
@@ -35,16 +42,32 @@ class OverlayChanges:
         for path, status in self._unreadable:
             check_can_apply(Edit(path, None, Node(kind_of(status.st_mode))))
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
+        ownership = RealOwnership(self._with_renames(), view, self.copy_of)
+        self.net, self.warnings = ownership.net, list(ownership.warnings())
+        self.warnings += [f"Left out, being sockets or devices: {some(self._left_out)}"] if self._left_out else []
+        split = [path for path in self._linked if path not in self.net.origins]
+        self.warnings += [f"Hard links become separate files: {some(split)}"] if split else []
 
     def copy_of(self, path: str) -> str:
         return self._upper + path[len(self._root) :]
+
+    def _with_renames(self) -> NetChange:
+        net = find_renames(edits := without_inherited_setgid(self._edits))
+        # A hard-linked file is renamed only if nothing else about it changes, as its other names would change too.
+        pairs = ((net.by_path[old], net.by_path[new].after) for new, old in net.renames.items())
+        altered = [old.path for old, new in pairs if old.before and new and new.kind == "file" and old.before != new]
+        linked = {path for path in altered if self._view.lstat(path).st_nlink > 1}
+        return find_renames(edits, never=linked) if linked else net
+
+    def _copied_node(self, path: str, status: os.stat_result) -> Node:
+        return with_tagged_owner(node_of(self.copy_of(path), status), self.copy_of(path))
 
     def _visit(self, folder: str, is_replaced: bool) -> list[tuple[str, bool]]:
         """Compare one folder.
 
         Return its subfolders, each with whether it replaces the old folder and so hides all that was in it.
         """
-        self._context.progress(f"Comparing: {len(self.edits):,} changes")
+        self._context.progress(f"Comparing: {len(self._edits):,} changes")
         entries = {entry.name: entry.stat(follow_symlinks=False) for entry in os.scandir(self.copy_of(folder))}
         for name in self._view.names(folder) if is_replaced and self._view.is_folder(folder) else ():
             if name not in entries:
@@ -54,11 +77,11 @@ class OverlayChanges:
             path, kind = os.path.join(folder, name), kind_of(status.st_mode)
             if kind in ("socket", "device"):
                 is_deletion = kind == "device" and not status.st_rdev
-                self.left_out += [] if is_deletion else [path]
+                self._left_out += [] if is_deletion else [path]
                 self._record(path, None)
                 continue
             if not os.access(self.copy_of(path), os.R_OK, follow_symlinks=False):
-                self._check_not_denied(path)
+                self._check_not_denied(path, status)
                 self._unreadable.append((path, status))
                 continue
             self._record(path, status)
@@ -71,27 +94,36 @@ class OverlayChanges:
         while pending:
             path, status = pending.pop()
             edit = self._compare(path, status)
-            if same(edit.before, edit.after):
+            if identical(edit.before, edit.after):
                 continue
             self._check_at_rest(path)
-            self.edits.append(edit)
+            self._edits.append(edit)
             if status and edit.after and edit.after.kind == "file" and status.st_nlink > 1:
-                self.linked.append(path)
+                self._linked.append(path)
             if edit.removes and is_a(edit.before, "folder"):
                 pending += [(os.path.join(path, name), None) for name in self._view.names(path)]
 
     def _compare(self, path: str, status: os.stat_result | None) -> Edit:
         # The denylist is checked before anything is read, from either the real file or its copy.
-        self._check_not_denied(path)
-        sides = (self._view.status(path), status)
-        self._bytes += sum(each.st_size for each in sides if each and stat.S_ISREG(each.st_mode))
-        check_size(len(self.edits), self._bytes, self._most_bytes)
-        return Edit(path, self._view.node(path), status and node_of(self.copy_of(path), status))
+        self._check_not_denied(path, status)
+        for side, each in enumerate((self._view.status(path), status)):
+            self._bytes[side] += each.st_size if each and stat.S_ISREG(each.st_mode) else 0
+        # What the snapshot must hold is known only once renames are found. Until then, each side has the whole limit.
+        check_size(len(self._edits), max(self._bytes), self._most_bytes)
+        return Edit(path, self._view.node(path), status and self._copied_node(path, status))
 
-    def _check_not_denied(self, path: str) -> None:
-        if why := self._context.policy.denylist.why(path) or self._scouted.hidden.get(path):
+    def _check_not_denied(self, path: str, status: os.stat_result | None) -> None:
+        denylist = self._context.policy.denylist
+        # A file that exists only in rehearsals holds nothing that the command did not already know.
+        is_file = status is None or stat.S_ISREG(status.st_mode)
+        if denylist.name_rule(path) and is_file and not self._view.real_status(path):
+            self.cleared.append(path)
+            denylist = denylist.exposing([path])
+        if why := denylist.why(path) or self._scouted.hidden.get(path):
             message = f"In its rehearsal the command touched {path}, which is off limits ({why}). All of it is denied."
-            raise Refusal("denied", message, "Nothing real happened. Have the command leave that path alone.")
+            if denylist.exposing([path]).why(path) or not denylist.name_rule(path):
+                raise Refusal("denied", message, "Nothing real happened. Have the command leave that path alone.")
+            raise Refusal("denied", message, suggest("Nothing real happened. To let commands use it", "expose", path))
 
     def _check_at_rest(self, path: str) -> None:
         """Refuse if the real path changed during the rehearsal, because the card's diff would then not start from what

@@ -1,21 +1,37 @@
-"""The layers of the overlay that a command is rehearsed on."""
+"""The layers of the overlay that a command is rehearsed on.
+
+From the bottom: the real folder, a middle layer that Sayso builds, and the upper layer that receives the changes.
+"""
 
 import os
+import re
 import stat
+from collections.abc import Iterable, Iterator
+from functools import partial
 
 from ....engine.core.path_policy import ancestors
 from ...changes.file_view import FileView
-from ...changes.nodes import Node
+from ...changes.nodes import Node, metadata_of
+from ...system.attributes import write_attributes
+from ...system.files import has_holes, open_plain, write_with_holes
+from ...system.users import group_id, user_id
 from ..folder_scan import FolderScan
 from ..interface import WITHOUT_REHEARSAL
 from . import mounts
+
+# The sandbox knows one user and one group, and cannot change an entry that has any other. The middle layer covers such
+# an entry with a stand-in of our own, and keeps the real owner in this attribute, as `USER:GROUP`.
+OWNER_TAG = "user.sayso.owner"
+_MOST_STAND_INS = 5_000
+_MOST_STAND_IN_BYTES = 100_000_000
+_CHUNK = 1024 * 1024
 
 
 def make_layers(scratch: str, view: FileView, scan: FolderScan) -> str:
     """Make the overlay's folders, and return the upper one, which will receive the command's changes."""
     for name in ("lower", "upper", "work"):
         os.mkdir(f"{scratch}/{name}")
-    os.chmod(f"{scratch}/upper", stat.S_IMODE(os.stat(scan.root).st_mode))
+    _describe(f"{scratch}/upper", metadata_of(scan.root, os.stat(scan.root)))
     _build_layer(f"{scratch}/lower", scan.root, view, scan)
     return f"{scratch}/upper"
 
@@ -26,45 +42,79 @@ def limits_met(output: str) -> list[str]:
     if "Invalid cross-device link" in output or "EXDEV" in output:
         found.append(f"A rehearsal cannot rename an existing folder in one step. {WITHOUT_REHEARSAL}")
     if "Value too large for defined data type" in output:
-        found.append(f"A rehearsal can change only files that have your own user and main group. {WITHOUT_REHEARSAL}")
+        limit = "A rehearsal cannot change another user's file, or very many files that have another group."
+        found.append(f"{limit} {WITHOUT_REHEARSAL}")
+    if re.search(r"(?m)^(?:setfacl|chgrp|chown|cp|install): .*Invalid argument", output):
+        limit = "A rehearsal cannot give a file another user or group, or an ACL that names one."
+        found.append(f"{limit} {WITHOUT_REHEARSAL}")
     return found
 
 
 def _build_layer(layer: str, root: str, view: FileView, scan: FolderScan) -> None:
-    """Build the layer between the real folder and the command: the plan's waiting changes, and a mask over each hidden
-    entry.
-    """
-    wanted = dict(view.planned_under(root)) | dict.fromkeys(scan.hidden, Node("mask"))
+    """Build the middle layer: stand-ins, the plan's waiting changes, and a mask over each hidden entry."""
+    stand_ins = dict(_stand_ins(scan, view))
+    wanted = stand_ins | dict(view.planned_under(root)) | dict.fromkeys(scan.hidden, Node("mask"))
     entries = {path: node for path, node in wanted.items() if view.is_folder(os.path.dirname(path))}
     folders = {parent for path in entries for parent in ancestors(path) if len(parent) > len(root)}
     folders |= {path for path, node in entries.items() if node and node.kind == "folder" and path != root}
     for folder in sorted(folders):
         os.mkdir(layer + folder[len(root) :])
     for path, node in entries.items():
-        if node and node.kind == "mask":
-            mounts.make_mask(layer + path[len(root) :], view.real_status(path))
-        elif path not in folders and path != root:
-            _place(layer + path[len(root) :], node, view, covers=view.real_status(path) is not None)
+        place = layer + path[len(root) :]
+        if path in folders or path == root:
+            continue
+        if node is None:
+            if view.real_status(path):
+                # An overlay takes a character device with the number 0 to mean that the path is deleted.
+                os.mknod(place, stat.S_IFCHR, 0)
+        elif node.kind == "mask":
+            mounts.make_mask(place, view.real_status(path))
+        else:
+            _place(place, node, _chunks_of(path) if path in stand_ins else view.chunks(node))
     for folder in sorted(folders, reverse=True):
-        status = view.lstat(folder)
-        os.chmod(layer + folder[len(root) :], stat.S_IMODE(status.st_mode))
-        if status.st_mtime_ns:
-            os.utime(layer + folder[len(root) :], ns=(status.st_mtime_ns, status.st_mtime_ns))
+        if node := view.node(folder):
+            _describe(layer + folder[len(root) :], node)
 
 
-def _place(place: str, node: Node | None, view: FileView, *, covers: bool) -> None:
-    if node is None:
-        if covers:
-            # An overlay takes a character device with the number 0 to mean that the path is deleted.
-            os.mknod(place, stat.S_IFCHR, 0)
-        return
+def _stand_ins(scan: FolderScan, view: FileView) -> Iterator[tuple[str, Node]]:
+    """Stand-ins for as many shared entries as can be copied quickly: folders first, and then the smallest files."""
+    room = _MOST_STAND_IN_BYTES
+    in_order = sorted(scan.shared.items(), key=lambda each: (not stat.S_ISDIR(each[1].st_mode), each[1].st_size))
+    for path, status in in_order[:_MOST_STAND_INS]:
+        node, room = metadata_of(path, status), room - status.st_size
+        if room < 0:
+            return
+        if path in view.planned:
+            continue
+        if node.kind == "link":
+            yield path, node._replace(content=os.readlink(path))
+        elif node.kind == "folder" or (node.kind == "file" and os.access(path, os.R_OK)):
+            yield path, node._replace(sparse=has_holes(status))
+
+
+def _chunks_of(path: str) -> Iterator[bytes]:
+    with open_plain(path) as file:
+        yield from iter(partial(file.read, _CHUNK), b"")
+
+
+def _place(place: str, node: Node, chunks: Iterable[bytes]) -> None:
     if node.kind == "link":
         os.symlink(node.content, place)
     elif node.kind == "pipe":
         os.mkfifo(place)
     else:
         with open(place, "xb") as file:
-            file.writelines(view.chunks(node))
+            write_with_holes(file, chunks) if node.sparse else file.writelines(chunks)
+    _describe(place, node)
+
+
+def _describe(place: str, node: Node) -> None:
+    """Give an entry of a layer the attributes, mode and time of the real one."""
     if node.kind != "link":
+        is_ours = node.group is None or (node.user, node.group) == (user_id(), group_id())
+        write_attributes(
+            place, node.attributes | ({} if is_ours else {OWNER_TAG: f"{node.user}:{node.group}".encode()})
+        )
         os.chmod(place, node.mode)
-    os.utime(place, ns=(node.mtime_ns, node.mtime_ns), follow_symlinks=False)
+    if node.mtime_ns:
+        os.utime(place, ns=(node.mtime_ns, node.mtime_ns), follow_symlinks=False)

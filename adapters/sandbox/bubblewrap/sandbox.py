@@ -36,7 +36,7 @@ class Bubblewrap:
 
     @contextmanager
     def rehearse(self, job: Job, view: FileView, context: Context) -> Generator[Rehearsal]:
-        scan = scan_folder(job.root, context)
+        scan = scan_folder(job.root, context, find_shared=True)
         if mount := next((path for path in scan.hidden if path in scan.volumes), None):
             message = f"An overlay cannot cover {job.root}, which holds the mount {mount}."
             raise Refusal("no_sandbox", message, WITHOUT_REHEARSAL)

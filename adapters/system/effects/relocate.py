@@ -1,24 +1,26 @@
-"""Moving one thing without ever overwriting another."""
+"""Moving one thing without ever overwriting another, so that at every moment one side is known to be whole.
 
-import ctypes
+A move to another volume goes through four stages, and `recover` can tell from the disk which one was cut off:
+
+1. The item is copied into a staging folder beside its destination, and compared.
+2. The copy is renamed to the destination. Both sides are now whole.
+3. The original is renamed aside. This is the moment at which the move has happened.
+4. The original is removed, and last of all the staging folder.
+"""
+
 import errno
-import filecmp
 import os
-import secrets
-import shutil
-import stat
-import sys
 from contextlib import suppress
+from hashlib import sha256
 from typing import Protocol
 
 from ....engine.core.errors import Refusal
 from ....engine.ports.tools import Context
+from ..scratch_trees import remove_tree
 from ..survey import survey
-from ..syncing import sync_folder
-
-
-class OriginalRemains(OSError):
-    """The copy is whole and in place, but part of the original could not be removed."""
+from ..syncing import sync_all, sync_folder
+from .copying import Copied, copy_tree, duplicates, is_whole_copy, remove_copied
+from .renaming import rename_exclusively
 
 
 class Marked(Protocol):
@@ -30,13 +32,18 @@ class Marked(Protocol):
     def mark(self) -> str: ...
 
 
-def relocate(source: str, destination: str, context: Context) -> None:
+def relocate(source: str, destination: str, context: Context, warnings: list[str]) -> None:
     try:
         rename_exclusively(source, destination)
     except OSError as error:
         if error.errno != errno.EXDEV:
             raise
-        _copy_across(source, destination, context)
+        _Crossing(source, os.path.dirname(destination), context.card).move(destination, context, warnings)
+
+
+def recover(source: str, folder: str, context: Context, warnings: list[str]) -> str | None:
+    """Finish or take back a move into `folder`, on another volume, that was cut off. If it finishes, say where to."""
+    return _Crossing(source, folder, context.card).settle(warnings)
 
 
 def mark_after_moving(path: str, was: Marked, location: str, context: Context, warnings: list[str]) -> str:
@@ -51,111 +58,63 @@ def mark_after_moving(path: str, was: Marked, location: str, context: Context, w
     return was.mark
 
 
-def rename_exclusively(source: str, destination: str) -> None:
-    if sys.platform == "win32":
-        return os.rename(source, destination)
-    if renameat2 := getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None):
-        at_cwd, no_replace = -100, 1
-        if renameat2(at_cwd, os.fsencode(source), at_cwd, os.fsencode(destination), no_replace) == 0:
+class _Crossing:
+    def __init__(self, source: str, folder: str, card: str) -> None:
+        name = f"{card}-{sha256(os.fsencode(source)).hexdigest()[:8]}"
+        self._source, self._folder = source, folder
+        # The staging folder is private, because each entry gets its permissions only after its contents.
+        self._staging = os.path.join(folder, f".sayso-partial-{name}")
+        self._copy = os.path.join(self._staging, "item")
+        self._note = os.path.join(self._staging, "name")  # Once the copy is whole, this holds the destination's name.
+        self._aside = os.path.join(os.path.dirname(source), f".sayso-moved-{name}")
+
+    def move(self, destination: str, context: Context, warnings: list[str]) -> None:
+        before = survey(self._source, context).fingerprint
+        os.mkdir(self._staging, 0o700)
+        try:
+            copied = copy_tree(self._source, self._copy, context, warnings)
+            with open(self._note, "xb") as note:
+                note.write(os.fsencode(os.path.basename(destination)))
+            sync_all([self._note, self._staging])
+            if survey(self._source, context).fingerprint != before:
+                raise OSError(errno.EBUSY, "it changed while it was being copied", self._source)
+            rename_exclusively(self._copy, destination)
+            sync_folder(self._folder)
+            rename_exclusively(self._source, self._aside)
+        except (OSError, Refusal):
+            self.settle(warnings)
+            raise
+        self._finish(copied, destination, warnings)
+
+    def settle(self, warnings: list[str]) -> str | None:
+        if not os.path.lexists(self._staging):
             return None
-        if (code := ctypes.get_errno()) not in (errno.EINVAL, errno.ENOSYS):
-            raise OSError(code, os.strerror(code), destination)
-    return rename_over_placeholder(source, destination)
+        destination = self._placed_copy()
+        if destination and (os.path.lexists(self._aside) or not os.path.lexists(self._source)):
+            copied = duplicates(self._aside, destination) if os.path.lexists(self._aside) else []
+            self._finish(copied, destination, warnings)
+            return destination
+        if destination and os.path.lexists(destination) and is_whole_copy(destination, self._source):
+            rename_exclusively(destination, self._copy)
+        self._remove_staging()
+        return None
 
+    def _placed_copy(self) -> str | None:
+        with suppress(FileNotFoundError), open(self._note, "rb") as note:
+            return None if os.path.lexists(self._copy) else os.path.join(self._folder, os.fsdecode(note.read()))
+        return None
 
-def rename_over_placeholder(source: str, destination: str) -> None:
-    """Rename without overwriting, on a system with no call for that.
+    def _finish(self, copied: Copied, destination: str, warnings: list[str]) -> None:
+        remove_copied(self._aside, copied)
+        if os.path.lexists(left := self._aside):
+            with suppress(OSError):
+                rename_exclusively(self._aside, named := f"{self._source} (left behind)")
+                left = named
+            warnings.append(f"{destination} is whole. What differs from it, or could not be removed, is in {left}")
+        self._remove_staging()
 
-    A placeholder takes the name first, and only it is replaced.
-    """
-    is_folder = stat.S_ISDIR(os.lstat(source).st_mode)
-    if is_folder:
-        os.mkdir(destination, 0o700)
-    else:
-        os.close(os.open(destination, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-    try:
-        os.rename(source, destination)
-    except OSError:
-        (os.rmdir if is_folder else os.unlink)(destination)
-        raise
-
-
-def _copy_across(source: str, destination: str, context: Context) -> None:
-    before = survey(source, context).fingerprint
-    # The copy is made in a private folder, because each entry gets its permissions only after its contents.
-    staging = os.path.join(os.path.dirname(destination), f".sayso-partial-{secrets.token_hex(4)}")
-    os.mkdir(staging, 0o700)
-    try:
-        copied = _copy_tree(source, os.path.join(staging, "item"), context)
-        if survey(source, context).fingerprint != before:
-            raise OSError(errno.EBUSY, "it changed while it was being copied", source)
-        rename_exclusively(os.path.join(staging, "item"), destination)
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
-    sync_folder(os.path.dirname(destination))
-    try:
-        # Remove only what was copied. If a file has appeared since, its folder cannot be removed and the file is kept.
-        for path, status in reversed(copied):
-            _remove_if_unchanged(path, status)
-    except OSError as error:
-        raise OriginalRemains(error.errno, f"copied to {destination}, but {error.filename} was left behind") from error
-
-
-def _remove_if_unchanged(path: str, copied: os.stat_result) -> None:
-    if stat.S_ISDIR(copied.st_mode):
-        return os.rmdir(path)
-    now = os.lstat(path)
-    if (now.st_ino, now.st_size, now.st_mtime_ns) != (copied.st_ino, copied.st_size, copied.st_mtime_ns):
-        raise OSError(errno.EBUSY, "changed", path)
-    return os.unlink(path)
-
-
-def _copy_tree(source: str, copy: str, context: Context) -> list[tuple[str, os.stat_result]]:
-    """Returns what was copied, each folder before its contents."""
-    copied: list[tuple[str, os.stat_result]] = []
-    first_copy: dict[int, str] = {}  # This maps each inode to its first copy, so that hard links stay linked.
-    pending = [source]
-    while pending:
-        path = pending.pop()
-        target, status = copy + path[len(source) :], os.lstat(path)
-        context.progress(f"Copying {path}")
-        if stat.S_ISDIR(status.st_mode):
-            os.mkdir(target)
-            pending += (os.path.join(path, name) for name in os.listdir(path))
-        elif stat.S_ISLNK(status.st_mode):
-            os.symlink(os.readlink(path), target)
-        elif not stat.S_ISREG(status.st_mode):
-            raise OSError(errno.ENOTSUP, "a socket, pipe or device cannot be copied", path)
-        elif not _link(first_copy.get(status.st_ino), target):
-            _copy_file(path, target)
-            first_copy[status.st_ino] = target
-        copied.append((path, status))
-    for path, status in reversed(copied):
-        _copy_metadata(path, copy + path[len(source) :], status)
-    return copied
-
-
-def _link(existing: str | None, target: str) -> bool:
-    with suppress(OSError):
-        if existing:
-            os.link(existing, target)
-            return True
-    return False
-
-
-def _copy_file(path: str, target: str) -> None:
-    shutil.copyfile(path, target, follow_symlinks=False)
-    with open(target, "rb+") as file:
-        os.fsync(file.fileno())
-    if not filecmp.cmp(path, target, shallow=False):
-        raise OSError(errno.EIO, "the copy differs from the original", path)
-
-
-def _copy_metadata(path: str, target: str, status: os.stat_result) -> None:
-    # Failures are ignored, because only root can change a file's owner and some file systems have no owners or modes.
-    with suppress(OSError, AttributeError):
-        os.chown(target, status.st_uid, status.st_gid, follow_symlinks=False)
-    with suppress(PermissionError):
-        shutil.copystat(path, target, follow_symlinks=False)
-    if stat.S_ISDIR(status.st_mode):
-        sync_folder(target)
+    def _remove_staging(self) -> None:
+        # The note goes first. Without the copy beside it, it would say that the copy had been put in place.
+        with suppress(FileNotFoundError):
+            os.unlink(self._note)
+        remove_tree(self._staging)

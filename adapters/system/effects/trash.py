@@ -11,14 +11,15 @@ from urllib.parse import quote
 from ....engine.ports.tools import Context
 from ..syncing import sync_folder
 from ..trash import TrashCan
-from .relocate import relocate
+from .relocate import recover, relocate
 
 # A name in the Trash is cut to this many bytes. That leaves room for a number and `.trashinfo`, even on file systems
 # with a limit of 143.
 _LONGEST_NAME = 120
+_NAMING = "trash"  # This lock is held while an item is given its name in the Trash.
 
 
-def put(path: str, can: TrashCan, context: Context) -> str:
+def put(path: str, can: TrashCan, context: Context, warnings: list[str]) -> str:
     """Move an item to the Trash, and return where it now is. send2trash itself does not say."""
     status = os.lstat(path)
     if can.native:
@@ -27,9 +28,21 @@ def put(path: str, can: TrashCan, context: Context) -> str:
         send2trash.send2trash(path)
         return _find(path, status, can)
     _make_folders(can)
+    # send2trash picks a name and then takes it without checking again, so two cards must not do that at once.
+    with context.lock(_NAMING):
+        location = _send(path, can)
+    if location is None:
+        return _put_ourselves(path, can, context, warnings)
+    location = location if _is_same(location, status) else _find(path, status, can)
+    _sync_record(location, can)
+    return location
+
+
+def _send(path: str, can: TrashCan) -> str | None:
+    """Have send2trash move an item, and return the place that it should have picked, or None if it cannot."""
     location = _first_free(path, can)
     if len(os.fsencode(os.path.basename(path))) > _LONGEST_NAME or os.path.lexists(location):
-        return _put_ourselves(path, can, context)
+        return None
     # send2trash's back end is called directly. Its public function refuses dangling links and read-only files, and
     # picks the Trash from the environment as it was at import.
     backend = import_module("send2trash.plat_other")
@@ -39,15 +52,32 @@ def put(path: str, can: TrashCan, context: Context) -> str:
         _drop_stray_record(location, can)
         if error.errno != errno.EXDEV:
             raise
-        return _put_ourselves(path, can, context)
-    location = location if _is_same(location, status) else _find(path, status, can)
-    _sync_record(location, can)
+        return None
     return location
 
 
-def take_out(location: str, original: str, can: TrashCan, context: Context) -> None:
-    relocate(location, original, context)
+def take_out(location: str, original: str, can: TrashCan, context: Context, warnings: list[str]) -> None:
+    relocate(location, original, context, warnings)
     _drop_stray_record(location, can)
+
+
+def recover_put(path: str, can: TrashCan, context: Context, warnings: list[str]) -> str | None:
+    """Clear up after a `put` that may have been cut off. If that finishes a copy into the Trash, say where it is."""
+    location = recover(path, can.files, context, warnings)
+    start = os.path.splitext(os.path.basename(path))[0][:16]
+    with context.lock(_NAMING), suppress(FileNotFoundError):
+        for record in os.listdir(can.info) if not can.native else ():
+            place = os.path.join(can.files, record.removesuffix(".trashinfo"))
+            # A record with no path in it was cut off as it was being written.
+            if record.startswith(start) and can.original_of(place) in (path, None):
+                _drop_stray_record(place, can)
+    return location
+
+
+def recover_take_out(location: str, original: str, can: TrashCan, context: Context, warnings: list[str]) -> str | None:
+    restored = recover(location, os.path.dirname(original), context, warnings)
+    _drop_stray_record(location, can)
+    return restored
 
 
 def _first_free(path: str, can: TrashCan) -> str:
@@ -65,9 +95,9 @@ def put_copy(copy: str, original: str, can: TrashCan, context: Context) -> str:
     """Put in the Trash a copy of something that was deleted, recorded as having come from the original's path."""
     if can.native:
         os.rename(copy, named := os.path.join(os.path.dirname(copy), os.path.basename(original)))
-        return put(named, can, context)
+        return put(named, can, context, [])
     _make_folders(can)
-    return _put_ourselves(copy, can, context, original)
+    return _put_ourselves(copy, can, context, [], original)
 
 
 def _make_folders(can: TrashCan) -> None:
@@ -75,10 +105,11 @@ def _make_folders(can: TrashCan) -> None:
         os.makedirs(folder, mode=0o700, exist_ok=True)
 
 
-def _put_ourselves(path: str, can: TrashCan, context: Context, original: str | None = None) -> str:
-    location = _write_record(original or path, can)
+def _put_ourselves(path: str, can: TrashCan, context: Context, warnings: list[str], original: str | None = None) -> str:
+    with context.lock(_NAMING):
+        location = _write_record(original or path, can)
     try:
-        relocate(path, location, context)
+        relocate(path, location, context, warnings)
     finally:
         _drop_stray_record(location, can)
     return location

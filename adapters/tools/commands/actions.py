@@ -18,6 +18,7 @@ from ....engine.ports.tools import Context, Prepared
 from ....engine.views.tools import Reading
 from ...changes.change_set import ChangeSet
 from ...changes.file_view import FileView
+from ...changes.losses import lost_contents
 from ...changes.nodes import is_a
 from ...changes.preview import preview_of, stage
 from ...changes.snapshots.repository import Batch, SnapshotRepository
@@ -28,7 +29,7 @@ from ...system.files import nearest_existing, open_plain
 from ..arguments import FollowedPath, is_passable, path_target
 from ..edits.actions import refuse_added_marker
 from .confinement import check_stays_inside
-from .unrehearsed import CommandRun, prepare_run
+from .unrehearsed import CommandRun, exposure_note, prepare_run
 from .verdict import Verdict, check_not_denied, judge
 
 _WANTED_NETWORK = re.compile("(?i)network is unreachable|could not resolve|name resolution|EAI_AGAIN|ENETUNREACH")
@@ -134,18 +135,17 @@ def _rehearsed(
             message = f"The rehearsal {ran.ending}. Nothing real happened.{f' It last printed: {last}' if last else ''}"
             raise Refusal("stopped", message, "Use a smaller command, or raise that setting.")
         found = rehearsal.collect_changes()
-        notes = list(_notes(rehearsal, verdict, root))
-        if not found.edits:
+        notes = [*_notes(rehearsal, verdict, root), *exposure_note(root, context)]
+        if not found.net.edits:
             return _reading(args, rehearsal, notes, view.note_on(root))
         if MARKER in args.command:
             _refuse_added_markers(found, view)
         with SnapshotRepository(settings.snapshots).writing() as batch:
             _keep_contents(found, batch)
             origin = {"command": args.command, "cwd": args.cwd, "expects": view.cards_under(root)}
-            changes = stage(found.edits, batch, context, settings, **origin)
+            changes = stage(found.net, batch, context, settings, found.cleared, **origin)
     preview = preview_of("Apply what a command changed in rehearsal", changes, view, context, settings)
-    notes += [f"Left out, being sockets or devices: {some(found.left_out)}"] if found.left_out else []
-    notes += [f"Hard links become separate files: {some(found.linked)}"] if found.linked else []
+    losses = lost_contents(changes.net, SnapshotRepository(changes.shadow))
     notes += [f"Hidden from it: {some(rehearsal.hidden, most=5)}"] if rehearsal.hidden else []
     failure = (
         [f"It failed, with exit status {ran.exit_code}, so these changes may be unfinished"] if ran.exit_code else []
@@ -153,15 +153,15 @@ def _rehearsed(
     update = {
         "impact": f"exit status {ran.exit_code}; {preview.impact}",
         "figures": preview.figures | {"exit_code": ran.exit_code},
-        "warnings": (*failure, *preview.warnings, *notes),
+        "warnings": (*failure, *losses, *preview.warnings, *found.warnings, *notes),
     }
     output = [Passage(kind="output", text=ran.output)] if ran.output else []
     return Prepared(args, _with_command(preview.model_copy(update=update), args, *output), changes)
 
 
 def _keep_contents(found: Changes, batch: Batch) -> None:
-    for path, _, after in found.edits:
-        if after and after.kind == "file" and not batch.has(after.content):
+    for path, after in found.net.written.items():
+        if after.kind == "file" and not batch.has(after.content):
             with open_plain(found.copy_of(path)) as file:
                 batch.add_file(file, after.size)
 
@@ -194,7 +194,7 @@ def _reading(args: CommandArgs, rehearsal: Rehearsal, notes: list[str], unapplie
 
 
 def _refuse_added_markers(found: Changes, view: FileView) -> None:
-    for path, before, after in found.edits:
+    for path, before, after in found.net.steps:
         if before and is_a(before, "file") and after and is_a(after, "file") and after.size <= MAX_EDITED_BYTES:
             with view.open(path) as old, open(found.copy_of(path), "rb") as new:
                 refuse_added_marker(path, *(file.read(MAX_EDITED_BYTES).count(MARKER.encode()) for file in (old, new)))

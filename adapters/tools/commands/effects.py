@@ -1,58 +1,86 @@
 """Running a command for real, between two snapshots of its folder."""
 
 import os
-import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 
 from ....engine.core.card_contents import Ending, Item, Outcome, Passage, refused
 from ....engine.core.errors import Refusal, refusing_os_errors
 from ....engine.core.next_step import suggest
 from ....engine.core.wording import counted, some
 from ....engine.ports.tools import Context
-from ...changes.change_set import by_folder, removed_whole, with_contents
+from ...changes.change_set import partial_name
 from ...changes.effects.apply import no_snapshot
-from ...changes.effects.entries import create, temporarily_writable
+from ...changes.effects.entries import create, set_metadata, temporarily_writable
 from ...changes.file_view import FileView
 from ...changes.hazards import hazards
 from ...changes.listing import changes_of, tally
+from ...changes.losses import lost_contents
 from ...changes.moved_items import trashed_item
+from ...changes.net_change import NetChange, by_folder, removed_whole, with_contents
 from ...changes.nodes import Edit
 from ...changes.preview import diffs_of
+from ...changes.renames import find_renames
 from ...changes.snapshots.repository import SnapshotRepository
 from ...changes.snapshots.saving import BEFORE
 from ...changes.snapshots.whole_folder import edits_between, snapshot
 from ...config.settings import Settings
 from ...sandbox.choice import sandbox_for
+from ...sandbox.ending import EndStamp
+from ...sandbox.folder_scan import scan_folder
 from ...sandbox.interface import CommandResult, Job
 from ...sandbox.output import masked
-from ...sandbox.scratch import remove_tree
 from ...system.effects import trash
+from ...system.scratch_trees import remove_tree
 from ...system.survey import survey
-from .unrehearsed import CommandRun, check_starting_state, observed_edits, observed_item
+from .observing import observed_edits, observed_item, without_later_changes
+from .unrehearsed import CommandRun, check_starting_state
 
 _MOST_PASSES = 4
 
 
 def run_command(settings: Settings, work: CommandRun, context: Context) -> Ending:
-    repository = SnapshotRepository(settings.snapshots)
+    repository, context = SnapshotRepository(settings.snapshots), work.limited(context)
+    stamp = EndStamp(settings, work.card)
     try:
         unsettled = _snapshot_before(work, repository, context, settings)
+        hidden = scan_folder(work.root, context).hidden
     except (OSError, Refusal) as error:
         return no_snapshot(error)
     try:
-        ran = _run(work, context, settings)
+        ran = _run(work, stamp, context, settings)
     except Refusal as refusal:
+        stamp.remove()
         return refused(refusal)
+    ending = _outcome(ran, work, [*unsettled, *_newly_denied(work, hidden, context)], context, settings)
+    stamp.remove()
+    return ending
+
+
+def recover(settings: Settings, work: CommandRun, context: Context) -> Sequence[Item]:
+    repository, context = SnapshotRepository(settings.snapshots), work.limited(context)
+    stamp, edits, doubts = EndStamp(settings, work.card), observed_edits(work, context, settings), list[str]()
+    if edits:
+        began = os.stat(repository.place_of_ref(BEFORE, work.card)).st_mtime_ns
+        edits, doubts = without_later_changes(edits, stamp.ended_ns(began))
+    net = find_renames(edits)
+    items = [observed_item(work, net, context, doubts), *_copy_to_trash(net, work, repository, context)]
+    stamp.remove()
+    return items
+
+
+def _outcome(ran: CommandResult, work: CommandRun, warnings: list[str], context: Context, settings: Settings) -> Ending:
+    repository = SnapshotRepository(settings.snapshots)
     passages = (Passage(kind="output", text=ran.output),) if ran.output else ()
     try:
-        edits = observed_edits(work, context, settings)
+        net = find_renames(observed_edits(work, context, settings))
     except (OSError, Refusal) as error:
         message = f"The command {ran.ending}, but what it changed could not be read: {error}"
         hint = f"Once that is fixed, the folder as it was is in {settings.snapshots}, at {BEFORE}/{work.card}."
         return "unknown", Outcome(
             code="unknown", message=message, hint=hint, passages=passages, exit_code=ran.exit_code
         )
-    trashed = list(_copy_to_trash(edits, work, repository, context))
+    trashed = list(_copy_to_trash(net, work, repository, context))
     missed = sum(item.status != "done" for item in trashed)
     shortfall = (
         f" {counted(missed, 'removed item')} could not be put in the Trash, but undo has them." if missed else ""
@@ -60,18 +88,23 @@ def run_command(settings: Settings, work: CommandRun, context: Context) -> Endin
     code = "stopped" if ran.stopped else "exit_status" if ran.exit_code else "done"
     outcome = Outcome(
         code=code,
-        message=f"The command {ran.ending}. Changes: {tally(edits) if edits else 'none'}.{shortfall}",
-        items=(observed_item(work, edits), *trashed),
-        passages=(*passages, *(_without_credentials(diff, work) for diff in diffs_of(edits, repository, work.card)[0])),
-        changes=changes_of(edits),
-        warnings=(*unsettled, *hazards(edits, FileView(), context.policy, has_run=True)),
+        message=f"The command {ran.ending}. Changes: {tally(net) if net.edits else 'none'}.{shortfall}",
+        items=(observed_item(work, net, context), *trashed),
+        passages=(*passages, *(_without_credentials(diff, work) for diff in diffs_of(net, repository, work.card)[0])),
+        changes=changes_of(net),
+        warnings=(*warnings, *hazards(net, FileView(), context.policy, has_run=True), *lost_contents(net, repository)),
         exit_code=ran.exit_code,
     )
-    return (
-        ("done", outcome)
-        if code == "done"
-        else ("failed", outcome.suggesting(suggest("For its output", "show", work.card)))
-    )
+    if code == "done":
+        return "done", outcome
+    return "failed", outcome.suggesting(suggest("For its output", "show", work.card))
+
+
+def _newly_denied(work: CommandRun, hidden_before: Collection[str], context: Context) -> list[str]:
+    with suppress(OSError):
+        if paths := sorted(scan_folder(work.root, context).hidden.keys() - {*hidden_before}):
+            return [f"Now off limits, so in no snapshot and beyond an undo: {some(paths, most=5)}"]
+    return []
 
 
 def _snapshot_before(
@@ -102,7 +135,7 @@ def _without_credentials(diff: Passage, work: CommandRun) -> Passage:
     return diff.model_copy(update={"text": text.decode(errors="surrogateescape")})
 
 
-def _run(work: CommandRun, context: Context, settings: Settings) -> CommandResult:
+def _run(work: CommandRun, stamp: EndStamp, context: Context, settings: Settings) -> CommandResult:
     def last_check() -> None:
         # The snapshot and the sandbox's set-up took time. The target is checked last, as `confirm` can wait too.
         context.confirm()
@@ -110,18 +143,19 @@ def _run(work: CommandRun, context: Context, settings: Settings) -> CommandResul
             check_starting_state(work, context)
 
     job = Job(work.command, work.cwd, work.root, work.network, _credentials(work))
-    return sandbox_for(settings, confined=work.confined).run(job, context, last_check)
+    with stamp.watching():
+        return sandbox_for(settings, confined=work.confined).run(job, context, last_check)
 
 
 def _copy_to_trash(
-    edits: Sequence[Edit], work: CommandRun, repository: SnapshotRepository, context: Context
+    net: NetChange, work: CommandRun, repository: SnapshotRepository, context: Context
 ) -> Iterator[Item]:
     """Put copies of what the command deleted in the Trash.
 
     The originals are gone, so the copies come from the snapshot.
     """
-    inside = by_folder(edit for edit in edits if edit.before and edit.before.kind not in ("socket", "device"))
-    for top in removed_whole([edit for group in inside.values() for edit in group]):
+    inside = by_folder(step for step in net.steps if step.before and step.before.kind not in ("socket", "device"))
+    for top in removed_whole([step for group in inside.values() for step in group]):
         context.progress(f"Putting in the Trash: {top.path}")
         try:
             yield _rebuild_in_trash(top, inside, work, repository, context)
@@ -133,13 +167,16 @@ def _rebuild_in_trash(
     top: Edit, inside: dict[str, list[Edit]], work: CommandRun, repository: SnapshotRepository, context: Context
 ) -> Item:
     os.makedirs(work.can.folder, mode=0o700, exist_ok=True)
-    staging = tempfile.mkdtemp(prefix=".sayso-partial-", dir=work.can.folder)
+    if os.path.lexists(staging := partial_name(work.can.folder, work.card)):
+        remove_tree(staging)
+    os.mkdir(staging, 0o700)
     try:
         copy = os.path.join(staging, "item")
         for path, before, _ in with_contents(top, inside):
             assert before
             with temporarily_writable(os.path.dirname(place := copy + path[len(top.path) :])):
                 create(place, before, repository)
+                set_metadata(place, before)
         with temporarily_writable(copy):
             location = trash.put_copy(copy, top.path, work.can, context)
     finally:

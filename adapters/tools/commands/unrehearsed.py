@@ -1,28 +1,18 @@
-"""A command that runs for real once it is approved: its card, its checks, and finding what it changed."""
+"""A command that runs for real once it is approved: its card, and the checks before it runs."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from pydantic import TypeAdapter
-
-from ....engine.core.arguments import Arguments
-from ....engine.core.card import Card
-from ....engine.core.card_contents import Item, Preview, Subject
+from ....engine.core.card_contents import Preview, Subject
 from ....engine.core.errors import Refusal, file_changed
 from ....engine.core.values import Figures
 from ....engine.core.wording import counted, size, some
 from ....engine.core.work import Work
-from ....engine.ports.tools import Context, Prepared, Probe
-from ...changes.change_set import ChangeSet
+from ....engine.ports.tools import Context, Probe
 from ...changes.file_view import FileView
-from ...changes.listing import tally
-from ...changes.nodes import Edit
 from ...changes.probe import check_results
-from ...changes.snapshots.repository import SnapshotRepository
-from ...changes.snapshots.saving import AFTER, BEFORE
-from ...changes.snapshots.whole_folder import edits_between, measure, snapshot, too_large
-from ...changes.undo import prepare_reversal
+from ...changes.snapshots.whole_folder import measure, too_large
 from ...config.settings import Settings
 from ...sandbox.choice import best_sandbox
 from ...sandbox.folder_scan import scan_folder
@@ -32,7 +22,6 @@ from ...system.volumes import mount_points, volume_figures
 from .confinement import check_stays_inside
 from .verdict import Verdict, check_not_denied
 
-OBSERVED = "observed_edits"  # A command's outcome keeps the edits that it was seen to make under this key.
 _BEYOND_UNDO = {"network": "what it sends or does over the network", "spend": "what it deploys, publishes or pays for"}
 
 
@@ -51,6 +40,11 @@ class CommandRun(Work):
     can: TrashCan
     # The command was proposed on top of these cards, whose results must be unchanged when it runs.
     expects: tuple[str, ...]
+    exposed: tuple[str, ...] = ()  # The card said that the command can use these files.
+
+    def limited(self, context: Context) -> Context:
+        """The context without any file that was exposed only after the card was prepared."""
+        return context._replace(policy=context.policy.exposing(sorted({*context.policy.exposed} & {*self.exposed})))
 
 
 def prepare_run(
@@ -74,6 +68,7 @@ def prepare_run(
         credentials=tuple(name for name in settings.command_credentials if name in os.environ),
         can=trash_for(os.path.join(root, "item"), mount_points(), settings.trash),
         expects=view.cards_under(root),
+        exposed=tuple(context.policy.exposed_in(root)),
     )
     risks = tuple(dict.fromkeys([*verdict.risks, *["network"] * network, *["unconfined"] * (not confined)]))
     beyond = [words for risk, words in _BEYOND_UNDO.items() if risk in risks]
@@ -105,6 +100,7 @@ def _warnings(work: CommandRun, verdict: Verdict, context: Context) -> Iterator[
     yield from (f"By its text, {reason}" for reason in dict.fromkeys(verdict.risks.values()))
     if work.credentials:
         yield f"It is given these credentials: {', '.join(work.credentials)}"
+    yield from exposure_note(work.root, context)
     if verdict.script.unclear:
         yield f"The denylist could not judge all of its text: {some(verdict.script.unclear, most=3)}"
     if hidden := sorted(scan_folder(work.root, context).hidden):
@@ -114,6 +110,11 @@ def _warnings(work: CommandRun, verdict: Verdict, context: Context) -> Iterator[
             else "Not hidden, and in no snapshot"
         )
         yield f"{seen}: {some(hidden, most=5)}"
+
+
+def exposure_note(root: str, context: Context) -> Iterator[str]:
+    if exposed := context.policy.exposed_in(root):
+        yield f"The command has access to these secret files, which you exposed: {some(exposed)}."
 
 
 def check_starting_state(work: CommandRun, context: Context) -> None:
@@ -129,7 +130,7 @@ class RunProbe(Probe[CommandRun]):
     settings: Settings
 
     def revalidate(self, work: CommandRun, context: Context) -> Figures:
-        settings = self.settings
+        settings, context = self.settings, work.limited(context)
         context.policy.check_read(work.root)
         context.policy.check_read(work.cwd)
         verdict = check_not_denied(work.command, work.cwd, settings)
@@ -144,36 +145,10 @@ class RunProbe(Probe[CommandRun]):
             raise no_trash(work.root)
         return self.measure(work, context)
 
+    def paths(self, work: CommandRun) -> Collection[str]:
+        return [work.root]
+
     def measure(self, work: CommandRun, context: Context) -> Figures:
         root = work.root
         files, total = measure(root, context)
         return {"files": files, "size_bytes": total, **volume_figures(root)}
-
-    def observe(self, work: CommandRun, context: Context) -> Sequence[Item]:
-        return [observed_item(work, observed_edits(work, context, self.settings))]
-
-
-def observed_edits(work: CommandRun, context: Context, settings: Settings) -> list[Edit]:
-    repository = SnapshotRepository(settings.snapshots)
-    if not (before := repository.commit_at(BEFORE, work.card)):
-        return []  # The command never started, because it would have had a snapshot first.
-    after = snapshot(repository, (AFTER, work.card), work.root, context, settings.snapshot_max_bytes, whole=False)
-    return edits_between(repository, work.root, repository.tree_of(before), after)
-
-
-def observed_item(work: CommandRun, edits: list[Edit]) -> Item:
-    message = f"Since the snapshot: {tally(edits)}. To see it: sayso diff {work.card}" if edits else "Nothing changed"
-    private = {OBSERVED: TypeAdapter(list[Edit]).dump_python(edits, mode="json")} if edits else {}
-    return Item(path=work.root, status="done" if edits else "not_done", message=message, private=private)
-
-
-def recorded_edits(card: Card) -> list[Edit]:
-    """What a command that ran for real was seen to change."""
-    observed = [item.private[OBSERVED] for item in (card.outcome.items if card.outcome else ()) if item.private]
-    return TypeAdapter(list[Edit]).validate_python(observed[0]) if observed else []
-
-
-def prepare_undo_of_run(
-    settings: Settings, args: Arguments, card: Card, work: CommandRun, context: Context
-) -> Prepared[ChangeSet]:
-    return prepare_reversal(settings, args, card, recorded_edits(card), {}, context)

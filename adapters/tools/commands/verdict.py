@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import pairwise
 
 from ....engine.core.errors import Refusal
 from ...config.settings import DeniedCommand, Settings
@@ -17,6 +18,7 @@ _PLACES = {
     "trash": r".*/(?:\.local/share/Trash|\.Trash(?:es|-[^/]*)?)(?:/.*)?",
     "device": r"/dev/(?!(?:null|zero|full|u?random|std(?:in|out|err)|tty)$|(?:fd|shm|pts|tcp|udp)/).+",
 }
+_RSYNC_OPTIONS = r"-[a-zA-Z]*[ef]|--(?:exclude|include|filter|rsh|\w+-(?:from|dir|dest|file))"  # These take a value.
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,10 @@ def _places(segment: Segment) -> Iterator[str]:
     operands = [argument for argument in segment.arguments if argument and not argument.startswith("-")]
     if segment.program == "dd":
         operands = [operand.removeprefix("of=") for operand in operands if operand.startswith("of=")]
-    for operand in operands[-1:] if segment.program == "cp" else operands:
+    if segment.program == "rsync":
+        values = {value for option, value in pairwise(segment.arguments) if re.fullmatch(_RSYNC_OPTIONS, option)}
+        operands = [operand for operand in operands if operand not in values]
+    for operand in operands[-1:] if segment.program in ("cp", "rsync") else operands:
         if UNKNOWN not in operand and (segment.cwd or os.path.isabs(operand)):
             path = os.path.normpath(re.sub("^/+", "/", os.path.join(segment.cwd or "/", operand)))
             yield re.sub(r"(?:/\.?\*+|/\.\[[!^]\.\]\*)+$", "", path) or "/"

@@ -42,7 +42,7 @@ _RUNNERS = re.compile("(?:uv|poetry|pipx|pipenv|pdm|hatch|conda) run|(?:npm|pnpm
 
 
 def inner_commands(words: list[Word], stdin: Word) -> Iterator[list[Word]]:
-    program, rest = os.path.basename(words[0].text), words[1:]
+    program, rest = _program_and_arguments(words)
     texts = [word.text for word in rest]
     if program == "command" and {"-v", "-V"} & {*texts[:1]}:
         return
@@ -54,11 +54,21 @@ def inner_commands(words: list[Word], stdin: Word) -> Iterator[list[Word]]:
     elif _RUNNERS.fullmatch(" ".join([program, *texts[:1]])):
         yield _after_options(rest[1:], "-n|-p|--with|--python|--spec|--project", 0)
     elif _INTERPRETERS.fullmatch(program) and (module := _value_of(rest, "m")):
-        yield [Word(rest[module].text.removeprefix("-m").partition(".")[0]), *rest[module + 1 :]]
+        yield [Word(rest[module].text.partition(".")[0]), *rest[module + 1 :]]
     elif program == "find":
         for index, text in enumerate(texts):
             if text in ("-exec", "-execdir", "-ok", "-okdir"):
                 yield list(takewhile(lambda word: word.text not in (";", "+"), rest[index + 1 :]))
+
+
+def _program_and_arguments(words: list[Word]) -> tuple[str, list[Word]]:
+    """An interpreter's option and its value may be written as one word, as in `-mjson.tool`. This parts them."""
+    program, rest = os.path.basename(words[0].text), words[1:]
+    letters = "[bBdEiIOPqsSuv]*[mc]" if program.startswith("python") else "[alnpw]*[eE]"
+    for index, word in enumerate(takewhile(lambda word: word.text.startswith("-"), rest)):
+        if _INTERPRETERS.fullmatch(program) and (joined := re.fullmatch(f"(?s)(-{letters})(.+)", word.text)):
+            return program, [*rest[:index], Word(joined[1]), Word(joined[2], word.sources), *rest[index + 1 :]]
+    return program, rest
 
 
 def _value_of(words: list[Word], letters: str) -> int | None:
@@ -83,7 +93,7 @@ def _after_options(words: list[Word], with_value: str, operands: int) -> list[Wo
 
 def code_of(words: list[Word], stdin: Word) -> Word | None:
     """The code that a shell or an interpreter is given as text, or None if it runs a file or is neither."""
-    program, rest = os.path.basename(words[0].text), words[1:]
+    program, rest = _program_and_arguments(words)
     sources = frozenset[str]().union(*(word.sources for word in rest))
     if program in ("eval", "watch", "trap", "alias"):
         rest = _after_options(rest, "-n", 0) if program == "watch" else rest[:1] if program == "trap" else rest

@@ -14,15 +14,18 @@ from ....engine.core.redaction import MARKER
 from ....engine.core.wording import size
 from ....engine.ports.tools import Context, Prepared
 from ...changes.change_set import ChangeSet
+from ...changes.encodings import detect, encoding_of
 from ...changes.file_view import FileView
+from ...changes.inheritance import new_entry
+from ...changes.net_change import NetChange
 from ...changes.nodes import Edit, Node, same
 from ...changes.preview import preview_of, stage
 from ...changes.snapshots.repository import SnapshotRepository, blob_digest
 from ...config.settings import Settings
 from ...system.files import nearest_existing
-from ...system.users import is_root, umask
-from ..arguments import FollowedPath, path_target
-from ..files.text import encoding_for_writing
+from ...system.users import is_root
+from ..arguments import EncodingName, FollowedPath, path_target
+from .text_file import TextFile
 
 _Content = Annotated[str, AfterValidator(lambda text: check_text("text", text, MAX_CONTENT_CHARACTERS))]
 
@@ -43,27 +46,32 @@ class _FileArgs(Arguments):
         return [replace(existing, spellings=(*existing.spellings, self.path, *itself.spellings))]
 
     def withheld(self) -> tuple[str, ...]:
-        return tuple(name for name in type(self).model_fields if name != "path")
+        return tuple(name for name in type(self).model_fields if name not in ("path", "encoding"))
 
 
 class WriteArgs(_FileArgs):
     content: _Content = Field(description="All of its new text.")
+    encoding: EncodingName | None = Field(None, description="To change it.")
 
 
 class EditArgs(_FileArgs):
     old: _Content = Field(description="Exact text that occurs once in it.")
     new: _Content = Field(description="The text to put in its place.")
+    encoding: EncodingName | None = Field(None, description="If the guess is wrong.")
 
 
 def prepare_write(settings: Settings, args: WriteArgs, context: Context) -> Prepared[ChangeSet]:
     view = FileView(context.earlier)
     before = _file_at(args.path, view, context)
-    if MARKER in args.content:
-        refuse_added_marker(
-            args.path, _read(args.path, before, view).count(MARKER.encode()), args.content.count(MARKER)
-        )
+    data = _read(args.path, before, view) if before and before.size <= MAX_EDITED_BYTES else b""
+    old = TextFile.of(args.path, data, detect(data))
+    refuse_added_marker(args.path, old.text.count(MARKER), args.content.count(MARKER))
+    if "\0" in old.text:
+        old = TextFile(args.path, "", "utf-8")
+    if args.encoding:
+        old = old.converted_to(args.encoding)
     title = "Overwrite a file" if before else "Write a new file"
-    return _prepared(args, title, before, _encode(args.content, "utf-8"), view, context, settings)
+    return _prepared(args, title, before, old.rewritten(args.content), view, context, settings)
 
 
 def prepare_edit(settings: Settings, args: EditArgs, context: Context) -> Prepared[ChangeSet]:
@@ -73,10 +81,8 @@ def prepare_edit(settings: Settings, args: EditArgs, context: Context) -> Prepar
     if not args.old:
         raise BadInput("bad_argument", "The text to replace is empty.", "Give text that occurs once in the file.")
     data = _read(args.path, before, view)
-    encoding = encoding_for_writing(data)
-    start = _find_once(data, args.old, encoding, args.path)
+    edited = TextFile.of(args.path, data, encoding_of(data, args.encoding)).edited(args.old, args.new)
     refuse_added_marker(args.path, args.old.count(MARKER), args.new.count(MARKER))
-    edited = data[:start] + _encode(args.new, encoding) + data[start + len(_encode(args.old, encoding)) :]
     return _prepared(args, "Edit a file", before, edited, view, context, settings)
 
 
@@ -97,9 +103,7 @@ def _file_at(path: str, view: FileView, context: Context) -> Node | None:
     return node
 
 
-def _read(path: str, node: Node | None, view: FileView) -> bytes:
-    if node is None:
-        return b""
+def _read(path: str, node: Node, view: FileView) -> bytes:
     if node.size > MAX_EDITED_BYTES:
         message = f"{path} is over {size(MAX_EDITED_BYTES)}."
         raise Refusal("too_large", message, "Change it with a command, such as sed.")
@@ -111,43 +115,16 @@ def _read(path: str, node: Node | None, view: FileView) -> bytes:
     return data
 
 
-def _encode(text: str, encoding: str) -> bytes:
-    try:
-        return text.encode(encoding, "surrogateescape")
-    except UnicodeEncodeError as error:
-        message = f"The file is {encoding}, which cannot hold {text[error.start]!a}."
-        raise BadInput("bad_argument", message, "Leave that character out, or rewrite the whole file.") from error
-
-
-def _find_once(data: bytes, text: str, encoding: str, path: str) -> int:
-    wanted, unit = _encode(text, encoding), len(" ".encode(encoding))
-    starts: list[int] = []
-    start = data.find(wanted)
-    while start >= 0 and len(starts) < 2:
-        starts += [] if start % unit else [start]
-        start = data.find(wanted, start + 1)
-    if len(starts) > 1:
-        message = f"That text occurs more than once in {path}."
-        raise Refusal("many_matches", message, "Include more of the text around it.")
-    if starts:
-        return starts[0]
-    hint = "Read the file, and copy the text exactly."
-    if MARKER in text:
-        hint = f"{MARKER} stands for a secret, and is not in the file. Match the text beside it."
-    elif _encode(text.replace("\n", "\r\n"), encoding) in data:
-        hint = "The file's lines end in \\r\\n. End the lines of old and new that way too."
-    raise Refusal("no_match", f"That text is not in {path}.", hint)
-
-
 def _prepared(
     args: _FileArgs, title: str, before: Node | None, data: bytes, view: FileView, context: Context, settings: Settings
 ) -> Prepared[ChangeSet]:
-    after = Node("file", before.mode if before else 0o666 & ~umask(), blob_digest(data), len(data), time.time_ns())
+    folders, folder = view.missing_folders(args.path)
+    after = before or new_entry("file", folder)
+    after = after._replace(content=blob_digest(data), size=len(data), mtime_ns=time.time_ns())
     if same(before, after):
         raise Refusal("no_change", f"{args.path} has those contents already.", "There is nothing to do.")
-    edits = [*view.missing_folders(args.path), Edit(args.path, before, after)]
     with SnapshotRepository(settings.snapshots).writing() as batch:
         batch.add(data)
-        changes = stage(edits, batch, context, settings)
+        changes = stage(NetChange([*folders, Edit(args.path, before, after)]), batch, context, settings)
     preview = preview_of(title, changes, view, context, settings).model_copy(update={"target": args.path})
     return Prepared(args, preview, changes)

@@ -32,7 +32,7 @@ def prepare_trash(settings: Settings, args: TrashArgs, context: Context) -> Prep
     planner = Planner(context, settings.trash)
     for path in args.paths:
         planner.trash(path)
-    return prepared(args, "Move to Trash", planner.planned)
+    return prepared(args, "Move to Trash", planner)
 
 
 def prepare_move(args: MoveArgs, context: Context) -> Prepared[Relocations]:
@@ -40,4 +40,4 @@ def prepare_move(args: MoveArgs, context: Context) -> Prepared[Relocations]:
     planner = Planner(context)
     for path in args.paths:
         planner.move(path, os.path.join(args.to, os.path.basename(path)) if into_folder else args.to)
-    return prepared(args, "Move", planner.planned)
+    return prepared(args, "Move", planner)

@@ -13,6 +13,7 @@ from ....engine.core.values import JsonObject
 from ....engine.core.wording import counted, duration, size
 from ....engine.ports.tools import Context
 from ....engine.views.tools import Reading
+from ...system.files import disk_bytes
 from .listing import check_folder
 from .space import Duplicates, RankedArgs, inode_of, once_each
 from .walking import Entry, Walk
@@ -38,6 +39,10 @@ class _Suggestion:
     def size_bytes(self) -> int:
         return sum(status.st_size for _, status in once_each(self.files))
 
+    @property
+    def disk_bytes(self) -> int:
+        return sum(disk_bytes(status) for _, status in once_each(self.files))
+
 
 def _why_stale(path: str, status: os.stat_result) -> str | None:
     age = time.time() - status.st_mtime
@@ -47,7 +52,7 @@ def _why_stale(path: str, status: os.stat_result) -> str | None:
 
 def _reclaimable(files: Iterable[Entry]) -> int:
     """A file's space comes back only when every link to it has gone."""
-    links = Counter((inode_of(status), status.st_nlink, status.st_size) for _, status in files)
+    links = Counter((inode_of(status), status.st_nlink, disk_bytes(status)) for _, status in files)
     return sum(length for (_, needed, length), count in links.items() if count >= needed)
 
 
@@ -67,17 +72,20 @@ def suggest_cleanup(args: RankedArgs, context: Context) -> Reading:
         # needed.
         spare = (copy for copy in copies if os.path.dirname(copy[0]) == os.path.dirname(kept))
         found += (_Suggestion(path, f"the same bytes as {kept}", [(path, status)]) for path, status in spare)
-    shown = sorted(found, key=lambda each: each.size_bytes, reverse=True)[: args.limit]
+    shown = sorted(found, key=lambda each: (each.disk_bytes, each.size_bytes), reverse=True)[: args.limit]
     total = _reclaimable(file for each in found for file in each.files)
     result: JsonObject = {
         "path": args.path,
         "total": len(found),
         "omitted": len(found) - len(shown),
         "reclaimable_bytes": total,
-        "suggestions": [{"size_bytes": each.size_bytes, "path": each.path, "why": each.why} for each in shown],
+        "suggestions": [
+            {"disk_bytes": each.disk_bytes, "size_bytes": each.size_bytes, "path": each.path, "why": each.why}
+            for each in shown
+        ],
     }
     findings = [
-        Finding(severity="info", kind="cleanup", subject=each.path, evidence=f"{size(each.size_bytes)}, {each.why}")
+        Finding(severity="info", kind="cleanup", subject=each.path, evidence=f"{size(each.disk_bytes)}, {each.why}")
         for each in shown
     ]
     targets = [Target("path", path) for path in (args.path, *(each.path for each in shown))]

@@ -21,7 +21,7 @@ from ....engine.ports.tools import Context
 from ....engine.views.tools import Reading
 from ...changes.file_view import FileView
 from ...config.values import not_a_flag
-from ..arguments import FollowedPath, Limit
+from ..arguments import EncodingName, FollowedPath, Limit
 from .opening import open_regular
 from .text import read_excerpt
 from .walking import Walk
@@ -38,6 +38,7 @@ class ReadFileArgs(Arguments):
     path: FollowedPath = Field(description="A text file.")
     offset: _Bytes | None = Field(None, description="First byte to read.")
     length: _Bytes | None = Field(None, description="Bytes to read.")
+    encoding: EncodingName | None = Field(None, description="If the guess is wrong.")
 
 
 class SearchArgs(Arguments):
@@ -55,20 +56,24 @@ def read_file(args: ReadFileArgs, context: Context) -> Reading:
         if wanted > MAX_READ_BYTES:
             message = f"That is {wanted:,} bytes of {args.path}; one read takes {MAX_READ_BYTES:,} at most."
             raise Refusal("too_large", message, "Read a range of it, with offset and length.")
-        excerpt = read_excerpt(file, min(offset, total), MAX_READ_BYTES if args.length is None else args.length)
+        length = MAX_READ_BYTES if args.length is None else args.length
+        excerpt = read_excerpt(file, min(offset, total), length, args.encoding)
     if excerpt is None:
         raise Refusal("unsupported", f"{args.path} is not text.", "To learn what it is, audit_folder its folder.")
-    end = offset + excerpt.bytes
+    end, (codec, is_doubtful) = offset + excerpt.bytes, excerpt.encoding
+    doubt = f"{codec} is a doubtful guess. If the text looks wrong, read it again with an encoding, such as utf-8."
     result: JsonObject = {
         "path": args.path,
         "size_bytes": total,
-        "encoding": excerpt.encoding,
+        "encoding": codec,
+        **({"encoding_note": doubt} if is_doubtful else {}),
+        **({"exposed": True} if args.path in context.policy.exposed else {}),
         "offset": offset,
         "next_offset": end if end < total else None,
         **view.note_on(args.path),
         "text": excerpt.text,
     }
-    summary = f"{size(excerpt.bytes)} of {size(total)}, {excerpt.encoding}"
+    summary = f"{size(excerpt.bytes)} of {size(total)}, {codec}{' (a doubtful guess)' * is_doubtful}"
     return Reading(result, summary, [Target("path", args.path)], bytes=excerpt.bytes)
 
 

@@ -11,11 +11,13 @@ from ....engine.core.path_policy import ancestors
 from ....engine.core.wording import counted, size, some
 from ....engine.ports.tools import Context
 from ...system.effects import trash
-from ...system.effects.relocate import OriginalRemains, mark_after_moving, relocate
+from ...system.effects.relocate import mark_after_moving, relocate
+from ...system.effects.relocate import recover as recover_move
 from ...system.files import is_direct
+from ...system.open_files import check_not_in_use
 from ...system.survey import survey
 from ...system.syncing import sync_folder
-from .probe import check_places
+from .probe import check_places, observe_step
 from .steps import Relocations, Step, done, total_size
 
 
@@ -31,13 +33,32 @@ def relocate_all(work: Relocations, context: Context) -> Ending:
     return status, outcome.model_copy(update={"warnings": tuple(warnings)}) if warnings else outcome
 
 
+def recover(work: Relocations, context: Context) -> Sequence[Item]:
+    items = [_recover(step, context) for step in work.steps]
+    _remove_if_empty(folder for step in work.steps for folder in (*step.tidy, *step.new_folders))
+    return items
+
+
+def _recover(step: Step, context: Context) -> Item:
+    notes: list[str] = []
+    if step.destination is None:
+        assert step.can
+        location = trash.recover_put(step.source, step.can, context, notes)
+    elif step.can:
+        location = trash.recover_take_out(step.source, step.destination, step.can, context, notes)
+    else:
+        location = recover_move(step.source, os.path.dirname(step.destination), context, notes)
+    if location is None or not os.path.lexists(location):
+        return observe_step(step, context)
+    item = done(step, location, survey(location, context).mark, step.new_folders)
+    return item.model_copy(update={"message": ". ".join([item.message, *notes])})
+
+
 def _carry_out(step: Step, context: Context, warnings: list[str]) -> Item:
     made: list[str] = []
     try:
         _check_again(step, context)
-        location = _relocate(step, made, context)
-    except OriginalRemains as error:
-        return Item(path=step.path, status="unknown", message=str(error.strerror))
+        location = _relocate(step, made, context, warnings)
     except (OSError, Refusal) as error:
         _remove_if_empty(made)
         cause = error.message if isinstance(error, Refusal) else error.strerror or str(error)
@@ -53,22 +74,24 @@ def _check_again(step: Step, context: Context) -> None:
     check_places(step)
     # This compares the mark and not the fingerprint, which changes when an earlier step moves another hard link to the
     # same file.
-    if survey(step.source, context).mark != step.mark:
+    if (found := survey(step.source, context)).mark != step.mark:
         raise changed_while_running(step.source)
+    if step.copies:
+        check_not_in_use(found.regular_files)
 
 
-def _relocate(step: Step, made: list[str], context: Context) -> str:
+def _relocate(step: Step, made: list[str], context: Context, warnings: list[str]) -> str:
     if step.destination is None:
         assert step.can
-        return trash.put(step.source, step.can, context)
+        return trash.put(step.source, step.can, context, warnings)
     missing = takewhile(lambda folder: not os.path.lexists(folder), ancestors(step.destination))
     for folder in reversed(list(missing)):
         os.mkdir(folder)
         made.append(folder)
     if step.can:
-        trash.take_out(step.source, step.destination, step.can, context)
+        trash.take_out(step.source, step.destination, step.can, context, warnings)
     else:
-        relocate(step.source, step.destination, context)
+        relocate(step.source, step.destination, context, warnings)
     return step.destination
 
 

@@ -15,6 +15,11 @@ class LocalFiles:
         resolved = FolderArgs.parse("This command", {"path": written}).path
         return os.path.abspath(os.path.expanduser(written)), resolved
 
+    def link_and_target(self, written: str) -> list[str]:
+        absolute, resolved = self.spellings(written)
+        itself = os.path.join(os.path.realpath(os.path.dirname(absolute)), os.path.basename(absolute))
+        return [itself, resolved] if os.path.islink(itself) else [resolved]
+
     def is_folder(self, path: str) -> bool:
         return os.path.isdir(path)
 

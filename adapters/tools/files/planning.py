@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import psutil
 
 from ....engine.core.comparison import Footprint
+from ....engine.core.denylist import PRIVATE_KEY
 from ....engine.core.errors import BadInput, Refusal
 from ....engine.core.next_step import suggest
 from ....engine.core.path_policy import fold, is_within
@@ -14,6 +15,7 @@ from ....engine.core.wording import size
 from ....engine.ports.tools import Context
 from ...changes.moved_items import MoveKind
 from ...system.files import Inode, identity_of, is_direct, longest_name, nearest_existing
+from ...system.open_files import check_not_in_use
 from ...system.survey import Survey, first_uncopyable, survey
 from ...system.trash import TrashCan, trash_for
 from ...system.volumes import mount_points, volume_root
@@ -24,7 +26,6 @@ from .steps import Step
 class Planned:
     step: Step
     survey: Survey
-    copies: bool  # The item crosses to another volume, so it will be copied.
 
 
 class Planner:
@@ -32,6 +33,8 @@ class Planner:
 
     def __init__(self, context: Context, private_trash: str | None = None) -> None:
         self.planned: list[Planned] = []
+        self.cleared: list[str] = []
+        self.policy = context.policy
         self._context = context
         self._private_trash = private_trash
         self._mounts = mount_points()
@@ -47,15 +50,15 @@ class Planner:
         self._check_source(source)
         if is_within(os.path.dirname(destination), source):
             raise BadInput("bad_argument", f"{source} cannot be moved into itself.", "Choose another destination.")
-        self._check_destination(destination)
+        self._check_destination(destination, source)
         self._add("move", source, destination, None, tidy)
 
     def restore(self, location: str, original: str, can: TrashCan) -> None:
-        self._check_destination(original)
+        self._check_destination(original, location)
         self._add("restore", location, original, can, ())
 
     def _check_source(self, source: str) -> None:
-        self._context.policy.check_change(source)
+        self.policy.check_change(source)
         _check_direct(source)
         try:
             os.lstat(source)
@@ -66,15 +69,19 @@ class Planner:
         _check_writable(os.path.dirname(source))
         self._reserve(source)
 
-    def _check_destination(self, destination: str) -> None:
-        self._context.policy.check_change(destination)
+    def _check_destination(self, destination: str, source: str) -> None:
+        denylist = self.policy.denylist
+        # The file is not at its destination yet, so its contents are judged where it is.
+        if denylist.name_rule(destination) == PRIVATE_KEY and denylist.contents.holds_no_key(source):
+            self.cleared.append(destination)
+        self._context.clearing(self.cleared[-1:]).policy.check_change(destination)
         _check_direct(destination)
         landing = nearest_existing(destination)
         if landing == destination or not os.path.isdir(landing):
             message = f"{landing} already exists, and Sayso never overwrites."
             raise Refusal("destination_exists", message, "Choose another destination, or move that one away first.")
         # The nearest existing folder must be allowed too, or new folders would be created outside the allowed ones.
-        self._context.policy.check_read(landing)
+        self.policy.check_read(landing)
         _check_writable(landing)
         longest = longest_name(landing)
         if any(len(os.fsencode(name)) > longest for name in destination[len(landing) :].split(os.sep)):
@@ -114,8 +121,9 @@ class Planner:
             landing=landing,
             landing_identity=identity_of(landing) if landing else None,
             tidy=tidy,
+            copies=copies,
         )
-        self.planned.append(Planned(step, found, copies))
+        self.planned.append(Planned(step, found))
 
     def _check_copy(self, source: str, found: Survey, volume: str) -> None:
         if obstacle := first_uncopyable(source):
@@ -125,7 +133,8 @@ class Planner:
                 "unreadable file or read-only folder.",
                 "Deal with that entry first, or stay on this volume.",
             )
-        needed = self._to_copy[volume] = self._to_copy.get(volume, 0) + found.size_bytes
+        check_not_in_use(found.regular_files)
+        needed = self._to_copy[volume] = self._to_copy.get(volume, 0) + min(found.size_bytes, found.disk_bytes)
         if needed > (free := psutil.disk_usage(volume).free):
             message = f"This would copy {size(needed)} to the volume at {volume}, which has {size(free)} free."
             raise Refusal("no_space", message, "Free some space there first.")

@@ -8,13 +8,14 @@ from ....engine.core.arguments import Arguments
 from ....engine.core.card_contents import Change, Preview, Subject
 from ....engine.core.wording import counted, duration, size, some
 from ....engine.ports.tools import Prepared
-from .planning import Planned
+from ...changes.hazards import EXPOSED, open_for_writing
+from ...system.open_files import writers
+from .planning import Planned, Planner
 from .steps import Relocations, Step, total_size
 
 
-def prepared(
-    args: Arguments, title: str, planned: Sequence[Planned], warnings: Sequence[str] = ()
-) -> Prepared[Relocations]:
+def prepared(args: Arguments, title: str, planner: Planner, warnings: Sequence[str] = ()) -> Prepared[Relocations]:
+    planned = planner.planned
     steps = tuple(each.step for each in planned)
     total, files = total_size(steps), sum(each.survey.files for each in planned)
     trashes = any(step.kind == "trash" for step in steps)
@@ -30,11 +31,11 @@ def prepared(
         steps=tuple(_line(each, alone=len(planned) == 1) for each in planned),
         figures={"items": len(steps), "files": files, "size_bytes": total},
         risks=("delete",) if trashes else (),
-        warnings=(*warnings, *_warnings(planned)),
+        warnings=(*warnings, *_warnings(planned), *_exposed(planner)),
         changes=tuple(change for each in planned for change in _changes(each)),
         subjects=tuple(subject for step in steps for subject in _subjects(step)),
     )
-    return Prepared(args, preview, Relocations(steps=steps))
+    return Prepared(args, preview, Relocations(steps=steps, cleared=tuple(planner.cleared)))
 
 
 def _extent(planned: Planned) -> str:
@@ -57,7 +58,7 @@ def _changes(planned: Planned) -> Iterator[Change]:
     if step.kind != "restore":
         yield Change(path=step.source, kind="deleted")
     if step.destination:
-        yield Change(path=step.destination, kind="added")
+        yield Change(path=step.destination, kind="added", moved_from=step.source if step.kind == "move" else None)
 
 
 def _subjects(step: Step) -> Iterator[Subject]:
@@ -66,8 +67,15 @@ def _subjects(step: Step) -> Iterator[Subject]:
         yield Subject(name=f"The destination {step.destination}", identity="", state=step.landing_identity or "")
 
 
+def _exposed(planner: Planner) -> Iterator[str]:
+    ends = [path for each in planner.planned for path in (each.step.source, each.step.destination) if path]
+    if exposed := sorted({file for path in ends for file in planner.policy.exposed_in(path)}):
+        yield f"{EXPOSED}: {some(exposed, most=5)}"
+
+
 def _warnings(planned: Sequence[Planned]) -> Iterator[str]:
     steps = [each.step for each in planned]
+    yield from open_for_writing(writers(path for each in planned for path in each.survey.regular_files))
     protected = [each.step.path + path[len(each.step.source) :] for each in planned for path in each.survey.protected]
     if protected:
         yield f"Takes along {counted(len(protected), 'denylisted item')}, unread: {some(protected, most=20)}"
@@ -76,7 +84,7 @@ def _warnings(planned: Sequence[Planned]) -> Iterator[str]:
     used = sum(each.survey.disk_bytes for each in planned)
     if total_size(steps) > 2 * used + 1_000_000:
         yield f"Sparse or compressed: it takes only {size(used)} on disk"
-    if copied := [each.step.path for each in planned if each.copies]:
+    if copied := [each.step.path for each in planned if each.step.copies]:
         yield f"Crosses volumes, so it is copied, compared, and then removed from its old place: {some(copied)}"
     parents = ((os.path.dirname(step.destination), step.landing) for step in steps if step.destination)
     if new := sorted({parent for parent, landing in parents if parent != landing}):

@@ -1,15 +1,14 @@
 """Checking a file card's targets: before it acts, afterwards, and after a crash."""
 
 import os
-from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from collections.abc import Collection, Iterator, Sequence
 
 from ....engine.core.card_contents import Item
 from ....engine.core.errors import Refusal, file_changed
-from ....engine.core.path_policy import ancestors
 from ....engine.core.values import Figures
 from ....engine.ports.tools import Context, Probe
 from ...system.files import Inode, identity_of, is_direct, nearest_existing
+from ...system.open_files import check_not_in_use
 from ...system.survey import survey
 from ...system.trash import no_trash
 from ...system.volumes import volume_figures
@@ -23,7 +22,7 @@ class RelocationProbe(Probe[Relocations]):
             if step.kind != "restore":
                 context.policy.check_change(step.source)
             if step.destination:
-                context.policy.check_change(step.destination)
+                context.clearing(work.cleared).policy.check_change(step.destination)
             check_places(step)
             try:
                 found = survey(step.source, context)
@@ -31,16 +30,19 @@ class RelocationProbe(Probe[Relocations]):
                 raise file_changed(f"{step.source} is changing right now.") from None
             if found.fingerprint != step.fingerprint:
                 raise file_changed(f"{step.source} has changed since the card was prepared.")
+            if step.copies:
+                check_not_in_use(found.regular_files)
         return _figures(steps, len(steps), total_size(steps))
+
+    def paths(self, work: Relocations) -> Collection[str]:
+        ends = (path for step in work.steps for path in (step.source, step.destination, *step.new_folders))
+        return [path for path in ends if path]
 
     def measure(self, work: Relocations, context: Context) -> Figures:
         steps = work.steps
         left = [step.source for step in steps if os.path.lexists(step.source) and is_direct(step.source)]
         linked: set[Inode] = set()
         return _figures(steps, len(left), total_size(survey(path, context, linked) for path in left))
-
-    def observe(self, work: Relocations, context: Context) -> Sequence[Item]:
-        return [_observe(step, context) for step in work.steps]
 
 
 def check_places(step: Step) -> None:
@@ -70,17 +72,17 @@ def _figures(steps: Sequence[Step], items: int, total: int) -> Figures:
     return figures
 
 
-def _observe(step: Step, context: Context) -> Item:
+def observe_step(step: Step, context: Context) -> Item:
+    """How far a step got that was cut off, judging by where its item is."""
     if os.path.lexists(step.source) and identity_of(step.source) == step.identity:
+        message = "Still where it was, whole"
+        message += "" if survey(step.source, context).mark == step.mark else ", and changed by something else"
         if step.destination and os.path.lexists(step.destination):
-            return Item(path=step.path, status="unknown", message=f"Both here and at {step.destination}")
-        if survey(step.source, context).mark == step.mark:
-            return Item(path=step.path, status="not_done", message="Still where it was")
-        return Item(path=step.path, status="unknown", message="Still where it was, but changed")
+            message += f". What is at {step.destination} differs from it, and was left alone"
+        return Item(path=step.path, status="not_done", message=message)
     for location in _possible_locations(step):
         if survey(location, context).mark == step.mark:
-            made = takewhile(lambda folder: folder != step.landing, ancestors(location)) if step.landing else ()
-            return done(step, location, step.mark, tuple(made))
+            return done(step, location, step.mark, step.new_folders)
     return Item(path=step.path, status="unknown", message="Neither where it was nor where it was going")
 
 

@@ -1,4 +1,4 @@
-"""The reads `find_large_files` and `find_duplicates`. Hard links to one file count as one file."""
+"""The reads `find_large_files` and `find_duplicates`. Space is disk use, and hard links to one file count once."""
 
 import hashlib
 import heapq
@@ -15,7 +15,7 @@ from ....engine.core.values import JsonObject
 from ....engine.core.wording import counted, size, some
 from ....engine.ports.tools import Context
 from ....engine.views.tools import Reading
-from ...system.files import Inode
+from ...system.files import Inode, disk_bytes
 from ..arguments import Limit
 from .listing import FolderArgs, check_folder
 from .opening import open_regular
@@ -32,6 +32,11 @@ def inode_of(status: os.stat_result) -> Inode:
     return status.st_dev, status.st_ino
 
 
+def largeness(status: os.stat_result) -> tuple[int, int]:
+    """What files are ranked by: disk use, and then length. A sparse file can be long and yet take no space."""
+    return disk_bytes(status), status.st_size
+
+
 def once_each(files: Iterable[Entry]) -> Iterator[Entry]:
     seen: set[Inode] = set()
     for path, status in files:
@@ -44,15 +49,18 @@ def once_each(files: Iterable[Entry]) -> Iterator[Entry]:
 def find_large_files(args: RankedArgs, context: Context) -> Reading:
     check_folder(args.path, context)
     walk = Walk(context)
-    largest = heapq.nlargest(args.limit, once_each(walk.files(args.path)), key=lambda file: file[1].st_size)
-    total = sum(status.st_size for _, status in largest)
+    largest = heapq.nlargest(args.limit, once_each(walk.files(args.path)), key=lambda file: largeness(file[1]))
+    total = sum(disk_bytes(status) for _, status in largest)
     result: JsonObject = {
         "path": args.path,
         "total_bytes": total,
-        "files": [{"size_bytes": status.st_size, "links": status.st_nlink, "path": path} for path, status in largest],
+        "files": [
+            {"disk_bytes": disk_bytes(status), "size_bytes": status.st_size, "links": status.st_nlink, "path": path}
+            for path, status in largest
+        ],
     }
     findings = [
-        Finding(severity="info", kind="large_file", subject=path, evidence=size(status.st_size))
+        Finding(severity="info", kind="large_file", subject=path, evidence=size(disk_bytes(status)))
         for path, status in largest
     ]
     targets = [Target("path", path) for path in (args.path, *(path for path, _ in largest))]
@@ -96,7 +104,7 @@ def _split(files: list[Entry], key: Callable[[Entry], object]) -> list[list[Entr
 
 
 def reclaimable(group: list[Entry]) -> int:
-    return sum(status.st_size for _, status in group[1:] if status.st_nlink == 1)
+    return sum(disk_bytes(status) for _, status in group[1:] if status.st_nlink == 1)
 
 
 def find_duplicates(args: RankedArgs, context: Context) -> Reading:

@@ -1,8 +1,10 @@
 """The work of a file card. Trashing, moving and restoring are all one thing: a list of relocations."""
 
 from collections.abc import Iterable
+from itertools import takewhile
 
 from ....engine.core.card_contents import Item
+from ....engine.core.path_policy import ancestors
 from ....engine.core.values import Frozen
 from ....engine.core.work import Work
 from ...changes.moved_items import MovedItem, MoveKind, moved_item
@@ -23,6 +25,13 @@ class Step(Frozen):
     landing: str | None = None  # This is the nearest folder to the destination that exists already.
     landing_identity: str | None = None
     tidy: tuple[str, ...] = ()  # The card being undone created these folders, so they are removed if they end up empty.
+    copies: bool = False  # The item crosses to another volume, so it is copied and then removed.
+
+    @property
+    def new_folders(self) -> tuple[str, ...]:
+        """The folders that must be made to hold the destination, the deepest first."""
+        above = ancestors(self.destination) if self.destination and self.landing else ()
+        return tuple(takewhile(lambda folder: folder != self.landing, above))
 
     @property
     def path(self) -> str:
@@ -34,6 +43,7 @@ class Relocations(Work):
     kind = "relocations"
 
     steps: tuple[Step, ...]
+    cleared: tuple[str, ...] = ()  # These destinations are named like private keys, for files that hold none.
 
 
 def total_size(parts: Iterable[Step | Survey]) -> int:

@@ -16,6 +16,7 @@ from ...system.files import Inode, disk_bytes, scan_entries
 from ...system.volumes import mount_points, volume_figures
 from ..arguments import Limit
 from .listing import FolderArgs, check_folder
+from .space import largeness
 
 
 class ScanStorageArgs(FolderArgs):
@@ -25,11 +26,11 @@ class ScanStorageArgs(FolderArgs):
 class _Scan:
     def __init__(self, context: Context, limit: int) -> None:
         self.files = self.folders = self.size_bytes = 0
-        self.largest: list[tuple[int, str]] = []
+        self.largest: list[tuple[int, int, str]] = []  # This is a heap of each file's disk use, length and path.
         self.skipped: list[JsonValue] = []
         self._context = context
         self._limit = limit
-        self._not_large = -1  # A file of this size or less cannot be among the largest.
+        self._not_large = -1  # A file that uses this much disk or less cannot be among the largest.
         self._mounts = mount_points()
         self._linked: set[Inode] = set()
 
@@ -57,11 +58,15 @@ class _Scan:
             except OSError as error:
                 self._skip(os.path.join(folder, entry.name), error)
                 continue
-            if status.st_nlink == 1 and status.st_size <= self._not_large and not stat.S_ISDIR(status.st_mode):
+            if (
+                status.st_nlink == 1
+                and (used := disk_bytes(status)) <= self._not_large
+                and not stat.S_ISDIR(status.st_mode)
+            ):
                 # Nearly every file takes this branch, which saves a method call and building its path.
                 self.files += 1
                 self.size_bytes += status.st_size
-                total += disk_bytes(status)
+                total += used
             else:
                 total += self._entry(os.path.join(folder, entry.name), entry.name, status, pending)
         self.folders += 1
@@ -91,9 +96,9 @@ class _Scan:
                 return 0
             self._linked.add(inode)
         self.size_bytes += status.st_size
-        if status.st_size > self._not_large and not self._context.policy.denylist.why_entry(path, name):
+        if disk_bytes(status) > self._not_large and not self._context.policy.denylist.why_entry(path, name):
             keep = heapq.heappush if len(self.largest) < self._limit else heapq.heappushpop
-            keep(self.largest, (status.st_size, path))
+            keep(self.largest, (*largeness(status), path))
             self._not_large = self.largest[0][0] if len(self.largest) == self._limit else -1
         return disk_bytes(status)
 
@@ -114,9 +119,9 @@ def scan_storage(args: ScanStorageArgs, context: Context) -> Reading:
         "folders": scan.folders,
         **volume_figures(args.path),
         "largest_entries": [{"disk_bytes": use, "path": path} for use, path in entries],
-        "largest_files": [{"size_bytes": length, "path": path} for length, path in files],
+        "largest_files": [{"disk_bytes": use, "size_bytes": length, "path": path} for use, length, path in files],
         "skipped_total": len(scan.skipped),
         "skipped": scan.skipped[: args.limit],
     }
-    paths = dict.fromkeys([args.path, *(path for _, path in (*entries, *files))])
+    paths = dict.fromkeys([args.path, *(path for *_, path in (*entries, *files))])
     return Reading(result, f"{size(total)} in {counted(scan.files, 'file')}", [Target("path", path) for path in paths])

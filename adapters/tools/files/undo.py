@@ -38,13 +38,14 @@ def prepare_move_back(
         )
     doing = {"restore": "restore from the Trash", "move": "move back", "trash": "move to the Trash again"}
     title = f"Undo {card.id}: {doing[planner.planned[0].step.kind]}"
-    return prepared(args, title, planner.planned, [f"Left out, {note}" for note in notes])
+    return prepared(args, title, planner, [f"Left out, {note}" for note in notes])
 
 
 def _reverse(moved: MovedItem, planner: Planner, context: Context) -> str | None:
     """Plan the step that reverses one item's move, or return the reason why there is none."""
     known_as = moved.source if moved.kind != "restore" else moved.location
-    context.policy.check_change(known_as)
+    # Whether a file may have that name depends on its contents, which the planner judges once it has found them.
+    context.clearing([known_as]).policy.check_change(known_as)
     can = moved.can if moved.kind == "trash" else None
     if not (can.holds(moved.location, moved.source) if can else os.path.lexists(moved.location)):
         if _matches(moved.source, moved, context):

@@ -1,4 +1,4 @@
-"""What only a reviewer may do: decide, run, choose folders and ask the agent."""
+"""What only a reviewer may do: decide, run, choose folders and files, and ask the agent."""
 
 from typing import Any
 
@@ -31,6 +31,10 @@ class Edit(RequestBody):
 
 
 class Folder(RequestBody):
+    path: str
+
+
+class File(RequestBody):
     path: str
 
 
@@ -110,7 +114,7 @@ def show_diff(operator: Reviewer, card: str, path: str | None = None, names: boo
 
 @router.get("/policy", response_model=PolicyView)
 def show_policy(operator: Reviewer) -> Response:
-    """The allowed folders, the approval rules and the pinned keys. No token can change the rules or the keys."""
+    """The allowed folders, exposed files, approval rules and pinned keys. No token can change the last two."""
     return answer(operator.policy())
 
 
@@ -138,6 +142,26 @@ def remove_folder(operator: Reviewer, body: Folder) -> Response:
     """Stop allowing a folder."""
     operator.disallow(body.path)
     return list_folders(operator)
+
+
+@router.get("/exposed")
+def list_exposed(operator: Reviewer) -> Response:
+    """The files that commands and agents may use although they are named like secrets."""
+    return answer({"exposed": operator.policy().exposed})
+
+
+@router.post("/exposed")
+def expose(operator: Reviewer, body: File) -> Response:
+    """Let commands and agents use one file that is denied for its name."""
+    operator.expose(body.path)
+    return list_exposed(operator)
+
+
+@router.post("/exposed/remove")
+def hide(operator: Reviewer, body: File) -> Response:
+    """Deny an exposed file again."""
+    operator.hide(body.path)
+    return list_exposed(operator)
 
 
 @router.post("/conversations")

@@ -20,7 +20,7 @@ class FormField:
 
 def _is_plain(text: object, *allowed: str) -> bool:
     """Whether a browser would show this text as it is, and send it back unchanged."""
-    return isinstance(text, str) and all(each in allowed or visible(each) == each for each in set(text))
+    return isinstance(text, str) and visible(rest := text.translate(dict.fromkeys(map(ord, allowed), " "))) == rest
 
 
 def fields_of(arguments: type[Arguments] | None, values: Mapping[str, Any]) -> list[FormField]:
@@ -38,14 +38,10 @@ def _field(name: str, schema: dict[str, Any], value: Any, required: bool) -> For
     if wanted == "boolean":
         return FormField(name, about, "flag", "on" if value else "", False)
     items = cast("list[Any]", value or [])
-    if (
-        wanted == "array"
-        and kind.get("items", {}).get("type") == "string"
-        and all(_is_plain(each, "\\") for each in items)
-    ):
+    if wanted == "array" and kind.get("items", {}).get("type") == "string" and all(_is_plain(each) for each in items):
         return FormField(name, f"{about} One to a line.", "list", "\n".join(items), required)
     text = "" if value is None else str(value)
-    if wanted in ("string", "integer", "number") and _is_plain(text, "\\", "\n", "\t"):
+    if wanted in ("string", "integer", "number") and _is_plain(text, "\n", "\t"):
         is_long = "\n" in text or name in ("command", "content", "old", "new")
         return FormField(name, about, "text" if is_long else "line", text, required)
     return FormField(name, f"{about} As JSON.", "json", "" if value is None else json.dumps(value), required)

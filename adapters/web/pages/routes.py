@@ -138,6 +138,7 @@ def system(request: Request, operator: Reviewer, name: str = "") -> Response:
         "sockets": sockets,
         "listeners": [each for each in sockets["sockets"] if "remote_address" not in each],
         "folders": operator.allowed_folders(),
+        "exposed": operator.policy().exposed,
     }
     return page(request, "system", values)
 

@@ -48,8 +48,8 @@ def describe(record: Record, event: events.Event, card: CardRow | None) -> Activ
             return row._replace(action=event.tool, outcome="read", target=given, message=event.summary)
         case events.ReadRefused(tool=name) | events.ProposalRefused(action=name):
             return row._replace(action=name)
-        case events.FolderEvent():
-            return row._replace(action="allow", target=event.path, host=event.host)
+        case events.PathEvent():
+            return row._replace(action="allow" if subject == "folder" else "expose", target=event.path, host=event.host)
         case events.RuleAdded() | events.RuleDropped():
             needs = f"needs {event.requires}" if isinstance(event, events.RuleAdded) else ""
             return row._replace(target=event.subject, message=needs, host=event.host)

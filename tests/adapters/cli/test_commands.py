@@ -17,7 +17,7 @@ def test_from_nothing_to_an_undo(cli):
     assert cli.json("read", "list_folder", ".") == cli.json("read", "list-folder", ".")
     card = cli.card("plan", "trash", "old.iso", "--reason", "old")
     assert card.keys() >= set(CARD_KEYS.split())
-    assert (card["changes"], card["outcome"]) == ([{"path": str(path), "kind": "deleted"}], None)
+    assert (card["changes"], card["outcome"]) == ([{"path": str(path), "kind": "deleted", "moved_from": None}], None)
     assert cli.error("run", card["plan"], status=3)["code"] == "undecided"
     assert cli.card("approve", card["id"][:4].upper())["status"] == "approved"
     assert [plan["status"] for plan in cli.json("plans")["plans"]] == ["ready"]

@@ -5,6 +5,7 @@ import pickle
 
 import pytest
 
+from sayso.adapters.tools.files.key_files import KeyFiles
 from sayso.engine.core.arguments import Arguments
 from sayso.engine.core.errors import Refusal, refusing_os_errors
 from sayso.engine.core.next_step import suggest
@@ -52,7 +53,7 @@ def test_an_error_of_the_system_keeps_its_cause(error, code, message):
 @pytest.mark.parametrize(("path", "why"), [("/a", "an allowed folder itself"), ("/b", "outside the allowed folders")])
 def test_an_allowed_folder_is_not_called_outside(path, why):
     with refused("not_allowed") as caught:
-        Policy(("/a",), lambda: Denylist({})).check_change(path)
+        Policy(("/a",), lambda: Denylist({}, (), KeyFiles())).check_change(path)
     assert why in caught.value.message
 
 

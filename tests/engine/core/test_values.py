@@ -1,12 +1,13 @@
 import pytest
 
+from sayso.adapters.tools.files.key_files import KeyFiles
 from sayso.engine.core import events, limits, lossless
 from sayso.engine.core.arguments import check_text
 from sayso.engine.core.comparison import Footprint
 from sayso.engine.core.path_policy import Denylist, Policy
 from sayso.engine.core.record import Record
 from sayso.engine.core.redaction import MARKER, redact, redact_all, redact_arguments
-from sayso.engine.core.wording import counted, duration, figure, some, visible
+from sayso.engine.core.wording import counted, duration, figure, some
 from support.world import SECRET, refused
 
 
@@ -17,11 +18,6 @@ def test_text_is_checked_for_its_type_and_size():
     assert check_text("note", "abc", 3) == "abc"
     with pytest.raises(ValueError, match="twice"):
         lossless.without_repeats([("a", 1), ("a", 2)])
-
-
-def test_nothing_can_hide_in_text():
-    assert [visible(each) for each in ("a\\n", "a\u3164", "a\ufe0f\xa0é")] == ["a\\\\n", "a\\u3164", "a\ufe0f\xa0é"]
-    assert [visible(each) for each in ("\U000e0041", "\udc80", "\x80")] == ["\\U000e0041", "\\x80", "\\u0080"]
 
 
 def test_figures_in_words():
@@ -56,7 +52,7 @@ def test_a_folder_overlaps_what_is_in_it():
 
 
 def test_a_denied_place_with_an_ordinary_name_is_found_among_a_folders_entries():
-    denylist = Denylist({"/a/diary": "private"})
+    denylist = Denylist({"/a/diary": "private"}, (), KeyFiles())
     assert (denylist.among("/a", ["diary", "b"]), [*denylist.among("/b", ["diary", "x.pem"])]) == (
         {"diary": "private"},
         ["x.pem"],
@@ -98,7 +94,7 @@ def test_a_piece_of_text_shows_only_the_secrets_that_reach_into_it():
 
 
 def test_a_name_from_the_settings_is_denied():
-    assert [bool(Denylist({}, ["*.tax"]).why(path)) for path in ("/a/x.TAX", "/a/x.txt")] == [True, False]
+    assert [bool(Denylist({}, ["*.tax"], KeyFiles()).why(path)) for path in ("/a/x.TAX", "/a/x.txt")] == [True, False]
 
 
 def test_a_shortened_list_says_how_much_it_leaves_out():

@@ -15,18 +15,6 @@ from support.patches import before_each_lock, raising
 from support.world import SECRET, refused
 
 
-def test_file_cards_hold_their_lock_while_they_act(world):
-    def effect(work, context):
-        with world.runtime.host.try_lock("files") as is_free:
-            seen.append(is_free)
-        return witness.add_line("")
-
-    seen = []
-    world.open(effects={"trash": effect, "tally": effect})
-    world.do("trash", paths=[world.file()]), world.do("tally")
-    assert seen == [False, True]
-
-
 def test_a_program_without_the_effect_spends_no_token(world):
     card = world.approved("tally")
     with open_operator(world.settings) as without_tally:

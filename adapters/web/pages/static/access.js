@@ -15,10 +15,12 @@ function explain({ error, next_step: step }) {
   complain(visible(`${error.message} `), link);
 }
 
-// Escape control and direction characters, as the server does, so that no text can hide or reorder any other.
+// Mark control and direction characters, as the server does, so that no text can hide or reorder any other.
 function visible(text) {
-  const code = (character) => `\\u${character.codePointAt(0).toString(16).padStart(4, "0")}`;
-  return text.replace(/[^\P{C}\n\t]|[\u2028\u2029]/gu, code);
+  const mark = (character) => `⟦\\u${character.codePointAt(0).toString(16).padStart(4, "0")}⟧`;
+  const joiner = /(?<=[^\0-\u05ff\p{C}])[\u200c\u200d](?=[^\0-\u05ff\p{C}])/u;
+  const marked = new RegExp(`(?!${joiner.source})(?:[^\\P{C}\\n\\t]|[\\u2028\\u2029⟦⟧⇥])`, "gu");
+  return text.replace(marked, mark);
 }
 
 async function send(url, body, token = localStorage.getItem(TOKEN)) {

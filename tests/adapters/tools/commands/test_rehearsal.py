@@ -88,7 +88,8 @@ def test_ten_thousand_changes_are_summed_up_by_folder(world, cli):
 
 
 @pytest.mark.parametrize(
-    "script", ["rm -r app", "mv app/.env env", "echo x > new.pem", "chmod 644 app/.env; echo > app/.env", "touch .env"]
+    "script",
+    ["rm -r app", "mv app/.env env", "mkdir .env", "chmod 644 app/.env; echo > app/.env", "cp fine x; mv x app/.env"],
 )
 def test_touching_a_denylisted_path_denies_the_whole(world, script):
     world.file("app/.env", "A=1")

@@ -161,8 +161,8 @@ def test_the_outcome_points_out_code_that_runs_later_and_masks_credentials_in_di
 
 def test_the_outcome_does_not_say_that_a_hard_links_other_names_were_spared(world, no_sandbox):
     (other := world.folder / "other").hardlink_to(world.file())
-    [warning] = world.do("command", command="echo new > a.txt").outcome.warnings
-    assert (other.read_text(), "its other names may have changed too" in warning) == ("new\n", True)
+    [warning] = world.do("command", command="(echo; echo new) >> a.txt").outcome.warnings
+    assert (other.read_text(), "its other names may have changed too" in warning) == ("contents\nnew\n", True)
 
 
 def test_undo_does_not_take_a_missed_trash_copy_for_a_path_that_was_left_alone(world, no_sandbox, monkeypatch):

@@ -24,7 +24,9 @@ def test_an_edit_keeps_every_other_byte_and_the_mode(world, encoding):
     (path := world.file()).write_bytes(f"café\r\ntoken={SECRET}\r\nend".encode(encoding))
     path.chmod(0o640)
     before = tree(world.folder)
-    card = world.do("edit_file", path=path, old="café", new="thé")
+    card = world.do(
+        "edit_file", path=path, old="café", new="thé", encoding="latin-1" if encoding == "latin-1" else None
+    )
     assert tree(world.folder) == {"a.txt": (f"thé\r\ntoken={SECRET}\r\nend".encode(encoding), 0o100640)}
     world.do("undo", card=card.id)
     assert tree(world.folder) == before
@@ -101,7 +103,7 @@ def test_stored_contents_that_were_altered_are_never_written(world):
 
 def test_a_diff_cannot_drive_the_terminal(world, cli):
     shown = cli("plan", "write-file", "a.txt", "--content", "\x1b[2J\u202eok\rhidden\n").out
-    assert "+\\x1b[2J\\u202eok\\rhidden" in shown
+    assert r"+⟦\x1b⟧[2J⟦\u202e⟧ok⟦\r⟧hidden" in shown
 
 
 def test_a_long_diff_is_cut_openly_and_is_whole_on_request(world, cli):

@@ -92,6 +92,18 @@ def test_an_ordinary_downloads_folder_stays_quiet(world):
     assert (result["findings"], result["files"], result["skipped_total"]) == ([], len(ordinary), 1)
 
 
+def disk_use(*paths):
+    return sum(os.stat(path).st_blocks * 512 for path in paths)
+
+
+def test_a_sparse_file_is_neither_large_nor_reclaimable(world):
+    os.truncate(put(world, "old.iso", b""), 10**9), os.utime("old.iso", (1, 1))
+    real = put(world, "real", b"x" * 10_000)
+    assert world.read("suggest_cleanup", path=".")["reclaimable_bytes"] == 0
+    large = world.read("find_large_files", path=".")
+    assert (large["files"][0]["path"], large["total_bytes"]) == (str(real), disk_use(real))
+
+
 def test_duplicates_are_equal_to_the_last_byte_and_hard_links_are_not_copies(world):
     same = b"x" * 10_000
     original, copy = put(world, "b", same, age_days=9), put(world, "sub/a", same)
@@ -100,19 +112,22 @@ def test_duplicates_are_equal_to_the_last_byte_and_hard_links_are_not_copies(wor
     result = world.read("find_duplicates", path=".")
     assert ([group["paths"] for group in result["groups"]], result["reclaimable_bytes"]) == (
         [[str(original), str(copy)]],
-        10_000,
+        disk_use(copy),
     )
 
 
 def test_large_files_count_hard_links_once(world):
     os.link(put(world, "big", bytes(900)), "twin"), put(world, "sub/middle", bytes(50)), put(world, "small", bytes(1))
     result = world.read("find_large_files", path=".", limit=2)
-    assert ([file["size_bytes"] for file in result["files"]], result["total_bytes"]) == ([900, 50], 950)
+    assert ([file["size_bytes"] for file in result["files"]], result["total_bytes"]) == (
+        [900, 50],
+        disk_use("big", "sub/middle"),
+    )
 
 
 def test_cleanup_suggests_only_the_disposable_and_counts_what_would_really_come_back(world):
     (
-        put(world, "old.iso", b"1" * 1_000, age_days=40),
+        put(world, "old.iso", b"1" * 100_000, age_days=40),
         put(world, "new.iso", b"2" * 2_000),
         put(world, "thesis.pdf", PDF, 900),
     )
@@ -121,8 +136,8 @@ def test_cleanup_suggests_only_the_disposable_and_counts_what_would_really_come_
     put(world, "thesis (1).pdf", PDF), put(world, "elsewhere/thesis.pdf", PDF)
     result = world.read("suggest_cleanup", path=".")
     suggested = [(os.path.basename(each["path"]), each["size_bytes"]) for each in result["suggestions"]]
-    assert suggested == [("old.iso", 1_000), ("node_modules", 340), ("thesis (1).pdf", len(PDF))]
-    assert result["reclaimable_bytes"] == 1_300 + len(PDF)
+    assert suggested == [("old.iso", 100_000), ("node_modules", 340), ("thesis (1).pdf", len(PDF))]
+    assert result["reclaimable_bytes"] == disk_use("old.iso", "app/node_modules/a", "thesis (1).pdf")
 
 
 @pytest.mark.parametrize("tool", ["audit_folder", "find_duplicates", "find_large_files", "suggest_cleanup"])

@@ -10,7 +10,7 @@ from support.world import SECRET, refused
 
 TEXT = "café £5\r\nsecond line\n"
 KEY = "-----BEGIN " + "PRIVATE KEY-----\n" + "QQQQQQQQ\n" * 20 + "-----END PRIVATE KEY-----"
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "latin-1"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from sayso.adapters.system.effects.relocate import rename_exclusively, rename_over_placeholder
+from sayso.adapters.system.effects.renaming import rename_exclusively, rename_over_placeholder
 from sayso.adapters.tools.files import effects as files
 from support.patches import after_calls_of
 from support.processes import in_namespaces

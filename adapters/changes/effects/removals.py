@@ -1,0 +1,74 @@
+"""The part of applying a change set that involves the Trash: putting items in it, and taking them back for an undo."""
+
+import os
+from contextlib import suppress
+
+from ....engine.core.card_contents import Item
+from ....engine.core.errors import Refusal, changed_while_running
+from ....engine.core.path_policy import ancestors, is_within
+from ....engine.ports.tools import Context
+from ...system.effects import trash
+from ...system.effects.relocate import mark_after_moving
+from ...system.files import is_direct
+from ...system.survey import survey
+from ..change_set import ChangeSet
+from ..file_view import FileView
+from ..moved_items import moved_item, trashed_item
+from ..nodes import Edit, same
+from ..probe import check_just_before
+from .entries import temporarily_writable
+
+
+class TrashMoves:
+    def __init__(self, changes: ChangeSet, context: Context) -> None:
+        self.items: dict[str, Item] = {}
+        self.warnings: list[str] = []
+        self._changes = changes
+        self._context = context
+        self._brought_back: set[str] = set()
+
+    def put(self, step: Edit, inside: dict[str, list[Edit]]) -> None:
+        path, can, context = step.path, self._changes.can, self._context
+        assert can
+        context.progress(f"Moving to the Trash: {path}")
+        # The fingerprint is taken before the contents are hashed, so that it also catches a write during the hashing.
+        fingerprint = self._fingerprint_of(path)
+        check_just_before(step, inside)
+        if (found := survey(path, context)).fingerprint != fingerprint:
+            raise changed_while_running(path)
+        with temporarily_writable(os.path.dirname(path), path):
+            location = trash.put(path, can, context, self.warnings)
+        found.mark = mark_after_moving(path, found, location, context, self.warnings)
+        self.items[path] = trashed_item(path, location, can, found)
+
+    def take_back(self) -> None:
+        """Move an undo's items back out of the Trash, which keeps their owners and hard links.
+
+        An item that is no longer intact there is skipped, and the snapshot's copy is written in its place later.
+        """
+        for moved in self._changes.from_trash:
+            path, location, can = moved.source, moved.location, moved.can
+            with suppress(OSError, Refusal):
+                if can and can.holds(location, path) and is_direct(path) and self._is_intact(path, location):
+                    with temporarily_writable(os.path.dirname(path), location):
+                        trash.take_out(location, path, can, self._context, self.warnings)
+                    back = moved.model_copy(update={"kind": "restore", "source": location, "location": path})
+                    self.items[path] = moved_item(path, back)
+                    self._brought_back.add(path)
+
+    def has_brought_back(self, path: str) -> bool:
+        return bool(self._brought_back) and not self._brought_back.isdisjoint((path, *ancestors(path)))
+
+    def _fingerprint_of(self, path: str) -> str | None:
+        with suppress(OSError, Refusal):
+            return survey(path, self._context).fingerprint if is_direct(path) else None
+        return None
+
+    def _is_intact(self, path: str, location: str) -> bool:
+        written, disk = self._changes.net.written, FileView()
+        wanted = {place[len(path) :]: node for place, node in written.items() if is_within(place, path)}
+        return "" in wanted and all(
+            same(disk.node(location + rest), node)
+            and (node.kind != "folder" or all(f"{rest}/{name}" in wanted for name in disk.names(location + rest)))
+            for rest, node in wanted.items()
+        )

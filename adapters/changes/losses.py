@@ -1,0 +1,38 @@
+"""Naming the contents that a command overwrote and kept nowhere, which a list of changed paths does not make plain."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ...engine.core.wording import some
+from .diffs import NoDiff, contents_of
+from .listing import is_git_bookkeeping
+from .net_change import NetChange
+from .nodes import Edit, is_a
+from .snapshots.repository import SnapshotRepository
+
+
+def lost_contents(net: NetChange, repository: SnapshotRepository) -> Iterator[str]:
+    kept = {edit.after.content for edit in net.edits if edit.after}
+    gone = [
+        step
+        for step in net.steps
+        if step.before and step.before.size and step.before.content not in kept and not is_git_bookkeeping(step, net)
+    ]
+    overwritten = [step.path for step in gone if is_a(step.after, "file") and _keeps_nothing(step, net, repository)]
+    if overwritten:
+        yield f"Overwritten, and the old contents are kept nowhere but in the snapshot: {some(overwritten)}"
+    # A file that was renamed and then overwritten by another rename looks just like one that was deleted.
+    has_renames = any(not is_git_bookkeeping(net.by_path[path], net) for path in net.renames)
+    if has_renames and (missing := [step.path for step in gone if step.removes]):
+        yield f"Overwritten or deleted while others were renamed, so kept nowhere but in the Trash: {some(missing)}"
+
+
+def _keeps_nothing(step: Edit, net: NetChange, repository: SnapshotRepository) -> bool:
+    """Whether a file is replaced and not edited: no line of it is left, or it has no lines to judge by."""
+    if step.path not in net.renames:
+        with suppress(NoDiff):
+            old, new = (contents_of(node, repository, (step.path,)) if node else b"" for node in step[1:])
+            if b"\0" not in old:
+                return {*filter(bytes.strip, old.splitlines())}.isdisjoint(new.splitlines())
+            return not new.startswith(old)
+    return True

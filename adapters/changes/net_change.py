@@ -1,0 +1,77 @@
+"""A net change: the state of every path before and after, and which of those differences are renames."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from .nodes import Edit, Node
+
+
+@dataclass(frozen=True)
+class NetChange:
+    # The edits are sorted by path. A folder that comes or goes has an edit for all that is in it.
+    edits: Sequence[Edit]
+    # This maps each new path to the old one. A folder that is renamed whole has one entry.
+    renames: Mapping[str, str] = field(default_factory=dict[str, str])
+
+    @cached_property
+    def by_path(self) -> dict[str, Edit]:
+        return {edit.path: edit for edit in self.edits}
+
+    @cached_property
+    def origins(self) -> dict[str, str]:
+        """The old path of everything that is renamed, including all that is inside a renamed folder."""
+        inside = by_folder(self.edits) if self.renames else {}
+        return {
+            new + edit.path[len(old) :]: edit.path
+            for new, old in self.renames.items()
+            for edit in with_contents(self.by_path[old], inside)
+        }
+
+    @cached_property
+    def file_by_file(self) -> list[Edit]:
+        """The edits that are left once the renamed items have gone. Each of those has an edit at its new path."""
+        vacated = {*self.origins.values()}
+        edits = (edit._replace(before=None) if edit.path in vacated else edit for edit in self.edits)
+        return [edit for edit in edits if edit.before or edit.after]
+
+    @cached_property
+    def steps(self) -> list[Edit]:
+        """The same, without what a renamed folder takes along. A card lists these, and applies them."""
+        return [edit for edit in self.file_by_file if edit.path in self.renames or edit.path not in self.origins]
+
+    def before_rename(self, path: str) -> Node | None:
+        """If what ends up at a path is renamed, its state at its old path."""
+        return self.by_path[self.origins[path]].before if path in self.origins else None
+
+    @property
+    def replaced(self) -> list[Node]:
+        """The states that are overwritten or removed, and so go into a snapshot."""
+        return [step.before for step in self.steps if step.before]
+
+    @cached_property
+    def written(self) -> dict[str, Node]:
+        """The states that are written from a snapshot."""
+        return {step.path: step.after for step in self.steps if step.after and step.path not in self.renames}
+
+
+def removed_whole(edits: Sequence[Edit]) -> list[Edit]:
+    """The edits that send an item to the Trash. A removed folder is one item, whatever it holds."""
+    removed = {edit.path for edit in edits if edit.removes}
+    return [edit for edit in edits if edit.removes and os.path.dirname(edit.path) not in removed]
+
+
+def by_folder(edits: Iterable[Edit]) -> dict[str, list[Edit]]:
+    inside: dict[str, list[Edit]] = {}
+    for edit in edits:
+        inside.setdefault(os.path.dirname(edit.path), []).append(edit)
+    return inside
+
+
+def with_contents(top: Edit, inside: dict[str, list[Edit]]) -> list[Edit]:
+    """An edit together with the edits for everything under it, each folder before its contents."""
+    edits = [top]
+    for edit in edits:
+        edits += inside.get(edit.path, ())
+    return edits

@@ -1,0 +1,121 @@
+"""Working out the owners and ACLs that a real run would have left, which a rehearsal cannot show directly.
+
+In the sandbox, all that a command makes belongs to one user and one group. A program that replaces a file, as `sed -i`
+does, or that moves a folder by copying it, cannot carry over another group or an ACL that names someone.
+"""
+
+import os
+import stat
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from ....engine.core.wording import some
+from ...changes.file_view import FileView
+from ...changes.inheritance import group_in
+from ...changes.net_change import NetChange
+from ...changes.nodes import Edit, Node, identical, is_a
+from ...system.attributes import ACL, DEFAULT_ACL, read_attributes
+from ..interface import WITHOUT_REHEARSAL
+from .overlay import OWNER_TAG
+
+_ACLS = {ACL, DEFAULT_ACL}
+_COPIED_UP = "user.overlay.origin"  # The overlay sets this on an entry that it has taken over from a lower layer.
+
+
+def with_tagged_owner(node: Node, copy: str) -> Node:
+    """The state of an entry in the upper layer, with the real owner if it came from a stand-in."""
+    user, _, group = read_attributes(copy).get(OWNER_TAG, b"").partition(b":")
+    # A command can write this attribute too, so the ids are checked, and the card shows any change of owner.
+    is_valid = all(part.isdigit() and len(part) < 10 for part in (user, group))
+    return node._replace(user=int(user), group=int(group)) if is_valid else node
+
+
+def without_inherited_setgid(edits: Sequence[Edit]) -> list[Edit]:
+    """Take the setgid bit back from each folder that has it only because it was moved by copying."""
+    old_folders = _folders_by_time(edits)
+
+    def corrected(edit: Edit) -> Edit:
+        old = old_folders.get(edit.after.mtime_ns) if edit.after and edit.after.kind == "folder" else None
+        is_copy = old and edit.after and old is not edit.before and edit.after.mode == old.mode | stat.S_ISGID
+        return edit._replace(after=edit.after._replace(mode=old.mode)) if old and edit.after and is_copy else edit
+
+    return [*map(corrected, edits)]
+
+
+def _folders_by_time(edits: Iterable[Edit]) -> dict[int, Node | None]:
+    """The folders as they were, by modification time. A time that unlike folders share identifies none of them."""
+    found: dict[int, Node | None] = {}
+    for _, before, _ in edits:
+        if before and before.kind == "folder" and not identical(found.setdefault(before.mtime_ns, before), before):
+            found[before.mtime_ns] = None
+    return found
+
+
+class RealOwnership:
+    def __init__(self, net: NetChange, view: FileView, copy_of: Callable[[str], str]) -> None:
+        self._net, self._view = net, view
+        self._after: dict[str, Node | None] = {}
+        self._assumed: list[str] = []
+        self._remade: set[str] = set()  # These folders were removed and made again.
+        self._were_links: list[str] = []
+        self._joined: list[str] = []  # These folders were made in a setgid folder.
+        self._old_folders = _folders_by_time(net.edits)
+        self._new: set[tuple[str, object]] = set()  # This holds the likenesses of all that the command created.
+        for edit in net.edits:
+            notes = read_attributes(copy_of(edit.path)) if edit.after else {}
+            is_new = edit.after and _COPIED_UP not in notes
+            self._after[edit.path] = self._real(edit, OWNER_TAG in notes) if is_new else edit.after
+
+    @property
+    def net(self) -> NetChange:
+        edits = (edit._replace(after=self._after[edit.path]) for edit in self._net.edits)
+        return NetChange([edit for edit in edits if not identical(edit.before, edit.after)], self._net.renames)
+
+    def warnings(self) -> Iterator[str]:
+        if self._assumed:
+            yield f"Replaced by a new file, which will keep the old one's owner, group and ACL: {some(self._assumed)}"
+        if self._were_links:
+            yield f"Was a link, and becomes a file without the group or ACL of its target: {some(self._were_links)}"
+        ended = (step for step in self._net.steps if step.removes or step.path in self._remade)
+        gone = [(path, before) for path, before, _ in ended if before]
+        if lost := [path for path, node in gone if _acls(node) and self._new & _likenesses(path, node)]:
+            yield f"Had an ACL, which is lost if it was moved and also changed: {some(lost)}. {WITHOUT_REHEARSAL}"
+        if self._joined and any(node.kind == "folder" for _, node in gone):
+            yield f"Takes the group of the shared folder around it, even if it was moved there: {some(self._joined)}"
+
+    def _real(self, edit: Edit, is_tagged: bool) -> Node:
+        """What an entry that the command created would really have been."""
+        path, before, after = edit
+        assert after
+        source = self._net.before_rename(path)
+        if source and source.kind == "folder":
+            return _like(source, after, _acls(source))
+        # Moving by copying keeps the time. So what has an old entry's time is that entry, moved here or there and back.
+        for old in (source, before, self._old_folders.get(after.mtime_ns)):
+            if old and (old.kind, old.mtime_ns) == (after.kind, after.mtime_ns):
+                return _like(old, after, _acls(old))
+        self._new |= _likenesses(path, after)
+        self._were_links += [path] if is_a(before, "link") and after.kind == "file" else []
+        folder = self._after.get(parent := os.path.dirname(path)) or self._view.node(parent)
+        new = after._replace(group=group_in(folder)) if folder and not is_tagged else after
+        self._joined += [path] if after.kind == "folder" and folder and folder.mode & stat.S_ISGID else []
+        self._remade |= {path} if is_a(before, "folder") else set()
+        if not (before and is_a(before, "file") and after.kind == "file"):
+            return new
+        kept = _like(before, after, _acls(before) or _acls(after))
+        self._assumed += [] if identical(kept, new) or identical(kept, before) else [path]
+        return kept
+
+
+def _likenesses(path: str, node: Node) -> set[tuple[str, object]]:
+    """What an entry would probably still have in common with itself after being moved and changed."""
+    return {(node.kind, node.mode), (node.kind, os.path.basename(path))}
+
+
+def _acls(node: Node) -> dict[str, bytes]:
+    return {name: value for name, value in node.attributes.items() if name in _ACLS}
+
+
+def _like(model: Node, node: Node, acls: dict[str, bytes]) -> Node:
+    owned = node._replace(user=model.user, group=model.group)
+    others = {name: value for name, value in node.attributes.items() if name not in _ACLS}
+    return owned if node.kind == "link" else owned.with_attributes(others | acls)

@@ -1,0 +1,101 @@
+"""Finding what an unrehearsed command changed, recording that in its outcome, and undoing it."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ....engine.core.arguments import Arguments
+from ....engine.core.card import Card
+from ....engine.core.card_contents import Item
+from ....engine.core.path_policy import ancestors
+from ....engine.core.values import Frozen
+from ....engine.core.wording import some
+from ....engine.ports.tools import Context, Prepared
+from ...changes.change_set import ChangeSet
+from ...changes.listing import tally
+from ...changes.net_change import NetChange
+from ...changes.nodes import Edit
+from ...changes.preview import named_like_secrets
+from ...changes.renames import find_renames
+from ...changes.snapshots.repository import SnapshotRepository
+from ...changes.snapshots.saving import AFTER, BEFORE
+from ...changes.snapshots.whole_folder import edits_between, snapshot
+from ...changes.undo import WhatRan, prepare_reversal
+from ...config.settings import Settings
+from .unrehearsed import CommandRun
+
+
+class Observed(Frozen):
+    """What a command's outcome keeps for its diff and its undo."""
+
+    observed_edits: tuple[Edit, ...] = ()
+    cleared: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()  # These sentences say why the edits may not be exactly the command's.
+
+
+def observed_edits(work: CommandRun, context: Context, settings: Settings) -> list[Edit]:
+    repository = SnapshotRepository(settings.snapshots)
+    if not (before := repository.commit_at(BEFORE, work.card)):
+        return []  # The command never started, because it would have had a snapshot first.
+    after = snapshot(repository, (AFTER, work.card), work.root, context, settings.snapshot_max_bytes, whole=False)
+    edits = edits_between(repository, work.root, repository.tree_of(before), after)
+    # A file that has become denied, such as a certificate that now holds a key, is missing only from the snapshot.
+    denylist = context.policy.denylist
+    return [edit for edit in edits if edit.after or not (denylist.name_rule(edit.path) and os.path.lexists(edit.path))]
+
+
+def without_later_changes(edits: Sequence[Edit], ended_ns: int | None) -> tuple[list[Edit], list[str]]:
+    """For a command that was cut off: the edits made by the time it ended, and what is in doubt about them."""
+    if ended_ns is None:
+        lead = "The command was cut off, and Sayso cannot tell when."
+        return [*edits], [f"{lead} These changes may include what you or another program did afterwards"]
+    net = find_renames(edits)
+    later = {edit.path for edit in edits if edit.after and _changed_at(edit.path) > ended_ns}
+    # Renaming a folder does not move the times of what is in it, so those renames go by the folder's time.
+    moved_later = {path for path in net.origins if not later.isdisjoint((path, *ancestors(path)))}
+    # A folder's time also moves when something is put in it, so it counts as later only if nothing in it is earlier.
+    earlier = {edit.path for edit in edits if edit.after} - later - moved_later
+    later -= {folder for path in earlier for folder in ancestors(path)}
+    later |= moved_later | {net.origins[path] for path in moved_later}
+    later |= {edit.path for edit in edits if not later.isdisjoint(ancestors(edit.path)) and not edit.after}
+    own = [edit for edit in edits if edit.path not in later]
+    doubts = [f"Not counted, as they changed after the command was cut off: {some(sorted(later))}"] if later else []
+    removed = {edit.path for edit in own if not edit.after} - {*net.origins.values()}
+    tops = [path for path in sorted(removed) if os.path.dirname(path) not in removed]
+    if unsure := [path for path in tops if _changed_at(os.path.dirname(path)) > ended_ns]:
+        doubts.append(f"The command was cut off, and Sayso cannot tell whether it or you removed {some(unsure)}")
+    return own, doubts
+
+
+def _changed_at(path: str) -> int:
+    with suppress(OSError):
+        return os.lstat(path).st_ctime_ns
+    return 0
+
+
+def observed_item(work: CommandRun, net: NetChange, context: Context, doubts: Sequence[str] = ()) -> Item:
+    seen = f"Since the snapshot: {tally(net)}. To see it: sayso diff {work.card}" if net.edits else "Nothing changed"
+    observed = Observed(observed_edits=(*net.edits,), cleared=(*named_like_secrets(net, context),), doubts=(*doubts,))
+    return Item(
+        path=work.root,
+        status="done" if net.edits else "not_done",
+        message=". ".join([*doubts, seen]),
+        private=observed.model_dump(mode="json", exclude_defaults=True),
+    )
+
+
+def _recorded(card: Card) -> Observed:
+    items = card.outcome.items if card.outcome else ()
+    return Observed.model_validate(next((item.private for item in items if item.private), Observed()))
+
+
+def recorded_change(card: Card) -> NetChange:
+    return find_renames(_recorded(card).observed_edits)
+
+
+def prepare_undo_of_run(
+    settings: Settings, args: Arguments, card: Card, work: CommandRun, context: Context
+) -> Prepared[ChangeSet]:
+    seen = _recorded(card)
+    ran = WhatRan(card, seen.observed_edits, seen.cleared, warnings=seen.doubts)
+    return prepare_reversal(settings, args, ran, context)
