@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from hashlib import sha256
 
+from ..system.attributes import ACL, DEFAULT_ACL
 from .net_change import NetChange, by_folder, with_contents
 from .nodes import Edit, Node, is_a
 
@@ -57,7 +58,7 @@ def _pair_files(gone: dict[str, Node], come: dict[str, Node]) -> dict[str, str]:
 
 
 def _pair_folders(edits: list[Edit]) -> dict[str, str]:
-    """Pair each new folder with a removed one that held the same, down to the modes and times of its files."""
+    """Pair each new folder with a removed one that held the same, down to its files' modes, times and attributes."""
     gone = _signatures((edit.path, edit.before) for edit in edits if edit.before and not edit.after)
     come = _signatures((edit.path, edit.after) for edit in edits if edit.after and not edit.before)
     waiting, by_path, inside = _group(gone), {edit.path: edit for edit in edits}, by_folder(edits)
@@ -80,11 +81,13 @@ def _signatures(entries: Iterable[tuple[str, Node]]) -> dict[str, str]:
     held: dict[str, list[str]] = {}
     signatures: dict[str, str] = {}
     for path, node in sorted(entries, reverse=True):
-        state = repr(node[:5])
+        # ACLs are left out, because a rehearsal loses them when it moves a folder.
+        tags = sorted(each for each in node.attributes.items() if each[0] not in (ACL, DEFAULT_ACL))
+        state = repr((node[:5], tags))
         if is_a(node, "folder"):
             # A folder's own time counts only if it is empty. Sayso does not restore it exactly when it fills a folder.
             inner = held.get(path) or node.mtime_ns or path
-            state = signatures[path] = sha256(repr((node.mode, inner)).encode()).hexdigest()
+            state = signatures[path] = sha256(repr((node.mode, tags, inner)).encode()).hexdigest()
         held.setdefault(os.path.dirname(path), []).append(repr((os.path.basename(path), state)))
     return signatures
 

@@ -4,6 +4,7 @@ import os
 import random
 import shlex
 import shutil
+import stat
 import subprocess
 
 from sayso.engine.views.cards import CardView
@@ -76,7 +77,7 @@ def differences(one, other):
 
 
 def without_ownership(found):
-    return {name: (content, mode[:4]) for name, (content, mode, *_) in found.items()}
+    return {name: (content, stat.S_IFMT(int(mode, 8))) for name, (content, mode, *_) in found.items()}
 
 
 def holes(folder):

@@ -1,3 +1,4 @@
+import json
 import os
 import re
 from pathlib import Path
@@ -71,6 +72,18 @@ def test_edit_in_an_editor_keeps_odd_names_and_keeps_the_text_of_a_bad_edit(worl
     kept = cli.error("edit", new.id, status=2)["hint"].split()[-1]
     assert "my work" in Path(kept).read_text()
     assert world.card(new).status == "pending"
+
+
+def test_edit_in_an_editor_leaves_alone_what_was_not_touched(world, cli, monkeypatch):
+    (world.root / "mine.py").write_text("import sayso\n@sayso.action\ndef send(options: dict, to: object): ...")
+    monkeypatch.setenv("SAYSO_MODULES", str(world.root / "mine.py"))
+    options = {"name": "old", "cc": None, "urgent": False, "sizes": [1, 2.5, "3"]}
+    plan = world.file(
+        "plan.json", json.dumps({"cards": [{"action": "send", "args": {"options": options, "to": None}}]})
+    )
+    card = cli.card("plan", "--file", plan)
+    monkeypatch.setenv("EDITOR", "sed -i s/old/new/")
+    assert cli.card("edit", card["id"])["args"] == {"options": options | {"name": "new"}, "to": None}
 
 
 def test_activity_shows_rejections_failures_and_figures_and_filters_them(world, cli):

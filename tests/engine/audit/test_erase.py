@@ -42,3 +42,10 @@ def test_erasing_keeps_to_the_card_or_time_given(world, cli):
     assert cli.json("audit", "erase", "--before", "1h")["erased"] == 1
     assert cli.json("audit", "erase", "--card", first.id)["erased"] == 1
     assert cli.json("audit", "verify")["attachments"] == 1
+
+
+def test_a_card_whose_undo_was_erased_says_so(world, cli):
+    card = world.do("write_file", path="a", content="new")
+    assert "can be undone for" in cli("show", card.id).out
+    cli("audit", "erase", "--all")
+    assert ("cannot be undone" in cli("show", card.id).out, world.card(card).undoable) == (True, False)

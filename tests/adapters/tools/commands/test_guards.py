@@ -61,7 +61,17 @@ def test_users_can_add_rules(world, monkeypatch):
         world.propose("command", command="touch a.lock")
 
 
-@pytest.mark.parametrize("rule", ['""', '"a | b"', '"rm .*"', '"\'open"', "{reason = 'x'}"])
+@pytest.mark.parametrize(
+    "rule", ["docker push app:latest", "docker\xa0push\xa0app:latest", "npm publish:docker push app:latest:make clean"]
+)
+def test_a_rule_in_the_environment_matches_as_it_was_meant(world, monkeypatch, rule):
+    monkeypatch.setenv("SAYSO_DENY_COMMANDS", rule), world.open()
+    assert [check(world, each)["denied"] for each in ("docker push app:latest", "docker pull app")] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "rule", ['"git push \u2013force"', '"rm\u200b a"', '""', '"a | b"', '"rm .*"', '"\'open"', "{reason = 'x'}"]
+)
 def test_a_rule_that_could_never_match_is_an_error(world, rule):
     (world.root / "state/config.toml").write_text(f"deny_commands = [{rule}]")
     with refused("bad_setting"):

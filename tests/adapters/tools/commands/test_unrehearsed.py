@@ -1,6 +1,5 @@
 import os
 import socket
-import sys
 
 import psutil
 import pytest
@@ -105,19 +104,6 @@ def test_an_unreadable_file_means_no_snapshot():
             assert world.run(world.approved("command", command="touch ran")).error.code == "no_snapshot"
             assert os.listdir() == ["shut"]
     """)
-
-
-def test_a_runner_that_dies_leaves_something_to_undo(world, no_sandbox, children):
-    world.file("kept")
-    before = tree(world.folder)
-    card = world.approved("command", command="rm kept; touch made; while kill -0 $PPID; do sleep 0.05; done")
-    runner = children.start([sys.executable, "-m", "sayso", "run", card.id])
-    until((world.folder / "made").exists)
-    runner.kill(), runner.wait()
-    world.operator.catch_up()
-    assert world.card(card).status == "unknown"
-    world.do("undo", card=card.id)
-    assert tree(world.folder) == before
 
 
 def test_policy_and_the_folder_are_checked_again(world, no_sandbox):

@@ -166,3 +166,9 @@ def test_moving_a_later_change_away_as_the_hint_says_lets_the_undo_through(world
     kept = path.rename(world.folder / "kept")
     world.do("undo", card=card.id)
     assert (path.read_text(), kept.read_text()) == ("contents", "new work")
+
+
+@pytest.mark.parametrize("name", [".claude/settings.json", ".codex/config.toml", ".gemini/settings.json"])
+def test_a_coding_agents_settings_are_flagged(world, name):
+    [warning] = world.propose("write_file", path=name, content="{}").warnings
+    assert warning == f"Will run code later, as a coding agent's settings: {world.folder / name}"

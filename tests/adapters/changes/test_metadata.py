@@ -1,0 +1,67 @@
+"""Particular cases of what `test_equivalence.py` tries at random."""
+
+import os
+
+import pytest
+
+from support.processes import in_a_team
+from support.sandbox import needs, rehearses
+
+pytestmark = pytest.mark.slow
+
+
+@rehearses
+@needs("setfacl")
+@pytest.mark.parametrize("command", ["mv f g", "echo more >> f; mv f g", "sed -i s/old/new/ f; mv f g; mv g f; cp f g"])
+def test_an_acl_is_kept_and_the_group_gains_nothing(command):
+    in_a_team(f"""
+        with World(root) as world:
+            world.file("f", "old").chmod(0o600)
+            subprocess.run(["setfacl", "-m", f"g:{{team}}:rw", "f"], check=True)
+            acl = os.getxattr("f", "system.posix_acl_access")
+            world.do("command", command={command!r})
+            assert os.getxattr("f" if os.path.exists("f") else "g", "system.posix_acl_access") == acl
+    """)
+
+
+def test_a_new_file_in_a_shared_folder_is_as_a_direct_write_would_make_it():
+    in_a_team("""
+        with World(root) as world:
+            os.mkdir("team"), os.chown("team", -1, team), os.chmod("team", 0o2775)
+            world.do("write_file", path="team/sub/n.txt", content="")
+            world.file("team/direct/n.txt")
+            for end in ("", "/n.txt"):
+                made, direct = os.stat(f"team/sub{end}"), os.stat(f"team/direct{end}")
+                assert (made.st_mode, made.st_gid) == (direct.st_mode, team)
+    """)
+
+
+@rehearses
+def test_a_folder_that_is_moved_into_a_shared_one_keeps_its_own_group_and_mode():
+    in_a_team("""
+        with World(root) as world:
+            os.mkdir("team"), os.chown("team", -1, team), os.chmod("team", 0o2775)
+            was = world.file("mine/a").parent.stat()
+            world.do("command", command="mv mine team/")
+            now = os.stat("team/mine")
+            assert (now.st_mode, now.st_gid, now.st_ino) == (was.st_mode, was.st_gid, was.st_ino)
+    """)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can make another user's file")
+def test_a_change_of_owner_is_avoided_or_stated(world):
+    os.chown(path := world.file(), 2001, 2001), path.chmod(0o666)
+    card = world.do("write_file", path=path, content="new")
+    assert (path.stat().st_uid, path.stat().st_gid, card.warnings) == (2001, 2001, ())
+    world.close()
+    in_a_team("""
+        with World(root) as world:
+            warnings = " ".join(world.propose("write_file", path="a.txt", content="newer").warnings)
+            assert "will become yours" in warnings and "Will not keep the group" in warnings, warnings
+    """)
+
+
+@rehearses
+def test_holes_stay_holes(world):
+    card = world.do("command", command="truncate -s 50M d.img")
+    assert (os.stat("d.img").st_size, os.stat("d.img").st_blocks, "sparse" in card.steps[0]) == (50 << 20, 0, True)

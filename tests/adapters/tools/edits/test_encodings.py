@@ -1,0 +1,52 @@
+"""A file keeps its encoding and its line ends."""
+
+import pytest
+
+from support.world import refused
+
+JAPANESE = "これは日本語のテキストファイルです。設定を変更してください。\n"
+RUSSIAN = "Это обычный текстовый файл на русском языке, который сохранён давно.\n"
+STRAY = "café ".encode() + b"\xff old\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_writing_and_editing_keep_the_mark_and_the_line_ends(world, encoding, end):
+    (path := world.file()).write_text("un\ndeux\n", encoding=encoding, newline=end)
+    world.do("write_file", path=path, content="été\none\ntwo\n")
+    world.do("edit_file", path=path, old="one\ntwo", new="one\nand\ntwo")
+    assert path.read_bytes() == "été\none\nand\ntwo\n".replace("\n", end).encode(encoding)
+
+
+def test_an_edit_of_a_file_with_mixed_line_ends_follows_its_own_line(world):
+    (path := world.file()).write_bytes(b"a\r\nb\n")
+    world.do("edit_file", path=path, old="a", new="a\n1"), world.do("edit_file", path=path, old="b", new="b\n2")
+    assert path.read_bytes() == b"a\r\n1\r\nb\n2\n"
+
+
+@pytest.mark.parametrize(("text", "encoding"), [(JAPANESE, "shift_jis"), (JAPANESE, "euc_jp"), (RUSSIAN, "cp1251")])
+def test_a_legacy_file_is_read_searched_and_edited_as_its_text(world, text, encoding):
+    (path := world.file()).write_text(text, encoding=encoding)
+    assert world.read("read_file", path=path)["text"] == text
+    assert len(world.read("search_files", path=".", pattern=text[4:8])["matches"]) == 1
+    world.do("edit_file", path=path, old=text[:3], new=text[4:8])
+    assert path.read_text(encoding) == text[4:8] + text[3:]
+    with refused("bad_argument"):
+        world.propose("write_file", path=path, content="😀")
+
+
+def test_a_doubtful_guess_is_said_to_be_one_and_no_edit_writes_by_it(world):
+    (path := world.file()).write_bytes(STRAY)
+    assert "doubtful guess" in world.read("read_file", path=path)["encoding_note"]
+    assert world.read("read_file", path=path, encoding="utf-8")["text"] == "café \ufffd old\n"
+    with refused("doubtful_encoding"):
+        world.propose("edit_file", path=path, old="old", new="été")
+    world.do("edit_file", path=path, old="old", new="plain")
+    world.do("edit_file", path=path, old="plain", new="été", encoding="utf-8")
+    assert path.read_bytes() == STRAY.replace(b"old", "été".encode())
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp500", "rot13", "nonsense"])
+def test_no_encoding_can_disguise_a_secret(world, encoding):
+    with refused("bad_argument"):
+        world.read("read_file", path=world.file(text="password=hunter2\n"), encoding=encoding)

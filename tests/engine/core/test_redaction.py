@@ -1,0 +1,45 @@
+import re
+
+import pytest
+
+from sayso.engine.core.redaction import MARKER, redact, redact_all, secrets_found_by
+from sayso.engine.core.secret_rules import RULES
+from sayso.engine.core.token_formats import TOKEN_FORMATS
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.finds)
+def test_each_rule_finds_its_examples_and_no_rule_touches_what_one_spares(rule):
+    assert rule.matches
+    for example in rule.matches:
+        text, wanted = re.sub("[«»]", "", example), re.sub("(?s)«.*»", MARKER, example)
+        assert [*secrets_found_by([rule], text)] == [(example.index("«"), example.index("»") - 1)]
+        assert redact(text) == redact(wanted) == wanted
+    assert tuple(map(redact, rule.spares)) == rule.spares
+
+
+@pytest.mark.parametrize("place", ["{}", "/tmp/{} x", "x = '{}'  # pragma: allowlist secret"])
+def test_each_token_format_is_found_bare_or_in_text(place):
+    tokens = [prefix + each.example for each in TOKEN_FORMATS for prefix in each.prefixes.split()]
+    assert [token for token in tokens if redact(place.format(token)) != place.format(MARKER)] == []
+
+
+def test_a_private_key_that_is_cut_off_is_hidden_to_the_end():
+    assert redact("a\n-----BEGIN " + "PRIVATE KEY-----\nMIIE") == f"a\n{MARKER}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "/home/me/passwords.txt",
+        "task-runner-for-the-nightly-build",
+        "sk-learn-Tutorial-Notes-2024.pdf",
+        "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08",
+    ],
+)
+def test_ordinary_text_is_not_a_secret(text):
+    assert redact(text) == text
+
+
+def test_fields_named_like_secrets_are_redacted_at_any_depth():
+    fields = {"api_key": "x", "count": 1, "nextPageToken": "CAUQAA"}
+    assert redact_all({"a": [fields]}) == {"a": [fields | {"api_key": MARKER}]}
