@@ -12,18 +12,16 @@ _TESTS = {"test", "tests", "idle_test"}
 _AWKWARD = ("password", "password=", "token: ", 'secret = "', "--api-key ", "a://b:", "sk-", "eyJ", "_key=aaaa")
 
 
-def _library() -> None:
-    root = Path(sysconfig.get_path("stdlib"))
-    paths = [path.relative_to(root) for path in root.rglob("*.py") if "site-packages" not in path.parts]
-    texts = {path: (root / path).read_text(errors="replace") for path in paths}
-    altered = {path for path, text in texts.items() if redact(text) != text}
-    code = {path for path in paths if _TESTS.isdisjoint(path.parts)}
-    for name, among in (("without its tests", code), ("with them", {*paths})):
-        count = len(altered & among)
-        print(f"Files altered in Python's library, {name}: {count} of {len(among):,} ({count / len(among):.2%})")
-    print(f"Those outside its tests: {', '.join(sorted(map(str, altered & code)))}")
-    seconds = timed(lambda: [*map(redact, texts.values())])
-    print(f"Speed on that code: {sum(map(len, texts.values())) / seconds / 1e6:.0f} MB a second")
+def _share_altered(name: str, place: str) -> None:
+    root = Path(sysconfig.get_path(place))
+    paths = [path.relative_to(root) for path in root.rglob("*.py")]
+    texts = {path: (root / path).read_text(errors="replace") for path in paths if "site-packages" not in path.parts}
+    altered: set[Path] = set()
+    seconds = timed(lambda: altered.update(path for path, text in texts.items() if redact(text) != text))
+    print(f"{name}, at {sum(map(len, texts.values())) / seconds / 1e6:.1f} MB a second:")
+    code = {path for path in texts if _TESTS.isdisjoint(path.parts)}
+    for part, among in (("without tests", code), ("with tests", {*texts})):
+        print(f"  {part}, {len(altered & among)} of {len(among):,} files ({len(altered & among) / len(among):.2%})")
 
 
 def _worst_case() -> None:
@@ -36,5 +34,6 @@ def _worst_case() -> None:
 def run() -> None:
     prefixes = sum(len(each.prefixes.split()) for each in TOKEN_FORMATS)
     print(f"Token formats: {len(TOKEN_FORMATS)}, with {prefixes} prefixes")
-    _library()
+    _share_altered("Python's library", "stdlib")
+    _share_altered("The installed packages", "purelib")
     _worst_case()
