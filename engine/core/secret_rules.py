@@ -46,10 +46,12 @@ _OTHER_NAME = rf"[A-Za-z_.]{{0,60}}(?:{NAME}|pw|pwd|tok)[A-Za-z_]{{0,20}}{_END}"
 _ATTRIBUTE = r"(?:self|this|cls|args|env|process|settings|config)\."
 _CODE = rf"""{_REFERENCE}|{_CONSTANT}|\d\*|{_CALL}|{_ATTRIBUTE}|[a-z]{{0,2}}["'\\]"""
 _TYPE = r"(?:&|(?i:str|string|bytes|int|bool|boolean|number|float|any|object|text)\b|(?:[\w.]+\.)?(?:[A-Z][a-z]+){2,}$)"
+_ALIAS = r"(?:str|bytes|[\w.]{1,80}(?:PrivateKey|Token))\r?$"
 _PROSE = r"[^\r\n]{0,200}?\b(?i:the|an?|to|of|for|if|is|or|and|with|in|not)[ \t]"
 # A line of code goes on with an operator, or ends in a way that a setting does not.
 _EXPRESSION = r"[(\[{]|[^\r\n]{0,200}?(?:[ \t][-+*/%|&=?<>]{1,3}[ \t]|[,;:(\[{][ \t]*(?:\#[^\r\n]*)?\r?$)"
-_PLACEHOLDER = rf"""["'](?:{_REFERENCE}|\W{{1,3}}["']|[ ,)][^"'\n]*["']|[^"'\n]*[:=] ?["'](?!\w))"""
+_NOT_A_VALUE = r"""(?:\#[0-9a-fA-F]{6}|(?:[A-Z]+_)+(?:KEY|TOKEN|SECRET|CREDENTIALS))["']"""
+_PLACEHOLDER = rf"""["'](?:{_REFERENCE}|{_NOT_A_VALUE}|\W{{1,3}}["']|[ ,)][^"'\n]*["']|[^"'\n]*[:=] ?["'](?!\w))"""
 
 # fmt: off
 PRIVATE_KEY = SecretRule(
@@ -76,16 +78,18 @@ RULES = (
                matches=('{"client_secret": «"abc"»}', 'connect({apiKey: «"abc"»})', 'token := «"abc"»',
                         "password: str = «'two words'»", "env['DB_PASS'] = «'abc'»", "'password' => «'abc'»"),
                spares=('if token == "if":', 'token = "("', 'password = ""', 'token: "${{ secrets.TOKEN }}"',
-                       '{"nextPageToken": "CAUQAA"}', 'eos_token = "</s>"', 'print("password=", word, "given")')),
+                       '{"nextPageToken": "CAUQAA"}', 'eos_token = "</s>"', 'print("password=", word, "given")',
+                       'Token: "#d8dee9"', '{"api_key": "OPENAI_API_KEY"}')),
     SecretRule("a variable of the environment", _NAME_CLUES, rf"{NAME}(?<=[A-Z]{{2}})=", _WORD, rf"=|{_CODE}",
                matches=("DB_PASSWORD=«hunter2» run", "DB_PASS=«letmein»", "export API_TOKEN=«abc.def»",
                         "SECRET=«$ecret!»"),
                spares=("TOKEN=$OTHER", "TOKEN=$(cat file)", "FIRST_PASS=1", "PWD=/home/me", "PASSWORD=")),
     SecretRule("a setting, a query or an option with =", _NAME_CLUES, rf"{NAME}(?<![A-Z]{{2}})=", _WORD,
-               rf"""=|{_CODE}|[(\[]|[\w.]{{1,80}}[,)]|[A-Z]{{1,5}}["']|(?=[\w.]{{0,80}}[_.]){_OTHER_NAME}""",
+               rf"""=|{_CODE}|[(\[]|[\w.]{{1,80}}[,)]|[A-Z]{{1,5}}["']|(?=[\w.]{{0,80}}[_.]){_OTHER_NAME}"""
+               r"|[`{.,)](?:[`.,]|\s|$)",
                matches=("password=«x»", "app --token=«abc»", "https://example.org/?api_key=«abc»"),
                spares=("login(user, password=password)", "    token=token,", "def f(secret=None):",
-                       'print("token=EOF")', "token==other")),
+                       'print("token=EOF")', "token==other", "Pass `api_key=` to it", "    credentials={")),
     SecretRule("an option's value", _NAME_CLUES, rf"(?<!\S)--?[\w-]{{0,40}}{NAME} ", _WORD,
                rf"-|{_REFERENCE}|[A-Z_]{{2,20}}{_END}|(?:option|flag|is|to|and|or)\b",
                matches=("app --api-key «'two words'» --verbose",),
@@ -96,9 +100,10 @@ RULES = (
                spares=("    secret_key: bytes", "    token: Token", "  apiKey: string;", "  token: token,",
                        "    password: The password to log in with.", "Cannot open /srv/secret: permission denied")),
     SecretRule("a line of an INI file", _NAME_CLUES, rf"^(?:[#;] ?)?[\w.-]{{0,40}}{NAME}[ \t]{_GAP}={_GAP}",
-               _REST_OF_LINE, rf"=|{_CODE}|{_EXPRESSION}|{_PROSE}|(?=\w*[_.]){_OTHER_NAME}",
+               _REST_OF_LINE, rf"=|{_CODE}|{_EXPRESSION}|{_PROSE}|(?=\w*[_.]){_OTHER_NAME}|{_ALIAS}",
                matches=("aws_secret_access_key = «abc/def»", "password   = «two words»"),
-               spares=("token = lexer.next()", "cache_token = None", "secret = left + right", "# token = 1*tchar")),
+               spares=("token = lexer.next()", "cache_token = None", "secret = left + right", "# token = 1*tchar",
+                       "RSAPrivateKey = rfc3447.RSAPrivateKey", "PathToken = str")),
     SecretRule("an indented setting that is no variable's name", _NAME_CLUES, rf"{NAME}[ \t]{_GAP}={_GAP}",
                r"(?=\S{0,80}\d)\S{6,}(?=[ \t]*\r?$)", rf"=|{_CODE}|{_EXPRESSION}|[a-z]\w*[_.][\w.]+\r?$",
                matches=("\tpassword = «hunter2»",), spares=("    token = previous", "    secret = sha256_digest")),
