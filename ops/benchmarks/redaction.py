@@ -1,5 +1,7 @@
-"""How much ordinary code redaction alters, and how its time grows on text that is made to slow it."""
+"""How much ordinary code redaction alters, how many passwords it misses, and how its time grows on awkward text."""
 
+import random
+import string
 import sysconfig
 from pathlib import Path
 
@@ -10,6 +12,8 @@ from .measuring import timed
 
 _TESTS = {"test", "tests", "idle_test"}
 _AWKWARD = ("password", "password=", "token: ", 'secret = "', "--api-key ", "a://b:", "sk-", "eyJ", "_key=aaaa")
+_SETTINGS = ("DB_PASSWORD={}", "password={}", "  password: {}", "password = {}", '"secret": "{}"', "app --password {}")
+_SIGNS = ("", "!@#$%^&*()", "!#$%&()*+,-./:;<=>?@[]^_{|}~")
 
 
 def _share_altered(name: str, place: str) -> None:
@@ -24,6 +28,15 @@ def _share_altered(name: str, place: str) -> None:
         print(f"  {part}, {len(altered & among)} of {len(among):,} files ({len(altered & among) / len(among):.2%})")
 
 
+def _share_missed(length: int) -> None:
+    dice = random.Random(0)
+    for signs in _SIGNS:
+        alphabet = string.ascii_letters + string.digits + signs
+        cases = [(line, "".join(dice.choices(alphabet, k=length))) for line in _SETTINGS for _ in range(2_000)]
+        missed = sum(password in redact(line.format(password)) for line, password in cases)
+        print(f"Random passwords with signs {signs!r}: {missed} of {len(cases):,} missed ({missed / len(cases):.2%})")
+
+
 def _worst_case() -> None:
     def slowest(length: int) -> float:
         return max(timed(lambda piece=piece: redact(piece * (length // len(piece)))) for piece in _AWKWARD)
@@ -36,4 +49,5 @@ def run() -> None:
     print(f"Token formats: {len(TOKEN_FORMATS)}, with {prefixes} prefixes")
     _share_altered("Python's library", "stdlib")
     _share_altered("The installed packages", "purelib")
+    _share_missed(16)
     _worst_case()

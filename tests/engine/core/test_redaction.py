@@ -1,4 +1,7 @@
+import base64
+import random
 import re
+import string
 
 import pytest
 
@@ -21,6 +24,18 @@ def test_each_rule_finds_its_examples_and_no_rule_touches_what_one_spares(rule):
 def test_each_token_format_is_found_bare_or_in_text(place):
     tokens = [prefix + each.example for each in TOKEN_FORMATS for prefix in each.prefixes.split()]
     assert [token for token in tokens if redact(place.format(token)) != place.format(MARKER)] == []
+
+
+@pytest.mark.parametrize("line", ["DB_PASSWORD={}", "password={}", "  password: {}", "token = {}", '"secret": "{}"'])
+def test_made_up_passwords_are_not_taken_for_code(line):
+    dice, alphabet = random.Random(0), string.ascii_letters + string.digits + "!@#$%^&*()"
+    passwords = ["".join(dice.choices(alphabet, k=16)) for _ in range(300)]
+    passwords += [base64.b64encode(dice.randbytes(length)).decode() for length in range(16, 66)]
+    assert len([each for each in passwords if each in redact(line.format(each))]) <= 2
+
+
+def test_a_key_in_quoted_lines_is_hidden():
+    assert "MIIE" not in redact('KEY = ("-----BEGIN ' + 'PRIVATE KEY-----\\n"\n       "' + "MIIE" * 16 + '\\n")')
 
 
 def test_a_private_key_that_is_cut_off_is_hidden_to_the_end():
