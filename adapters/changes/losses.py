@@ -18,7 +18,7 @@ def lost_contents(net: NetChange, repository: SnapshotRepository) -> Iterator[st
         for step in net.steps
         if step.before and step.before.size and step.before.content not in kept and not is_git_bookkeeping(step, net)
     ]
-    overwritten = [step.path for step in gone if is_a(step.after, "file") and _keeps_nothing(step, net, repository)]
+    overwritten = [step.path for step in gone if is_a(step.after, "file") and _is_replaced(step, net, repository)]
     if overwritten:
         yield f"Overwritten, and the old contents are kept nowhere but in the snapshot: {some(overwritten)}"
     # A file that was renamed and then overwritten by another rename looks just like one that was deleted.
@@ -27,12 +27,13 @@ def lost_contents(net: NetChange, repository: SnapshotRepository) -> Iterator[st
         yield f"Overwritten or deleted while others were renamed, so kept nowhere but in the Trash: {some(missing)}"
 
 
-def _keeps_nothing(step: Edit, net: NetChange, repository: SnapshotRepository) -> bool:
-    """Whether a file is replaced and not edited: no line of it is left, or it has no lines to judge by."""
+def _is_replaced(step: Edit, net: NetChange, repository: SnapshotRepository) -> bool:
+    """Whether a file is replaced and not edited: under a quarter of its lines are left, or it has no lines."""
     if step.path not in net.renames:
         with suppress(NoDiff):
             old, new = (contents_of(node, repository, (step.path,)) if node else b"" for node in step[1:])
             if b"\0" not in old:
-                return {*filter(bytes.strip, old.splitlines())}.isdisjoint(new.splitlines())
+                lines = {*filter(None, map(bytes.strip, old.splitlines()))}
+                return 4 * len(lines.intersection(map(bytes.strip, new.splitlines()))) < len(lines)
             return not new.startswith(old)
     return True

@@ -70,7 +70,8 @@ def prepare_reversal(settings: Settings, args: Arguments, ran: WhatRan, context:
 def _reverse(ran: WhatRan, view: FileView, context: Context, notes: dict[str, list[str]]) -> Iterator[Edit]:
     card, broke_off = ran.card, ran.card.status != "done"
     leftovers = [Edit(path, node, None) for top in ran.leftovers if broke_off for path, node in view.tree(top)]
-    renamed = {change.moved_from for change in card.preview.changes}
+    old_names = {change.path: change.moved_from for change in card.preview.changes}
+    renamed = {*old_names.values()}
     for edit in ran.edits:
         context.policy.check_change(edit.path)
         now = view.node(edit.path)
@@ -90,7 +91,10 @@ def _reverse(ran: WhatRan, view: FileView, context: Context, notes: dict[str, li
             notes.setdefault("as something else changed it", []).append(edit.path)
         elif has_changed and (now or not is_direct(edit.path)):
             message = f"{edit.path} has changed since card {card.id} ran, and undoing would overwrite that."
-            step = suggest("Undo the later change first, or move that away. To see what the card did", "diff", card.id)
+            then = f" and, after the undo, back to {old_name}" if (old_name := old_names.get(edit.path)) else ""
+            step = suggest(
+                f"Undo the later change first, or move that away{then}. To see what the card did", "diff", card.id
+            )
             raise Refusal("file_changed", message, step)
         elif edit.before and edit.before.kind in ("socket", "device"):
             notes.setdefault("as a socket or device cannot be made again", []).append(edit.path)

@@ -39,6 +39,8 @@ def expose(unit: UnitOfWork, files: Files, written: str) -> None:
             policy.exposing(paths).check_read(path)
     if files.is_folder(paths[-1]):
         raise BadInput("bad_argument", f"{paths[-1]} is a folder.", "Give one file.")
+    if not files.exists(paths[-1]):
+        raise BadInput("bad_argument", f"There is no {paths[-1]}.", "Give a file that exists.")
     if not (named := [path for path in paths if policy.denylist.name_rule(path)]):
         raise BadInput("bad_argument", f"{paths[0]} is not denied for its name.", "It can be used as it is.")
     with caught_up(unit, unit.write) as log:

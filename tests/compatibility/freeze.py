@@ -51,7 +51,7 @@ def fill():
     Path("old.txt").write_text("old\n"), Path("junk").write_text("junk\n")
     sayso("allow", "."), sayso("allow", ".."), sayso("allow", "..", "--remove")
     os.unlink(ROOT / "state/head.json"), sayso("audit", "accept")
-    sayso("expose", ".env"), sayso("expose", ".env", "--remove")
+    Path(".env").touch(), sayso("expose", ".env"), sayso("expose", ".env", "--remove"), Path(".env").unlink()
     sayso("read", "list-folder", "."), sayso("read", "list-folder", "/"), sayso("plan", "trash", "absent")
     sayso("audit", "erase", "--card", do("write-file", "erased.txt", "--content", "erased"))
     sayso("snapshots", "--prune", "--before", "0s")

@@ -42,7 +42,7 @@ class OverlayChanges:
         for path, status in self._unreadable:
             check_can_apply(Edit(path, None, Node(kind_of(status.st_mode))))
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
-        ownership = RealOwnership(self._with_renames(), view, self.copy_of)
+        ownership = RealOwnership(self._with_renames(), view, self.copy_of, scan.shared)
         self.net, self.warnings = ownership.net, list(ownership.warnings())
         self.warnings += [f"Left out, being sockets or devices: {some(self._left_out)}"] if self._left_out else []
         split = [path for path in self._linked if path not in self.net.origins]

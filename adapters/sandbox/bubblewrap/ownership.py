@@ -6,13 +6,13 @@ does, or that moves a folder by copying it, cannot carry over another group or a
 
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from ....engine.core.wording import some
 from ...changes.file_view import FileView
 from ...changes.inheritance import group_in
 from ...changes.net_change import NetChange
-from ...changes.nodes import Edit, Node, identical, is_a
+from ...changes.nodes import Edit, Node, identical, is_a, same
 from ...system.attributes import ACL, DEFAULT_ACL, read_attributes
 from ..interface import WITHOUT_REHEARSAL
 from .overlay import OWNER_TAG
@@ -51,7 +51,9 @@ def _folders_by_time(edits: Iterable[Edit]) -> dict[int, Node | None]:
 
 
 class RealOwnership:
-    def __init__(self, net: NetChange, view: FileView, copy_of: Callable[[str], str]) -> None:
+    def __init__(
+        self, net: NetChange, view: FileView, copy_of: Callable[[str], str], shared: Mapping[str, os.stat_result]
+    ) -> None:
         self._net, self._view = net, view
         self._after: dict[str, Node | None] = {}
         self._assumed: list[str] = []
@@ -64,6 +66,8 @@ class RealOwnership:
             notes = read_attributes(copy_of(edit.path)) if edit.after else {}
             is_new = edit.after and _COPIED_UP not in notes
             self._after[edit.path] = self._real(edit, OWNER_TAG in notes) if is_new else edit.after
+        self._copies = dict(self._with_owners_of_originals(shared))
+        self._after |= self._copies
 
     @property
     def net(self) -> NetChange:
@@ -73,14 +77,36 @@ class RealOwnership:
     def warnings(self) -> Iterator[str]:
         if self._assumed:
             yield f"Replaced by a new file, which will keep the old one's owner, group and ACL: {some(self._assumed)}"
+        if self._copies:
+            yield f"Copied with its time, so it will get the group and ACL of the original: {some([*self._copies])}"
         if self._were_links:
             yield f"Was a link, and becomes a file without the group or ACL of its target: {some(self._were_links)}"
         ended = (step for step in self._net.steps if step.removes or step.path in self._remade)
         gone = [(path, before) for path, before, _ in ended if before]
         if lost := [path for path, node in gone if _acls(node) and self._new & _likenesses(path, node)]:
-            yield f"Had an ACL, which is lost if it was moved and also changed: {some(lost)}. {WITHOUT_REHEARSAL}"
+            effect = "Its group then gains all that the ACL gave anyone."
+            yield f"Had an ACL, which is lost if it was moved and changed: {some(lost)}. {effect} {WITHOUT_REHEARSAL}"
         if self._joined and any(node.kind == "folder" for _, node in gone):
             yield f"Takes the group of the shared folder around it, even if it was moved there: {some(self._joined)}"
+
+    def _with_owners_of_originals(self, shared: Mapping[str, os.stat_result]) -> Iterator[tuple[str, Node]]:
+        """The files that `cp -p` made from one with another group or an ACL. Each has the time of its original."""
+        originals = {(status.st_size, status.st_mtime_ns): path for path, status in shared.items()}
+        assumed = {path: self._after[path] for path in self._assumed}
+        originals |= {(node.size, node.mtime_ns): path for path, node in (self._view.planned | assumed).items() if node}
+        for path, before, _ in self._net.steps:
+            node = self._after[path]
+            if not node or node.kind != "file" or path in self._net.origins or path in assumed:
+                continue
+            if (source := originals.get((node.size, node.mtime_ns), path)) == path or same(before, node):
+                continue
+            original = assumed.get(source) or self._view.node(source)
+            if (
+                original
+                and same(original, node)
+                and not identical(copy := _like(original, node, _acls(original)), node)
+            ):
+                yield path, copy
 
     def _real(self, edit: Edit, is_tagged: bool) -> Node:
         """What an entry that the command created would really have been."""

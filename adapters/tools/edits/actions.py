@@ -70,8 +70,10 @@ def prepare_write(settings: Settings, args: WriteArgs, context: Context) -> Prep
         old = TextFile(args.path, "", "utf-8")
     if args.encoding:
         old = old.converted_to(args.encoding)
-    title = "Overwrite a file" if before else "Write a new file"
-    return _prepared(args, title, before, old.rewritten(args.content), view, context, settings)
+    if (new := old.rewritten(args.content)) == data and args.content.count("\r\n") != old.text.count("\r\n"):
+        message = f"That differs from {args.path} only in its line ends, and a file keeps those."
+        raise Refusal("no_change", message, "To convert them, use a command such as sed or dos2unix.")
+    return _prepared(args, "Overwrite a file" if before else "Write a new file", before, new, view, context, settings)
 
 
 def prepare_edit(settings: Settings, args: EditArgs, context: Context) -> Prepared[ChangeSet]:

@@ -20,6 +20,9 @@ class LocalFiles:
         itself = os.path.join(os.path.realpath(os.path.dirname(absolute)), os.path.basename(absolute))
         return [itself, resolved] if os.path.islink(itself) else [resolved]
 
+    def exists(self, path: str) -> bool:
+        return os.path.exists(path)
+
     def is_folder(self, path: str) -> bool:
         return os.path.isdir(path)
 

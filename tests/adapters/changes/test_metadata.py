@@ -24,6 +24,21 @@ def test_an_acl_is_kept_and_the_group_gains_nothing(command):
     """)
 
 
+@rehearses
+@needs("setfacl")
+@pytest.mark.parametrize(("command", "acl"), [("cp -p f g", False), ("sed -i s/old/new/ f; cp -p f g", True)])
+def test_a_copy_that_keeps_its_time_keeps_its_group_and_acl(command, acl):
+    in_a_team(f"""
+        with World(root) as world:
+            world.file("f", "old").chmod(0o640), os.chown("f", -1, team)
+            if {acl}:
+                subprocess.run(["setfacl", "-m", f"g:{{team}}:rw", "f"], check=True)
+            card = world.do("command", command={command!r})
+            assert any(warning.startswith("Copied with its time") for warning in card.warnings), card.warnings
+            assert (os.stat("g").st_gid, os.listxattr("g")) == (team, ["system.posix_acl_access"] * {acl})
+    """)
+
+
 def test_a_new_file_in_a_shared_folder_is_as_a_direct_write_would_make_it():
     in_a_team("""
         with World(root) as world:

@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from sayso import SaysoError
 from support.sandbox import passage, rehearses
 from support.world import refused, tree
 
@@ -57,6 +58,21 @@ def test_contents_that_are_kept_nowhere_are_named(world, command):
     world.file("a", "1\n"), world.file("b", "2\n")
     [warning] = world.propose("command", command=command).warnings
     assert re.fullmatch("Overwritten.*: [^,]*/b", warning)
+
+
+@pytest.mark.parametrize(("command", "is_named"), [("cp a b", True), ("sed -i 's/^/  /' b", False)])
+def test_one_line_in_common_is_no_edit_and_indenting_is_no_loss(world, command, is_named):
+    world.file("a", "import os\nother\n"), world.file("b", "import os\n1\n2\n3\n4\n")
+    assert bool(world.propose("command", command=command).warnings) == is_named
+
+
+def test_the_undo_of_a_renamed_file_that_has_changed_says_to_rename_it_back(world):
+    world.file("a", "1\n")
+    card = world.do("command", command="mv a b")
+    world.file("b", "2\n")
+    with pytest.raises(SaysoError) as refusal:
+        world.propose("undo", card=card.id)
+    assert f"back to {world.folder}/a" in str(refusal.value.next_step)
 
 
 def test_a_backup_and_then_an_edit_is_shown_as_an_edit(world):

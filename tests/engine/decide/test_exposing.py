@@ -44,6 +44,11 @@ def test_nothing_else_can_be_exposed(world, name, code):
     assert world.operator.policy().exposed == ()
 
 
+def test_a_file_that_is_not_there_cannot_be_exposed(world):
+    with refused("bad_argument"):
+        world.operator.expose(".env")
+
+
 def test_an_exposed_file_that_becomes_a_link_leads_nowhere(world):
     world.operator.expose(str(path := world.file(".env")))
     path.unlink(), path.symlink_to(world.file("id_rsa"))

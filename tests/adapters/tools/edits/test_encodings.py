@@ -2,6 +2,7 @@
 
 import pytest
 
+from sayso import SaysoError
 from support.world import refused
 
 JAPANESE = "これは日本語のテキストファイルです。設定を変更してください。\n"
@@ -50,3 +51,9 @@ def test_a_doubtful_guess_is_said_to_be_one_and_no_edit_writes_by_it(world):
 def test_no_encoding_can_disguise_a_secret(world, encoding):
     with refused("bad_argument"):
         world.read("read_file", path=world.file(text="password=hunter2\n"), encoding=encoding)
+
+
+def test_a_write_that_would_only_convert_line_ends_says_how_to(world):
+    (path := world.file()).write_bytes(b"a\r\n")
+    with pytest.raises(SaysoError, match="only in its line ends"):
+        world.propose("write_file", path=path, content="a\n")
