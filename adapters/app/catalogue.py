@@ -6,12 +6,13 @@ from pkgutil import resolve_name
 from typing import Any
 
 from ...engine.core.arguments import Arguments
-from ...engine.ports.tools import Action, Catalogue, Context, Handler, Prepared, ReadTool
+from ...engine.ports.tools import Action, Catalogue, Combiner, Context, Handler, Prepared, ReadTool
 from ..changes.change_set import ChangeSet
 from ..changes.changed_paths import changed_paths
 from ..changes.probe import ChangeProbe
 from ..changes.undo import prepare_change_back
 from ..config.settings import Settings
+from ..tools.combining.actions import CombineArgs, net_paths, prepare_combined
 from ..tools.commands.actions import CheckArgs, CommandArgs, check_command, prepare_command
 from ..tools.commands.observing import prepare_undo_of_run, recorded_change
 from ..tools.commands.unrehearsed import CommandRun, RunProbe
@@ -41,8 +42,17 @@ def effect_named(name: str, *given: object) -> Callable[[], Any]:
 
 
 def build_catalogue(settings: Settings) -> Catalogue:
-    catalogue = Catalogue(_reads(settings))
-    catalogue.add(*_actions(settings, partial(prepare_undo, catalogue)))
+    change_sets = _change_sets(settings)
+    combine = Action(
+        "combine",
+        "Apply a plan's net change.",
+        CombineArgs,
+        partial(prepare_combined, settings),
+        change_sets,
+        may_trash=True,
+    )
+    catalogue = Catalogue(_reads(settings), Combiner(combine, partial(net_paths, settings)))
+    catalogue.add(*_actions(settings, change_sets, partial(prepare_undo, catalogue)))
     return catalogue
 
 
@@ -69,13 +79,17 @@ def _reads(settings: Settings) -> Iterable[ReadTool[Any]]:
     )
 
 
-def _actions(settings: Settings, undo: Callable[[UndoArgs, Context], Prepared[Any]]) -> Iterable[Action[Any, Any]]:
+def _change_sets(settings: Settings) -> Handler[ChangeSet]:
+    return Handler(ChangeSet, ChangeProbe(partial(check_not_denied, settings=settings)),
+                   effect_named("changes.effects.apply:apply_changes"), partial(prepare_change_back, settings),
+                   lambda card, work: changed_paths(settings, work.net, work.git),
+                   effect_named("changes.effects.apply:recover"))
+
+
+def _actions(settings: Settings, change_sets: Handler[ChangeSet],
+             undo: Callable[[UndoArgs, Context], Prepared[Any]]) -> Iterable[Action[Any, Any]]:
     relocations = Handler(Relocations, RelocationProbe(), effect_named("tools.files.effects:relocate_all"),
                           partial(prepare_move_back, settings), None, effect_named("tools.files.effects:recover"))
-    change_sets = Handler(ChangeSet, ChangeProbe(partial(check_not_denied, settings=settings)),
-                          effect_named("changes.effects.apply:apply_changes"), partial(prepare_change_back, settings),
-                          lambda card, work: changed_paths(settings, work.net),
-                          effect_named("changes.effects.apply:recover"))
     runs = Handler(CommandRun, RunProbe(settings), effect_named("tools.commands.effects:run_command", settings),
                    partial(prepare_undo_of_run, settings),
                    lambda card, work: changed_paths(settings, recorded_change(card)),

@@ -4,7 +4,7 @@ from collections.abc import Generator
 from contextlib import contextmanager
 from functools import partial
 
-from ...engine.api.agent import AgentHandle, Session
+from ...engine.api.agent import AgentHandle, Session, locked_to
 from ...engine.api.operator import Operator
 from ...engine.log.runtime import Runtime
 from ...engine.ports.host import Clock, Progress
@@ -28,10 +28,12 @@ def open_runtime(
     clock: Clock = system_clock,
     progress: Progress = silent,
     catalogue: Catalogue | None = None,
+    folder: str | None = None,
 ) -> Generator[Runtime]:
+    """Given a `folder`, every read and proposal is locked to it."""
     catalogue = catalogue or UserTools(settings).catalogue
     with open_journal(settings, actor, clock) as journal:
-        yield Runtime(
+        runtime = Runtime(
             journal=journal,
             catalogue=catalogue,
             host=LocalHost(settings.locks, host_name(settings)),
@@ -40,6 +42,7 @@ def open_runtime(
             reads_per_minute=settings.reads_per_minute,
             progress=progress,
         )
+        yield runtime if folder is None else locked_to(runtime, LocalFiles(), folder)
 
 
 def build_operator(settings: Settings, runtime: Runtime) -> Operator:
@@ -56,9 +59,9 @@ def open_operator(
 
 
 @contextmanager
-def open_session(settings: Settings, name: str) -> Generator[Session]:
+def open_session(settings: Settings, name: str, folder: str | None = None) -> Generator[Session]:
     """For a process that serves an agent whose loop runs elsewhere."""
-    with open_runtime(settings, f"agent:{name}") as runtime:
+    with open_runtime(settings, f"agent:{name}", folder=folder) as runtime:
         session = Session(runtime)
         try:
             yield session
@@ -74,7 +77,8 @@ def open_agent(
     clock: Clock = system_clock,
     progress: Progress = silent,
     catalogue: Catalogue | None = None,
+    folder: str | None = None,
 ) -> Generator[AgentHandle]:
     """For Sayso's own loop, taking turns that the OS user asks for."""
-    with open_runtime(settings, f"agent:{name}", clock, progress, catalogue) as runtime:
+    with open_runtime(settings, f"agent:{name}", clock, progress, catalogue, folder) as runtime:
         yield AgentHandle(runtime, actor_name(person(), settings))

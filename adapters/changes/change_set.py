@@ -12,6 +12,7 @@ from ...engine.core.work import Work
 from ..system.open_files import check_not_in_use
 from ..system.trash import TrashCan
 from ..system.users import is_ours, is_root
+from .git.change import RepositoryChange
 from .moved_items import MovedItem
 from .net_change import NetChange
 from .nodes import Edit, Node, is_a
@@ -32,10 +33,31 @@ class ChangeSet(Work):
     expects: tuple[str, ...] = ()
     # These files are named like secrets, but are new or hold no key, so this card and its undo may touch them.
     cleared: tuple[str, ...] = ()
+    git: tuple[RepositoryChange, ...] = ()
+    # For each folder that sums up what git ignores, this gives the places in `edits` of the paths that it stands for.
+    ignored: tuple[tuple[str, tuple[int, ...]], ...] = ()
+    caveats: tuple[
+        str, ...
+    ] = ()  # These warnings cannot be worked out from the edits, so a combined card repeats them.
+    step_commands: tuple[tuple[str, str | None], ...] = ()  # A combined card has its steps' commands and folders here.
 
     @cached_property
     def net(self) -> NetChange:
-        return NetChange(self.edits, dict(self.renames))
+        ignored = {self.edits[place].path: folder for folder, places in self.ignored for place in places}
+        return NetChange(self.edits, dict(self.renames), ignored)
+
+    @property
+    def with_git_files(self) -> list[Edit]:
+        """The edits, and those of git's bookkeeping, which later cards of the plan must see too."""
+        return [*self.edits, *(edit for change in self.git for edit in change.files)]
+
+    @property
+    def commands(self) -> tuple[tuple[str, str | None], ...]:
+        return self.step_commands if self.command is None else ((self.command, self.cwd),)
+
+    @property
+    def first_path(self) -> str:
+        return self.edits[0].path if self.edits else self.git[0].folder
 
     @cached_property
     def parking(self) -> dict[str, str]:

@@ -1,11 +1,13 @@
 """A change set's paths, as `sayso diff` and the diff page show them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ...engine.core.card_contents import ChangeKind
 from ...engine.views.files import ChangedPath
 from ..config.settings import Settings
 from .diffs import NoDiff, diff_of, has_diff
+from .git.change import RepositoryChange
 from .listing import change_kind, line_for
 from .net_change import NetChange
 from .nodes import Edit
@@ -17,6 +19,7 @@ class _ChangedPath:
     step: Edit
     net: NetChange
     repository: SnapshotRepository
+    where: str | None = None  # If the change is not to the file itself, this names the commit or the index that has it.
 
     @property
     def path(self) -> str:
@@ -32,7 +35,12 @@ class _ChangedPath:
 
     @property
     def line(self) -> str:
-        return line_for(self.step, self.net)
+        note = self.where or ("ignored by git" if self.ignored else None)
+        return line_for(self.step, self.net) + (f" · {note}" if note else "")
+
+    @property
+    def ignored(self) -> bool:
+        return self.path in self.net.ignored
 
     def diff(self) -> tuple[str | None, str | None]:
         try:
@@ -41,6 +49,8 @@ class _ChangedPath:
             return None, str(why)
 
 
-def changed_paths(settings: Settings, net: NetChange) -> list[ChangedPath]:
+def changed_paths(settings: Settings, net: NetChange, git: Iterable[RepositoryChange] = ()) -> list[ChangedPath]:
     repository = SnapshotRepository(settings.snapshots)
-    return [_ChangedPath(step, net, repository) for step in net.file_by_file]
+    files = [_ChangedPath(step, net, repository) for step in net.file_by_file]
+    stored = [_ChangedPath(each.edit, NetChange([]), repository, each.where) for one in git for each in one.stored]
+    return [*sorted([*files, *stored], key=lambda each: each.ignored)]

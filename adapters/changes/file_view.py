@@ -37,7 +37,7 @@ class FileView:
             for new, old in changes.net.origins.items():
                 if node := changes.net.before_rename(new):
                     self._renamed.setdefault(node.content, old)
-            for path, _, after in changes.edits:
+            for path, _, after in changes.with_git_files:
                 self.planned[path] = after
                 self._names.setdefault(os.path.dirname(path), set()).add(os.path.basename(path))
 
@@ -48,9 +48,14 @@ class FileView:
         around = {place for path in paths for place in (path, *ancestors(path))}
         inside, found = tuple(os.path.join(path, "") for path in paths), set[str]()
         for layer, changes in self._layers:
-            if any(edit.path in around or edit.path.startswith(inside) for edit in changes.edits):
+            if any(edit.path in around or edit.path.startswith(inside) for edit in changes.with_git_files):
                 found.update((layer.card, *layer.builds_on))
         return tuple(layer.card for layer, _ in self._layers if layer.card in found)
+
+    def packs_for(self, folder: str) -> list[str]:
+        """The packs that the waiting cards will add to the repository in this git folder."""
+        changes = (change for _, work in self._layers for change in work.git if change.folder == folder)
+        return [pack for change in changes for pack in change.packs]
 
     def note_on(self, path: str) -> JsonObject:
         """A field for a read's result, naming the cards whose changes the read shows although they have not run."""

@@ -38,7 +38,8 @@ def runs_later(edit: Edit, net: NetChange) -> str | None:
     was = before.mode if before and before.kind == "file" else 0
     if after.kind == "file" and after.mode & (stat.S_ISUID | stat.S_ISGID):
         return "set-ID programs, which run with their owner's rights"
-    is_new = after.kind == "file" and after.mode & 0o111 and not was & 0o111
+    # The line for an ignored folder counts its executables.
+    is_new = after.kind == "file" and after.mode & 0o111 and not was & 0o111 and edit.path not in net.ignored
     return "new executables" if is_new and not edit.path.endswith(".sample") else None
 
 

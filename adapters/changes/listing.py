@@ -14,6 +14,7 @@ from .net_change import NetChange
 from .nodes import Edit, Node, changed_attributes, is_a
 
 _MOST_LINES = 30
+_MOST_IGNORED_LINES = 10
 _GIT = "/.git/"
 _KINDS = ("added", "modified", "renamed", "deleted")
 _ATTRIBUTE_WORDS = {ACL: "ACL", DEFAULT_ACL: "default ACL"}
@@ -24,8 +25,11 @@ def change_kind(edit: Edit) -> ChangeKind:
 
 
 def changes_of(net: NetChange) -> tuple[Change, ...]:
+    """Every path, with those that git ignores last, because some readers are given only the first few."""
+    origins, ignored = net.origins, net.ignored
     return tuple(
-        Change(path=edit.path, kind=change_kind(edit), moved_from=net.origins.get(edit.path)) for edit in net.edits
+        Change(path=edit.path, kind=change_kind(edit), moved_from=origins.get(edit.path), ignored=edit.path in ignored)
+        for edit in sorted(net.edits, key=lambda edit: edit.path in ignored)
     )
 
 
@@ -75,14 +79,32 @@ def _differences(before: Node, after: Node) -> list[str]:
 
 def summary(net: NetChange, full_list: str) -> tuple[str, ...]:
     stores: dict[str, list[Edit]] = {}
+    ignored: dict[str, list[Edit]] = {}
     others: list[Edit] = []
     for step in net.steps:
-        store = step.path.partition(_GIT)[0] + _GIT
-        (stores.setdefault(store, []) if is_git_bookkeeping(step, net) else others).append(step)
+        if step.path in net.ignored:
+            ignored.setdefault(net.ignored[step.path], []).append(step)
+        elif is_git_bookkeeping(step, net):
+            stores.setdefault(step.path.partition(_GIT)[0] + _GIT, []).append(step)
+        else:
+            others.append(step)
     lines = [line_for(step, net) for step in others] if len(others) <= _MOST_LINES else _by_folder(others, net)
     lines += [f"in       {store} · {tally(net, group)}" for store, group in list(stores.items())[:_MOST_LINES]]
-    is_whole = not stores and len(others) <= _MOST_LINES
+    lines += _ignored_lines(ignored, net)
+    is_whole = not stores and not ignored and len(others) <= _MOST_LINES
     return (*lines,) if is_whole else (*lines, f"For all {counted(len(net.file_by_file), 'path')}: {full_list}")
+
+
+def _ignored_lines(groups: dict[str, list[Edit]], net: NetChange) -> list[str]:
+    def line(place: str, steps: Sequence[Edit]) -> str:
+        executables = sum(bool(step.after and step.after.kind == "file" and step.after.mode & 0o111) for step in steps)
+        words = tally(net, steps).replace("modified", "overwritten")
+        return f"ignored  {place} · {words}" + (f", {counted(executables, 'executable')}" if executables else "")
+
+    largest = sorted(groups, key=lambda folder: -len(groups[folder]))
+    lines = [line(os.path.join(folder, ""), groups[folder]) for folder in sorted(largest[:_MOST_IGNORED_LINES])]
+    rest = [step for folder in largest[_MOST_IGNORED_LINES:] for step in groups[folder]]
+    return [*lines, line(counted(len(largest) - len(lines), "more folder"), rest)] if rest else lines
 
 
 def is_git_bookkeeping(step: Edit, net: NetChange) -> bool:

@@ -16,15 +16,19 @@ def lost_contents(net: NetChange, repository: SnapshotRepository) -> Iterator[st
     gone = [
         step
         for step in net.steps
-        if step.before and step.before.size and step.before.content not in kept and not is_git_bookkeeping(step, net)
+        if step.before and step.before.size and step.before.content not in kept and _is_listed(step, net)
     ]
     overwritten = [step.path for step in gone if is_a(step.after, "file") and _is_replaced(step, net, repository)]
     if overwritten:
         yield f"Overwritten, and the old contents are kept nowhere but in the snapshot: {some(overwritten)}"
     # A file that was renamed and then overwritten by another rename looks just like one that was deleted.
-    has_renames = any(not is_git_bookkeeping(net.by_path[path], net) for path in net.renames)
+    has_renames = any(_is_listed(net.by_path[path], net) for path in net.renames)
     if has_renames and (missing := [step.path for step in gone if step.removes]):
         yield f"Overwritten or deleted while others were renamed, so kept nowhere but in the Trash: {some(missing)}"
+
+
+def _is_listed(step: Edit, net: NetChange) -> bool:
+    return step.path not in net.ignored and not is_git_bookkeeping(step, net)
 
 
 def _is_replaced(step: Edit, net: NetChange, repository: SnapshotRepository) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from .nodes import Edit, Node
+from .nodes import Edit, Node, identical, same
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,8 @@ class NetChange:
     edits: Sequence[Edit]
     # This maps each new path to the old one. A folder that is renamed whole has one entry.
     renames: Mapping[str, str] = field(default_factory=dict[str, str])
+    # This maps each path that git ignores to the folder in whose line a card sums it up.
+    ignored: Mapping[str, str] = field(default_factory=dict[str, str])
 
     @cached_property
     def by_path(self) -> dict[str, Edit]:
@@ -54,6 +56,17 @@ class NetChange:
     def written(self) -> dict[str, Node]:
         """The states that are written from a snapshot."""
         return {step.path: step.after for step in self.steps if step.after and step.path not in self.renames}
+
+
+def folded(series: Iterable[Iterable[Edit]]) -> tuple[list[Edit], list[str]]:
+    """The net of lists of edits that follow each other, and the paths that one found otherwise than the last left."""
+    net, breaks = dict[str, Edit](), list[str]()
+    for edits in series:
+        for edit in edits:
+            first = net.get(edit.path)
+            breaks += [edit.path] if first and not same(first.after, edit.before) else []
+            net[edit.path] = first._replace(after=edit.after) if first else edit
+    return sorted(edit for edit in net.values() if not identical(edit.before, edit.after)), breaks
 
 
 def removed_whole(edits: Sequence[Edit]) -> list[Edit]:

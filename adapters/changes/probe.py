@@ -15,6 +15,9 @@ from ..system.trash import no_trash
 from ..system.volumes import volume_figures
 from .change_set import ChangeSet, check_none_in_use
 from .file_view import FileView
+from .git.change import RepositoryChange
+from .git.checking import check_repositories, remaining
+from .git.state import read_refs
 from .net_change import with_contents
 from .nodes import Edit, Node, is_a, same
 
@@ -25,8 +28,8 @@ class ChangeProbe(Probe[ChangeSet]):
 
     def revalidate(self, work: ChangeSet, context: Context) -> Figures:
         disk, policy = FileView(), context.clearing(work.cleared).policy
-        if work.command is not None:
-            self.check_command(work.command, work.cwd)
+        for command, cwd in work.commands:
+            self.check_command(command, cwd)
         # This comes first, because a file that is in use has usually changed too, and refreshing would not help.
         check_none_in_use(work.net)
         paths = {edit.path for edit in work.edits}
@@ -35,26 +38,38 @@ class ChangeProbe(Probe[ChangeSet]):
                 context.progress(f"Checking {number + 1:,} of {len(paths):,} paths")
             policy.check_change(edit.path)
             check_edit(edit, paths, disk)
+        for change in work.git:
+            policy.check_change(f"{change.folder}/HEAD")
+        check_repositories(work.git)
         check_results(work.expects, context, paths)
         if work.can and not work.can.is_usable():
             raise no_trash(work.edits[0].path)
         return self.measure(work, context)
 
     def paths(self, work: ChangeSet) -> Collection[str]:
-        return work.net.by_path
+        return [*work.net.by_path, *(change.folder for change in work.git)]
 
     def measure(self, work: ChangeSet, context: Context) -> Figures:
         edits, disk = work.edits, FileView()
         found = [status for edit in edits if (status := disk.status(edit.path))]
         total = sum(status.st_size for status in found if stat.S_ISREG(status.st_mode))
-        return {"paths_present": len(found), "size_bytes": total, **volume_figures(os.path.dirname(edits[0].path))}
+        return {"paths_present": len(found), "size_bytes": total, **volume_figures(os.path.dirname(work.first_path))}
 
 
 def observe_paths(work: ChangeSet) -> Sequence[Item]:
     """How far a card got that was cut off, judging by its paths."""
     disk = FileView()
     items = {edit.path: _observe(edit, disk.node(edit.path)) for edit in work.edits}
-    return [*(items | set_aside(work)).values()]
+    return [*(items | set_aside(work)).values(), *map(_observe_repository, work.git)]
+
+
+def _observe_repository(change: RepositoryChange) -> Item:
+    left, conflicts = remaining(change, FileView())
+    if not conflicts and not left.has_effect:
+        return Item(path=change.folder, status="done", message="Changed as the card intended")
+    if not conflicts and (left.moves, left.staging) == (change.moves, change.staging):
+        return Item(path=change.folder, status="not_done", message="Still as it was")
+    return Item(path=change.folder, status="unknown", message="Partly changed, or not as the card intended")
 
 
 def set_aside(work: ChangeSet) -> dict[str, Item]:
@@ -90,17 +105,27 @@ def check_just_before(edit: Edit, inside: dict[str, list[Edit]]) -> None:
 
 
 def check_results(cards: Iterable[str], context: Context, checked: Iterable[str] = ()) -> None:
-    """Refuse unless the files that these earlier cards wrote are still as they left them.
+    """Refuse unless the files and refs that these earlier cards wrote are still as they left them.
 
     Paths in `checked` are skipped.
     """
     expected: dict[str, tuple[str, Node | None]] = {}
+    refs: dict[str, dict[str, tuple[str, str | None]]] = {}
     for card in map(context.find_card, cards):
         require_original(card)
         earlier = ChangeSet.from_json(card.proposal.work)
         expected |= {edit.path: (card.id, edit.after) for edit in earlier.edits}
+        for change in earlier.git:
+            refs.setdefault(change.folder, {}).update({move.name: (card.id, move.new) for move in change.moves})
         context = context.clearing(earlier.cleared)
     disk = FileView()
+    for folder, wanted in refs.items():
+        now = read_refs(folder, disk)
+        for name, (card_id, value) in wanted.items():
+            if now.get(name) != value:
+                raise file_changed(
+                    f"{name} in {folder} is not as card {card_id} left it, and this card builds on that."
+                )
     for path in sorted(expected.keys() - {*checked}):
         context.policy.check_read(path)
         if not same(disk.node(path), expected[path][1]):

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from ...engine.core.arguments import Arguments
+from ...engine.core.arguments import UndoArguments
 from ...engine.core.card import Card
 from ...engine.core.card_contents import ItemStatus
 from ...engine.core.errors import Refusal
@@ -16,19 +16,25 @@ from ..config.settings import Settings
 from ..system.files import is_direct
 from .change_set import ChangeSet, partial_name
 from .file_view import FileView
+from .git.change import RepositoryChange
+from .git.checking import remaining
 from .moved_items import MovedItem
+from .net_change import NetChange
 from .nodes import Edit, Node, identical, is_a, rebased, same
-from .preview import preview_of, stage
+from .preview import preview_of
 from .renames import find_renames
+from .selecting import with_partners
 from .snapshots.repository import Batch, SnapshotRepository
+from .staging import stage
 
 
 def prepare_change_back(
-    settings: Settings, args: Arguments, card: Card, work: ChangeSet, context: Context
+    settings: Settings, args: UndoArguments, card: Card, work: ChangeSet, context: Context
 ) -> Prepared[ChangeSet]:
     statuses: dict[str, ItemStatus] = {item.path: item.status for item in (card.outcome.items if card.outcome else ())}
     leftovers = {partial_name(os.path.dirname(edit.path), card.id) for edit in work.edits} | {*work.parking.values()}
-    return prepare_reversal(settings, args, WhatRan(card, work.edits, work.cleared, statuses, leftovers), context)
+    ran = WhatRan(card, work.edits, work.cleared, statuses, leftovers, git=work.git, ignored=work.net.ignored)
+    return prepare_reversal(settings, args, ran, context)
 
 
 @dataclass(frozen=True)
@@ -40,10 +46,16 @@ class WhatRan:
     statuses: Mapping[str, ItemStatus] = field(default_factory=dict[str, ItemStatus])
     leftovers: Collection[str] = ()  # If the card broke off, it may have left something under these temporary names.
     warnings: Sequence[str] = ()
+    git: Sequence[RepositoryChange] = ()
+    ignored: Mapping[str, str] = field(default_factory=dict[str, str])
 
 
-def prepare_reversal(settings: Settings, args: Arguments, ran: WhatRan, context: Context) -> Prepared[ChangeSet]:
+def prepare_reversal(settings: Settings, args: UndoArguments, ran: WhatRan, context: Context) -> Prepared[ChangeSet]:
     card, view, notes = ran.card, FileView(context.earlier), dict[str, list[str]]()
+    if args.is_partial:
+        wanted = with_partners(find_renames(ran.edits), args.covers)
+        ran = replace(ran, edits=[edit for edit in ran.edits if edit.path in wanted], git=(), leftovers=())
+    git = [*_reverse_in_git(ran, view)]
     reversal = {edit.path: edit for edit in _reverse(ran, view, context.clearing(ran.cleared), notes)}
     _spare_what_others_added(reversal, view, notes)
     with SnapshotRepository(settings.snapshots).writing() as batch:
@@ -54,17 +66,18 @@ def prepare_reversal(settings: Settings, args: Arguments, ran: WhatRan, context:
                     made.path: made for made in view.missing_folders(edit.path)[0] if made.path not in reversal
                 }
         left_out = [f"{why}: {some(paths, most=5)}" for why, paths in notes.items()]
-        if not reversal:
+        if not reversal and not git:
             message = f"Nothing of card {card.id} can be taken back ({'; '.join(left_out) or 'it changed no file'})."
             raise Refusal("nothing_to_undo", message, suggest("See what it did", "show", card.id))
         net = find_renames(reversal.values(), from_any=True)
+        net = NetChange(net.edits, net.renames, {path: to for path, to in ran.ignored.items() if path in reversal})
         items = card.outcome.items if card.outcome else ()
         moved = (MovedItem.model_validate(item.detail) for item in items if item.detail.get("kind") == "trash")
+        caveats = (*ran.warnings, *(f"Left out, {note}" for note in left_out))
         from_trash = tuple(each for each in moved if each.source in net.written)
-        changes = stage(net, batch, context, settings, ran.cleared, from_trash=from_trash)
+        changes = stage(net, batch, context, settings, ran.cleared, git, from_trash=from_trash, caveats=caveats)
     preview = preview_of(f"Undo {card.id}: put the files back", changes, view, context, settings)
-    warnings = (*ran.warnings, *preview.warnings, *(f"Left out, {note}" for note in left_out))
-    return Prepared(args, preview.model_copy(update={"warnings": warnings}), changes)
+    return Prepared(args, preview.model_copy(update={"warnings": (*preview.warnings, *caveats)}), changes)
 
 
 def _reverse(ran: WhatRan, view: FileView, context: Context, notes: dict[str, list[str]]) -> Iterator[Edit]:
@@ -101,6 +114,17 @@ def _reverse(ran: WhatRan, view: FileView, context: Context, notes: dict[str, li
         else:
             yield Edit(edit.path, now, wanted)
     yield from leftovers
+
+
+def _reverse_in_git(ran: WhatRan, view: FileView) -> Iterator[RepositoryChange]:
+    for change in ran.git:
+        left, conflicts = remaining(change.reverse(), view)
+        if conflicts:
+            message = f"In {change.folder}, {some(conflicts, most=5)} changed after card {ran.card.id} ran."
+            step = suggest("Take that back first, or undo only some files", "undo", ran.card.id, "--path", "PATH")
+            raise Refusal("file_changed", message, step)
+        if left.has_effect:
+            yield left
 
 
 def _leave_out_what_is_gone(reversal: dict[str, Edit], batch: Batch, card: Card, notes: dict[str, list[str]]) -> None:

@@ -15,7 +15,7 @@ _PANELS = {
         **dict.fromkeys(("queue", "plans", "show"), "viewing"),
         "diff": "snapshots",
         "review": "review",
-        **dict.fromkeys(("approve", "reject", "edit", "refresh", "run", "undo"), "cards"),
+        **dict.fromkeys(("combine", "approve", "reject", "edit", "refresh", "run", "undo"), "cards"),
     },
     "Look back": {
         "activity": "history",

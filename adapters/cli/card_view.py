@@ -9,6 +9,7 @@ from ...engine.core.next_step import ASK_ANOTHER
 from ...engine.core.token import Moment
 from ...engine.core.wording import before_and_after
 from ...engine.views.cards import CardView, RunReport
+from ...engine.views.files import ChangedPaths
 from .output import Part, say
 
 BODY = " " * 4
@@ -59,6 +60,12 @@ def show_diff(lines: Sequence[str], margin: str = QUOTED) -> None:
         say((line, _DIFF_STYLES.get(line[:1], "")), margin=margin)
 
 
+def show_changed_paths(changed: ChangedPaths, *, names_only: bool = False) -> None:
+    for each in changed.diffs(names_only=names_only):
+        say((each.line, CHANGE_STYLES[each.kind]), (f" · no diff: {each.no_diff}" if each.no_diff else "", "dim"))
+        show_diff(each.diff.split("\n") if each.diff else [], margin="")
+
+
 def _show_passages(passages: Sequence[Passage], card_id: str) -> None:
     room, left_out = _MOST_DIFF_LINES, 0
     for passage in passages:
@@ -73,6 +80,8 @@ def _show_passages(passages: Sequence[Passage], card_id: str) -> None:
             (f"In {passage.title}:" if passage.kind == "command" else f"{passage.kind.capitalize()}:", "dim"),
             margin=BODY,
         )
+        if passage.kind == "output" and passage.title:
+            say((passage.title, "dim"), margin=BODY)
         if passage.kind == "output" and len(lines) > _MOST_OUTPUT_LINES:
             cut = f"{len(lines) - _MOST_OUTPUT_LINES:,} earlier lines are in: sayso show {card_id} --json"
             say((cut, "dim"), margin=BODY)
@@ -94,6 +103,8 @@ def show_card(card: CardView, now: Moment) -> None:
         say(("Risks: ", "dim"), (", ".join(card.risks).replace("_", " "), "bold yellow"), margin=BODY)
     if card.builds_on:
         say(("Builds on: ", "dim"), ", ".join(card.builds_on), margin=BODY)
+    if card.conflict:
+        say((f"! {card.conflict}", "yellow"), margin=BODY)
     if card.dropped:
         say(card.dropped, margin=BODY)
     for warning in card.warnings:
@@ -114,7 +125,7 @@ def show_card(card: CardView, now: Moment) -> None:
     _warn_of_silence(card)
     if card.owner and card.status in LIVE:
         say(("Runs in ", "dim"), card.owner, " · asked to run" if card.awaits_run else "", margin=BODY)
-    replaces = f" · replaces {card.supersedes}" if card.supersedes else ""
+    replaces = f" · replaces {card.supersedes}" if card.supersedes and card.supersedes not in card.combines else ""
     decided = f" · decided by {card.decided_by}" if card.decided_by else ""
     say((f"plan {card.plan} · proposed by {card.proposed_by}{replaces}{decided}", "dim"), margin=BODY)
     for speaker, words in ((card.reason_by, card.reason), (card.decided_by, card.note)):

@@ -66,6 +66,7 @@ def complete_any(incomplete: str) -> list[str]:
     return [each for each in ids if each.startswith(incomplete)]
 
 
+FolderOption = Annotated[str | None, typer.Option(metavar="DIR", help="Lock the agent to this allowed folder.")]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 CardId = Annotated[
     str, typer.Argument(metavar="CARD", help="A card's id, or any unique prefix of it.", autocompletion=_complete_card)

@@ -110,7 +110,7 @@ class Options(Frozen):
     token_ttl_seconds: Annotated[float, BeforeValidator(not_a_flag), Field(gt=0, le=MAX_TOKEN_SECONDS)] = (
         MAX_TOKEN_SECONDS
     )
-    reads_per_minute: Annotated[int, Field(ge=1, le=10_000), BeforeValidator(not_a_flag)] = 60
+    reads_per_minute: Annotated[int, Field(ge=1, le=10_000), BeforeValidator(not_a_flag)] | None = None
     model: str = "llama3.2"
     base_url: str | None = None
     context_tokens: Annotated[int, Field(ge=2_048), BeforeValidator(not_a_flag)] | None = None

@@ -42,6 +42,7 @@ class CardTools:
         self.backend = backend
         self._pages = pages
         self._plan: str | None = None
+        self._told: set[object] = set()  # A wait ends early for a conflict only once, so that a model can wait again.
         self._proposing = threading.Lock()
 
     def open_plan(self) -> str | None:
@@ -73,6 +74,9 @@ class CardTools:
             card = await asyncio.to_thread(self.backend.card, wanted)
             if card["superseded_by"]:
                 wanted = card["superseded_by"]
+            elif (news := (wanted, card.get("conflict"))) not in self._told and card.get("conflict"):
+                self._told.add(news)
+                return self._described(card)
             elif card["status"] in WAITING[args.until] and time.monotonic() < deadline:
                 await asyncio.sleep(0.2)
             else:
@@ -86,13 +90,22 @@ class CardTools:
                 f" It has NOT run, and nothing has changed. Ask the person to review it with"
                 f" `sayso review {card['plan']}`{link}, then call wait_for_card."
             )
-        if card["supersedes"]:
+        if conflict := card.get("conflict"):
+            note += f" {conflict} The person can leave those paths out, or reject the cards for you to start afresh."
+        if card.get("combines"):
+            note += (
+                " It is the net change of your cards, which the person combined. Its warnings name any path left out."
+            )
+        elif card["supersedes"]:
             note += f" It replaces card {card['supersedes']}, so check its args."
         return {"note": note, "cards": [_brief(card)], "plan": card["plan"]}
 
 
 def _brief(card: Json) -> Json:
-    view = {name: card[name] for name in _FOR_A_MODEL.split()} | _listed(card, "changes") | _printed(card)
+    view = {name: card[name] for name in _FOR_A_MODEL.split()} | _listed(card, "changes") | _listed(card, "git")
+    view |= {name: card[name] for name in ("combines", "conflict") if name in card}
+    # The model has seen what each step of a combined card printed.
+    view |= {} if "combines" in card else _printed(card)
     view["args"] = {
         name: shortened(value, 2_000) if isinstance(value, str) else value for name, value in card["args"].items()
     }

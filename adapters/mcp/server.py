@@ -14,9 +14,10 @@ from .stdio import serve_tools, unknown_tool
 _BUDGET = 60_000  # A result is cut to this many characters, because clients truncate one at about 25,000 tokens.
 _INSTRUCTIONS = (
     "Sayso stands between you and this computer. Reads run at once. An action never runs when you call it: it becomes "
-    "a card that the person must approve and run, within five minutes. Propose only what an earlier read showed you. "
+    "a card that the person must approve and run. Propose only what an earlier read showed you. "
     "Give absolute paths. Your later commands, edits and file reads see your earlier changes before those have run, "
-    "so edit, build and test first, then call wait_for_card. Allowed folders: "
+    "so edit, build, test and commit first, then call wait_for_card once: the person reviews it all as one card, even "
+    "after five minutes. Allowed folders: "
 )
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import threading
-from collections.abc import Awaitable, Iterator
+from collections.abc import Awaitable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from typing import Any, Literal, Self, TypeVar, overload
 
@@ -17,6 +17,7 @@ from ..app.user_tools import UserTools
 from ..app.wiring import open_operator
 from ..app.worker import keep_working, schedule_housekeeping
 from ..config.settings import load_settings
+from ..config.values import as_list
 from ..tools.functions.calling import callers_loop
 from ..tools.functions.defining import Definition
 from .cards import Card, Event, event_of, proposed
@@ -131,9 +132,19 @@ class Sayso(Decorators, Reports):
         return _cards_or_error(self._operator.refresh_plan(plan))
 
     @with_python_hints
-    def undo(self, card: str, *, reason: str = "") -> Card:
-        """Propose taking a card back."""
-        return Card(self._operator.undo(card, reason))
+    def combine(self, plan: str, *, exclude: Iterable[str | os.PathLike[str]] = ()) -> Card:
+        """Fold a plan's waiting edits and rehearsed commands into one undecided card of their net change."""
+        return Card(self._operator.combine(plan, [*map(os.fspath, as_list(exclude))])[0])
+
+    @with_python_hints
+    def undo(self, card: str, *, reason: str = "", paths: Iterable[str | os.PathLike[str]] = ()) -> Card:
+        """Propose taking a card back, or only what it did to some paths."""
+        return Card(self._operator.undo(card, reason, [*map(os.fspath, as_list(paths))]))
+
+    @with_python_hints
+    def undo_plan(self, plan: str, *, reason: str = "") -> list[Card]:
+        """Propose taking back all that a plan did. If some of it cannot be, this raises once the rest is proposed."""
+        return _cards_or_error(self._operator.undo_plan(plan, reason))
 
     @with_python_hints
     def run(self, plan_or_card: str) -> list[Card]:

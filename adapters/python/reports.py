@@ -57,7 +57,7 @@ class Reports:
 
     @validated
     def diff(self, card: str, path: _Path | None = None, *, names: bool = False) -> _Json:
-        """Every path that a command or an edit changes, with whole diffs."""
+        """Every path that a card changes, or a plan's net change, with whole diffs."""
         return _plain(self._operator.changed_paths(card, os.fspath(path) if path else None).whole(names_only=names))
 
     def policy(self) -> _Json:

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 import psutil
 
 from ..config.settings import Settings
-from .running import find_program
+from ..system.programs import find_program
 
 # This waits until its input closes, which happens when its parent dies too, and then creates the file.
 _WATCHER = "trap ': > \"$0\"' EXIT; echo; read"

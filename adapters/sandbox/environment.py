@@ -1,14 +1,18 @@
 """The clean environment that a command gets, set up so that looking at a project writes nothing in it."""
 
 import os
-import re
-import shutil
-from contextlib import suppress
+from collections.abc import Mapping
 
-from ...engine.core.path_policy import Denylist
+from ...engine.core.redaction import redact
 
-_PASSED_ON = ("LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "VIRTUAL_ENV", "JAVA_HOME",
-    "PYENV_VERSION", "RUSTUP_TOOLCHAIN")  # fmt: skip
+# fmt: off
+_PASSED_ON = (
+    "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_ROOT",
+    "PYENV_VERSION", "JAVA_HOME", "NVM_DIR", "VOLTA_HOME", "NODE_OPTIONS", "RUSTUP_HOME",
+    "RUSTUP_TOOLCHAIN", "CARGO_HOME", "RUSTFLAGS", "GOROOT", "GOPATH", "GOMODCACHE", "GOFLAGS", "GOTOOLCHAIN",
+    "GRADLE_USER_HOME", "CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "PKG_CONFIG_PATH", "MAKEFLAGS",
+)
+# fmt: on
 _GIT_SETTINGS = {
     "diff.autoRefreshIndex": "false",
     # Git must ignore inode numbers and change times, because they differ between a rehearsal and the real folder.
@@ -19,12 +23,13 @@ _GIT_SETTINGS = {
     "gc.auto": "0",
     "maintenance.auto": "false",
 }
-_GIT_IDENTITY = {"user": "name|email", "init": "defaultbranch", "core": "autocrlf|excludesfile"}
 
 
-def environment(private: str, temporary: str) -> dict[str, str]:
+def environment(private: str, temporary: str, git_settings: Mapping[str, str]) -> dict[str, str]:
     """The command's environment variables. `private` is its scratch folder, by the path at which it sees that."""
     found = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+    found = {name: value for name, value in found.items() if redact(value) == value}
+    git_settings = {**git_settings, **_GIT_SETTINGS}
     found |= {
         "PATH": os.pathsep.join(filter(os.path.isabs, os.environ.get("PATH", os.defpath).split(os.pathsep))),
         "HOME": os.path.realpath(os.path.expanduser("~")),
@@ -43,35 +48,8 @@ def environment(private: str, temporary: str) -> dict[str, str]:
         "GIT_OPTIONAL_LOCKS": "0",
         "GIT_TERMINAL_PROMPT": "0",
         "GIT_CONFIG_GLOBAL": f"{private}/gitconfig",
-        "GIT_CONFIG_COUNT": str(len(_GIT_SETTINGS)),
+        "GIT_CONFIG_COUNT": str(len(git_settings)),
     }
-    for number, (name, value) in enumerate(_GIT_SETTINGS.items()):
+    for number, (name, value) in enumerate(git_settings.items()):
         found |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
     return found
-
-
-def write_git_identity(private: str, seen_as: str, denylist: Denylist) -> None:
-    """Write a git config with just enough of the user's settings to commit.
-
-    The rest could hold tokens or run programs.
-    """
-    kept: list[str] = []
-    for path in ("~/.config/git/config", "~/.gitconfig"):
-        with suppress(OSError), open(os.path.expanduser(path), encoding="utf-8-sig", errors="surrogateescape") as file:
-            section = ""
-            for line in map(str.strip, file):
-                if line.startswith("["):
-                    section = line[1:].partition("]")[0].strip().lower()
-                elif section in _GIT_IDENTITY and re.fullmatch(rf"(?i)(?:{_GIT_IDENTITY[section]})\s*=.*[^\\]", line):
-                    if line.lower().startswith("excludesfile"):
-                        _copy_ignore_list(line.partition("=")[2].strip().strip('"'), private, denylist)
-                        line = f'excludesFile = "{seen_as}/gitignore"'
-                    kept.append(f"[{section}]\n{line}\n")
-    with open(os.path.join(private, "gitconfig"), "w", encoding="utf-8", errors="surrogateescape") as file:
-        file.writelines(kept)
-
-
-def _copy_ignore_list(written: str, private: str, denylist: Denylist) -> None:
-    if os.path.isfile(path := os.path.realpath(os.path.expanduser(written))) and not denylist.why(path):
-        with suppress(OSError):
-            shutil.copyfile(path, os.path.join(private, "gitignore"))

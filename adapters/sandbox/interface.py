@@ -29,6 +29,11 @@ class Job:
     root: str  # This is the allowed folder that holds `cwd`, and the only place that a confined command can change.
     network: bool = False
     credentials: Mapping[str, str] = field(default_factory=dict[str, str])
+    git_folder: str | None = None  # A rehearsal in a linked worktree can also change this folder, its repository.
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        return (self.root, self.git_folder) if self.git_folder else (self.root,)
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,7 @@ class CommandResult:
     exit_code: int | None  # There is no exit code if Sayso stopped the command.
     output: str
     stopped: str | None
+    left_running: tuple[str, ...] = ()  # These programs were still running when the command exited, and were ended.
 
     @property
     def ending(self) -> str:

@@ -2,7 +2,6 @@
 
 import os
 import select
-import shutil
 import subprocess
 import time
 from collections.abc import Callable, Mapping
@@ -11,17 +10,12 @@ from contextlib import suppress
 from ...engine.core.errors import Refusal
 from ...engine.ports.tools import Context
 from ..system.processes import open_pidfd
+from ..system.programs import find_program
 from .interface import CommandResult, Job
 from .limits import Limits
 from .output import Output
 
 _TICK_SECONDS = 0.1
-
-
-def find_program(name: str) -> str | None:
-    # System folders are searched first, because a folder on PATH may be one that cards can write to.
-    on_path = filter(os.path.isabs, os.environ.get("PATH", "").split(os.pathsep))
-    return shutil.which(name, path=os.pathsep.join(["/usr/bin", "/bin", "/usr/local/bin", *on_path]))
 
 
 def shell_for(job: Job) -> list[str]:

@@ -31,10 +31,11 @@ def _is_private_folder(place: str) -> bool:
 
 
 @contextmanager
-def scratch_folder(settings: Settings, root: str) -> Generator[str]:
+def scratch_folder(settings: Settings, root: str, *others: str) -> Generator[str]:
+    """A new folder, outside all those given."""
     clear_abandoned(settings)
     for place in scratch_places(settings):
-        if not is_within(place, root):
+        if not any(is_within(place, folder) for folder in (root, *others)):
             with suppress(FileExistsError):
                 os.mkdir(place, 0o700)
             if _is_private_folder(place):

@@ -4,7 +4,7 @@ import os
 import signal
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import psutil
@@ -13,7 +13,8 @@ from ...engine.core.errors import Refusal
 from ...engine.ports.tools import Context
 from ..changes.file_view import FileView
 from ..config.settings import Settings
-from .environment import environment, write_git_identity
+from .environment import environment
+from .git_settings import write_git_settings
 from .interface import WITHOUT_REHEARSAL, CommandResult, Job, Rehearsal, Support
 from .limits import Limits
 from .running import follow, shell_for, start
@@ -36,17 +37,26 @@ class Unconfined:
         with scratch_folder(self.settings, job.root) as scratch:
             last_check()
             os.mkdir(private := f"{scratch}/private")
-            write_git_identity(private, private, context.policy.denylist)
+            git = write_git_settings(private, private, job.cwd, context.policy.denylist)
             tag, limits = os.path.basename(scratch), Limits(self.settings, scratch, job.root)
-            env = environment(private, private) | dict(job.credentials) | {_TAG: tag}
+            env = environment(private, private, git) | dict(job.credentials) | {_TAG: tag}
             with start(shell_for(job), env, job.cwd) as process:
-                return follow(process, partial(_end, process.pid, tag), job, limits, context, "Running")
+                left: list[str] = []
+                ran = follow(process, partial(_end, process.pid, tag, left), job, limits, context, "Running")
+        return ran if ran.stopped else replace(ran, left_running=tuple(left))
 
 
-def _end(leader: int, tag: str) -> None:
-    with suppress(OSError):
-        os.killpg(leader, signal.SIGKILL)
+def _end(leader: int, tag: str, names: list[str]) -> None:
+    """End all that a command started, and add their names to a list."""
+    found: list[psutil.Process] = []
     for other in psutil.process_iter():
         with suppress(psutil.Error, OSError):
-            if os.getsid(other.pid) == leader or other.environ().get(_TAG) == tag:
-                other.kill()
+            is_its_own = os.getsid(other.pid) == leader or other.environ().get(_TAG) == tag
+            if is_its_own and other.status() != psutil.STATUS_ZOMBIE:
+                found.append(other)
+                names.append(other.name())
+    with suppress(OSError):
+        os.killpg(leader, signal.SIGKILL)
+    for other in found:
+        with suppress(psutil.Error):
+            other.kill()

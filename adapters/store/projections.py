@@ -138,6 +138,8 @@ class SqlProjections:
             conditions.append(columns.time < wanted.until)
         if wanted.before is not None:
             conditions.append(columns.position < wanted.before)
+        if wanted.after is not None:
+            conditions.append(columns.position > wanted.after)
         return self._newest(ActivityRow, wanted.newest, conditions)
 
     def _newest(self, kind: type[R], most: int | None, conditions: Sequence[ColumnElement[bool]]) -> list[R]:

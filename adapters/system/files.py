@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import shutil
 import stat
 import struct
 import sys
@@ -108,3 +109,15 @@ def scan_entries(folder: str) -> Generator[list[os.DirEntry[str]]]:
         yield list(os.scandir(descriptor))
     finally:
         os.close(descriptor)
+
+
+def clone_file(source: str, destination: str) -> None:
+    """Copy a file's contents into a new private file. The two share their blocks on a volume that can do that."""
+    with (
+        open_plain(source) as old,
+        open(destination, "xb", 0, opener=lambda name, flags: os.open(name, flags, 0o600)) as new,
+    ):
+        with suppress(OSError, AttributeError):
+            while os.copy_file_range(old.fileno(), new.fileno(), 1 << 30):
+                pass
+        shutil.copyfileobj(old, new)

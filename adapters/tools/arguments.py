@@ -75,9 +75,8 @@ def _distinct(paths: list[str]) -> list[str]:
 _PathText = Annotated[str, BeforeValidator(_as_text)]
 FollowedPath = Annotated[_PathText, AfterValidator(followed)]
 Destination = Annotated[_PathText, AfterValidator(_destination)]
-Paths = Annotated[
-    list[Annotated[_PathText, AfterValidator(_itself)]], BeforeValidator(_bounded_list), AfterValidator(_distinct)
-]
+PathList = Annotated[list[Annotated[_PathText, AfterValidator(_itself)]], BeforeValidator(_bounded_list)]
+Paths = Annotated[PathList, AfterValidator(_distinct)]
 Pid = Annotated[int, Field(ge=1, lt=2**31), BeforeValidator(not_a_flag)]
 Port = Annotated[int, Field(ge=1, le=65_535), BeforeValidator(not_a_flag)]
 EncodingName = Annotated[Text, AfterValidator(check_encoding)]

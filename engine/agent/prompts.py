@@ -42,6 +42,8 @@ def card_news(cards: Iterable[CardView]) -> Iterator[str]:
             line += f": the person replaced it with card {card.superseded_by}"
         if card.dropped:
             line += f": {card.dropped.rstrip('.')}"
+        if card.conflict:
+            line += f". {card.conflict.rstrip('.')}"
         if card.supersedes:
             line += f". Its arguments: {shortened(lossless.canonical(card.args), 2_000)}"
         if card.note:

@@ -7,6 +7,7 @@ own loop, which works through an `AgentHandle`.
 import threading
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from ..agent.loop import Agent, Bounds
@@ -17,6 +18,7 @@ from ..core.token import SECOND
 from ..log.card_views import view_page, view_plan
 from ..log.runtime import Runtime
 from ..log.unit_of_work import UnitOfWork, new_id
+from ..ports.files import Files
 from ..ports.rows import PlanRow
 from ..propose.grounding import AgentReply, redacting_errors
 from ..propose.proposals import Proposal
@@ -26,11 +28,17 @@ from ..views.cards import CardPage, CardView, PlanCards
 from ..views.history import CardFilter
 from ..views.tools import Reading
 
-__all__ = ["Agent", "AgentHandle", "Bounds", "Session"]
+__all__ = ["Agent", "AgentHandle", "Bounds", "Session", "locked_to"]
 
 IDLE_SECONDS = 30 * 60
-# A turn is ended after this many reads, because each proposal has to go through all of its turn's reads.
-MOST_READS = 500
+
+
+def locked_to(runtime: Runtime, files: Files, written: str) -> Runtime:
+    """A runtime that reads and proposes only in one folder, which must be allowed."""
+    if not files.is_folder(folder := files.spellings(written)[1]):
+        raise BadInput("bad_argument", f"{folder} is not a folder.", "Give a folder that exists.")
+    UnitOfWork(runtime).current_context().policy.check_read(folder)
+    return replace(runtime, folder=folder)
 
 
 class Session:
@@ -50,17 +58,17 @@ class Session:
         self._given: set[str] = set()
         self._lock = threading.Lock()
         self._conversation: str | None = None
-        self._calls = self._reads = self._last_call = 0
+        self._calls = self._last_call = 0
         self._unanswered: set[int] = set()
 
     def read(self, tool: str, args: Mapping[str, Any], plan: str | None = None) -> Reading:
-        with self._call(is_read=True) as (during, _):
+        with self._call() as (during, _):
             return read(UnitOfWork(self._runtime), tool, args, self._own_plan(plan), during)
 
     def propose(
         self, requests: Sequence[Request], *, plan: str | None = None, title: str = "", key: str | None = None
     ) -> list[CardView | Reading]:
-        with self._call(is_read=False) as (during, unanswered):
+        with self._call() as (during, unanswered):
             reply = AgentReply(during, unanswered)
             made = Proposal(UnitOfWork(self._runtime)).propose(
                 requests, plan=self._own_plan(plan), title=title, reply=reply, key=key
@@ -102,13 +110,13 @@ class Session:
         return plan
 
     @contextmanager
-    def _call(self, *, is_read: bool) -> Generator[tuple[events.TurnRef, frozenset[int]]]:
+    def _call(self) -> Generator[tuple[events.TurnRef, frozenset[int]]]:
         with self._lock:
             now = self._runtime.journal.clock().uptime
-            if now - self._last_call > IDLE_SECONDS * SECOND or (is_read and self._reads >= MOST_READS):
+            if now - self._last_call > IDLE_SECONDS * SECOND:
                 self._finish()
             self._conversation = self._conversation or self._start()
-            self._calls, self._reads, self._last_call = self._calls + 1, self._reads + is_read, now
+            self._calls, self._last_call = self._calls + 1, now
             during = events.TurnRef(conversation=self._conversation, turn=1, reply=self._calls)
             unanswered = frozenset(self._unanswered)
             self._unanswered.add(during.reply)
@@ -129,4 +137,4 @@ class Session:
         if conversation := self._conversation:
             with self._runtime.journal.write() as log:
                 log.append(conversation, events.TurnFinished(conversation=conversation, turn=1, outcome="completed"))
-        self._conversation, self._reads = None, 0
+        self._conversation = None

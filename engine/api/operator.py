@@ -9,16 +9,17 @@ from ..audit.erase import erase
 from ..audit.verify import Source
 from ..core import decisions, events
 from ..core.arguments import Request
-from ..core.card import ACTED, Card, OpenRequest
+from ..core.card import ACTED, REPLACEABLE, Card, OpenRequest
 from ..core.errors import BadInput
 from ..core.host_policy import HostPolicy
-from ..core.ids import on_host
+from ..core.ids import is_plan, on_host
 from ..core.next_step import suggest
 from ..core.path_policy import is_within
-from ..decide import folders, review, rules
+from ..decide import combining, folders, review, rules
 from ..log.runtime import Runtime
 from ..log.signing import Signer
 from ..log.unit_of_work import UnitOfWork
+from ..log.view import LogView
 from ..ports.files import Files, Snapshots
 from ..ports.store import ScratchProjections
 from ..propose.proposals import Proposal
@@ -97,31 +98,50 @@ class Operator(Observer):
     def refresh_plan(self, plan: str) -> Attempted:
         return review.refresh_plan(self._unit(), plan)
 
-    def undo(self, card: str, reason: str = "") -> CardView:
-        """Propose taking a card back."""
-        return review.undo(self._unit(), card, reason)
+    def combine(self, plan: str, exclude: Sequence[str] = ()) -> list[CardView]:
+        """Make one card of a plan's waiting change sets. It is followed by the other cards that built on them."""
+        return combining.combine(self._unit(), plan, exclude)
+
+    def undo(self, card: str, reason: str = "", paths: Sequence[str] = ()) -> CardView:
+        """Propose taking a card back: all of it, or what it did to some paths."""
+        return review.undo(self._unit(), card, reason, paths)
+
+    def undo_plan(self, plan: str, reason: str = "") -> Attempted:
+        return combining.undo_plan(self._unit(), plan, reason)
 
     def run(self, plan_or_card: str) -> RunReport:
         report = executor.run(self._unit(), plan_or_card)
         self.prune_if_due()
         return report
 
-    def changed_paths(self, card: str, under: str | None = None) -> ChangedPaths:
-        """The paths that a command or an edit changes: all of them, or those at or under one path."""
+    def changed_paths(self, plan_or_card: str, under: str | None = None) -> ChangedPaths:
+        """The paths that a card changes, or a plan's net change: all of them, or those at or under one path."""
+        catalogue = self._runtime.catalogue
         with self._journal.read() as log:
-            decisions.require_original(found := log.card(log.card_id(card)))
-        handler, paths = self._runtime.catalogue.handler_for(found), list[ChangedPath]()
-        if handler and handler.changed_paths:
-            paths += handler.changed_paths(found, handler.work.from_json(found.proposal.work))
+            found = log.any_id(plan_or_card)
+            cards = _counting_towards(log, found) if is_plan(found) else [log.card(found)]
+        for card in cards:
+            decisions.require_original(card)
+        if len(cards) != 1:
+            paths = catalogue.combiner.changed_paths(cards)
+        elif (handler := catalogue.handler_for(cards[0])) and handler.changed_paths:
+            paths = handler.changed_paths(cards[0], handler.work.from_json(cards[0].proposal.work))
+        else:
+            paths = list[ChangedPath]()
         folder = self._files.spellings(under)[0] if under else None
         if not (paths := [each for each in paths if folder is None or is_within(each.path, folder)]):
-            message = f"Card {found.id} has no change set{f' for {under}' if under else ''}."
-            raise BadInput("bad_argument", message, suggest("See", "show", found.id))
-        return ChangedPaths(found.id, paths)
+            message = f"{'Plan' if is_plan(found) else 'Card'} {found} has no change set"
+            raise BadInput(
+                "bad_argument", f"{message}{f' for {under}' if under else ''}.", suggest("See", "show", found)
+            )
+        return ChangedPaths(found, paths)
 
     def trash(self, newest: int) -> Trash:
         """What was put in the Trash by the newest cards that could have put anything there."""
-        actions = [action.name for action in self._runtime.catalogue.actions.values() if action.may_trash]
+        catalogue = self._runtime.catalogue
+        actions = [
+            action.name for action in (*catalogue.actions.values(), catalogue.combiner.action) if action.may_trash
+        ]
         with self._journal.read() as log:
             rows = log.projections.cards(statuses=ACTED, actions=actions, newest=newest + 1)
             cards = [card for row in rows if (card := log.card(row.id)).host_key in (None, log.own_key)]
@@ -215,3 +235,10 @@ class Operator(Observer):
         if error := self.run(card.id).error:
             raise error
         return None
+
+
+def _counting_towards(log: LogView, plan: str) -> list[Card]:
+    """The cards that make up a plan's net change: those that have changed files, and the change sets that may yet."""
+    cards = [card for card in log.plan(plan) if card.preview.stacks or card.preview.unforeseen]
+    done = sorted((card for card in cards if card.status == "done"), key=lambda card: card.changed_at)
+    return [*done, *(card for card in cards if card.preview.stacks and card.status in (*REPLACEABLE, "running"))]

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from ..core import events
-from ..core.card import ACTED, OPEN, Card
+from ..core.card import ACTED, OPEN, REPLACEABLE, Card
 from ..core.errors import SaysoError
 from ..core.token import SECOND
 from ..log.journal import SYSTEM, Journal
@@ -38,8 +38,12 @@ def prune(journal: Journal, snapshots: Snapshots, before: int | None = None, act
     with snapshots.locked():
         with journal.write() as log:
             before = log.now.wall - int(snapshots.retention_days * 24 * _HOUR) if before is None else before
-            for stored, card in _with_cards(log, snapshots):
-                if card and card.status in OPEN:
+            found = _with_cards(log, snapshots)
+            # A combined card is made from its steps again when it is refreshed.
+            waiting = (card for _, card in found if card and card.status in REPLACEABLE)
+            steps = {step for card in waiting for step in card.proposal.combines}
+            for stored, card in found:
+                if card and (card.status in OPEN or card.id in steps or _may_be_merged(card, before)):
                     continue
                 if stored.is_only_staged:
                     # Staged contents with no card may belong to a card that is being proposed right now.
@@ -51,6 +55,11 @@ def prune(journal: Journal, snapshots: Snapshots, before: int | None = None, act
                     if card and card.status in ACTED and not card.pruned:
                         log.record(events.SnapshotPruned(card=card.id), actor=actor)
         return Pruned(pruned=old, freed_bytes=snapshots.drop([*old, *unused]))
+
+
+def _may_be_merged(card: Card, before: int) -> bool:
+    """A change set that was refused, because a person changed a file, can still be combined until it is old."""
+    return card.status == "refused" and card.changed_at >= before
 
 
 def prune_if_due(journal: Journal, snapshots: Snapshots) -> None:

@@ -19,6 +19,7 @@ class Target:
     # Given the text after a match, this says whether the person named something longer, such as "~/Old Photos" for
     # "~/Old".
     continues_in: Callable[[str], bool] = lambda words: False
+    project: str | None = None  # Having seen any path inside this folder counts as having seen the target.
 
     @property
     def key(self) -> str:
@@ -58,6 +59,16 @@ class Arguments(Frozen):
         except ValidationError as error:
             takes = ", ".join(cls.model_fields) or "no arguments"
             raise BadInput("bad_argument", f"{tool}: {explain(error)}.", f"{tool} takes: {takes}.") from error
+
+
+class UndoArguments(Arguments):
+    def covers(self, path: str) -> bool:
+        """Whether the undo is to take back what the card did to this path."""
+        return True
+
+    @property
+    def is_partial(self) -> bool:
+        return False
 
 
 def explain(error: ValidationError, most: int = 3) -> str:

@@ -23,6 +23,7 @@ TRANSITIONS: dict[Status, tuple[Status, ...]] = {
 }
 LIVE: tuple[Status, ...] = ("pending", "approved")  # A live card's token can still be spent.
 OPEN: tuple[Status, ...] = (*LIVE, "running", "expired")  # The queue shows the open cards.
+REPLACEABLE: tuple[Status, ...] = (*LIVE, "expired", "refused")  # Such a card can be edited, refreshed or combined.
 ACTED: tuple[Status, ...] = ("done", "failed", "unknown")  # A card with one of these statuses may have had its effect.
 
 _LEADS_TO: dict[type[events.Event], Status] = {
@@ -84,6 +85,7 @@ class Card:
     redacted: bool = False  # Part of a redacted card is masked or missing, so it must never be acted on.
     erased: bool = False  # Part of an erased card is gone for good, or was left out of the export that it came from.
     dropped: str = ""  # If the card was superseded with no successor, this says why.
+    conflict: str = ""  # If the card could not be merged with what a person changed meanwhile, this says where.
     undos: tuple[str, ...] = ()  # These undo cards have been claimed in order to take this card back.
     pruned: bool = False  # A pruned card's snapshot has been deleted.
     request: OpenRequest | None = None  # This request has not been answered yet.
@@ -160,6 +162,8 @@ def evolve(card: Card, event: events.CardEvent, record: Record, key: str | None 
             return card.but(decided_by=actor, note=note)
         case events.CardSuperseded():
             return card.but(successor=event.by, dropped=event.message)
+        case events.DecisionRefused(code="conflict"):
+            return card.but(conflict=event.message)
         case events.UndoClaimed():
             return card.but(undos=(*card.undos, event.by))
         case events.SnapshotPruned():

@@ -1,5 +1,6 @@
 """What a card shows before it runs, and what it reports afterwards."""
 
+import operator
 from typing import Literal, Self
 
 from pydantic import Field, JsonValue
@@ -19,11 +20,28 @@ class Change(Frozen):
     path: str
     kind: ChangeKind
     moved_from: str | None = None  # If what ends up at the path is renamed, this is its old path.
+    ignored: bool = Field(default=False, exclude_if=operator.not_)  # Git ignores the path.
 
     @property
     def label(self) -> str:
         """How a card's line for this path starts."""
         return f"{self.kind:8} {self.path}"
+
+
+class Commit(Frozen):
+    id: str
+    subject: str
+
+
+class RefChange(Frozen):
+    """A git ref that a card creates, moves or deletes. Each value is an object's id, `ref: NAME`, or null."""
+
+    repository: str
+    ref: str
+    old: str | None
+    new: str | None
+    commits: tuple[Commit, ...] = ()  # The ref gains these commits, newest first.
+    dropped: tuple[Commit, ...] = ()  # The ref loses these. For a deleted ref, they are those that no other ref has.
 
 
 class Subject(Frozen):
@@ -55,6 +73,7 @@ class Preview(Frozen):
     risks: tuple[str, ...] = ()  # Risks are labels that programs and approval rules can match.
     warnings: tuple[str, ...] = ()  # Warnings are sentences for the reviewer.
     changes: tuple[Change, ...] = ()
+    git: tuple[RefChange, ...] = ()
     subjects: tuple[Subject, ...] = ()
     confirm: str | None = None  # If this is set, the reviewer must type it to approve the card.
     passages: tuple[Passage, ...] = ()

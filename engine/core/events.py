@@ -20,7 +20,8 @@ _CHANGES_IN_EVENT = 100
 # Most cards do not use these fields. To save space, an event omits each one while it has the value given here.
 _RARE: dict[str, object] = {
     **dict.fromkeys(("builds_on", "differences", "passages", "subjects", "warnings", "withheld"), ()),
-    **dict.fromkeys(("confirm", "exit_code", "result", "undoes")),
+    **dict.fromkeys(("also_undoes", "combines", "git", "step_actions"), ()),
+    **dict.fromkeys(("confirm", "exit_code", "folder", "result", "undoes")),
     **dict.fromkeys(("stacks", "unforeseen"), False),
     "digest": "",
     "requires": {"reviewers": 1, "not_own": False},
@@ -160,6 +161,10 @@ class CardProposed(CardEvent):
     # The authors are the people who proposed or edited this card, or any card that it replaces.
     authors: tuple[Author, ...] = ()
     undoes: str | None = None
+    also_undoes: tuple[str, ...] = ()  # A card that combines several undos takes these cards back too.
+    combines: tuple[str, ...] = ()  # This card is the net change of these cards, which it supersedes.
+    step_actions: tuple[str, ...] = ()  # The approval rules on the combined cards' actions bind this card.
+    folder: str | None = None  # The proposer was locked to this folder, and so is the card.
     requires: Requirement = Requirement()
     reason: str = ""
     reason_by: str = ""
@@ -170,12 +175,22 @@ class CardProposed(CardEvent):
     owner: str = ""  # If the action is not built in, this names the program that has it.
     withheld: tuple[str, ...] = ()  # These arguments hold file contents, so their values are kept only in the original.
 
+    @property
+    def undone_cards(self) -> tuple[str, ...]:
+        return (self.undoes, *self.also_undoes) if self.undoes else ()
+
     def abridge(self, data: dict[str, Any]) -> dict[str, Any]:
         if not self.preview.stacks and not self.preview.passages:
             return data
         args = data["args"] | dict.fromkeys(self.withheld, "")
         # The subjects are left out because they hold digests, which would confirm a guess at a short file's contents.
-        return data | {"args": args, "work": {}, "preview": _abridged(data["preview"]) | {"subjects": ()}}
+        preview = _abridged(data["preview"]) | {"subjects": ()}
+        preview |= {"git": tuple(map(_abridged_ref, preview["git"][:_CHANGES_IN_EVENT]))} if "git" in preview else {}
+        return data | {"args": args, "work": {}, "preview": preview}
+
+
+def _abridged_ref(ref: dict[str, Any]) -> dict[str, Any]:
+    return ref | {name: ref[name][:_CHANGES_IN_EVENT] for name in ("commits", "dropped")}
 
 
 class Approving(CardEvent):

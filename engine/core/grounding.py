@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from .arguments import Target
 from .errors import Refusal
+from .path_policy import is_within
 
 # A name counts only as a whole: `/a/b` is not named by `/a/b.txt`, `/a/b/c` or `/x/a/b`.
 _STARTS = r"""(?<![^\s"'`(\[])"""
@@ -31,7 +32,7 @@ class Evidence:
 
 
 def check_grounded(action: str, targets: Iterable[Target], evidence: Evidence) -> None:
-    unseen = (each for each in targets if each.key not in evidence.seen and not _is_named(each, evidence.words))
+    unseen = (each for each in targets if not _was_seen(each, evidence.seen) and not _is_named(each, evidence.words))
     if not evidence.read_this_turn:
         cause = "Nothing has been read in this turn."
     elif target := next(unseen, None):
@@ -43,6 +44,12 @@ def check_grounded(action: str, targets: Iterable[Target], evidence: Evidence) -
         hint = f"You have that result now: call {action} again, with values from it."
         raise Refusal("ungrounded", "This was sent before the result of the read had come back.", hint)
     raise Refusal("ungrounded", cause, "Find it with a read tool first, and propose once you have the result.")
+
+
+def _was_seen(target: Target, seen: frozenset[str]) -> bool:
+    if target.key in seen or target.project is None:
+        return target.key in seen
+    return any(key.startswith("path:") and is_within(key.removeprefix("path:"), target.project) for key in seen)
 
 
 def _is_named(target: Target, words: Iterable[str]) -> bool:

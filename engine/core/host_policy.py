@@ -56,11 +56,11 @@ class HostPolicy:
                 if isinstance(stored, events.FileHidden):
                     self.exposed.clear()
 
-    def requirement(self, action: str, risks: Iterable[str]) -> Requirement:
+    def requirement(self, actions: Iterable[str], risks: Iterable[str]) -> Requirement:
         if not self.rules:
             return _ONE
         # A rule for `git_reset` also binds the gated tool `git.git_reset`.
-        names = (action, *action.split(".")[1:2])
+        names = (name for action in actions for name in (action, *action.split(".")[1:2]))
         subjects = (EVERYTHING, *(f"action:{name}" for name in names), *(f"risk:{plain_name(risk)}" for risk in risks))
         return strictest(self.rules[subject] for subject in subjects if subject in self.rules)
 
@@ -70,7 +70,7 @@ class HostPolicy:
         A rule that was in force when the card was prepared still binds it, even if it has been dropped.
         """
         proposal = card.proposal
-        now = self.requirement(proposal.action, proposal.preview.risks)
+        now = self.requirement((proposal.action, *proposal.step_actions), proposal.preview.risks)
         return proposal.requires if now is _ONE else strictest([proposal.requires, now])
 
     def person(self, actor: str, key: str | None) -> str | None:

@@ -17,3 +17,4 @@ MAX_COMMAND_CHARACTERS = 32_000
 MAX_CONTENT_CHARACTERS = 1024 * 1024
 MAX_EDITED_BYTES = 16 * 1024 * 1024
 MAX_CHANGES_PER_CARD = 200_000
+READS_PER_MINUTE = 2_000  # This is the limit for each caller, unless the settings give one for all callers together.

@@ -124,10 +124,17 @@ class Policy:
     allowed: tuple[str, ...]
     build_denylist: Callable[[], Denylist] = field(compare=False)
     exposed: tuple[str, ...] = ()
+    lock: str | None = None  # If the agent was locked to one folder, this is that folder.
 
     def exposing(self, paths: Iterable[str]) -> Self:
         """The same policy, with exactly these files exposed."""
         return replace(self, exposed=tuple(paths))
+
+    def locked_to(self, folder: str) -> Self:
+        """The same policy, allowing only what is both allowed and in one folder."""
+        if any(is_within(folder, each) for each in self.allowed):
+            return replace(self, allowed=(folder,), lock=folder)
+        return replace(self, allowed=tuple(each for each in self.allowed if is_within(each, folder)), lock=folder)
 
     def exposed_in(self, folder: str) -> list[str]:
         return [path for path in self.exposed if is_within(path, folder)]
@@ -140,7 +147,7 @@ class Policy:
     def check_read(self, path: str) -> None:
         self.denylist.check(path)
         if not any(is_within(path, folder) for folder in self.allowed):
-            raise _not_allowed(f"{path} is outside the allowed folders.", path)
+            raise self._not_allowed(f"{path} is outside the allowed folders.", path)
 
     def folder_of(self, path: str) -> str:
         """The innermost allowed folder that holds the path."""
@@ -156,8 +163,9 @@ class Policy:
         parent = os.path.dirname(path)
         if not any(is_within(parent, folder) for folder in self.allowed):
             place = "an allowed folder itself, not in one" if path in self.allowed else "outside the allowed folders"
-            raise _not_allowed(f"{path} is {place}.", parent)
+            raise self._not_allowed(f"{path} is {place}.", parent)
 
-
-def _not_allowed(message: str, folder: str) -> Refusal:
-    return Refusal("not_allowed", message, suggest("To let Sayso work there", "allow", folder))
+    def _not_allowed(self, message: str, folder: str) -> Refusal:
+        if self.lock and not is_within(folder, self.lock):
+            return Refusal("not_allowed", message, f"This agent is locked to {self.lock}. Work inside that folder.")
+        return Refusal("not_allowed", message, suggest("To let Sayso work there", "allow", folder))

@@ -1,14 +1,15 @@
 """Preparing a card again, and after it each card that builds on it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from ..core import decisions
-from ..core.arguments import Request
 from ..core.card import Card
 from ..core.comparison import differences
 from ..core.errors import BadInput, Refusal
 from ..core.next_step import suggest
+from ..core.wording import some
 from ..log.card_views import view_card
 from ..log.runtime import Runtime
 from ..log.unit_of_work import UnitOfWork
@@ -24,39 +25,53 @@ def replace_card(unit: UnitOfWork, card_id: str, changes: Mapping[str, Any], cau
     """Return the new card, followed by the cards that build on it."""
     with unit.read() as log:
         card = log.card(card_id)
-        following = dependants(log, card)
-        stacked = stack(log, card.plan) if unit.catalogue.action(card.proposal.action).sees_plan else []
     decisions.require(card, "superseded")
-    leaving = {each.id for each in (card, *following)}
+
+    def record(builder: PlanBuilder, new: Draft) -> CardView:
+        return builder.add(new, **_inherited(unit.runtime, card, new, changes))
+
+    return replace_cards(unit, [card], partial(_prepare, unit, card, changes), record, cause)
+
+
+def replace_cards(
+    unit: UnitOfWork,
+    cards: Sequence[Card],
+    prepare: Callable[[Sequence[Layer]], Draft],
+    record: Callable[[PlanBuilder, Draft], CardView],
+    cause: str,
+) -> list[CardView]:
+    """Put one new card in the place of some cards of a plan, in one commit. `prepare` is given the layers below it."""
+    first, name = cards[0], some([card.id for card in cards], most=3)
+    with unit.read() as log:
+        following, action = dependants(log, *cards), unit.catalogue.action_of(first)
+        stacked = stack(log, first.plan) if action and action.sees_plan else []
+    leaving = {each.id for each in (*cards, *following)}
     staying = {each.proposal.order: layers(unit.catalogue, [each]) for each in stacked if each.id not in leaving}
 
-    def prepare_again(old: Card, changed: Mapping[str, Any]) -> Draft:
-        earlier = [layer for order in sorted(staying) if order < old.proposal.order for layer in staying[order]]
-        new = _prepare(unit, old, changed, earlier)
+    def in_place_of(old: Card, prepare: Callable[[Sequence[Layer]], Draft]) -> Draft:
+        new = prepare([layer for order in sorted(staying) if order < old.proposal.order for layer in staying[order]])
         staying[old.proposal.order] = new.layers
         return new
 
-    drafts = {card.id: prepare_again(card, changes)}
-    dropped: dict[str, str] = {}
+    successor, drafts, dropped = in_place_of(first, prepare), dict[str, Draft](), dict[str, str]()
     for old in following:
         try:
-            drafts[old.id] = prepare_again(old, {})
+            drafts[old.id] = in_place_of(old, partial(_prepare, unit, old, {}))
         except (Refusal, BadInput) as error:
-            dropped[old.id] = f"It built on card {card.id}, and failed without it: {error.message}"
+            dropped[old.id] = f"It built on card {name}, and failed without it: {error.message}"
     with unit.write() as log:
         # The cards are checked again here, because someone may have run or replaced them while they were being
         # prepared.
-        log.record(decisions.supersede(log.card(card.id), drafts[card.id].card, cause))
-        for old in dependants(log, card):
-            new, why = drafts.get(old.id), dropped.get(old.id, f"It built on card {card.id}, which was {cause}.")
+        for card in cards:
+            log.record(decisions.supersede(log.card(card.id), successor.card, cause))
+        for old in dependants(log, *cards):
+            new, why = drafts.get(old.id), dropped.get(old.id, f"It built on card {name}, which was {cause}.")
             log.record(decisions.supersede(old, new and new.card, f"base_{cause}", "" if new else why))
-        builder = PlanBuilder(unit.runtime, log, card.plan)
-        successors = [
-            builder.add(new, **_inherited(unit.runtime, old, new, changes if old is card else {}))
-            for old in (card, *following)
-            if (new := drafts.get(old.id)) and log.card(old.id).successor == new.card
-        ]
-        return with_dependants(log, successors[0])
+        made = record(builder := PlanBuilder(unit.runtime, log, first.plan), successor)
+        for old in following:
+            if (new := drafts.get(old.id)) and log.card(old.id).successor == new.card:
+                builder.add(new, **_inherited(unit.runtime, old, new, {}))
+        return with_dependants(log, made)
 
 
 def with_dependants(log: LogView, card: CardView) -> list[CardView]:
@@ -66,9 +81,12 @@ def with_dependants(log: LogView, card: CardView) -> list[CardView]:
 def _prepare(unit: UnitOfWork, card: Card, changes: Mapping[str, Any], earlier: Sequence[Layer]) -> Draft:
     decisions.require_original(card)
     old = card.proposal
-    action, args, reason = parse(unit.runtime, Request(old.action, {**old.args, "reason": old.reason, **changes}))
+    action = unit.catalogue.action_of(card) or unit.catalogue.action(old.action)
+    args, reason = parse(action, {**old.args, "reason": old.reason, **changes})
     with unit.read() as log:
-        context = unit.context(log, earlier)._replace(card=new_card_id(log))
+        for step in (steps := [log.card(step, originals=True) for step in old.combines]):
+            decisions.require_original(step)
+        context = unit.context(log, layers(unit.catalogue, steps) or earlier, card)._replace(card=new_card_id(log))
     new = draft(unit.runtime, action, args, reason, context)
     if isinstance(new, Reading):
         hint = suggest("If the card is not needed any more", "reject", card.id)
@@ -79,6 +97,8 @@ def _prepare(unit: UnitOfWork, card: Card, changes: Mapping[str, Any], earlier: 
 def _inherited(runtime: Runtime, card: Card, new: Draft, changes: Mapping[str, Any]) -> dict[str, Any]:
     old = card.proposal
     fields: dict[str, Any] = {"order": old.order, "supersedes": card.id, "during": old.during}
+    fields |= {"folder": old.folder, "combines": old.combines, "step_actions": old.step_actions}
+    fields |= {"at_least": old.requires} if old.combines else {}
     if new.reason == old.reason:
         fields["reason_by"] = old.reason_by
     same_request = changes.keys() <= {"reason"} or new.prepared.args.as_json() == old.args

@@ -1,6 +1,6 @@
 """A person's decisions on a card: approve, reject, edit, refresh and undo. None of them runs anything."""
 
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal
 
@@ -56,13 +56,14 @@ def prepare_again(
             return with_dependants(log, made)
 
 
-def undo(unit: UnitOfWork, prefix: str, reason: str) -> CardView:
+def undo(unit: UnitOfWork, prefix: str, reason: str, paths: Sequence[str]) -> CardView:
+    args: dict[str, Any] = {"reason": reason, **({"paths": [*paths]} if paths else {})}
     with _deciding(unit, prefix, "undo") as find:
         with caught_up(unit, unit.read) as log:
             card = find(log)
         if unit.runtime.delegate_for(card):
-            return request_change(unit, card.id, "undo", {"reason": reason})
-    return _propose_undo(unit, {"card": card.id, "reason": reason})
+            return request_change(unit, card.id, "undo", args)
+    return _propose_undo(unit, {"card": card.id, **args})
 
 
 def _propose_undo(unit: UnitOfWork, args: Mapping[str, Any], key: str | None = None) -> CardView:

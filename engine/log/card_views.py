@@ -2,7 +2,7 @@
 
 from typing import Any, cast
 
-from ..core.card import LIVE, OPEN, Card, plan_status
+from ..core.card import LIVE, OPEN, REPLACEABLE, Card, plan_status
 from ..core.card_contents import Outcome
 from ..core.decisions import SNAPSHOT_PRUNED
 from ..core.ids import is_plan
@@ -37,6 +37,8 @@ def view_card(log: LogView, card_id: str) -> CardView:
         supersedes=proposal.supersedes,
         superseded_by=card.successor,
         dropped=card.dropped or None,
+        combines=proposal.combines,
+        conflict=card.conflict if card.conflict and card.status in REPLACEABLE else None,
         differences=proposal.differences,
         host=proposal.origin.host,
         undone_by=card.undos[-1] if card.undos and _is_in_force(log, card.undos[-1]) else None,
@@ -53,6 +55,7 @@ def view_card(log: LogView, card_id: str) -> CardView:
         token=proposal.token,
         during=proposal.during,
         redacted=card.redacted,
+        is_local=log.is_own(card),
         on_shared_store=card.host_key is not None,
         awaits_other_reviewers=_awaits_others_than(log.actor, card),
     )

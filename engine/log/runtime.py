@@ -20,8 +20,9 @@ class Runtime:
     host: Host
     denylist: Callable[[], Denylist]  # It is built for each use, because a denied location can be a link that moves.
     token_seconds: float
-    reads_per_minute: int
+    reads_per_minute: int | None  # If this is set, it limits all callers together.
     progress: Progress
+    folder: str | None = None  # If this is set, every read and proposal is locked to this folder.
 
     @property
     def origin(self) -> Origin:

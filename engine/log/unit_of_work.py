@@ -39,15 +39,18 @@ class UnitOfWork:
     def write(self) -> AbstractContextManager[LogWriter]:
         return self.journal.write(self._folds)
 
-    def context(self, log: LogView, earlier: Sequence[Layer] = ()) -> Context:
+    def context(self, log: LogView, earlier: Sequence[Layer] = (), card: Card | None = None) -> Context:
+        """Given a card, the context is locked to the folder that the card's proposer was locked to, if any."""
         runtime, chosen = self.runtime, log.policy()
         policy = Policy(tuple(chosen.folders), runtime.denylist, tuple(chosen.exposed))
+        if folder := card.proposal.folder if card else runtime.folder:
+            policy = policy.locked_to(folder)
         lock = partial(runtime.host.lock, progress=runtime.progress)
         return Context(policy, runtime.progress, self._find_card, self._undo_of, lock, earlier=earlier)
 
-    def current_context(self) -> Context:
+    def current_context(self, card: Card | None = None) -> Context:
         with self.read() as log:
-            return self.context(log)
+            return self.context(log, card=card)
 
     @contextmanager
     def recording_refusals(

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
-from ..core.arguments import Arguments, tool_name
+from ..core.arguments import Arguments, UndoArguments, tool_name
 from ..core.card import Card
 from ..core.card_contents import Ending, Item, Preview
 from ..core.decisions import cannot_perform
@@ -68,6 +68,7 @@ class Prepared(Generic[W_co]):
     preview: Preview
     work: W_co
     owner: str = ""
+    undoes: tuple[str, ...] = ()  # The work takes these cards back whole.
 
 
 class Probe(ABC, Generic[W]):
@@ -103,7 +104,7 @@ class Handler(Generic[W]):
     probe: Probe[W]
     # Only the executor calls this, so a process that runs no card never loads code that could change the system.
     load_effect: Callable[[], Effect[W]]
-    prepare_undo: Callable[[Arguments, Card, W, Context], Prepared[Any]] | None = None
+    prepare_undo: Callable[[UndoArguments, Card, W, Context], Prepared[Any]] | None = None
     changed_paths: Callable[[Card, W], Sequence[ChangedPath]] | None = None
     load_recovery: Callable[[], Recovery[W]] | None = None  # Without a recovery, the probe only observes.
 
@@ -122,8 +123,17 @@ class Action(Generic[A, W]):
     owner: str = ""  # The owner tells a user's action from another program's action of the same name.
 
 
+@dataclass(frozen=True)
+class Combiner:
+    """How several change sets become one. Only a person combines, so this is not among the actions on offer."""
+
+    action: Action[Any, Any]  # Its preparer is given the cards to combine as `Context.earlier`.
+    changed_paths: Callable[[Sequence[Card]], Sequence[ChangedPath]]
+
+
 class Catalogue:
-    def __init__(self, tools: Iterable[ReadTool[Any] | Action[Any, Any]] = ()) -> None:
+    def __init__(self, tools: Iterable[ReadTool[Any] | Action[Any, Any]], combiner: Combiner) -> None:
+        self.combiner = combiner
         self.reads: dict[str, ReadTool[Any]] = {}
         self.actions: dict[str, Action[Any, Any]] = {}
         self._handlers: dict[str | None, Handler[Any]] = {}
@@ -143,6 +153,10 @@ class Catalogue:
 
     def action(self, name: str) -> Action[Any, Any]:
         return _named(self.actions, name, "action")
+
+    def action_of(self, card: Card) -> Action[Any, Any] | None:
+        """The action that prepared a card. A user's own action may have the same name as the combiner's."""
+        return self.combiner.action if card.proposal.combines else self.actions.get(card.proposal.action)
 
     def can_perform(self, action: str, owner: str) -> bool:
         candidates = list(self.actions.values()) if action == "undo" else [self.actions.get(action)]

@@ -1,14 +1,16 @@
 """From a request to a card. Proposing, editing and refreshing all come through here."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from ..core import events
-from ..core.arguments import Arguments, Request, check_plan_size, check_text
+from ..core.arguments import Arguments, check_plan_size, check_text
 from ..core.card import LIVE, OPEN
-from ..core.card_contents import Author, Preview
+from ..core.card_contents import Author, Preview, Requirement
 from ..core.comparison import Footprint
 from ..core.errors import Refusal, refusing_os_errors
+from ..core.host_policy import strictest
 from ..core.token import Token
 from ..core.wording import some
 from ..core.work import Work
@@ -21,6 +23,8 @@ from ..ports.rows import CardRow, PlanRow
 from ..ports.tools import Action, Context, Layer, Prepared
 from ..views.cards import CardView
 from ..views.tools import Reading
+
+_ONE_REVIEWER = Requirement()
 
 
 @dataclass(frozen=True)
@@ -37,13 +41,12 @@ class Draft:
         return [Layer(self.card, preview.builds_on, self.prepared.work)] if preview.stacks else []
 
 
-def parse(runtime: Runtime, request: Request) -> tuple[Action[Any, Any], Arguments, str]:
-    """Validate a request, and return its action, its arguments and its reason."""
-    action = runtime.catalogue.action(request.action)
-    given = dict(request.args)
+def parse(action: Action[Any, Any], given: Mapping[str, Any]) -> tuple[Arguments, str]:
+    """Validate what was given for an action, and return its arguments and its reason."""
+    given = dict(given)
     reason = check_text("reason", given.pop("reason", None) or "")
     with refusing_os_errors():
-        return action, action.arguments.parse(action.name, given), reason
+        return action.arguments.parse(action.name, given), reason
 
 
 def new_card_id(log: LogView) -> str:
@@ -100,7 +103,7 @@ class PlanBuilder:
                     message = f"{change.path} overlaps what {owner} of this plan changes."
                     raise Refusal("overlap", message, "Run or reject that card first, or leave this path out.")
 
-    def add(self, new: Draft, label: str = "", **fields: Any) -> CardView:
+    def add(self, new: Draft, label: str = "", at_least: Requirement = _ONE_REVIEWER, **fields: Any) -> CardView:
         """Record a draft as a card.
 
         `fields` go on its event unchanged, and `label` names the card if a later one overlaps it.
@@ -119,7 +122,9 @@ class PlanBuilder:
             "proposed_by": actor,
             "authors": authors_with((), self._runtime),
             "reason_by": actor if new.reason else "",
+            "folder": self._runtime.folder,
         }
+        rules = self._policy.requirement((new.action, *fields.get("step_actions", ())), preview.risks)
         self._title = self._title or preview.title
         event = events.CardProposed(
             card=new.card,
@@ -132,9 +137,10 @@ class PlanBuilder:
             work=new.prepared.work.as_json(),
             token=new.token,
             origin=self._runtime.origin,
-            undoes=str(new.prepared.args.as_json()["card"]) if new.action == "undo" else None,
+            undoes=next(iter(new.prepared.undoes), None),
+            also_undoes=new.prepared.undoes[1:],
             owner=new.prepared.owner,
-            requires=self._policy.requirement(new.action, preview.risks),
+            requires=strictest([rules, at_least]),
             reason=new.reason,
             **defaults | fields,
         )

@@ -82,7 +82,8 @@ class Proposal:
         self, request: Request, context: Context, stacked: Sequence[Card], reply: AgentReply | None
     ) -> Draft | CardView | Reading:
         unit = self._unit
-        action, args, reason = parse(unit.runtime, request)
+        action = unit.catalogue.action(request.action)
+        args, reason = parse(action, request.args)
         if reply and not action.may_read:
             reply.check_grounded(unit, action.name, args)
         if action.may_read or stacked:
@@ -150,7 +151,7 @@ class Proposal:
             card = log.card(row.id, originals=True).at(log.now)
             old = card.proposal
             found = (old.args, old.owner, old.origin, old.preview.builds_on, old.preview.subjects)
-            if card.status in LIVE and log.is_own(card) and found == wanted:
+            if card.status in LIVE and log.is_own(card) and old.folder == self._unit.runtime.folder and found == wanted:
                 return view_card(log, row.id)
         return None
 

@@ -9,10 +9,11 @@ from ..core import events
 from ..core.arguments import Arguments
 from ..core.card_contents import Finding
 from ..core.errors import Refusal, SaysoError, refusing_os_errors
-from ..core.limits import MAX_TEXT_CHARACTERS
+from ..core.limits import MAX_TEXT_CHARACTERS, READS_PER_MINUTE
 from ..core.redaction import redact, redact_all
 from ..core.token import SECOND
 from ..core.values import JsonObject
+from ..log.journal import recorded_name
 from ..log.runtime import Runtime
 from ..log.unit_of_work import UnitOfWork
 from ..log.view import LogView
@@ -84,12 +85,16 @@ def stream_of(during: events.TurnRef | None) -> str:
 
 
 def check_rate(runtime: Runtime, log: LogView, tool: str) -> None:
-    catalogue, limit = runtime.catalogue, runtime.reads_per_minute
+    catalogue, limit = runtime.catalogue, runtime.reads_per_minute or READS_PER_MINUTE
     metered = [each.name for each in catalogue.reads.values() if each.metered]
     metered += [each.name for each in catalogue.actions.values() if each.may_read]
     if tool not in metered:
         return
-    rows = (row for name in metered for row in log.projections.activity(ActivityFilter(limit, name, outcome="read")))
+    wanted = ActivityFilter(limit, outcome="read", since=log.now.wall - _MINUTE)
+    if not runtime.reads_per_minute:
+        # Only the newest events are searched, because a caller who reads little would cost a search of the whole log.
+        wanted = replace(wanted, actor=recorded_name(log.actor), after=log.reader.head().position - 5 * limit)
+    rows = (row for name in metered for row in log.projections.activity(replace(wanted, action=name)))
     # Reads far in the future do not count, so a clock that was set back by hours does not block reads for hours.
     recent = sorted(row.time for row in rows if abs(log.now.wall - row.time) < _MINUTE)
     if len(recent) >= limit:

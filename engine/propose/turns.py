@@ -83,8 +83,8 @@ class AgentHandle:
                 log.append(conversation, finished, {"body": [cause.message, cause.hint]} if cause else None)
 
     def tools(self) -> Tools:
-        with self._runtime.journal.read() as log:
-            return Tools(tools=self._runtime.catalogue.views(), allowed=redact_all(log.allowed_folders()))
+        allowed = UnitOfWork(self._runtime).current_context().policy.allowed
+        return Tools(tools=self._runtime.catalogue.views(), allowed=redact_all(allowed))
 
     def allowed_folders(self) -> tuple[str, ...]:
         return self.tools().allowed

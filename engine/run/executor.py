@@ -88,7 +88,7 @@ def _recording_refusals(unit: UnitOfWork, card: str) -> AbstractContextManager[N
 
 def _lock_of_card(unit: UnitOfWork, card: Card) -> AbstractContextManager[object]:
     host, progress = unit.runtime.host, unit.runtime.progress
-    if (action := unit.catalogue.actions.get(card.proposal.action)) and action.lock:
+    if (action := unit.catalogue.action_of(card)) and action.lock:
         return host.lock(action.lock, progress)
     # A card whose work cannot be read needs no lock, because it will be refused.
     with suppress(SaysoError, ValueError):
@@ -115,7 +115,7 @@ class _Claim:
         with unit.read() as log:
             # Deciding first keeps a card that could not be claimed away from its probe.
             self._card, _ = self._decide(log, card_id)
-            context = unit.context(log)
+            context = unit.context(log, card=self._card)
         check = self._check(context)
         with unit.write() as log:
             card, claimed = self._decide(log, card_id)
@@ -123,17 +123,17 @@ class _Claim:
             # The card is unexpired, so this covers only the last few minutes of the log.
             deque(chain_after(log.reader, card.position - 1), maxlen=0)
             log.record(claimed)
-            if card.proposal.undoes:
-                log.record(events.UndoClaimed(card=card.proposal.undoes, by=card.id))
+            for undone in card.proposal.undone_cards:
+                log.record(events.UndoClaimed(card=undone, by=card.id))
             if not check.refusal:
                 log.record(events.CardRevalidated(card=card.id, before=check.before))
-            same_policy = unit.context(log).policy == context.policy
+            same_policy = unit.context(log, card=card).policy == context.policy
         self._first_check = check if same_policy else check._replace(good_until=0)
 
     def _decide(self, log: LogView, card_id: str) -> tuple[Card, events.CardClaimed]:
         runtime, card = self._unit.runtime, log.card(card_id)
         claimed = decisions.claim(card, log.now, runtime.origin, log.policy(), runtime.host.runner())
-        is_known = card.proposal.action in runtime.catalogue.actions and runtime.catalogue.handler_for(card)
+        is_known = runtime.catalogue.action_of(card) and runtime.catalogue.handler_for(card)
         if not is_known or runtime.delegate_for(card):
             raise decisions.cannot_perform(card)
         for base in card.preview.builds_on:
@@ -164,7 +164,7 @@ class _Claim:
         if check.refusal or self._clock().uptime < check.good_until:
             return check
         try:
-            check = self._check(self._unit.current_context())
+            check = self._check(self._unit.current_context(self._card))
         except SaysoError as error:
             return check._replace(refusal=_as_refusal(error))
         except KeyboardInterrupt:
@@ -175,7 +175,7 @@ class _Claim:
 
     def _confirm(self, checked: Context) -> None:
         try:
-            context = self._unit.current_context()
+            context = self._unit.current_context(self._card)
         except SaysoError as error:
             raise _as_refusal(error) from error
         refusal = None if context.policy == checked.policy else self._check(context).refusal

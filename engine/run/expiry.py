@@ -89,7 +89,7 @@ def observed_outcome(unit: UnitOfWork, card: Card, cause: str) -> Outcome:
         return outcome
     # A target that cannot be inspected must not keep the claim open for ever.
     with suppress(OSError, SaysoError):
-        (handler, work), context = unit.catalogue.work_of(card), unit.current_context()._replace(card=card.id)
+        (handler, work), context = unit.catalogue.work_of(card), unit.current_context(card)._replace(card=card.id)
         observe = handler.load_recovery() if handler.load_recovery else handler.probe.observe
         outcome = outcome.model_copy(update={"items": tuple(observe(work, context))})
         outcome = outcome.model_copy(update={"after": handler.probe.measure(work, context)})

@@ -6,8 +6,18 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, InstanceOf
 
-from ..core.card import LIVE, PlanStatus, Status
-from ..core.card_contents import Change, ChangeKind, Difference, ItemStatus, Passage, Preview, Requirement, Subject
+from ..core.card import LIVE, REPLACEABLE, PlanStatus, Status
+from ..core.card_contents import (
+    Change,
+    ChangeKind,
+    Difference,
+    ItemStatus,
+    Passage,
+    Preview,
+    RefChange,
+    Requirement,
+    Subject,
+)
 from ..core.errors import Failure, SaysoError
 from ..core.events import RequestKind, TurnRef
 from ..core.token import Token
@@ -55,6 +65,7 @@ class CardView(Preview, _Identity):
     """A card as it stands at the time of asking."""
 
     changes: tuple[Change, ...] = Field(default=(), exclude_if=is_absent)
+    git: tuple[RefChange, ...] = Field(default=(), exclude_if=is_absent)
     subjects: NotInJson[tuple[Subject, ...]] = ()
     proposed_by: str
     reason: str
@@ -66,6 +77,8 @@ class CardView(Preview, _Identity):
     supersedes: str | None
     superseded_by: str | None
     dropped: str | None  # This says why the card was superseded with no successor.
+    combines: tuple[str, ...] = Field(exclude_if=is_absent)  # The card is the net change of these cards.
+    conflict: str | None = Field(exclude_if=is_absent)  # This says where it clashes with what a person has changed.
     differences: tuple[Difference, ...]
     host: str
     undone_by: str | None
@@ -83,12 +96,17 @@ class CardView(Preview, _Identity):
     token: NotInJson[Token]
     during: NotInJson[TurnRef | None]
     redacted: NotInJson[bool]
+    is_local: NotInJson[bool]  # This host prepared the card.
     on_shared_store: NotInJson[bool]
     awaits_other_reviewers: NotInJson[bool]  # An approval by whoever asked for this view would not count.
 
     @property
     def awaits_run(self) -> bool:
         return self.status == "approved" and self.requested == "run"
+
+    @property
+    def can_combine(self) -> bool:
+        return self.stacks and self.is_local and self.status in REPLACEABLE
 
     def steps_with_kinds(self) -> list[tuple[str, ChangeKind | None]]:
         """Each line of what will happen, with the kind of change that it stands for, if it stands for one path."""

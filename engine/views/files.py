@@ -1,11 +1,14 @@
 """What cards have done to files: their diffs, their snapshots and what they put in the Trash."""
 
+import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from pydantic import Field
+
 from ..core.card_contents import ChangeKind
-from .base import NotInJson, Timestamp, View
+from .base import NotInJson, Timestamp, View, is_absent
 
 
 class ChangedPath(Protocol):
@@ -17,6 +20,10 @@ class ChangedPath(Protocol):
     def kind(self) -> ChangeKind: ...
     @property
     def moved_from(self) -> str | None: ...
+    @property
+    def ignored(self) -> bool: ...
+    @property
+    def where(self) -> str | None: ...
     @property
     def line(self) -> str: ...
 
@@ -31,11 +38,13 @@ class PathDiff(View):
     moved_from: str | None
     diff: str | None
     no_diff: str | None
+    ignored: bool = Field(default=False, exclude_if=operator.not_)
+    where: str | None = Field(default=None, exclude_if=is_absent)  # This names the commit or index that has the change.
     line: NotInJson[str]
 
 
 class Diff(View):
-    card: str
+    card: str  # For the net diff of a plan, this is the plan's id.
     changes: list[PathDiff]
 
 
@@ -49,7 +58,14 @@ class ChangedPaths:
         for each in self.paths[start:]:
             text, why_not = (None, None) if names_only else each.diff()
             yield PathDiff(
-                path=each.path, kind=each.kind, moved_from=each.moved_from, diff=text, no_diff=why_not, line=each.line
+                path=each.path,
+                kind=each.kind,
+                moved_from=each.moved_from,
+                diff=text,
+                no_diff=why_not,
+                ignored=each.ignored,
+                where=each.where,
+                line=each.line,
             )
 
     def whole(self, *, names_only: bool = False) -> Diff:

@@ -25,6 +25,7 @@ class ActivityFilter:
     since: int | None = None
     until: int | None = None
     before: int | None = None  # Only entries before this position match, which is how earlier pages are fetched.
+    after: int | None = None
 
 
 class CardFilter(NamedTuple):

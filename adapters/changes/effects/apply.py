@@ -1,4 +1,4 @@
-"""Applying a change set: snapshot first, then removals, then each new or renamed entry whole or not at all."""
+"""Applying a change set: snapshot first, then removals, each new or renamed entry whole or not at all, and git last."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -15,14 +15,17 @@ from ...system.effects.renaming import rename_exclusively
 from ...system.files import is_direct
 from ...system.syncing import MOST_SYNCED_SINGLY, sync_all
 from ..change_set import ChangeSet, check_none_in_use, keeps_its_inode, partial_name
-from ..listing import change_kind, tally
+from ..git.checking import check_repositories
+from ..listing import change_kind
 from ..net_change import by_folder, removed_whole
 from ..nodes import Edit, Node
+from ..preview import impact_of
 from ..probe import check_just_before, check_results, observe_paths, set_aside
 from ..snapshots.repository import SnapshotRepository
 from ..snapshots.saving import save_before
 from .entries import create, set_metadata, temporarily_writable
 from .removals import TrashMoves
+from .repositories import add_objects, move_refs
 
 _Stamp = tuple[int, ...]
 _STAMP: Callable[[os.stat_result], _Stamp] = attrgetter("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
@@ -31,7 +34,10 @@ _STAMP: Callable[[os.stat_result], _Stamp] = attrgetter("st_ino", "st_size", "st
 def apply_changes(changes: ChangeSet, context: Context) -> Ending:
     try:
         save_before(SnapshotRepository(changes.shadow), changes.card, changes.net)
+        for change in changes.git:
+            add_objects(change, SnapshotRepository(changes.shadow))
         context.confirm()
+        check_repositories(changes.git)
         check_results(changes.expects, context, changes.net.by_path)
         check_none_in_use(changes.net)
     except (OSError, Refusal) as error:
@@ -41,7 +47,7 @@ def apply_changes(changes: ChangeSet, context: Context) -> Ending:
         applier.apply()
     except (OSError, Refusal) as error:
         return applier.failed(error)
-    message = f"Applied: {tally(changes.net)}."
+    message = f"Applied: {impact_of(changes)}."
     return "done", Outcome(code="done", message=message, items=applier.items(), warnings=applier.warnings())
 
 
@@ -77,7 +83,7 @@ class _Applier:
         self._trash = TrashMoves(changes, context)
         self._done: set[str] = set()
         self._not_kept: dict[str, list[str]] = {}  # This maps a kind of metadata to the paths that would not take it.
-        self._current = changes.edits[0].path
+        self._current = changes.first_path
 
     def apply(self) -> None:
         net, written = self._net, self._net.written
@@ -99,6 +105,10 @@ class _Applier:
         sync_all({folder for edit in net.edits if os.path.isdir(folder := os.path.dirname(edit.path))})
         if len(net.edits) > MOST_SYNCED_SINGLY:
             sync_all([path for path, node in written.items() if node.kind == "file"])
+        for change in self._changes.git:
+            self._current = change.folder
+            move_refs(change, self._repository, self._changes.card)
+            self._done.add(change.folder)
 
     def items(self) -> tuple[Item, ...]:
         """An outcome for each path, except those that went to the Trash or were renamed along with their folder."""
@@ -111,6 +121,8 @@ class _Applier:
                 old = net.renames.get(step.path)
                 message = f"Renamed from {old}" if old else change_kind(step).capitalize()
                 found[step.path] = self._item(step.path, message, is_done=step.path in self._done)
+        for folder in (change.folder for change in self._changes.git):
+            found[folder] = self._item(folder, "Its refs and index were updated", is_done=folder in self._done)
         return tuple(item for _, item in sorted((found | self._trash.items | set_aside(self._changes)).items()))
 
     def warnings(self) -> tuple[str, ...]:
@@ -121,7 +133,8 @@ class _Applier:
         cause = error.message if isinstance(error, Refusal) else f"{error.strerror or error}."
         failure = Item(path=self._current, status="failed", message=cause)
         items = self.items()
-        has_acted = any(item.status != "not_done" for item in items)
+        is_in_git = any(change.folder == self._current for change in self._changes.git)
+        has_acted = is_in_git or any(item.status != "not_done" for item in items)
         undo = suggest("To take back what was done", "undo", self._changes.card)
         return "failed", Outcome(
             code="partly_done" if has_acted else "failed",

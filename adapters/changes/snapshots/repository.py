@@ -78,13 +78,13 @@ class SnapshotRepository:
     def has(self, digest: str) -> bool:
         return os.path.exists(self.place_of(digest))
 
-    def chunks(self, digest: str) -> Iterator[bytes]:
+    def chunks(self, digest: str, place: str | None = None) -> Iterator[bytes]:
         """An object's contents, in pieces.
 
         They are verified against the digest only once the last piece has been read.
         """
         check, is_first = sha256(), True
-        with suppress(FileNotFoundError, zlib.error), open(self.place_of(digest), "rb") as file:
+        with suppress(FileNotFoundError, zlib.error), open(place or self.place_of(digest), "rb") as file:
             stream = zlib.decompressobj()
             while chunk := stream.decompress(stream.unconsumed_tail or file.read(_CHUNK), _CHUNK):
                 check.update(chunk)
@@ -166,11 +166,16 @@ class Batch:
         return digest if self.has(digest) else self._write([whole])
 
     def add_file(self, file: IO[bytes], size: int) -> str:
-        chunks = _chunks_of(file, size)
+        return self.add_chunks(_chunks_of(file, size), size)
+
+    def add_chunks(self, chunks: Iterable[bytes], size: int) -> str:
         return self.add(b"".join(chunks)) if size <= _CHUNK else self._write(chain([_header("blob", size)], chunks))
 
     def has(self, digest: str) -> bool:
         return digest in self._waiting or self.repository.has(digest)
+
+    def chunks(self, digest: str) -> Iterator[bytes]:
+        return self.repository.chunks(digest, self._waiting.get(digest))
 
     def add_tree(self, manifest: bytes, blobs: Mapping[str, str], trees: Mapping[str, str]) -> str:
         """Add a tree of files.

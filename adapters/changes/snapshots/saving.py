@@ -1,6 +1,7 @@
 """Keeping the two sides of a change set. Each is a commit, under a ref named after the card."""
 
 import json
+from collections.abc import Iterable
 
 from ....engine.core.errors import file_changed
 from ...system.files import open_plain
@@ -12,9 +13,9 @@ from .repository import Batch, SnapshotRepository
 BEFORE, AFTER = "before", "after"
 
 
-def save_after(batch: Batch, card: str, net: NetChange) -> None:
-    """Commit a change set's new contents, which must already be in the batch or in the repository."""
-    _commit(batch, AFTER, card, {edit.path: edit.after for edit in net.edits})
+def save_after(batch: Batch, card: str, net: NetChange, others: Iterable[str]) -> None:
+    """Commit a change set's new contents, and keep the `others` with them. All are in the batch or the repository."""
+    _commit(batch, AFTER, card, {edit.path: edit.after for edit in net.edits}, others)
 
 
 def save_before(repository: SnapshotRepository, card: str, net: NetChange) -> None:
@@ -27,8 +28,9 @@ def save_before(repository: SnapshotRepository, card: str, net: NetChange) -> No
         _commit(batch, BEFORE, card, {edit.path: edit.before for edit in net.edits})
 
 
-def _commit(batch: Batch, kind: str, card: str, nodes: dict[str, Node | None]) -> None:
+def _commit(batch: Batch, kind: str, card: str, nodes: dict[str, Node | None], others: Iterable[str] = ()) -> None:
     blobs = {path: node.content for path, node in nodes.items() if node and node.kind == "file"}
+    blobs |= {digest: digest for digest in others}
     # A renamed file is in the manifest alone, because its contents are not copied.
     blobs = {path: digest for path, digest in blobs.items() if batch.has(digest)}
     batch.commit(kind, card, batch.add_tree(json.dumps(nodes).encode(), blobs, {}))

@@ -14,7 +14,7 @@ from ...app.wiring import open_agent
 from ...config.settings import load_settings
 from ...reports import outline, pages
 from ..card_view import show_next_step
-from ..common import JsonFlag, Newest, observing, operating
+from ..common import FolderOption, JsonFlag, Newest, observing, operating
 from ..keys import at_terminal
 from ..model_options import BaseUrl, ModelOption, Seconds, Steps, Tools, listed, model_for
 from ..output import finish, local_time, print_error, print_json, say, spinner, table
@@ -84,6 +84,7 @@ def agent(
     spec: ModelOption = None,
     base_url: BaseUrl = None,
     tools: Tools = None,
+    folder: FolderOption = None,
     form: FormOption = "text",
     steps: Steps = Bounds.steps,
     seconds: Seconds = int(Bounds.seconds),
@@ -92,7 +93,7 @@ def agent(
     """Give a model one goal. It reads and proposes; you decide."""
     settings, form = load_settings(), "json" if as_json else form
     model, watcher = model_for(settings, spec, base_url), Narrating() if form == "text" else Streaming()
-    with open_agent(settings, model.name, progress=spinner) as handle:
+    with open_agent(settings, model.name, progress=spinner, folder=folder) as handle:
         loop = Agent(handle, model, listed(tools), Bounds(steps, seconds), watcher)
         _warn_of_no_folders(handle)
         turn = _take_turn(loop, watcher, goal, None)
@@ -137,6 +138,7 @@ def chat(
     spec: ModelOption = None,
     base_url: BaseUrl = None,
     tools: Tools = None,
+    folder: FolderOption = None,
     steps: Steps = Bounds.steps,
     seconds: Seconds = int(Bounds.seconds),
 ) -> None:
@@ -144,7 +146,7 @@ def chat(
     settings, watcher = load_settings(), Narrating()
     model = model_for(settings, spec, base_url)
     conversation = _conversation_to_resume(conversation) if resume or conversation is not None else None
-    with open_agent(settings, model.name, progress=spinner) as handle:
+    with open_agent(settings, model.name, progress=spinner, folder=folder) as handle:
         loop = Agent(handle, model, listed(tools), Bounds(steps, seconds), watcher)
         earlier = handle.turns(conversation, with_cards=True) if conversation else []
         _write_report("text", earlier[-1:])

@@ -4,12 +4,28 @@ from typing import Annotated
 
 import typer
 
+from ....engine.api.operator import Operator
+from ....engine.core.errors import BadInput
 from ....engine.core.ids import is_plan
+from ....engine.core.next_step import suggest
+from ....engine.views.cards import Attempted
 from ..card_view import show_run
-from ..common import AnyId, CardId, JsonFlag, ReasonOption, operating
+from ..common import AnyId, CardId, JsonFlag, ReasonOption, complete_any, operating
 from ..editing import edit_in_editor, parse_assignments
 from ..output import finish, print_error, say
 from .viewing import report
+
+
+def combine(
+    plan: Annotated[str, typer.Argument(metavar="PLAN", autocompletion=complete_any)],
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="PATH", help="Leave this file or folder out. It can be repeated.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Fold a plan's edits and rehearsed commands into one undecided card of their net change."""
+    with operating() as operator:
+        report(operator, operator.combine(plan, exclude or ()), as_json)
 
 
 def approve(
@@ -63,11 +79,14 @@ def refresh(wanted: AnyId, as_json: JsonFlag = False) -> None:
     with operating() as operator:
         if not is_plan(found := operator.whole_id(wanted)):
             return report(operator, operator.refresh(found), as_json)
-        refreshed = operator.refresh_plan(found)
-        for problem in refreshed.problems.values():
-            if not as_json and problem is not refreshed.error:
-                print_error(problem)
-        return report(operator, refreshed.cards, as_json, refreshed.error)
+        return _report_attempt(operator, operator.refresh_plan(found), as_json)
+
+
+def _report_attempt(operator: Operator, attempted: Attempted, as_json: bool) -> None:
+    for problem in attempted.problems.values():
+        if not as_json and problem is not attempted.error:
+            print_error(problem)
+    report(operator, attempted.cards, as_json, attempted.error)
 
 
 def run(wanted: AnyId, as_json: JsonFlag = False) -> None:
@@ -79,10 +98,17 @@ def run(wanted: AnyId, as_json: JsonFlag = False) -> None:
 
 
 def undo(
-    card: Annotated[str, typer.Argument(metavar="CARD", help="A card that has run.")],
+    card: Annotated[str, typer.Argument(metavar="CARD|PLAN", help="A card that has run, or a whole plan.")],
+    paths: Annotated[
+        list[str] | None, typer.Option("--path", metavar="PATH", help="Only this file or folder of the card.")
+    ] = None,
     reason: ReasonOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Propose taking a card back. Short for: plan undo."""
+    """Propose taking back a card, some of its files, or all that a plan did."""
     with operating() as operator:
-        report(operator, [operator.undo(card, reason or "")], as_json)
+        if not is_plan(found := operator.whole_id(card)):
+            return report(operator, [operator.undo(found, reason or "", paths or ())], as_json)
+        if paths:
+            raise BadInput("bad_usage", "--path goes with one card.", suggest("For the plan's cards", "show", found))
+        return _report_attempt(operator, operator.undo_plan(found, reason or ""), as_json)

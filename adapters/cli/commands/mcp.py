@@ -13,6 +13,7 @@ from ....engine.core.next_step import suggest
 from ...app.wiring import open_session
 from ...config import documents
 from ...config.settings import load_settings
+from ..common import FolderOption
 from ..model_options import listed
 
 app = typer.Typer()
@@ -34,9 +35,14 @@ def mcp(
     token_file: Annotated[
         str | None, typer.Option(metavar="FILE", help="A file that holds the token for --url.")
     ] = None,
+    folder: FolderOption = None,
 ) -> None:
     """Offer the reads and actions to an MCP client, over stdio. It cannot approve or run anything."""
-    if (context.invoked_subcommand and (url or name != "mcp")) or (token_file and not url):
+    if (
+        (context.invoked_subcommand and (url or folder or name != "mcp"))
+        or (token_file and not url)
+        or (url and folder)
+    ):
         raise BadInput("bad_usage", "Those options do not go together.", suggest("See", "mcp", "--help"))
     if context.invoked_subcommand:
         return None
@@ -50,7 +56,7 @@ def mcp(
     with ExitStack() as stack:
         # A user's module may print as it loads, and standard output carries the MCP messages.
         with redirect_stdout(sys.stderr):
-            session = stack.enter_context(open_session(settings := load_settings(), _checked(name)))
+            session = stack.enter_context(open_session(settings := load_settings(), _checked(name), folder))
         return serve(Local(session), settings.public_url)
 
 

@@ -1,6 +1,8 @@
 """`review`: one card at a time, by single keys."""
 
-from typing import Annotated
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, TypeVar
 
 import typer
 
@@ -9,12 +11,13 @@ from ....engine.core.card import LIVE
 from ....engine.core.errors import BadInput, Failure, SaysoError
 from ....engine.core.wording import counted
 from ....engine.views.cards import CardView
-from ..card_view import show_card, show_run, time_left
+from ..card_view import show_card, show_changed_paths, show_run, time_left
 from ..common import complete_any, operating
 from ..editing import edit_in_editor
 from ..keys import ask, at_terminal, choose
 from ..output import print_error, say
 
+T = TypeVar("T")
 _FRESH = ("[a]pprove  [g]o: approve and run now  [r]eject  [e]dit  [s]kip  [q]uit", "agresq")
 _STALE = ("[f] refresh  [r]eject  [e]dit  [s]kip  [q]uit", "fresq")
 _FOR_OTHERS = ("It waits for another reviewer.  [r]eject  [e]dit  [s]kip  [q]uit", "resq")
@@ -28,19 +31,59 @@ class ReviewPass:
         self._operator = operator
         self._clock = operator.now
         self._endorsed: set[str] = set()
+        self._shown: set[str] = set()
         self._requested: set[str] = set()
         self.problem: SaysoError | None = None  # This is the worst problem so far with a run that the person asked for.
 
     def go_through(self, cards: list[CardView]) -> None:
-        undecided = [card for card in cards if card.status in _CHOICES]
-        for number, card in enumerate(undecided, start=1):
-            say((f"Card {number} of {len(undecided)}", "dim"))
-            if not self._decide(card.id):
-                say("Stopped. Your decisions are saved. To go on: sayso review")
-                return
+        plans = list(dict.fromkeys(card.plan for card in cards))
+        if not all(map(self._offer_combining, plans)):
+            return self._stop()
+        number = 0
+        # The cards are looked up afresh each time, because refreshing one replaces the approved cards that build on it.
+        while waiting := self._undecided(cards):
+            number += 1
+            say((f"Card {number} of {number + len(waiting) - 1}", "dim"))
+            if not self._decide(waiting[0]):
+                return self._stop()
             say()
-        for plan in dict.fromkeys(card.plan for card in cards):
+        for plan in plans:
             self._offer_run(plan)
+        return None
+
+    def _stop(self) -> None:
+        say("Stopped. Your decisions are saved. To go on: sayso review")
+
+    def _undecided(self, cards: list[CardView]) -> list[str]:
+        """The cards, or what has replaced them, that wait for a decision and have not been shown yet."""
+        found: dict[str, None] = {}
+        for card in cards:
+            card = self._operator.card(card.id)
+            while card.superseded_by:
+                card = self._operator.card(card.superseded_by)
+            if card.status in _CHOICES and card.id not in self._shown:
+                found[card.id] = None
+        return [*found]
+
+    def _offer_combining(self, plan: str) -> bool:
+        """Offer to review an agent's stack, or one that has stalled, as one card. Return False if the person quit."""
+        steps = [card for card in self._operator.cards(plan) if card.can_combine]
+        if len(steps) < 2 or not any(card.during or card.status == "refused" for card in steps):
+            return True
+        say(f"Plan {plan} has {len(steps)} steps from {steps[0].proposed_by} that change files.")
+        if (key := choose("[c]ombine them, and review their net change  [o]ne by one  [q]uit", "coq")) == "c":
+            self._trying(lambda: self._operator.combine(plan))
+        return key != "q"
+
+    def _trying(self, attempt: Callable[[], T]) -> T | None:
+        """A refusal is shown, and the review goes on. A failure ends it."""
+        try:
+            return attempt()
+        except SaysoError as error:
+            if isinstance(error, Failure) or error.code == "log_tampered":
+                raise
+            print_error(error)
+        return None
 
     def _decide(self, card_id: str) -> bool:
         """Ask about a card, and about any card that replaces it, until it is decided or skipped.
@@ -51,22 +94,21 @@ class ReviewPass:
             if card.superseded_by:
                 card_id = card.superseded_by
                 continue
+            self._shown.add(card.id)
             if card.id in self._endorsed:
                 say(f"Your approval is on record. Card {card.id} needs {card.requires}, so it waits.")
                 return True
             show_card(card, self._clock())
-            key = choose(
-                *_FOR_OTHERS if card.awaits_other_reviewers else _CHOICES[card.status],
-                status=lambda card=card: self._countdown(card),
-            )
+            words, keys = _FOR_OTHERS if card.awaits_other_reviewers else _CHOICES[card.status]
+            if card.can_combine:
+                words, keys = words.replace("[s]kip", "[d]iff  [x] leave out  [s]kip"), f"{keys}dx"
+            key = choose(words, keys, status=lambda card=card: self._countdown(card))
+            while key == "d":
+                self._trying(lambda card=card: show_changed_paths(self._operator.changed_paths(card.id)))
+                key = choose(words, keys, status=lambda card=card: self._countdown(card))
             if key in ("s", "q"):
                 return key == "s"
-            try:
-                card_id = self._act(key, card)
-            except SaysoError as error:
-                if isinstance(error, Failure) or error.code == "log_tampered":
-                    raise
-                print_error(error)
+            card_id = self._trying(partial(self._act, key, card)) or card_id
         say(f"Card {card.id} is {card.status}. {card.dropped or ''}".rstrip())
         return True
 
@@ -90,6 +132,9 @@ class ReviewPass:
                 operator.reject(card.id, reason=ask("Reason (Enter for none)"))
             case "e":
                 return edit_in_editor(operator, card)[0].id
+            case "x":
+                if path := ask("Path to leave out (Enter for none)"):
+                    return operator.combine(card.plan, [path])[0].id
             case "f":
                 return operator.refresh(card.id)[0].id
             case _:

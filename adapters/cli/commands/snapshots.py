@@ -7,26 +7,23 @@ import typer
 from ....engine.core.errors import BadInput
 from ....engine.core.wording import counted, size, some
 from ...config.filters import parse_time
-from ..card_view import CHANGE_STYLES, show_diff
-from ..common import CardId, JsonFlag, inspecting, operating
+from ..card_view import show_changed_paths
+from ..common import AnyId, JsonFlag, inspecting, operating
 from ..output import finish, local_time, print_json, say, table
 
 
 def diff(
-    card: CardId,
+    card: AnyId,
     path: Annotated[str | None, typer.Argument(metavar="PATH", help="Only this file or folder.")] = None,
     names: Annotated[bool, typer.Option("--names", help="Only the list of paths.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Show every path that a command or an edit changes, with whole diffs."""
+    """Show every path that a card changes, or a plan's net change, with whole diffs."""
     with inspecting() as operator:
         changed = operator.changed_paths(card, path)
     if as_json:
         return print_json(changed.whole(names_only=names))
-    for each in changed.diffs(names_only=names):
-        say((each.line, CHANGE_STYLES[each.kind]), (f" · no diff: {each.no_diff}" if each.no_diff else "", "dim"))
-        show_diff(each.diff.split("\n") if each.diff else [], margin="")
-    return None
+    return show_changed_paths(changed, names_only=names)
 
 
 def snapshots(

@@ -1,12 +1,14 @@
-"""Reading what a rehearsal changed out of the overlay's upper layer."""
+"""Reading what a rehearsal changed out of the overlay's upper layer, or out of a private copy."""
 
 import errno
 import os
 import stat
+from collections.abc import Mapping
 from contextlib import suppress
 
 from ....engine.core.errors import Refusal
 from ....engine.core.next_step import suggest
+from ....engine.core.path_policy import is_within
 from ....engine.core.wording import some
 from ....engine.ports.tools import Context
 from ...changes.change_set import check_can_apply, check_size
@@ -18,10 +20,21 @@ from ...config.settings import Settings
 from ...system.files import kind_of
 from ..folder_scan import FolderScan
 from .ownership import RealOwnership, with_tagged_owner, without_inherited_setgid
+from .private_copy import PrivateCopy
 
 
-class OverlayChanges:
-    def __init__(self, upper: str, scan: FolderScan, view: FileView, context: Context, settings: Settings) -> None:
+class FolderChanges:
+    def __init__(
+        self,
+        upper: str,
+        copy: PrivateCopy | None,
+        scan: FolderScan,
+        view: FileView,
+        context: Context,
+        settings: Settings,
+    ) -> None:
+        """`upper` is the overlay's upper layer or, if there is a `copy`, the top of that."""
+        self._copy = copy
         self.cleared: list[str] = []
         self._edits: list[Edit] = []
         self._left_out: list[str] = []
@@ -34,7 +47,7 @@ class OverlayChanges:
         if not identical(view.node(root), self._copied_node(root, os.stat(upper))):
             message = f"That changes the mode or attributes of {root}, an allowed folder."
             raise Refusal("not_allowed", message, "Do that yourself.")
-        pending = [(root, False)]
+        pending = [(root, copy is not None)]
         while pending:
             pending += self._visit(*pending.pop())
         # Unreadable entries are reported last. If one is the mask of a denied file that the command moved, the denial
@@ -45,7 +58,8 @@ class OverlayChanges:
         ownership = RealOwnership(self._with_renames(), view, self.copy_of, scan.shared)
         self.net, self.warnings = ownership.net, list(ownership.warnings())
         self.warnings += [f"Left out, being sockets or devices: {some(self._left_out)}"] if self._left_out else []
-        split = [path for path in self._linked if path not in self.net.origins]
+        # Git links an object to a second name as it stores it, and never writes to it again.
+        split = [path for path in self._linked if path not in self.net.origins and "/.git/objects/" not in path]
         self.warnings += [f"Hard links become separate files: {some(split)}"] if split else []
 
     def copy_of(self, path: str) -> str:
@@ -70,11 +84,13 @@ class OverlayChanges:
         self._context.progress(f"Comparing: {len(self._edits):,} changes")
         entries = {entry.name: entry.stat(follow_symlinks=False) for entry in os.scandir(self.copy_of(folder))}
         for name in self._view.names(folder) if is_replaced and self._view.is_folder(folder) else ():
-            if name not in entries:
+            if name not in entries and (not self._copy or self._copy.has_copied(os.path.join(folder, name))):
                 self._record(os.path.join(folder, name), None)
         inside: list[tuple[str, bool]] = []
         for name, status in entries.items():
             path, kind = os.path.join(folder, name), kind_of(status.st_mode)
+            if self._copy and self._copy.is_untouched(path, status):
+                continue
             if kind in ("socket", "device"):
                 is_deletion = kind == "device" and not status.st_rdev
                 self._left_out += [] if is_deletion else [path]
@@ -143,6 +159,20 @@ class OverlayChanges:
         if not is_unchanged:
             message = f"File changed. {path} was changed by something else during the rehearsal."
             raise Refusal("file_changed", message, "Propose the command again.")
+
+
+class JoinedChanges:
+    """The changes in several folders, none of which is inside another."""
+
+    def __init__(self, parts: Mapping[str, FolderChanges]) -> None:
+        self._parts = parts
+        edits = sorted(edit for part in parts.values() for edit in part.net.edits)
+        self.net = NetChange(edits, {new: old for part in parts.values() for new, old in part.net.renames.items()})
+        self.cleared = [path for part in parts.values() for path in part.cleared]
+        self.warnings = [warning for part in parts.values() for warning in part.warnings]
+
+    def copy_of(self, path: str) -> str:
+        return next(part for folder, part in self._parts.items() if is_within(path, folder)).copy_of(path)
 
 
 def _is_opaque(folder: str) -> bool:

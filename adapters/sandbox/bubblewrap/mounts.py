@@ -9,9 +9,12 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from ....engine.core.path_policy import ancestors, is_within
 from ....engine.ports.tools import Context
+from ...changes.git.layout import git_folders, linked_work_trees, pointed_to, work_tree_of
 from ...config.settings import Settings
 from ...system.users import is_ours
 from ..folder_scan import FolderScan, scan_folder
+from ..interface import Job
+from ..package_caches import cargo_home, cargo_settings, package_caches, place_named_by
 
 PRIVATE = "/run/sayso"  # Inside the sandbox, the command's scratch folder appears at this path.
 ISOLATION = ["--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--new-session"]
@@ -32,7 +35,8 @@ _MANAGED_TOOLCHAINS = (
     "~/.cargo/bin", "~/.rustup", "~/go/bin", "~/.local/share/uv/python", "~/.local/share/uv/tools",
     "~/.local/share/mise/installs", "~/.local/share/pipx/venvs", "/home/linuxbrew/.linuxbrew",
 )  # fmt: skip
-_TOOLCHAINS = ("~/.local/bin", "~/.config/git/ignore")
+_TOOLCHAINS = ("~/.local/bin",)
+_TOOLCHAIN_VARIABLES = ("RUSTUP_HOME", "PYENV_ROOT", "NVM_DIR", "VOLTA_HOME", "GOROOT", "JAVA_HOME")
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 
 
@@ -46,12 +50,13 @@ def system() -> Iterator[str]:
 
 @contextmanager
 def around(
-    root: str, folder: list[str], scratch: str, network: bool, context: Context, settings: Settings
+    job: Job, folder: list[str], scratch: str, context: Context, settings: Settings, *, has_overlays: bool
 ) -> Generator[tuple[list[str], list[int]]]:
     """Bubblewrap's arguments, and the descriptors that they refer to.
 
     The arguments in `folder`, which mount the allowed folder, go last so that no other mount covers it.
     """
+    root, network = job.root, job.network
     size, home = ["--size", str(settings.snapshot_max_bytes)], os.path.realpath(os.path.expanduser("~"))
     names = [*filter(_ETC.fullmatch, os.listdir("/etc")), *(_ETC_FOR_NETWORK if network else ())]
     etc = [path for name in names if os.path.exists(path := f"/etc/{name}") and not context.policy.denylist.why(path)]
@@ -61,18 +66,50 @@ def around(
     # These folders are made empty and read-only, so that a write outside the allowed folder fails and does not silently
     # vanish.
     covered = [place for place in _NOT_SYSTEM if os.path.isdir(place) and os.listdir(place)]
-    covered += {"/".join(path.split("/")[:3]) for path in (root, home) if path.startswith("/tmp/")}
+    covered += {"/".join(path.split("/")[:3]) for path in (*job.folders, home) if path.startswith("/tmp/")}
     arguments = [*ISOLATION, *(["--share-net"] if network else []), *system(), "--proc", "/proc", "--dev", "/dev"]
     arguments += [*_private_devices(scratch), *size, "--tmpfs", "/dev/shm", *size, "--tmpfs", "/tmp"]
     arguments += _each("--tmpfs", covered)
     arguments += ["--dir", home, "--bind", f"{scratch}/private", PRIVATE]
-    arguments += [part for path in shared for part in ("--ro-bind", path, path)]
+    arguments += _package_caches(root, scratch, context) if has_overlays else []
+    arguments += [part for path in (*shared, *_other_worktrees(job)) for part in ("--ro-bind", path, path)]
     arguments += _masks(_hidden_in([*_SYSTEM, *shared], root, context, settings), scratch)
     read_only = [place for place in (*covered, "/proc", "/dev", "/") if not is_within(place, root)]
     with ExitStack() as stack:
-        copied = {path: stack.enter_context(open(path, "rb", buffering=0)).fileno() for path in small}
-        arguments += [part for path, descriptor in copied.items() for part in ("--file", str(descriptor), path)]
-        yield [*arguments, *folder, *_each("--remount-ro", read_only)], [*copied.values()]
+        opened = {path: stack.enter_context(open(path, "rb", buffering=0)).fileno() for path in small}
+        arguments += [part for path, descriptor in opened.items() for part in ("--file", str(descriptor), path)]
+        yield [*arguments, *folder, *_each("--remount-ro", read_only)], [*opened.values()]
+
+
+def _package_caches(root: str, scratch: str, context: Context) -> list[str]:
+    """Show each cache under an overlay whose changes are thrown away, and cargo's settings."""
+    arguments: list[str] = []
+    denylist = context.policy.denylist
+    for number, (source, seen_as) in enumerate(package_caches(PRIVATE).items()):
+        holds_denied = any(is_within(location, source) for location in denylist.locations)
+        if not (denylist.why(source) or holds_denied or is_within(seen_as, root) or is_within(scratch, source)):
+            for name in (layers := (f"{scratch}/cache-{number}", f"{scratch}/cache-{number}-work")):
+                os.mkdir(name)
+            arguments += ["--overlay-src", source, "--overlay", *layers, seen_as]
+    if not (is_within(path := f"{cargo_home()}/config.toml", root) or denylist.why(path)) and (
+        text := cargo_settings()
+    ):
+        with open(copy := f"{scratch}/cargo.toml", "w", encoding="utf-8") as file:
+            file.write(text)
+        arguments += ["--ro-bind", copy, path]
+    return arguments
+
+
+def _other_worktrees(job: Job) -> list[str]:
+    """The `.git` file of each worktree that the command cannot see. Without it, git would prune the worktree."""
+    tree = work_tree_of(job.cwd)
+    linked = linked_work_trees(git_folders(tree)[1]) if tree and is_within(tree, job.root) else {}
+    # Only a file that points back at its repository is shown, because a card can write any path into the other end.
+    return [path for own, path in linked.items() if pointed_to(path) == own and not is_within(path, job.root)]
+
+
+def copied(root: str, scratch: str) -> list[str]:
+    return ["--bind", f"{scratch}/upper", root]
 
 
 def overlaid(root: str, scratch: str) -> list[str]:
@@ -119,6 +156,12 @@ def _searched_toolchains(settings: Settings) -> list[str]:
 
 def _toolchains(root: str, context: Context, settings: Settings) -> list[str]:
     wanted = [*map(os.path.expanduser, _MANAGED_TOOLCHAINS), *_environments(), *_searched_toolchains(settings)]
+    wanted += (place_named_by(name, "/usr") for name in _TOOLCHAIN_VARIABLES)
+    # A variable that names the home folder, or one above it, is no reason to show all that is in there.
+    home = os.path.realpath(os.path.expanduser("~"))
+    wanted = [
+        path for path in (*wanted, f"{cargo_home()}/bin") if path in settings.toolchains or not is_within(home, path)
+    ]
     found: list[str] = []
     for path in sorted({os.path.realpath(path) for path in wanted if os.path.exists(path)}):
         if not context.policy.denylist.why(path) and not any(is_within(path, seen) for seen in (root, "/usr", *found)):

@@ -6,7 +6,7 @@ From the bottom: the real folder, a middle layer that Sayso builds, and the uppe
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 
 from ....engine.core.path_policy import ancestors
@@ -31,19 +31,19 @@ def make_layers(scratch: str, view: FileView, scan: FolderScan) -> str:
     """Make the overlay's folders, and return the upper one, which will receive the command's changes."""
     for name in ("lower", "upper", "work"):
         os.mkdir(f"{scratch}/{name}")
-    _describe(f"{scratch}/upper", metadata_of(scan.root, os.stat(scan.root)))
+    describe(f"{scratch}/upper", metadata_of(scan.root, os.stat(scan.root)))
     _build_layer(f"{scratch}/lower", scan.root, view, scan)
     return f"{scratch}/upper"
 
 
+def is_the_obstacle(output: str) -> bool:
+    """Whether a command's output shows that it tried to rename a folder, or to change a file that has no stand-in."""
+    return bool(re.search("(?i)cross-device link|EXDEV|Value too large for defined data type|EOVERFLOW", output))
+
+
 def limits_met(output: str) -> list[str]:
-    """Explain the errors in a command's output that the overlay caused."""
+    """Explain the errors in a command's output that the sandbox caused."""
     found: list[str] = []
-    if "Invalid cross-device link" in output or "EXDEV" in output:
-        found.append(f"A rehearsal cannot rename an existing folder in one step. {WITHOUT_REHEARSAL}")
-    if "Value too large for defined data type" in output:
-        limit = "A rehearsal cannot change another user's file, or very many files that have another group."
-        found.append(f"{limit} {WITHOUT_REHEARSAL}")
     if re.search(r"(?m)^(?:setfacl|chgrp|chown|cp|install): .*Invalid argument", output):
         limit = "A rehearsal cannot give a file another user or group, or an ACL that names one."
         found.append(f"{limit} {WITHOUT_REHEARSAL}")
@@ -60,20 +60,20 @@ def _build_layer(layer: str, root: str, view: FileView, scan: FolderScan) -> Non
     for folder in sorted(folders):
         os.mkdir(layer + folder[len(root) :])
     for path, node in entries.items():
-        place = layer + path[len(root) :]
+        copy = layer + path[len(root) :]
         if path in folders or path == root:
             continue
         if node is None:
             if view.real_status(path):
                 # An overlay takes a character device with the number 0 to mean that the path is deleted.
-                os.mknod(place, stat.S_IFCHR, 0)
+                os.mknod(copy, stat.S_IFCHR, 0)
         elif node.kind == "mask":
-            mounts.make_mask(place, view.real_status(path))
+            mounts.make_mask(copy, view.real_status(path))
         else:
-            _place(place, node, _chunks_of(path) if path in stand_ins else view.chunks(node))
+            place(copy, node, chunks_of(path) if path in stand_ins else view.chunks(node))
     for folder in sorted(folders, reverse=True):
         if node := view.node(folder):
-            _describe(layer + folder[len(root) :], node)
+            describe(layer + folder[len(root) :], node)
 
 
 def _stand_ins(scan: FolderScan, view: FileView) -> Iterator[tuple[str, Node]]:
@@ -92,29 +92,29 @@ def _stand_ins(scan: FolderScan, view: FileView) -> Iterator[tuple[str, Node]]:
             yield path, node._replace(sparse=has_holes(status))
 
 
-def _chunks_of(path: str) -> Iterator[bytes]:
+def chunks_of(path: str) -> Iterator[bytes]:
     with open_plain(path) as file:
         yield from iter(partial(file.read, _CHUNK), b"")
 
 
-def _place(place: str, node: Node, chunks: Iterable[bytes]) -> None:
+def place(copy: str, node: Node, chunks: Iterable[bytes], notes: Mapping[str, bytes] = {}) -> None:
     if node.kind == "link":
-        os.symlink(node.content, place)
+        os.symlink(node.content, copy)
     elif node.kind == "pipe":
-        os.mkfifo(place)
+        os.mkfifo(copy)
     else:
-        with open(place, "xb") as file:
+        with open(copy, "xb") as file:
             write_with_holes(file, chunks) if node.sparse else file.writelines(chunks)
-    _describe(place, node)
+    describe(copy, node, notes)
 
 
-def _describe(place: str, node: Node) -> None:
-    """Give an entry of a layer the attributes, mode and time of the real one."""
+def describe(copy: str, node: Node, notes: Mapping[str, bytes] = {}) -> None:
+    """Give an entry of a layer the attributes, mode and time of the real one, and some notes as attributes."""
     if node.kind != "link":
         is_ours = node.group is None or (node.user, node.group) == (user_id(), group_id())
         write_attributes(
-            place, node.attributes | ({} if is_ours else {OWNER_TAG: f"{node.user}:{node.group}".encode()})
+            copy, {**node.attributes, **notes} | ({} if is_ours else {OWNER_TAG: f"{node.user}:{node.group}".encode()})
         )
-        os.chmod(place, node.mode)
+        os.chmod(copy, node.mode)
     if node.mtime_ns:
-        os.utime(place, ns=(node.mtime_ns, node.mtime_ns), follow_symlinks=False)
+        os.utime(copy, ns=(node.mtime_ns, node.mtime_ns), follow_symlinks=False)

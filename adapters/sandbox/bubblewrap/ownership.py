@@ -16,6 +16,7 @@ from ...changes.nodes import Edit, Node, identical, is_a, same
 from ...system.attributes import ACL, DEFAULT_ACL, read_attributes
 from ..interface import WITHOUT_REHEARSAL
 from .overlay import OWNER_TAG
+from .private_copy import COPY_TAG
 
 _ACLS = {ACL, DEFAULT_ACL}
 _COPIED_UP = "user.overlay.origin"  # The overlay sets this on an entry that it has taken over from a lower layer.
@@ -64,7 +65,7 @@ class RealOwnership:
         self._new: set[tuple[str, object]] = set()  # This holds the likenesses of all that the command created.
         for edit in net.edits:
             notes = read_attributes(copy_of(edit.path)) if edit.after else {}
-            is_new = edit.after and _COPIED_UP not in notes
+            is_new = edit.after and not notes.keys() & {_COPIED_UP, COPY_TAG}
             self._after[edit.path] = self._real(edit, OWNER_TAG in notes) if is_new else edit.after
         self._copies = dict(self._with_owners_of_originals(shared))
         self._after |= self._copies

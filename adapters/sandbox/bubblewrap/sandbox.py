@@ -1,12 +1,13 @@
-"""Running a command under bubblewrap: on an overlay to rehearse it, or on the real folder."""
+"""Running a command under bubblewrap: on an overlay or a copy to rehearse it, or on the real folder."""
 
+import glob
 import json
 import os
 import signal
 import subprocess
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import IO
 
@@ -15,16 +16,27 @@ from ....engine.core.next_step import suggest
 from ....engine.ports.tools import Context
 from ...changes.file_view import FileView
 from ...config.settings import Settings
-from ..environment import environment, write_git_identity
-from ..folder_scan import scan_folder
+from ...system.files import open_plain
+from ...system.programs import find_program
+from ..environment import environment
+from ..folder_scan import FolderScan, scan_folder
+from ..git_settings import write_git_settings
 from ..interface import WITHOUT_REHEARSAL, CommandResult, Job, Rehearsal, Support
 from ..limits import MOST_PROCESSES, Limits
-from ..running import find_program, follow, is_readable, shell_for, start
+from ..running import follow, is_readable, shell_for, start
 from ..scratch import scratch_folder
 from . import mounts
-from .collecting import OverlayChanges
-from .overlay import limits_met, make_layers
+from .collecting import FolderChanges, JoinedChanges
+from .overlay import is_the_obstacle, limits_met, make_layers
+from .private_copy import PrivateCopy
 from .support import bubblewrap_support
+
+# This runs the command, and then names the sandbox's other processes, which will all be ended when it exits. Its own
+# standard error is closed, so that bash does not add "Killed" to the command's output.
+_WATCH_FOR_LEFTOVERS = f"""exec 3>&2 2>&-; "$0" "$@" 2>&3 3>&-; status=$?
+for each in /proc/[0-9]*; do
+    [[ $each = /proc/1 || $each = /proc/$$ || ! -e $each/exe ]] || echo "$(< "$each/comm")"
+done > {mounts.PRIVATE}/left; exit $status"""
 
 
 @dataclass(frozen=True)
@@ -36,23 +48,41 @@ class Bubblewrap:
 
     @contextmanager
     def rehearse(self, job: Job, view: FileView, context: Context) -> Generator[Rehearsal]:
-        scan = scan_folder(job.root, context, find_shared=True)
-        if mount := next((path for path in scan.hidden if path in scan.volumes), None):
-            message = f"An overlay cannot cover {job.root}, which holds the mount {mount}."
-            raise Refusal("no_sandbox", message, WITHOUT_REHEARSAL)
-        with scratch_folder(self.settings, job.root) as scratch:
-            upper = make_layers(scratch, view, scan)
+        """Rehearse on an overlay, which costs nothing to set up, and again on a copy if the overlay gets in the way."""
+        scans = [scan_folder(folder, context, find_shared=True) for folder in job.folders]
+        # An overlay cannot cover a folder that has a mount in it.
+        if not any(scan.volumes & scan.hidden.keys() for scan in scans):
+            with self._rehearsal(job, scans, view, context, on_a_copy=False) as rehearsal:
+                if not is_the_obstacle(rehearsal.ran.output):
+                    yield rehearsal
+                    return
+        with self._rehearsal(job, scans, view, context, on_a_copy=True) as rehearsal:
+            yield rehearsal
+
+    @contextmanager
+    def _rehearsal(
+        self, job: Job, scans: Sequence[FolderScan], view: FileView, context: Context, *, on_a_copy: bool
+    ) -> Generator[Rehearsal]:
+        with scratch_folder(self.settings, *job.folders) as scratch:
+            arguments, collectors = list[str](), dict[str, Callable[[], FolderChanges]]()
+            for number, scan in enumerate(scans):
+                os.mkdir(layers := f"{scratch}/{number}")
+                copy = PrivateCopy(f"{layers}/upper", view, scan, context) if on_a_copy else None
+                upper = f"{layers}/upper" if copy else make_layers(layers, view, scan)
+                arguments += (mounts.copied if copy else mounts.overlaid)(scan.root, layers)
+                collectors[scan.root] = partial(FolderChanges, upper, copy, scan, view, context, self.settings)
             try:
-                ran = self._run(job, mounts.overlaid(job.root, scratch), scratch, context, for_real=False)
+                ran = self._run(job, arguments, scratch, context, for_real=False)
             except Refusal as refusal:
                 step = WITHOUT_REHEARSAL if refusal.code == "no_sandbox" else refusal.next_step
                 raise Refusal(refusal.code, refusal.message, step) from refusal
-            finally:
-                # The overlay leaves this folder with no permissions, which would make removing the rest slow.
-                with suppress(OSError):
-                    os.rmdir(f"{scratch}/work/work")
-            collect = partial(OverlayChanges, upper, scan, view, context, self.settings)
-            yield Rehearsal(ran, sorted(scan.hidden), limits_met(ran.output), collect)
+            hidden = sorted(path for scan in scans for path in scan.hidden)
+            yield Rehearsal(
+                ran,
+                hidden,
+                limits_met(ran.output),
+                lambda: JoinedChanges({folder: collect() for folder, collect in collectors.items()}),
+            )
 
     def run(self, job: Job, context: Context, last_check: Callable[[], None]) -> CommandResult:
         with scratch_folder(self.settings, job.root) as scratch:
@@ -64,15 +94,19 @@ class Bubblewrap:
         """`folder` holds the arguments that mount the allowed folder."""
         shell, settings = shell_for(job), self.settings
         os.mkdir(private := f"{scratch}/private")
-        write_git_identity(private, mounts.PRIVATE, context.policy.denylist)
+        git = write_git_settings(private, mounts.PRIVATE, job.cwd, context.policy.denylist)
         limits = Limits(settings, scratch, job.root if for_real else scratch)
         # Bash reads this file as it starts. Prefixing the command instead would show in its error messages.
         with open(f"{private}/limits", "w") as file:
             file.write(f"unset BASH_ENV; ulimit -c 0 -u {4 * MOST_PROCESSES} 2>&-\n")
-        env = environment(mounts.PRIVATE, mounts.PRIVATE if job.root == "/tmp" else "/tmp") | dict(job.credentials)
+        env = environment(mounts.PRIVATE, mounts.PRIVATE if job.root == "/tmp" else "/tmp", git) | dict(job.credentials)
         env["BASH_ENV"] = f"{mounts.PRIVATE}/limits"
+        shell = [shell[0], "-c", _WATCH_FOR_LEFTOVERS, *shell] if for_real else shell
         with (
-            mounts.around(job.root, folder, scratch, job.network, context, settings) as (around, copied),
+            mounts.around(job, folder, scratch, context, settings, has_overlays=self.support().rehearses) as (
+                around,
+                copied,
+            ),
             ExitStack() as stack,
         ):
             process, status = _start(stack, [*around, "--chdir", job.cwd, "--", *shell], env, copied)
@@ -82,7 +116,17 @@ class Bubblewrap:
             if not ran.stopped and b"exit-code" not in status.read():
                 step = suggest("See what this system can do with", "doctor")
                 raise Refusal("no_sandbox", f"The sandbox did not start ({ran.output.strip()}).", step)
-        return ran
+        # An overlay leaves its work folder with no permissions, which would make removing the rest slow.
+        for work in glob.glob("*/work/work", root_dir=scratch) + glob.glob("cache-*-work/work", root_dir=scratch):
+            with suppress(OSError):
+                os.rmdir(f"{scratch}/{work}")
+        return replace(ran, left_running=_left_running(private))
+
+
+def _left_running(private: str) -> tuple[str, ...]:
+    with suppress(OSError), open_plain(f"{private}/left") as file:
+        return tuple(os.fsdecode(file.read(4_096) or b"").splitlines())
+    return ()
 
 
 def _start(

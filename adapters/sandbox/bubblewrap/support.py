@@ -5,8 +5,8 @@ import subprocess
 from functools import cache
 
 from ...system.host import IS_LINUX
+from ...system.programs import find_program
 from ..interface import Support
-from ..running import find_program
 from . import mounts
 
 

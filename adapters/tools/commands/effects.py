@@ -92,12 +92,22 @@ def _outcome(ran: CommandResult, work: CommandRun, warnings: list[str], context:
         items=(observed_item(work, net, context), *trashed),
         passages=(*passages, *(_without_credentials(diff, work) for diff in diffs_of(net, repository, work.card)[0])),
         changes=changes_of(net),
-        warnings=(*warnings, *hazards(net, FileView(), context.policy, has_run=True), *lost_contents(net, repository)),
+        warnings=(
+            *_ended(ran),
+            *warnings,
+            *hazards(net, FileView(), context.policy, has_run=True),
+            *lost_contents(net, repository),
+        ),
         exit_code=ran.exit_code,
     )
     if code == "done":
         return "done", outcome
     return "failed", outcome.suggesting(suggest("For its output", "show", work.card))
+
+
+def _ended(ran: CommandResult) -> list[str]:
+    lead = "Still running when the command exited, and so ended with it"
+    return [f"{lead}: {some(ran.left_running)}. A card cannot leave a server running"] if ran.left_running else []
 
 
 def _newly_denied(work: CommandRun, hidden_before: Collection[str], context: Context) -> list[str]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ....engine.core.arguments import Arguments
+from ....engine.core.arguments import UndoArguments
 from ....engine.core.card import Card
 from ....engine.core.card_contents import Item
 from ....engine.core.path_policy import ancestors
@@ -15,11 +15,11 @@ from ...changes.change_set import ChangeSet
 from ...changes.listing import tally
 from ...changes.net_change import NetChange
 from ...changes.nodes import Edit
-from ...changes.preview import named_like_secrets
 from ...changes.renames import find_renames
 from ...changes.snapshots.repository import SnapshotRepository
 from ...changes.snapshots.saving import AFTER, BEFORE
 from ...changes.snapshots.whole_folder import edits_between, snapshot
+from ...changes.staging import named_like_secrets
 from ...changes.undo import WhatRan, prepare_reversal
 from ...config.settings import Settings
 from .unrehearsed import CommandRun
@@ -94,7 +94,7 @@ def recorded_change(card: Card) -> NetChange:
 
 
 def prepare_undo_of_run(
-    settings: Settings, args: Arguments, card: Card, work: CommandRun, context: Context
+    settings: Settings, args: UndoArguments, card: Card, work: CommandRun, context: Context
 ) -> Prepared[ChangeSet]:
     seen = _recorded(card)
     ran = WhatRan(card, seen.observed_edits, seen.cleared, warnings=seen.doubts)

@@ -19,8 +19,9 @@ from ...changes.file_view import FileView
 from ...changes.inheritance import new_entry
 from ...changes.net_change import NetChange
 from ...changes.nodes import Edit, Node, same
-from ...changes.preview import preview_of, stage
+from ...changes.preview import preview_of
 from ...changes.snapshots.repository import SnapshotRepository, blob_digest
+from ...changes.staging import stage
 from ...config.settings import Settings
 from ...system.files import nearest_existing
 from ...system.users import is_root

@@ -2,7 +2,7 @@
 
 import os
 
-from ....engine.core.arguments import Arguments
+from ....engine.core.arguments import UndoArguments
 from ....engine.core.card import Card
 from ....engine.core.errors import Refusal
 from ....engine.core.next_step import suggest
@@ -18,11 +18,13 @@ from .steps import Relocations
 
 
 def prepare_move_back(
-    settings: Settings, args: Arguments, card: Card, work: Relocations, context: Context
+    settings: Settings, args: UndoArguments, card: Card, work: Relocations, context: Context
 ) -> Prepared[Relocations]:
     planner = Planner(context, settings.trash)
     left_out: dict[str, list[str]] = {}
     for item in card.outcome.items if card.outcome else ():
+        if not any(args.covers(str(path)) for path in (item.path, item.detail.get("location", item.path))):
+            continue
         if item.status != "done":
             left_out.setdefault("not known to have moved", []).append(item.path)
         elif why := _reverse(MovedItem.model_validate(item.detail), planner, context):

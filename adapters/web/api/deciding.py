@@ -1,14 +1,15 @@
 """What only a reviewer may do: decide, run, choose folders and files, and ask the agent."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from ....engine.core.errors import BadInput
 from ....engine.views.cards import Cards, Plans, RunReport
 from ....engine.views.files import Diff, Trash
 from ....engine.views.policy import PolicyView
+from ...config.values import as_list
 from ..callers import Person, Reviewer
 from ..responses import answer
 from .proposing import Before, Limit, RequestBody
@@ -23,6 +24,14 @@ class Approval(RequestBody):
 
 class Reason(RequestBody):
     reason: str = ""
+
+
+class Undo(Reason):
+    paths: list[str] = Field(default=[], description="Take back only these files or folders.")
+
+
+class Combining(RequestBody):
+    exclude: Annotated[list[str], BeforeValidator(as_list)] = Field(default=[], description="Paths to leave out.")
 
 
 class Edit(RequestBody):
@@ -71,9 +80,23 @@ def refresh_card(operator: Reviewer, card: str) -> Response:
 
 
 @router.post("/cards/{card}/undo", response_model=Cards)
-def undo(operator: Reviewer, card: str, body: Reason | None = None) -> Response:
+def undo(operator: Reviewer, card: str, body: Undo | None = None) -> Response:
     """Propose taking a card back."""
-    return answer(Cards.of([operator.undo(card, body.reason if body else "")]))
+    body = body or Undo()
+    return answer(Cards.of([operator.undo(card, body.reason, body.paths)]))
+
+
+@router.post("/plans/{plan}/combine", response_model=Cards)
+def combine(operator: Reviewer, plan: str, body: Combining | None = None) -> Response:
+    """Fold a plan's waiting change sets into one undecided card."""
+    return answer(Cards.of(operator.combine(plan, body.exclude if body else ())))
+
+
+@router.post("/plans/{plan}/undo", response_model=Cards)
+def undo_plan(operator: Reviewer, plan: str, body: Reason | None = None) -> Response:
+    """Propose taking back all that a plan did."""
+    undos = operator.undo_plan(plan, body.reason if body else "")
+    return answer(undos, undos.error)
 
 
 @router.post("/cards/{card}/run", response_model=RunReport)
@@ -110,6 +133,12 @@ def list_plans(operator: Reviewer, limit: Limit = 50, before: Before = None) -> 
 def show_diff(operator: Reviewer, card: str, path: str | None = None, names: bool = False) -> Response:
     """Every path that a command or an edit changes, with whole diffs."""
     return answer(operator.changed_paths(card, path).whole(names_only=names))
+
+
+@router.get("/plans/{plan}/diff", response_model=Diff)
+def show_net_diff(operator: Reviewer, plan: str, path: str | None = None, names: bool = False) -> Response:
+    """The net change of a plan's cards, with whole diffs."""
+    return show_diff(operator, plan, path, names)
 
 
 @router.get("/policy", response_model=PolicyView)

@@ -179,7 +179,7 @@ def test_a_yaml_null_is_no_value(world, cli):
     assert (len({card["id"] for card in made}), made[0]["reason"]) == (2, "")
 
 
-@pytest.mark.parametrize("command", ["approve", "reject", "undo"])
+@pytest.mark.parametrize("command", ["approve", "reject"])
 def test_a_plan_given_for_a_card_is_called_a_plan(world, cli, command):
     card = world.propose("trash", paths=[world.file()])
     error = cli.error(command, card.plan, status=2)

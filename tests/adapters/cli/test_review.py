@@ -4,7 +4,9 @@ from contextlib import contextmanager
 import pexpect
 import pytest
 
+from sayso.engine.core.arguments import Request
 from support.cli import on_terminal
+from support.world import tree
 
 
 @pytest.fixture
@@ -111,3 +113,28 @@ def test_the_first_of_two_reviewers_is_told_that_the_card_waits(world, cli):
     with on_terminal("review") as review:
         review.expect("left >"), review.send("g"), review.expect("so it waits"), review.expect(pexpect.EOF)
     assert (review.exitstatus, world.types()[-1]) == (0, "card.endorsed")
+
+
+def test_an_agents_stack_is_offered_as_one_card_and_a_path_can_be_left_out(world):
+    session = world.operator.session("agent:a")
+    session.read("list_folder", {"path": "."})
+    session.propose([Request("write_file", {"path": name, "content": f"in {name}"}) for name in "abc"])
+    with reviewing() as terminal:
+        press(terminal, "c")
+        press(terminal, "d")
+        terminal.expect_exact("+in c")
+        press(terminal, "x")
+        press(terminal, "b\n", "Path to leave out")
+        press(terminal, "g")
+    assert {*tree(world.folder)} == {"a", "c"}
+
+
+def test_no_card_is_skipped_when_a_refresh_replaces_an_approved_one(world):
+    path = world.file("a", "1\n2\n")
+    first = world.approved("edit_file", path=path, old="1", new="one")
+    world.approved("edit_file", path=path, old="2", new="two", plan=first.plan)
+    path.write_text("1\n2\nmine\n"), world.operator.run(first.plan)
+    with reviewing(first.plan) as terminal:
+        for key in "ofgg":
+            press(terminal, key)
+    assert path.read_text() == "one\ntwo\nmine\n"

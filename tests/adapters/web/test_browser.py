@@ -50,7 +50,7 @@ def test_from_chat_to_card_to_edit_to_approve_to_run_to_undo(world):
     with Server(world, "--model", f"scripted:{script}") as server, browsing(server) as page:
 
         def stays_text():
-            expect(page.locator("main")).to_contain_text(HOSTILE.replace("\u202e", "\\u202e"))
+            expect(page.locator("main")).to_contain_text(HOSTILE.replace("\u202e", "⟦\\u202e⟧"))
             assert (page.locator("img").count(), "\u202e" in page.content()) == (0, False)
 
         page.get_by_role("link", name="Chat").click()
@@ -76,6 +76,21 @@ def test_from_chat_to_card_to_edit_to_approve_to_run_to_undo(world):
         page.get_by_role("link", name="System").click(), stays_text()
         press(page, "Trash <img"), page.wait_for_url("**/plans/*")
         assert [each.args for each in world.operator.queue()] == [{"paths": [str(hostile)]}]
+
+
+def test_a_stack_is_reviewed_as_one_card_with_a_path_left_out(world, server):
+    plan = world.propose("write_file", path="a", content="a").plan
+    for name in "bc":
+        world.propose("write_file", path=name, content=name, plan=plan)
+    with browsing(server) as page:
+        press(page, "Review 3 steps as one card")
+        expect(card := page.locator(".card")).to_have_count(1)
+        card.get_by_text("Leave out…").click()
+        card.get_by_label("The rest of the plan").fill(str(world.folder / "b")), press(card, "Leave it out")
+        expect(card).to_contain_text("Left out")
+        press(card, "Approve"), press(card, "Run card")
+        expect(page.locator(".card.done")).to_be_visible()
+    assert {*tree(world.folder)} == {"a", "c"}
 
 
 def test_on_a_phone_nothing_slides_under_a_click(world, server):

@@ -1,9 +1,12 @@
 import threading
 from contextlib import contextmanager
 
+import pytest
+
 from sayso.engine.api import agent as sessions
 from sayso.engine.core.arguments import Request
 from sayso.engine.views.history import CardFilter
+from support.sandbox import rehearses
 from support.world import refused
 
 
@@ -46,14 +49,38 @@ def test_a_read_grounds_nothing_until_it_has_been_answered(world, monkeypatch):
     assert trash(session, path).status == "pending"
 
 
-def test_a_turn_ends_after_so_many_reads(world, monkeypatch):
-    monkeypatch.setattr(sessions, "MOST_READS", 2)
-    session, path = world.operator.session("agent:a"), world.file()
-    session.read("list_folder", {"path": "."})
-    for _ in range(2):
-        session.read("check_command", {"command": "true"})
+@pytest.mark.slow
+def test_hundreds_of_reads_block_nobody_and_the_first_still_grounds(world):
+    session, path = world.operator.session("agent:a"), world.file("sub/first")
+    session.read("list_folder", {"path": "sub"}), world.file()
+    world.clock.stop()
+    for _ in range(501):
+        session.read("read_file", {"path": "a.txt"})
+    assert trash(session, path).status == "pending"
+
+
+def test_each_caller_has_a_limit_of_its_own_unless_the_settings_give_one(world, monkeypatch):
+    def read(name):
+        return world.operator.session(f"agent:{name}").read("read_file", {"path": str(world.file())})
+
+    monkeypatch.setattr("sayso.engine.propose.reads.READS_PER_MINUTE", 2)
+    read("a"), read("a"), read("ab")
+    with refused("rate_limited"):
+        read("a")
+    world.configure("reads_per_minute = 3")
+    with refused("rate_limited"):
+        read("c")
+
+
+@rehearses
+def test_a_file_that_was_read_grounds_a_command_in_its_project_and_no_other(world):
+    session = world.operator.session("agent:a")
+    world.file("one/.git/HEAD"), world.file("one/docs/x"), world.file("two/x")
+    session.read("read_file", {"path": str(world.file("one/src/a.py"))})
+    for cwd in ("one", "one/docs"):
+        assert session.propose([Request("command", {"command": "touch new", "cwd": cwd})])[0].status == "pending"
     with refused("ungrounded"):
-        trash(session, path)
+        session.propose([Request("command", {"command": "touch new", "cwd": "two"})])
 
 
 def test_an_agent_sees_and_adds_to_only_its_own_plans(world):

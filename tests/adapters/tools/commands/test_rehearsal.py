@@ -56,7 +56,7 @@ def test_real_work_runs(world, repository):
     script = "make && ./app && npm run build && tar czf all.tgz main.c && git add dist.txt && git commit -m Second"
     card = world.propose("command", command=script)
     assert card.figures["exit_code"] == 0, passage(card, "output")
-    assert any(".git/ ·" in step for step in card.steps)
+    assert '1 commit on main: "Second"' in card.steps[0].replace("master", "main")
     world.apply(card)
     assert git("log", "--format=%an %s").splitlines() == ["Test Second", "Test First"]
     assert git("fsck") == git("status", "--porcelain", "--untracked-files=no") == ""
@@ -124,9 +124,44 @@ def test_output_is_cut_openly_and_redacted(world):
     assert "bytes of output left out" in output
 
 
+def test_where_the_overlay_is_the_obstacle_a_copy_gives_the_same_view_and_the_same_card(world):
+    world.file("old/kept"), world.file("gone"), world.file(".env", "hidden"), os.symlink("old", "link")
+    os.mkfifo("pipe"), os.truncate(world.file("holes"), 9_000_000)
+    plan = world.propose("write_file", path="old/planned", content="planned").plan
+    command = """perl -e 'rename "old", "new" or die $!' && cat new/planned .env; rm gone; echo more >> new/kept"""
+    card = world.propose("command", command=command, plan=plan)
+    assert ("planned" in passage(card, "output"), "hidden" in passage(card, "output")) == (True, False)
+    world.apply(world.operator.combine(plan)[0])
+    assert {*tree(world.folder)} == {"new", "new/kept", "new/planned", ".env", "link", "pipe", "holes"}
+    assert (world.folder / "new/kept").read_text() == "contentsmore\n"
+
+
+def test_changes_outside_the_commands_own_folder_are_pointed_out(world):
+    world.file("sub/a")
+    card = world.propose("command", command="touch b ../c", cwd="sub")
+    assert card.warnings == (f"Outside {world.folder}/sub, where the command ran: {world.folder}/c",)
+
+
+def test_package_caches_are_seen_without_logins_and_writes_to_them_are_thrown_away(world, monkeypatch):
+    cargo, rustup = world.root / "cargo", world.root / "rustup"
+    monkeypatch.setenv("CARGO_HOME", str(cargo)), monkeypatch.setenv("RUSTUP_HOME", str(rustup))
+    files = {"registry/crate": "cached\n", "config.toml": '[net]\ntoken = "hunter2"\n', "credentials.toml": "hunter2"}
+    for path, text in (*((cargo / name, text) for name, text in files.items()), (rustup / "version", "stable\n")):
+        path.parent.mkdir(parents=True, exist_ok=True), path.write_text(text)
+    command = "cd $CARGO_HOME; echo new >> registry/crate; cat $RUSTUP_HOME/version registry/crate *.toml"
+    assert look(world, command)["output"] == "stable\ncached\nnew\n[net]\n"
+    assert (cargo / "registry/crate").read_text() == "cached\n"
+
+
+@pytest.mark.parametrize("sandbox", ["auto", "off"])
+def test_the_outcome_says_that_a_server_was_ended(world, sandbox):
+    world.configure(f'sandbox = "{sandbox}"')
+    [warning] = world.do("command", command="sleep 60 & sleep 0.2", rehearse=False).outcome.warnings
+    assert "ended with it: sleep." in warning
+    assert world.do("command", command="sleep 0.1 & wait", rehearse=False).outcome.warnings == ()
+
+
 def test_it_says_when_the_rehearsal_is_the_obstacle(world):
-    (world.folder / "old").mkdir()
-    assert "--no-rehearse" in look(world, 'perl -e \'rename "old", "new" or die $!\'')["note"]
     assert "--network" in look(world, "git fetch")["note"]
 
 

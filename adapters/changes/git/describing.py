@@ -1,0 +1,172 @@
+"""Finding the commits that a change adds and drops, and what they and the index hold beyond the files' diff."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from ....engine.core.card_contents import Commit, RefChange
+from ....engine.core.limits import MAX_EDITED_BYTES
+from ....engine.core.path_policy import Denylist
+from ..file_view import FileView
+from ..net_change import NetChange
+from ..nodes import Edit, Node
+from ..snapshots.repository import Batch, blob_digest
+from .change import Move, RepositoryChange, Stored, ids_in, is_head
+from .layout import STASH_LIST
+from .scratch import Scratch, scratch_for
+from .state import INTENDED, read_refs
+
+_RAW_DIFF = re.compile(r"([0-9a-f]{40,64})\0|:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]*)\0")
+_Entry = tuple[str, str] | None  # An entry of a tree or of the index is a mode and an object's id.
+
+
+class _Version(NamedTuple):
+    where: str
+    path: str
+    old: _Entry
+    new: _Entry
+
+
+def describe(
+    change: RepositoryChange, net: NetChange, view: FileView, batch: Batch, denylist: Denylist
+) -> RepositoryChange:
+    old = read_refs(change.folder, view)
+    new = {**old, **{move.name: move.new for move in change.moves}}
+    with scratch_for(change.folder) as scratch:
+        scratch.add_packs([*view.packs_for(change.folder), *change.packs, *change.old_packs], batch)
+        check_complete(scratch, change, old.values())
+        moves = {move.name: move for move in change.moves if move.old != move.new}
+        # The stash's list says all that its ref does, and more.
+        if STASH_LIST in moves:
+            moves.pop("refs/stash", None)
+        refs = tuple(_ref(scratch, move, old, new) for move in moves.values())
+        versions = [*_committed(scratch, change, old.values())]
+        committed = {(version.path, version.new) for version in versions}
+        versions += (each for each in _staged(scratch, change) if (each.path, each.new) not in committed)
+        stored = tuple(_not_shown(scratch, versions, net, batch, denylist))
+    return change.model_copy(update={"refs": refs, "stored": stored})
+
+
+def check_complete(scratch: Scratch, change: RepositoryChange, held: Iterable[str]) -> None:
+    """Refuse a change that would leave a ref pointing at something that is missing."""
+    if tips := ids_in(move.new for move in change.moves):
+        scratch.lines("rev-list", "--objects", "--quiet", "--stdin", given=_range(scratch, tips, ids_in(held)))
+
+
+def _range(scratch: Scratch, tips: Iterable[str], without: Collection[str]) -> list[str]:
+    return [*tips, *(f"^{each}" for each in scratch.sizes(without))]
+
+
+def _commits(scratch: Scratch, tips: Collection[str], without: Collection[str]) -> tuple[Commit, ...]:
+    if not tips:
+        return ()
+    lines = scratch.lines("log", "--topo-order", "--format=%H %s", "--stdin", given=_range(scratch, tips, without))
+    return tuple(Commit(id=line.partition(" ")[0], subject=line.partition(" ")[2][:200]) for line in lines)
+
+
+def _ref(scratch: Scratch, move: Move, old: Mapping[str, str], new: Mapping[str, str | None]) -> RefChange:
+    name, before, after = move
+    if name == STASH_LIST:
+        was, now = ({line.split()[1]: line.partition("\t")[2] for line in _stashes(text)} for text in (before, after))
+        commits = tuple(Commit(id=each, subject=subject) for each, subject in now.items() if each not in was)
+        dropped = tuple(Commit(id=each, subject=subject) for each, subject in was.items() if each not in now)
+        name, before, after = "refs/stash", old.get("refs/stash"), new.get("refs/stash")
+    else:
+        # A branch that moves is compared with itself. Any other ref is compared with all the refs there are.
+        is_moved = before and after and not is_head(name)
+        commits = _commits(scratch, ids_in([after]), ids_in([before] if is_moved else old.values()))
+        dropped = _commits(scratch, ids_in([before]), ids_in([after] if is_moved else new.values()))
+    return RefChange(repository=scratch.real, ref=name, old=before, new=after, commits=commits, dropped=dropped)
+
+
+def _stashes(text: str | None) -> list[str]:
+    return [line for line in (text or "").split("\n") if len(line.split()) > 1]
+
+
+def _entry(mode: str, object_id: str) -> _Entry:
+    return (mode, object_id) if int(mode) else None
+
+
+def _committed(scratch: Scratch, change: RepositoryChange, held: Iterable[str]) -> Iterator[_Version]:
+    """What each commit that the repository lacks changes, oldest first. A merge goes by its first parent."""
+    if not (tips := ids_in(move.new for move in change.moves)):
+        return
+    revisions = _range(scratch, tips, ids_in(held))
+    commits = scratch.lines("rev-list", "--topo-order", "--reverse", "--parents", "--stdin", given=revisions)
+    pairs = "".join(" ".join(line.split()[:2]) + "\n" for line in commits).encode()
+    raw = os.fsdecode(scratch.run("diff-tree", "--stdin", "-r", "--root", "-z", given=pairs))
+    head = next((move.name for move in change.moves if is_head(move.name)), "HEAD")
+    work_tree, where = scratch.work_tree(head.removesuffix("HEAD") + "index"), ""
+    for commit, old_mode, new_mode, old, new, path in _RAW_DIFF.findall(raw):
+        if commit:
+            where = f"in commit {commit[:7]}"
+        else:
+            yield _Version(where, f"{work_tree}/{path}", _entry(old_mode, old), _entry(new_mode, new))
+
+
+def _staged(scratch: Scratch, change: RepositoryChange) -> Iterator[_Version]:
+    def merged(entries: tuple[str, ...]) -> _Entry:
+        fields = entries[0].split() if len(entries) == 1 else None
+        return (fields[0], fields[1]) if fields and not int(fields[3]) & INTENDED else None
+
+    work_trees = {index: scratch.work_tree(index) for index in {entry.file for entry in change.staging}}
+    for index, path, old, new in change.staging:
+        if merged(old) != merged(new) and len(new) < 2:
+            yield _Version("in the index", f"{work_trees[index]}/{path}", merged(old), merged(new))
+
+
+def _not_shown(
+    scratch: Scratch, versions: Sequence[_Version], net: NetChange, batch: Batch, denylist: Denylist
+) -> Iterator[Stored]:
+    contents = _Contents(scratch, {entry[1] for each in versions for entry in (each.old, each.new) if entry})
+    first, last = {each.path: each.old for each in reversed(versions)}, {each.path: each.new for each in versions}
+    counts = Counter(each.path for each in versions)
+    for where, path, old, new in versions:
+        edit = None if path in net.ignored else net.by_path.get(path)
+        sides = contents.node(first[path]), contents.node(last[path])
+        is_shown = bool(edit and all(map(_agree, sides, edit[1:])))
+        if not is_shown or counts[path] > 1:
+            keeps = None if denylist.why(path) else batch
+            yield Stored(where, Edit(path, contents.node(old, keeps), contents.node(new, keeps)), is_shown)
+
+
+def _agree(in_git: Node | None, on_disk: Node | None) -> bool:
+    states = [
+        node and node.kind != "folder" and (node.kind, node.content, node.mode & 0o100) for node in (in_git, on_disk)
+    ]
+    return (states[0] or None) == (states[1] or None)
+
+
+class _Contents:
+    """The contents of some of git's objects, read in one go and kept in a temporary file."""
+
+    def __init__(self, scratch: Scratch, ids: Iterable[str]) -> None:
+        self._sizes = scratch.sizes(ids)
+        self._places: dict[str, int] = {}
+        self._path = f"{scratch.path}/contents"
+        small = [each for each, size in self._sizes.items() if size <= MAX_EDITED_BYTES]
+        with open(self._path, "w+b") as file:
+            scratch.run("cat-file", "--batch", given="".join(f"{each}\n" for each in small).encode(), into=file)
+            file.seek(0)
+            for each in small:
+                file.readline()
+                self._places[each] = file.tell()
+                file.seek(self._sizes[each] + 1, os.SEEK_CUR)
+
+    def node(self, entry: _Entry, batch: Batch | None = None) -> Node | None:
+        """An entry as the file that it would be checked out as. Given a batch, its contents are kept for a diff."""
+        if entry is None:
+            return None
+        mode, object_id = entry
+        if mode == "160000":
+            return Node("link", 0, f"commit {object_id[:12]} of the submodule")
+        if object_id not in self._places:
+            return Node("file", int(mode, 8) & 0o777, object_id, self._sizes.get(object_id, 0))
+        with open(self._path, "rb") as file:
+            file.seek(self._places[object_id])
+            data = file.read(self._sizes[object_id])
+        if mode == "120000":
+            return Node("link", 0, os.fsdecode(data))
+        return Node("file", int(mode, 8) & 0o777, batch.add(data) if batch else blob_digest(data), len(data))

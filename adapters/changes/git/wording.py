@@ -1,0 +1,85 @@
+"""A change to a repository, in the lines and the warnings of a card."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from ....engine.core.card_contents import Commit, RefChange
+from ....engine.core.wording import counted, some
+from .change import RepositoryChange, is_head
+
+_NOUNS = {"refs/heads/": "branch", "refs/tags/": "tag", "refs/remotes/": "remote branch"}
+_MOST_LINES = 30
+
+
+def git_lines(change: RepositoryChange) -> Iterator[str]:
+    lines = [_line(ref) for ref in change.refs]
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES:] = [f"{counted(len(lines) - _MOST_LINES, 'more ref')}, listed by --json"]
+    if change.staging and not any(ref.ref.startswith("refs/heads/") or is_head(ref.ref) for ref in change.refs):
+        lines.append(f"the index changes for {some([entry.path for entry in change.staging], most=5)}")
+    if paths := [*dict.fromkeys(each.edit.path for each in change.stored if not each.is_passing)]:
+        lines.append(f"commits or the index hold changes beyond the files' diff: {some(paths, most=5)}")
+    if paths := [*dict.fromkeys(each.edit.path for each in change.stored if each.is_passing)]:
+        lines.append(f"commits hold earlier versions of {counted(len(paths), 'file')}, which the whole diff lists")
+    place = os.path.dirname(change.folder) if change.folder.endswith("/.git") else change.folder
+    yield from (f"git      {place} · {line}" for line in lines)
+
+
+def git_summary(changes: Sequence[RepositoryChange]) -> list[str]:
+    """A few words for each kind of thing that happens in the repositories."""
+    refs = [ref for change in changes for ref in change.refs]
+    commits = {commit.id for ref in refs if ref.ref != "refs/stash" for commit in ref.commits}
+    if commits or refs:
+        return [counted(len(commits), "commit") if commits else f"{counted(len(refs), 'git ref')} changed"]
+    return ["git's index changed"] if changes else []
+
+
+def git_warnings(change: RepositoryChange) -> Iterator[str]:
+    for ref in change.refs:
+        if ref.new is None and ref.ref != "refs/stash":
+            lost = f", and with it {_listed(ref.dropped)}" if ref.dropped else ""
+            yield f"Deletes {_name(ref.ref)}{lost}"
+        elif ref.dropped:
+            yield f"Drops from {_short(ref.ref)} {_listed(ref.dropped)}"
+        if ref.ref.startswith("refs/replace/") and ref.new:
+            yield f"Makes git show another object in place of {ref.ref.rpartition('/')[2]}"
+
+
+def _line(ref: RefChange) -> str:
+    name = _short(ref.ref)
+    if is_head(ref.ref):
+        return f"{name} switches from {_value(ref.old)} to {_value(ref.new)}" + _with(ref.commits)
+    if ref.ref == "refs/stash":
+        return f"the stash gains {_listed(ref.commits)}" if ref.commits else f"the stash loses {_listed(ref.dropped)}"
+    if ref.new is None:
+        return f"{_name(ref.ref)} is deleted; it was at {_value(ref.old)}"
+    if ref.old is None:
+        return f"new {_name(ref.ref)} at {_value(ref.new)}" + _with(ref.commits)
+    if ref.commits:
+        return f"{counted(len(ref.commits), 'commit')} on {name}: {_subjects(ref.commits)}"
+    return f"{name} moves from {_value(ref.old)} to {_value(ref.new)}"
+
+
+def _short(name: str) -> str:
+    return "the stash" if name == "refs/stash" else name.removeprefix("refs/heads/")
+
+
+def _name(name: str) -> str:
+    prefix = next((prefix for prefix in _NOUNS if name.startswith(prefix)), "")
+    return f"{_NOUNS.get(prefix, 'ref')} {name.removeprefix(prefix)}"
+
+
+def _value(value: str | None) -> str:
+    return _short(value.removeprefix("ref: ")) if value and value.startswith("ref: ") else (value or "nothing")[:7]
+
+
+def _with(commits: Sequence[Commit]) -> str:
+    return f", with {_listed(commits)}" if commits else ""
+
+
+def _listed(commits: Sequence[Commit]) -> str:
+    return f"{counted(len(commits), 'commit')}: {_subjects(commits)}"
+
+
+def _subjects(commits: Sequence[Commit]) -> str:
+    return some([f'"{commit.subject}"' for commit in reversed(commits)])

@@ -1,0 +1,110 @@
+"""Merging a net change, three ways, with what a person has changed on the disk since it was prepared."""
+
+import os
+import time
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+from .diffs import NoDiff, contents_of
+from .file_view import FileView
+from .line_matching import replacements
+from .net_change import NetChange
+from .nodes import Edit, Node, identical, is_a, rebased, same
+from .snapshots.repository import Batch
+
+
+class Merge:
+    """`edits` lead from the disk as it is now to the merged state. They are good only if there are no `conflicts`."""
+
+    def __init__(self, net: NetChange, unmergeable: Collection[str], batch: Batch) -> None:
+        self.conflicts: list[str] = []
+        self.merged: list[str] = []  # These paths were changed on both sides, and now hold both changes.
+        self._batch, self._disk = batch, FileView()
+        wanted = net.by_path | dict(self._following_renames(net))
+        edits = (self._merged(edit, can_merge=edit.path not in unmergeable) for edit in wanted.values())
+        self.edits = [edit for edit in edits if not identical(edit.before, edit.after)]
+        self.conflicts += self._misplaced()
+
+    def _following_renames(self, net: NetChange) -> Iterator[tuple[str, Edit]]:
+        """If a person edited a file that is to be renamed, the edit goes along with it."""
+        for new, old in net.origins.items():
+            source, target = net.by_path[old], net.by_path[new]
+            now = self._disk.node(old)
+            if (
+                now
+                and source.before
+                and target.after
+                and now.kind == source.before.kind == "file"
+                and not same(now, source.before)
+            ):
+                mode = now.mode if target.after.mode == source.before.mode else target.after.mode
+                if not source.after and not target.before:
+                    self.merged.append(old)
+                    yield old, source._replace(before=now)
+                    yield new, target._replace(after=now._replace(mode=mode))
+
+    def _merged(self, edit: Edit, *, can_merge: bool) -> Edit:
+        path, base, wanted = edit
+        now = self._disk.node(path)
+        if same(now, base):
+            return Edit(
+                path, now, rebased(base, wanted, now) if base and wanted and now and not edit.removes else wanted
+            )
+        # If both sides made the same change, or both made a folder, there is nothing left to do here.
+        if same(now, wanted) or (not base and is_a(now, "folder") and is_a(wanted, "folder")):
+            return Edit(path, now, now)
+        if can_merge and base and wanted and now and (both := self._both(path, base, wanted, now)):
+            self.merged.append(path)
+            return Edit(path, now, both)
+        self.conflicts.append(path)
+        return Edit(path, now, now)
+
+    def _both(self, path: str, base: Node, wanted: Node, now: Node) -> Node | None:
+        if not base.kind == wanted.kind == now.kind or len({base.mode, wanted.mode, now.mode}) == 3:
+            return None
+        both = rebased(base, wanted, now)._replace(mode=now.mode if wanted.mode == base.mode else wanted.mode)
+        if now.content in (base.content, wanted.content):
+            return both
+        with suppress(NoDiff):
+            texts = [contents_of(node, self._batch.repository, (path,)) for node in (base, wanted, now)]
+            if base.kind == "file" and (text := merged_text(*texts)) is not None:
+                return both._replace(content=self._batch.add(text), size=len(text), mtime_ns=time.time_ns())
+        return None
+
+    def _misplaced(self) -> Iterator[str]:
+        """The paths whose folder has gone, and those that have appeared in a folder that is to go."""
+        by_path = {edit.path: edit for edit in self.edits}
+        for edit in self.edits:
+            parent = os.path.dirname(edit.path)
+            if edit.after and parent not in by_path and not self._disk.is_folder(parent):
+                yield edit.path
+            if edit.removes and is_a(edit.before, "folder"):
+                inside = (os.path.join(edit.path, name) for name in self._disk.names(edit.path))
+                yield from (path for path in inside if path not in by_path)
+
+
+def merged_text(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+    """Both sides' changes to a text, or None if they conflict. As in git, changes to neighbouring lines do."""
+    if base in (ours, theirs):
+        return theirs if base == ours else ours
+    if b"\0" in base + ours + theirs:
+        return None
+    lines = _lines(base)
+    changes = {each for side in (_lines(ours), _lines(theirs)) for each in _changes(lines, side)}
+    pieces, done = list[str](), -1
+    for start, end, new in sorted(changes):
+        if start <= done:
+            return None
+        pieces += (*lines[max(done, 0) : start], *new)
+        done = end
+    return "".join([*pieces, *lines[max(done, 0) :]]).encode("latin-1")
+
+
+def _lines(data: bytes) -> list[str]:
+    # Latin-1 gives each byte a character of its own, so any encoding that shares ASCII's line ends passes unchanged.
+    return [line.decode("latin-1") for line in data.splitlines(keepends=True)]
+
+
+def _changes(base: list[str], side: list[str]) -> Iterator[tuple[int, int, tuple[str, ...]]]:
+    for each in replacements(base, side):
+        yield each.old_start, each.old_end, tuple(side[each.new_start : each.new_end])

@@ -1,0 +1,137 @@
+"""A plan as a whole: its change sets as one card, and taking all of it back."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..core import events
+from ..core.arguments import Request
+from ..core.card import ACTED, REPLACEABLE, Card
+from ..core.errors import Failure, Refusal, SaysoError
+from ..core.host_policy import strictest
+from ..core.limits import MAX_TEXT_CHARACTERS
+from ..core.next_step import suggest
+from ..core.shrinking import shortened
+from ..core.wording import some
+from ..log.card_views import view_cards
+from ..log.unit_of_work import UnitOfWork
+from ..propose.drafting import Draft, PlanBuilder, authors_with, draft, new_card_id, parse
+from ..propose.proposals import Proposal
+from ..propose.stacking import layers, stack
+from ..run.expiry import caught_up
+from ..views.cards import Attempted, CardView
+from . import review
+from .replacing import replace_cards
+
+# A card that is refused an undo for one of these reasons does not stop the rest of its plan from being undone.
+_LEAVES_NOTHING = ("nothing_to_undo", "not_undoable")
+
+
+def combine(unit: UnitOfWork, prefix: str, exclude: Sequence[str]) -> list[CardView]:
+    """Return one card of the plan's net change, followed by the other cards that built on its steps."""
+    with caught_up(unit, unit.read) as log:
+        steps = stack(log, plan := log.plan_id(prefix), REPLACEABLE)
+        context = unit.context(log, layers(unit.catalogue, steps))._replace(card=new_card_id(log))
+        between = [card.id for card in log.plan(plan) if steps and _comes_between(card, steps)]
+    if not steps:
+        message = f"Plan {plan} has no edit or rehearsed command that is waiting on this host."
+        raise Refusal("nothing_to_combine", message, suggest("See", "show", plan))
+
+    def prepare(_: object) -> Draft:
+        action = unit.catalogue.combiner.action
+        args, reason = parse(action, {"exclude": exclude, "reason": _reasons(steps)})
+        new = draft(unit.runtime, action, args, reason, context)
+        assert isinstance(new, Draft)
+        return _warning_of(between, new)
+
+    def record(builder: PlanBuilder, new: Draft) -> CardView:
+        return builder.add(new, **_inherited(unit, steps, is_edited=bool(exclude)))
+
+    try:
+        return replace_cards(unit, steps, prepare, record, "combined")
+    except Refusal as refusal:
+        # An agent may be waiting on any of the steps, so each of them is given the news of a conflict.
+        with unit.write() as log:
+            for step in steps if refusal.code == "conflict" else steps[-1:]:
+                log.record(
+                    events.DecisionRefused(card=step.id, decision="combine", code=refusal.code, message=refusal.message)
+                )
+        raise
+
+
+def _comes_between(card: Card, steps: Sequence[Card]) -> bool:
+    is_between = steps[0].proposal.order < card.proposal.order < steps[-1].proposal.order
+    return is_between and not card.preview.stacks and card.status in REPLACEABLE
+
+
+def _warning_of(between: Sequence[str], new: Draft) -> Draft:
+    if not between:
+        return new
+    preview = new.prepared.preview
+    warning = f"Proposed between these steps, and now to be run after them all: card {some(between)}"
+    preview = preview.model_copy(update={"warnings": (*preview.warnings, warning)})
+    return replace(new, prepared=replace(new.prepared, preview=preview))
+
+
+def _reasons(steps: Sequence[Card]) -> str:
+    """The steps' reasons as one, provided that they are all the same proposer's words."""
+    given = [step.proposal for step in steps if step.proposal.reason]
+    reasons = dict.fromkeys(each.reason for each in given) if len({each.reason_by for each in given}) == 1 else ()
+    return shortened(" · ".join(reasons), MAX_TEXT_CHARACTERS // 2)
+
+
+def _inherited(unit: UnitOfWork, steps: Sequence[Card], *, is_edited: bool) -> dict[str, Any]:
+    """A combined card takes its steps' authors and their strictest requirement, and none of their approvals."""
+    old = [step.proposal for step in steps]
+    authors = tuple(dict.fromkeys(author for each in old for author in each.authors))
+    return {
+        "order": old[0].order,
+        "supersedes": old[-1].card,
+        "during": old[-1].during,
+        "combines": tuple(each.card for each in old),
+        "step_actions": tuple(dict.fromkeys(name for each in old for name in (each.action, *each.step_actions))),
+        "at_least": strictest(each.requires for each in old),
+        "authors": authors_with(authors, unit.runtime) if is_edited else authors,
+        "proposed_by": old[0].proposed_by if len({each.proposed_by for each in old}) == 1 else unit.journal.actor,
+        "reason_by": next((each.reason_by for each in old if each.reason), "") if _reasons(steps) else "",
+    }
+
+
+def undo_plan(unit: UnitOfWork, prefix: str, reason: str) -> Attempted:
+    """Propose taking back all that a plan did: as one card if it all was change sets, or else newest first."""
+    with caught_up(unit, unit.read) as log:
+        cards = view_cards(log, plan := log.plan_id(prefix))
+        acted = [card for card in cards if card.status in ACTED and not card.undone_by]
+        acted.sort(key=lambda card: (card.changed_at, card.position), reverse=True)
+    is_all_files = all(card.stacks or card.unforeseen for card in acted)
+    made, problems = list[CardView](), dict[str, SaysoError]()
+    for card in acted:
+        try:
+            request, into = Request("undo", {"card": card.id, "reason": reason}), made[0].plan if made else None
+            [undo] = Proposal(unit).propose([request], plan=into, title=f"Undo plan {plan}")
+            made += [undo] if isinstance(undo, CardView) else []
+        except Failure:
+            raise
+        except SaysoError as error:
+            if error.code != "nothing_to_undo":
+                problems[card.id] = error.within(f"Card {card.id}")
+            if error.code not in _LEAVES_NOTHING:
+                return _stopped(unit, plan, made, problems, is_all_files=is_all_files)
+    if not made and not problems:
+        raise Refusal("nothing_to_undo", f"Plan {plan} has done nothing to take back.", suggest("See", "show", plan))
+    if is_all_files and len(made) > 1:
+        made = combine(unit, made[0].plan, ())
+    return Attempted.of(made, problems=problems)
+
+
+def _stopped(
+    unit: UnitOfWork, plan: str, made: list[CardView], problems: dict[str, SaysoError], *, is_all_files: bool
+) -> Attempted:
+    """The answer when one card cannot be undone as things stand. Earlier cards are not tried, as order matters."""
+    card, error = problems.popitem()
+    if is_all_files or not made:
+        for undo in reversed(made):
+            review.reject(unit, undo.id, f"Plan {plan} cannot be undone whole.")
+        raise error
+    step = suggest("It may need these undos to have run. Run them, and then", "undo", plan)
+    return Attempted.of(made, problems={card: Refusal(error.code, error.message, step), **problems})

@@ -1,0 +1,43 @@
+"""Real git repositories, in the scratch home."""
+
+import os
+import subprocess
+
+from support.world import tree
+
+# With fixed dates, the same commands make the same commits wherever they run.
+AT_ONE_TIME = "export GIT_AUTHOR_DATE=@1700000000 GIT_COMMITTER_DATE=@1700000000; "
+
+
+def shell(command, cwd=None, *, check=True):
+    """Run a command directly, as the person would, and return what it printed."""
+    ran = subprocess.run(["bash", "-c", AT_ONE_TIME + command], cwd=cwd, capture_output=True, text=True)
+    assert not (check and ran.returncode), ran.stdout + ran.stderr
+    return ran.stdout
+
+
+def start_repository(folder, files=None):
+    with open(os.path.expanduser("~/.gitconfig"), "w") as file:
+        file.write("[user]\nname = Tester\nemail = tester@example.org\n[init]\ndefaultBranch = main\n")
+    for name, text in (files or {"a": "1\n2\n3\n4\n5\n", "b": "b\n"}).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    shell("git init -q && git add -A && git commit -qm First", folder)
+
+
+def state(folder):
+    """All that a person could see of a repository: its files, refs, stashes, index and status."""
+    files = {name: each for name, each in tree(folder).items() if ".git" not in name.split("/")}
+    asks = (
+        "git for-each-ref; cat .git/HEAD; git stash list; git ls-files -sv; git status --short; git fsck --no-dangling"
+    )
+    return files, shell(f"export GIT_OPTIONAL_LOCKS=0; {asks}", folder)
+
+
+def propose_steps(world, *commands):
+    """Propose commands as one plan, and return the cards. A command that changes nothing makes none."""
+    cards = []
+    for command in commands:
+        made = world.propose("command", command=AT_ONE_TIME + command, plan=cards[0].plan if cards else None)
+        cards += [made] if hasattr(made, "id") else []
+    return cards
