@@ -111,11 +111,22 @@ def fill_with_other_work():
         program.propose("edit_file", plan=first.plan, path=ROOT / "home/more/open", old="first", new="second")
 
 
+def fill_with_a_task():
+    """Run a combined card that commits, and that makes a file which git ignores."""
+    (ROOT / "home/task").mkdir(), os.chdir(ROOT / "home/task"), sayso("allow", ".")
+    start = "git init -qb main --template=; git config user.name Tester; git config user.email tester@example.org"
+    subprocess.run(f"{start}; echo out > .gitignore; git add -A; git commit -qm First", shell=True, check=True)
+    with Sayso.open() as program:
+        plan = program.propose("write_file", path="a", content="a").plan
+        program.propose("command", plan=plan, command="touch out; git add a; git commit -qm Second")
+        program.run(program.approve(program.combine(plan).id).id)
+
+
 if __name__ == "__main__":
     subprocess.run(["mount", "-t", "tmpfs", "none", ROOT], check=True)
     os.environ.clear(), os.environ.update(ENVIRONMENT, PATH=os.defpath)
     (ROOT / "home/work").mkdir(parents=True), os.chdir(ROOT / "home/work")
-    fill(), fill_with_other_work()
+    fill(), fill_with_other_work(), fill_with_a_task()
     sayso("audit", "export", "--attachments", "--output", f"{ROOT}/export.jsonl")
     with tarfile.open(HERE / f"{sys.argv[1]}.tar.xz", "x:xz") as archive:
         for name in ("home", "state", "export.jsonl", "switches.py"):

@@ -95,3 +95,16 @@ def test_every_kind_of_work_that_could_be_undone_still_can_be_and_an_open_stack_
         assert Path("/mnt/home/more/open").read_text() == "second"
     """
     in_the_frozen_home(archive, code)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "archive", [each for each in ARCHIVES if "format-1" not in each.name], ids=lambda path: path.name
+)
+def test_a_combined_card_with_a_commit_can_still_be_undone(archive):
+    code = """
+        undo(next(card for card in cards if card.action == "combine"))
+        seen = subprocess.check_output("git log --format=%s; git status -s --ignored", shell=True, cwd="/mnt/home/task")
+        assert seen == b"First\\n", seen
+    """
+    in_the_frozen_home(archive, code)
