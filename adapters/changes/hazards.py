@@ -18,6 +18,7 @@ EXPOSED = "Usually secret, and within reach because you exposed it"
 _RUN_LATER = {
     "git hooks": r"(?:\.git/(?:.*/)?hooks|\.husky|\.githooks)/[^/]+(?<!\.sample)|\.pre-commit-config\.yaml",
     "git settings": r"\.git/(?:.*/)?(?:config(?:\.worktree)?|commondir|attributes)|\.git(?:config|attributes|modules)?",
+    "the rest of an unfinished rebase": r"\.git/(?:.*/)?rebase-merge/git-rebase-todo",
     "shell start-up files": r"\.(?:bash|zsh|env)rc|\.(?:bash_|z)?(?:profile|login|logout)|\.zshenv|\.config/fish/.*",
     "start-up services": r"\.config/(?:autostart|systemd)/.*|LaunchAgents/.*",
     "editor or CI jobs": r"\.vscode/(?:tasks|settings|launch)\.json|\.github/workflows/.*|\.gitlab-ci\.yml|\.mcp\.json",

@@ -20,7 +20,7 @@ def lost_contents(net: NetChange, repository: SnapshotRepository) -> Iterator[st
     ]
     overwritten = [step.path for step in gone if is_a(step.after, "file") and _is_replaced(step, net, repository)]
     if overwritten:
-        yield f"Overwritten, and the old contents are kept nowhere but in the snapshot: {some(overwritten)}"
+        yield f"Overwritten, and the card keeps the old contents only in its snapshot: {some(overwritten)}"
     # A file that was renamed and then overwritten by another rename looks just like one that was deleted.
     has_renames = any(_is_listed(net.by_path[path], net) for path in net.renames)
     if has_renames and (missing := [step.path for step in gone if step.removes]):

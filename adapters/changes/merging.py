@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 
 from .diffs import NoDiff, contents_of
@@ -16,32 +16,26 @@ from .snapshots.repository import Batch
 class Merge:
     """`edits` lead from the disk as it is now to the merged state. They are good only if there are no `conflicts`."""
 
-    def __init__(self, net: NetChange, unmergeable: Collection[str], batch: Batch) -> None:
+    def __init__(self, net: NetChange, origins: Mapping[str, str], unmergeable: Collection[str], batch: Batch) -> None:
+        """`origins` gives the old path of each file that is renamed, whether or not it is edited too."""
         self.conflicts: list[str] = []
         self.merged: list[str] = []  # These paths were changed on both sides, and now hold both changes.
         self._batch, self._disk = batch, FileView()
-        wanted = net.by_path | dict(self._following_renames(net))
+        wanted = net.by_path | dict(self._following_renames(net, origins))
         edits = (self._merged(edit, can_merge=edit.path not in unmergeable) for edit in wanted.values())
         self.edits = [edit for edit in edits if not identical(edit.before, edit.after)]
         self.conflicts += self._misplaced()
 
-    def _following_renames(self, net: NetChange) -> Iterator[tuple[str, Edit]]:
+    def _following_renames(self, net: NetChange, origins: Mapping[str, str]) -> Iterator[tuple[str, Edit]]:
         """If a person edited a file that is to be renamed, the edit goes along with it."""
-        for new, old in net.origins.items():
-            source, target = net.by_path[old], net.by_path[new]
-            now = self._disk.node(old)
-            if (
-                now
-                and source.before
-                and target.after
-                and now.kind == source.before.kind == "file"
-                and not same(now, source.before)
-            ):
-                mode = now.mode if target.after.mode == source.before.mode else target.after.mode
-                if not source.after and not target.before:
-                    self.merged.append(old)
-                    yield old, source._replace(before=now)
-                    yield new, target._replace(after=now._replace(mode=mode))
+        for new, old in origins.items():
+            (_, base, stays), (_, replaced, wanted) = net.by_path[old], net.by_path[new]
+            if stays or replaced or not (base and wanted and base.kind == "file"):
+                continue
+            if (now := self._disk.node(old)) and not same(now, base) and (both := self._both(old, base, wanted, now)):
+                self.merged.append(old)
+                yield old, Edit(old, now, None)
+                yield new, Edit(new, None, both)
 
     def _merged(self, edit: Edit, *, can_merge: bool) -> Edit:
         path, base, wanted = edit
@@ -65,6 +59,8 @@ class Merge:
         both = rebased(base, wanted, now)._replace(mode=now.mode if wanted.mode == base.mode else wanted.mode)
         if now.content in (base.content, wanted.content):
             return both
+        if wanted.content == base.content:
+            return both._replace(content=now.content, size=now.size, mtime_ns=now.mtime_ns, sparse=now.sparse)
         with suppress(NoDiff):
             texts = [contents_of(node, self._batch.repository, (path,)) for node in (base, wanted, now)]
             if base.kind == "file" and (text := merged_text(*texts)) is not None:

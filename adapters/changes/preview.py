@@ -25,6 +25,7 @@ _MOST_DIFF_CHARACTERS = 200_000
 def preview_of(title: str, changes: ChangeSet, view: FileView, context: Context, settings: Settings) -> Preview:
     net, kept = changes.net, bytes_of(changes.net.replaced)
     passages, left_out = diffs_of(net, SnapshotRepository(changes.shadow), changes.card, changes.git)
+    refs = tuple(ref for each in changes.git for ref in each.refs)
     trashes = "; removed items go to the Trash" if changes.can else ""
     return Preview(
         title=title,
@@ -39,9 +40,9 @@ def preview_of(title: str, changes: ChangeSet, view: FileView, context: Context,
             *left_out,
         ),
         figures={**counts(net.steps, net), "snapshot_bytes": kept},
-        risks=("delete",) if changes.can else (),
+        risks=("delete",) if changes.can or any(ref.dropped or ref.new is None for ref in refs) else (),
         warnings=(*(line for each in changes.git for line in git_warnings(each)), *hazards(net, view, context.policy)),
-        git=tuple(ref for each in changes.git for ref in each.refs),
+        git=refs,
         changes=changes_of(net),
         subjects=_subjects(changes),
         passages=passages,

@@ -1,17 +1,17 @@
 """Taking part of a net change, so that what is taken can still be applied by itself."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from ...engine.core.path_policy import ancestors
 from .net_change import NetChange
 from .nodes import Edit, is_a
 
 
-def with_partners(net: NetChange, is_named: Callable[[str], bool]) -> set[str]:
-    """The named paths of a change, and all that are tied to them by renames."""
+def with_partners(net: NetChange, origins: Mapping[str, str], is_named: Callable[[str], bool]) -> set[str]:
+    """The named paths of a change, and all that are tied to them by the renames in `origins`."""
     partners: dict[str, list[str]] = {}
-    for new, old in net.origins.items():
+    for new, old in origins.items():
         partners.setdefault(new, []).append(old)
         partners.setdefault(old, []).append(new)
     found, pending = set[str](), [edit.path for edit in net.edits if is_named(edit.path)]

@@ -53,7 +53,8 @@ class WhatRan:
 def prepare_reversal(settings: Settings, args: UndoArguments, ran: WhatRan, context: Context) -> Prepared[ChangeSet]:
     card, view, notes = ran.card, FileView(context.earlier), dict[str, list[str]]()
     if args.is_partial:
-        wanted = with_partners(find_renames(ran.edits), args.covers)
+        whole = find_renames(ran.edits)
+        wanted = with_partners(whole, whole.origins, args.covers)
         ran = replace(ran, edits=[edit for edit in ran.edits if edit.path in wanted], git=(), leftovers=())
     git = [*_reverse_in_git(ran, view)]
     reversal = {edit.path: edit for edit in _reverse(ran, view, context.clearing(ran.cleared), notes)}
@@ -102,6 +103,8 @@ def _reverse(ran: WhatRan, view: FileView, context: Context, notes: dict[str, li
             notes.setdefault("as the card never changed it", []).append(edit.path)
         elif has_changed and card.status == "unknown" and ran.statuses.get(edit.path) == "unknown":
             notes.setdefault("as something else changed it", []).append(edit.path)
+        elif has_changed and now and edit.path in ran.ignored:
+            notes.setdefault("as git ignores it and it has changed since", []).append(edit.path)
         elif has_changed and (now or not is_direct(edit.path)):
             message = f"{edit.path} has changed since card {card.id} ran, and undoing would overwrite that."
             then = f" and, after the undo, back to {old_name}" if (old_name := old_names.get(edit.path)) else ""

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 import pexpect
 from mcp import Client, StdioServerParameters
@@ -40,11 +41,12 @@ def _set_up(task: Task, home: Path, online: dict[str, str]) -> Path:
 
 def _review(folder: Path) -> tuple[int, int]:
     """Agree to everything, and return how many cards were shown and how many keys were pressed."""
-    pressed = ""
-    with pexpect.spawn(_SAYSO[0], [*_SAYSO[1:], "review"], cwd=str(folder), encoding="utf-8", timeout=120) as terminal:
+    pressed: str = ""
+    terminal: Any = pexpect.spawn(_SAYSO[0], [*_SAYSO[1:], "review"], cwd=str(folder), encoding="utf-8", timeout=120)
+    with terminal:
         while (found := terminal.expect_exact([*_KEYS, pexpect.EOF])) < len(_KEYS):
             terminal.expect_exact("[n]o" if [*_KEYS][found] == "Run now?" else "[q]uit")
-            pressed += [*_KEYS.values()][found]
+            pressed += [*_KEYS.values()][int(found)]
             terminal.send(pressed[-1])
     return pressed.count("g") + pressed.count("f"), len(pressed)
 
@@ -53,7 +55,7 @@ async def _perform(task: Task, folder: Path) -> str:
     arguments = [*_SAYSO[1:], "mcp", "--folder", str(folder)]
     server = StdioServerParameters(command=_SAYSO[0], args=arguments, env=dict(os.environ), cwd=folder)
     async with Client(server, read_timeout_seconds=600) as client:
-        cards = []
+        cards: list[dict[str, Any]] = []
         for tool, args in task.calls:
             answer = (await client.call_tool(tool, args)).structured_content
             made = answer["cards"][0] if answer["cards"] else answer.get("result", {})

@@ -49,6 +49,8 @@ class RepositoryChange(Frozen):
     # These are the files of the git folder as the rehearsal changed them. Later rehearsals see them, and the reflogs
     # and notes among them are applied.
     files: tuple[Edit, ...] = ()
+    # The card adds or removes these linked work trees whole, so all that is theirs is among its ordinary files.
+    passing_trees: tuple[str, ...] = ()
     # The last two fields are what the card shows. `describing` fills them in.
     refs: tuple[RefChange, ...] = ()
     stored: tuple[Stored, ...] = ()
@@ -64,6 +66,16 @@ class RepositoryChange(Frozen):
         """Whether a file is named after its contents. Such a file is never changed, and Sayso never removes one."""
         return self.name_of(edit).startswith(("objects", "lfs"))
 
+    def without_trees(self, trees: tuple[str, ...]) -> Self:
+        """The same change, less all that belongs to these linked work trees, each given as `worktrees/NAME/`."""
+        update = {
+            "moves": tuple(move for move in self.moves if not move.name.startswith(trees)),
+            "staging": tuple(entry for entry in self.staging if not entry.file.startswith(trees)),
+            "files": tuple(edit for edit in self.files if not self.name_of(edit).startswith(trees)),
+            "passing_trees": trees,
+        }
+        return self.model_copy(update=update)
+
     def reverse(self) -> Self:
         return type(self)(
             folder=self.folder,
@@ -71,6 +83,7 @@ class RepositoryChange(Frozen):
             staging=tuple(Staging(file, path, new, old) for file, path, old, new in self.staging),
             packs=self.old_packs,
             old_packs=self.packs,
+            passing_trees=self.passing_trees,
             files=tuple(Edit(edit.path, edit.after, edit.before) for edit in self.files if not self.is_content(edit)),
         )
 
@@ -98,9 +111,16 @@ def joined(changes: Sequence[RepositoryChange]) -> tuple[RepositoryChange, list[
         staging=tuple(entry for entry in staging.values() if entry.old != entry.new),
         packs=tuple(pack for change in changes for pack in change.packs),
         old_packs=tuple(pack for change in changes for pack in change.old_packs),
+        passing_trees=changes[0].passing_trees,
         files=tuple(folded(change.files for change in changes)[0]),
     )
     return net, breaks
+
+
+def passing_trees(folder: str, edits: Iterable[Edit]) -> tuple[str, ...]:
+    """The linked work trees of a repository that these ordinary edits add or remove."""
+    names = (edit.path[len(folder) + 1 :] for edit in edits if edit.path.startswith(f"{folder}/worktrees/"))
+    return tuple(sorted({name.removesuffix("HEAD") for name in names if is_head(name)}))
 
 
 def is_head(name: str) -> bool:

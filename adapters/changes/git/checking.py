@@ -20,7 +20,8 @@ def remaining(change: RepositoryChange, view: FileView) -> tuple[RepositoryChang
     conflicts = [name for name, old, new in change.moves if refs.get(name) not in (old, new)]
     # A branch must not move under a work tree that has checked it out since.
     moving = {f"ref: {name}" for name, old, new in change.moves if old != new}
-    conflicts += (name for name, value in refs.items() if is_head(name) and value in moving and name not in names)
+    heads = (name for name in filter(is_head, refs.keys() - names) if not name.startswith(change.passing_trees))
+    conflicts += (name for name in heads if refs[name] in moving)
     left = {"moves": tuple(move._replace(old=refs.get(move.name)) for move in change.moves)}
     if not change.staging:
         return change.model_copy(update=left), conflicts

@@ -24,6 +24,7 @@ from . import mounts
 OWNER_TAG = "user.sayso.owner"
 _MOST_STAND_INS = 5_000
 _MOST_STAND_IN_BYTES = 100_000_000
+_OBSTACLES = re.compile("(?i)cross-device link|EXDEV|Value too large for defined|EOVERFLOW|hardlink different from")
 _CHUNK = 1024 * 1024
 
 
@@ -37,8 +38,8 @@ def make_layers(scratch: str, view: FileView, scan: FolderScan) -> str:
 
 
 def is_the_obstacle(output: str) -> bool:
-    """Whether a command's output shows that it tried to rename a folder, or to change a file that has no stand-in."""
-    return bool(re.search("(?i)cross-device link|EXDEV|Value too large for defined data type|EOVERFLOW", output))
+    """Whether a command's output shows that it renamed a folder, changed a file with no stand-in or cloned by links."""
+    return bool(_OBSTACLES.search(output))
 
 
 def limits_met(output: str) -> list[str]:

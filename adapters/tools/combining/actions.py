@@ -1,5 +1,6 @@
 """Preparing a combined card, and listing a plan's net change."""
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -16,7 +17,7 @@ from ....engine.views.files import ChangedPath
 from ...changes.change_set import ChangeSet
 from ...changes.changed_paths import changed_paths
 from ...changes.file_view import FileView
-from ...changes.git.change import RepositoryChange, joined
+from ...changes.git.change import RepositoryChange, joined, passing_trees
 from ...changes.git.checking import remaining
 from ...changes.git.ignoring import with_ignored
 from ...changes.merging import Merge
@@ -41,6 +42,7 @@ class _Task:
     """The net of some change sets."""
 
     net: NetChange
+    origins: dict[str, str]  # This gives the old path of each thing that was renamed, even if it was edited too.
     git: list[RepositoryChange]
     # At these paths and refs, a step did not start from what the step before it left.
     breaks: list[str] = field(default_factory=list[str])
@@ -56,7 +58,7 @@ def prepare_combined(settings: Settings, args: CombineArgs, context: Context) ->
     git = [remaining(change, FileView()) for change in task.git]
     with SnapshotRepository(settings.snapshots).writing() as batch:
         ignored = with_ignored(task.net, task.git).ignored
-        merge = Merge(task.net, ignored, batch)
+        merge = Merge(task.net, task.origins, ignored, batch)
         in_git = [f"{name} in {change.folder}" for change, names in git for name in names]
         if conflicts := [*dict.fromkeys([*task.breaks, *merge.conflicts, *in_git])]:
             raise _conflict(conflicts, steps[0].plan)
@@ -74,7 +76,12 @@ def prepare_combined(settings: Settings, args: CombineArgs, context: Context) ->
         }
         net = NetChange(net.edits, net.renames, {path: to for path, to in ignored.items() if path not in by_name})
         _keep_contents(net, planned, batch)
-        caveats = [*(f"Left out: {path}" for path in args.exclude), *(each for work in works for each in work.caveats)]
+        merges = [f"Merged with what has been changed meanwhile: {some(merge.merged)}"] if merge.merged else []
+        caveats = [
+            *merges,
+            *(f"Left out: {path}" for path in args.exclude),
+            *(each for work in works for each in work.caveats),
+        ]
         work = stage(
             net,
             batch,
@@ -87,22 +94,38 @@ def prepare_combined(settings: Settings, args: CombineArgs, context: Context) ->
             step_commands=tuple(dict.fromkeys(command for work in works for command in work.commands)),
         )
     undoes = () if args.exclude else tuple(card for step in steps for card in step.proposal.undone_cards)
-    return Prepared(args, combined_preview(work, steps, merge.merged, context, settings), work, undoes=undoes)
+    return Prepared(args, combined_preview(work, steps, context, settings), work, undoes=undoes)
 
 
 def _folded(works: Sequence[ChangeSet]) -> _Task:
+    ordinary = [edit for work in works for edit in work.edits]
+    paths, series = {edit.path for edit in ordinary}, list[list[Edit]]()
+    trees = {folder: passing_trees(folder, ordinary) for folder in {each.folder for work in works for each in work.git}}
     by_folder: dict[str, list[RepositoryChange]] = {}
-    for change in (change for work in works for change in work.git):
-        by_folder.setdefault(change.folder, []).append(change)
-    # If a step moves or removes a whole repository, then what the other steps did in it can only be told as files.
-    as_files = {folder for folder in by_folder if any(f"{folder}/HEAD" in work.net.by_path for work in works)}
-    edits, breaks = folded(
-        [*work.edits, *(edit for change in work.git if change.folder in as_files for edit in change.files)]
-        for work in works
-    )
-    git = [joined(changes) for folder, changes in by_folder.items() if folder not in as_files]
+    # If a step adds or removes a whole repository or work tree, what the others did in it can only be told as files.
+    for work in works:
+        series.append([*work.edits])
+        for change in work.git:
+            kept = None if f"{change.folder}/HEAD" in paths else change.without_trees(trees[change.folder])
+            series[-1] += {*change.files} - {*(kept.files if kept else ())}
+            if kept:
+                by_folder.setdefault(change.folder, []).append(kept)
+    (edits, breaks), git = folded(series), [*map(joined, by_folder.values())]
     breaks += (f"{name} in {change.folder}" for change, names in git for name in names)
-    return _Task(find_renames(edits), [change for change, _ in git], breaks)
+    net = find_renames(edits)
+    return _Task(net, _origins(works, net) | net.origins, [change for change, _ in git], breaks)
+
+
+def _origins(works: Sequence[ChangeSet], net: NetChange) -> dict[str, str]:
+    """Follow each rename through the steps, to the path where what is renamed was at the start."""
+    origins: dict[str, str] = {}
+    for work in works:
+        moved = {new: origins.pop(old, old) for new, old in work.net.origins.items()}
+        for edit in work.edits:
+            if not edit.after:
+                origins.pop(edit.path, None)
+        origins |= moved
+    return {new: old for new, old in origins.items() if new != old and new in net.by_path and old in net.by_path}
 
 
 def _leaving_out(task: _Task, exclude: Sequence[str], plan: str) -> _Task:
@@ -116,15 +139,23 @@ def _leaving_out(task: _Task, exclude: Sequence[str], plan: str) -> _Task:
             raise BadInput("bad_argument", message, suggest("For its paths", "diff", plan, "--names"))
     if not exclude:
         return task
-    net = find_renames(without(task.net, with_partners(task.net, is_named)))
+    net = find_renames(without(task.net, with_partners(task.net, task.origins, is_named)))
     git = [change for change in task.git if not is_named(change.folder)]
-    return _Task(net, git, [each for each in task.breaks if not is_named(each.rpartition(" in ")[2])])
+    origins = {new: old for new, old in task.origins.items() if new in net.by_path and old in net.by_path}
+    return _Task(net, origins, git, [each for each in task.breaks if not is_named(_place_of(each))])
 
 
 def _conflict(conflicts: Sequence[str], plan: str) -> Refusal:
     message = f"The task's changes conflict with what has been changed meanwhile: {some(conflicts, most=20)}."
-    advice = "Nothing was done. Reject the cards and have the task done again, or leave each such path out"
-    return Refusal("conflict", message, suggest(advice, "combine", plan, "--exclude", "PATH"))
+    advice = (
+        "Nothing was done. Reject the cards and have the task done again, or leave out each such file or git folder"
+    )
+    return Refusal("conflict", message, suggest(advice, "combine", plan, "--exclude", _place_of(conflicts[0])))
+
+
+def _place_of(conflict: str) -> str:
+    """The path to leave out for a conflict: the path itself or, for a ref or a staged file, its git folder."""
+    return conflict if os.path.isabs(conflict) else "/" + conflict.partition(" in /")[2]
 
 
 def _keep_contents(net: NetChange, planned: FileView, batch: Batch) -> None:

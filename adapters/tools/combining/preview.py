@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ....engine.core.card import Card
 from ....engine.core.card_contents import Passage, Preview
-from ....engine.core.wording import counted, some
+from ....engine.core.wording import counted
 from ....engine.ports.tools import Context
 from ...changes.change_set import ChangeSet
 from ...changes.file_view import FileView
@@ -16,9 +16,7 @@ from ...config.settings import Settings
 _MOST_OUTPUT_LINES = 10
 
 
-def combined_preview(
-    work: ChangeSet, combined: Sequence[Card], merged: Sequence[str], context: Context, settings: Settings
-) -> Preview:
+def combined_preview(work: ChangeSet, combined: Sequence[Card], context: Context, settings: Settings) -> Preview:
     steps = [*_steps(combined, context)]
     is_undo = all(step.proposal.action == "undo" for step in steps)
     title = (
@@ -28,11 +26,10 @@ def combined_preview(
     )
     preview = preview_of(title, work, FileView(), context, settings)
     losses = lost_contents(work.net, SnapshotRepository(work.shadow)) if work.commands else ()
-    merges = [f"Merged with what has been changed meanwhile: {some(merged)}"] if merged else []
     update = {
         "steps": (*preview.steps, *(_line(number, step) for number, step in enumerate(steps, start=1))),
         "risks": tuple(dict.fromkeys([*preview.risks, *(risk for step in combined for risk in step.preview.risks)])),
-        "warnings": (*merges, *losses, *preview.warnings, *work.caveats),
+        "warnings": (*losses, *preview.warnings, *work.caveats),
         "figures": preview.figures | {"steps": len(steps)},
         "passages": (*(passage for step in steps for passage in _command_and_output(step)), *preview.passages),
     }

@@ -84,6 +84,7 @@ def test_dropped_commits_and_deleted_branches_are_named_and_come_back_even_after
         'Drops from main 1 commit: "Add six"',
         'Deletes branch side, and with it 1 commit: "Aside"',
     )
+    assert card.risks == ("delete",)
     world.apply(card)
     assert shell("git branch") == "* main\n"
     shell("git reflog expire --expire=now --all; git gc -q --prune=now")
@@ -95,7 +96,7 @@ def test_popping_a_stash_puts_nothing_in_the_trash(world):
     shell("echo 6 >> a; git stash -q")
     before, card = state(world.folder), world.do("command", command="git stash pop")
     assert "the stash loses 1 commit" in card.steps[0]
-    assert (shell("git stash list"), world.trash.exists(), card.risks) == ("", False, ())
+    assert (shell("git stash list"), world.trash.exists(), card.risks) == ("", False, ("delete",))
     world.do("undo", card=card.id)
     assert state(world.folder) == before
 
@@ -143,6 +144,15 @@ def test_a_folder_is_renamed_on_a_copy(world):
     assert shell("git status --short --untracked=no") == "R  bench/x -> benchmarks/x\n"
 
 
+def test_a_local_clone_works(world):
+    assert world.do("command", command="git clone -q . copy").figures["exit_code"] == 0
+    assert shell("git log --format=%s", "copy") == "First\n"
+
+
+def test_an_unfinished_rebase_is_pointed_out(world):
+    assert "unfinished rebase" in " ".join(propose(world, f"{COMMIT}; git rebase -x false -x true HEAD~").warnings)
+
+
 def test_a_denied_file_cannot_be_moved_with_its_folder_on_a_copy(world):
     shell("mkdir d; echo x > d/x; git add d; echo secret > d/.env")
     with refused("denied"):
@@ -171,6 +181,25 @@ class TestWorktrees:
     def test_one_that_is_out_of_reach_cannot_be_unregistered(self, world, other):
         with refused("unsupported"):
             propose(world, "git worktree remove --force ../wt")
+
+    @pytest.mark.parametrize(
+        "steps",
+        [
+            ["git worktree add -q ../new -b two"],
+            ["git worktree remove ../wt; git branch -D wt"],
+            ["git worktree add -q ../new -b two", f"cd ../new; {COMMIT}"],
+            [f"cd ../wt; {COMMIT}", "git worktree remove ../wt"],
+        ],
+    )
+    def test_one_can_be_added_or_removed_with_its_branch(self, world, other, steps):
+        world.operator.disallow(str(world.folder)), world.operator.allow(str(world.home))
+        before, cards = shell("git worktree list; git branch -v"), propose_steps(world, *steps)
+        card = world.apply(world.operator.combine(cards[0].plan)[0] if cards[1:] else cards[0])
+        after = shell("git worktree list; git branch -v; git fsck")
+        world.do("undo", card=card.id)
+        assert shell("git worktree list; git branch -v") == before
+        shell("; ".join(f"({step})" for step in steps))
+        assert shell("git worktree list; git branch -v") == after != before
 
     def test_git_works_in_one_only_if_its_repository_is_allowed_too(self, world, other):
         world.operator.allow(str(other))
@@ -243,6 +272,12 @@ class TestIgnored:
         assert [change.get("ignored", False) for change in card.as_json()["changes"]] == [False] * 2 + [True] * 43
         assert (len([each for each in card.passages if each.kind == "diff"]), card.warnings) == (2, ())
         assert len(world.operator.changed_paths(card.id).paths) == 45
+
+    def test_a_later_build_does_not_block_an_undo(self, world):
+        card = world.do("command", command="mkdir out/new; echo 1 > out/new/o; echo z > z")
+        world.file("out/new/o", "rebuilt")
+        world.do("undo", card=card.id)
+        assert ((world.folder / "out/new/o").read_text(), (world.folder / "z").exists()) == ("rebuilt", False)
 
     def test_a_task_cannot_hide_a_file_by_ignoring_it(self, world):
         steps = propose_steps(world, "echo hidden >> .gitignore", "echo x > hidden")

@@ -152,6 +152,17 @@ class TestMerging:
         assert {name: each[0] for name, each in tree(world.folder).items()} == {"b": f"{LINES}mine\n".encode()}
 
     @rehearses
+    @pytest.mark.parametrize("exclude", [(), ("e/c",)])
+    def test_a_file_that_is_renamed_and_edited_is_merged_or_left_out_as_one(self, world, exclude):
+        world.file("d/a", LINES)
+        steps = propose_steps(world, "mv d e", "mv e/a e/c", "sed -i 1d e/c", "touch n")
+        append("d/a")
+        card = world.apply(combine(world, combine(world, steps[0], *exclude)))
+        files = {name: each[0].decode() for name, each in tree(world.folder).items() if each[0]}
+        assert files == ({"d/a": f"{LINES}mine\n"} if exclude else {"e/c": f"{LINES[7:]}mine\n"})
+        assert any(warning.startswith("Merged") for warning in card.warnings) != bool(exclude)
+
+    @rehearses
     @needs("git")
     def test_the_persons_commit_is_a_conflict_unless_the_tasks_commits_are_left_out(self, world):
         start_repository(world.folder)
@@ -160,7 +171,7 @@ class TestMerging:
         with refused("conflict") as caught:
             combine(world, card)
         assert "refs/heads/main" in caught.value.message
-        world.apply(combine(world, card, ".git"))
+        world.apply(combine(world, card, caught.value.next_step.arguments[-1]))
         assert shell("git status --short; git log -1 --format=%s") == " M a\nMine\n"
 
     @needs("git")
