@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pexpect
 from mcp import Client, StdioServerParameters
@@ -42,7 +42,9 @@ def _set_up(task: Task, home: Path, online: dict[str, str]) -> Path:
 def _review(folder: Path) -> tuple[int, int]:
     """Agree to everything, and return how many cards were shown and how many keys were pressed."""
     pressed: str = ""
-    terminal: Any = pexpect.spawn(_SAYSO[0], [*_SAYSO[1:], "review"], cwd=str(folder), encoding="utf-8", timeout=120)
+    terminal = cast(
+        "Any", pexpect.spawn(_SAYSO[0], [*_SAYSO[1:], "review"], cwd=str(folder), encoding="utf-8", timeout=120)
+    )
     with terminal:
         while (found := terminal.expect_exact([*_KEYS, pexpect.EOF])) < len(_KEYS):
             terminal.expect_exact("[n]o" if [*_KEYS][found] == "Run now?" else "[q]uit")

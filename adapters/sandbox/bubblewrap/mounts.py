@@ -14,7 +14,8 @@ from ...config.settings import Settings
 from ...system.users import is_ours
 from ..folder_scan import FolderScan, scan_folder
 from ..interface import Job
-from ..package_caches import cargo_home, cargo_settings, package_caches, place_named_by
+from ..package_caches import cargo_home, cargo_settings, package_caches
+from ..toolchains import searched_toolchains, toolchains
 
 PRIVATE = "/run/sayso"  # Inside the sandbox, the command's scratch folder appears at this path.
 ISOLATION = ["--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--new-session"]
@@ -29,14 +30,6 @@ _ETC = re.compile(
 )
 _ETC_FOR_NETWORK = ("resolv.conf", "nsswitch.conf", "ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/tls/certs",
     "pki/ca-trust", "ca-certificates")  # fmt: skip
-# These folders belong to version managers. They are too large to search for denied names before every command.
-_MANAGED_TOOLCHAINS = (
-    "~/.pyenv", "~/.nvm", "~/.volta", "~/.bun/bin", "~/.deno/bin", "~/.rbenv", "~/.asdf", "~/.sdkman/candidates",
-    "~/.cargo/bin", "~/.rustup", "~/go/bin", "~/.local/share/uv/python", "~/.local/share/uv/tools",
-    "~/.local/share/mise/installs", "~/.local/share/pipx/venvs", "/home/linuxbrew/.linuxbrew",
-)  # fmt: skip
-_TOOLCHAINS = ("~/.local/bin",)
-_TOOLCHAIN_VARIABLES = ("RUSTUP_HOME", "PYENV_ROOT", "NVM_DIR", "VOLTA_HOME", "GOROOT", "JAVA_HOME")
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 
 
@@ -62,7 +55,7 @@ def around(
     etc = [path for name in names if os.path.exists(path := f"/etc/{name}") and not context.policy.denylist.why(path)]
     # Single files are copied into the sandbox, which is quicker than mounting each.
     small = [path for path in etc if os.path.isfile(path) and os.access(path, os.R_OK)]
-    shared = [*(path for path in etc if os.path.isdir(path)), *_toolchains(root, context, settings)]
+    shared = [*(path for path in etc if os.path.isdir(path)), *toolchains(root, context, settings)]
     # These folders are made empty and read-only, so that a write outside the allowed folder fails and does not silently
     # vanish.
     covered = [place for place in _NOT_SYSTEM if os.path.isdir(place) and os.listdir(place)]
@@ -150,43 +143,10 @@ def _masks(paths: Iterable[str], scratch: str) -> Iterator[str]:
         yield from ("--ro-bind", mask, path)
 
 
-def _searched_toolchains(settings: Settings) -> list[str]:
-    return [*map(os.path.expanduser, _TOOLCHAINS), *settings.toolchains]
-
-
-def _toolchains(root: str, context: Context, settings: Settings) -> list[str]:
-    wanted = [*map(os.path.expanduser, _MANAGED_TOOLCHAINS), *_environments(), *_searched_toolchains(settings)]
-    wanted += (place_named_by(name, "/usr") for name in _TOOLCHAIN_VARIABLES)
-    # A variable that names the home folder, or one above it, is no reason to show all that is in there.
-    home = os.path.realpath(os.path.expanduser("~"))
-    wanted = [
-        path for path in (*wanted, f"{cargo_home()}/bin") if path in settings.toolchains or not is_within(home, path)
-    ]
-    found: list[str] = []
-    for path in sorted({os.path.realpath(path) for path in wanted if os.path.exists(path)}):
-        if not context.policy.denylist.why(path) and not any(is_within(path, seen) for seen in (root, "/usr", *found)):
-            found.append(path)
-    return found
-
-
-def _environments() -> Iterator[str]:
-    """The virtual and conda environments on PATH, and the Pythons that they were made from."""
-    for entry in filter(os.path.isabs, os.environ.get("PATH", "").split(os.pathsep)):
-        prefix = os.path.dirname(entry.rstrip("/"))
-        if not any(os.path.exists(f"{prefix}/{sign}") for sign in ("pyvenv.cfg", "conda-meta")):
-            continue
-        base = os.path.dirname(os.path.dirname(os.path.realpath(f"{entry}/python")))
-        for top in (prefix, base):
-            # Only these parts are shown, because some people make a project's own folder the environment.
-            yield from (f"{top}/{part}" for part in ("bin", "lib", "include", "pyvenv.cfg"))
-            yield from [f"{top}/share"] if os.path.isdir(f"{top}/conda-meta") else ()
-            yield from [f"{top}/lib64"] if not os.path.islink(f"{top}/lib64") else ()
-
-
 def _hidden_in(visible: list[str], root: str, context: Context, settings: Settings) -> list[str]:
     prefixes = tuple(os.path.join(folder, "") for folder in visible)
     hidden = {place for place in context.policy.denylist.locations if os.path.join(place, "").startswith(prefixes)}
-    for folder in map(os.path.realpath, _searched_toolchains(settings)):
+    for folder in map(os.path.realpath, searched_toolchains(settings)):
         if os.path.isdir(folder) and os.path.join(folder, "").startswith(prefixes):
             found = scan_folder(folder, context)
             hidden.update(found.hidden, found.channels)
