@@ -5,6 +5,7 @@ import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 
+from ..system.files import open_plain
 from .diffs import NoDiff, contents_of
 from .file_view import FileView
 from .line_matching import replacements
@@ -21,21 +22,31 @@ class Merge:
         self.conflicts: list[str] = []
         self.merged: list[str] = []  # These paths were changed on both sides, and now hold both changes.
         self._batch, self._disk = batch, FileView()
-        wanted = net.by_path | dict(self._following_renames(net, origins))
-        edits = (self._merged(edit, can_merge=edit.path not in unmergeable) for edit in wanted.values())
+        wanted = self._following_renames(net, origins)
+        # Where a renamed file replaces another, the two have no history in common to merge by.
+        unmergeable = {*unmergeable, *origins}
+        edits = (self._merged(edit, can_merge=edit.path not in unmergeable) for edit in wanted)
         self.edits = [edit for edit in edits if not identical(edit.before, edit.after)]
         self.conflicts += self._misplaced()
 
-    def _following_renames(self, net: NetChange, origins: Mapping[str, str]) -> Iterator[tuple[str, Edit]]:
-        """If a person edited a file that is to be renamed, the edit goes along with it."""
+    def _following_renames(self, net: NetChange, origins: Mapping[str, str]) -> list[Edit]:
+        """The edits, changed so that a person's edit of a file that is to be renamed goes along with that file."""
+        edits = dict(net.by_path)
         for new, old in origins.items():
-            (_, base, stays), (_, replaced, wanted) = net.by_path[old], net.by_path[new]
-            if stays or replaced or not (base and wanted and base.kind == "file"):
+            base, wanted = net.by_path[old].before, net.by_path[new].after
+            if not (base and wanted and base.kind == "file") or same(now := self._disk.node(old), base):
                 continue
-            if (now := self._disk.node(old)) and not same(now, base) and (both := self._both(old, base, wanted, now)):
-                self.merged.append(old)
-                yield old, Edit(old, now, None)
-                yield new, Edit(new, None, both)
+            # If the person has made the same rename, there is nothing to follow.
+            if not now and same(self._disk.node(new), wanted):
+                continue
+            if not now or not (both := self._both(old, base, wanted, now)):
+                self.conflicts.append(old)
+                continue
+            with open_plain(old) as file:
+                self._batch.add_file(file, now.size)
+            self.merged.append(old)
+            edits[old], edits[new] = edits[old]._replace(before=now), edits[new]._replace(after=both)
+        return [*edits.values()]
 
     def _merged(self, edit: Edit, *, can_merge: bool) -> Edit:
         path, base, wanted = edit

@@ -38,5 +38,5 @@ def check_repositories(changes: Iterable[RepositoryChange]) -> None:
             raise file_changed(f"In {change.folder}, {some(conflicts, most=5)} changed since the card was prepared.")
         names = {PACKED_REFS, *(move.name for move in change.moves), *(entry.file for entry in change.staging)}
         if lock := next((path for name in names if os.path.lexists(path := f"{change.folder}/{name}.lock")), None):
-            hint = "Wait for git to finish or, if it is not running, remove that file. Then refresh the card."
+            hint = "Wait for git to finish or, if it is not running, remove that file. Then try again."
             raise Refusal("file_in_use", f"Git holds the lock {lock}.", hint)

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import stat
 from collections.abc import Mapping
 from contextlib import suppress
@@ -21,6 +22,8 @@ from ...system.files import kind_of
 from ..folder_scan import FolderScan
 from .ownership import RealOwnership, with_tagged_owner, without_inherited_setgid
 from .private_copy import PrivateCopy
+
+_GIT_OBJECT = re.compile(r"/\.git/(?:.*/)?objects/")
 
 
 class FolderChanges:
@@ -59,7 +62,7 @@ class FolderChanges:
         self.net, self.warnings = ownership.net, list(ownership.warnings())
         self.warnings += [f"Left out, being sockets or devices: {some(self._left_out)}"] if self._left_out else []
         # Git links an object to a second name as it stores it, and never writes to it again.
-        split = [path for path in self._linked if path not in self.net.origins and "/.git/objects/" not in path]
+        split = [path for path in self._linked if path not in self.net.origins and not _GIT_OBJECT.search(path)]
         self.warnings += [f"Hard links become separate files: {some(split)}"] if split else []
 
     def copy_of(self, path: str) -> str:

@@ -32,6 +32,8 @@ from ..arguments import PathList
 from ..commands.observing import recorded_change
 from .preview import combined_preview
 
+_MOST_NAMED = 20
+
 
 class CombineArgs(Arguments):
     exclude: PathList = Field([], description="Files or folders to leave out. Name .git to leave out the commits.")
@@ -61,7 +63,7 @@ def prepare_combined(settings: Settings, args: CombineArgs, context: Context) ->
         merge = Merge(task.net, task.origins, ignored, batch)
         in_git = [f"{name} in {change.folder}" for change, names in git for name in names]
         if conflicts := [*dict.fromkeys([*task.breaks, *merge.conflicts, *in_git])]:
-            raise _conflict(conflicts, steps[0].plan)
+            raise _conflict(conflicts, args.exclude, steps[0].plan)
         changes, net = [change for change, _ in git if change.has_effect], find_renames(merge.edits)
         if not net.edits and not changes:
             raise Refusal(
@@ -133,24 +135,28 @@ def _leaving_out(task: _Task, exclude: Sequence[str], plan: str) -> _Task:
         return any(is_within(path, each) for each in exclude)
 
     changed = [*task.net.by_path, *(change.folder for change in task.git), *task.breaks]
+    removed = {edit.path for edit in task.net.edits if edit.removes}
     for each in exclude:
-        if not any(is_within(path, each) for path in changed):
+        # A person's new file in a folder that the task removes can be named too, and then the folder stays.
+        if not any(is_within(path, each) for path in changed) and not (
+            os.path.lexists(each) and os.path.dirname(each) in removed
+        ):
             message = f"Plan {plan} does not change {each}, so that cannot be left out."
             raise BadInput("bad_argument", message, suggest("For its paths", "diff", plan, "--names"))
     if not exclude:
         return task
-    net = find_renames(without(task.net, with_partners(task.net, task.origins, is_named)))
+    net = find_renames(without(task.net, {*exclude, *with_partners(task.net, task.origins, is_named)}))
     git = [change for change in task.git if not is_named(change.folder)]
     origins = {new: old for new, old in task.origins.items() if new in net.by_path and old in net.by_path}
     return _Task(net, origins, git, [each for each in task.breaks if not is_named(_place_of(each))])
 
 
-def _conflict(conflicts: Sequence[str], plan: str) -> Refusal:
-    message = f"The task's changes conflict with what has been changed meanwhile: {some(conflicts, most=20)}."
-    advice = (
-        "Nothing was done. Reject the cards and have the task done again, or leave out each such file or git folder"
-    )
-    return Refusal("conflict", message, suggest(advice, "combine", plan, "--exclude", _place_of(conflicts[0])))
+def _conflict(conflicts: Sequence[str], excluded: Sequence[str], plan: str) -> Refusal:
+    message = f"The task's changes conflict with what has been changed meanwhile: {some(conflicts, most=_MOST_NAMED)}."
+    advice = "Nothing was done. Reject the cards and have the task done again, or leave those out"
+    places = dict.fromkeys([*excluded, *map(_place_of, conflicts[:_MOST_NAMED])])
+    options = (word for place in places for word in ("--exclude", place))
+    return Refusal("conflict", message, suggest(advice, "combine", plan, *options))
 
 
 def _place_of(conflict: str) -> str:

@@ -1,6 +1,7 @@
 """One task, one review."""
 
 import random
+from contextlib import nullcontext
 
 import pytest
 
@@ -161,6 +162,36 @@ class TestMerging:
         files = {name: each[0].decode() for name, each in tree(world.folder).items() if each[0]}
         assert files == ({"d/a": f"{LINES}mine\n"} if exclude else {"e/c": f"{LINES[7:]}mine\n"})
         assert any(warning.startswith("Merged") for warning in card.warnings) != bool(exclude)
+
+    @rehearses
+    @pytest.mark.parametrize(
+        ("steps", "edited", "ends_as"),
+        [
+            (["mv b c", "mv a b"], "b", "c"),
+            (["mv b c", "mv a b"], "a", "b"),
+            (["mv a t; mv b a; mv t b"], "a", "b"),
+            (["mv b c", "cp a b; sed -i 1d b"], "b", "c"),
+            (["mv a b"], "b", None),
+        ],
+    )
+    def test_an_edit_never_lands_in_the_file_that_takes_its_place(self, world, steps, edited, ends_as):
+        for name in "ab":
+            world.file(name, f"{name}\n{LINES}")
+        [card, *_] = propose_steps(world, *steps)
+        append(edited)
+        with nullcontext() if ends_as else refused("conflict"):
+            world.apply(combine(world, card))
+        mine = {name: text.decode() for name, (text, _) in tree(world.folder).items() if b"mine" in text}
+        assert mine == {ends_as or edited: f"{edited}\n{LINES}mine\n"}
+
+    @rehearses
+    def test_the_advice_for_several_conflicts_can_be_followed(self, world, cli):
+        world.file("d/f"), world.file("a"), world.file("b")
+        [card] = propose_steps(world, "mv d e; echo task | tee a b z")
+        shell("echo mine | tee a b d/new")
+        hint = cli.error("combine", card.plan, "--exclude", "a", status=3)["hint"]
+        world.apply(world.operator.card(cli.card(*hint.partition("sayso ")[2].split())["id"]))
+        assert {*tree(world.folder)} == {"a", "b", "d", "d/new", "e", "e/f", "z"}
 
     @rehearses
     @needs("git")
