@@ -113,7 +113,7 @@ class Tree:
 
     def walk(self) -> float:
         context = self._context()
-        return timed(lambda: scan_folder(self.folder, context))
+        return timed(lambda: scan_folder(self.folder, context, find_shared=True))
 
     def rehearsal(self) -> float:
         """From the end of the walk until its changes are collected and its scratch space is gone."""

@@ -2,12 +2,12 @@
 
 import json
 import tempfile
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 from typing import IO, Annotated, Literal
 
 from fastapi import APIRouter, Depends, Header, Query, Response
 from fastapi.responses import StreamingResponse
-from fastapi.sse import EventSourceResponse, ServerSentEvent
+from fastapi.sse import format_sse_event
 
 from ....engine.core.record import Record
 from ....engine.views.audit import Replay, Verification
@@ -53,20 +53,21 @@ def _first_position(
     return caller.observer.head(after if last_event_id is None else last_event_id).position
 
 
-@router.get("/events/stream", response_class=EventSourceResponse)
-async def stream_events(
+@router.get("/events/stream", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
+def stream_events(
     caller: LogReader, position: Annotated[int, Depends(_first_position)], envelope: Envelope = "jsonl"
-) -> AsyncIterator[ServerSentEvent]:
+) -> Response:
     """The feed as server-sent events. Each `id` is a position, and `Last-Event-ID` outranks `after`."""
 
-    async def news() -> list[ServerSentEvent]:
+    async def news() -> bytes:
         nonlocal position
         records = await caller.site.hub.after(position)
         position += len(records)
-        return [ServerSentEvent(id=str(each.position), raw_data=_line(caller, each, envelope)) for each in records]
+        return b"".join(
+            format_sse_event(id=str(each.position), data_str=_line(caller, each, envelope)) for each in records
+        )
 
-    async for event in event_stream(caller.site, caller.credential, news):
-        yield event
+    return event_stream(caller.site, caller.credential, news)
 
 
 def _wanted_activity(

@@ -3,13 +3,12 @@
 import asyncio
 import json
 import os
-from collections.abc import AsyncIterator
 from itertools import islice
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
-from fastapi.sse import EventSourceResponse, ServerSentEvent
+from fastapi.sse import format_sse_event
 
 from ....engine.core.errors import Refusal
 from ....engine.core.redaction import redact
@@ -153,12 +152,12 @@ def storage(request: Request, operator: Reviewer, folder: str = "") -> Response:
     return page(request, "storage", {"scan": result, "bars": _BARS, "opens": opens, "folders": folders})
 
 
-@router.get("/live", response_class=EventSourceResponse)
-async def live(caller: LogReader, conversation: str | None = None) -> AsyncIterator[ServerSentEvent]:
+@router.get("/live")
+def live(caller: LogReader, conversation: str | None = None) -> Response:
     """Tells a page when to fetch itself again, and passes on the model's words as they come."""
     site, last = caller.site, ""
 
-    async def news() -> list[ServerSentEvent]:
+    async def news() -> bytes:
         nonlocal last
         # The pause groups a fast model's tokens, which would otherwise each be sent as an event.
         await asyncio.sleep(0.05)
@@ -168,7 +167,6 @@ async def live(caller: LogReader, conversation: str | None = None) -> AsyncItera
             {"mark": [site.hub.position, bool(turn)], "status": visible(turn.status) if turn else "", "words": words}
         )
         is_new, last = state != last, state
-        return [ServerSentEvent(raw_data=state)] if is_new else []
+        return format_sse_event(data_str=state) if is_new else b""
 
-    async for event in event_stream(site, caller.credential, news):
-        yield event
+    return event_stream(site, caller.credential, news)
