@@ -116,8 +116,9 @@ class Bubblewrap:
             if not ran.stopped and b"exit-code" not in status.read():
                 step = suggest("See what this system can do with", "doctor")
                 raise Refusal("no_sandbox", f"The sandbox did not start ({ran.output.strip()}).", step)
-        # An overlay leaves its work folder with no permissions, which would make removing the rest slow.
-        for work in glob.glob("*/work/work", root_dir=scratch) + glob.glob("cache-*-work/work", root_dir=scratch):
+        # An overlay leaves its work folder with no permissions, which would make removing the rest slow. The
+        # patterns must not match the command's own scratch folder, where it could have left a link to anywhere.
+        for work in glob.glob("[0-9]/work/work", root_dir=scratch) + glob.glob("cache-*-work/work", root_dir=scratch):
             with suppress(OSError):
                 os.rmdir(f"{scratch}/{work}")
         return replace(ran, left_running=_left_running(private))

@@ -224,3 +224,9 @@ def test_git_works_beside_a_tracked_denylisted_file_and_honours_the_global_ignor
 def test_errors_quote_only_the_command_and_its_limits_are_set(world):
     assert "ulimit" not in look(world, "echo (")["output"]
     assert look(world, "ulimit -c -u | grep -o '[0-9]*$'; echo $BASH_ENV")["output"].split() == ["0", "4096"]
+
+
+def test_clearing_up_follows_no_link_that_the_command_left(world):
+    (empty := world.root / "elsewhere/work").mkdir(parents=True)
+    assert look(world, f"ln -s {empty.parent} /run/sayso/work")["exit_code"] == 0
+    assert empty.is_dir()
