@@ -36,9 +36,8 @@ class ChangeSet(Work):
     git: tuple[RepositoryChange, ...] = ()
     # For each folder that sums up what git ignores, this gives the places in `edits` of the paths that it stands for.
     ignored: tuple[tuple[str, tuple[int, ...]], ...] = ()
-    caveats: tuple[
-        str, ...
-    ] = ()  # These warnings cannot be worked out from the edits, so a combined card repeats them.
+    # These warnings cannot be worked out from the edits, so a combined card repeats them.
+    caveats: tuple[str, ...] = ()
     step_commands: tuple[tuple[str, str | None], ...] = ()  # A combined card has its steps' commands and folders here.
 
     @cached_property

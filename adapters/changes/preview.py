@@ -63,7 +63,7 @@ def diffs_of(
     files = [edit for edit in files if edit.path not in net.ignored or runs_later(edit, net)]
     files.sort(key=lambda edit: (not runs_later(edit, net), edit.before is None))
     titled = [(edit.path, edit, net) for edit in files]
-    stored = (each for change in git for each in change.stored if not each.is_passing)
+    stored = (each for change in git for each in change.stored if not each.is_intermediate)
     titled += ((f"{each.edit.path}, {each.where}", each.edit, NetChange([])) for each in stored)
     wanted = [(title, edit, its_net) for title, edit, its_net in titled if edit.after and has_diff(edit, its_net)]
     passages: list[Passage] = []

@@ -2,7 +2,7 @@
 
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -48,15 +48,19 @@ class Unconfined:
 
 def _end(leader: int, tag: str, names: list[str]) -> None:
     """End all that a command started, and add their names to a list."""
-    found: list[psutil.Process] = []
-    for other in psutil.process_iter():
-        with suppress(psutil.Error, OSError):
-            is_its_own = os.getsid(other.pid) == leader or other.environ().get(_TAG) == tag
-            if is_its_own and other.status() != psutil.STATUS_ZOMBIE:
-                found.append(other)
-                names.append(other.name())
+    for other in _started_by(leader, tag):
+        with suppress(psutil.Error):
+            names += [] if other.status() == psutil.STATUS_ZOMBIE else [other.name()]
     with suppress(OSError):
         os.killpg(leader, signal.SIGKILL)
-    for other in found:
+    # The processes are looked for again, because more may have started while the first were being named.
+    for other in _started_by(leader, tag):
         with suppress(psutil.Error):
             other.kill()
+
+
+def _started_by(leader: int, tag: str) -> Iterator[psutil.Process]:
+    for other in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if os.getsid(other.pid) == leader or other.environ().get(_TAG) == tag:
+                yield other

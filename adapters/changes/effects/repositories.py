@@ -15,7 +15,7 @@ from ....engine.core.errors import changed_while_running
 from ...system.files import is_direct, open_plain
 from ...system.syncing import sync_folder
 from ..file_view import FileView
-from ..git.change import Move, RepositoryChange, Staging, is_head
+from ..git.change import Move, RepositoryChange, Staging
 from ..git.checking import remaining
 from ..git.describing import check_complete
 from ..git.layout import PACKED_REFS, STASH_LIST, part_of
@@ -30,11 +30,21 @@ def add_objects(change: RepositoryChange, repository: SnapshotRepository) -> Non
     if not is_direct(f"{change.folder}/objects/pack/x"):
         raise changed_while_running(f"{change.folder}/objects")
     with scratch_for(change.folder) as scratch:
-        scratch.add_packs(change.packs, repository, for_real=True)
+        for digest in change.packs:
+            _add_pack(scratch, repository.chunks(digest))
         check_complete(scratch, change, read_refs(change.folder, FileView()).values())
     for edit in change.files:
         if change.name_of(edit).startswith("lfs/") and not os.path.lexists(edit.path):
             _write_note(edit, repository)
+
+
+def _add_pack(scratch: Scratch, chunks: Iterable[bytes]) -> None:
+    with open(scratch.write("incoming", chunks), "rb", buffering=0) as pack:
+        count = int.from_bytes(pack.read(12)[8:])
+        pack.seek(0)
+        # As in a fetch, a few objects are kept loose, so that small packs do not pile up.
+        command = ("unpack-objects", "-q") if count < 100 else ("index-pack", "--stdin")
+        scratch.run(*command, given=pack, env={"GIT_OBJECT_DIRECTORY": f"{scratch.real}/objects"})
 
 
 def move_refs(change: RepositoryChange, repository: SnapshotRepository, card: str) -> None:
@@ -122,6 +132,7 @@ def _move(folder: str, move: Move) -> None:
             with _locked(packed) as new, open_plain(packed) as old:
                 new.write(re.sub(rb"(?m)^\w+ %b\n(?:\^\w+\n)?" % re.escape(os.fsencode(move.name)), b"", old.read()))
     if move.new is None and move.name != STASH_LIST and os.path.isfile(log := _log_of(folder, move.name)):
+        # Writing nothing to the lock removes the deleted ref's log.
         with _locked(log):
             pass
 
@@ -150,7 +161,7 @@ def _log_moves(folder: str, old: dict[str, str], card: str, no_object: str) -> N
     new = read_refs(folder, FileView())
     for name in new.keys() - {"refs/stash", STASH_LIST}:
         was, now = resolved(old, name) or no_object, resolved(new, name)
-        if now and now != was and (os.path.isfile(log := _log_of(folder, name)) or is_head(name)):
+        if now and now != was and os.path.isfile(log := _log_of(folder, name)):
             with suppress(FileNotFoundError), open_plain(log) as file:
                 if file.read().rstrip(b"\n").rpartition(b"\n")[2].split()[1:2] != [now.encode()]:
                     _append(log, f"{was} {now} Sayso <> {int(time.time())} +0000\tsayso: card {card}\n".encode())

@@ -5,6 +5,6 @@ and settings. `measuring` turns the bookkeeping into a `change`: the refs that m
 a pack of the new objects. `describing` finds the commits, and what they hold that the files' diff does not show.
 `checking` compares a change with the repository as it is now, and `ignoring` asks git which paths it ignores.
 
-Git always runs in a `scratch` repository with settings of Sayso's own. It borrows the real objects, so it can read
-them, but it never sees a hook, a filter or a setting that an agent could have written.
+Except to list settings, git runs in a `scratch` repository with settings of Sayso's own. It borrows the real
+objects, but it never sees a hook, a filter or a setting that an agent could have written.
 """

@@ -37,7 +37,7 @@ class Stored(NamedTuple):
 
     where: str
     edit: Edit
-    is_passing: bool  # Later commits replace this version with the one that the diff of the files does show.
+    is_intermediate: bool  # Later commits replace this version with the one that the diff of the files does show.
 
 
 class RepositoryChange(Frozen):
@@ -50,7 +50,7 @@ class RepositoryChange(Frozen):
     # and notes among them are applied.
     files: tuple[Edit, ...] = ()
     # The card adds or removes these linked work trees whole, so all that is theirs is among its ordinary files.
-    passing_trees: tuple[str, ...] = ()
+    trees_as_files: tuple[str, ...] = ()
     # The last two fields are what the card shows. `describing` fills them in.
     refs: tuple[RefChange, ...] = ()
     stored: tuple[Stored, ...] = ()
@@ -72,7 +72,7 @@ class RepositoryChange(Frozen):
             "moves": tuple(move for move in self.moves if not move.name.startswith(trees)),
             "staging": tuple(entry for entry in self.staging if not entry.file.startswith(trees)),
             "files": tuple(edit for edit in self.files if not self.name_of(edit).startswith(trees)),
-            "passing_trees": trees,
+            "trees_as_files": trees,
         }
         return self.model_copy(update=update)
 
@@ -83,7 +83,7 @@ class RepositoryChange(Frozen):
             staging=tuple(Staging(file, path, new, old) for file, path, old, new in self.staging),
             packs=self.old_packs,
             old_packs=self.packs,
-            passing_trees=self.passing_trees,
+            trees_as_files=self.trees_as_files,
             files=tuple(Edit(edit.path, edit.after, edit.before) for edit in self.files if not self.is_content(edit)),
         )
 
@@ -111,13 +111,13 @@ def joined(changes: Sequence[RepositoryChange]) -> tuple[RepositoryChange, list[
         staging=tuple(entry for entry in staging.values() if entry.old != entry.new),
         packs=tuple(pack for change in changes for pack in change.packs),
         old_packs=tuple(pack for change in changes for pack in change.old_packs),
-        passing_trees=changes[0].passing_trees,
+        trees_as_files=changes[0].trees_as_files,
         files=tuple(folded(change.files for change in changes)[0]),
     )
     return net, breaks
 
 
-def passing_trees(folder: str, edits: Iterable[Edit]) -> tuple[str, ...]:
+def trees_as_files(folder: str, edits: Iterable[Edit]) -> tuple[str, ...]:
     """The linked work trees of a repository that these ordinary edits add or remove."""
     names = (edit.path[len(folder) + 1 :] for edit in edits if edit.path.startswith(f"{folder}/worktrees/"))
     return tuple(sorted({name.removesuffix("HEAD") for name in names if is_head(name)}))

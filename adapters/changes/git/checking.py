@@ -20,7 +20,7 @@ def remaining(change: RepositoryChange, view: FileView) -> tuple[RepositoryChang
     conflicts = [name for name, old, new in change.moves if refs.get(name) not in (old, new)]
     # A branch must not move under a work tree that has checked it out since.
     moving = {f"ref: {name}" for name, old, new in change.moves if old != new}
-    heads = (name for name in filter(is_head, refs.keys() - names) if not name.startswith(change.passing_trees))
+    heads = (name for name in filter(is_head, refs.keys() - names) if not name.startswith(change.trees_as_files))
     conflicts += (name for name in heads if refs[name] in moving)
     left = {"moves": tuple(move._replace(old=refs.get(move.name)) for move in change.moves)}
     if not change.staging:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ....engine.core.card_contents import Commit, RefChange
 from ....engine.core.limits import MAX_EDITED_BYTES
 from ....engine.core.path_policy import Denylist
+from ....engine.core.shrinking import shortened
 from ..file_view import FileView
 from ..net_change import NetChange
 from ..nodes import Edit, Node
@@ -63,7 +64,7 @@ def _commits(scratch: Scratch, tips: Collection[str], without: Collection[str]) 
     if not tips:
         return ()
     lines = scratch.lines("log", "--topo-order", "--format=%H %s", "--stdin", given=_range(scratch, tips, without))
-    return tuple(Commit(id=line.partition(" ")[0], subject=line.partition(" ")[2][:200]) for line in lines)
+    return tuple(Commit(id=line.partition(" ")[0], subject=shortened(line.partition(" ")[2], 200)) for line in lines)
 
 
 def _ref(scratch: Scratch, move: Move, old: Mapping[str, str], new: Mapping[str, str | None]) -> RefChange:

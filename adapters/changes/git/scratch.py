@@ -109,15 +109,11 @@ class Scratch:
         found = (line.split() for line in self.lines("cat-file", "--batch-check", given=ids))
         return {each[0]: int(each[2]) for each in found if len(each) == 3}
 
-    def add_packs(self, digests: Iterable[str], source: SnapshotRepository | Batch, *, for_real: bool = False) -> None:
+    def add_packs(self, digests: Iterable[str], source: SnapshotRepository | Batch) -> None:
         """Add packs from the snapshots. Git hashes each object afresh, so none can go under a false id."""
         for digest in digests:
-            with open(self.write("incoming", source.chunks(digest)), "rb", buffering=0) as pack:
-                count = int.from_bytes(pack.read(12)[8:])
-                pack.seek(0)
-                # As in a fetch, a few objects are kept loose, so that small packs do not pile up.
-                command = ("unpack-objects", "-q") if for_real and count < 100 else ("index-pack", "--stdin")
-                self.run(*command, given=pack, env={"GIT_OBJECT_DIRECTORY": f"{self.real}/objects"} if for_real else {})
+            with open(self.write("incoming", source.chunks(digest)), "rb") as pack:
+                self.run("index-pack", "--stdin", given=pack)
 
 
 @contextmanager

@@ -17,9 +17,9 @@ def git_lines(change: RepositoryChange) -> Iterator[str]:
         lines[_MOST_LINES:] = [f"{counted(len(lines) - _MOST_LINES, 'more ref')}, listed by --json"]
     if change.staging and not any(ref.ref.startswith("refs/heads/") or is_head(ref.ref) for ref in change.refs):
         lines.append(f"the index changes for {some([entry.path for entry in change.staging], most=5)}")
-    if paths := [*dict.fromkeys(each.edit.path for each in change.stored if not each.is_passing)]:
+    if paths := [*dict.fromkeys(each.edit.path for each in change.stored if not each.is_intermediate)]:
         lines.append(f"commits or the index hold changes beyond the files' diff: {some(paths, most=5)}")
-    if paths := [*dict.fromkeys(each.edit.path for each in change.stored if each.is_passing)]:
+    if paths := [*dict.fromkeys(each.edit.path for each in change.stored if each.is_intermediate)]:
         lines.append(f"commits hold earlier versions of {counted(len(paths), 'file')}, which the whole diff lists")
     place = os.path.dirname(change.folder) if change.folder.endswith("/.git") else change.folder
     yield from (f"git      {place} · {line}" for line in lines)

@@ -17,7 +17,7 @@ from ....engine.views.files import ChangedPath
 from ...changes.change_set import ChangeSet
 from ...changes.changed_paths import changed_paths
 from ...changes.file_view import FileView
-from ...changes.git.change import RepositoryChange, joined, passing_trees
+from ...changes.git.change import RepositoryChange, joined, trees_as_files
 from ...changes.git.checking import remaining
 from ...changes.git.ignoring import with_ignored
 from ...changes.merging import Merge
@@ -55,8 +55,9 @@ def prepare_combined(settings: Settings, args: CombineArgs, context: Context) ->
     steps, planned = [context.find_card(work.card) for work in works], FileView(context.earlier)
     cleared = {path for work in works for path in work.cleared}
     context, task = context._replace(earlier=()), _leaving_out(_folded(works), args.exclude, steps[0].plan)
+    policy = context.clearing(cleared).policy
     for edit in task.net.edits:
-        context.clearing(cleared).policy.check_change(edit.path)
+        policy.check_change(edit.path)
     git = [remaining(change, FileView()) for change in task.git]
     with SnapshotRepository(settings.snapshots).writing() as batch:
         ignored = with_ignored(task.net, task.git).ignored
@@ -102,7 +103,9 @@ def prepare_combined(settings: Settings, args: CombineArgs, context: Context) ->
 def _folded(works: Sequence[ChangeSet]) -> _Task:
     ordinary = [edit for work in works for edit in work.edits]
     paths, series = {edit.path for edit in ordinary}, list[list[Edit]]()
-    trees = {folder: passing_trees(folder, ordinary) for folder in {each.folder for work in works for each in work.git}}
+    trees = {
+        folder: trees_as_files(folder, ordinary) for folder in {each.folder for work in works for each in work.git}
+    }
     by_folder: dict[str, list[RepositoryChange]] = {}
     # If a step adds or removes a whole repository or work tree, what the others did in it can only be told as files.
     for work in works:

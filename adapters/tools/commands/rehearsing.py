@@ -17,7 +17,7 @@ from ....engine.ports.tools import Context
 from ....engine.views.tools import Reading
 from ...changes.change_set import ChangeSet
 from ...changes.file_view import FileView
-from ...changes.git.change import RepositoryChange, passing_trees
+from ...changes.git.change import RepositoryChange, trees_as_files
 from ...changes.git.ignoring import with_ignored
 from ...changes.git.layout import pointed_to
 from ...changes.git.measuring import Rehearsed, measure, split_off_bookkeeping
@@ -91,7 +91,7 @@ def _check_ran_properly(ran: CommandResult) -> None:
 def _files_and_repositories(found: Changes, view: FileView, batch: Batch) -> tuple[NetChange, list[RepositoryChange]]:
     edits, bookkeeping = split_off_bookkeeping(found.net.edits, view)
     measured = (measure(folder, files, Rehearsed(view, found.copy_of, batch)) for folder, files in bookkeeping.items())
-    git = [change.without_trees(passing_trees(change.folder, edits)) for change in measured]
+    git = [change.without_trees(trees_as_files(change.folder, edits)) for change in measured]
     git = [change for change in git if change.has_effect]
     # A file that could not be renamed before, such as one with hard links, still cannot be.
     never = {edit.path for edit in edits} - {*found.net.origins.values()}

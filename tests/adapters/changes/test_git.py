@@ -134,6 +134,24 @@ def test_an_object_under_a_false_name_is_refused(world):
         propose(world, f"{forge}; git update-index --add --cacheinfo 644,$a,c; git commit -qm C; cp -f $(p $b) $(p $a)")
 
 
+def test_a_damaged_ref_is_refused(world):
+    with refused("unsupported"):
+        propose(world, "echo nonsense > .git/refs/heads/other")
+
+
+def test_a_command_that_builds_on_a_commit_is_refused_once_the_branch_has_moved(world):
+    commit = propose(world, COMMIT)
+    tag = world.approved("command", command="git tag v1", rehearse=False, plan=commit.plan)
+    world.apply(commit), shell("git commit -q --allow-empty -m Mine")
+    assert (world.run(tag).error.code, shell("git tag")) == ("file_changed", "")
+
+
+def test_a_combined_card_is_refused_if_one_of_its_commands_has_been_denied_since(world):
+    [card] = world.operator.combine(propose(world, COMMIT).plan)
+    world.configure('deny_commands = ["git commit"]')
+    assert world.run(world.review.approve(card.id)).error.code == "denied"
+
+
 def test_a_folder_is_renamed_on_a_copy(world):
     shell("mkdir bench; echo x > bench/x; git add bench; git commit -qm Bench")
     world.file(".env"), world.file("untouched")
