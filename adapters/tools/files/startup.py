@@ -144,7 +144,7 @@ def _commands(kind: str, contents: bytes) -> list[str]:
         try:
             agent = plistlib.loads(contents)
             return [redact(" ".join(agent.get("ProgramArguments") or [agent["Program"]]))]
-        except (ValueError, ExpatError, AttributeError, KeyError, TypeError):
+        except (ValueError, ExpatError, AttributeError, LookupError, TypeError):
             raise OSError("it names no program that Sayso can read") from None
     if kind == _AT_SIGN_IN:
         return [redact(contents.decode())]

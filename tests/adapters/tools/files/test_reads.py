@@ -1,6 +1,9 @@
 import os
 import subprocess
 
+import pytest
+
+from sayso.adapters.tools.files.startup import Places, list_startup
 from support.world import refused
 
 
@@ -34,3 +37,12 @@ def test_a_scan_agrees_with_du(world):
     assert [file["size_bytes"] for file in scan["largest_files"]] == [29_000, 27_000]
     assert (scan["files"], scan["folders"]) == (32, 6)
     assert scan["largest_entries"][0]["path"].endswith("folder-2")
+
+
+@pytest.mark.parametrize("text", ["<plist><key>a</key></plist>", '<?xml version="1.0" encoding="none"?><plist/>'])
+def test_a_damaged_launch_agent_is_skipped_and_the_rest_are_listed(world, text):
+    damaged, profile = world.home / "Library/LaunchAgents/a.plist", world.home / ".profile"
+    damaged.parent.mkdir(parents=True), damaged.write_text(text), profile.write_text("umask 022")
+    result = list_startup(Places(str(world.home), str(world.home), has_system=False), None, world.context()).result
+    assert [each["path"] for each in result["skipped"]] == [str(damaged)]
+    assert [each["subject"] for each in result["findings"]] == [str(profile)]
