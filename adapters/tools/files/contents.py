@@ -128,8 +128,8 @@ class _Search:
         if excerpt is None:
             return None
         self.files, self.bytes = self.files + 1, self.bytes + excerpt.bytes
-        if self._search(contents := excerpt.text.replace("\r\n", "\n")):
-            for number, line in enumerate(contents.split("\n"), start=1):
+        if (contents := excerpt.text.replace("\r\n", "\n")) and self._search(contents):
+            for number, line in enumerate(contents.removesuffix("\n").split("\n"), start=1):
                 if match := self._search(line):
                     start = max(0, match.start() - _AROUND_MATCH)
                     end = match.start() + 2 * _AROUND_MATCH

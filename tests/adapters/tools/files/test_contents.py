@@ -125,3 +125,9 @@ def test_patterns_are_text_unless_asked_and_cannot_hang(world, cli):
     for pattern in ("(", "(a{3000}){3000}", r"(x|xx)+\1$"):
         with refused("bad_argument"):
             world.read("search_files", path=".", pattern=pattern, regex=True)
+
+
+@pytest.mark.parametrize(("text", "blank"), [("a\n", []), ("", []), ("a\n\nb", [2]), ("a\r\n\r\n", [2])])
+def test_a_search_finds_no_line_after_the_last(world, text, blank):
+    found = world.read("search_files", path=world.file(text=text), pattern="^$", regex=True)["matches"]
+    assert [match["line"] for match in found] == blank
