@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from functools import partial
 from pathlib import PurePath
 from typing import Annotated, Any
@@ -92,13 +93,20 @@ def path_target(path: str) -> Target:
     spellings: list[str] = []
     if path != (home := resolved(os.path.expanduser("~"))) and is_within(path, home):
         spellings.append(os.path.join("~", os.path.relpath(path, home)))
-    if path != (here := os.getcwd()) and is_within(path, here):
+    if (here := _current_folder()) and path != here and is_within(path, here):
         relative = os.path.relpath(path, here)
         spellings.append(os.path.join(".", relative))
         # A relative path counts only if it has a dot or a slash. A bare word such as "build" is probably prose.
         if "." in relative or os.sep in relative:
             spellings.append(relative)
     return Target("path", path, tuple(spellings), partial(_names_another, path))
+
+
+def _current_folder() -> str | None:
+    # A server can outlive the folder that it was started in, and a whole path does not depend on that.
+    with suppress(FileNotFoundError):
+        return os.getcwd()
+    return None
 
 
 def _names_another(path: str, words: str) -> bool:

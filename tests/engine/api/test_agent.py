@@ -97,3 +97,10 @@ def test_an_agent_sees_and_adds_to_only_its_own_plans(world):
     ):
         with refused("unknown_id"):
             attempt()
+
+
+def test_whole_paths_can_be_proposed_after_the_current_folder_is_removed(world, monkeypatch):
+    session, path = world.operator.session("agent:a"), world.file()
+    (gone := world.home / "gone").mkdir(), monkeypatch.chdir(gone), gone.rmdir()
+    session.read("list_folder", {"path": str(world.folder)})
+    assert trash(session, path).status == "pending"
