@@ -15,7 +15,7 @@ from ..log.times import overlap, spans_between
 from ..log.view import LogView
 from ..ports.rows import CardRow, FacetRow
 from ..views.history import Activity, ActivityFilter
-from .entries import Entries
+from .entries import Entries, indexed_record
 from .path_history import PathHistory
 
 _MOST_LISTED = 100
@@ -61,7 +61,9 @@ class _Search:
             return self._in_order(record for card in self._named_cards() for record in self._stream(card.id))
         if not self._times or (self._is_narrowed and not self._fitting):
             return iter(())
-        return self._card_by_card(self._history) if self._history else map(self._record_at, self._by_facet())
+        if self._history:
+            return self._card_by_card(self._history)
+        return (indexed_record(log, position) for position in self._by_facet())
 
     def _by_facet(self) -> Iterator[int]:
         facets = self._fitting.values() if self._is_narrowed else [None]
@@ -99,7 +101,7 @@ class _Search:
         after, before = self._place_of(wanted.after or 0), self._place_of(self._paging.stop)
         cards = overlap(range(oldest, self._times[-1].stop), range(after[0], before[0] + 1)) if oldest else range(0)
         for position in history.cards(cards, self.step):
-            for record in self._stream(self._record_at(position).stream)[:: self.step]:
+            for record in self._stream(indexed_record(self._log, position).stream)[:: self.step]:
                 if after < (position, record.position) < before and self._matches(record):
                     yield record
 
@@ -125,11 +127,6 @@ class _Search:
         if (row := self._log.projections.get(CardRow, card)) is None:
             raise stale_projections(f"card {card} has no row")
         return row
-
-    def _record_at(self, position: int) -> Record:
-        if (record := next(self._log.reader.records(position - 1, 1), None)) is None:
-            raise stale_projections(f"Activity lists event {position}, which is not in the log")
-        return record
 
 
 def _cannot_match(wanted: ActivityFilter, facets: list[FacetRow], actions: Collection[str]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 from ..core import events
+from ..core.errors import stale_projections
 from ..core.record import Record
 from ..log.card_views import approvers_of
 from ..log.following import lineage
@@ -10,6 +11,13 @@ from ..log.projections.activity import describe
 from ..log.projections.fold import row_of
 from ..log.view import LogView
 from ..views.history import ActivityEntry
+
+
+def indexed_record(log: LogView, position: int) -> Record:
+    """The event at a position that came from a projection, which may be wrong."""
+    if (record := next(log.reader.records(position - 1, 1), None)) is None:
+        raise stale_projections(f"they list event {position}, which is not in the log")
+    return record
 
 
 class Entries:

@@ -15,6 +15,7 @@ from ..log.projections.paths import UNLISTED, key_of, key_of_contents
 from ..log.times import overlap
 from ..log.view import LogView
 from ..ports.rows import MoveRow
+from .entries import indexed_record
 
 _MOST_NAMES = 5_000
 _ALWAYS = range(1, 2**62)
@@ -59,7 +60,7 @@ class PathHistory:
 
     def _acted(self, position: int) -> bool:
         """A step counts once the card that combined it has acted, since a net change can hide the step's rename."""
-        card = self._log.card_as_stored(next(self._log.reader.records(position - 1, 1)).stream)
+        card = self._log.card_as_stored(indexed_record(self._log, position).stream)
         step, is_combined = card.id, False
         while card.successor and (new := self._log.card_as_stored(card.successor)).position > card.position:
             card, is_combined = new, is_combined or step in new.proposal.combines

@@ -9,7 +9,7 @@ from sayso.adapters.config.filters import activity_filter
 from sayso.engine.core.token import SECOND
 from sayso.engine.core.wording import timestamp
 from support.sandbox import rehearses
-from support.world import SECRET
+from support.world import SECRET, refused
 
 
 def history(world, path, **wanted):
@@ -121,3 +121,10 @@ def test_a_path_combines_with_the_other_filters(world):
     assert history(world, "d", plan=other.plan) == []
     assert history(world, "e", plan=other.plan) == [other.id]
     assert history(world, "d", since=timestamp(world.clock().wall - 60 * SECOND)) == [old.id]
+
+
+def test_a_rename_that_the_index_places_past_the_log_names_the_repair(world):
+    world.file("a"), rename(world, "a", "b")
+    world.tamper("UPDATE moves SET position = 999")
+    with refused("projections_differ"):
+        history(world, "b")
