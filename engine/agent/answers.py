@@ -32,10 +32,16 @@ def printed(passages: Iterable[Passage], most: int) -> str:
 def _gaps(tool: str, reading: Reading) -> Iterator[Finding]:
     """Findings for whatever a read skipped or left out, so that an incomplete read does not pass for a clean one."""
     result = cast("dict[str, Any]", reading.result)
-    if total := result.get("skipped_total"):
-        named = [f"{each['path']} ({each['why']})" for each in result["skipped"]]
+    if isinstance(total := result.get("skipped_total"), int) and (named := [*_skipped(result.get("skipped"))]):
         rest = f" and {total - len(named):,} more" if total > len(named) else ""
         yield Finding(severity="info", kind="not_checked", subject=tool, evidence=", ".join(named) + rest)
     if reading.findings and (omitted := result.get("omitted")):
         evidence = f"{omitted:,} more; to see them: sayso read {tool} with --limit"
         yield Finding(severity="info", kind="not_listed", subject=tool, evidence=evidence)
+
+
+def _skipped(listed: Any) -> Iterator[str]:
+    # A user's own read can return anything under this name.
+    for each in cast("list[Any]", listed) if isinstance(listed, list) else ():
+        if isinstance(each, dict) and "path" in each and "why" in each:
+            yield f"{each['path']} ({each['why']})"

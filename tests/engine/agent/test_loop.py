@@ -2,7 +2,9 @@ import json
 
 import pytest
 
+from sayso.engine.agent.answers import answer_for
 from sayso.engine.agent.history import tokens
+from sayso.engine.views.tools import Reading
 from support.stub import Says, calls
 from support.world import SECRET, refused
 
@@ -168,3 +170,9 @@ def test_a_report_says_what_was_skipped_left_out_or_not_shown_to_the_model(world
     skipped, omitted = turn.findings[-2:]
     assert ("closed.7z" in skipped.evidence, omitted.evidence[:6]) == (True, "3 more")
     assert "shown only part" in turn.exchanges[0].answer.excerpt
+
+
+@pytest.mark.parametrize("result", [{"skipped_total": 2}, {"skipped_total": 1, "skipped": ["a"]}])
+def test_a_result_that_only_shares_a_name_with_what_a_walk_skipped_is_passed_on(result):
+    answer = answer_for("mine", Reading(result, "answered"), 1_000)
+    assert (json.loads(answer.payload), answer.findings) == (result, ())
