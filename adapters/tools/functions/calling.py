@@ -50,13 +50,10 @@ def in_order(value: Any) -> Any:
     return [*map(in_order, items)] if isinstance(value, list | tuple) else items
 
 
-def as_json(value: object) -> JsonValue:
-    """Any value as JSON.
-
-    This never fails, because an action that has happened must be recorded whatever it returned.
-    """
+def as_json(value: object, fallback: Callable[[object], str] = repr) -> JsonValue:
+    """A value as JSON, with `fallback`'s text for each part that JSON cannot hold. The value's own code can raise."""
     try:
-        return to_jsonable_python(in_order(value), fallback=repr, bytes_mode="base64", inf_nan_mode="strings")
+        return to_jsonable_python(in_order(value), fallback=fallback, bytes_mode="base64", inf_nan_mode="strings")
     except (ValueError, RecursionError):
         return ascii(value)
 

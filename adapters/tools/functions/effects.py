@@ -24,7 +24,15 @@ def call_function(functions: Functions, work: FunctionCall | FunctionUndo, conte
         hint = "It may have acted before that, and will not be retried. Check its target."
         message = f"{definition.name} raised {describe(error)}"
         return "failed", Outcome(code="failed", message=message, hint=hint, cause=error)
-    return "done", with_result(Outcome(code="done", message="Done."), as_json(value))
+    return "done", with_result(Outcome(code="done", message="Done."), as_json(value, _shown))
+
+
+def _shown(value: object) -> str:
+    # An action that has happened is done, even if what it returned cannot describe itself, like a detached ORM row.
+    try:
+        return repr(value)
+    except Exception:
+        return object.__repr__(value)
 
 
 def with_result(outcome: Outcome, result: JsonValue, text: str | None = None) -> Outcome:

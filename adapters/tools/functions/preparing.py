@@ -53,7 +53,7 @@ def read_with(definition: ReadFunction, args: FunctionArguments, context: Contex
     with refusing_on_error(definition.name):
         value = call(definition.function, args.values())
         targets = targets_of(definition.grounds(value)) if definition.grounds else []
-    result = as_json(value)
+        result = as_json(value)
     return Reading(result if isinstance(result, dict) else {"value": result}, "answered", targets)
 
 
