@@ -13,6 +13,7 @@ from ..core.next_step import suggest
 from ..core.wording import some
 from ..core.workspace import APPLY
 from ..log.card_views import view_card
+from ..log.journal import LogWriter
 from ..log.runtime import Runtime
 from ..log.unit_of_work import UnitOfWork
 from ..log.view import LogView
@@ -79,6 +80,13 @@ def replace_cards(
         replacements = with_dependants(log, made)
     note_staged(unit.runtime, replacements)
     return replacements
+
+
+def drop_dependants(log: LogWriter, card: Card, cause: str) -> list[Card]:
+    """Supersede the cards that build on one that will never run, and return them."""
+    for each in (dropped := dependants(log, card)):
+        log.record(decisions.supersede(each, None, f"base_{cause}", f"It built on card {card.id}, which was {cause}."))
+    return dropped
 
 
 def with_dependants(log: LogView, card: CardView) -> list[CardView]:

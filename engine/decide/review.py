@@ -16,11 +16,10 @@ from ..log.signing import AbsentReviewer
 from ..log.unit_of_work import UnitOfWork
 from ..log.view import LogView
 from ..propose.proposals import Proposal
-from ..propose.stacking import dependants
 from ..run.expiry import caught_up
 from ..run.requests import request_change
 from ..views.cards import Attempted, CardView
-from .replacing import replace_card, with_dependants
+from .replacing import drop_dependants, replace_card, with_dependants
 
 
 def approve(unit: UnitOfWork, prefix: str, note: str, confirm: str | None) -> CardView:
@@ -51,9 +50,7 @@ def reject(unit: UnitOfWork, prefix: str, reason: str) -> list[CardView]:
     with deciding(unit, prefix, "reject") as find, caught_up(unit, unit.write) as log:
         card = find(log)
         log.record(decisions.reject(card, check_text("reason", reason)))
-        for dependant in (dropped := dependants(log, card)):
-            why = f"It built on card {card.id}, which was rejected."
-            log.record(decisions.supersede(dependant, None, "base_rejected", why))
+        dropped = drop_dependants(log, card, "rejected")
         return [view_card(log, each.id) for each in (card, *dropped)]
 
 

@@ -9,10 +9,10 @@ from ..log.journal import LogWriter, recorded_name
 from ..log.unit_of_work import UnitOfWork
 from ..log.view import LogView
 from ..propose.drafting import Draft, PlanBuilder, draft, new_card_id, parse
-from ..propose.stacking import dependants
 from ..run.expiry import caught_up
 from ..views.cards import CardView
 from .needing import needs_of_all, reopen_outdated
+from .replacing import drop_dependants
 
 
 def cards_of(log: LogView, workspace: str, action: str, statuses: Sequence[Status] = ()) -> list[Card]:
@@ -53,6 +53,4 @@ def withdraw(
     for card in (log.card(each.id) for each in cards):
         if card.status in REPLACEABLE:
             log.record(decisions.supersede(card, successor, cause, message))
-            for dependant in dependants(log, card):
-                why = f"It built on card {card.id}, which was {cause}."
-                log.record(decisions.supersede(dependant, None, f"base_{cause}", why))
+            drop_dependants(log, card, cause)
