@@ -67,6 +67,12 @@ def _last_survey(workspace: Workspace, base: Base, context: Context) -> Survey:
     return Survey(workspace, base, left, context)
 
 
+def _survey_of_work(workspace: Workspace, base: Base, context: Context) -> Survey:
+    """A fresh survey, in which what an interrupted mirroring left does not count as work."""
+    differences = [] if base.note(_MIRRORING) else copy_differences(workspace, base, context)
+    return Survey(workspace, base, differences, context)
+
+
 def _holds_work(survey: Survey) -> bool:
     return not survey.base.note(_MIRRORING) and survey.holds_work()
 
@@ -135,9 +141,7 @@ class LocalCopies:
 
     def changed_paths(self, workspace: str, context: Context) -> Sequence[ChangedPath]:
         with _opened(named := self._named(workspace), context) as base:
-            survey = Survey(
-                named, base, [] if base.note(_MIRRORING) else copy_differences(named, base, context), context
-            )
+            survey = _survey_of_work(named, base, context)
             edits = split_off_bookkeeping(survey.edits, BaseView(named, base))[0]
         return changed_paths(self._settings, with_ignored(find_renames(edits)), source=survey.contents)
 
@@ -158,8 +162,7 @@ class LocalCopies:
         with named.opened() as base:
             settle_offers(base, context)
             named.unlock_roots()
-            differences = [] if base.note(_MIRRORING) else copy_differences(named, base, context)
-            kept_in = discard(Survey(named, base, differences, context))
+            kept_in = discard(_survey_of_work(named, base, context))
         if named.folder not in self.folders().values():
             remove_tree(named.homes)
         return Discarded(workspace=workspace, kept_in=kept_in, retention_days=self._settings.snapshot_days)
