@@ -50,7 +50,7 @@ def total_size(parts: Iterable[Step | Survey]) -> int:
     return sum(part.size_bytes - part.shared_bytes for part in parts)
 
 
-def done(step: Step, location: str, mark: str, made: tuple[str, ...] = ()) -> Item:
+def done(step: Step, location: str, mark: str, made: tuple[str, ...]) -> Item:
     moved = MovedItem(
         kind=step.kind,
         source=step.source,

@@ -15,6 +15,8 @@ from ...system.volumes import mount_points
 
 Entry = tuple[str, os.stat_result]
 
+_MOST_LISTED = 10
+
 
 class Walk:
     def __init__(self, context: Context) -> None:
@@ -36,8 +38,8 @@ class Walk:
                     folders.append(path)
             pending += reversed(folders)
 
-    def files(self, root: str, enter: Callable[[str], bool] = lambda folder: True) -> Iterator[Entry]:
-        return (entry for entry in self.entries(root, enter) if stat.S_ISREG(entry[1].st_mode))
+    def files(self, root: str) -> Iterator[Entry]:
+        return (entry for entry in self.entries(root) if stat.S_ISREG(entry[1].st_mode))
 
     def _children(self, folder: str) -> list[Entry]:
         children: list[Entry] = []
@@ -73,5 +75,5 @@ class Walk:
         except Refusal as refusal:
             self.skip(path, refusal.code)
 
-    def skipped(self, most: int = 10) -> JsonObject:
-        return {"skipped_total": len(self._skipped), "skipped": self._skipped[:most]} if self._skipped else {}
+    def skipped(self) -> JsonObject:
+        return {"skipped_total": len(self._skipped), "skipped": self._skipped[:_MOST_LISTED]} if self._skipped else {}
