@@ -1,4 +1,4 @@
-"""The one way for a read to open a file. It must be a regular file, in an allowed folder, and not on the denylist."""
+"""Opening a file for a read. It must be a regular file, in an allowed folder, and not on the denylist."""
 
 import io
 import os
