@@ -70,7 +70,7 @@ def test_a_path_can_be_given_through_a_link_or_relative(world):
 
 
 @rehearses
-def test_a_large_card_is_found_by_every_path_until_it_is_erased(world, cli, scratch):
+def test_a_large_card_is_found_by_every_path_until_it_is_erased(world):
     for number in range(300):
         world.file(f"in/{number:03}", f"text {number}")
     card = world.do("command", command="mkdir out && mv in/* out").id

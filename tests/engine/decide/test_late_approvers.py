@@ -110,7 +110,7 @@ def test_a_card_that_has_run_or_was_rejected_does_not_come_back(both):
     assert witness.lines() == ["ran"]
 
 
-def test_with_two_reviewers_no_approval_carries_over_and_the_first_is_told(world, cli):
+def test_with_two_reviewers_no_approval_carries_over_and_the_first_is_told(world):
     world.operator.add_rule(None, None, True, 2, False)
     first, second = (world.operator.acting_as(f"reviewer:{name}") for name in ("first", "second"))
     old = first.approve(world.propose("tally").id)

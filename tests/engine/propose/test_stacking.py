@@ -18,10 +18,6 @@ def stack(world):
     return write, edit, build, world.propose("write_file", plan=write.plan, path="other", content="")
 
 
-def open_cards(world):
-    return world.operator.queue()
-
-
 def test_later_cards_and_reads_see_earlier_ones(world, stack):
     write, edit, build, other = stack
     assert [card.builds_on for card in stack] == [(), (write.id,), (write.id, edit.id), ()]
@@ -59,7 +55,7 @@ def test_editing_prepares_the_dependants_again(world, stack):
     write, edit, build, other = stack
     world.review.approve(build.id)
     world.review.edit(write.id, {"content": "one three\n"})
-    cards = open_cards(world)
+    cards = world.operator.queue()
     assert [card.supersedes for card in cards] == [write.id, edit.id, build.id, None]
     assert (cards[3].id, {card.status for card in cards}) == (other.id, {"pending"})
     for card in cards:
@@ -88,7 +84,7 @@ def test_an_expired_plan_is_refreshed_once_in_order(world, stack):
     refreshed = world.operator.refresh_plan(stack[0].plan)
     cards, refusals = refreshed.cards, list(refreshed.problems.values())
     assert ([card.supersedes for card in cards], refusals) == ([card.id for card in stack], [])
-    assert [card.id for card in open_cards(world)] == [card.id for card in cards]
+    assert [card.id for card in world.operator.queue()] == [card.id for card in cards]
 
 
 def test_any_other_overlap_is_refused(world):
@@ -157,7 +153,7 @@ def test_a_card_whose_base_is_rejected_while_it_is_prepared_is_not_made(world, m
     monkeypatch.setattr(Token, "issue", issue)
     with refused("base_not_run"):
         world.propose("edit_file", plan=base.plan, path="a", old="one", new="two")
-    assert open_cards(world) == []
+    assert world.operator.queue() == []
 
 
 def test_a_command_that_would_now_change_nothing_is_not_refreshed(world):
