@@ -29,7 +29,7 @@ from .asynchrony import async_form, in_thread
 from .cards import Card, proposed
 from .deciding import CardMethods, Reviewer
 from .decorators import Decorators
-from .errors import with_python_hints
+from .errors import explaining_os_errors, with_python_hints
 from .feed import FeedMethods
 from .proofs import Proofs
 from .proposer import Proposer
@@ -46,6 +46,7 @@ class Sayso(Decorators, CardMethods, FeedMethods, Proofs, Reports, ScheduleMetho
     Do not give it to an agent's code: give that the handle from `agent(name)`.
     """
 
+    @explaining_os_errors()
     def __init__(self, settings: Settings, clock: Clock = system_clock) -> None:
         self._settings, self._tools, self._resources = settings, UserTools(settings), ExitStack()
         opened = open_operator(settings, clock=clock, catalogue=self._tools.catalogue)
@@ -70,6 +71,7 @@ class Sayso(Decorators, CardMethods, FeedMethods, Proofs, Reports, ScheduleMetho
     ) -> Self:
         return await in_thread(partial(cls.open, home, service=service, version=version))
 
+    @explaining_os_errors()
     def close(self) -> None:
         self._closed.set()
         self._resources.close()
@@ -97,12 +99,15 @@ class Sayso(Decorators, CardMethods, FeedMethods, Proofs, Reports, ScheduleMetho
             for definition in definitions:
                 self._tools.add(definition)
 
+    @explaining_os_errors()
     def allow(self, folder: str | os.PathLike[str]) -> None:
         self._operator.allow(os.fspath(folder))
 
+    @explaining_os_errors()
     def disallow(self, folder: str | os.PathLike[str]) -> None:
         self._operator.disallow(os.fspath(folder))
 
+    @explaining_os_errors()
     def expose(self, file: str | os.PathLike[str], *, remove: bool = False) -> None:
         """Let commands and agents use one file that is denied for its name, or stop that."""
         (self._operator.hide if remove else self._operator.expose)(os.fspath(file))
@@ -115,6 +120,7 @@ class Sayso(Decorators, CardMethods, FeedMethods, Proofs, Reports, ScheduleMetho
         self._resources.callback(session.end_turn)
         return Proposer(session, self._resources)
 
+    @explaining_os_errors()
     def as_reviewer(self, token: str) -> Reviewer:
         """A handle that decides cards in the name of a reviewer's token."""
 
@@ -124,11 +130,13 @@ class Sayso(Decorators, CardMethods, FeedMethods, Proofs, Reports, ScheduleMetho
         acting()
         return Reviewer(acting)
 
+    @explaining_os_errors()
     def as_service(self, token: str) -> Service:
         """A handle that proposes in the name of a service's token, and runs what was approved. It cannot approve."""
         self._credentials.holder(token, "service")
         return Service(lambda: self._operator.service(self._credentials.holder(token, "service").actor), self._operator)
 
+    @explaining_os_errors()
     def create_token(self, name: str, role: Role) -> str:
         if role not in get_args(Role):
             raise BadInput("bad_argument", f"There is no role {role!r}.", f"Use one of: {', '.join(get_args(Role))}.")
@@ -151,7 +159,7 @@ class Sayso(Decorators, CardMethods, FeedMethods, Proofs, Reports, ScheduleMetho
 
         The same `key` gives the same card again, and a command that changes nothing gives its result.
         """
-        return proposed(self._operator.propose([Request(action, args, key)], plan=plan)[0], frames=2)
+        return proposed(self._operator.propose([Request(action, args, key)], plan=plan)[0])
 
     def wait(
         self, card: str, timeout: float | None = None, *, until: Until = "decided", through_expiry: bool = False
@@ -170,6 +178,7 @@ class Sayso(Decorators, CardMethods, FeedMethods, Proofs, Reports, ScheduleMetho
         look = answering(self._operator, self._operator.card, until)
         return await Wait(look, card, until, timeout, through_expiry).result_async()
 
+    @explaining_os_errors()
     def work(self, stop: threading.Event | None = None) -> None:
         """Answer requests for this program's cards and fire its schedules, until `stop` is set or it is closed."""
 

@@ -58,12 +58,12 @@ class Card:
         return f"<Card {self.id} {self.status}: {self.title!r}>"
 
 
-def proposed(made: CardView | Reading, frames: int = 1) -> Card | dict[str, Any]:
-    """`frames` counts the calls between the user's code and this one, so that a warning names their line."""
+def proposed(made: CardView | Reading) -> Card | dict[str, Any]:
     if not isinstance(made, CardView):
         return made.result
     if made.key_warning:
-        warnings.warn(f"Card {made.id}: {made.key_warning}", stacklevel=frames + 2)
+        # The warning names the user's line, which is beyond a `propose` method and its one decorator.
+        warnings.warn(f"Card {made.id}: {made.key_warning}", stacklevel=4)
     return Card(made)
 
 

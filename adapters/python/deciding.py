@@ -8,22 +8,26 @@ from ...engine.api.operator import Operator
 from ..config.values import as_list
 from .asynchrony import async_form
 from .cards import Card, cards_or_error
-from .errors import with_python_hints
+from .errors import explaining_os_errors, with_python_hints
 
 
 class CardMethods:
     _operator: Operator
 
+    @explaining_os_errors()
     def card(self, card: str) -> Card:
         return Card(self._operator.card(card))
 
+    @explaining_os_errors()
     def cards(self, plan_or_card: str) -> list[Card]:
         """A plan's cards, in running order."""
         return [Card(card) for card in self._operator.cards(plan_or_card)]
 
+    @explaining_os_errors()
     def queue(self) -> list[Card]:
         return [Card(card) for card in self._operator.queue()]
 
+    @explaining_os_errors()
     def attention(self) -> list[Card]:
         """The cards whose outcome is unknown, and those that were refused."""
         return [Card(card) for card in self._operator.attention()]

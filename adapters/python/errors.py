@@ -1,14 +1,17 @@
-"""Errors as a programmer meets them: a bad argument, and the call to make next."""
+"""Errors as a programmer meets them: a bad argument, a fault of the system, and the call to make next."""
 
-from collections.abc import Callable
+import errno
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
 from pydantic import ConfigDict, ValidationError, validate_call
 
 from ...engine.core.arguments import explain
-from ...engine.core.errors import BadInput, SaysoError
+from ...engine.core.errors import BadInput, Failure, SaysoError
 from ...engine.core.ids import is_plan
+from ...engine.core.next_step import suggest
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -24,13 +27,26 @@ _METHODS = {
 }
 
 
+@contextmanager
+def explaining_os_errors() -> Generator[None]:
+    """Give an OS error the code and the next step that the CLI gives it. `with_python_hints` includes this."""
+    try:
+        yield
+    except OSError as error:
+        message = f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}."
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise Failure("disk_full", message, "Free some space and try again.") from error
+        raise Failure("system_error", message, suggest("To check this system", "doctor")) from error
+
+
 def with_python_hints(method: Callable[P, T]) -> Callable[P, T]:
     """Make the traceback of a refusal end in the call to make next, where `hint` names a shell command."""
 
     @wraps(method)
     def call(*args: P.args, **options: P.kwargs) -> T:
         try:
-            return method(*args, **options)
+            with explaining_os_errors():
+                return method(*args, **options)
         except SaysoError as error:
             step = error.next_step
             name = _METHODS.get(step.operation or "")

@@ -19,7 +19,7 @@ from ..feed.event_schema import event_schema
 from ..feed.lines import Envelope
 from .asynchrony import async_form, in_thread
 from .cards import Event, event_of
-from .errors import validated
+from .errors import explaining_os_errors, validated
 
 
 class FeedMethods:
@@ -43,6 +43,7 @@ class FeedMethods:
         """
         wanted = _warn_about(self._filter(types, actor, plan))
         with (
+            explaining_os_errors(),
             self._cursors.reading(cursor, after) as place,
             closing((feed.follow if follow else feed.recorded)(self._operator, wanted, place)) as records,
         ):
@@ -60,23 +61,25 @@ class FeedMethods:
     ) -> AsyncGenerator[Event]:
         wanted = _warn_about(await in_thread(partial(self._filter, types, actor, plan)))
         held, more = ExitStack(), True
-        try:
-            place = await in_thread(lambda: held.enter_context(self._cursors.reading(cursor, after)))
-            while more or follow:
-                read = partial(feed.next_stretch, self._operator, wanted, place, waits=follow)
-                records, reached, more = await in_thread(read)
-                for record in records:
-                    yield event_of(record)
-                    await _advance(place, record.head)
-                await _advance(place, reached)
-        finally:
-            await in_thread(held.close)
+        with explaining_os_errors():
+            try:
+                place = await in_thread(lambda: held.enter_context(self._cursors.reading(cursor, after)))
+                while more or follow:
+                    read = partial(feed.next_stretch, self._operator, wanted, place, waits=follow)
+                    records, reached, more = await in_thread(read)
+                    for record in records:
+                        yield event_of(record)
+                        await _advance(place, record.head)
+                    await _advance(place, reached)
+            finally:
+                await in_thread(held.close)
 
     @validated
     def event_schema(self, envelope: Envelope = "jsonl") -> dict[str, Any]:
         """The JSON Schema of a line of the feed. Its `$defs` has each type's `data`, under that type's name."""
         return event_schema(envelope)
 
+    @explaining_os_errors()
     def cursors(self) -> dict[str, Any]:
         """As `sayso cursor list --json`."""
         return self._cursors.listed().as_json()
@@ -94,6 +97,7 @@ class FeedMethods:
     def _cursors(self) -> Cursors:
         return Cursors(self._settings, self._operator)
 
+    @explaining_os_errors()
     def _filter(self, types: str | Sequence[str], actor: str | None, plan: str | None) -> EventFilter:
         return self._operator.event_filter([types] if isinstance(types, str) else types, actor, plan)
 

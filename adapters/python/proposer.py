@@ -7,6 +7,7 @@ from ...engine.core.arguments import Request
 from ...engine.views.cards import Until
 from .asynchrony import async_form
 from .cards import Card, proposed
+from .errors import explaining_os_errors
 from .waiting import Wait
 
 
@@ -17,10 +18,12 @@ class Proposer:
         self._session = session
         self._resources = resources  # Holding this reference keeps the store open for as long as the handle is in use.
 
+    @explaining_os_errors()
     def tools(self) -> list[dict[str, Any]]:
         """Each tool's `name`, `kind`, `summary`, and a JSON Schema of its `arguments`."""
         return [tool.as_json() for tool in self._session.tools().tools]
 
+    @explaining_os_errors()
     def look(self, tool: str, /, *, plan: str | None = None, **args: Any) -> dict[str, Any]:
         """Run a read. What it returns grounds later proposals."""
         return self._session.read(tool, args, plan).result
@@ -31,10 +34,12 @@ class Proposer:
     ) -> Card | dict[str, Any]: ...
     @overload
     def propose(self, action: str, /, *, key: str | None = None, plan: str | None = None, **args: Any) -> Card: ...
+    @explaining_os_errors()
     def propose(self, action: str, /, *, key: str | None = None, plan: str | None = None, **args: Any) -> Any:
         """Propose what has been read. The same `key` gives the same card, in any state."""
         return proposed(self._session.propose([Request(action, args, key)], plan=plan)[0])
 
+    @explaining_os_errors()
     def card(self, card: str) -> Card:
         return Card(self._session.card(card))
 
@@ -48,6 +53,7 @@ class Proposer:
     ) -> Card:
         return await Wait(self._session.card, card, until, timeout, through_expiry).result_async()
 
+    @explaining_os_errors()
     def end_turn(self) -> None:
         """Call this between a person's requests, so that reads made for one request ground no proposal for the next."""
         self._session.end_turn()

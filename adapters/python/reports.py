@@ -16,7 +16,7 @@ from ..config.settings import Settings
 from ..feed.exporting import Form
 from ..feed.webhooks import Webhooks
 from .asynchrony import async_form
-from .errors import validated
+from .errors import explaining_os_errors, validated
 
 if TYPE_CHECKING:
     from ..feed.metrics import Metrics
@@ -84,6 +84,7 @@ class Reports:
         """Every path that a card changes, or a plan's net change, with whole diffs."""
         return plain(self._operator.changed_paths(card, os.fspath(path) if path else None).whole(names_only=names))
 
+    @explaining_os_errors()
     def policy(self) -> _Json:
         """This host's allowed folders, approval rules and pinned keys."""
         return plain(self._operator.policy())
@@ -134,6 +135,7 @@ class Reports:
         scope = export_scope(plan, since, until)
         return export_to_file(self._operator, os.fspath(path), format, scope, attachments=attachments)
 
+    @explaining_os_errors()
     def metrics(self) -> str:
         """The Prometheus metrics, as text for a route of your own."""
         return self._metrics.text()

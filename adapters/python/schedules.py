@@ -10,7 +10,7 @@ from ..config.plan_file import read_plan
 from ..config.settings import Settings
 from .asynchrony import async_form
 from .cards import Card, cards_or_error
-from .errors import validated
+from .errors import explaining_os_errors, validated
 from .reports import PathLike, plain
 
 
@@ -18,6 +18,7 @@ class ScheduleMethods:
     _operator: Operator
     _settings: Settings
 
+    @explaining_os_errors()
     def schedules(self) -> dict[str, Any]:
         return plain(self._operator.schedules.listed())
 

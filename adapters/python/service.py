@@ -9,6 +9,7 @@ from ...engine.core.arguments import Request
 from ...engine.views.cards import Until
 from .asynchrony import async_form
 from .cards import Card, cards_or_error, proposed
+from .errors import explaining_os_errors
 from .waiting import Wait, answering
 
 
@@ -18,21 +19,27 @@ class Service:
     def __init__(self, acting: Callable[[], service.Service], worker: Operator) -> None:
         self._acting, self._worker = acting, worker
 
+    @explaining_os_errors()
     def look(self, tool: str, /, *, plan: str | None = None, **args: Any) -> dict[str, Any]:
         return self._acting().read(tool, args, plan).result
 
+    @explaining_os_errors()
     def propose(self, action: str, /, *, key: str | None = None, plan: str | None = None, **args: Any) -> Any:
         return proposed(self._acting().propose([Request(action, args, key)], plan=plan)[0])
 
+    @explaining_os_errors()
     def card(self, card: str) -> Card:
         return Card(self._acting().card(card))
 
+    @explaining_os_errors()
     def cards(self, plan_or_card: str) -> list[Card]:
         return [Card(card) for card in self._acting().cards(plan_or_card)]
 
+    @explaining_os_errors()
     def refresh(self, card: str) -> Card:
         return Card(self._acting().refresh(card)[0])
 
+    @explaining_os_errors()
     def run(self, plan_or_card: str) -> list[Card]:
         return cards_or_error(self._acting().run(plan_or_card))
 

@@ -10,6 +10,7 @@ from ...engine.core.needs import never_runs
 from ...engine.views.cards import WAITING, CardView, Until
 from .asynchrony import in_thread
 from .cards import Card
+from .errors import explaining_os_errors
 
 _POLL_SECONDS = 0.1
 Look = Callable[[str], CardView]
@@ -35,8 +36,10 @@ class Wait:
         self._waiting = (*WAITING[until], *(["expired"] if through_expiry else []))
 
     def _poll(self) -> Card | None:
-        while (card := self._look(self._id)).superseded_by:
-            self._id = card.superseded_by
+        # This covers only the looking, because the `TimeoutError` below is an `OSError` too.
+        with explaining_os_errors():
+            while (card := self._look(self._id)).superseded_by:
+                self._id = card.superseded_by
         if card.status not in self._waiting:
             return Card(card)
         if need := card.lost_need:

@@ -8,7 +8,7 @@ from ...engine.api.operator import Operator
 from ..config.values import as_list
 from .asynchrony import async_form
 from .cards import Card
-from .errors import validated, with_python_hints
+from .errors import explaining_os_errors, validated, with_python_hints
 from .reports import PathLike, plain
 
 _Json = dict[str, Any]
@@ -17,6 +17,7 @@ _Json = dict[str, Any]
 class WorkspaceMethods:
     _operator: Operator
 
+    @explaining_os_errors()
     def workspaces(self) -> _Json:
         return plain(self._operator.workspaces.listed())
 

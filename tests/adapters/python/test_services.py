@@ -1,8 +1,10 @@
 """What a backend uses: named services, tokens, async forms, tracebacks, keys and logs."""
 
 import asyncio
+import errno
 import importlib.util
 import logging
+import os
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +13,8 @@ import pytest
 
 import sayso as package
 from sayso import OutcomeUnknown, Sayso
+from sayso.adapters.store.sqlite import SqliteStore
+from support.patches import raising
 from support.world import SECRET, refused
 
 CODE = """
@@ -190,6 +194,55 @@ def test_a_key_that_is_used_with_other_arguments_gives_the_first_card_and_a_warn
     with pytest.warns(UserWarning, match="other arguments") as caught:
         assert sayso.propose("say", key="k", words="bye").id == card.id
     assert caught[0].filename == __file__
+
+
+def test_the_warning_about_a_key_names_the_callers_line_through_every_handle(sayso):
+    agent, service = sayso.agent("bot"), sayso.as_service(sayso.create_token("shop", "service"))
+    agent.look("check_command", command="ls")
+    for handle in (agent, service):
+        handle.propose("say", key="k")
+        with pytest.warns(UserWarning, match="other arguments") as caught:
+            handle.propose("say", key="k", words="bye")
+        assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(("number", "code"), [(errno.ENOSPC, "disk_full"), (errno.EIO, "system_error")])
+def test_a_file_that_cannot_be_written_is_a_failure_with_a_code(sayso, number, code):
+    async def awaited():
+        return [each async for each in sayso.events_async(cursor="mine")]
+
+    sayso.propose("say")
+    calls = (lambda: sayso.move_cursor("mine", 0), lambda: [*sayso.events(cursor="mine")], sayso.checkpoint)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", raising(fault := OSError(number, os.strerror(number))))
+        for call in (*calls, lambda: asyncio.run(awaited())):
+            with refused(code) as caught:
+                call()
+            assert caught.value.__cause__ is fault
+
+
+def test_no_handle_lets_an_os_error_out(sayso, world):
+    card, agent = sayso.propose("say").id, sayso.agent("bot")
+    service = sayso.as_service(sayso.create_token("shop", "service"))
+    agent.look("check_command", command="ls")
+    calls = [
+        (sayso, "queue attention policy metrics schedules workspaces plans work", ()),
+        (sayso, "card cards approve wait", (card,)),
+        (sayso, "allow disallow", (world.folder,)),
+        (sayso, "create_token", ("other", "agent")),
+        (agent, "card wait", (card,)),
+        (agent, "tools end_turn", ()),
+        (service, "card cards refresh run wait", (card,)),
+        *((handle, "propose", ("say",)) for handle in (sayso, agent, service)),
+        *((handle, "look", ("system_overview",)) for handle in (sayso, agent, service)),
+    ]
+    with pytest.MonkeyPatch.context() as patch:
+        for transaction in ("reading", "writing"):
+            patch.setattr(SqliteStore, transaction, raising(OSError(errno.ENOSPC, "No space left on device")))
+        for handle, names, arguments in calls:
+            for name in names.split():
+                with refused("disk_full"):
+                    getattr(handle, name)(*arguments)
 
 
 def test_arguments_can_have_names_that_sayso_or_pydantic_use(sayso, world, cli):
