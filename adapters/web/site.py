@@ -24,6 +24,7 @@ from .hub import EventHub
 class LastVerification:
     time: int
     result: LogVerification | SaysoError
+    replayed: bool = False  # The projections were found to agree with the events too.
 
 
 class Site:
@@ -70,7 +71,7 @@ class Site:
             raise
         # A check of the chain alone says nothing about projections that were found to differ.
         if replays or getattr(self.verification and self.verification.result, "code", "") != "projections_differ":
-            self.verification = LastVerification(now, result)
+            self.verification = LastVerification(now, result, replays)
         return result
 
     def checkpoint_if_due(self) -> None:

@@ -1,6 +1,7 @@
-"""Services, needs, late approvers, resolutions, schedules and metrics over HTTP."""
+"""Services, needs, late approvers, resolutions, schedules, metrics and verifying over HTTP."""
 
 from sayso.adapters.app.access_tokens import signer_for
+from support.processes import until
 from support.web import Server, error, ok, plan_of
 
 
@@ -46,3 +47,11 @@ def test_schedules_and_metrics(world, server):
     assert ok(reviewer.get("/schedules"))["schedules"][0]["last"]["plan"] == plan
     ok(reviewer.post("/schedules/tidy/remove"))
     assert 'sayso_cards{state="pending"} 1.0' in server.client("auditor").get(f"{server.url}/metrics").text
+
+
+def test_the_activity_page_says_that_the_lists_agree_only_once_they_were_replayed(server):
+    auditor, page = server.client("auditor"), f"{server.url}/activity"
+    until(lambda: "The whole chain held" in auditor.get(page).text)
+    assert "the lists agree with it" not in auditor.get(page).text
+    ok(auditor.post("/audit/verify"))
+    assert "the lists agree with it" in auditor.get(page).text
