@@ -101,6 +101,6 @@ def _work(operator: Operator, stop: threading.Event) -> None:
     while not stop.is_set():
         try:
             keep_working(operator, stop.is_set)
-        except SaysoError as error:
+        except (SaysoError, OSError) as error:
             print(f"sayso: {error}", file=sys.stderr)
             stop.wait(5)

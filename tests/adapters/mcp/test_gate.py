@@ -6,9 +6,23 @@ import pytest
 
 from support import upstream
 from support.mcp import REVISIONS, connected
+from support.processes import python
 from support.world import SECRET
 
 GATE = ("mcp", "gate", "--name", "notes", "--read", "echo", "--", sys.executable, "-P", upstream.__file__)
+FULL_AT_FIRST = """
+    import errno
+    from sayso.adapters.cli.main import main
+    from sayso.engine.api.operator import Operator
+    answer_requests = Operator.answer_requests
+
+    def fail_once(operator):
+        Operator.answer_requests = answer_requests
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    Operator.answer_requests = fail_once
+    main()
+"""
 
 
 def calls(world):
@@ -75,6 +89,13 @@ def test_an_image_is_passed_on_unless_redacting_has_broken_it(world, reads):
             ("image", "image/png", True)
         ]
         assert [each.text for each in picture(like_a_key)] == ["(image withheld: part of it looks like a secret)"]
+
+
+@pytest.mark.slow
+def test_cards_are_still_forwarded_after_an_os_error(world):
+    with connected(*GATE, program=python(FULL_AT_FIRST)) as mcp:
+        mcp("list_gated_tools")
+        assert finish(world, mcp, mcp.card("add_note", text="x"))["status"] == "done"
 
 
 def test_a_server_that_does_not_start_is_an_error(cli):
