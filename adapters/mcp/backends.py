@@ -81,8 +81,9 @@ class Remote:
 
     def tools(self) -> Json:
         answer = self._ask("/tools")
-        if answer["role"] != "agent":
-            message = "That is a reviewer's token, and whoever holds it can approve cards."
+        if (role := answer["role"]) != "agent":
+            power = "run" if role == "service" else "approve"
+            message = f"That is a {role}'s token, and whoever holds it can {power} cards."
             raise Refusal("forbidden", message, suggest("Use one made with", "token create", "NAME", "--role", "agent"))
         return answer
 

@@ -1,5 +1,6 @@
 import os
 import subprocess
+from contextlib import closing
 
 import pytest
 
@@ -92,3 +93,13 @@ def test_a_token_is_never_sent_beyond_loopback_in_the_clear():
     with refused("bad_argument"):
         Remote("http://sayso.invalid", "token")
     Remote("https://sayso.invalid", "token").close()
+
+
+@pytest.mark.parametrize(("role", "power"), [("reviewer", "approve"), ("service", "run")])
+def test_a_token_that_can_do_more_than_an_agents_is_refused_by_its_own_role(server, role, power):
+    with (
+        closing(Remote(server.url, server.credentials.create("other", role))) as remote,
+        refused("forbidden") as caught,
+    ):
+        remote.tools()
+    assert caught.value.message == f"That is a {role}'s token, and whoever holds it can {power} cards."
