@@ -1,4 +1,5 @@
-"""The HTTP API, one module for each role: `proposing` for agents, `deciding` for reviewers and `auditing` for auditors.
+"""The HTTP API, with one module of routes for each subject. `inputs` holds what they share.
 
-A page makes every change through these routes too.
+An agent can use only `proposing`, and an auditor only `auditing`, `feed` and `proofs`. A page makes every change
+through these routes too.
 """

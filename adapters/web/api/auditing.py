@@ -17,7 +17,7 @@ from ...config.filters import activity_filter, export_scope, parse_point
 from ...feed.exporting import Form, exported
 from ..callers import LogReader
 from ..responses import answer
-from .proposing import Before, Limit
+from .inputs import Before, Limit
 
 router = APIRouter(tags=["The log"])
 

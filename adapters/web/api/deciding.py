@@ -14,7 +14,7 @@ from ...config.values import as_list
 from ...system.places import warning_about
 from ..callers import Person, Reviewer, Runner
 from ..responses import answer
-from .proposing import Before, Limit, RequestBody
+from .inputs import Before, Limit, RequestBody
 
 router = APIRouter(tags=["Decide and run"])
 

@@ -23,7 +23,7 @@ from ..openapi import Responses, json_document
 from ..query_warnings import add_warnings, query_warnings
 from ..responses import answer, document
 from ..streams import event_stream
-from .proposing import RequestBody
+from .inputs import RequestBody
 
 router = APIRouter(tags=["The feed"])
 

@@ -11,7 +11,7 @@ from ...app.proof_files import Expected, receipt_text, verify_document
 from ...app.wiring import open_proofs
 from ..callers import LogReader, Person
 from ..responses import answer
-from .proposing import RequestBody
+from .inputs import RequestBody
 
 router = APIRouter(tags=["The log"])
 

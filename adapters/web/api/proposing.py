@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Header, Query, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from ....engine.api.operator import Operator
 from ....engine.core.card import OPEN, STATUSES, Status
@@ -12,20 +12,14 @@ from ....engine.views.cards import CardPage, Cards, PlanCards, QueuePage
 from ....engine.views.history import CardFilter
 from ....engine.views.tools import Tools
 from ...app.access_tokens import Role
-from ...config.filters import LAST_POSITION
 from ...config.plan_file import PlannedCard, request_of
 from ..callers import Anyone, Proposer
 from ..responses import answer
+from .inputs import Before, Limit, RequestBody
 
 router = APIRouter(tags=["Read and propose"])
 
-Limit = Annotated[int, Query(ge=1, le=500, description="The most to return, counting back from the newest.")]
-Before = Annotated[int | None, Query(ge=1, le=LAST_POSITION, description="The `next_before` of the last page.")]
 _STATUSES: dict[str, tuple[Status, ...]] = {**{each: (each,) for each in STATUSES}, "open": OPEN}
-
-
-class RequestBody(BaseModel):
-    model_config = ConfigDict(extra="forbid")
 
 
 class NewPlan(RequestBody):

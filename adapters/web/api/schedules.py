@@ -10,7 +10,7 @@ from ...app.scheduling import add_schedule
 from ...config.plan_file import Plan, contents_of
 from ..callers import Person, Reviewer
 from ..responses import answer
-from .proposing import RequestBody
+from .inputs import RequestBody
 
 router = APIRouter(tags=["Schedules"])
 

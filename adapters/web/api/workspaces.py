@@ -9,7 +9,7 @@ from ....engine.views.workspaces import Discarded, Synced, WorkspaceList
 from ..callers import Reviewer
 from ..responses import answer
 from .deciding import Combining
-from .proposing import RequestBody
+from .inputs import RequestBody
 
 router = APIRouter(tags=["Workspaces"])
 

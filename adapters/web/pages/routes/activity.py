@@ -12,7 +12,7 @@ from .....engine.core.errors import BadInput, Refusal
 from .....engine.views.history import OUTCOMES, PastState
 from ...api.auditing import export, wanted_activity, wanted_point
 from ...api.feed import metrics
-from ...api.proposing import Before
+from ...api.inputs import Before
 from ...callers import Caller, LogReader
 from ..rendering import page
 
