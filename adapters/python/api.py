@@ -168,15 +168,15 @@ class Sayso(Decorators, CardMethods, FeedMethods, Proofs, Reports, ScheduleMetho
 
         With `until="finished"`, also run it once a person asks. With `through_expiry`, wait on for a late approver.
         """
-        return Wait(
-            answering(self._operator, self._operator.card, until), card, until, timeout, through_expiry
-        ).result()
+        return self._wait(card, timeout, until, through_expiry).result()
 
     async def wait_async(
         self, card: str, timeout: float | None = None, *, until: Until = "decided", through_expiry: bool = False
     ) -> Card:
-        look = answering(self._operator, self._operator.card, until)
-        return await Wait(look, card, until, timeout, through_expiry).result_async()
+        return await self._wait(card, timeout, until, through_expiry).result_async()
+
+    def _wait(self, card: str, timeout: float | None, until: Until, through_expiry: bool) -> Wait:
+        return Wait(answering(self._operator, self._operator.card, until), card, until, timeout, through_expiry)
 
     @explaining_os_errors()
     def work(self, stop: threading.Event | None = None) -> None:

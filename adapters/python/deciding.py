@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 from ...engine.api.operator import Operator
-from ..config.values import as_list
 from .asynchrony import async_form
 from .cards import Card, cards_or_error
 from .errors import explaining_os_errors, with_python_hints
+from .values import path_list
 
 
 class CardMethods:
@@ -65,12 +65,12 @@ class CardMethods:
     @with_python_hints
     def combine(self, plan: str, *, exclude: Iterable[str | os.PathLike[str]] = ()) -> Card:
         """Fold a plan's waiting edits and rehearsed commands into one undecided card of their net change."""
-        return Card(self._operator.combine(plan, [*map(os.fspath, as_list(exclude))])[0])
+        return Card(self._operator.combine(plan, path_list(exclude))[0])
 
     @with_python_hints
     def undo(self, card: str, *, reason: str = "", paths: Iterable[str | os.PathLike[str]] = ()) -> Card:
         """Propose taking a card back, or only what it did to some paths."""
-        return Card(self._operator.undo(card, reason, [*map(os.fspath, as_list(paths))]))
+        return Card(self._operator.undo(card, reason, path_list(paths)))
 
     @with_python_hints
     def undo_plan(self, plan: str, *, reason: str = "") -> list[Card]:

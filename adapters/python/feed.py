@@ -4,15 +4,12 @@ import warnings
 from collections.abc import AsyncGenerator, Generator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
-from typing import Annotated, Any
-
-from pydantic import Field
+from typing import Any
 
 from ...engine.api.operator import Operator
 from ...engine.core.event_filter import EventFilter
 from ...engine.core.record import Head
 from ..app import following as feed
-from ..config.filters import LAST_POSITION
 from ..config.settings import Settings
 from ..feed.cursors import Cursors, Place
 from ..feed.event_schema import event_schema
@@ -20,6 +17,7 @@ from ..feed.lines import Envelope
 from .asynchrony import async_form, in_thread
 from .cards import Event, event_of
 from .errors import explaining_os_errors, validated
+from .values import Position
 
 
 class FeedMethods:
@@ -85,7 +83,7 @@ class FeedMethods:
         return self._cursors.listed().as_json()
 
     @validated
-    def move_cursor(self, name: str, after: Annotated[int, Field(ge=0, le=LAST_POSITION)] | None) -> dict[str, Any]:
+    def move_cursor(self, name: str, after: Position | None) -> dict[str, Any]:
         """Put a cursor, which may be new, after a position. With None, it skips every event so far."""
         return self._cursors.move(name, after).as_json()
 

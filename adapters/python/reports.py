@@ -1,15 +1,12 @@
 """The methods of `Sayso` that answer with the CLI's JSON: history, diffs, rules and audit."""
 
-import json
 import os
 from functools import cached_property
-from pathlib import PurePath
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from ...engine.api.operator import Operator
-from ...engine.views.base import View
 from ..app.export_files import export_to_file, replay_file
 from ..config.filters import LAST_POSITION, activity_filter, export_scope, parse_point
 from ..config.settings import Settings
@@ -17,21 +14,12 @@ from ..feed.exporting import Form
 from ..feed.webhooks import Webhooks
 from .asynchrony import async_form
 from .errors import explaining_os_errors, validated
+from .values import Json, PathLike, Position, plain
 
 if TYPE_CHECKING:
     from ..feed.metrics import Metrics
 
-
-def _usable(path: str | PurePath) -> str:
-    if "\0" in str(path):
-        raise ValueError("should be a path")
-    return str(path)
-
-
-PathLike = Annotated[str | PurePath, AfterValidator(_usable)]
-_Position = Annotated[int, Field(ge=0, le=LAST_POSITION)]
 _Count = Annotated[int, Field(ge=1, le=LAST_POSITION)]
-_Json = dict[str, Any]
 
 
 class Reports:
@@ -39,7 +27,7 @@ class Reports:
     _settings: Settings
 
     @validated
-    def plans(self, *, limit: _Count = 20, before: _Count | None = None) -> _Json:
+    def plans(self, *, limit: _Count = 20, before: _Count | None = None) -> Json:
         return plain(self._operator.plans(limit, before))
 
     @validated
@@ -58,7 +46,7 @@ class Reports:
         until: str | None = None,
         limit: _Count = 50,
         before: _Count | None = None,
-    ) -> _Json:
+    ) -> Json:
         wanted = activity_filter(
             limit,
             action=action,
@@ -76,16 +64,16 @@ class Reports:
         return plain(self._operator.activity(wanted))
 
     @validated
-    def trash(self, *, limit: _Count = 50) -> _Json:
+    def trash(self, *, limit: _Count = 50) -> Json:
         return plain(self._operator.trash(limit))
 
     @validated
-    def diff(self, card: str, path: PathLike | None = None, *, names: bool = False) -> _Json:
+    def diff(self, card: str, path: PathLike | None = None, *, names: bool = False) -> Json:
         """Every path that a card changes, or a plan's net change, with whole diffs."""
         return plain(self._operator.changed_paths(card, os.fspath(path) if path else None).whole(names_only=names))
 
     @explaining_os_errors()
-    def policy(self) -> _Json:
+    def policy(self) -> Json:
         """This host's allowed folders, approval rules and pinned keys."""
         return plain(self._operator.policy())
 
@@ -98,16 +86,16 @@ class Reports:
         all_cards: bool = False,
         reviewers: int = 1,
         not_own: bool = False,
-    ) -> _Json:
+    ) -> Json:
         """Ask for more approvals on the cards of one action, on those with one risk, or on all cards."""
         return plain(self._operator.add_rule(action, risk, all_cards, reviewers, not_own))
 
     @validated
-    def drop_rule(self, *, action: str | None = None, risk: str | None = None, all_cards: bool = False) -> _Json:
+    def drop_rule(self, *, action: str | None = None, risk: str | None = None, all_cards: bool = False) -> Json:
         return plain(self._operator.drop_rule(action, risk, all_cards))
 
     @validated
-    def replay(self, export: PathLike | None = None, *, to: _Position | str | None = None) -> _Json:
+    def replay(self, export: PathLike | None = None, *, to: Position | str | None = None) -> Json:
         """Rebuild all state from the events. This raises if that differs from what is stored."""
         point = None if to is None else parse_point("to", to)
         result = self._operator.replay(point) if export is None else replay_file(os.fspath(export), point)
@@ -116,7 +104,7 @@ class Reports:
         return plain(result)
 
     @validated
-    def state(self, at: _Position | str, *, limit: _Count = 50, before: _Count | None = None) -> _Json:
+    def state(self, at: Position | str, *, limit: _Count = 50, before: _Count | None = None) -> Json:
         """The allowed folders and the latest cards, as they stood at a position or a time."""
         return plain(self._operator.state_at(parse_point("at", at), limit, before))
 
@@ -130,7 +118,7 @@ class Reports:
         plan: str | None = None,
         since: str | None = None,
         until: str | None = None,
-    ) -> _Json:
+    ) -> Json:
         """Write the verified log to a new file, or only the part that is about one plan or one range of time."""
         scope = export_scope(plan, since, until)
         return export_to_file(self._operator, os.fspath(path), format, scope, attachments=attachments)
@@ -157,8 +145,3 @@ class Reports:
     state_async = async_form(state)
     export_async = async_form(export)
     metrics_async = async_form(metrics)
-
-
-def plain(view: View) -> _Json:
-    """A view as parsing its JSON would give it, with lists in place of tuples."""
-    return json.loads(json.dumps(view.as_json()))

@@ -11,7 +11,7 @@ from ..config.settings import Settings
 from .asynchrony import async_form
 from .cards import Card, cards_or_error
 from .errors import explaining_os_errors, validated
-from .reports import PathLike, plain
+from .values import PathLike, plain
 
 
 class ScheduleMethods:

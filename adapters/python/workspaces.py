@@ -2,43 +2,39 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any
 
 from ...engine.api.operator import Operator
-from ..config.values import as_list
 from .asynchrony import async_form
 from .cards import Card
 from .errors import explaining_os_errors, validated, with_python_hints
-from .reports import PathLike, plain
-
-_Json = dict[str, Any]
+from .values import Json, PathLike, path_list, plain
 
 
 class WorkspaceMethods:
     _operator: Operator
 
     @explaining_os_errors()
-    def workspaces(self) -> _Json:
+    def workspaces(self) -> Json:
         return plain(self._operator.workspaces.listed())
 
     @validated
-    def workspace_diff(self, workspace: str, path: PathLike | None = None, *, names: bool = False) -> _Json:
+    def workspace_diff(self, workspace: str, path: PathLike | None = None, *, names: bool = False) -> Json:
         """What has changed in a workspace's files, even while its program runs."""
         changed = self._operator.workspaces.changed_paths(workspace, os.fspath(path) if path else None)
         return plain(changed.whole(names_only=names))
 
     @validated
-    def sync_workspace(self, workspace: str) -> _Json:
+    def sync_workspace(self, workspace: str) -> Json:
         """Bring the folder's own changes into a workspace, with markers where they conflict."""
         return plain(self._operator.workspaces.sync(workspace))
 
     @with_python_hints
     def propose_workspace(self, workspace: str, *, exclude: Iterable[str | os.PathLike[str]] = ()) -> Card:
         """Make the card of a workspace's net change."""
-        return Card(self._operator.workspaces.propose(workspace, [*map(os.fspath, as_list(exclude))]))
+        return Card(self._operator.workspaces.propose(workspace, path_list(exclude)))
 
     @validated
-    def discard_workspace(self, workspace: str) -> _Json:
+    def discard_workspace(self, workspace: str) -> Json:
         """Remove a workspace. The files that it changed are kept for as long as snapshots are."""
         return plain(self._operator.workspaces.discard(workspace))
 

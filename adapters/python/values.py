@@ -1,0 +1,33 @@
+"""The values that several groups of methods take and return: paths, positions and the CLI's JSON."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import PurePath
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from ...engine.views.base import View
+from ..config.filters import LAST_POSITION
+from ..config.values import as_list
+
+
+def _usable(path: str | PurePath) -> str:
+    if "\0" in str(path):
+        raise ValueError("should be a path")
+    return str(path)
+
+
+PathLike = Annotated[str | PurePath, AfterValidator(_usable)]
+Position = Annotated[int, Field(ge=0, le=LAST_POSITION)]
+Json = dict[str, Any]
+
+
+def path_list(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
+    return [*map(os.fspath, as_list(paths))]
+
+
+def plain(view: View) -> Json:
+    """A view as parsing its JSON would give it, with lists in place of tuples."""
+    return json.loads(json.dumps(view.as_json()))
