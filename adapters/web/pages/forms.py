@@ -8,14 +8,8 @@ from typing import Any, Literal, cast
 from ....engine.core.wording import visible
 from ....engine.views.tools import ToolView
 
-_PATHS = (
-    "path",
-    "paths",
-    "cwd",
-    "to",
-    "exclude",
-    "folder",
-)  # In a built-in action, the arguments with these names are paths.
+# In a built-in action, the arguments with these names are paths.
+_PATHS = ("path", "paths", "cwd", "to", "exclude", "folder")
 
 
 @dataclass(frozen=True)

@@ -79,9 +79,10 @@ def _lexer_for(path: str) -> Lexer | None:
 def _as_html(hunk: Sequence[Row], lexer: Lexer | None) -> Iterator[Markup]:
     styles, marks = dict[int, list[str]](), dict[int, set[int]]()
     short = [index for index, row in enumerate(hunk) if row.sign and len(row.text) <= _LONGEST_STYLED]
-    for other in "+-" if lexer else ():
-        side = [index for index in short if hunk[index].sign != other]
-        styles.update(zip(side, _styles_of([hunk[index].text for index in side], lexer), strict=True))
+    if lexer:
+        for other in "+-":
+            side = [index for index in short if hunk[index].sign != other]
+            styles.update(zip(side, _styles_of([hunk[index].text for index in side], lexer), strict=True))
     for _, run in groupby(short, key=lambda index: hunk[index].sign == " "):
         changed = [*run]
         old, new = ([index for index in changed if hunk[index].sign == sign] for sign in "-+")
@@ -94,9 +95,9 @@ def _as_html(hunk: Sequence[Row], lexer: Lexer | None) -> Iterator[Markup]:
             yield Markup().join(_spans(row.text, styles.get(index) or [""] * len(row.text), marks.get(index, set())))
 
 
-def _styles_of(lines: Sequence[str], lexer: Lexer | None) -> Iterator[list[str]]:
+def _styles_of(lines: Sequence[str], lexer: Lexer) -> Iterator[list[str]]:
     text, found = "".join(f"{line}\n" for line in lines), list[str]()
-    for _, token, value in lexer.get_tokens_unprocessed(text) if lexer else ():
+    for _, token, value in lexer.get_tokens_unprocessed(text):
         found += [next((style for kind, style in _STYLES if token in kind), "")] * len(value)
     # A lexer that drops or adds characters would colour the wrong ones.
     found, at = found if len(found) == len(text) else [""] * len(text), 0
