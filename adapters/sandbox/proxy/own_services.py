@@ -13,6 +13,8 @@ from ...config.settings import Settings
 from ...store.served_ports import is_served
 from ...system.addresses import is_this_machine, resolve
 
+_POSTGRES_PORT = "5432"
+
 
 @dataclass(frozen=True)
 class OwnServices:
@@ -47,16 +49,23 @@ def _in_settings(settings: Settings) -> Iterator[tuple[str, int]]:
         url = urlsplit(settings.public_url)
         yield url.hostname or "", url.port or (443 if url.scheme == "https" else 80)
     if settings.is_shared:
-        url = urlsplit(settings.database_url or "")
-        options, places = (
-            dict(parse_qsl(url.query)),
-            [urlsplit(f"//{each}") for each in url.netloc.rpartition("@")[2].split(",")],
-        )
-        names = [
-            *(each.hostname or "" for each in places),
-            *options.get("host", os.environ.get("PGHOST", "")).split(","),
-        ]
-        ports = [*(str(each.port) for each in places), *options.get("port", os.environ.get("PGPORT", "")).split(",")]
-        # A database that is reached through a socket file usually listens on a port of this machine too.
-        names = [unquote(each) for each in names if each and not unquote(each).startswith("/")] or ["127.0.0.1"]
-        yield from ((name, int(port)) for name in names for port in [*filter(str.isdigit, ports)] or ["5432"])
+        yield from _of_database(settings.database_url or "")
+
+
+def _of_database(written: str) -> Iterator[tuple[str, int]]:
+    """Each host that libpq could take from a URL or the environment, with each such port."""
+    url = urlsplit(written)
+    options = dict(parse_qsl(url.query))
+    places = [urlsplit(f"//{each}") for each in url.netloc.rpartition("@")[2].split(",")]
+
+    def listed(option: str) -> list[str]:
+        return options.get(option, os.environ.get(f"PG{option.upper()}", "")).split(",")
+
+    names = [*(each.hostname or "" for each in places), *listed("host")]
+    # A database that is reached through a socket file usually listens on a port of this machine too.
+    names = [unquote(each) for each in names if each and not unquote(each).startswith("/")] or ["127.0.0.1"]
+    names += filter(None, listed("hostaddr"))
+    lists = [str(each.port or "") for each in places], listed("port")
+    # In a list of several hosts, one that has no port of its own is at the usual port.
+    ports = [port or _POSTGRES_PORT for each in lists for port in each if port or len(each) > 1]
+    yield from ((name, int(port)) for name in names for port in [*filter(str.isdigit, ports)] or [_POSTGRES_PORT])
