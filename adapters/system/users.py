@@ -64,8 +64,9 @@ def umask() -> int:
         return 0o022
     # Read the umask from /proc if possible. The portable way sets it for a moment, which other threads would see.
     try:
-        with open("/proc/self/status") as file:
-            return next(int(line.split()[1], 8) for line in file if line.startswith("Umask:"))
+        # The file is not read as text, because it starts with the program's name, which may hold any bytes.
+        with open("/proc/self/status", "rb") as file:
+            return next(int(line.split()[1], 8) for line in file if line.startswith(b"Umask:"))
     except (OSError, StopIteration):
         os.umask(mask := os.umask(0o077))
         return mask
