@@ -1,6 +1,7 @@
 """The clean environment that a command gets, set up so that looking at a project writes nothing in it."""
 
 import os
+import shlex
 from collections.abc import Mapping
 
 from ...engine.core.redaction import redact
@@ -48,7 +49,7 @@ def environment(private: str, temporary: str, git_settings: Mapping[str, str]) -
         "PAGER": "cat",
         "XDG_CACHE_HOME": f"{private}/cache",
         "PYTHONDONTWRITEBYTECODE": "1",
-        "PYTEST_ADDOPTS": f"-o 'cache_dir={private}/pytest'",
+        "PYTEST_ADDOPTS": shlex.join(["-o", f"cache_dir={private}/pytest"]),
         "HYPOTHESIS_STORAGE_DIRECTORY": f"{private}/hypothesis",
         "MYPY_CACHE_DIR": f"{private}/mypy",
         "RUFF_CACHE_DIR": f"{private}/ruff",
