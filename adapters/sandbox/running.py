@@ -1,40 +1,24 @@
-"""Starting a command, reading it to its end, and leaving no process of it behind."""
+"""Reading a command to its end, and leaving no process of it behind."""
 
 import os
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 
 from ...engine.ports.tools import Context
 from ..system.pidfds import open_pidfd
 from ..system.pipes import is_readable
-from ..system.shell import bash_arguments
 from .interface import CommandResult, Job
 from .limits import Limits
 from .output import Output
 
 _TICK_SECONDS = 0.1
-CAPTURED = (subprocess.DEVNULL, subprocess.PIPE, subprocess.STDOUT)  # This gives no input, and one pipe of output.
 
 
-def shell_for(job: Job) -> list[str]:
-    return bash_arguments(job.command)
-
-
-def start(
-    arguments: list[str], env: Mapping[str, str], cwd: str, *descriptors: int, streams: Sequence[int] = CAPTURED
-) -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        arguments,
-        env=env,
-        cwd=cwd,
-        stdin=streams[0],
-        stdout=streams[1],
-        stderr=streams[2],
-        pass_fds=descriptors,
-        start_new_session=True,
-    )
+def exit_status(process: subprocess.Popen[bytes]) -> int:
+    """Wait for a process, and give its status as a shell would, which after a fatal signal is 128 plus its number."""
+    return code if (code := process.wait()) >= 0 else 128 - code
 
 
 def _wait_briefly(process: subprocess.Popen[bytes]) -> None:
@@ -70,7 +54,5 @@ def follow(
         if not (is_readable(pipe, 0) and (chunk := os.read(pipe, 65_536))):
             break
         output.add(chunk)
-    code = process.wait()
-    return CommandResult(
-        None if stopped else 128 - code if code < 0 else code, output.text(job.credentials.values()), stopped
-    )
+    code = exit_status(process)
+    return CommandResult(None if stopped else code, output.text(job.credentials.values()), stopped)

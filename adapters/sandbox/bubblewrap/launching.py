@@ -10,8 +10,10 @@ from functools import partial
 from typing import IO
 
 from ...system.pidfds import open_pidfd, signal_pidfd
-from ..running import CAPTURED, is_readable, start
+from ...system.pipes import is_readable
 from .invocation import Invocation
+
+_CAPTURED = (subprocess.DEVNULL, subprocess.PIPE, subprocess.STDOUT)  # This gives no input, and one pipe of output.
 
 
 def launch(
@@ -20,15 +22,23 @@ def launch(
     arguments: list[str],
     env: Mapping[str, str],
     descriptors: Sequence[int] = (),
-    streams: Sequence[int] = CAPTURED,
+    streams: Sequence[int] = _CAPTURED,
 ) -> tuple[subprocess.Popen[bytes], IO[bytes], Callable[[], None]]:
     """Return bubblewrap's process, the pipe on which it reports its status, and a function that ends the sandbox."""
     reading, writing = os.pipe()
     status = stack.enter_context(open(reading, "rb"))  # noqa: SIM115
     try:
-        command = invocation.command_line(["--json-status-fd", str(writing), *arguments])
-        inherited = (writing, *invocation.descriptors, *descriptors)
-        process = stack.enter_context(start(command, env, "/", *inherited, streams=streams))
+        process = subprocess.Popen(
+            invocation.command_line(["--json-status-fd", str(writing), *arguments]),
+            env=env,
+            cwd="/",
+            stdin=streams[0],
+            stdout=streams[1],
+            stderr=streams[2],
+            pass_fds=(writing, *invocation.descriptors, *descriptors),
+            start_new_session=True,
+        )
+        stack.enter_context(process)
     finally:
         os.close(writing)
     stack.callback(process.kill)

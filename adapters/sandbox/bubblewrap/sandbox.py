@@ -12,12 +12,13 @@ from ....engine.ports.tools import Context
 from ...changes.file_view import FileView
 from ...config.settings import Settings
 from ...system.files import open_plain
+from ...system.shell import bash_arguments
 from ..environment import environment
 from ..folder_scan import FolderScan, scan_folder
 from ..git_settings import write_git_settings
 from ..interface import WITHOUT_REHEARSAL, CommandResult, Job, Rehearsal, Support
 from ..limits import MOST_PROCESSES, Limits
-from ..running import follow, shell_for
+from ..running import follow
 from ..scratch import scratch_folder_in
 from . import mounts
 from .collecting import FolderChanges, JoinedChanges
@@ -106,7 +107,7 @@ class Bubblewrap:
         for_real: bool,
     ) -> CommandResult:
         """`folder` holds the arguments that mount the allowed folder."""
-        shell, settings = shell_for(job), self.settings
+        shell, settings = bash_arguments(job.command), self.settings
         os.mkdir(private := f"{scratch}/private")
         git = write_git_settings(private, mounts.PRIVATE, job.cwd, context.policy.denylist)
         limits = Limits(settings, scratch, job.root if for_real else scratch)

@@ -20,6 +20,7 @@ from ...config.settings import Settings
 from ..environment import program_environment
 from ..git_settings import write_git_settings
 from ..interface import Job, Program, Started
+from ..running import exit_status
 from ..scratch import scratch_folder
 from ..toolchains import installation_of, toolchains
 from . import mounts
@@ -89,7 +90,7 @@ class _Started:
             self.control.send(b"signal %d" % number)
 
     def wait(self) -> int:
-        return code if (code := self.process.wait()) >= 0 else 128 - code
+        return exit_status(self.process)
 
 
 def _python() -> str:
