@@ -18,6 +18,7 @@ from ..interface import Job
 from ..package_caches import cargo_home, cargo_settings, package_caches
 from ..toolchains import searched_toolchains, toolchains
 from .invocation import Invocation
+from .placing import make_mask
 
 PRIVATE = "/run/sayso"  # Inside the sandbox, the command's scratch folder appears at this path.
 # A wrapped program's home is not at the real home's path. Toolchains would have to be mounted inside it there, on paths
@@ -148,18 +149,6 @@ def direct(root: str, scan: FolderScan, scratch: str) -> list[str]:
     pinned = {root, *(parent for place in scan.hidden for parent in ancestors(place) if is_within(parent, root))}
     binds = [part for folder in sorted(pinned) for part in ("--bind", folder, folder)]
     return [*binds, *_masks([*scan.hidden, *scan.channels], scratch)]
-
-
-def make_mask(place: str, like: os.stat_result | None) -> None:
-    """Make an unreadable, empty stand-in for a denied file.
-
-    It has the real file's size and time, so git sees no change.
-    """
-    with open(os.open(place, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0), "wb") as file:
-        if like and stat.S_ISREG(like.st_mode):
-            file.truncate(like.st_size)
-            os.chmod(place, like.st_mode & stat.S_IXUSR)
-            os.utime(place, ns=(like.st_mtime_ns, like.st_mtime_ns))
 
 
 def _each(option: str, paths: Iterable[str]) -> list[str]:

@@ -7,27 +7,20 @@ import glob
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 
 from ....engine.core.path_policy import ancestors
 from ...changes.file_view import FileView
 from ...changes.nodes import Node, metadata_of
-from ...system.attributes import write_attributes
-from ...system.files import has_holes, open_plain, write_with_holes
-from ...system.users import group_id, user_id
+from ...system.files import has_holes
 from ..folder_scan import FolderScan
 from ..interface import WITHOUT_REHEARSAL
-from . import mounts
+from .placing import chunks_of, describe, make_mask, place
 
-# The sandbox knows one user and one group, and cannot change an entry that has any other. The middle layer covers such
-# an entry with a stand-in of our own, and keeps the real owner in this attribute, as `USER:GROUP`.
-OWNER_TAG = "user.sayso.owner"
 _MOST_STAND_INS = 5_000
 _MOST_STAND_IN_BYTES = 100_000_000
 _OBSTACLES = re.compile("(?i)cross-device link|EXDEV|Value too large for defined|EOVERFLOW|hardlink different from")
-_CHUNK = 1024 * 1024
 
 
 def make_layers(scratch: str, view: FileView, scan: FolderScan) -> str:
@@ -86,7 +79,7 @@ def _build_layer(layer: str, root: str, view: FileView, scan: FolderScan) -> Non
                 # An overlay takes a character device with the number 0 to mean that the path is deleted.
                 os.mknod(copy, stat.S_IFCHR, 0)
         elif node.kind == "mask":
-            mounts.make_mask(copy, view.real_status(path))
+            make_mask(copy, view.real_status(path))
         else:
             place(copy, node, chunks_of(path) if path in stand_ins else view.chunks(node))
     for folder in sorted(folders, reverse=True):
@@ -108,31 +101,3 @@ def _stand_ins(scan: FolderScan, view: FileView) -> Iterator[tuple[str, Node]]:
             yield path, node._replace(content=os.readlink(path))
         elif node.kind == "folder" or (node.kind == "file" and os.access(path, os.R_OK)):
             yield path, node._replace(sparse=has_holes(status))
-
-
-def chunks_of(path: str) -> Iterator[bytes]:
-    with open_plain(path) as file:
-        yield from iter(partial(file.read, _CHUNK), b"")
-
-
-def place(copy: str, node: Node, chunks: Iterable[bytes], notes: Mapping[str, bytes] = {}) -> None:
-    if node.kind == "link":
-        os.symlink(node.content, copy)
-    elif node.kind == "pipe":
-        os.mkfifo(copy)
-    else:
-        with open(copy, "xb") as file:
-            write_with_holes(file, chunks) if node.sparse else file.writelines(chunks)
-    describe(copy, node, notes)
-
-
-def describe(copy: str, node: Node, notes: Mapping[str, bytes] = {}) -> None:
-    """Give an entry of a layer the attributes, mode and time of the real one, and some notes as attributes."""
-    if node.kind != "link":
-        is_ours = node.group is None or (node.user, node.group) == (user_id(), group_id())
-        write_attributes(
-            copy, {**node.attributes, **notes} | ({} if is_ours else {OWNER_TAG: f"{node.user}:{node.group}".encode()})
-        )
-        os.chmod(copy, node.mode)
-    if node.mtime_ns:
-        os.utime(copy, ns=(node.mtime_ns, node.mtime_ns), follow_symlinks=False)

@@ -14,8 +14,7 @@ from ...changes.nodes import metadata_of
 from ...system.files import clone_file, has_holes, kind_of
 from ..folder_scan import FolderScan
 from ..interface import WITHOUT_REHEARSAL
-from . import mounts
-from .overlay import chunks_of, describe, place
+from .placing import chunks_of, describe, make_mask, place
 
 COPY_TAG = "user.sayso.copied"  # This attribute tells an entry that was there before from one that the command made.
 _STAMP = attrgetter("st_ino", "st_mode", "st_size", "st_mtime_ns", "st_ctime_ns")
@@ -66,7 +65,7 @@ class PrivateCopy:
         copy, planned = self._place_of(path), self._view.planned.get(path)
         node = planned or metadata_of(path, status)
         if is_hidden or (node.kind == "file" and not planned and not os.access(path, os.R_OK)):
-            mounts.make_mask(copy, status)
+            make_mask(copy, status)
         elif node.kind == "folder":
             os.mkdir(copy, 0o700)
         elif node.kind == "file" and not planned and not has_holes(status):
