@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ....engine.core.card_contents import Commit, RefChange
 from ....engine.core.wording import counted, some
-from .change import RepositoryChange, is_head
+from .change import RepositoryChange, is_head, is_head_or_branch
 
 _NOUNS = {"refs/heads/": "branch", "refs/tags/": "tag", "refs/remotes/": "remote branch"}
 _MOST_LINES = 30
@@ -15,7 +15,7 @@ def git_lines(change: RepositoryChange) -> Iterator[str]:
     lines = [_line(ref) for ref in change.refs]
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES:] = [f"{counted(len(lines) - _MOST_LINES, 'more ref')}, listed by --json"]
-    if change.staging and not any(ref.ref.startswith("refs/heads/") or is_head(ref.ref) for ref in change.refs):
+    if change.staging and not any(is_head_or_branch(ref.ref) for ref in change.refs):
         lines.append(f"the index changes for {some([entry.path for entry in change.staging], most=5)}")
     if paths := [*dict.fromkeys(each.edit.path for each in change.stored if not each.is_intermediate)]:
         lines.append(f"commits or the index hold changes beyond the files' diff: {some(paths, most=5)}")
@@ -29,7 +29,7 @@ def git_summary(changes: Sequence[RepositoryChange]) -> list[str]:
     """A few words for each kind of thing that happens in the repositories."""
     refs = [ref for change in changes for ref in change.refs]
     commits = {commit.id for ref in refs if ref.ref != "refs/stash" for commit in ref.commits}
-    if commits or refs:
+    if refs:
         return [counted(len(commits), "commit") if commits else f"{counted(len(refs), 'git ref')} changed"]
     return ["git's index changed"] if changes else []
 

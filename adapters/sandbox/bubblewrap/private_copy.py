@@ -4,20 +4,18 @@ import os
 import shutil
 import stat
 from contextlib import suppress
-from operator import attrgetter
 
 from ....engine.core.errors import Refusal
 from ....engine.core.wording import size
 from ....engine.ports.tools import Context
 from ...changes.file_view import FileView
 from ...changes.nodes import metadata_of
-from ...system.files import clone_file, has_holes, kind_of
+from ...system.files import Stamp, clone_file, file_stamp, has_holes, kind_of
 from ..folder_scan import FolderScan
 from ..interface import WITHOUT_REHEARSAL
 from .placing import chunks_of, describe, make_mask, place
 
 COPY_TAG = "user.sayso.copied"  # This attribute tells an entry that was there before from one that the command made.
-_STAMP = attrgetter("st_ino", "st_mode", "st_size", "st_mtime_ns", "st_ctime_ns")
 
 
 class PrivateCopy:
@@ -25,7 +23,7 @@ class PrivateCopy:
 
     def __init__(self, top: str, view: FileView, scan: FolderScan, context: Context) -> None:
         self._top, self._view, self._root = top, view, scan.root
-        self._stamps: dict[str, object] = {}
+        self._stamps: dict[str, Stamp] = {}
         entries = self._entries(scan)
         needed = sum(status.st_size for path, status in entries.items() if path not in scan.hidden)
         if needed > shutil.disk_usage(os.path.dirname(top)).free / 2:
@@ -45,7 +43,7 @@ class PrivateCopy:
         return path in self._stamps
 
     def is_untouched(self, path: str, status: os.stat_result) -> bool:
-        return not stat.S_ISDIR(status.st_mode) and self._stamps.get(path) == _STAMP(status)
+        return not stat.S_ISDIR(status.st_mode) and self._stamps.get(path) == file_stamp(status)
 
     def _place_of(self, path: str) -> str:
         return self._top + path[len(self._root) :]
@@ -75,4 +73,4 @@ class PrivateCopy:
             node = node._replace(content=self._view.readlink(path)) if node.kind == "link" else node
             chunks = self._view.chunks(node) if planned else chunks_of(path)
             place(copy, node if planned else node._replace(sparse=True), chunks, {COPY_TAG: b""})
-        self._stamps[path] = _STAMP(os.lstat(copy))
+        self._stamps[path] = file_stamp(os.lstat(copy))
