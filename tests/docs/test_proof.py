@@ -7,10 +7,10 @@ import sys
 import pytest
 from cryptography.exceptions import InvalidSignature
 
-from support.documents import blocks
+from support.documents import examples
 from support.proofs import LONG_TEXT, STRANGER, key_of, mutations, saved, signed_again
 
-[SCRIPT] = [code for language, code in blocks("proof.md") if language == "python"]
+[SCRIPT] = examples("proof.md", "python")
 FAILS = (InvalidSignature, SystemExit, ValueError, TypeError, KeyError, IndexError)
 
 

@@ -1,9 +1,7 @@
 """The docs' examples run, and their lists are complete."""
 
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import typer
 
@@ -13,30 +11,21 @@ from sayso.adapters.config.profiles import load_profile
 from sayso.adapters.config.settings import load_settings
 from sayso.adapters.web.api import auditing, deciding, feed, proofs, proposing, workspaces
 from sayso.engine.core.events import EVENT_TYPES
-
-ROOT = Path(__file__).parents[2]
-
-
-def page(name):
-    return (ROOT / "docs" / name).read_text()
-
-
-def example(name, language):
-    return re.search(f"(?s)```{language}\n(.*?)```", page(name))[1]
+from support.documents import examples, page
 
 
 def test_the_example_plan_and_config_work(world, cli):
     downloads = world.home / "Downloads"
     downloads.mkdir(), (downloads / "old.iso").touch(), (downloads / "report.pdf").touch()
     cli("allow", downloads)
-    assert len(cli.json("plan", "--file", world.file("plan.yaml", example("cli.md", "yaml")))["cards"]) == 2
-    (world.root / "state/config.toml").write_text(example("cli.md", "toml"))
+    assert len(cli.json("plan", "--file", world.file("plan.yaml", examples("cli.md", "yaml")[0]))["cards"]) == 2
+    (world.root / "state/config.toml").write_text(examples("cli.md", "toml")[0])
     assert load_settings().token_ttl_seconds == 120
 
 
 def test_the_chain_is_as_described(world, cli):
     world.do("trash", paths=[world.file("é\udcff😀")])
-    check = [sys.executable, "-c", example("events.md", "python")]
+    check = [sys.executable, "-c", examples("events.md", "python")[0]]
     done = subprocess.run(check, input=cli("events").out, capture_output=True, text=True)
     assert done.stdout.strip() == world.records()[-1].hash
 
@@ -67,5 +56,5 @@ def test_every_route_is_described():
 
 def test_the_example_profile_loads(world):
     (world.root / "state/agents").mkdir()
-    (world.root / "state/agents/helper.toml").write_text(example("wrap.md", "toml"))
+    (world.root / "state/agents/helper.toml").write_text(examples("wrap.md", "toml")[0])
     assert load_profile(world.settings, "helper").models[0].keys == {"OPENAI_API_KEY": "Authorization: Bearer"}

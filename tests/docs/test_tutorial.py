@@ -4,18 +4,17 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
+from support.documents import examples
 from support.sandbox import rehearses
 
-PAGE = (Path(__file__).parents[2] / "docs/tutorial.md").read_text()
 # The page's ids all hold a digit, which tells them from words such as "proposed".
 ID = re.compile(r"\b[cp](?=[a-z]*\d)[a-z0-9]{7}\b")
 END = "-- end of output --\n"
 
 
 def steps():
-    for block in re.findall(r"(?s)```console\n(.*?)```", PAGE):
+    for block in examples("tutorial.md", "console"):
         yield from re.findall(r"(?ms)^\$ ([^\n]*)\n(.*?)(?=^\$ |\Z)", block)
 
 
@@ -35,7 +34,7 @@ def pattern_for(shown, real_ids):
 @rehearses
 def test_the_tutorial_works_as_written(scratch):
     (folder := scratch / "home/sayso-tutorial").mkdir()
-    (folder / "script.yaml").write_text(re.search(r"(?s)```yaml\n(.*?)```", PAGE)[1])
+    (folder / "script.yaml").write_text(examples("tutorial.md", "yaml")[0])
     variables = {**os.environ, "PATH": f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"}
     real_ids = {}
     with subprocess.Popen("bash", stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=variables) as shell:

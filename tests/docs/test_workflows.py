@@ -10,10 +10,10 @@ import httpx2
 import pytest
 from freezegun import freeze_time
 
-from support.documents import blocks
+from support.documents import examples
 from support.processes import python, until
 
-SERVICE, FIXTURES = (code for language, code in blocks("workflows.md") if language == "python")
+SERVICE, FIXTURES = examples("workflows.md", "python")
 # The shop keeps all that it knows in one file, which outlasts the service. An order's name says how it goes wrong.
 SHOP = """
 import os, pathlib

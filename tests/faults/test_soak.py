@@ -10,9 +10,8 @@ def test_soak(scratch):
     code = f"""
         import json
         from support.soak import soak
-        (root / "state").mkdir()
-        options = "size={20_000 + 10 * CYCLES}k,mode=700"
-        subprocess.run(["mount", "-t", "tmpfs", "-o", options, "none", root / "state"], check=True)
+        from support.volumes import mount_small
+        mount_small(root / "state", {20_000 + 10 * CYCLES})
         (root / "seen").write_text(json.dumps(soak(root, {CYCLES}, {SEED})))
     """
     in_namespaces(code, seconds=120 + CYCLES)

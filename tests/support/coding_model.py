@@ -9,7 +9,8 @@ import threading
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from support.stub import Says, as_anthropic, as_gemini, calls
+from support.stub import Says, calls
+from support.stub_formats import as_anthropic, as_gemini
 
 KEY = "key-" + "that-stays-outside"
 COMMAND = "env > /tmp/env && grep -c stays-outside /tmp/env > keys-seen; git add -A && git commit -qm 'Greet the world'"

@@ -3,9 +3,7 @@
 import errno
 import mmap
 import os
-import shutil
 import signal
-import subprocess
 from collections import Counter
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -16,6 +14,7 @@ from support.crashes import kill_at_call
 from support.tree_witness import Witness
 from support.trials import KINDS, Trial, faults_seen, unlogged
 from support.turmoil import WORKERS, SteppedClock, Turmoil, crashes
+from support.volumes import mount_small
 from support.world import World
 
 # The last three kinds start a sandbox, and take ten to fifty times as long as the others.
@@ -116,18 +115,13 @@ def _discard_workspaces(world, folder):
                 world.operator.workspaces.discard(each.id)
 
 
-def _mount_small_volume(folder, kilobytes):
-    shutil.rmtree(folder, ignore_errors=True), folder.mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={kilobytes}k,mode=700", "none", folder], check=True)
-
-
 def soak(root, cycles, seed):
     """Call this in a mount namespace of its own. Returns what was seen."""
     SqliteStore.__init__.__defaults__ = (0.2,)
     os.environ["SAYSO_READS_PER_MINUTE"] = "10000"
     world, volumes = World(root), [root / "state", root / "home"]
     for volume in volumes:
-        _mount_small_volume(volume, 40_000 + 80 * cycles)
+        mount_small(volume, 40_000 + 80 * cycles)
     world.folder.mkdir(), os.chdir(world.folder)
     for worker in range(WORKERS):
         (root / f"notes/{worker}").mkdir(parents=True)

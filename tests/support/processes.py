@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+# Under this command, root becomes a user for whom permissions count.
+AS_A_USER = ["unshare", "--map-user=1000", "--map-group=1000"]
 _TESTS = str(Path(__file__).parents[1])
 _PRELUDE = """
 import os, subprocess
@@ -51,7 +53,7 @@ def in_namespaces(code, *kinds, seconds=120):
 
 def without_privileges(code):
     """Run Python as a user for whom permissions count, even when the tests run as root."""
-    _run_under(["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else ["env"], code)
+    _run_under(AS_A_USER if os.geteuid() == 0 else ["env"], code)
 
 
 def in_a_team(code):

@@ -13,3 +13,9 @@ def mount(kind, target):
         upper, work = (tempfile.mkdtemp(dir=Path.home().parent) for _ in range(2))
         options = f"lowerdir={target},upperdir={upper},workdir={work},userxattr"
     subprocess.run(["mount", "-t", kind, "-o", options, kind, target], check=True)
+
+
+def mount_small(target, kilobytes):
+    """Cover a folder with an empty, private volume that can be filled."""
+    target.mkdir(exist_ok=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={kilobytes}k,mode=700", "none", target], check=True)

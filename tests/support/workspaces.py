@@ -12,10 +12,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from sayso.adapters.app.wrapping import running
 from sayso.adapters.app.wrapping.arrangement import Wanted
 from support.cli import SAYSO
-from support.processes import until
+from support.processes import AS_A_USER, until
 from support.repositories import AT_ONE_TIME
 
-ORDINARY_SAYSO = [*(["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []), *SAYSO]
+ORDINARY_SAYSO = [*(AS_A_USER if os.geteuid() == 0 else []), *SAYSO]
 
 
 @dataclass

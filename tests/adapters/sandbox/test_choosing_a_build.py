@@ -4,11 +4,10 @@ import shutil
 
 import pytest
 
-from support.processes import in_namespaces
+from support.processes import AS_A_USER, in_namespaces
 from support.sandbox import bubblewrap_like, confines, sandbox_checks, use_bubblewrap
 
 pytestmark = [confines, pytest.mark.slow]
-AS_A_USER = ["unshare", "--map-user=1000", "--map-group=1000"]
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from sayso.adapters.changes.copies.filling import Filler
+from support.patches import raising
 from support.repositories import shell, start_repository
 from support.sandbox import changes, confines, needs
 from support.workspaces import Wrapper, card_of, wrap
@@ -99,7 +100,7 @@ def test_a_copy_that_was_cut_off_while_it_was_brought_up_to_date_holds_no_false_
     workspace = wrap(world, "true").workspace
     shell("rm a; echo new > c", world.folder)
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        patched.setattr(os, "fchmod", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+        patched.setattr(os, "fchmod", raising(KeyboardInterrupt))
         wrap(world, "true")
     shell("echo newer > c", world.folder)
     ran = wrap(world, "ls; cat c")
