@@ -180,6 +180,6 @@ def test_settings_that_hold_logins_are_left_out_and_never_shown(world):
 def test_many_files_are_copied_whole_by_several_processes(world):
     for number in range(2_500):
         world.file(f"d{number % 25}/{number}", str(number)).chmod(0o600 + number % 2 * 0o100)
-    listing = "find . -type f -printf '%p %m %T@ ' -o -false | tr ' ' '\\n' | sort | md5sum; cat */* | md5sum"
+    listing = "find . -type f -printf '%p %m %T@\\n' | sort | md5sum; cat */* | md5sum"
     ran = wrap(world, listing)
     assert (ran.output, ran.card) == (shell(listing, world.folder), None)
