@@ -57,14 +57,14 @@ def test_plan_files(world):
 
 def test_exports(world, cli):
     world.do("write_file", path="caf\udce9", content="x")
-    export, hashes = cli("audit", "export", "--attachments").out.encode(), [record.hash for record in world.records()]
+    export, records = cli("audit", "export", "--attachments").out.encode(), world.records()
     for data in damaged(export, rounds=ROUNDS * 3):
         (path := world.root / "export").write_bytes(data)
         with suppress(SaysoError), open_export(str(path)) as source:
             found = []
             verify(source, silent, lambda entries, found=found: found.extend(record for record, _ in entries))
-            assert found == world.records()[: len(found)]
-            assert len(found) == len(hashes) or not source.states_its_head
+            assert found == records[: len(found)]
+            assert len(found) == len(records) or not source.states_its_head
 
 
 def test_trash_records(world, cli):

@@ -29,7 +29,7 @@ def test_other_ways_to_name_a_file_are_refused(sayso, work, tool, name):
 
 
 @pytest.mark.parametrize("name", [".env.", "a.txt:hidden", "con.txt"])
-def test_nothing_is_given_such_a_name(sayso, work, name, contents):
+def test_nothing_is_given_such_a_name(sayso, work, name):
     (work / "a.txt").write_bytes(b"a")
 
     for action in (["rename", "a.txt", name], ["move", "a.txt", "--to", name], ["write-file", name, "--content", "x"]):

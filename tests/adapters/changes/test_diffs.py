@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sayso.adapters.changes.line_matching import replacements
-from support.sandbox import passage
+from support.sandbox import needs, passage
 
 
 def diff_for(world, old, new):
@@ -26,6 +26,7 @@ def test_two_distant_changes_are_two_small_hunks(world, apart):
     assert (diff.count("@@ -"), changed_lines(diff), passage(card, "diff")) == (2, 4, diff)
 
 
+@needs("git")
 @pytest.mark.parametrize("rows", [4_900, 40_000])
 def test_a_column_of_repeating_numbers_gives_a_diff_as_small_as_gits(world, rows):
     old = [number * 7 % 10 for number in range(rows)]
@@ -38,6 +39,7 @@ def test_a_column_of_repeating_numbers_gives_a_diff_as_small_as_gits(world, rows
     assert changed_lines(diff) <= int(added) + int(removed)
 
 
+@needs("git")
 def test_git_can_apply_a_diff(world):
     old = [*range(40)]
     new = [-1, *old[:9], *old[11:17], "x", "y", *old[18:39]]
