@@ -3,9 +3,9 @@
 import os
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
@@ -14,22 +14,31 @@ from sqlalchemy.exc import DBAPIError
 
 from ...engine.core.errors import BadInput, Failure, SaysoError, store_closed, tampered
 from ...engine.core.next_step import suggest
+from ...engine.ports.store import Expected
 from ..system.locks import locked
 from . import migrate
-from .postgres_transaction import BEGIN_READING, BEGIN_WRITING, BatchingSql, PostgresReader, PostgresWriter
+from .postgres_batches import Batches
+from .postgres_transaction import BEGIN_READING, BEGIN_WRITING, BatchingSql, Beginning, PostgresReader, PostgresWriter
 from .query_cache import QueryCache
+from .read_ahead import queries_for, read_ahead
 from .space_reserve import SpaceReserve
+from .statements import Call
 from .tables import REVISION
 from .transaction import SqlReader, SqlWriter
 
+T = TypeVar("T", bound=PostgresReader)
 TRIGGERS = ("events_no_change", "events_no_truncate")
 _WAIT_SECONDS = 30
+_ALONE_AFTER = 8  # Proposing, approving and running one card take about this many transactions.
 # Any VACUUM keeps the rows that a transaction from before the last commit might still see.
 _OLDER_TRANSACTIONS = """SELECT count(*) FROM pg_stat_activity WHERE pid <> pg_backend_pid()
 AND backend_type IS DISTINCT FROM 'autovacuum worker'
 AND (age(backend_xid) > 1 OR datname = current_database() AND age(backend_xmin) > 0)"""
 _MIGRATION_LOCK = 0x5A150
-_SESSION = f"SET synchronous_commit = on; SET lock_timeout = '{_WAIT_SECONDS}s'"
+# A prepared statement keeps its plan, so one that is planned while a table is small must not scan that table. Ruling
+# scans out inflates the planner's costs, which would set off its compiler.
+_SESSION = f"""SET synchronous_commit = on; SET lock_timeout = '{_WAIT_SECONDS}s';
+SET enable_seqscan = off; SET jit = off"""
 
 
 class PostgresStore:
@@ -63,13 +72,16 @@ class PostgresStore:
         self._is_closed = False
         self._cache = QueryCache()
         self._version: object = None
+        self._quiet_transactions = 0  # So many have begun since anyone else last wrote.
+        self._batches: Batches | None = None
         with self._explaining(), ExitStack() as on_error:
             self._connection = on_error.enter_context(self._engine.connect())
             self.id = self._open()
             on_error.pop_all()
 
     def _connect(self) -> psycopg.Connection[Any]:
-        connection = psycopg.connect(autocommit=True, **self._options)
+        # If psycopg prepared any statement itself, it would drop those of `Batches` too at the next rollback.
+        connection = psycopg.connect(autocommit=True, prepare_threshold=None, **self._options)
         connection.execute(_SESSION.encode())
         return connection
 
@@ -89,32 +101,42 @@ class PostgresStore:
         )
 
     @contextmanager
-    def reading(self) -> Generator[SqlReader]:
-        with self._explaining(), self._turn, self._transaction(BEGIN_READING) as sql:
-            yield PostgresReader(sql, self._cache)
+    def reading(self, expected: Expected | None = None) -> Generator[SqlReader]:
+        with self._explaining(), self._turn, self._transaction(PostgresReader, BEGIN_READING, expected) as reader:
+            yield reader
 
     @contextmanager
-    def writing(self) -> Generator[SqlWriter]:
+    def writing(self, expected: Expected | None = None) -> Generator[SqlWriter]:
         self._reserve.before_write()
         with self._explaining(), self._turn, locked(self._write_lock, self._wait_seconds) as is_held:
             if not is_held:
                 raise _busy(self.place)
-            with self._transaction(BEGIN_WRITING) as sql:
-                yield PostgresWriter(sql, self._cache)
+            with self._transaction(PostgresWriter, BEGIN_WRITING, expected) as writer:
+                yield writer
 
     @contextmanager
-    def _transaction(self, begin: str) -> Generator[BatchingSql]:
+    def _transaction(self, kind: type[T], beginning: Beginning, expected: Expected | None) -> Generator[T]:
         if self._connection.closed:
             raise store_closed()
+        # A host that has the store to itself remembers most of what it will read.
+        expected = None if self._quiet_transactions >= _ALONE_AFTER else expected
         try:
-            sql = self._begin(begin)
-            if (version := (sql.driver, sql.start.snapshot)) != self._version or self._cache.is_dirty:
-                self._cache, self._version = QueryCache(), version
-            yield sql
+            sql = self._begin(beginning, queries_for(expected) if expected else ())
+            self._note_version((sql.driver, sql.start.snapshot))
+            transaction = kind(sql, self._cache)
+            if expected:
+                read_ahead(transaction, expected)
+            yield transaction
             if sql.has_committed:
                 self._version = sql.driver, sql.start.snapshot_after_commit
         finally:
             self._roll_back()
+
+    def _note_version(self, version: object) -> None:
+        is_unchanged = version == self._version
+        self._quiet_transactions = self._quiet_transactions + 1 if is_unchanged else 0
+        if not is_unchanged or self._cache.is_dirty:
+            self._cache, self._version = QueryCache(), version
 
     def _roll_back(self) -> None:
         with suppress(DBAPIError, psycopg.Error):
@@ -123,7 +145,7 @@ class PostgresStore:
             if not self._connection.invalidated:
                 self._connection.connection.rollback()
 
-    def _begin(self, statement: str) -> BatchingSql:
+    def _begin(self, beginning: Beginning, ahead: Sequence[Call]) -> BatchingSql:
         """Begin a transaction, waiting for a server that is restarting.
 
         Retrying is safe, because nothing has been done yet.
@@ -131,7 +153,10 @@ class PostgresStore:
         deadline = time.monotonic() + self._wait_seconds
         while True:
             try:
-                return BatchingSql(self._connection, statement)
+                driver: Any = self._connection.connection.driver_connection
+                if self._batches is None or self._batches.driver is not driver:
+                    self._batches = Batches(driver)
+                return BatchingSql(self._connection, self._batches, beginning, ahead)
             except (DBAPIError, psycopg.Error) as error:
                 if not _is_lost(getattr(error, "orig", error)) or time.monotonic() > deadline or self._is_closed:
                     raise

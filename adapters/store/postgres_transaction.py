@@ -1,21 +1,30 @@
-"""A transaction on PostgreSQL, in as few round trips as it can take, since every other host waits for a writer."""
+"""A transaction on PostgreSQL, in as few round trips as it can take, since every other host waits for a writer.
+
+One round trip begins it, takes the head's lock if it writes, and fetches what it is expected to read. Another carries
+all of its writes and its commit.
+"""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import psycopg
-from sqlalchemy import Connection, Executable
+from sqlalchemy import Connection, Executable, text
 
+from .postgres_batches import Batches
 from .query_cache import QueryCache
-from .statements import Sql, Statement, Values
+from .statements import Call, Sql, Statement, Values
 from .transaction import SqlReader, SqlWriter
 
+Beginning = tuple[Call | bytes, ...]
+
 _NOW = "SELECT (extract(epoch FROM pg_catalog.clock_timestamp()) * 1000000)::bigint, txid_current_snapshot()::text"
-BEGIN_READING = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_NOW}, NULL"
-# The time-out ends the transaction of a host that has frozen while holding the lock, which would otherwise block every
-# other host.
-BEGIN_WRITING = f"""BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '20s';
-SELECT 1 FROM log_head FOR UPDATE; {_NOW}, txid_current()"""
+BEGIN_READING: Beginning = (b"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", (Statement(text(f"{_NOW}, NULL")), ()))
+BEGIN_WRITING: Beginning = (
+    # The time-out ends the transaction of a host that has frozen while holding the lock, which would otherwise block
+    # every other host.
+    b"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '20s'",
+    (Statement(text("SELECT 1 FROM log_head FOR UPDATE")), ()),
+    (Statement(text(f"{_NOW}, txid_current()")), ()),
+)
 _MOST_HELD = 500
 
 
@@ -34,26 +43,30 @@ class Start(NamedTuple):
 
 
 class BatchingSql(Sql):
-    """Writes are held back, and sent together with the commit, or before a read that could depend on them."""
+    """Writes are held back, and sent together with the commit, or with a read that could depend on them."""
 
-    def __init__(self, connection: Connection, begin: str) -> None:
+    def __init__(self, connection: Connection, batches: Batches, beginning: Beginning, ahead: Sequence[Call]) -> None:
+        """The queries in `ahead` are sent with the beginning, and their rows are good until the first write."""
         super().__init__(connection)
-        self._held: list[str] = []
-        self._quoting = psycopg.ClientCursor[Any](self.driver)
-        self.start = Start(*self.driver.execute(begin, prepare=False).set_result(-1).fetchone())
+        self._batches = batches
+        self._held: list[Call | bytes] = []
+        results = batches.send((*beginning, *ahead))
+        self.start = Start(*results[-len(ahead) - 1][0])
+        self._fetched = dict(zip(ahead, results[len(results) - len(ahead) :], strict=True))
         self.has_committed = False
 
     def rows(self, statement: Statement, *values: Any) -> list[Any]:
-        self._send()
-        return super().rows(statement, *values)
+        found = self._fetched.get(call := (statement, values))
+        return self._send(call)[0] if found is None else found
 
     def query(self, clause: Executable) -> Sequence[Any]:
-        self._send()
+        if self._held:
+            self._send()
         return super().query(clause)
 
     def write(self, statement: Statement, *values: Any) -> None:
-        text, bind = statement.compiled(self._dialect)
-        self._held.append(self._quoting.mogrify(text.encode(), bind(values)))
+        self._fetched.clear()
+        self._held.append((statement, values))
         if len(self._held) == _MOST_HELD:
             self._send()
 
@@ -62,14 +75,12 @@ class BatchingSql(Sql):
             self.write(statement, *values)
 
     def commit(self) -> None:
-        self._held.append("COMMIT")
-        self._send()
+        self._send(b"COMMIT")
         self.has_committed = True
 
-    def _send(self) -> None:
-        if self._held:
-            batch, self._held = ";".join(self._held), []
-            self.driver.execute(batch, prepare=False)
+    def _send(self, *last: Call | bytes) -> list[list[Any]]:
+        calls, self._held = (*self._held, *last), []
+        return self._batches.send(calls)
 
 
 class PostgresReader(SqlReader):

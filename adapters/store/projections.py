@@ -19,8 +19,10 @@ from sqlalchemy import (
 
 from ...engine.core.card import OPEN, Status
 from ...engine.ports.rows import (
+    ActivityRow,
     CardRow,
     ConversationRow,
+    FacetRow,
     MatchRow,
     MoveRow,
     PathRow,
@@ -33,13 +35,13 @@ from ...engine.ports.rows import (
 from ...engine.ports.store import R
 from .indexes import SqlIndexes
 from .query_cache import QueryCache
-from .statements import Sql, Statement
+from .statements import Sql, Statement, insert_if_absent
 from .stored_text import loaded, storable, stored
 from .tables import PROJECTIONS
 
 _PAGE = 1_000
-_cards, _plans = PROJECTIONS[CardRow], PROJECTIONS[PlanRow]
-_KEYED = {kind: table for kind, table in PROJECTIONS.items() if "id" in kind._fields}
+_cards, _plans, _facets = PROJECTIONS[CardRow], PROJECTIONS[PlanRow], PROJECTIONS[FacetRow]
+_KEYED = {kind: table for kind, table in PROJECTIONS.items() if "id" in kind._fields and kind is not FacetRow}
 _SMALL = (TokenRow, RequestRow)
 _OF_PATHS = (TouchRow, MoveRow)
 _wanted: BindParameter[Any] = bindparam("wanted")
@@ -76,6 +78,15 @@ _CARDS_BY = {
     for name in ("plan", "status", "key")
 }
 _SET_STATUS = Statement(update(_cards).where(_cards.c.id == _wanted).values(status=bindparam("new")), "new", "wanted")
+_ADD_FACET = insert_if_absent(_facets, "id")
+_facet_wanted = select(_facets.c.position).where(_facets.c.id == _wanted).scalar_subquery()
+_ADD_ENTRY = Statement(
+    insert(PROJECTIONS[ActivityRow]).values(
+        position=bindparam("at"), time=bindparam("then"), facet=_facet_wanted, card=bindparam("about")
+    ),
+    *("at", "then", "wanted", "about"),
+)
+_CLEAR = [Statement(delete(table)) for table in PROJECTIONS.values()]
 
 
 class SqlProjections(SqlIndexes):
@@ -189,6 +200,10 @@ class SqlProjections(SqlIndexes):
             # A new plan is known to have no cards yet, which saves a query when its first card is added.
             cache.card_lists["plan", kept.id] = []
 
+    def add_entry(self, facet: FacetRow, time: int, card: int | None) -> None:
+        self._sql.write(_ADD_FACET, *stored(facet))
+        self._sql.write(_ADD_ENTRY, facet.position, time, facet.id, card)
+
     def add_paths(self, rows: Collection[PathRow]) -> None:
         for kind in _OF_PATHS:
             self._sql.write_each(_ADD[kind], sorted(stored(row) for row in rows if type(row) is kind))
@@ -221,8 +236,8 @@ class SqlProjections(SqlIndexes):
     def clear(self) -> None:
         cache = self._cache
         cache.is_dirty, cache.rows, cache.tables, cache.card_lists = True, {}, {}, {}
-        for table in PROJECTIONS.values():
-            self._sql.write(Statement(delete(table)))
+        for statement in _CLEAR:
+            self._sql.write(statement)
 
 
 def _are_few(statuses: Sequence[Status]) -> bool:

@@ -18,6 +18,7 @@ class QueryCache:
     """
 
     head: Head | None = None
+    head_time: tuple[int, int] = (0, 0)  # This is a position, and the time of the event there.
     # These are the newest events, if this connection wrote them.
     tail: list[Record] = field(default_factory=list[Record])
     hashes: dict[int, str | None] = field(default_factory=dict[int, "str | None"])

@@ -13,6 +13,7 @@ from sqlalchemy.exc import DBAPIError
 
 from ...engine.core.errors import Failure, SaysoError, store_closed, tampered
 from ...engine.core.next_step import suggest
+from ...engine.ports.store import Expected
 from ..system.locks import locked
 from . import migrate
 from .projections import SqlProjections
@@ -74,10 +75,10 @@ class SqliteStore:
         tables = execute("SELECT name FROM sqlite_master WHERE type = 'table'").scalars().all()
         return migrate.revision_of(self._connection, tables, self.path)
 
-    def reading(self) -> AbstractContextManager[SqlReader]:
+    def reading(self, expected: Expected | None = None) -> AbstractContextManager[SqlReader]:
         return self._transaction(SqlReader, "BEGIN", nullcontext())
 
-    def writing(self) -> AbstractContextManager[SqlWriter]:
+    def writing(self, expected: Expected | None = None) -> AbstractContextManager[SqlWriter]:
         if self._reserve:
             self._reserve.before_write()
         return self._transaction(SqlWriter, "BEGIN IMMEDIATE", self._locked())

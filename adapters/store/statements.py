@@ -6,7 +6,18 @@ Going through SQLAlchemy each time would cost several times what SQLite takes to
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ClauseElement, Connection, Dialect, Executable
+from sqlalchemy import (
+    BindParameter,
+    ClauseElement,
+    Connection,
+    Dialect,
+    Executable,
+    TableClause,
+    bindparam,
+    exists,
+    insert,
+    select,
+)
 from sqlalchemy.sql.compiler import SQLCompiler
 
 Values = Sequence[Any]
@@ -25,7 +36,8 @@ class Statement:
         self._compiled: dict[str, _Compiled] = {}
 
     def compiled(self, dialect: Dialect) -> _Compiled:
-        return self._compiled.get(dialect.name) or self._compiled.setdefault(dialect.name, self._compile(dialect))
+        style = dialect.paramstyle
+        return self._compiled.get(style) or self._compiled.setdefault(style, self._compile(dialect))
 
     def _compile(self, dialect: Dialect) -> _Compiled:
         compiled, given = self._clause.compile(dialect=dialect), self._parameters
@@ -41,6 +53,16 @@ class Statement:
 
         is_as_given = compiled.positional and tuple(compiled.positiontup or ()) == given
         return _Compiled(str(compiled), tuple if is_as_given else by_position if compiled.positional else by_name)
+
+
+def insert_if_absent(table: TableClause, key: str) -> Statement:
+    """An insert that does nothing if a row has that key. It saves the round trip of looking first."""
+    values: dict[str, BindParameter[Any]] = {column.name: bindparam(column.name) for column in table.c}
+    absent = select().add_columns(*values.values()).where(~exists().where(table.c[key] == values[key]))
+    return Statement(insert(table).from_select([*values], absent), *values)
+
+
+Call = tuple[Statement, tuple[Any, ...]]  # This is a statement and the values to run it with.
 
 
 class Sql:

@@ -5,21 +5,29 @@ from functools import partial
 from itertools import chain
 from typing import Any, cast
 
-from sqlalchemy import bindparam, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, ScalarSelect, bindparam, delete, func, insert, select, update
 
 from ...engine.core.errors import tampered
 from ...engine.core.events import POLICY_STREAM
 from ...engine.core.record import Head, Record
 from .projections import SqlProjections
 from .query_cache import QueryCache
-from .statements import Sql, Statement
+from .statements import Sql, Statement, insert_if_absent
 from .tables import attachments, events, log_head, workers
 
 _PAGE = 500  # A page has few enough events that loading it does not set off the garbage collector.
 _LONGEST_KEPT = 1_000  # A stream with more events than this is dropped from the cache.
 
-_earlier, _position, _stream = events.alias("earlier"), events.c.position, events.c.stream == bindparam("stream")
-_HEAD = Statement(select(log_head.c.position, log_head.c.hash))
+
+def _of_event(column: str, position: ColumnElement[Any]) -> ScalarSelect[Any]:
+    """A column of the event at a position. Given a join, PostgreSQL might plan to read every event."""
+    other = events.alias()
+    return select(other.c[column]).where(other.c.position == position).scalar_subquery()
+
+
+_position, _stream = events.c.position, events.c.stream == bindparam("stream")
+_of_last_event = (_of_event(column, log_head.c.position) for column in ("hash", "time"))
+_HEAD = Statement(select(log_head.c.position, log_head.c.hash, *_of_last_event))
 _MOVE_HEAD = Statement(update(log_head).values(position=bindparam("at"), hash=bindparam("last")), "at", "last")
 _APPEND = Statement(insert(events), *Record._fields)
 _HASH_AT = Statement(select(events.c.hash).where(_position == bindparam("at")), "at")
@@ -27,11 +35,11 @@ _TIME_AT = Statement(select(events.c.time).where(_position == bindparam("at")), 
 _AFTER = Statement(
     select(events).where(_position > bindparam("after")).order_by(_position).limit(bindparam("most")), "after", "most"
 )
-_linked = select(events, _earlier.c.hash).select_from(events.outerjoin(_earlier, _earlier.c.position == _position - 1))
+_linked = select(events, _of_event("hash", _position - 1))
 _STREAM = Statement(_linked.where(_stream).order_by(events.c.sequence), "stream")
 _END = Statement(_linked.where(_stream).order_by(events.c.sequence.desc()).limit(bindparam("most")), "stream", "most")
 _LAST_SEQUENCE = Statement(select(func.max(events.c.sequence)).where(_stream), "stream")
-_ATTACH = Statement(insert(attachments), "digest", "body")
+_ATTACH = insert_if_absent(attachments, "digest")
 _ATTACHMENT = Statement(select(attachments.c.body).where(attachments.c.digest == bindparam("digest")), "digest")
 _ERASE = Statement(delete(attachments).where(attachments.c.digest == bindparam("erased")), "erased")
 _OMITTED = Statement(select(log_head.c.omitted_through))
@@ -49,12 +57,20 @@ class SqlReader:
         self.projections = SqlProjections(sql, cache)
 
     def head(self) -> Head:
-        if self._cache.head is None:
+        cache = self._cache
+        if cache.head is None:
             row = next(iter(self._sql.rows(_HEAD)), None)
             if row is None or not isinstance(row[0], int):
                 raise tampered("its head is missing")
-            self._cache.head = Head(*row)
-        return self._cache.head
+            # Every write goes on to ask for the last event's own hash and time.
+            position, recorded_hash, last_hash, last_time = row
+            cache.head, cache.head_time = Head(position, recorded_hash), (position, last_time or 0)
+            cache.hashes[position] = last_hash
+        return cache.head
+
+    @property
+    def era(self) -> object:
+        return self._cache
 
     def time(self) -> int | None:
         return None
@@ -75,7 +91,8 @@ class SqlReader:
     def time_at(self, position: int) -> int:
         if (tail := self._cache.tail) and tail[-1].position == position:
             return tail[-1].time
-        return self._sql.value(_TIME_AT, position) or 0
+        known, time = self._cache.head_time
+        return time if known == position else self._sql.value(_TIME_AT, position) or 0
 
     def records(self, after: int = 0, limit: int | None = None) -> Iterator[Record]:
         if (tail := self._cache.tail) and after + 1 >= tail[0].position:
@@ -146,8 +163,7 @@ class SqlWriter(SqlReader):
         self._sql.write(_MARK_OMITTED, through)
 
     def attach(self, digest: str, body: str) -> None:
-        if self.attachment(digest) is None:
-            self._sql.write(_ATTACH, digest, body)
+        self._sql.write(_ATTACH, digest, body)
 
     def erase(self, digest: str) -> None:
         self._sql.write(_ERASE, digest)

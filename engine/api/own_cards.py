@@ -1,6 +1,7 @@
 """What an agent's and a service's facades share: the tools, and the cards of their own plans with secrets redacted."""
 
 from ..core.errors import BadInput
+from ..core.ids import could_be_id
 from ..log.card_views import view_attention, view_page, view_plan
 from ..log.runtime import Runtime
 from ..ports.rows import PlanRow
@@ -44,7 +45,7 @@ class OwnCards:
 
     def _is_own(self, plan: str) -> bool:
         with self._runtime.journal.read() as log:
-            row = log.projections.get(PlanRow, plan) if plan.isascii() and plan.isalnum() else None
+            row = log.projections.get(PlanRow, plan) if could_be_id(plan) else None
         return row is not None and row.proposed_by == self._actor
 
     def _own_plan(self, plan: str | None) -> str | None:

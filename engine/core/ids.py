@@ -4,6 +4,11 @@ ID_LENGTH = 8
 ID_ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"  # It leaves out characters that look alike, such as 1, l and i.
 
 
+def could_be_id(text: object) -> bool:
+    """Whether this has only the characters of an id. Others, such as a NUL, cannot be looked up in every database."""
+    return isinstance(text, str) and text.isascii() and text.isalnum()
+
+
 def is_plan(identifier: str) -> bool:
     return identifier.startswith("p")
 

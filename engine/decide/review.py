@@ -144,5 +144,6 @@ def deciding(unit: UnitOfWork, prefix: str, decision: str) -> Generator[Callable
             return None
         return card_id, events.DecisionRefused(card=card_id, decision=decision, code=error.code, message=error.message)
 
+    unit.expect(prefix)
     with unit.recording_refusals(refused):
         yield find

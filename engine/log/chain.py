@@ -1,5 +1,6 @@
 """Checking links of the hash chain."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..core.errors import BadInput, Refusal, tampered
@@ -45,6 +46,28 @@ def head_at(reader: Reader, position: int) -> Head:
 def chain_after(reader: Reader, position: int = 0) -> Iterator[Record]:
     """Every later event, checked all the way to the head."""
     return linked(reader.records(after=position), head_at(reader, position), reader.head())
+
+
+class VerifiedTail:
+    """The end of the log, as far as one command has verified it."""
+
+    def __init__(self) -> None:
+        self._era: object = None
+        self._start, self.end = 0, Head()
+
+    def verify_after(self, reader: Reader, position: int) -> None:
+        """Verify the events after a position. What was verified before is skipped, if nobody else has written since."""
+        if reader.era is not self._era or position < self._start:
+            self._era, self._start, self.end = None, position, head_at(reader, position)
+        self.verify_rest(reader)
+        self._era = reader.era
+
+    def verify_rest(self, reader: Reader) -> None:
+        """Verify that the log goes on unbroken from the last verified event to its head."""
+        if head_at(reader, self.end.position) != self.end:
+            raise tampered(f"event {self.end.position} is not the one that was first written there")
+        deque(chain_after(reader, self.end.position), maxlen=0)
+        self.end = reader.head()
 
 
 def head_copy(reader: Reader) -> HeadCopy:

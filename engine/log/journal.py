@@ -14,7 +14,7 @@ from ..core.redaction import redact, redact_all
 from ..core.token import Moment
 from ..core.wording import visible
 from ..ports.host import Clock
-from ..ports.store import HeadCopyStore, Reader, Store, Writer
+from ..ports.store import Expected, HeadCopyStore, Reader, Store, Writer
 from .announcing import announce
 from .chain import check_head_copy, head_copy, holds_head_copy
 from .projections.fold import Projector
@@ -104,19 +104,19 @@ class Journal:
     permitted: Collection[type[events.Event]] | None = None
 
     @contextmanager
-    def read(self, folds: Folds | None = None) -> Generator[LogView]:
+    def read(self, folds: Folds | None = None, expected: Expected | None = None) -> Generator[LogView]:
         # Anyone with the password can change a shared store between two transactions, so each transaction checks the
         # policy against the head's copy. The copy is read a second time in case it was half written.
         pin = self.trust and (self.head_copies.read() or self.head_copies.read() or HeadCopy(Head(), 0, "unreadable"))
-        with self.store.reading() as reader:
+        with self.store.reading(expected) as reader:
             yield LogView(self, reader, self._now(reader), pin, folds)
 
     @contextmanager
-    def read_whole(self, folds: Folds | None = None) -> Generator[LogView]:
+    def read_whole(self, folds: Folds | None = None, expected: Expected | None = None) -> Generator[LogView]:
         """Like `read`, but refuses a log that has lost its end."""
         # The head's copy is read first, so that it is never ahead of the view that it is compared with.
         copy = self.head_copies.read()
-        with self.read(folds) as log:
+        with self.read(folds, expected and _with_hash_of(copy, expected)) as log:
             if holds_head_copy(log.reader, copy):
                 yield log
                 return
@@ -136,9 +136,13 @@ class Journal:
 
     @contextmanager
     def write(
-        self, folds: Folds | None = None, check: Callable[[Writer, HeadCopy | None], None] = check_head_copy
+        self,
+        folds: Folds | None = None,
+        expected: Expected | None = None,
+        check: Callable[[Writer, HeadCopy | None], None] = check_head_copy,
     ) -> Generator[LogWriter]:
-        with self.store.writing() as writer:
+        expected = self.trust and _with_hash_of(self.head_copies.read(), expected or Expected())
+        with self.store.writing(expected) as writer:
             saved = self.head_copies.read()
             # The head is checked before every write. Otherwise the first write after a rollback would overwrite the
             # evidence.
@@ -170,3 +174,8 @@ class Journal:
     @property
     def reviewer_key(self) -> str | None:
         return self.trust and self.trust.reviewer.key
+
+
+def _with_hash_of(copy: HeadCopy | None, expected: Expected) -> Expected:
+    """Checking the head's copy reads the hash of the event that it names."""
+    return expected._replace(hashes=(*expected.hashes, copy.head.position)) if copy else expected

@@ -8,11 +8,12 @@ from functools import partial
 from ..core import events
 from ..core.card import ACTED, Card
 from ..core.errors import Failure, Refusal, SaysoError
-from ..core.ids import ID_ALPHABET, ID_LENGTH
+from ..core.ids import ID_ALPHABET, ID_LENGTH, could_be_id
 from ..core.next_step import suggest
 from ..core.path_policy import Policy
 from ..core.workspace import History
 from ..ports.rows import PlanRow
+from ..ports.store import Expected
 from ..ports.tools import Context, Layer
 from ..views.cards import CardView
 from ..views.history import CardFilter
@@ -34,15 +35,20 @@ class UnitOfWork:
         self.journal = runtime.journal
         self.catalogue = runtime.catalogue
         self._folds: Folds = {}
+        self._expected: Expected | None = None
+
+    def expect(self, *ids: str, after: int | None = None) -> None:
+        """Say which cards and plans the next transactions will read, and after which position they will verify."""
+        self._expected = Expected(ids, () if after is None else (after,), after)
 
     def read(self) -> AbstractContextManager[LogView]:
-        return self.journal.read(self._folds)
+        return self.journal.read(self._folds, self._expected)
 
     def read_whole(self) -> AbstractContextManager[LogView]:
-        return self.journal.read_whole(self._folds)
+        return self.journal.read_whole(self._folds, self._expected)
 
     def write(self) -> AbstractContextManager[LogWriter]:
-        return self.journal.write(self._folds)
+        return self.journal.write(self._folds, self._expected)
 
     def context(self, log: LogView, earlier: Sequence[Layer] = (), card: Card | None = None) -> Context:
         """Given a card, the context is locked to the folder that the card's proposer was locked to, if any."""
@@ -90,7 +96,7 @@ class UnitOfWork:
 
     def _done_in(self, plan: str) -> list[str] | None:
         with self.read() as log:
-            is_plan = plan.isascii() and plan.isalnum() and log.projections.get(PlanRow, plan)
+            is_plan = could_be_id(plan) and log.projections.get(PlanRow, plan)
             return [card.id for card in standing(view_cards(log, plan))] if is_plan else None
 
     def _history_of(self, workspace: str) -> History:
@@ -108,9 +114,12 @@ class UnitOfWork:
         return card
 
 
+def random_id(letter: str) -> str:
+    number, base = secrets.randbits(64), len(ID_ALPHABET)
+    return letter + "".join([ID_ALPHABET[number // base**place % base] for place in range(ID_LENGTH - 1)])
+
+
 def new_id(letter: str, is_taken: Callable[[str], object]) -> str:
-    while True:
-        number, base = secrets.randbits(64), len(ID_ALPHABET)
-        candidate = letter + "".join([ID_ALPHABET[number // base**place % base] for place in range(ID_LENGTH - 1)])
-        if not is_taken(candidate):
-            return candidate
+    while is_taken(candidate := random_id(letter)):
+        pass
+    return candidate

@@ -9,7 +9,7 @@ from ..core.arguments import check_text
 from ..core.card import Card, evolve
 from ..core.errors import BadInput, stale_projections, tampered
 from ..core.host_policy import HostPolicy
-from ..core.ids import ID_LENGTH
+from ..core.ids import ID_LENGTH, could_be_id
 from ..core.limits import SILENT_AFTER_SECONDS
 from ..core.next_step import suggest
 from ..core.record import Head, HeadCopy, Record, digest_of
@@ -223,7 +223,7 @@ class LogView:
 
     def has_card(self, whole_id: str) -> bool:
         """Whether there is a card with exactly this id. Taking prefixes would let an agent find other people's ids."""
-        return whole_id.isascii() and whole_id.isalnum() and self.projections.get(CardRow, whole_id) is not None
+        return could_be_id(whole_id) and self.projections.get(CardRow, whole_id) is not None
 
     def is_silent(self, host: str) -> bool:
         self._workers = self.reader.workers() if self._workers is None else self._workers
@@ -278,7 +278,7 @@ class LogView:
             _INITIALS[kind] == prefix[0] and self.projections.get(kind, prefix) for kind in kinds
         ):
             return prefix
-        usable = prefix.isascii() and prefix.isalnum()
+        usable = could_be_id(prefix)
         found = [match for kind in kinds for match in self.projections.ids(kind, prefix, 6)] if usable else []
         if not found and kinds == (CardRow,) and usable and self.projections.get(PlanRow, prefix):
             message = f"{prefix} is a plan, not a card."

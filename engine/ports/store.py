@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from ..core.card import Status
 from ..core.record import Head, HeadCopy, Record
-from .rows import CardRow, ConversationRow, MatchRow, MoveRow, PathRow, PlanRow, RequestRow, Row, TokenRow
+from .rows import CardRow, ConversationRow, FacetRow, MatchRow, MoveRow, PathRow, PlanRow, RequestRow, Row, TokenRow
 
 R = TypeVar("R", bound=Row)
 
@@ -64,6 +64,10 @@ class Projections(Indexes, Protocol):
     def conversations(self, newest: int) -> list[ConversationRow]: ...
     def statuses(self) -> dict[Status, int]: ...
     def add(self, row: Row) -> None: ...
+    def add_entry(self, facet: FacetRow, time: int, card: int | None) -> None:
+        """List the event at `facet.position` in Activity, adding its facet unless one has that id already."""
+        ...
+
     def add_paths(self, rows: Collection[PathRow]) -> None: ...
     def remove_paths(self, rows: Collection[PathRow]) -> None: ...
     def set_status(self, card: str, status: Status) -> None: ...
@@ -79,6 +83,11 @@ class Reader(Protocol):
     def head(self) -> Head: ...
     def time(self) -> int | None:
         """The database's clock on a shared store, and None on any other."""
+        ...
+
+    @property
+    def era(self) -> object:
+        """The same object in two transactions, unless someone else may have changed the store between them."""
         ...
 
     def workers(self) -> dict[str, int]:
@@ -122,11 +131,22 @@ class Writer(Reader, Protocol):
         ...
 
 
+class Expected(NamedTuple):
+    """What a transaction will probably read, besides the head, the policy and the cards that are live or running.
+
+    A distant store fetches all this as the transaction begins. A wrong guess costs only time.
+    """
+
+    ids: Sequence[str] = ()  # These are the ids of cards and plans, which need not exist.
+    hashes: Sequence[int] = ()  # These are the positions of events whose hashes are wanted.
+    after: int | None = None  # The events after this position are wanted.
+
+
 class Store(Protocol):
     @property
     def id(self) -> str: ...
-    def reading(self) -> AbstractContextManager[Reader]: ...
-    def writing(self) -> AbstractContextManager[Writer]: ...
+    def reading(self, expected: Expected | None = None) -> AbstractContextManager[Reader]: ...
+    def writing(self, expected: Expected | None = None) -> AbstractContextManager[Writer]: ...
     def wait(self, position: int, seconds: float) -> None:
         """Return once the log may have grown past that position, or when the time is up."""
         ...

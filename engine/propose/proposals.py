@@ -11,9 +11,9 @@ from ..core.errors import BadInput, Refusal, SaysoError
 from ..core.needs import in_running_order
 from ..core.redaction import redact
 from ..log.card_views import view_card
-from ..log.unit_of_work import UnitOfWork
+from ..log.unit_of_work import UnitOfWork, random_id
 from ..log.view import LogView
-from ..ports.rows import CardRow
+from ..ports.rows import CardRow, PlanRow
 from ..ports.tools import Catalogue, Context
 from ..run.expiry import caught_up
 from ..views.cards import CardView
@@ -63,6 +63,7 @@ class Proposal:
             check_keys_differ(requests)
             requests = [with_needs_apart(unit.catalogue, request) for request in requests]
             order = in_running_order(requests)
+            unit.expect(*filter(None, [plan]))
             with caught_up(unit, unit.read) as log:
                 plan = None if plan is None else log.plan_id(plan)
                 # The key is looked up before anything is prepared, because the card may have run and its target may be
@@ -154,10 +155,14 @@ class Proposal:
     ) -> list[CardView | Reading]:
         """`drafts` are in running order, by their requests' indexes. The answer is in the requests' order."""
         cards: dict[int, CardView | Reading] = {}
+        # A new plan's id is drawn before the write, so that the store can look it up as the write begins.
+        into = plan or random_id("p")
+        self._unit.expect(into, *(new.card for new in drafts.values() if isinstance(new, Draft)))
         with self._unit.write() as log:
             if earlier := self._keys.cards(log, key):
                 return [*self._keys.warned(log, earlier, requests)]
-            builder = PlanBuilder(self._unit.runtime, log, plan, title, self._plans)
+            is_taken = not plan and log.projections.get(PlanRow, into)
+            builder = PlanBuilder(self._unit.runtime, log, None if is_taken else into, title, self._plans)
             for index, new in drafts.items():
                 request = requests[index]
                 made, its_key = self._keys.card_for(log, request) or new, request.key if key is None else key

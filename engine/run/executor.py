@@ -1,6 +1,5 @@
 """Running cards: check the target, claim the card, act, measure and record. Nothing else calls an effect."""
 
-from collections import deque
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
@@ -20,7 +19,7 @@ from ..core.shrinking import shortened
 from ..core.token import SECOND
 from ..core.values import Figures
 from ..log.card_views import view_card, view_cards
-from ..log.chain import chain_after
+from ..log.chain import VerifiedTail
 from ..log.following import in_order_of_needs, needs_of
 from ..log.unit_of_work import UnitOfWork
 from ..log.view import TRACEBACK, LogView
@@ -37,6 +36,7 @@ _LONGEST_TRACEBACK = 32_000
 def run(unit: UnitOfWork, plan_or_card: str) -> RunReport:
     """Try each waiting card in order. One card's refusal or failure does not stop the next."""
     runtime = unit.runtime
+    unit.expect(plan_or_card)
     with caught_up(unit, unit.read_whole) as log:
         cards = _cards(log, wanted := log.any_id(plan_or_card))
     with runtime.host.lock(plan_lock(cards[0].plan), runtime.progress) as has_waited:
@@ -47,7 +47,8 @@ def run(unit: UnitOfWork, plan_or_card: str) -> RunReport:
         tried = waiting or [max(cards, key=lambda card: (card.runner is not None, card.position))]
         if tried[0].status == "done" and (action := unit.catalogue.action_of(tried[0])) and action.is_awaited:
             tried = []
-        return _run_in_order(unit, wanted, tried)
+        # A plan of one card is reported as that card, which need not be read again once it has finished.
+        return _run_in_order(unit, wanted if cards[1:] else cards[0].id, tried)
 
 
 def _cards(log: LogView, wanted: str) -> list[Card]:
@@ -66,6 +67,7 @@ def _with_dead_claims_settled(unit: UnitOfWork, wanted: str) -> list[Card]:
 def _run_in_order(unit: UnitOfWork, wanted: str, cards: Sequence[Card]) -> RunReport:
     ran, requested, problems = list[str](), dict[str, str](), dict[str, SaysoError]()
     finished: CardView | None = None
+    verified = VerifiedTail()
     for card in cards:
         delegate = unit.runtime.delegate_for(card, after=next(reversed(requested.values()), None))
         try:
@@ -76,7 +78,7 @@ def _run_in_order(unit: UnitOfWork, wanted: str, cards: Sequence[Card]) -> RunRe
                 continue
             with _lock_of_card(unit, card):
                 with _recording_refusals(unit, card.id):
-                    claim = _Claim(unit, card.id)
+                    claim = _Claim(unit, card, verified)
                 ran.append(card.id)
                 finished, problem = claim.carry_out()
             problems |= {card.id: problem} if problem else {}
@@ -118,24 +120,28 @@ class _Check(NamedTuple):
 class _Claim:
     """One card, from its claim to its outcome. Making this object spends the card's token."""
 
-    def __init__(self, unit: UnitOfWork, card_id: str) -> None:
-        self._unit, self._clock = unit, unit.journal.clock
+    def __init__(self, unit: UnitOfWork, wanted: Card, verified: VerifiedTail) -> None:
+        self._unit, self._clock, card_id = unit, unit.journal.clock, wanted.id
+        unit.expect(card_id, after=wanted.position - 1)
         with unit.read() as log:
             # Deciding first keeps a card that could not be claimed away from its probe.
             self._card, _ = self._decide(log, card_id)
+            # A card's own stream cannot show that its last event was removed, but the whole chain can. The card is
+            # unexpired, so this covers only the last few minutes of the log, and it keeps no writer waiting.
+            verified.verify_after(log.reader, self._card.position - 1)
             context = unit.context(log, card=self._card)
         check = self._check(context)
+        unit.expect(card_id, after=verified.end.position)
         with unit.write() as log:
             card, claimed = self._decide(log, card_id)
-            # A card's own stream cannot show that its last event was removed, but the whole chain can.
-            # The card is unexpired, so this covers only the last few minutes of the log.
-            deque(chain_after(log.reader, card.position - 1), maxlen=0)
+            verified.verify_rest(log.reader)
             log.record(claimed)
             for undone in card.proposal.undone_cards:
                 log.record(events.UndoClaimed(card=undone, by=card.id))
             if not check.refusal:
                 log.record(events.CardRevalidated(card=card.id, before=check.before))
             same_policy = unit.context(log, card=card).policy == context.policy
+        unit.expect(card_id)
         self._first_check = check if same_policy else check._replace(good_until=0)
 
     def _decide(self, log: LogView, card_id: str) -> tuple[Card, events.CardClaimed]:

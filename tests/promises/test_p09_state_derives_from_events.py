@@ -6,6 +6,7 @@ from sayso.adapters.app.journal import silent
 from sayso.engine.audit.recovery import accept
 from sayso.engine.core.errors import SaysoError
 from support import witness
+from support.patches import after_calls_of
 from support.world import SECRET, refused, tree
 
 
@@ -91,6 +92,35 @@ def test_removing_a_claim_from_the_middle_of_the_log_rearms_nothing(world):
     world.tamper("UPDATE cards SET status = 'approved' WHERE id = ?", card.id)
     assert attempt(world, card) == "log_tampered"
     assert witness.lines() == ["ran"]
+
+
+def remove_the_rejection(world, card):
+    world.tamper("DELETE FROM events WHERE type = 'card.rejected'")
+    world.tamper("UPDATE cards SET status = 'approved' WHERE id = ?", card.id)
+
+
+def test_a_rejection_that_comes_and_goes_while_the_target_is_checked_stops_the_claim(world, monkeypatch):
+    def reject_then_remove():
+        world.review.reject(card.id), world.propose("tally", line="later")
+        remove_the_rejection(world, card)
+
+    card = world.approved("tally")
+    after_calls_of(monkeypatch, world.probe("tally"), "revalidate", reject_then_remove)
+    assert (attempt(world, card), witness.lines()) == ("log_tampered", [])
+
+
+def test_a_rejection_that_goes_after_an_earlier_card_of_the_run_verified_it_stops_the_claim(world):
+    def tally_and_meddle(work, context):
+        if not witness.lines():
+            world.review.reject(cards[2].id), world.propose("tally", line="later")
+        elif len(witness.lines()) == 1:
+            remove_the_rejection(world, cards[2])
+        return witness.tally(work, context)
+
+    world.open(effects={"tally": tally_and_meddle})
+    cards = [first := world.approved("tally", line="one")]
+    cards += [world.approved("tally", line=line, plan=first.plan) for line in ("two", "three")]
+    assert (world.operator.run(first.plan).error.code, witness.lines()) == ("log_tampered", ["one", "two"])
 
 
 def test_a_tampered_attachment_does_not_run(world):

@@ -7,10 +7,8 @@ from ...core.card import LIVE, Status, ends_request, status_after
 from ...core.errors import SaysoError, tampered
 from ...core.record import Record
 from ...ports.rows import (
-    ActivityRow,
     CardRow,
     ConversationRow,
-    FacetRow,
     MatchRow,
     PlanRow,
     RequestRow,
@@ -43,7 +41,7 @@ class Projector:
         if card and (rows := path_rows(card.position, event, body_of)):
             into.add_paths(rows)
         if is_notable(event):
-            _list_in_activity(into, record, facet_of(record, event, card), card)
+            into.add_entry(facet_of(record, event, card), record.time, card.position if card else None)
 
 
 def project_afresh(writer: Writer) -> None:
@@ -53,12 +51,6 @@ def project_afresh(writer: Writer) -> None:
     for record in writer.records():
         with suppress(SaysoError):
             projector.apply(record, record.event(), writer.attachment)
-
-
-def _list_in_activity(into: Projections, record: Record, facet: FacetRow, card: CardRow | None) -> None:
-    if (known := into.get(FacetRow, facet.id)) is None:
-        into.add(known := facet)
-    into.add(ActivityRow(record.position, record.time, known.position, card.position if card else None))
 
 
 def _open_card(into: Projections, record: Record, event: events.CardProposed) -> CardRow:

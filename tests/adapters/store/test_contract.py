@@ -12,7 +12,8 @@ from sayso.adapters.store.postgres import PostgresStore
 from sayso.adapters.store.sqlite import SqliteStore
 from sayso.engine.core.record import Head, Record
 from sayso.engine.log.chain import chain_after
-from sayso.engine.ports.rows import ActivityRow, CardRow, PlanRow, TokenRow, TouchRow
+from sayso.engine.ports.rows import ActivityRow, CardRow, FacetRow, PlanRow, TokenRow, TouchRow
+from sayso.engine.ports.store import Expected
 from support.world import refused
 
 
@@ -146,6 +147,22 @@ def test_cards_are_found_by_each_of_their_keys(store):
         assert list(projections.rows(CardRow)) == []
 
 
+def test_entries_of_activity_share_the_first_of_equal_facets(store):
+    facets = [FacetRow(name, position, "caf\udce9", "it's", "done", None, "") for position, name in enumerate("aba", 1)]
+    with store.writing() as writer:
+        for facet in facets:
+            writer.projections.add_entry(facet, 2**60, None)
+        assert [*writer.projections.rows(FacetRow)] == facets[:2]
+        assert [row.facet for row in writer.projections.rows(ActivityRow)] == [1, 2, 1]
+
+
+def test_a_statement_works_after_failing_the_first_time_that_it_was_used(store, connect):
+    commit(connect(), "s")
+    with refused("log_tampered"), store.writing() as writer:
+        append(writer, sequence=1), writer.commit()
+    assert commit(store, "s")[0].sequence == 2
+
+
 def test_an_index_is_read_in_either_direction_across_pages(store):
     with store.writing() as writer:
         rows = writer.projections
@@ -184,6 +201,21 @@ def change(writer, what, name):
         rows.set_status(name, ("pending", "approved", "done")[position % 3])
     elif what == "clear":
         rows.clear()
+
+
+def test_what_is_expected_changes_no_answer_before_or_after_a_write(store, connect):
+    other = connect()
+    for what in ("card", "token", "status"):
+        commit(other, "a")
+        with other.reading() as reader:
+            before, last = answers(reader), reader.head().position
+        with store.writing(Expected(["a", "b", "pa", "\0", "\udce9", None], [0, last, last + 1], after=0)) as writer:
+            assert answers(writer) == before
+            change(writer, what, "a")
+            after = answers(writer)
+            writer.commit()
+        with other.reading() as reader:
+            assert answers(reader) == after
 
 
 @pytest.mark.slow

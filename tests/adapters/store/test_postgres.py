@@ -1,9 +1,14 @@
 """What goes wrong only on PostgreSQL."""
 
 import secrets
+from functools import partial
+from itertools import pairwise
+
+import pytest
 
 from sayso.adapters.store.postgres import PostgresStore
 from support import postgres, witness
+from support.patches import after_calls_of
 from support.world import World, refused
 
 
@@ -29,6 +34,39 @@ def test_an_outcome_is_kept_while_the_database_is_down(shared, cluster, scratch,
             ["ran"],
         )
         assert not [*scratch.glob("state/locks/outcome-*")]
+
+
+@pytest.fixture
+def sent(team, shared, monkeypatch):
+    """Each round trip of a cycle during which another host keeps writing, with the connection that made it."""
+    import psycopg
+
+    def note_then_execute(cursor, query, *given, **options):
+        trips.append((cursor.connection, query))
+        return execute(cursor, query, *given, **options)
+
+    host, trips, execute = team.host("host"), [], psycopg.Cursor.execute
+    with postgres.connect(shared) as other:
+        # The statements are planned while the tables are known to be tiny.
+        other.execute("ANALYZE events, cards")
+        write_elsewhere = partial(execute, other.cursor(), "UPDATE log_head SET position = position")
+        for kind in ("reading", "writing"):
+            after_calls_of(monkeypatch, PostgresStore, kind, write_elsewhere)
+        with monkeypatch.context() as patches:
+            patches.setattr(psycopg.Cursor, "execute", note_then_execute)
+            host.approve_and_run(host.propose(label="a"))
+    return trips
+
+
+def test_the_head_is_locked_for_one_round_trip_even_while_others_write(sent):
+    after_locking = [following for (_, query), (_, following) in pairwise(sent) if b"READ COMMITTED" in query]
+    assert [query.rpartition(b";")[2] for query in after_locking] == [b"COMMIT"] * 4
+
+
+def test_no_prepared_statement_scans_the_log_or_the_cards(sent):
+    calls = {each for _, query in sent for each in query.split(b";") if each.startswith(b"EXECUTE")}
+    plans = "\n".join(line for call in calls for [line] in sent[0][0].execute(b"EXPLAIN " + call))
+    assert ("events_pkey" in plans, "Seq Scan on events" in plans, "Seq Scan on cards" in plans) == (True, False, False)
 
 
 def test_a_statement_time_out_is_a_busy_store(shared, scratch, monkeypatch):

@@ -34,8 +34,8 @@ def test_a_read_grounds_nothing_until_it_has_been_answered(world, monkeypatch):
     writing = world.journal.store.writing
 
     @contextmanager
-    def pause_after_the_read_is_recorded():
-        with writing() as writer:
+    def pause_after_the_read_is_recorded(expected):
+        with writing(expected) as writer:
             yield writer
         if not recorded.is_set() and world.types()[-1] == "read.done":
             recorded.set(), released.wait(30)

@@ -60,9 +60,9 @@ def test_what_happens_while_the_target_is_checked_still_stops_the_card(world, mo
 def while_claiming(world, monkeypatch, happen):
     """As if the run had waited a second for the store."""
 
-    def writing():
+    def writing(expected):
         monkeypatch.setattr(store, "writing", original), happen(), world.clock.wait(1)
-        return original()
+        return original(expected)
 
     original = (store := world.journal.store).writing
     monkeypatch.setattr(store, "writing", writing)
