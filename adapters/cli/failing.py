@@ -1,13 +1,12 @@
 """Every way of failing becomes one message and the right exit status."""
 
-import errno
 import os
 import sys
 from contextlib import suppress
 
 import typer
 
-from ...engine.core.errors import BadInput, Failure, SaysoError
+from ...engine.core.errors import BadInput, Failure, SaysoError, system_failure
 from ...engine.core.next_step import suggest
 from . import output
 
@@ -39,12 +38,7 @@ def _as_ours(caught: Exception) -> SaysoError:
         advice = "Put a value that has spaces in quotes. See" if "unexpected extra argument" in message else "See"
         return BadInput("bad_usage", message, suggest(advice, f"{command} --help".removeprefix("sayso ")))
     if isinstance(caught, OSError):
-        is_full = caught.errno in (errno.ENOSPC, errno.EDQUOT)
-        return Failure(
-            "disk_full" if is_full else "system_error",
-            f"{caught.strerror or caught}{f': {caught.filename}' if caught.filename else ''}.",
-            "Free some space and try again." if is_full else suggest("To check this system", "doctor"),
-        )
+        return system_failure(caught)
     if os.environ.get("SAYSO_DEBUG"):
         raise caught
     return Failure(

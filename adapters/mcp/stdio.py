@@ -13,7 +13,7 @@ from mcp.server.stdio import stdio_server
 from ...engine.api.agent import Cancellation
 from ...engine.core import lossless
 from ...engine.core.arguments import tool_name
-from ...engine.core.errors import BadInput, SaysoError
+from ...engine.core.errors import BadInput, SaysoError, system_failure
 from ...engine.views.base import error_json, with_error
 from .backends import Json
 from .cards import WAIT_TOOL, CardTools
@@ -23,6 +23,10 @@ Call = Callable[[str, dict[str, Any], Cancellation], Json | types.CallToolResult
 
 def unknown_tool(name: str) -> BadInput:
     return BadInput("unknown_tool", f"There is no tool named {name[:100]!r}.", "List the tools again.")
+
+
+def _redacted(error: SaysoError | OSError) -> SaysoError:
+    return (system_failure(error) if isinstance(error, OSError) else error).redacted()
 
 
 def _error_for_a_model(error: SaysoError) -> Json:
@@ -64,8 +68,8 @@ def serve_tools(
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         try:
             return types.ListToolsResult(tools=[*await asyncio.to_thread(tools), WAIT_TOOL])
-        except SaysoError as error:
-            raise MCPError(code=types.INTERNAL_ERROR, message=str(error.redacted())) from error
+        except (SaysoError, OSError) as error:
+            raise MCPError(code=types.INTERNAL_ERROR, message=str(_redacted(error))) from error
 
     async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         given, cancellation = params.arguments or {}, Cancellation()
@@ -77,8 +81,8 @@ def serve_tools(
             # The client has cancelled the call or hung up. That ends only this task, so the thread must be told.
             cancellation.set()
             raise
-        except SaysoError as error:
-            return _result(_error_for_a_model(error.redacted()), is_error=True)
+        except (SaysoError, OSError) as error:
+            return _result(_error_for_a_model(_redacted(error)), is_error=True)
 
     server = Server(
         name, version=version("sayso"), instructions=instructions, on_list_tools=list_tools, on_call_tool=call_tool

@@ -1,6 +1,5 @@
 """Errors as a programmer meets them: a bad argument, a fault of the system, and the call to make next."""
 
-import errno
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from functools import wraps
@@ -9,9 +8,8 @@ from typing import ParamSpec, TypeVar
 from pydantic import ConfigDict, ValidationError, validate_call
 
 from ...engine.core.arguments import explain
-from ...engine.core.errors import BadInput, Failure, SaysoError
+from ...engine.core.errors import BadInput, SaysoError, system_failure
 from ...engine.core.ids import is_plan
-from ...engine.core.next_step import suggest
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -33,10 +31,7 @@ def explaining_os_errors() -> Generator[None]:
     try:
         yield
     except OSError as error:
-        message = f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}."
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise Failure("disk_full", message, "Free some space and try again.") from error
-        raise Failure("system_error", message, suggest("To check this system", "doctor")) from error
+        raise system_failure(error) from error
 
 
 def with_python_hints(method: Callable[P, T]) -> Callable[P, T]:

@@ -10,8 +10,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from ...engine.core.errors import BadInput, Failure, SaysoError
-from ...engine.core.next_step import suggest
+from ...engine.core.errors import BadInput, Failure, SaysoError, system_failure
 from ...engine.views.base import View
 from .admission import HEALTH, Admission, is_page
 from .api import auditing, deciding, feed, proofs, proposing, schedules, workspaces
@@ -49,7 +48,7 @@ def _as_ours(error: Exception) -> SaysoError:
         code = "unknown_route" if error.status_code in (404, 405) else "malformed"
         return BadInput(code, f"{error.detail}.", f"The routes are in {API}/openapi.json")
     if isinstance(error, OSError):
-        return Failure("system_error", f"{error}.", suggest("To check this system", "doctor"))
+        return system_failure(error)
     logging.getLogger("sayso").error("A request failed", exc_info=error)
     return Failure("internal_error", f"Sayso hit an internal error ({type(error).__name__}).", "See its output.")
 

@@ -1,5 +1,6 @@
 """Errors that a person can act on: a stable code, the cause, and the next step."""
 
+import errno
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from typing import ClassVar, Self, TypeVar
@@ -98,6 +99,14 @@ def store_closed() -> Failure:
 def from_newer_release(finding: str) -> Failure:
     message = f"This log was written by a newer release of Sayso: {finding}."
     return Failure("newer_store", message, "It was left untouched. Upgrade Sayso to open it.")
+
+
+def system_failure(error: OSError) -> Failure:
+    """An OS error that nothing nearer to it explained, as every front end reports it."""
+    message = f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}."
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return Failure("disk_full", message, "Free some space and try again.")
+    return Failure("system_error", message, suggest("To check this system", "doctor"))
 
 
 @contextmanager

@@ -15,7 +15,7 @@ def after_calls_of(monkeypatch, module, name, act):
 
 
 def raising(error):
-    def fail(*arguments):
+    def fail(*arguments, **options):
         raise error
 
     return fail

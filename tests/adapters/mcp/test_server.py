@@ -18,6 +18,14 @@ NO_EXECUTOR = """
     executor.run = None
     main()
 """
+FULL_DISK = """
+    import errno
+    from sayso.adapters.cli.main import main
+    from sayso.engine.api.agent import Session
+    from support.patches import raising
+    Session.read = raising(OSError(errno.ENOSPC, "No space left on device"))
+    main()
+"""
 
 
 @pytest.mark.parametrize("revision", REVISIONS)
@@ -103,3 +111,10 @@ def test_a_token_that_can_do_more_than_an_agents_is_refused_by_its_own_role(serv
     ):
         remote.tools()
     assert caught.value.message == f"That is a {role}'s token, and whoever holds it can {power} cards."
+
+
+@pytest.mark.slow
+def test_an_error_of_the_system_has_a_code_and_a_next_step(world):
+    with connected("mcp", program=python(FULL_DISK)) as mcp:
+        error = mcp("list_folder", path=world.folder)["error"]
+    assert (error["code"], error["hint"]) == ("disk_full", "Free some space and try again.")

@@ -1,8 +1,15 @@
+import asyncio
+import errno
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx2
 import pytest
 
+from sayso.adapters.web.app import build_app
+from sayso.adapters.web.site import Site
+from sayso.engine.api.operator import Operator
+from support.patches import raising
 from support.processes import until
 from support.web import Server, error, ok, plan_of
 from support.world import SECRET, tree
@@ -102,3 +109,16 @@ def test_the_scheduler_records_expiries(world):
     with Server(world):
         card = world.propose("tally")
         until(lambda: "card.expired" in world.types(card))
+
+
+def test_a_full_disk_is_called_so(world, monkeypatch):
+    site = Site(world.settings, world.operator, options=None)
+    headers = {"Authorization": f"Bearer {site.credentials.create('me', 'reviewer')}"}
+    monkeypatch.setattr(Operator, "read", raising(OSError(errno.ENOSPC, "No space left on device")))
+
+    async def read():
+        transport = httpx2.ASGITransport(build_app(site, ["localhost"]))
+        async with httpx2.AsyncClient(transport=transport, headers=headers) as client:
+            return await client.post("http://localhost/api/v1/reads/list_folder", json={"path": "."})
+
+    assert error(asyncio.run(read())) == (500, "disk_full")
