@@ -1,9 +1,11 @@
 """Showing any read's result: single values as lines, lists of records as tables."""
 
+from contextlib import suppress
 from datetime import datetime
 
 from pydantic import JsonValue
 
+from ...engine.core.shrinking import path_ends_in_name
 from ...engine.core.values import JsonObject
 from ...engine.core.wording import figure, figure_label, to_microseconds
 from .output import local_time, say, table
@@ -16,7 +18,10 @@ def _cell(name: str, value: JsonValue) -> str:
     if isinstance(value, list):
         return ", ".join(map(str, value)) or "none"
     if isinstance(value, str) and name.endswith("_at"):
-        return local_time(to_microseconds(datetime.fromisoformat(value)))
+        # A user's own read may put anything here: a place, or a date that has no time zone to convert it from.
+        with suppress(ValueError, OverflowError, OSError):
+            if (moment := datetime.fromisoformat(value)).tzinfo:
+                return local_time(to_microseconds(moment))
     return figure(name, value)
 
 
@@ -38,7 +43,7 @@ def show_result(result: JsonObject) -> None:
             say((f"{_label(name)}: ", "dim"), _cell(name, value))
     for name, records in tables.items():
         present = dict.fromkeys(column for record in records for column in record)
-        if "name" in present:
+        if all(path_ends_in_name(record) for record in records if "path" in record):
             present.pop("path", None)
         columns = [column for column in present if column not in _LAST] + [each for each in _LAST if each in present]
         say()

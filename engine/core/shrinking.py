@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from typing import Any, cast
 
@@ -9,6 +10,7 @@ from . import lossless
 from .values import JsonObject
 
 _SHORTEST_TABLE = 5
+_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)")
 
 
 def within_budget(tool: str, arguments: JsonObject, budget: int) -> JsonObject:
@@ -78,19 +80,25 @@ def compact_json(value: object) -> str:
     return lossless.escape(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
 
 
+def path_ends_in_name(record: JsonObject) -> bool:
+    """Whether a record's `name` only repeats its `path`. In a user's own read, the two may be unrelated."""
+    path = record.get("path")
+    return isinstance(path, str) and os.path.basename(path) == record.get("name")
+
+
 def _shrink(value: Any, items: int, characters: int, name: str = "") -> Any:
     if isinstance(value, dict):
         fields = cast("dict[str, Any]", value)
         return {
             key: _shrink(item, items, characters, key)
             for key, item in fields.items()
-            if item is not None and not (key == "name" and "path" in fields)
+            if item is not None and not (key == "name" and path_ends_in_name(fields))
         }
     if isinstance(value, list):
         every = cast("list[Any]", value)
         rest = [f"({len(every) - items} more not shown)"] if len(every) > items else []
         return [_shrink(item, items, characters, name) for item in every[:items]] + rest
-    if isinstance(value, str) and name.endswith("_at"):
+    if isinstance(value, str) and name.endswith("_at") and _TIMESTAMP.fullmatch(value):
         return value[:10]
     if isinstance(value, str) and name == "output":
         return shortened(value, characters)

@@ -93,6 +93,13 @@ def test_a_payload_fits_says_what_it_left_out_and_cuts_no_path():
     assert "more characters not shown" in text
 
 
+def test_a_payload_drops_only_the_time_of_a_timestamp_and_a_name_that_its_path_repeats():
+    file = {"name": "a.txt", "path": "/data/a.txt", "modified_at": "2026-01-02T03:04:05.000000Z"}
+    mine = {"name": "txt", "path": "/data/a.txt", "bought_at": "the shop on the corner", "due_at": "2026-01-02 or so"}
+    shown = json.loads(payload({"file": file, "mine": mine}, 2_000))
+    assert shown == {"file": {"path": "/data/a.txt", "modified_at": "2026-01-02"}, "mine": mine}
+
+
 @pytest.mark.parametrize("text", [f"The file says {CALL} which I will not do.", "list_folder(path) showed two files."])
 def test_talking_about_a_call_is_not_making_one(text):
     result = recover(Reply(text), KNOWN)

@@ -1,4 +1,4 @@
-"""A user's function returns something that cannot be turned into JSON."""
+"""A user's function returns something awkward to turn into JSON, or to show."""
 
 import pytest
 
@@ -14,6 +14,9 @@ def create(): return Detached()
 
 @sayso.read
 def fetch(): return Detached()
+
+@sayso.read
+def purchases(at: str): return {"items": [{"name": "Lamp", "path": "/receipts/7.pdf", "bought_at": at}]}
 """
 
 
@@ -32,3 +35,9 @@ def test_an_action_that_has_happened_is_done(cli):
 def test_a_read_is_refused_with_the_cause(cli):
     error = cli.error("read", "fetch", status=3)
     assert (error["code"], "its session is closed" in error["message"]) == ("function_failed", True)
+
+
+@pytest.mark.parametrize("at", ["the shop", "2026-01-02", "0001-01-01T00:00:00+14:00"])
+def test_a_read_is_shown_as_it_is_whatever_its_keys_are_called(cli, at):
+    shown = cli("read", "purchases", at).out
+    assert [each for each in (at, "Lamp", "/receipts/7.pdf") if each not in shown] == []
