@@ -14,6 +14,7 @@ _COMPLETING = "_SAYSO_COMPLETE"
 _TYPE_NAMES = {"<str>": "TEXT", "<int>": "N", "<int range>": "N"}
 # All that follows the name of a wrapped program is that program's, even with no `--` before it.
 _SETTINGS = {"wrap": {"allow_interspersed_args": False}}
+_WRAP_FLAGS = ("--json", "-h", "--help")  # Each of its other options takes a value.
 _NAMED_OTHERWISE = {"eval": "evaluate", "audit": "app", "mcp": "app"}
 
 
@@ -95,3 +96,14 @@ def command_named_in(arguments: Sequence[str]) -> list[str]:
         is_whole = line.endswith((" ", "\n")) or int(os.environ.get("COMP_CWORD", 0)) > 1
         arguments = line.split()[1 : None if is_whole else -1]
     return [word for word in arguments if not word.startswith("-")][:1]
+
+
+def own_words(arguments: Sequence[str]) -> Sequence[str]:
+    """The words in which Sayso's own options can be: those before `--`, and before the name of a wrapped program."""
+    words = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    if command_named_in(words) != ["wrap"] or "wrap" not in words:
+        return words
+    end = words.index("wrap") + 1
+    while end < len(words) and words[end].startswith("-"):
+        end += 1 if words[end] in _WRAP_FLAGS or "=" in words[end] else 2
+    return words[:end]

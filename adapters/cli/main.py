@@ -42,9 +42,9 @@ def main() -> None:
 
 def run(arguments: Sequence[str]) -> int:
     # Modules are imported here and not at the top, so that Ctrl-C while they load gives no traceback either.
-    from .app import build_app, command_named_in
+    from .app import build_app, command_named_in, own_words
 
-    options = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    options = own_words(arguments)
     is_json = bool({"--json", "--format=json"} & {*options}) or ("--format", "json") in pairwise(options)
     try:
         with _only_json() if is_json and not {"-h", "--help"} & {*options} else nullcontext():

@@ -197,3 +197,17 @@ def test_a_usual_slip_in_proposing_is_told_its_fix(world, cli, arguments, advice
 
 def test_a_wrong_choice_lists_the_right_ones_plainly(world, cli):
     assert "'--format': 'xml' is not one of 'jsonl'" in cli("audit", "export", "--format", "xml", status=2).err
+
+
+@pytest.mark.parametrize(
+    ("words", "is_json"),
+    [
+        ("--folder nowhere true --json", False),
+        ("--folder=nowhere true --format json -- x", False),
+        ("--folder nowhere --json true", True),
+        ("--json --folder=nowhere true --help", True),
+    ],
+)
+def test_an_option_after_a_wrapped_programs_name_is_the_programs(cli, words, is_json):
+    done = cli("wrap", *words.split(), status=None)
+    assert (done.status != 0, '"error"' in done.out, bool(done.err)) == (True, is_json, not is_json)
