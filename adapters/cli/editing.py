@@ -6,6 +6,7 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 from ...engine.api.operator import Operator
@@ -53,13 +54,18 @@ def edit_in_editor(operator: Operator, card: CardView) -> list[CardView]:
         made = operator.edit(card.id, _changes(after, path, card))
         keep = False
     except SaysoError as error:
-        raise (
-            type(error)(error.code, error.message, f"{error.hint} Your text is kept in {path}") if keep else error
-        ) from None
+        raise (_saying_kept(error, path) if keep else error) from None
     finally:
         if not keep and os.path.exists(path):
             os.unlink(path)
     return made
+
+
+def _saying_kept(error: SaysoError, path: str) -> SaysoError:
+    step, kept = error.next_step, f"Your text is kept in {path}"
+    # A command follows its advice directly, so nothing may come between the two.
+    advice = f"{kept}. {step.advice}" if step.operation else f"{step.advice} {kept}"
+    return type(error)(error.code, error.message, replace(step, advice=advice))
 
 
 def _fields_of(card: CardView) -> dict[str, Any]:

@@ -77,6 +77,13 @@ def test_edit_in_an_editor_keeps_odd_names_and_keeps_the_text_of_a_bad_edit(worl
     assert world.card(new).status == "pending"
 
 
+def test_a_refused_edit_keeps_its_next_step_as_data(world, cli, monkeypatch):
+    card = world.propose("move", paths=[world.file()], to="first/")
+    monkeypatch.setenv("EDITOR", f"sed -i 's|^to:.*|to: {world.root}/home/elsewhere/|'")
+    step = cli("edit", card.id, "--json", status=3).json["next_step"]
+    assert (step["operation"], "Your text is kept in" in step["advice"]) == ("allow", True)
+
+
 def test_edit_in_an_editor_leaves_alone_what_was_not_touched(world, cli, monkeypatch):
     (world.root / "mine.py").write_text("import sayso\n@sayso.action\ndef send(options: dict, to: object): ...")
     monkeypatch.setenv("SAYSO_MODULES", str(world.root / "mine.py"))
