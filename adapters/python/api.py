@@ -31,6 +31,7 @@ from .deciding import CardMethods, Reviewer
 from .decorators import Decorators
 from .errors import explaining_os_errors, with_python_hints
 from .feed import FeedMethods
+from .open_turns import OpenTurns
 from .proofs import Proofs
 from .proposer import Proposer
 from .reports import Reports
@@ -51,6 +52,8 @@ class Sayso(Decorators, CardMethods, FeedMethods, Proofs, Reports, ScheduleMetho
         self._settings, self._tools, self._resources = settings, UserTools(settings), ExitStack()
         opened = open_operator(settings, clock=clock, catalogue=self._tools.catalogue)
         self._operator = self._resources.enter_context(opened)
+        self._turns = OpenTurns()
+        self._resources.callback(self._turns.end_all)
         self._credentials = Credentials(settings.home, self._operator)
         self._closed = threading.Event()
 
@@ -116,9 +119,7 @@ class Sayso(Decorators, CardMethods, FeedMethods, Proofs, Reports, ScheduleMetho
         """A handle that can only read and propose, as `agent:NAME`."""
         if not (name.isprintable() and 0 < len(name) <= 100):
             raise BadInput("bad_argument", f"{name[:100]!r} cannot name an agent.", "Use a short, printable name.")
-        session = self._operator.session(f"agent:{name}")
-        self._resources.callback(session.end_turn)
-        return Proposer(session, self._resources)
+        return Proposer(self._operator.session(f"agent:{name}"), self._resources, self._turns)
 
     @explaining_os_errors()
     def as_reviewer(self, token: str) -> Reviewer:

@@ -8,14 +8,15 @@ from ...engine.views.cards import Until
 from .asynchrony import async_form
 from .cards import Card, proposed
 from .errors import explaining_os_errors
+from .open_turns import OpenTurns
 from .waiting import Wait
 
 
 class Proposer:
     """A handle that can only read and propose. Recognised secrets are redacted from all that it returns."""
 
-    def __init__(self, session: Session, resources: object = None) -> None:
-        self._session = session
+    def __init__(self, session: Session, resources: object = None, turns: OpenTurns | None = None) -> None:
+        self._session, self._turns = session, turns or OpenTurns()
         self._resources = resources  # Holding this reference keeps the store open for as long as the handle is in use.
 
     @explaining_os_errors()
@@ -26,6 +27,7 @@ class Proposer:
     @explaining_os_errors()
     def look(self, tool: str, /, *, plan: str | None = None, **args: Any) -> dict[str, Any]:
         """Run a read. What it returns grounds later proposals."""
+        self._turns.add(self._session, self)
         return self._session.read(tool, args, plan).result
 
     @overload
@@ -37,6 +39,7 @@ class Proposer:
     @explaining_os_errors()
     def propose(self, action: str, /, *, key: str | None = None, plan: str | None = None, **args: Any) -> Any:
         """Propose what has been read. The same `key` gives the same card, in any state."""
+        self._turns.add(self._session, self)
         return proposed(self._session.propose([Request(action, args, key)], plan=plan)[0])
 
     @explaining_os_errors()

@@ -11,6 +11,7 @@ from pydantic import BaseModel, SecretStr
 
 from sayso import Sayso
 from sayso.adapters.system.host import LocalHost
+from sayso.engine.api.agent import Session
 from sayso.engine.run import requests as requesting
 from support.world import SECRET, refused
 
@@ -255,3 +256,17 @@ def test_a_wrong_argument_to_a_report_is_bad_input(sayso):
         with refused("bad_argument") as caught:
             getattr(sayso, method)(**{name: value})
         assert name in caught.value.message
+
+
+def test_a_dropped_handle_has_its_turn_ended_and_is_not_kept(world, sayso):
+    def sessions():
+        return sum(type(each) is Session for each in gc.get_objects())
+
+    before, held = sessions(), sayso.agent("held")
+    held.look("list_folder", path=str(world.file().parent))
+    for _ in range(5):
+        sayso.agent("unused"), sayso.agent("brief").look("list_folder", path=".")
+    assert (sessions() - before <= 2, world.types().count("turn.finished")) == (True, 4)
+    assert held.propose("trash", paths=["a.txt"]).status == "pending"
+    sayso.close()
+    assert world.types().count("turn.finished") == 6
