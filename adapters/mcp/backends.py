@@ -1,7 +1,7 @@
 """Where an MCP server's calls go: to the store on this machine, or to a Sayso server. Both answer in the CLI's JSON."""
 
-from collections.abc import Mapping
-from typing import Any, Protocol
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, cast
 from urllib.parse import quote, urlsplit
 
 import httpx2
@@ -9,7 +9,7 @@ import httpx2
 from ...engine.api.agent import Cancellation, Session
 from ...engine.core import lossless
 from ...engine.core.arguments import Request
-from ...engine.core.errors import BadInput, Failure, Refusal
+from ...engine.core.errors import BadInput, Failure, Refusal, describe
 from ...engine.core.next_step import suggest
 from ...engine.views.cards import Cards
 from ..config.urls import check_url, is_loopback
@@ -66,21 +66,29 @@ class Remote:
     def close(self) -> None:
         self._client.close()
 
-    def _ask(self, path: str, body: object = None, **query: str) -> Json:
+    def _ask(self, path: str, keys: Sequence[str], body: object = None, **query: str) -> Json:
+        """The answer, which has all of `keys` if it is Sayso's. A wrong address may answer with any JSON."""
         try:
             method, content = ("GET", None) if body is None else ("POST", lossless.to_ascii(lossless.canonical(body)))
             answer = lossless.loads(self._client.request(method, path, content=content, params=query).text)
         except (httpx2.HTTPError, ValueError) as error:
-            message = f"No usable answer from {self.url} ({type(error).__name__}: {error})."
-            raise Failure("server_unreachable", message, "Check that sayso serve is running there.") from error
-        if "error" in answer:
-            error, step = answer["error"], answer.get("next_step")
-            step = suggest(step["advice"], step["operation"], *step["arguments"]) if step else error["hint"]
-            raise Refusal(error["code"], error["message"], step)
-        return answer
+            raise self._unusable(describe(error)) from error
+        match answer:
+            case {"error": {"code": str(code), "message": str(message), "hint": str(hint)}}:
+                step = answer.get("next_step")
+                step = suggest(step["advice"], step["operation"], *step["arguments"]) if step else hint
+                raise Refusal(code, message, step)
+            case {} if all(key in answer for key in keys):
+                return cast("Json", answer)
+            case _:
+                raise self._unusable("its JSON is not Sayso's")
+
+    def _unusable(self, why: str) -> Failure:
+        message = f"No usable answer from {self.url} ({why})."
+        return Failure("server_unreachable", message, "Check that sayso serve is running there.")
 
     def tools(self) -> Json:
-        answer = self._ask("/tools")
+        answer = self._ask("/tools", ["role", "tools", "allowed"])
         if (role := answer["role"]) != "agent":
             power = "run" if role == "service" else "approve"
             message = f"That is a {role}'s token, and whoever holds it can {power} cards."
@@ -88,18 +96,18 @@ class Remote:
         return answer
 
     def read(self, tool: str, args: Mapping[str, Any], plan: str | None, cancellation: Cancellation) -> Json:
-        return self._ask(f"/reads/{_segment(tool)}", args, **({"plan": plan} if plan else {}))["result"]
+        return self._ask(f"/reads/{_segment(tool)}", ["result"], args, **({"plan": plan} if plan else {}))["result"]
 
     def propose(self, action: str, args: Mapping[str, Any], plan: str | None, cancellation: Cancellation) -> Json:
         # The HTTP API cannot call a request back, so this is the last moment at which cancelling has any effect.
         cancellation.check()
-        return self._ask("/plans", {"plan": plan, "cards": [{"action": action, "args": args}]})
+        return self._ask("/plans", ["plan", "cards"], {"plan": plan, "cards": [{"action": action, "args": args}]})
 
     def card(self, card: str) -> Json:
-        return self._ask(f"/cards/{_segment(card)}")["cards"][0]
+        return self._ask(f"/cards/{_segment(card)}", ["cards"])["cards"][0]
 
     def plan_status(self, plan: str) -> str:
-        return self._ask(f"/plans/{_segment(plan)}")["status"]
+        return self._ask(f"/plans/{_segment(plan)}", ["status"])["status"]
 
 
 def _segment(text: str) -> str:

@@ -2,6 +2,7 @@ import os
 import subprocess
 from contextlib import closing
 
+import httpx2
 import pytest
 
 from sayso.adapters.mcp.backends import Remote
@@ -118,3 +119,12 @@ def test_an_error_of_the_system_has_a_code_and_a_next_step(world):
     with connected("mcp", program=python(FULL_DISK)) as mcp:
         error = mcp("list_folder", path=world.folder)["error"]
     assert (error["code"], error["hint"]) == ("disk_full", "Free some space and try again.")
+
+
+@pytest.mark.parametrize("text", ["null", '["error"]', "{}", '{"error": "Not found"}', '{"error": {"code": 404}}'])
+def test_json_from_another_kind_of_server_is_no_usable_answer(monkeypatch, text):
+    monkeypatch.setattr(httpx2.Client, "request", lambda *args, **options: httpx2.Response(200, text=text))
+    with closing(Remote("http://127.0.0.1:1", "token")) as remote:
+        for call in (remote.tools, lambda: remote.card("c"), lambda: remote.plan_status("p")):
+            with refused("server_unreachable"):
+                call()
