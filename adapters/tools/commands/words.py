@@ -1,8 +1,8 @@
 """Working out what a shell word will expand to, as far as its text tells."""
 
-import codecs
 import os
 import re
+import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,6 +14,11 @@ _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _MOST_ALTERNATIVES = 256
 _LONGEST_VALUE = 64_000
 _SET_BY_THE_SHELL = re.compile(r"\W|\d+|_|BASH.*|SAYSO_UNKNOWN|PATH|OLDPWD|RANDOM|REPLY|OPTARG|E?UID|TMPDIR|SHELL")
+_ESCAPE = re.compile(
+    rb"(?s)\\(?:(?P<octal>[0-7]{1,3})|x\{(?P<braced>[\da-fA-F]*)\}?|x(?P<hex>[\da-fA-F]{1,2})"
+    rb"|(?P<point>u[\da-fA-F]{1,4}|U[\da-fA-F]{1,8})|c(?P<control>\\\\|.)|(?P<letter>.))"
+)
+_LETTERS = dict(zip(b"abeEfnrtv\\'\"?", b"\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))
 
 
 class Word(NamedTuple):
@@ -26,8 +31,32 @@ def _raw(node: "Node") -> str:
 
 
 def _joined(words: Sequence[Word]) -> Word:
-    text = "".join(word.text for word in words)
+    # The bytes of one character may be spread over several parts, as in $'\xc3'$'\xa9'.
+    text = b"".join(word.text.encode(errors="surrogateescape") for word in words).decode(errors="surrogateescape")
     return Word(text if len(text) <= _LONGEST_VALUE else UNKNOWN, frozenset[str]().union(*(w.sources for w in words)))
+
+
+def _ansi_c(quoted: bytes) -> str:
+    """What bash makes of the inside of $'…' in a UTF-8 locale. Python's own escapes differ from these."""
+    text = _ESCAPE.sub(_unescaped, quoted).partition(b"\0")[0]
+    return text.decode(errors="surrogateescape")
+
+
+def _unescaped(escape: re.Match[bytes]) -> bytes:
+    kind = escape.lastgroup or ""
+    given = escape[kind]
+    match kind:
+        case "octal" | "hex" | "braced":
+            return bytes([int(given or b"0", 8 if kind == "octal" else 16) & 0xFF])
+        case "point" if (point := int(given[1:], 16)) <= sys.maxunicode:
+            return chr(point).encode(errors="surrogatepass")
+        case "point":
+            # Past Unicode, bash writes bytes that are no character. Past 31 bits, it writes nothing.
+            return b"\xff" if int(given[1:], 16) < 2**31 else b""
+        case "control":
+            return b"\x7f" if given == b"?" else bytes([given[0] & 0x1F])
+        case _:
+            return bytes([_LETTERS[given[0]]]) if given[0] in _LETTERS else escape[0]
 
 
 class Words:
@@ -68,7 +97,7 @@ class Words:
             case "raw_string":
                 return Word(raw[1:-1])
             case "ansi_c_string":
-                return Word(codecs.decode(raw[2:-1].encode(), "unicode_escape", "replace"))
+                return Word(_ansi_c((node.text or b"")[2:-1]))
             case "string" | "concatenation" | "translated_string" | "command_name":
                 return self._of_parts(node)
             case "simple_expansion" | "expansion":

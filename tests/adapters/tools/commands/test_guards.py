@@ -118,3 +118,26 @@ def test_nested_wrappers_are_judged_up_to_a_limit_and_refused_past_it(world):
     for command in (f"{'env ' * 7_000}true", f"find . {'-exec ' * 5_000}"):
         with refused("too_large"):
             check(world, command)
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("$'é'", "é"),
+        (r"$'\xc3\251\u00e9\U000000e9'", "ééé"),
+        (r"$'\xc3'$'\xa9'", "é"),
+        (r"$'\xff\ud800'", "\udcff\udced\udca0\udc80"),
+        (r"$'\q\x\u\N{DASH}'", r"\q\x\u\N{DASH}"),
+        (r"$'\e\?\cA\c?\x9\u41\x{41}\501\\n'", "\x1b?\x01\x7f\tAAA\\n"),
+        (r"$'.e\0dropped'n$'\UFFFFFFFF'v", ".env"),
+    ],
+)
+def test_ansi_c_quotes_are_read_as_bash_reads_them(written, meant):
+    assert parse(f"cat {written}", None).segments[0].arguments == (meant,)
+
+
+def test_with_no_sandbox_the_path_in_ansi_c_quotes_is_the_one_that_is_checked(world):
+    world.configure('sandbox = "off"\ndeny_names = ["privé"]')
+    world.open()
+    world.file("privé")
+    assert [bool(check(world, each)["denied"]) for each in ("cat $'privé'", r"cat $'\ud800'")] == [True, False]
