@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
 import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
@@ -67,6 +68,9 @@ def _origin(url: str) -> str:
         r"https?://(?:[a-z0-9.-]+|\[[0-9a-f:]+\])(?::\d{1,5})?", url := url.strip().rstrip("/").lower()
     ):
         raise ValueError("should be like https://sayso.example.com, with no path")
+    # This also raises ValueError, for a port past 65535 or brackets that hold no IPv6 address.
+    if urlsplit(url).port == 0:
+        raise ValueError("should have a port from 1 to 65535")
     return url.removesuffix(":443" if url.startswith("https") else ":80")
 
 

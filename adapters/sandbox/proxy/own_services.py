@@ -65,7 +65,8 @@ def _of_database(written: str) -> Iterator[tuple[str, int]]:
     # A database that is reached through a socket file usually listens on a port of this machine too.
     names = [unquote(each) for each in names if each and not unquote(each).startswith("/")] or ["127.0.0.1"]
     names += filter(None, listed("hostaddr"))
-    lists = [str(each.port or "") for each in places], listed("port")
+    # The ports are taken as text, because libpq minds a bad one only if it comes to try that host.
+    lists = [each.netloc.rpartition("]")[2].partition(":")[2] for each in places], listed("port")
     # In a list of several hosts, one that has no port of its own is at the usual port.
     ports = [port or _POSTGRES_PORT for each in lists for port in each if port or len(each) > 1]
     yield from ((name, int(port)) for name in names for port in [*filter(str.isdigit, ports)] or [_POSTGRES_PORT])

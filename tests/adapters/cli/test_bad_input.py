@@ -211,3 +211,9 @@ def test_a_wrong_choice_lists_the_right_ones_plainly(world, cli):
 def test_an_option_after_a_wrapped_programs_name_is_the_programs(cli, words, is_json):
     done = cli("wrap", *words.split(), status=None)
     assert (done.status != 0, '"error"' in done.out, bool(done.err)) == (True, is_json, not is_json)
+
+
+@pytest.mark.parametrize("url", ["https://a.example:99999", "https://a.example:0", "https://[:::]"])
+def test_a_public_url_that_cannot_be_an_address_is_refused(cli, monkeypatch, url):
+    monkeypatch.setenv("SAYSO_PUBLIC_URL", url)
+    assert cli.error("queue", status=2)["code"] == "bad_setting"

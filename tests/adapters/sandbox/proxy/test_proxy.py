@@ -132,6 +132,7 @@ def test_saysos_own_server_is_not_reached_even_if_it_is_allowed(world):
         ({"database_url": "postgresql://10.0.0.1:6000,10.0.0.2/db"}, "10.0.0.2", 5432),
         ({"database_url": "postgresql:///db?host=10.0.0.1,10.0.0.2&port=6000,"}, "10.0.0.2", 5432),
         ({"database_url": "postgresql://10.0.0.1/db?hostaddr=10.0.0.2"}, "10.0.0.2", 5432),
+        ({"database_url": "postgresql://10.0.0.1:6000,10.0.0.2:99999/db"}, "10.0.0.1", 6000),
         ({"database_url": "postgresql://127.0.0.1/db"}, "127.0.0.9", 5432),
         ({"database_url": "postgresql:///db?host=/run/postgresql&port=6000"}, "127.0.0.1", 6000),
     ],
