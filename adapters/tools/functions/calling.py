@@ -2,10 +2,11 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Generator, Mapping
+from collections.abc import Awaitable, Callable, Generator, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import fields, is_dataclass
 from typing import Any, cast
 
 from pydantic import BaseModel, JsonValue
@@ -47,7 +48,19 @@ def in_order(value: Any) -> Any:
         return {name: in_order(item) for name, item in cast("dict[Any, Any]", items).items()}
     if isinstance(value, set | frozenset):
         return sorted(map(in_order, items), key=repr)
+    if isinstance(value, Iterator):
+        return [*map(in_order, _drained(items))]
+    if is_dataclass(items.__class__) and not hasattr(items, "__pydantic_serializer__"):
+        return {each.name: in_order(getattr(items, each.name)) for each in fields(items)}
     return [*map(in_order, items)] if isinstance(value, list | tuple) else items
+
+
+def _drained(iterator: Iterator[Any]) -> list[Any]:
+    """An iterator runs the user's code, whose errors must not pass for a value that JSON merely cannot hold."""
+    try:
+        return [*iterator]
+    except (ValueError, RecursionError) as error:
+        raise RuntimeError(f"its iterator raised {describe(error)}") from error
 
 
 def as_json(value: object, fallback: Callable[[object], str] = repr) -> JsonValue:

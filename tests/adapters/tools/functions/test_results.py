@@ -3,7 +3,7 @@
 import pytest
 
 MODULE = """
-import sayso
+import dataclasses, sayso
 
 class Detached:
     def __repr__(self):
@@ -11,6 +11,13 @@ class Detached:
 
 @sayso.action
 def create(): return Detached()
+
+Batch = dataclasses.make_dataclass("Batch", ["rows"])
+
+@sayso.action
+def load(shape: str):
+    rows = map(int, ["1", "two"])
+    return {"bare": rows, "dict": {"rows": rows}, "dataclass": Batch(rows)}[shape]
 
 @sayso.read
 def fetch(): return Detached()
@@ -41,3 +48,10 @@ def test_a_read_is_refused_with_the_cause(cli):
 def test_a_read_is_shown_as_it_is_whatever_its_keys_are_called(cli, at):
     shown = cli("read", "purchases", at).out
     assert [each for each in (at, "Lamp", "/receipts/7.pdf") if each not in shown] == []
+
+
+@pytest.mark.parametrize("shape", ["bare", "dict", "dataclass"])
+def test_an_action_whose_iterator_breaks_off_is_not_done(cli, shape):
+    cli("approve", card := cli.card("plan", "load", shape)["id"])
+    [ended] = cli("run", card, "--json", status=None).json["cards"]
+    assert (ended["status"], "ValueError" in ended["outcome"]["message"]) == ("unknown", True)
