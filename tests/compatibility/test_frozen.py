@@ -1,6 +1,7 @@
 """What a release stored must open in every later one. The archives beside this are never changed."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 from textwrap import dedent
@@ -13,6 +14,11 @@ from support.processes import in_namespaces
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 EVERY_WORK = [each for each in ARCHIVES if each.name != "format-1.tar.xz"]
 every_format = pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)
+
+
+def since_format(first):
+    archives = [each for each in ARCHIVES if int(re.match(r"format-(\d+)", each.name)[1]) >= first]
+    return pytest.mark.parametrize("archive", archives, ids=lambda path: path.name)
 
 
 def unpack(archive, folder):
@@ -100,9 +106,7 @@ def test_every_kind_of_work_that_could_be_undone_still_can_be_and_an_open_stack_
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "archive", [each for each in ARCHIVES if "format-1" not in each.name], ids=lambda path: path.name
-)
+@since_format(2)
 def test_a_combined_card_with_a_commit_can_still_be_undone(archive):
     code = """
         undo(next(card for card in cards if card.action == "combine"))
@@ -113,9 +117,7 @@ def test_a_combined_card_with_a_commit_can_still_be_undone(archive):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "archive", [each for each in ARCHIVES if "format-1" not in each.name], ids=lambda path: path.name
-)
+@since_format(2)
 def test_a_workspaces_unapplied_work_can_still_be_applied(archive):
     code = """
         [workspace] = sayso.workspaces()["workspaces"]
@@ -126,7 +128,7 @@ def test_a_workspaces_unapplied_work_can_still_be_applied(archive):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("archive", [each for each in ARCHIVES if each.name > "format-4"], ids=lambda path: path.name)
+@since_format(4)
 def test_a_schedule_still_fires_and_a_need_is_still_followed(archive):
     code = """
         _, needing, resolved = [card for card in cards if card.action == "charge"]
@@ -140,7 +142,7 @@ def test_a_schedule_still_fires_and_a_need_is_still_followed(archive):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("archive", [each for each in ARCHIVES if each.name > "format-4"], ids=lambda path: path.name)
+@since_format(4)
 def test_a_checkpoint_still_verifies_and_a_cursor_keeps_its_place(archive, scratch, cli, monkeypatch):
     events = unpack(archive, frozen := scratch / "frozen")
     monkeypatch.setenv("SAYSO_HOME", str(frozen / "state"))
