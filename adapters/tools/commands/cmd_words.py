@@ -8,7 +8,7 @@ import ntpath
 import re
 
 from ...system.shell import windows_variables
-from .script import Script, Segment
+from .script import WRITES, Script, Segment
 
 NOT_PARSED = "Sayso does not parse cmd's language, and looked only at the plain words"
 
@@ -29,7 +29,7 @@ def split(command: str, cwd: str | None) -> Script:
         if piece["operator"]:
             commands.append([])
         elif is_redirected:
-            files.append(Segment(">", (_unquoted(piece[0]),), cwd))
+            files.append(Segment(WRITES, (_unquoted(piece[0]),), cwd))
         elif not piece["redirection"]:
             commands[-1].append(_unquoted(piece[0]))
         is_redirected = bool(piece["redirection"]) and "&" not in piece[0]

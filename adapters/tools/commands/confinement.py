@@ -10,7 +10,7 @@ from ....engine.core.errors import Refusal
 from ....engine.core.path_policy import Policy
 from ...system.shell import SHELL
 from ...system.spelling import why_unusable
-from .script import Script, Segment
+from .script import READS, WRITES, Script, Segment
 from .words import UNKNOWN
 
 _HARMLESS = re.compile(r"/dev/(?:null|zero|u?random|std(?:in|out|err)|fd/\d+)")
@@ -49,7 +49,9 @@ def _check_bash(script: Script, policy: Policy) -> None:
         for argument in segment.arguments:
             # The path of a program that a wrapper such as `env` runs is not checked, since programs live outside the
             # allowed folders.
-            if not (argument in programs and segment.path not in ("<", ">") and _is_wrapped(argument, segment, script)):
+            if not (
+                argument in programs and segment.path not in (READS, WRITES) and _is_wrapped(argument, segment, script)
+            ):
                 for path in _paths(argument, segment):
                     policy.check_read(path) if segment.cwd or os.path.isabs(argument) else policy.denylist.check(path)
 

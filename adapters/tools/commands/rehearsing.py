@@ -33,7 +33,7 @@ from ...sandbox.choice import best_sandbox
 from ...sandbox.interface import Changes, CommandResult, Job, Rehearsal
 from ...system.files import open_plain
 from ..edits.actions import refuse_added_marker
-from .unrehearsed import exposure_note
+from .unrehearsed import exposure_note, unclear_note
 from .verdict import Verdict
 
 _WANTED_NETWORK = re.compile("(?i)network is unreachable|could not resolve|name resolution|EAI_AGAIN|ENETUNREACH")
@@ -124,8 +124,7 @@ def _notes(rehearsal: Rehearsal, verdict: Verdict, root: str) -> Iterator[str]:
         yield f"A command sees only {root}, and outside it only the allowed repository of a linked worktree."
     if "Read-only file system" in output:
         yield f"A command can write only in {root}, and in a /tmp that is thrown away."
-    if verdict.script.unclear:
-        yield f"The denylist could not judge all of its text: {some(verdict.script.unclear, most=3)}."
+    yield from (f"{note}." for note in unclear_note(verdict))
 
 
 def _reading(job: Job, rehearsal: Rehearsal, notes: list[str], view: FileView) -> Reading:

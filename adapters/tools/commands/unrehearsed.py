@@ -105,8 +105,7 @@ def _warnings(work: CommandRun, verdict: Verdict, context: Context) -> Iterator[
     if work.credentials:
         yield f"It is given these credentials: {', '.join(work.credentials)}"
     yield from exposure_note(work.root, context)
-    if verdict.script.unclear:
-        yield f"The denylist could not judge all of its text: {some(verdict.script.unclear, most=3)}"
+    yield from unclear_note(verdict)
     if hidden := sorted(scan_folder(work.root, context).hidden):
         seen = (
             "Hidden from the command, which cannot move their folders"
@@ -119,6 +118,11 @@ def _warnings(work: CommandRun, verdict: Verdict, context: Context) -> Iterator[
 def exposure_note(root: str, context: Context) -> Iterator[str]:
     if exposed := context.policy.exposed_in(root):
         yield f"The command has access to these secret files, which you exposed: {some(exposed)}."
+
+
+def unclear_note(verdict: Verdict) -> Iterator[str]:
+    if verdict.script.unclear:
+        yield f"The denylist could not judge all of its text: {some(verdict.script.unclear, most=3)}"
 
 
 def check_starting_state(work: CommandRun, context: Context) -> None:
