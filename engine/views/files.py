@@ -70,9 +70,9 @@ class ChangedPaths:
     paths: Sequence[ChangedPath]
     shows_secrets: bool = True
 
-    def diffs(self, start: int = 0, *, names_only: bool = False) -> Iterator[PathDiff]:
+    def diffs(self, *, names_only: bool = False) -> Iterator[PathDiff]:
         """The diffs one at a time, so that a large change set is never all in memory."""
-        return (self.diff_of(each, names_only=names_only) for each in self.paths[start:])
+        return (self.diff_of(each, names_only=names_only) for each in self.paths)
 
     def diff_of(self, changed: ChangedPath, *, names_only: bool = False) -> PathDiff:
         clean = str if self.shows_secrets else redact
