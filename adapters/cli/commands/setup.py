@@ -10,7 +10,7 @@ from ....engine.core.next_step import suggest
 from ...app.doctor import diagnose
 from ...system.places import warning_about
 from ..common import JsonFlag, inspecting, operating
-from ..output import finish, say
+from ..output import finish, say, warn
 
 
 def allow(
@@ -32,8 +32,7 @@ def allow(
             (operator.disallow if remove else operator.allow)(path)
         policy = operator.policy()
     found = {"allowed": policy.allowed} | ({"hosts": policy.hosts} if policy.hosts or host else {})
-    for warning in filter(None, map(warning_about, policy.allowed)):
-        say((f"Warning: {warning}", "yellow"), error=True)
+    warn(filter(None, map(warning_about, policy.allowed)))
     finish(as_json, found, lambda: show_allowed(policy.allowed, policy.hosts))
 
 

@@ -11,13 +11,11 @@ from ..card_view import show_changed_paths
 from ..common import AnyId, JsonFlag, inspecting, operating
 from ..output import finish, local_time, print_json, say, table
 
+DiffPath = Annotated[str | None, typer.Argument(metavar="PATH", help="Only this file or folder.")]
+NamesFlag = Annotated[bool, typer.Option("--names", help="Only the list of paths.")]
 
-def diff(
-    card: AnyId,
-    path: Annotated[str | None, typer.Argument(metavar="PATH", help="Only this file or folder.")] = None,
-    names: Annotated[bool, typer.Option("--names", help="Only the list of paths.")] = False,
-    as_json: JsonFlag = False,
-) -> None:
+
+def diff(card: AnyId, path: DiffPath = None, names: NamesFlag = False, as_json: JsonFlag = False) -> None:
     with inspecting() as operator:
         changed = operator.changed_paths(card, path)
     if as_json:

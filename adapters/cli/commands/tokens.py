@@ -7,10 +7,9 @@ import typer
 from ....engine.api.operator import Operator
 from ....engine.core.wording import timestamp
 from ...app.access_tokens import Credentials, Role, signer_for
-from ...config.settings import load_settings
+from ...config.settings import DEFAULT_PORT, load_settings
 from ..common import JsonFlag, operating
 from ..output import finish, local_time, say, table
-from .serve import DEFAULT_PORT
 
 token = typer.Typer()
 

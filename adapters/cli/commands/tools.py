@@ -21,7 +21,7 @@ from ...config.plan_file import read_plan
 from ...config.settings import load_settings
 from ..card_view import show_card, show_next_step
 from ..common import FailOnOption, JsonFlag, ReasonOption, exit_if_severe, operating
-from ..output import finish, only_json, print_json, say
+from ..output import finish, only_json, print_json, say, warn
 from ..result_view import show_result
 
 _USUAL = {".": "the current one", "True": "yes", "False": "no"}
@@ -81,9 +81,7 @@ def propose(requests: Sequence[Request], plan_id: str | None, title: str | None,
             show_card(each, now) if isinstance(each, CardView) else show_result(each.result)
         show_next_step(cards)
 
-    for card in cards:
-        if card.key_warning:
-            say((f"Warning: card {card.id}: {card.key_warning}", "yellow"), error=True)
+    warn(f"card {card.id}: {card.key_warning}" for card in cards if card.key_warning)
     finish(as_json, Cards.of(results), show)
 
 

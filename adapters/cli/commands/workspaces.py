@@ -8,6 +8,7 @@ from ....engine.core.wording import size
 from ..card_view import show_changed_paths, styled
 from ..common import ExcludeOption, JsonFlag, inspecting, operating
 from ..output import finish, print_json, say, table
+from .snapshots import DiffPath, NamesFlag
 from .viewing import report
 
 workspace = typer.Typer()
@@ -35,12 +36,7 @@ def list_workspaces(as_json: JsonFlag = False) -> None:
 
 
 @workspace.command()
-def diff(
-    wanted: WorkspaceId,
-    path: Annotated[str | None, typer.Argument(metavar="PATH", help="Only this file or folder.")] = None,
-    names: Annotated[bool, typer.Option("--names", help="Only the list of paths.")] = False,
-    as_json: JsonFlag = False,
-) -> None:
+def diff(wanted: WorkspaceId, path: DiffPath = None, names: NamesFlag = False, as_json: JsonFlag = False) -> None:
     """Show what has changed in a workspace's files, even while its program runs."""
     with inspecting() as operator:
         changed = operator.workspaces.changed_paths(wanted, path)
