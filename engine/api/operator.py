@@ -17,7 +17,7 @@ from ..core.host_policy import HostPolicy
 from ..core.ids import is_plan, turn_lock
 from ..core.next_step import suggest
 from ..core.path_policy import is_within
-from ..decide import combining, folders, late_approval, review, rules
+from ..decide import combining, folders, late_approval, review, rules, undoing
 from ..log.journal import recorded_name
 from ..log.runtime import Runtime
 from ..log.signing import Signer
@@ -153,7 +153,7 @@ class Operator(Observer):
         return review.undo(self._unit(), card, reason, paths)
 
     def undo_plan(self, plan: str, reason: str = "") -> Attempted:
-        return combining.undo_plan(self._unit(), plan, reason)
+        return undoing.undo_plan(self._unit(), plan, reason)
 
     def run(self, plan_or_card: str) -> RunReport:
         report = executor.run(self._unit(), plan_or_card)

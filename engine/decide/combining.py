@@ -1,32 +1,26 @@
-"""A plan as a whole: its change sets as one card, and taking all of it back."""
+"""Making one card of a plan's change sets."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, cast
 
 from ..core import events
-from ..core.arguments import Request
 from ..core.card import REPLACEABLE, Card
-from ..core.errors import Failure, Refusal, SaysoError
+from ..core.errors import Refusal
 from ..core.host_policy import strictest
 from ..core.limits import MAX_TEXT_CHARACTERS
 from ..core.next_step import suggest
 from ..core.shrinking import shortened
 from ..core.wording import some
 from ..core.workspace import APPLY
-from ..log.card_views import standing, view_cards
 from ..log.unit_of_work import UnitOfWork
 from ..propose.drafting import Draft, PlanBuilder, authors_with, draft, new_card_id, parse
-from ..propose.proposals import Proposal
 from ..propose.stacking import PlanReader
 from ..run.expiry import caught_up
-from ..views.cards import Attempted, CardView
+from ..views.cards import CardView
 from . import review
 from .needing import needs_of_all
 from .replacing import replace_cards
-
-# A card that is refused an undo for one of these reasons does not stop the rest of its plan from being undone.
-_LEAVES_NOTHING = ("nothing_to_undo", "not_undoable")
 
 
 def combine(unit: UnitOfWork, prefix: str, exclude: Sequence[str]) -> list[CardView]:
@@ -106,41 +100,3 @@ def _inherited(unit: UnitOfWork, steps: Sequence[Card], *, is_edited: bool) -> d
         "proposed_by": old[0].proposed_by if len({each.proposed_by for each in old}) == 1 else unit.journal.actor,
         "reason_by": next((each.reason_by for each in old if each.reason), "") if _reasons(steps) else "",
     }
-
-
-def undo_plan(unit: UnitOfWork, prefix: str, reason: str) -> Attempted:
-    """Propose taking back all that a plan did: as one card if it all was change sets, or else newest first."""
-    with caught_up(unit, unit.read) as log:
-        acted = standing(view_cards(log, plan := log.plan_id(prefix)))
-    is_all_files = all(card.stacks or card.unforeseen for card in acted)
-    made, problems = list[CardView](), dict[str, SaysoError]()
-    for card in acted:
-        try:
-            request, into = Request("undo", {"card": card.id, "reason": reason}), made[0].plan if made else None
-            [undo] = Proposal(unit).propose([request], plan=into, title=f"Undo plan {plan}")
-            made += [undo] if isinstance(undo, CardView) else []
-        except Failure:
-            raise
-        except SaysoError as error:
-            if error.code != "nothing_to_undo":
-                problems[card.id] = error.within(f"Card {card.id}")
-            if error.code not in _LEAVES_NOTHING:
-                return _stopped(unit, plan, made, problems, is_all_files=is_all_files)
-    if not made and not problems:
-        raise Refusal("nothing_to_undo", f"Plan {plan} has done nothing to take back.", suggest("See", "show", plan))
-    if is_all_files and len(made) > 1:
-        made = combine(unit, made[0].plan, ())
-    return Attempted.of(made, problems=problems)
-
-
-def _stopped(
-    unit: UnitOfWork, plan: str, made: list[CardView], problems: dict[str, SaysoError], *, is_all_files: bool
-) -> Attempted:
-    """The answer when one card cannot be undone as things stand. Earlier cards are not tried, as order matters."""
-    card, error = problems.popitem()
-    if is_all_files or not made:
-        for undo in reversed(made):
-            review.reject(unit, undo.id, f"Plan {plan} cannot be undone whole.")
-        raise error
-    step = suggest("It may need these undos to have run. Run them, and then", "undo", plan)
-    return Attempted.of(made, problems={card: Refusal(error.code, error.message, step), **problems})
