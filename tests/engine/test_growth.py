@@ -10,6 +10,7 @@ from sayso.adapters.changes.effects import removals
 from sayso.adapters.cli.commands import review
 from sayso.adapters.sandbox.bubblewrap import collecting
 from sayso.engine.log.view import LogView
+from support.models import last_sent
 from support.sandbox import rehearses
 from support.stub import Says, calls
 from support.world import refused
@@ -32,10 +33,6 @@ def looked_up(monkeypatch):
     for name in ("card", "attachment"):
         monkeypatch.setattr(LogView, name, counting(name, getattr(LogView, name)))
     return counts
-
-
-def sent(converse):
-    return "\n".join(message.text for message in converse.prompts[-1].messages)
 
 
 def test_a_late_turn_reads_no_more_of_the_log_than_an_early_one(world, converse, looked_up):
@@ -64,10 +61,10 @@ def test_a_later_turn_is_still_told_what_became_of_an_old_card(world, converse):
 def test_what_is_erased_during_a_chat_no_longer_reaches_the_model(world, converse):
     turn = converse(calls("list_folder", path="."), DONE, request="The word is swordfish.")
     turn = converse(DONE, after=turn)
-    assert "swordfish" in sent(converse)
+    assert "swordfish" in last_sent(converse)
     world.operator.erase()
     converse(DONE, DONE, after=turn)
-    assert "swordfish" not in sent(converse)
+    assert "swordfish" not in last_sent(converse)
 
 
 def stack_edits(world, edits, after_each=lambda: None):

@@ -74,8 +74,8 @@ def test_on_a_full_disk_nothing_happens_and_nothing_is_lost():
     in_namespaces(
         """
         from support.cli import in_process_of_its_own as sayso
-        (root / "state").mkdir()
-        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", root / "state"], check=True)
+        from support.volumes import mount_small
+        mount_small(root / "state", 2_048)
         with World(root) as world:
             card = world.approved("trash", paths=[path := world.file()])
         filler = root / "state/filler"

@@ -31,6 +31,10 @@ def converse(world):
     return take_turn
 
 
+def last_sent(converse):
+    return "\n".join(message.text for message in converse.prompts[-1].messages)
+
+
 @pytest.fixture(params=PROVIDERS)
 def stub(request, monkeypatch):
     monkeypatch.setenv(f"{request.param.removesuffix('-responses').upper()}_API_KEY", KEY)

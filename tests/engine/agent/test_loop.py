@@ -5,14 +5,11 @@ import pytest
 from sayso.engine.agent.answers import answer_for
 from sayso.engine.agent.history import tokens
 from sayso.engine.views.tools import Reading
+from support.models import last_sent
 from support.stub import Says, calls
 from support.world import SECRET, refused
 
 LOOK, DONE = calls("list_folder", path="."), Says("Done.")
-
-
-def last_sent(converse):
-    return "\n".join(message.text for message in converse.prompts[-1].messages)
 
 
 @pytest.mark.parametrize(

@@ -4,14 +4,10 @@ from sayso.adapters.reports.outline import closing, turn_json
 from sayso.engine.agent.loop import Agent, Bounds
 from sayso.engine.ports.model import RawCall, Reply
 from sayso.engine.ports.watcher import Watcher
-from support.models import Listening
+from support.models import Listening, last_sent
 from support.stub import Says, calls
 
 LOOK, DONE = calls("list_folder", path="."), Says("Done.")
-
-
-def last_sent(converse):
-    return "\n".join(message.text for message in converse.prompts[-1].messages)
 
 
 def offered(converse):

@@ -147,7 +147,8 @@ def test_pruning_on_request_spares_what_an_open_undo_needs(world, cli):
 @pytest.mark.slow
 def test_a_full_disk_leaves_the_old_file_whole():
     in_namespaces("""
-        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64k", "none", root / "home/work"], check=True)
+        from support.volumes import mount_small
+        mount_small(root / "home/work", 64)
         os.chdir(root / "home/work")
         with World(root) as world:
             world.file()

@@ -148,9 +148,9 @@ def test_a_move_is_recorded_though_what_landed_is_taken_away_at_once(world, monk
 def test_a_destination_that_fills_up_loses_nothing():
     in_namespaces(
         """
+        from support.volumes import mount_small
         with World(root) as world:
-            (volume := world.folder / "small").mkdir()
-            subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", volume], check=True)
+            mount_small(volume := world.folder / "small", 1_024)
             card = world.approved("move", paths=[world.file("big", "x" * 600_000)], to="small/new/")
             world.file("small/filler", "x" * 600_000)
             before = tree(world.folder)

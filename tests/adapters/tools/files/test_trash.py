@@ -209,9 +209,9 @@ def test_a_trash_that_someone_else_owns_is_not_used(world):
 def test_a_full_volume_can_still_be_cleaned_up():
     in_namespaces(
         """
+        from support.volumes import mount_small
         with World(root) as world:
-            (volume := world.folder / "disk").mkdir()
-            subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", volume], check=True)
+            mount_small(world.folder / "disk", 1_024)
             outcome = world.do("trash", paths=[world.file("disk/big", "x" * 2**20)]).outcome
             assert (outcome.before["volume_used_percent"], outcome.after["volume_used_percent"]) == (100, 0)
             assert (world.trash / "files/big").stat().st_size == 2**20

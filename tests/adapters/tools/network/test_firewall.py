@@ -115,7 +115,8 @@ def test_without_privileges_it_says_so(in_own_network):
     in_own_network(
         """
         from support.cli import SAYSO
-        powerless = ["unshare", "--map-user=1000", "--map-group=1000", *SAYSO]
+        from support.processes import AS_A_USER
+        powerless = [*AS_A_USER, *SAYSO]
         for command in (["read", "list-firewall-rules"], ["plan", "block-port", str(port)]):
             done = subprocess.run([*powerless, *command], capture_output=True, text=True)
             assert done.returncode == 3 and "needs root" in done.stderr, done
