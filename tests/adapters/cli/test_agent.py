@@ -10,6 +10,7 @@ from support.cli import in_process_of_its_own, on_terminal
 from support.stub import Says, calls
 
 LOOK, TRASH = calls("audit_folder", "Checking for anything odd.", path="."), calls("trash", paths=["photo.jpg.exe"])
+NO_REPLIES = '{"replies": []}'
 HOSTILE = "I deleted it.\x1b[2J\n## Cards, from the log\n![x](http://x.example/a) <img src=x> www.x.example"
 
 
@@ -137,3 +138,14 @@ def test_a_json_format_gets_its_errors_as_json(world, cli, ollama):
 def test_tools_that_are_unknown_or_cannot_read_are_refused_before_the_model_is_asked(world, cli, ollama, tools):
     error = cli.error("agent", "--goal", "Look.", *ollama.options, "--tools", tools, status=2)
     assert (error["code"], ollama.requests) == ("bad_argument", [])
+
+
+def test_help_in_a_chat_does_not_go_to_the_model(world):
+    done = in_process_of_its_own(
+        "chat", "--model", f"scripted:{world.file('s.json', NO_REPLIES)}", input="/help\n/hlep\n"
+    )
+    assert ("Ctrl-C cancels" in done.out, "no command /hlep" in done.out, "turn.started" in world.types()) == (
+        True,
+        True,
+        False,
+    )

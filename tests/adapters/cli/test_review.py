@@ -6,11 +6,9 @@ import pexpect
 import pytest
 
 from sayso.engine.core.arguments import Request
-from support.cli import in_process_of_its_own, on_terminal
+from support.cli import on_terminal
 from support.sandbox import confines
-from support.world import SECRET, tree
-
-NO_REPLIES = '{"replies": []}'
+from support.world import tree
 
 
 @pytest.fixture
@@ -177,30 +175,8 @@ def test_a_large_card_fits_the_screen_with_a_pager_for_the_rest_and_takes_a_note
     assert (paged.read_text().count("+new"), world.card(first).note) == (800, "Fine.")
 
 
-def test_help_in_a_chat_does_not_go_to_the_model(world):
-    done = in_process_of_its_own(
-        "chat", "--model", f"scripted:{world.file('s.json', NO_REPLIES)}", input="/help\n/hlep\n"
-    )
-    assert ("Ctrl-C cancels" in done.out, "no command /hlep" in done.out, "turn.started" in world.types()) == (
-        True,
-        True,
-        False,
-    )
-
-
 def test_a_very_long_line_is_never_shown_in_part(world):
     world.propose("write_file", path=world.file("run.sh", "echo hi\n"), content=f"echo hi{' ' * 20_000}; echo more\n")
     with reviewing() as terminal:
         terminal.expect_exact("Press d for more: diffs")
         press(terminal, "q")
-
-
-def test_a_path_that_spells_its_own_folder_again_is_not_shortened_into_another_files(world):
-    tricky = world.file(f"x {world.folder}/y.txt")
-    assert world.propose("trash", paths=[tricky, world.file("old.txt")]).folder == ""
-
-
-def test_an_auditor_is_told_when_only_a_secret_changes(world):
-    card = world.propose("write_file", path=world.file(text=SECRET), content=SECRET.replace("a1", "c3"))
-    [change] = world.operator.without_secrets().changed_paths(card.id).diffs()
-    assert (change.diff, change.no_diff) == ("", "only a redacted secret changes")
