@@ -39,14 +39,19 @@ class Node(NamedTuple):
         return found | ({ACL: acl_with_mode(found[ACL], self.mode)} if ACL in found else {})
 
     def with_attributes(self, attributes: Mapping[str, bytes]) -> "Node":
-        # The mode is blanked in the ACL, so that a chmod is not a change of attributes too. Values are stored as text,
-        # and not as hex, so that redaction can see a secret in one.
-        kept = {
-            name: (acl_with_mode(value, 0) if name == ACL else value).decode("latin-1")
-            for name, value in attributes.items()
-            if is_set_by_users(name) and not name.startswith(_OVERLAY_NOTES)
-        }
-        return self._replace(packed_attributes=json.dumps(kept, sort_keys=True) if kept else "")
+        packed = _packed(attributes)
+        return self if packed == self.packed_attributes else self._replace(packed_attributes=packed)
+
+
+def _packed(attributes: Mapping[str, bytes]) -> str:
+    # The mode is blanked in the ACL, so that a chmod is not a change of attributes too. Values are stored as text, and
+    # not as hex, so that redaction can see a secret in one.
+    kept = attributes and {
+        name: (acl_with_mode(value, 0) if name == ACL else value).decode("latin-1")
+        for name, value in attributes.items()
+        if is_set_by_users(name) and not name.startswith(_OVERLAY_NOTES)
+    }
+    return json.dumps(kept, sort_keys=True) if kept else ""
 
 
 class Edit(NamedTuple):
@@ -75,7 +80,8 @@ def identical(one: Node | None, other: Node | None) -> bool:
 
 
 def changed_attributes(before: Node, after: Node) -> set[str]:
-    if None in (before.packed_attributes, after.packed_attributes):
+    packed = before.packed_attributes, after.packed_attributes
+    if None in packed or not any(packed):
         return set()
     old, new = before._replace(mode=after.mode).attributes, after.attributes
     return {name for name in {*old, *new} if old.get(name) != new.get(name)}
@@ -98,10 +104,9 @@ def is_a(node: Node | None, kind: str) -> bool:
 def metadata_of(path: str, status: os.stat_result) -> Node:
     """A path's state, without its contents."""
     kind = kind_of(status.st_mode)
-    node = Node(kind, stat.S_IMODE(status.st_mode), "", 0, status.st_mtime_ns, *owners_of(status))
-    if kind == "link":
-        return node._replace(mode=0)
-    return node.with_attributes(read_attributes(path)) if HAS_ATTRIBUTES else node
+    mode = 0 if kind == "link" else stat.S_IMODE(status.st_mode)
+    attributes = _packed(read_attributes(path)) if HAS_ATTRIBUTES and kind != "link" else None
+    return Node(kind, mode, "", 0, status.st_mtime_ns, *owners_of(status), attributes)
 
 
 def node_of(path: str, status: os.stat_result, hasher: Hasher = hash_file) -> Node:

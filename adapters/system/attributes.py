@@ -22,9 +22,10 @@ def read_attributes(path: str) -> dict[str, bytes]:
         return found
     with suppress(OSError):
         for name in os.listxattr(path, follow_symlinks=False):
-            with suppress(OSError):
-                found[name] = os.getxattr(path, name, follow_symlinks=False)
-    return {name: value for name, value in found.items() if name not in _BOUND_TO_CONTENTS}
+            if name not in _BOUND_TO_CONTENTS:
+                with suppress(OSError):
+                    found[name] = os.getxattr(path, name, follow_symlinks=False)
+    return found
 
 
 def write_attributes(path: str, wanted: Mapping[str, bytes]) -> list[str]:

@@ -14,11 +14,13 @@ _DIGITS = "00|[89A-F][0-9A-F]"
 _NEEDS_ESCAPE = re.compile(f"[\ud800-\udfff]|{MARK}(?={_DIGITS})")
 _ESCAPED = re.compile(f"{MARK}({_DIGITS})")
 _CANONICAL = json.JSONEncoder(ensure_ascii=False, allow_nan=False, sort_keys=True, separators=(",", ":"))
-_BEYOND_ASCII = re.compile("[^\x00-\x7e]+")
+_BEYOND_ASCII = re.compile("[^\x00-\x7e][^\x00-\x7e]*")  # Written with a plus sign, it would search more slowly.
 
 
 def escape(text: str) -> str:
-    return text if text.isascii() else _NEEDS_ESCAPE.sub(_escape_one, text)
+    # The two encodings differ only at a surrogate, and find one many times faster than the pattern does.
+    is_plain = text.isascii() or (MARK not in text and text.encode(errors="ignore") == text.encode(errors="replace"))
+    return text if is_plain else _NEEDS_ESCAPE.sub(_escape_one, text)
 
 
 def _escape_one(match: re.Match[str]) -> str:

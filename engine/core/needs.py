@@ -73,6 +73,8 @@ def never_runs(card: str) -> NextStep:
 
 def in_running_order(requests: Sequence[Request]) -> list[int]:
     """The requests' indexes, in the order given except that each comes after those whose keys it needs."""
+    if not any(request.needs for request in requests):
+        return [*range(len(requests))]
     index_of = {request.key: index for index, request in enumerate(requests) if request.key is not None}
     graph = {index: [index_of[name] for name in each.needs if name in index_of] for index, each in enumerate(requests)}
     try:

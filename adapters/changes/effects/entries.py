@@ -40,14 +40,15 @@ def set_metadata(path: str, node: Node, old: Edit | None = None) -> list[str]:
     if old and old.before:
         node = rebased(old.before, node, metadata_of(old.path, lstat(old.path)))
         labels = {name: value for name, value in read_attributes(old.path).items() if not is_set_by_users(name)}
-    missed = [] if _change_owner(path, node) else ["group"]
+    status = lstat(path)
+    missed = [] if _change_owner(path, status, node) else ["group"]
     if node.kind != "link":
         missed += [] if node.packed_attributes is None else write_attributes(path, labels | node.attributes)
         # A needless chmod would fail on another user's file, and can clear a folder's setgid bit.
         if _mode_of(path) != node.mode:
             os.chmod(path, node.mode)
             missed += [] if _mode_of(path) == node.mode else ["mode"]
-    if node.mtime_ns and lstat(path).st_mtime_ns != node.mtime_ns:
+    if node.mtime_ns and status.st_mtime_ns != node.mtime_ns:
         set_modified(path, node.mtime_ns)
     return missed
 
@@ -56,9 +57,8 @@ def _mode_of(path: str) -> int:
     return stat.S_IMODE(lstat(path).st_mode)
 
 
-def _change_owner(path: str, node: Node) -> bool:
+def _change_owner(path: str, status: os.stat_result, node: Node) -> bool:
     """Return whether the entry ends up in the node's group. Only root can change the user, and the card has said so."""
-    status = lstat(path)
     if node.user is None or node.group is None:
         return True
     for owner in ((node.user, node.group), (status.st_uid, node.group)):

@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from hashlib import sha256
-from itertools import chain
+from itertools import chain, count
 from typing import IO
 from urllib.parse import quote
 
@@ -23,6 +23,7 @@ from ...system.sharing import patiently
 from ...system.syncing import make_folders, sync_all, sync_folder, write_privately
 
 _CHUNK = 1024 * 1024
+_READ = 64 * 1024  # Most objects are small, and a larger buffer would cost more to set up than they take to read.
 _CONFIG = """[core]
 \trepositoryformatversion = 1
 \tbare = true
@@ -77,7 +78,7 @@ class SnapshotRepository:
         return f"{self.path}/objects/{digest[:2]}/{digest[2:]}"
 
     def has(self, digest: str) -> bool:
-        return os.path.exists(self.place_of(digest))
+        return os.access(self.place_of(digest), os.F_OK)
 
     def chunks(self, digest: str, place: str | None = None) -> Iterator[bytes]:
         """An object's contents, in pieces.
@@ -85,9 +86,9 @@ class SnapshotRepository:
         They are verified against the digest only once the last piece has been read.
         """
         check, is_first = sha256(), True
-        with suppress(FileNotFoundError, zlib.error), open(place or self.place_of(digest), "rb") as file:
+        with suppress(FileNotFoundError, zlib.error), open(place or self.place_of(digest), "rb", 0) as file:
             stream = zlib.decompressobj()
-            while chunk := stream.decompress(stream.unconsumed_tail or file.read(_CHUNK), _CHUNK):
+            while not stream.eof and (chunk := stream.decompress(stream.unconsumed_tail or file.read(_READ), _CHUNK)):
                 check.update(chunk)
                 yield chunk.partition(b"\0")[2] if is_first else chunk
                 is_first = False
@@ -160,6 +161,8 @@ class Batch:
     def __init__(self, repository: SnapshotRepository) -> None:
         self.repository = repository
         self._waiting: dict[str, str] = {}  # This maps the digest of each uncommitted object to its temporary file.
+        prefix = f"{repository.path}/incoming/{secrets.token_hex(8)}"
+        self._temporaries = (f"{prefix}-{number}" for number in count())
 
     def add(self, data: bytes, kind: str = "blob") -> str:
         whole = _header(kind, len(data)) + data
@@ -193,12 +196,12 @@ class Batch:
         """Commit a tree under a ref, and return once the tree, its objects and the ref are on disk."""
         author = f"Sayso <> {int(time.time())} +0000"
         commit = self.add(f"tree {tree}\nauthor {author}\ncommitter {author}\n\n{kind}/{name}\n".encode(), "commit")
-        ref, temporary = self.repository.place_of_ref(kind, name), self._temporary()
+        ref, temporary = self.repository.place_of_ref(kind, name), next(self._temporaries)
         with open(temporary, "w", newline="\n") as file:
             file.write(f"{commit}\n")
         moves = {source: self.repository.place_of(digest) for digest, source in self._waiting.items()}
         sync_all([*moves, temporary])
-        folders = {os.path.dirname(place) for place in moves.values()}
+        folders = {place.rpartition("/")[0] for place in moves.values()}
         for folder in folders:
             os.makedirs(folder, mode=0o700, exist_ok=True)
         for source, place in moves.items():
@@ -215,11 +218,8 @@ class Batch:
         for entry in list(os.scandir(f"{self.repository.path}/incoming")):
             os.unlink(entry.path)
 
-    def _temporary(self) -> str:
-        return f"{self.repository.path}/incoming/{secrets.token_hex(8)}"
-
     def _write(self, chunks: Iterable[bytes]) -> str:
-        check, stream, temporary = sha256(), zlib.compressobj(1), self._temporary()
+        check, stream, temporary = sha256(), zlib.compressobj(1), next(self._temporaries)
         with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
             for chunk in chunks:
                 check.update(chunk)
