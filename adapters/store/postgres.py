@@ -18,6 +18,7 @@ from ...engine.ports.store import Expected
 from ..system.locks import locked
 from . import migrate
 from .postgres_batches import Batches
+from .postgres_listener import Listener
 from .postgres_transaction import BEGIN_READING, BEGIN_WRITING, BatchingSql, Beginning, PostgresReader, PostgresWriter
 from .query_cache import QueryCache
 from .read_ahead import queries_for, read_ahead
@@ -66,10 +67,7 @@ class PostgresStore:
         # The log is elsewhere, but a card still needs room on this host, such as for its record in the Trash.
         self._reserve = SpaceReserve(self._write_lock)
         self._engine = create_engine("postgresql+psycopg://", creator=self._connect, poolclass=NullPool)
-        self._news, self._announced = threading.Condition(), 0
-        self._woken: dict[int, int] = {}  # For each thread, this holds the position after which it last waited.
-        self._listener: threading.Thread | None = None
-        self._is_closed = False
+        self._listener = Listener(self._connect)
         self._cache = QueryCache()
         self._version: object = None
         self._quiet_transactions = 0  # So many have begun since anyone else last wrote.
@@ -158,34 +156,18 @@ class PostgresStore:
                     self._batches = Batches(driver)
                 return BatchingSql(self._connection, self._batches, beginning, ahead)
             except (DBAPIError, psycopg.Error) as error:
-                if not _is_lost(getattr(error, "orig", error)) or time.monotonic() > deadline or self._is_closed:
+                if (
+                    not _is_lost(getattr(error, "orig", error))
+                    or time.monotonic() > deadline
+                    or self._listener.is_closed
+                ):
                     raise
                 self._connection.invalidate()
                 self._connection.rollback()
                 time.sleep(0.1)
 
     def wait(self, position: int, seconds: float) -> None:
-        with self._news:
-            if self._listener is None:
-                self._listener = threading.Thread(target=self._listen, daemon=True)
-                self._listener.start()
-            is_news = self._news.wait_for(lambda: self._announced > position or self._is_closed, seconds)
-            # Anyone can send a notification. If one announced events that never came, forget it, or the waiter would
-            # spin.
-            if is_news and self._woken.get(threading.get_ident()) == position:
-                self._announced = position
-            self._woken[threading.get_ident()] = position
-
-    def _listen(self) -> None:
-        while not self._is_closed:
-            with suppress(psycopg.Error, ValueError), self._connect() as connection:
-                connection.execute("LISTEN sayso")
-                while not self._is_closed:
-                    for notice in connection.notifies(timeout=0.5):
-                        with self._news:
-                            self._announced = int(notice.payload)
-                            self._news.notify_all()
-            time.sleep(0.2)
+        self._listener.wait(position, seconds)
 
     def scrub(self) -> bool:
         with self._explaining(), self._turn:
@@ -211,9 +193,7 @@ class PostgresStore:
         return found + [f"the append-only trigger {name} is gone" for name in TRIGGERS if name not in triggers]
 
     def close(self) -> None:
-        with self._news:
-            self._is_closed = True
-            self._news.notify_all()
+        self._listener.close()
         with self._turn, suppress(DBAPIError):
             self._connection.close()
 

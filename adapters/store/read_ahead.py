@@ -5,7 +5,7 @@ from typing import Any
 
 from ...engine.core.errors import Refusal
 from ...engine.core.events import POLICY_STREAM
-from ...engine.core.ids import could_be_id, is_plan
+from ...engine.core.ids import is_plan
 from ...engine.ports.rows import CardRow, PlanRow, RequestRow, TokenRow
 from ...engine.ports.store import Expected
 from .query_cache import QueryCache
@@ -23,7 +23,7 @@ def read_ahead(reader: SqlReader, expected: Expected) -> None:
     rows.rows(TokenRow)
     rows.rows(RequestRow)
     rows.cards(statuses=["running"])
-    for each in filter(could_be_id, expected.ids):
+    for each in expected.ids:
         if is_plan(each):
             rows.get(PlanRow, each)
             rows.cards(plan=each)

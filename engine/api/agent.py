@@ -16,8 +16,9 @@ from ..core.arguments import Request
 from ..core.errors import BadInput
 from ..core.token import SECOND
 from ..log.journal import LogWriter
+from ..log.new_ids import new_id
 from ..log.runtime import Runtime
-from ..log.unit_of_work import UnitOfWork, new_id
+from ..log.unit_of_work import UnitOfWork
 from ..ports.files import Files
 from ..ports.model import Model
 from ..propose.grounding import AgentReply, Grounds, redacting_errors

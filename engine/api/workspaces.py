@@ -18,8 +18,9 @@ from ..core.workspace import ALLOW_HOST, APPLY
 from ..decide.host_gate import HostGate, hosts_by_card
 from ..decide.workspace_cards import cards_of, propose_for, withdraw
 from ..log.journal import SYSTEM
+from ..log.new_ids import new_id
 from ..log.runtime import Runtime
-from ..log.unit_of_work import UnitOfWork, new_id
+from ..log.unit_of_work import UnitOfWork
 from ..ports.copies import Copies
 from ..ports.files import Files
 from ..ports.tools import Context

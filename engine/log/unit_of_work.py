@@ -1,6 +1,5 @@
 """One command's use of the log."""
 
-import secrets
 from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
@@ -8,7 +7,7 @@ from functools import partial
 from ..core import events
 from ..core.card import ACTED, Card
 from ..core.errors import Failure, Refusal, SaysoError
-from ..core.ids import ID_ALPHABET, ID_LENGTH, could_be_id
+from ..core.ids import ID_LENGTH, could_be_id
 from ..core.next_step import suggest
 from ..core.path_policy import Policy
 from ..core.workspace import History
@@ -39,7 +38,9 @@ class UnitOfWork:
 
     def expect(self, *ids: str, after: int | None = None) -> None:
         """Say which cards and plans the next transactions will read, and after which position they will verify."""
-        self._expected = Expected(ids, () if after is None else (after,), after)
+        # What a person typed may be a prefix, or the name of a stream that is far too long to fetch on a guess.
+        whole = [each for each in ids if could_be_id(each) and len(each) == ID_LENGTH and each[0] in "cp"]
+        self._expected = Expected(whole, () if after is None else (after,), after)
 
     def read(self) -> AbstractContextManager[LogView]:
         return self.journal.read(self._folds, self._expected)
@@ -112,14 +113,3 @@ class UnitOfWork:
             message = f"Card {card.id} belongs to {delegate}."
             raise Refusal("foreign_card", message, suggest("To request an undo from there", "undo", card.id))
         return card
-
-
-def random_id(letter: str) -> str:
-    number, base = secrets.randbits(64), len(ID_ALPHABET)
-    return letter + "".join([ID_ALPHABET[number // base**place % base] for place in range(ID_LENGTH - 1)])
-
-
-def new_id(letter: str, is_taken: Callable[[str], object]) -> str:
-    while is_taken(candidate := random_id(letter)):
-        pass
-    return candidate

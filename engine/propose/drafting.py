@@ -16,8 +16,8 @@ from ..core.wording import some
 from ..core.work import Work
 from ..log.card_views import view_card
 from ..log.journal import LogWriter, recorded_name
+from ..log.new_ids import new_id
 from ..log.runtime import Runtime
-from ..log.unit_of_work import new_id
 from ..log.view import LogView
 from ..ports.rows import CardRow, PlanRow
 from ..ports.tools import Action, Context, Layer, Prepared

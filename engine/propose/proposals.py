@@ -11,7 +11,8 @@ from ..core.errors import BadInput, Refusal, SaysoError
 from ..core.needs import in_running_order
 from ..core.redaction import redact
 from ..log.card_views import view_card
-from ..log.unit_of_work import UnitOfWork, random_id
+from ..log.new_ids import random_id
+from ..log.unit_of_work import UnitOfWork
 from ..log.view import LogView
 from ..ports.rows import CardRow, PlanRow
 from ..ports.tools import Catalogue, Context

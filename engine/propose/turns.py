@@ -13,9 +13,10 @@ from ..core.limits import MAX_REQUEST_CHARACTERS
 from ..core.redaction import redact_all
 from ..core.values import Frozen
 from ..log.card_views import view_card
+from ..log.new_ids import new_id
 from ..log.runtime import Runtime
 from ..log.transcript import RunningTranscript, transcript, with_its_cards
-from ..log.unit_of_work import UnitOfWork, new_id
+from ..log.unit_of_work import UnitOfWork
 from ..run.expiry import caught_up
 from ..views.cards import CardView
 from ..views.tools import Reading, Tools

@@ -17,13 +17,12 @@ from sayso.adapters.models.scripted import ScriptedModel
 from sayso.adapters.tools.commands.verdict import judge
 from sayso.engine.api.agent import Agent, Bounds
 from sayso.engine.api.operator import Operator
-from sayso.engine.core.arguments import Request
 from sayso.engine.core.errors import Refusal
 from sayso.engine.ports.model import RawCall, Reply
 from sayso.engine.ports.watcher import Watcher
 from sayso.engine.views.cards import CardView
 
-from .measuring import report, scratch_home
+from .measuring import propose, report, scratch_home
 
 _ROUNDS = 3
 _TARGET = "at most 13x"
@@ -46,12 +45,6 @@ def _allowed_folder() -> Generator[tuple[Operator, Path]]:
         (folder := root / "home/work").mkdir()
         operator.allow(str(folder))
         yield operator, folder
-
-
-def _propose(operator: Operator, action: str, **args: object) -> CardView:
-    [card] = operator.propose([Request(action, args)])
-    assert isinstance(card, CardView)
-    return card
 
 
 def _apply(operator: Operator, card: CardView) -> None:
@@ -119,7 +112,7 @@ def _namesakes(files: int) -> Figures:
         for path in paths:
             path.parent.mkdir()
             path.write_text(str(path))
-        card = _propose(operator, "trash", paths=[*map(str, paths)])
+        card = propose(operator, "trash", paths=[*map(str, paths)])
         return {"run": _cpu(lambda: _apply(operator, card))}
 
 
@@ -127,7 +120,7 @@ def _deletions(files: int) -> Figures:
     with _allowed_folder() as (operator, folder):
         for number in range(files):
             (folder / f"{number}.log").write_text(f"entry {number}\n")
-        _apply(operator, card := _propose(operator, "command", command="rm *.log", cwd=str(folder)))
+        _apply(operator, card := propose(operator, "command", command="rm *.log", cwd=str(folder)))
         return {"undo": _cpu(lambda: _apply(operator, operator.undo(card.id)))}
 
 

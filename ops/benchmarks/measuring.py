@@ -11,6 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from sayso import Sayso
+from sayso.engine.api.operator import Operator
+from sayso.engine.core.arguments import Request
+from sayso.engine.views.cards import CardView
 
 Trial = Callable[[], float]  # A trial does its own setting up, and returns only the seconds that count.
 
@@ -75,6 +78,12 @@ def peer(name: str, database: Path | str) -> Generator[Callable[[int], float]]:
             return float(child.stdout.readline())
 
         yield ask
+
+
+def propose(operator: Operator, action: str, **args: object) -> CardView:
+    [card] = operator.propose([Request(action, args)])
+    assert isinstance(card, CardView)
+    return card
 
 
 def nothing(number: int) -> None:

@@ -16,16 +16,14 @@ from sayso.engine.views.cards import CardView
 from sayso.engine.views.history import ActivityFilter, ClockTime, Scope
 
 from .logs import COPIED, copy_last_card
-from .measuring import Trial, medians, report, scratch_home, timed
+from .measuring import Trial, medians, propose, report, scratch_home, timed
 
 _ROUNDS = 31
 _Question = Callable[[Operator], object]
 
 
 def _do(operator: Operator, action: str, **args: object) -> CardView:
-    [card] = operator.propose([Request(action, args)])
-    assert isinstance(card, CardView)
-    return operator.run(operator.approve(card.id).id).cards[0]
+    return operator.run(operator.approve(propose(operator, action, **args).id).id).cards[0]
 
 
 def _trials(root: Path, events: int, expired: int) -> dict[str, Trial]:

@@ -17,6 +17,7 @@ from ....engine.ports.tools import Context
 from ...system.bulk_copy import Copied, copy_all, copy_with_mode_and_time
 from ...system.files import Stamp, open_plain
 from ..git.ignoring import with_ignored
+from ..git.layout import is_object
 from ..net_change import NetChange
 from ..nodes import Edit, Node
 from .base import HIDDEN, IN_GIT, LINK, Base, Entry, has_kind, is_folder
@@ -25,7 +26,6 @@ from .repositories import (
     clean_among,
     index_of,
     is_in_git_folder,
-    is_object,
     is_settings,
     is_unfinished,
     skip,

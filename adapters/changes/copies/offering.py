@@ -16,7 +16,7 @@ from ..file_view import FileView
 from ..git.change import RepositoryChange
 from ..git.checking import remaining
 from ..git.ignoring import with_ignored
-from ..git.layout import is_understood
+from ..git.layout import is_object, is_understood
 from ..git.parking import parked
 from ..merging import CONFLICT_MARKER, Merge
 from ..net_change import NetChange
@@ -26,7 +26,7 @@ from ..snapshots.repository import Batch, SnapshotRepository
 from ..staging import stage
 from .base import DIGEST, LINK, UNKNOWN, Base, Entry, entry_from
 from .oversize import check_fits
-from .repositories import is_in_git_folder, is_object
+from .repositories import is_in_git_folder
 from .survey import Survey
 
 # For each card that has yet to run, a note with this prefix holds the base that applying it would give.

@@ -12,7 +12,6 @@ from ...system.files import open_plain
 from ..git.layout import git_folders, is_understood, work_tree_of
 from ..git.scratch import has_git, scratch_for
 
-_OBJECT = re.compile(r"/\.git/(?:.*/)?objects/")
 _UNFINISHED = re.compile(r"/\.git/(?:.*\.lock|(?:.*/)?objects/(?:.*/)?tmp_[^/]*)$")
 _LOGIN_IN_URL = re.compile(r"(?i)(?<=://)[^/\s:@]*:[^/\s]*@|(?<=http://)[^/\s]*@|(?<=https://)[^/\s]*@")
 _ABOUT_LOGINS = re.compile(r"(?i)^\s*(?:extraheader|helper|\w*(?:pass|token|secret)\w*)\s*=")
@@ -20,10 +19,6 @@ _ABOUT_LOGINS = re.compile(r"(?i)^\s*(?:extraheader|helper|\w*(?:pass|token|secr
 
 def is_in_git_folder(path: str) -> bool:
     return "/.git/" in path
-
-
-def is_object(path: str) -> bool:
-    return bool(_OBJECT.search(path))
 
 
 def is_unfinished(path: str) -> bool:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from operator import attrgetter
 
 from ....engine.core.card_contents import Ending, Item, Outcome, refused
 from ....engine.core.errors import Refusal, changed_while_running
@@ -14,7 +13,7 @@ from ....engine.ports.tools import Context
 from ...system.effects import trash
 from ...system.effects.entries import replace_contents, temporarily_writable
 from ...system.effects.renaming import rename_exclusively
-from ...system.files import is_direct
+from ...system.files import Stamp, file_stamp, is_direct
 from ...system.scratch_trees import remove_file
 from ...system.status import lstat
 from ...system.syncing import MOST_SYNCED_SINGLY, sync_all
@@ -31,9 +30,6 @@ from ..snapshots.saving import save_before
 from .entries import create, set_metadata
 from .removals import TrashMoves
 from .repositories import add_objects, move_refs
-
-_Stamp = tuple[int, ...]
-_STAMP: Callable[[os.stat_result], _Stamp] = attrgetter("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
 
 
 def apply_changes(changes: ChangeSet, context: Context) -> Ending:
@@ -82,9 +78,9 @@ def no_snapshot(error: OSError | Refusal) -> Ending:
     return "refused", Outcome(code="no_snapshot", message=message, hint="Fix that, then refresh the card.")
 
 
-def _stamp_of(path: str) -> _Stamp | None:
+def _stamp_of(path: str) -> Stamp | None:
     with suppress(OSError):
-        return _STAMP(lstat(path))
+        return file_stamp(lstat(path))
     return None
 
 

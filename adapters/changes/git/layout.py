@@ -26,6 +26,11 @@ _PARTS: dict[Part, str] = {
 }
 _FOLDERS = re.compile(rf"{_WORKTREE}(?:refs|logs)(?:/.+)?|objects/(?:[0-9a-f]{{2}}|pack|info(?:/.+)?)|lfs(?:/.+)?")
 _FILES = re.compile("|".join(f"(?P<{part}>{pattern})" for part, pattern in _PARTS.items()))
+_OBJECT = re.compile(r"/\.git/(?:.*/)?objects/")
+
+
+def is_object(path: str) -> bool:
+    return bool(_OBJECT.search(path))
 
 
 def part_of(name: str, kind: str) -> Part | None:

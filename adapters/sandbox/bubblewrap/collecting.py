@@ -2,7 +2,6 @@
 
 import errno
 import os
-import re
 import stat
 from collections.abc import Mapping
 
@@ -13,6 +12,7 @@ from ....engine.core.wording import some
 from ....engine.ports.tools import Context
 from ...changes.change_set import check_can_apply, check_size
 from ...changes.file_view import FileView
+from ...changes.git.layout import is_object
 from ...changes.net_change import NetChange
 from ...changes.nodes import Edit, Node, identical, is_a, node_of
 from ...changes.renames import find_renames
@@ -23,8 +23,6 @@ from .counting import added_and_removed
 from .overlay import is_opaque
 from .ownership import RealOwnership, may_be_another_link, with_tagged_owner, without_inherited_setgid
 from .private_copy import PrivateCopy
-
-_GIT_OBJECT = re.compile(r"/\.git/(?:.*/)?objects/")
 
 
 class FolderChanges:
@@ -65,7 +63,7 @@ class FolderChanges:
         self.net, self.warnings = ownership.net, list(ownership.warnings())
         self.warnings += [f"Left out, being sockets or devices: {some(self._left_out)}"] if self._left_out else []
         # Git links an object to a second name as it stores it, and never writes to it again.
-        split = [path for path in self._linked if path not in self.net.origins and not _GIT_OBJECT.search(path)]
+        split = [path for path in self._linked if path not in self.net.origins and not is_object(path)]
         self.warnings += [f"Hard links become separate files: {some(split)}"] if split else []
 
     def copy_of(self, path: str) -> str:

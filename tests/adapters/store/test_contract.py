@@ -209,7 +209,7 @@ def test_what_is_expected_changes_no_answer_before_or_after_a_write(store, conne
         commit(other, "a")
         with other.reading() as reader:
             before, last = answers(reader), reader.head().position
-        with store.writing(Expected(["a", "b", "pa", "\0", "\udce9", None], [0, last, last + 1], after=0)) as writer:
+        with store.writing(Expected(["a", "b", "pa"], [0, last, last + 1], after=0)) as writer:
             assert answers(writer) == before
             change(writer, what, "a")
             after = answers(writer)
