@@ -43,7 +43,10 @@ def show_result(result: JsonObject) -> None:
             say((f"{_label(name)}: ", "dim"), _cell(name, value))
     for name, records in tables.items():
         present = dict.fromkeys(column for record in records for column in record)
-        if all(path_ends_in_name(record) for record in records if "path" in record):
+        located = [record for record in records if "path" in record]
+        # The names say as much as the paths only if they all start from one folder.
+        folders = {str(each["path"]).removesuffix(str(each.get("name"))) for each in located}
+        if all(map(path_ends_in_name, located)) and len(folders) < 2:
             present.pop("path", None)
         columns = [column for column in present if column not in _LAST] + [each for each in _LAST if each in present]
         say()

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
@@ -68,10 +69,10 @@ def _origin(url: str) -> str:
         r"https?://(?:[a-z0-9.-]+|\[[0-9a-f:]+\])(?::\d{1,5})?", url := url.strip().rstrip("/").lower()
     ):
         raise ValueError("should be like https://sayso.example.com, with no path")
-    # This also raises ValueError, for a port past 65535 or brackets that hold no IPv6 address.
-    if urlsplit(url).port == 0:
-        raise ValueError("should have a port from 1 to 65535")
-    return url.removesuffix(":443" if url.startswith("https") else ":80")
+    with suppress(ValueError):
+        if urlsplit(url).port != 0:
+            return url.removesuffix(":443" if url.startswith("https") else ":80")
+    raise ValueError("should have a valid host, and a port from 1 to 65535")
 
 
 def _command_words(command: str) -> str:

@@ -24,6 +24,9 @@ def fetch(): return Detached()
 
 @sayso.read
 def purchases(at: str): return {"items": [{"name": "Lamp", "path": "/receipts/7.pdf", "bought_at": at}]}
+
+@sayso.read
+def namesakes(): return {"files": [{"name": "a.txt", "path": f"/{folder}/a.txt"} for folder in "xy"]}
 """
 
 
@@ -48,6 +51,11 @@ def test_a_read_is_refused_with_the_cause(cli):
 def test_a_read_is_shown_as_it_is_whatever_its_keys_are_called(cli, at):
     shown = cli("read", "purchases", at).out
     assert [each for each in (at, "Lamp", "/receipts/7.pdf") if each not in shown] == []
+
+
+def test_files_of_one_name_are_shown_with_their_paths(cli):
+    shown = cli("read", "namesakes").out
+    assert ("/x/a.txt" in shown, "/y/a.txt" in shown) == (True, True)
 
 
 @pytest.mark.parametrize("shape", ["bare", "dict", "dataclass"])
