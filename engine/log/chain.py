@@ -53,21 +53,14 @@ class VerifiedTail:
 
     def __init__(self) -> None:
         self._era: object = None
-        self._start, self.end = 0, Head()
+        self._after = self._through = 0
 
     def verify_after(self, reader: Reader, position: int) -> None:
         """Verify the events after a position. What was verified before is skipped, if nobody else has written since."""
-        if reader.era is not self._era or position < self._start:
-            self._era, self._start, self.end = None, position, head_at(reader, position)
-        self.verify_rest(reader)
-        self._era = reader.era
-
-    def verify_rest(self, reader: Reader) -> None:
-        """Verify that the log goes on unbroken from the last verified event to its head."""
-        if head_at(reader, self.end.position) != self.end:
-            raise tampered(f"event {self.end.position} is not the one that was first written there")
-        deque(chain_after(reader, self.end.position), maxlen=0)
-        self.end = reader.head()
+        if reader.era is not self._era or position < self._after:
+            self._era, self._after, self._through = reader.era, position, position
+        deque(chain_after(reader, self._through), maxlen=0)
+        self._through = reader.head().position
 
 
 def head_copy(reader: Reader) -> HeadCopy:

@@ -78,7 +78,7 @@ def _run_in_order(unit: UnitOfWork, wanted: str, cards: Sequence[Card]) -> RunRe
                 continue
             with _lock_of_card(unit, card):
                 with _recording_refusals(unit, card.id):
-                    claim = _Claim(unit, card, verified)
+                    claim = _Claim(unit, card.id, verified)
                 ran.append(card.id)
                 finished, problem = claim.carry_out()
             problems |= {card.id: problem} if problem else {}
@@ -120,21 +120,20 @@ class _Check(NamedTuple):
 class _Claim:
     """One card, from its claim to its outcome. Making this object spends the card's token."""
 
-    def __init__(self, unit: UnitOfWork, wanted: Card, verified: VerifiedTail) -> None:
-        self._unit, self._clock, card_id = unit, unit.journal.clock, wanted.id
-        unit.expect(card_id, after=wanted.position - 1)
+    def __init__(self, unit: UnitOfWork, card_id: str, verified: VerifiedTail) -> None:
+        self._unit, self._clock = unit, unit.journal.clock
+        unit.expect(card_id)
         with unit.read() as log:
             # Deciding first keeps a card that could not be claimed away from its probe.
             self._card, _ = self._decide(log, card_id)
-            # A card's own stream cannot show that its last event was removed, but the whole chain can. The card is
-            # unexpired, so this covers only the last few minutes of the log, and it keeps no writer waiting.
-            verified.verify_after(log.reader, self._card.position - 1)
             context = unit.context(log, card=self._card)
         check = self._check(context)
-        unit.expect(card_id, after=verified.end.position)
+        unit.expect(card_id, after=self._card.position - 1)
         with unit.write() as log:
             card, claimed = self._decide(log, card_id)
-            verified.verify_rest(log.reader)
+            # A card's own stream cannot show that its last event was removed, but the whole chain can.
+            # The card is unexpired, so this covers only the last few minutes of the log.
+            verified.verify_after(log.reader, card.position - 1)
             log.record(claimed)
             for undone in card.proposal.undone_cards:
                 log.record(events.UndoClaimed(card=undone, by=card.id))

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -106,6 +107,14 @@ def test_a_rejection_that_comes_and_goes_while_the_target_is_checked_stops_the_c
 
     card = world.approved("tally")
     after_calls_of(monkeypatch, world.probe("tally"), "revalidate", reject_then_remove)
+    assert (attempt(world, card), witness.lines()) == ("log_tampered", [])
+
+
+def test_damage_to_a_later_cards_event_while_the_target_is_checked_stops_the_claim(world, monkeypatch):
+    card, other = world.propose("tally"), world.propose("tally", line="other")
+    world.review.approve(card.id), world.propose("tally", line="last")
+    damage = partial(world.tamper, "UPDATE events SET actor = 'user:someone' WHERE stream = ?", other.id)
+    after_calls_of(monkeypatch, world.probe("tally"), "revalidate", damage)
     assert (attempt(world, card), witness.lines()) == ("log_tampered", [])
 
 
