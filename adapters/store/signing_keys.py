@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from collections import deque
 from contextlib import suppress
 from functools import lru_cache
 from hashlib import sha256
@@ -16,6 +17,9 @@ from ..system.locks import locked
 from ..system.syncing import write_privately
 from .spent_tokens import SpentTokens
 
+# A writer reads its own events back while other hosts wait, and checking a signature takes longer than making it.
+_just_signed = deque[tuple[str, str, bytes]](maxlen=16)
+
 
 class Key:
     def __init__(self, seed: bytes) -> None:
@@ -23,7 +27,8 @@ class Key:
         self.key = KEY_PREFIX + self._private.public_key().public_bytes_raw().hex()
 
     def sign(self, message: bytes) -> str:
-        return self._private.sign(message).hex()
+        _just_signed.append((self.key, signature := self._private.sign(message).hex(), message))
+        return signature
 
 
 def home_key(home: str) -> Key:
@@ -44,6 +49,8 @@ def token_key(token: str) -> Key:
 
 @lru_cache(maxsize=4_096)
 def verify(key: str, signature: str, message: bytes) -> bool:
+    if (key, signature, message) in _just_signed:
+        return True
     try:
         public = Ed25519PublicKey.from_public_bytes(bytes.fromhex(key.removeprefix(KEY_PREFIX)))
         public.verify(bytes.fromhex(signature), message)
