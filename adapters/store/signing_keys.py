@@ -2,7 +2,6 @@
 
 import os
 import secrets
-from collections import deque
 from contextlib import suppress
 from functools import lru_cache
 from hashlib import sha256
@@ -17,9 +16,6 @@ from ..system.locks import locked
 from ..system.syncing import write_privately
 from .spent_tokens import SpentTokens
 
-# A writer reads its own events back while other hosts wait, and checking a signature takes longer than making it.
-_just_signed = deque[tuple[str, str, bytes]](maxlen=16)
-
 
 class Key:
     def __init__(self, seed: bytes) -> None:
@@ -27,8 +23,7 @@ class Key:
         self.key = KEY_PREFIX + self._private.public_key().public_bytes_raw().hex()
 
     def sign(self, message: bytes) -> str:
-        _just_signed.append((self.key, signature := self._private.sign(message).hex(), message))
-        return signature
+        return self._private.sign(message).hex()
 
 
 def home_key(home: str) -> Key:
@@ -49,8 +44,6 @@ def token_key(token: str) -> Key:
 
 @lru_cache(maxsize=4_096)
 def verify(key: str, signature: str, message: bytes) -> bool:
-    if (key, signature, message) in _just_signed:
-        return True
     try:
         public = Ed25519PublicKey.from_public_bytes(bytes.fromhex(key.removeprefix(KEY_PREFIX)))
         public.verify(bytes.fromhex(signature), message)
