@@ -9,6 +9,7 @@ import pytest
 from sayso.adapters.changes.effects import removals
 from sayso.adapters.cli.commands import review
 from sayso.adapters.sandbox.bubblewrap import collecting
+from sayso.engine.log import chain
 from sayso.engine.log.view import LogView
 from support.models import last_sent
 from support.sandbox import rehearses
@@ -151,3 +152,17 @@ def test_a_view_that_reads_every_card_keeps_only_the_latest(world, monkeypatch):
     with world.journal.read(folds) as log:
         assert [log.card(each).id for each in [*ids, *ids]] == [*ids, *ids]
     assert [name for name, _ in folds] == ids[-2:]
+
+
+def test_a_run_verifies_each_event_of_its_plan_once(world, monkeypatch):
+    first = world.approved("tally", line="0")
+    for number in range(1, 20):
+        world.approved("tally", line=str(number), plan=first.plan)
+    verified, chain_after = Counter(), chain.chain_after
+
+    def counted(reader, position):
+        return (verified.update([record.position]) or record for record in chain_after(reader, position))
+
+    monkeypatch.setattr(chain, "chain_after", counted)
+    assert world.operator.run(first.plan).error is None
+    assert (first.position in verified, max(verified.values())) == (True, 1)

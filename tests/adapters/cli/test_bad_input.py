@@ -5,7 +5,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
+from sayso.adapters.cli.app import build_app, own_words
 from sayso.adapters.config.settings import load_settings
 from support.cli import SAYSO, in_process_of_its_own
 
@@ -217,3 +219,9 @@ def test_an_option_after_a_wrapped_programs_name_is_the_programs(cli, words, is_
 def test_a_public_url_that_cannot_be_an_address_is_refused(cli, monkeypatch, url):
     monkeypatch.setenv("SAYSO_PUBLIC_URL", url)
     assert cli.error("queue", status=2)["code"] == "bad_setting"
+
+
+def test_each_option_of_wrap_is_told_from_the_programs_name():
+    for option in (each for each in get_command(build_app(["wrap"])).commands["wrap"].params if each.opts[0][0] == "-"):
+        own = ["wrap", option.opts[0], *([] if option.is_flag else ["value"])]
+        assert own_words([*own, "program", "--json"]) == own

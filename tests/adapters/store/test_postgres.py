@@ -69,7 +69,7 @@ def test_no_prepared_statement_scans_the_log_or_the_cards(sent):
     assert ("events_pkey" in plans, "Seq Scan on events" in plans, "Seq Scan on cards" in plans) == (True, False, False)
 
 
-@pytest.mark.parametrize("typed", ["c234567\0", "c234567\udce9", "c'; --   "])
+@pytest.mark.parametrize("typed", ["c234567\0", "c234567\udce9", "c'; --   ", "c'; --  "])
 def test_an_odd_id_is_unknown_and_is_not_fetched_ahead(team, typed):
     with refused("unknown_id"):
         team.host("host").operator.approve(typed)

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from sayso.engine.core import events
+from sayso.engine.log.chain import VerifiedTail
 from sayso.engine.log.unit_of_work import UnitOfWork
 from support.patches import after_calls_of
 from support.world import refused
@@ -57,3 +58,29 @@ def test_an_event_that_is_altered_after_it_was_folded_is_still_detected(world):
     world.tamper("UPDATE events SET actor = 'user:other' WHERE type = 'card.approved'")
     with refused("log_tampered"), unit.read() as log:
         log.card(card.id)
+
+
+def test_only_whole_ids_of_cards_and_plans_are_fetched_ahead(world, monkeypatch):
+    given, reading = [], world.journal.store.reading
+    monkeypatch.setattr(world.journal.store, "reading", lambda expected: given.append(expected) or reading(expected))
+    unit = UnitOfWork(world.runtime)
+    unit.expect("c2345678", "p2345678", "t2345678", "checkpoints", "direct", "c234567\0", None)
+    with unit.read():
+        assert given[0].ids == ["c2345678", "p2345678"]
+
+
+def test_a_new_plan_whose_first_id_is_taken_gets_another(world, monkeypatch):
+    first = world.propose("tally", line="first")
+    monkeypatch.setattr("sayso.engine.propose.proposals.random_id", lambda letter: first.plan)
+    assert world.propose("tally", line="second").plan != first.plan
+
+
+def test_an_earlier_stretch_of_the_log_is_verified_although_a_later_one_has_been(world):
+    for line in "abc":
+        world.propose("tally", line=line)
+    world.tamper("UPDATE events SET actor = 'user:other' WHERE position = 2")
+    verified = VerifiedTail()
+    with world.journal.read() as log:
+        verified.verify_after(log.reader, 3)
+        with refused("log_tampered"):
+            verified.verify_after(log.reader, 1)
