@@ -30,7 +30,9 @@ from .transaction import SqlReader, SqlWriter
 T = TypeVar("T", bound=PostgresReader)
 TRIGGERS = ("events_no_change", "events_no_truncate")
 _WAIT_SECONDS = 30
-_ALONE_AFTER = 8  # Proposing, approving and running one card take about this many transactions.
+# A host takes itself for the only writer once nobody else has written during this many of its transactions, which is
+# about what one card takes from its proposal to its outcome.
+_ALONE_AFTER = 8
 # Any VACUUM keeps the rows that a transaction from before the last commit might still see.
 _OLDER_TRANSACTIONS = """SELECT count(*) FROM pg_stat_activity WHERE pid <> pg_backend_pid()
 AND backend_type IS DISTINCT FROM 'autovacuum worker'
@@ -70,7 +72,7 @@ class PostgresStore:
         self._listener = Listener(self._connect)
         self._cache = QueryCache()
         self._version: object = None
-        self._quiet_transactions = 0  # So many have begun since anyone else last wrote.
+        self._quiet_transactions = 0  # This counts the transactions begun since anyone else last wrote.
         self._batches: Batches | None = None
         with self._explaining(), ExitStack() as on_error:
             self._connection = on_error.enter_context(self._engine.connect())

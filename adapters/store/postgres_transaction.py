@@ -51,8 +51,10 @@ class BatchingSql(Sql):
         self._batches = batches
         self._held: list[Call | bytes] = []
         results = batches.send((*beginning, *ahead))
-        self.start = Start(*results[-len(ahead) - 1][0])
-        self._fetched = dict(zip(ahead, results[len(results) - len(ahead) :], strict=True))
+        # The beginning's last query gives the one row of `Start`, and the answers to `ahead` follow it.
+        [start], *answers = results[-len(ahead) - 1 :]
+        self.start = Start(*start)
+        self._fetched = dict(zip(ahead, answers, strict=True))
         self.has_committed = False
 
     def rows(self, statement: Statement, *values: Any) -> list[Any]:

@@ -41,6 +41,7 @@ from .tables import PROJECTIONS
 
 _PAGE = 1_000
 _cards, _plans, _facets = PROJECTIONS[CardRow], PROJECTIONS[PlanRow], PROJECTIONS[FacetRow]
+# A facet has an id too, but `add_entry` writes it without the cache knowing, so it is never looked up through that.
 _KEYED = {kind: table for kind, table in PROJECTIONS.items() if "id" in kind._fields and kind is not FacetRow}
 _SMALL = (TokenRow, RequestRow)
 _OF_PATHS = (TouchRow, MoveRow)

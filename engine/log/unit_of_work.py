@@ -36,10 +36,10 @@ class UnitOfWork:
         self._folds: Folds = {}
         self._expected: Expected | None = None
 
-    def expect(self, *ids: str, after: int | None = None) -> None:
+    def expect(self, *ids: str | None, after: int | None = None) -> None:
         """Say which cards and plans the next transactions will read, and after which position they will verify."""
         # What a person typed may be a prefix, or the name of a stream that is far too long to fetch on a guess.
-        whole = [each for each in ids if could_be_id(each) and len(each) == ID_LENGTH and each[0] in "cp"]
+        whole = [each for each in ids if each and could_be_id(each) and len(each) == ID_LENGTH and each[0] in "cp"]
         self._expected = Expected(whole, () if after is None else (after,), after)
 
     def read(self) -> AbstractContextManager[LogView]:

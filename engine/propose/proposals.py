@@ -64,7 +64,7 @@ class Proposal:
             check_keys_differ(requests)
             requests = [with_needs_apart(unit.catalogue, request) for request in requests]
             order = in_running_order(requests)
-            unit.expect(*filter(None, [plan]))
+            unit.expect(plan)
             with caught_up(unit, unit.read) as log:
                 plan = None if plan is None else log.plan_id(plan)
                 # The key is looked up before anything is prepared, because the card may have run and its target may be

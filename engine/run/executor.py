@@ -140,6 +140,7 @@ class _Claim:
             if not check.refusal:
                 log.record(events.CardRevalidated(card=card.id, before=check.before))
             same_policy = unit.context(log, card=card).policy == context.policy
+        # The transactions after the claim verify no chain, so they need not fetch it.
         unit.expect(card_id)
         self._first_check = check if same_policy else check._replace(good_until=0)
 

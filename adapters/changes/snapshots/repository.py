@@ -201,7 +201,7 @@ class Batch:
             file.write(f"{commit}\n")
         moves = {source: self.repository.place_of(digest) for digest, source in self._waiting.items()}
         sync_all([*moves, temporary])
-        folders = {place.rpartition("/")[0] for place in moves.values()}
+        folders = {os.path.dirname(place) for place in moves.values()}
         for folder in folders:
             os.makedirs(folder, mode=0o700, exist_ok=True)
         for source, place in moves.items():
