@@ -45,14 +45,15 @@ def test_on_a_phone_the_page_follows_a_turn_until_the_person_scrolls_and_stop_en
     commands = [("command", {"command": f"sleep {seconds}; touch made{seconds}"}) for seconds in (0, 3, 600)]
     with Server(world, *scripted(world, *reads, *commands)) as server, browsing(server, viewport=PHONE) as page:
         ask(page, server)
-        (
-            expect(page.locator(".card")).to_be_in_viewport(),
-            expect(stop := page.get_by_role("button", name="Stop")).to_be_in_viewport(),
-        )
+        expect(page.locator(".card").last).to_be_in_viewport()
+        expect(stop := page.get_by_role("button", name="Stop")).to_be_in_viewport()
+        # A browser reports a scroll only with its next frame, and news of the turn can come first. Here it always does.
+        page.evaluate("addEventListener('scroll', (event) => event.stopImmediatePropagation(), true)")
         page.evaluate("scrollTo(0, 0)"), expect(page.locator(".call", has_text="sleep 600")).to_be_attached()
         expect(page.locator("#status")).to_contain_text("Rehearsing")
         assert page.evaluate("scrollY") == 0
-        stop.click(), expect(page.get_by_text("Stopped.")).to_be_attached()
+        page.evaluate("scrollTo(0, document.documentElement.scrollHeight)")
+        stop.click(), expect(page.get_by_text("Stopped.")).to_be_in_viewport()
     assert len(world.operator.queue()) == 2
 
 

@@ -135,10 +135,7 @@ async function reload() {
   if (page.body.dataset.tokenName !== document.body.dataset.tokenName) return complain("Another tab has signed in as someone else. Load this page again.");
   if (!isFine) return complain(page.querySelector("h1").textContent);
   document.title = page.title;
-  steadily(() => {
-    patch(main, page.getElementById("main"));
-    followTurn();
-  });
+  steadily(() => followTurn(() => patch(main, page.getElementById("main"))));
 }
 
 // The page is fetched once at a time, and once more if anything happened during that fetch. The result says whether
@@ -152,6 +149,13 @@ function update() {
     return reload().then(() => true, () => false);
   });
   return queued;
+}
+
+function showProgress(news) {
+  for (const name of ["status", "words"]) {
+    const place = document.getElementById(name);
+    if (place && place.textContent !== news[name]) place.textContent = news[name];
+  }
 }
 
 let stream = null;
@@ -173,13 +177,7 @@ function listen() {
     offline.hidden = true;
     if (mark !== String(news.mark)) update();
     mark = String(news.mark);
-    steadily(() => {
-      for (const name of ["status", "words"]) {
-        const place = document.getElementById(name);
-        if (place && place.textContent !== news[name]) place.textContent = news[name];
-      }
-      followTurn();
-    });
+    steadily(() => followTurn(() => showProgress(news)));
   };
 }
 
