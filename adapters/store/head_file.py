@@ -23,13 +23,10 @@ class HeadFile:
 
     def read(self) -> HeadCopy | None:
         try:
-            descriptor = os.open(self.path, os.O_RDONLY | BINARY)
+            with open(self.path, "rb", buffering=0) as file:
+                data = file.read(_LENGTH)
         except FileNotFoundError:
             return self._first
-        try:
-            data = os.read(descriptor, _LENGTH)
-        finally:
-            os.close(descriptor)
         return last[1] if data == (last := self._last)[0] else _parse(data)
 
     def write(self, copy: HeadCopy, *, durable: bool) -> None:

@@ -198,6 +198,14 @@ def test_a_different_history_of_the_same_length_is_noticed(world):
     assert attempt(world, card) == "log_tampered"
 
 
+def test_a_head_copy_that_cannot_be_read_is_named_and_nothing_runs(world):
+    card, head = world.approved("tally"), Path(world.settings.head_file)
+    head.unlink(), head.mkdir()
+    with pytest.raises(IsADirectoryError, match=head.name):
+        world.run(card)
+    assert witness.lines() == []
+
+
 def test_a_head_copy_that_lags_is_no_fault(world):
     head_file = Path(world.settings.head_file)
     earlier = head_file.read_text()
