@@ -146,6 +146,21 @@ def test_too_many_changes_are_refused_before_any_file_is_read(world, monkeypatch
     assert len(measured) == 1  # Only the folder itself was measured.
 
 
+@rehearses
+@pytest.mark.parametrize("command", ["sed -i s/^/x/ *.txt", "chmod +x *.txt"])
+def test_too_many_altered_files_are_refused_before_any_is_read(world, monkeypatch, command):
+    for number in range(6):
+        world.file(f"{number}.txt", "text\n"), world.file(f"{number}.same", "text\n")
+    command += "; sed -i s/absent// *.same"
+    monkeypatch.setattr("sayso.adapters.changes.change_set.MAX_CHANGES_PER_CARD", 6)
+    assert world.propose("command", command=command).status == "pending"
+    monkeypatch.setattr("sayso.adapters.changes.change_set.MAX_CHANGES_PER_CARD", 5)
+    measured = calls_of(monkeypatch, collecting, "node_of")
+    with refused("too_large"):
+        world.propose("command", command=command)
+    assert len(measured) == 1
+
+
 def test_a_view_that_reads_every_card_keeps_only_the_latest(world, monkeypatch):
     monkeypatch.setattr("sayso.engine.log.view.MOST_FOLDS", 2)
     ids, folds = [world.propose("trash", paths=[world.file(name)]).id for name in "abcd"], {}

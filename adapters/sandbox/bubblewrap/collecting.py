@@ -19,7 +19,7 @@ from ...changes.renames import find_renames
 from ...config.settings import Settings
 from ...system.files import kind_of
 from ..folder_scan import FolderScan
-from .counting import added_and_removed
+from .counting import fewest_changes
 from .overlay import is_opaque
 from .ownership import RealOwnership, may_be_another_link, with_tagged_owner, without_inherited_setgid
 from .private_copy import PrivateCopy
@@ -50,7 +50,7 @@ class FolderChanges:
             message = f"That changes the mode or attributes of {root}, an allowed folder."
             raise Refusal("not_allowed", message, "Do that yourself.")
         # Some of the differences from the real folder may be the plan's earlier changes, and not this command's.
-        check_size(added_and_removed(upper, scan) - len(view.planned), 0, self._most_bytes)
+        check_size(fewest_changes(upper, copy, scan) - len(view.planned), 0, self._most_bytes)
         pending = [(root, copy is not None)]
         while pending:
             pending += self._visit(*pending.pop())
