@@ -1,7 +1,7 @@
 """Running cards: check the target, claim the card, act, measure and record. Nothing else calls an effect."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Generator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from traceback import format_exception
@@ -34,7 +34,7 @@ _LONGEST_TRACEBACK = 32_000
 
 
 def run(unit: UnitOfWork, plan_or_card: str) -> RunReport:
-    """Try each waiting card in order. One card's refusal or failure does not stop the next."""
+    """Try each waiting card in order. Only damage to the log, or a store that fails, stops the later ones."""
     runtime = unit.runtime
     unit.expect(plan_or_card)
     with caught_up(unit, unit.read_whole) as log:
@@ -65,29 +65,49 @@ def _with_dead_claims_settled(unit: UnitOfWork, wanted: str) -> list[Card]:
 
 
 def _run_in_order(unit: UnitOfWork, wanted: str, cards: Sequence[Card]) -> RunReport:
-    ran, requested, problems = list[str](), dict[str, str](), dict[str, SaysoError]()
-    finished: CardView | None = None
+    finished, requested, problems = list[CardView](), dict[str, str](), dict[str, SaysoError]()
     verified = VerifiedTail()
-    for card in cards:
-        delegate = unit.runtime.delegate_for(card, after=next(reversed(requested.values()), None))
-        try:
-            if delegate and card.status == "approved":
-                with _recording_refusals(unit, card.id):
-                    request_run(unit, card.id)
-                requested[card.id] = delegate
-                continue
-            with _lock_of_card(unit, card):
-                with _recording_refusals(unit, card.id):
-                    claim = _Claim(unit, card.id, verified)
-                ran.append(card.id)
-                finished, problem = claim.carry_out()
-            problems |= {card.id: problem} if problem else {}
-        except Refusal as refusal:
-            problems[card.id] = refusal
-    if finished and finished.id == wanted:
-        return RunReport.of([finished], ran=ran, requested=requested, problems=problems)
-    with unit.read() as log:
-        return RunReport.of(view_cards(log, wanted), ran=ran, requested=requested, problems=problems)
+    with _naming_in_errors(finished):
+        for card in cards:
+            delegate = unit.runtime.delegate_for(card, after=next(reversed(requested.values()), None))
+            try:
+                if delegate and card.status == "approved":
+                    with _recording_refusals(unit, card.id):
+                        request_run(unit, card.id)
+                    requested[card.id] = delegate
+                    continue
+                view, problem = _run_card(unit, card, verified)
+                finished.append(view)
+                problems |= {card.id: problem} if problem else {}
+            except Refusal as refusal:
+                problems[card.id] = refusal
+            if card.id in problems and problems[card.id].code == "log_tampered":
+                break
+        ran = [view.id for view in finished]
+        if ran == [wanted]:
+            return RunReport.of(finished, ran=ran, requested=requested, problems=problems)
+        with unit.read() as log:
+            return RunReport.of(view_cards(log, wanted), ran=ran, requested=requested, problems=problems)
+
+
+def _run_card(unit: UnitOfWork, card: Card, verified: VerifiedTail) -> tuple[CardView, SaysoError | None]:
+    with _lock_of_card(unit, card):
+        with _recording_refusals(unit, card.id):
+            claim = _Claim(unit, card.id, verified)
+        return claim.carry_out()
+
+
+@contextmanager
+def _naming_in_errors(finished: Sequence[CardView]) -> Generator[None]:
+    """An error that takes the place of a run's report must not read as if nothing had happened."""
+    try:
+        yield
+    except SaysoError as error:
+        if not finished:
+            raise
+        outcomes = ", ".join(f"{card.id} ({card.status})" for card in finished)
+        message = f"{error.message} Before that, this run had finished {outcomes}."
+        raise type(error)(error.code, message, error.next_step) from error
 
 
 def _recording_refusals(unit: UnitOfWork, card: str) -> AbstractContextManager[None]:

@@ -132,6 +132,21 @@ def test_a_rejection_that_goes_after_an_earlier_card_of_the_run_verified_it_stop
     assert (world.operator.run(first.plan).error.code, witness.lines()) == ("log_tampered", ["one", "two"])
 
 
+@pytest.mark.parametrize("done_before", [0, 1])
+def test_a_run_ends_at_damage_and_names_the_cards_that_it_had_run(world, monkeypatch, done_before):
+    def damage():
+        if len(witness.lines()) == done_before:
+            world.tamper("UPDATE events SET actor = 'user:x' WHERE stream = ? AND sequence = 1", cards[done_before].id)
+
+    cards = [first := world.approved("tally", line="one")]
+    cards += [world.approved("tally", line=line, plan=first.plan) for line in ("two", "three")]
+    after_calls_of(monkeypatch, world.probe("tally"), "revalidate", damage)
+    with refused("log_tampered") as caught:
+        world.run(first.plan)
+    assert witness.lines() == ["one"] * done_before
+    assert (f"this run had finished {first.id} (done)." in caught.value.message) == bool(done_before)
+
+
 def test_a_tampered_attachment_does_not_run(world):
     card = world.approved("tally", line=SECRET)
     world.tamper("UPDATE attachments SET body = replace(body, 'ghp_', 'evil')")
