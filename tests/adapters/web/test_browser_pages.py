@@ -1,11 +1,13 @@
 """Chat, Activity and System in a browser, and every page under axe-core."""
 
 import os
+import re
 import socket
 import threading
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+import pytest
 from playwright.sync_api import expect
 
 from sayso.adapters.feed.webhooks import Webhooks
@@ -16,6 +18,7 @@ from support.workspaces import wrap
 
 pytestmark = needs("chromium")
 LOOK = ("list_folder", {"path": "."})
+SCROLL_TO = "top => new Promise((noticed) => (addEventListener('scroll', () => noticed()), scrollTo(0, top)))"
 MARKDOWN = "# Found\n\n**Bold** `code`\n\n| a |\n|--:|\n| b |\n\n"
 MARKDOWN += f"[link](http://a.example) ![i](http://a.example/i) <http://a.example> {HOSTILE} &#x202e;"
 
@@ -52,9 +55,31 @@ def test_on_a_phone_the_page_follows_a_turn_until_the_person_scrolls_and_stop_en
         page.evaluate("scrollTo(0, 0)"), expect(page.locator(".call", has_text="sleep 600")).to_be_attached()
         expect(page.locator("#status")).to_contain_text("Rehearsing")
         assert page.evaluate("scrollY") == 0
-        page.evaluate("scrollTo(0, document.documentElement.scrollHeight)")
-        stop.click(), expect(page.get_by_text("Stopped.")).to_be_in_viewport()
+        stop.click(), expect(page.get_by_text("Stopped.")).to_be_attached()
     assert len(world.operator.queue()) == 2
+
+
+@confines
+@pytest.mark.parametrize("way_back", ["scrolling", "the End key"])
+def test_a_turn_is_followed_again_once_the_person_goes_back_to_its_end(world, way_back):
+    def bring_news(page, waiting):
+        world.propose("trash", paths=[world.file(f"file{waiting}")])
+        expect(page).to_have_title(re.compile(rf"^\({waiting}\)"))
+
+    replies = (*LOOK, "Words. " * 400), ("command", {"command": "sleep 600"})
+    with Server(world, *scripted(world, *replies)) as server, browsing(server, viewport=PHONE) as page:
+        ask(page, server), expect(page.locator("#status")).to_contain_text("Rehearsing")
+        expect(page.locator(".call", has_text="sleep 600")).to_be_in_viewport()
+        page.evaluate(SCROLL_TO, 0), bring_news(page, waiting=1)
+        if way_back == "scrolling":
+            # A phone's keyboard comes up, which takes the end out of sight again.
+            page.evaluate(SCROLL_TO, 100_000), page.set_viewport_size(PHONE | {"height": 300})
+        else:
+            # The key's own scrolling is left out, because it stops short if the page grows while it glides.
+            page.dispatch_event("body", "keydown", {"key": "End"})
+        bring_news(page, waiting=2)
+        assert page.evaluate("document.documentElement.scrollHeight - scrollY - innerHeight") < 2
+        page.get_by_role("button", name="Stop").click(), expect(page.get_by_text("Stopped.")).to_be_attached()
 
 
 def test_a_turn_that_another_program_is_taking_is_running(world, server):

@@ -1,14 +1,20 @@
 // Following a turn down the page, until the person scrolls back.
 
 const NEAR_THE_END = 60;
-let isFollowing = Boolean(document.querySelector(".docked"));
+const isConversation = () => Boolean(document.querySelector(".docked"));
+let isFollowing = isConversation();
 let wasWorking = true; // A conversation opens at its end, and the last words of a turn are followed too.
 let lastScroll = scrollY;
 
-// The position is read just before the change, because a scroll event comes a frame late and news can overtake it.
-function followTurn(change = () => {}) {
+function notePosition() {
   const isAtTheEnd = document.documentElement.scrollHeight - scrollY - innerHeight < NEAR_THE_END;
-  if (document.querySelector(".docked") && (isAtTheEnd || scrollY < lastScroll)) isFollowing = isAtTheEnd;
+  if (isConversation() && (isAtTheEnd || scrollY < lastScroll)) isFollowing = isAtTheEnd;
+  lastScroll = scrollY;
+}
+
+function followTurn(change = () => {}) {
+  // A scroll event comes a frame late, so news of the turn can overtake it.
+  notePosition();
   change();
   const isWorking = Boolean(document.querySelector(".working"));
   if (isFollowing && (isWorking || wasWorking)) scrollTo(0, document.documentElement.scrollHeight);
@@ -16,14 +22,16 @@ function followTurn(change = () => {}) {
   lastScroll = scrollY;
 }
 
+addEventListener("scroll", notePosition);
+
 document.addEventListener("keydown", (event) => {
+  // The End key glides to where the end was, and so falls short of a page that grows meanwhile.
+  if (event.key === "End" && isConversation() && !event.target.matches("input, textarea")) isFollowing = true;
   if (event.key !== "Enter" || event.shiftKey || event.isComposing || !event.target.matches("[data-enter-sends]")) return;
   event.preventDefault();
   event.target.form.requestSubmit();
 });
 
 document.addEventListener("submit", ({ target }) => {
-  if (!target.matches(".docked .composer")) return;
-  isFollowing = wasWorking = true;
-  lastScroll = scrollY;
+  if (target.matches(".docked .composer")) isFollowing = wasWorking = true;
 });
