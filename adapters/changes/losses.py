@@ -24,7 +24,7 @@ def lost_contents(net: NetChange, repository: SnapshotRepository) -> Iterator[st
     # A file that was renamed and then overwritten by another rename looks just like one that was deleted.
     has_renames = any(_is_listed(net.by_path[path], net) for path in net.renames)
     if has_renames and (missing := [step.path for step in gone if step.removes]):
-        yield f"Overwritten or deleted while others were renamed, so kept nowhere but in the Trash: {some(missing)}"
+        yield f"Overwritten or deleted, and not among the renames. The old contents go to the Trash: {some(missing)}"
 
 
 def _is_listed(step: Edit, net: NetChange) -> bool:
