@@ -2,6 +2,7 @@ import gc
 import os
 import secrets
 import shutil
+import signal
 import sqlite3
 import tempfile
 from contextlib import closing, suppress
@@ -42,6 +43,8 @@ _SLOW_PATHS += (
 
 
 def pytest_configure(config):
+    # A script's background job ignores Ctrl-C, and so would every child that a test tries to interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # From Python 3.14, `gc.freeze` below hides what holds Hypothesis's own generator, which it then takes for garbage.
     config.addinivalue_line("filterwarnings", "ignore:It looks like `register_random` was passed an object")
 
