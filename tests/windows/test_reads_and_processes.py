@@ -78,7 +78,7 @@ def test_what_windows_cannot_do_is_refused(sayso, child):
     assert sayso.refusal("plan", "set-priority", child.pid, "--nice", 5)["code"] == "unsupported"
     assert sayso.refusal("plan", "block-port", child.port)["code"] == "unsupported"
     assert sayso.refusal("read", "list-firewall-rules")["code"] == "unsupported"
-    assert sayso.refusal("wrap", "cmd")["code"] == "no_sandbox"
+    assert sayso.refusal("wrap", "--json", "cmd")["code"] == "no_sandbox"
 
 
 def test_a_program_in_the_current_folder_is_never_taken_for_one_on_the_path(work, monkeypatch):
