@@ -203,8 +203,9 @@ class Attempted(Cards):
 
     @property
     def error(self) -> SaysoError | None:
-        """The problem that decides the exit status: the first failure or, if there is none, the first refusal."""
-        return min(self.problems.values(), key=lambda error: not isinstance(error, Failure), default=None)
+        """The problem that decides the exit status: damage to the log, else the first failure, else the first one."""
+        problems = self.problems.values()
+        return max(problems, key=lambda error: (error.code == "log_tampered", isinstance(error, Failure)), default=None)
 
 
 class RunReport(Attempted):

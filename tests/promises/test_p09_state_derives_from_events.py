@@ -147,6 +147,13 @@ def test_a_run_ends_at_damage_and_names_the_cards_that_it_had_run(world, monkeyp
     assert (f"this run had finished {first.id} (done)." in caught.value.message) == bool(done_before)
 
 
+def test_an_earlier_cards_refusal_does_not_hide_the_damage_that_ended_a_run(world):
+    undecided = world.propose("tally")
+    world.approved("tally", line="two", plan=undecided.plan)
+    world.tamper("UPDATE events SET actor = 'user:x' WHERE stream = ?", world.propose("tally", line="other").id)
+    assert (attempt(world, undecided.plan), witness.lines()) == ("log_tampered", [])
+
+
 def test_a_tampered_attachment_does_not_run(world):
     card = world.approved("tally", line=SECRET)
     world.tamper("UPDATE attachments SET body = replace(body, 'ghp_', 'evil')")
