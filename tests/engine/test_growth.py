@@ -8,10 +8,11 @@ import pytest
 
 from sayso.adapters.changes.effects import removals
 from sayso.adapters.cli.commands import review
-from sayso.adapters.sandbox.bubblewrap import collecting
+from sayso.adapters.sandbox.bubblewrap import collecting, sandbox
 from sayso.engine.log import chain
 from sayso.engine.log.view import LogView
 from support.models import last_sent
+from support.patches import after_calls_of
 from support.sandbox import rehearses
 from support.stub import Says, calls
 from support.world import refused
@@ -159,6 +160,15 @@ def test_too_many_altered_files_are_refused_before_any_is_read(world, monkeypatc
     with refused("too_large"):
         world.propose("command", command=command)
     assert len(measured) == 1
+
+
+@rehearses
+def test_what_another_program_made_before_a_private_copy_is_not_counted_as_a_change(world, monkeypatch):
+    world.file("old/file")
+    after_calls_of(monkeypatch, sandbox, "scan_folder", lambda: [world.file(f"built/{number}") for number in range(9)])
+    monkeypatch.setattr("sayso.adapters.changes.change_set.MAX_CHANGES_PER_CARD", 6)
+    # An overlay cannot rename a folder, so this is rehearsed again on a copy.
+    assert world.propose("command", command="python3 -c \"import os; os.rename('old', 'new')\"").status == "pending"
 
 
 def test_a_view_that_reads_every_card_keeps_only_the_latest(world, monkeypatch):

@@ -20,7 +20,7 @@ def fewest_changes(upper: str, copy: PrivateCopy | None, scan: FolderScan) -> in
                 path = os.path.join(folder, entry.name)
                 if is_folder := entry.is_dir(follow_symlinks=False):
                     pending.append((path, entry.path))
-                if entry.name not in names:
+                if entry.name not in names and not (copy and copy.has_copied(path)):
                     total += is_folder or entry.is_file(follow_symlinks=False) or entry.is_symlink()
                 # An overlay marks a removed path with a device.
                 elif stat.S_ISCHR((status := entry.stat(follow_symlinks=False)).st_mode):
