@@ -134,10 +134,16 @@ def test_an_undo_sorts_the_paths_among_the_trashed_items_in_one_pass(world, monk
 
 
 @rehearses
-@pytest.mark.parametrize("command", ["mkdir new; touch new/{1..5}", "rm -r old"])
+@pytest.mark.parametrize(
+    "command", ["mkdir new; touch new/{1..5}", "rm -r old", "sed -i s/^/x/ *.txt", "chmod +x *.txt"]
+)
 def test_too_many_changes_are_refused_before_any_file_is_read(world, monkeypatch, command):
     for number in range(5):
         world.file(f"old/{number}")
+    for number in range(6):
+        world.file(f"{number}.txt", "text\n"), world.file(f"{number}.same", "text\n")
+    # Each command changes six paths. Files that are only written again as they were must not count.
+    command += "; sed -i s/absent// *.same"
     monkeypatch.setattr("sayso.adapters.changes.change_set.MAX_CHANGES_PER_CARD", 6)
     assert world.propose("command", command=command).status == "pending"
     monkeypatch.setattr("sayso.adapters.changes.change_set.MAX_CHANGES_PER_CARD", 5)
@@ -148,23 +154,10 @@ def test_too_many_changes_are_refused_before_any_file_is_read(world, monkeypatch
 
 
 @rehearses
-@pytest.mark.parametrize("command", ["sed -i s/^/x/ *.txt", "chmod +x *.txt"])
-def test_too_many_altered_files_are_refused_before_any_is_read(world, monkeypatch, command):
-    for number in range(6):
-        world.file(f"{number}.txt", "text\n"), world.file(f"{number}.same", "text\n")
-    command += "; sed -i s/absent// *.same"
-    monkeypatch.setattr("sayso.adapters.changes.change_set.MAX_CHANGES_PER_CARD", 6)
-    assert world.propose("command", command=command).status == "pending"
-    monkeypatch.setattr("sayso.adapters.changes.change_set.MAX_CHANGES_PER_CARD", 5)
-    measured = calls_of(monkeypatch, collecting, "node_of")
-    with refused("too_large"):
-        world.propose("command", command=command)
-    assert len(measured) == 1
-
-
-@rehearses
-def test_what_another_program_made_before_a_private_copy_is_not_counted_as_a_change(world, monkeypatch):
+def test_a_private_copys_masks_and_what_another_program_made_before_it_are_not_counted_as_changes(world, monkeypatch):
     world.file("old/file")
+    for number in range(9):
+        world.file(f"denied/{number}/.env")
     after_calls_of(monkeypatch, sandbox, "scan_folder", lambda: [world.file(f"built/{number}") for number in range(9)])
     monkeypatch.setattr("sayso.adapters.changes.change_set.MAX_CHANGES_PER_CARD", 6)
     # An overlay cannot rename a folder, so this is rehearsed again on a copy.
