@@ -44,13 +44,13 @@ def describe(copy: str, node: Node, notes: Mapping[str, bytes] = {}) -> None:
         os.utime(copy, ns=(node.mtime_ns, node.mtime_ns), follow_symlinks=False)
 
 
-def make_mask(place: str, like: os.stat_result | None) -> None:
+def make_mask(copy: str, like: os.stat_result | None) -> None:
     """Make an unreadable, empty stand-in for a denied file.
 
     It has the real file's size and time, so git sees no change.
     """
-    with open(os.open(place, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0), "wb") as file:
+    with open(os.open(copy, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0), "wb") as file:
         if like and stat.S_ISREG(like.st_mode):
             file.truncate(like.st_size)
-            os.chmod(place, like.st_mode & stat.S_IXUSR)
-            os.utime(place, ns=(like.st_mtime_ns, like.st_mtime_ns))
+            os.chmod(copy, like.st_mode & stat.S_IXUSR)
+            os.utime(copy, ns=(like.st_mtime_ns, like.st_mtime_ns))
