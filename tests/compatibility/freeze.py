@@ -113,15 +113,26 @@ def fill_with_other_work():
         program.propose("edit_file", plan=first.plan, path=ROOT / "home/more/open", old="first", new="second")
 
 
-def fill_with_a_task():
-    """Run a combined card that commits, and that makes a file which git ignores."""
-    (ROOT / "home/task").mkdir(), os.chdir(ROOT / "home/task"), sayso("allow", ".")
+def start_repository(name):
+    (ROOT / "home" / name).mkdir()
+    os.chdir(ROOT / "home" / name)
+    sayso("allow", ".")
     start = "git init -qb main --template=; git config user.name Tester; git config user.email tester@example.org"
     subprocess.run(f"{start}; echo out > .gitignore; git add -A; git commit -qm First", shell=True, check=True)
+
+
+def fill_with_a_task():
+    """Run a combined card that commits, and that makes a file which git ignores."""
+    start_repository("task")
     with Sayso.open() as program:
         plan = program.propose("write_file", path="a", content="a").plan
         program.propose("command", plan=plan, command="touch out; git add a; git commit -qm Second")
         program.run(program.approve(program.combine(plan).id).id)
+
+
+def wrap(script, *options):
+    command = [sys.executable, "-m", "sayso", "wrap", "--json", *options, "--", "bash", "-c", script]
+    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
 
 def fill_with_workspaces():
@@ -129,11 +140,6 @@ def fill_with_workspaces():
     (ROOT / "home/wrapped").mkdir(), os.chdir(ROOT / "home/wrapped"), sayso("allow", ".")
     Path("kept").write_text("1\n"), sayso("allow", "--host", "example.org")
     sayso("allow", "--host", "example.org", "--remove"), subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-
-    def wrap(script, *options):
-        command = [sys.executable, "-m", "sayso", "wrap", "--json", *options, "--", "bash", "-c", script]
-        return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-
     refused = "exec 3<>/dev/tcp/127.0.0.1/61080; printf 'CONNECT 169.254.0.9:9 HTTP/1.0\\r\\n\\r\\n' >&3; cat <&3"
     with socket.create_server(("127.0.0.1", 5000)):
         first = wrap(f"echo 2 >> kept; echo > /dev/tcp/127.0.0.1/5000; {refused}", "--port", "5000")
@@ -141,6 +147,23 @@ def fill_with_workspaces():
     sayso("approve", card := first["cards"][0]["id"]), sayso("run", card)
     sayso("workspace", "discard", wrap("touch dropped")["workspace"])
     sayso("workspace", "sync", wrap("echo 3 >> kept")["workspace"])
+
+
+def fill_with_work_in_git():
+    """Apply a stash, a tag and a new worktree. Leave a workspace with a commit, a conflict and a private home."""
+    start_repository("stashed")
+    card = do("command", "echo 1 > a; git stash -qu; git tag v1; git worktree add -q tree -b side")
+    sayso("audit", "receipt", card, "--output", f"{ROOT}/receipt.json")
+
+    start_repository("unapplied")
+    Path("both").write_text("base\n")
+    Path(".env").write_text("hidden\n")
+    commit = "echo 1 > committed; git add committed; git commit -qm Second"
+    rest = "echo 2 > staged; git add staged; echo 3 > out; echo agent > both; echo remembered > ~/transcript"
+    workspace = wrap(f"{commit}; {rest}")["workspace"]
+    Path("both").write_text("person\n")
+    sayso("workspace", "sync", workspace)
+    sayso("workspace", "propose", workspace)
 
 
 def fill_with_a_workflow():
@@ -167,10 +190,11 @@ if __name__ == "__main__":
     subprocess.run(["mount", "-t", "tmpfs", "none", ROOT], check=True)
     os.environ.clear(), os.environ.update(ENVIRONMENT, PATH=os.defpath)
     (ROOT / "home/work").mkdir(parents=True), os.chdir(ROOT / "home/work")
-    fill(), fill_with_other_work(), fill_with_a_task(), fill_with_workspaces(), fill_with_a_workflow()
+    fill(), fill_with_other_work(), fill_with_a_task(), fill_with_workspaces()
+    fill_with_work_in_git(), fill_with_a_workflow()
     sayso("audit", "checkpoint", "--output", f"{ROOT}/checkpoint.txt"), sayso("events", "--cursor", "reader")
     sayso("audit", "export", "--attachments", "--output", f"{ROOT}/export.jsonl")
     (ROOT / "state/sayso.db.reserve").unlink(missing_ok=True)
     with tarfile.open(HERE / f"{sys.argv[1]}.tar.xz", "x:xz") as archive:
-        for name in ("home", "state", "export.jsonl", "checkpoint.txt", "switches.py"):
+        for name in ("home", "state", "export.jsonl", "checkpoint.txt", "receipt.json", "switches.py"):
             archive.add(ROOT / name, name)

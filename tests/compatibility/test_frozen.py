@@ -13,6 +13,8 @@ from support.processes import in_namespaces
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 EVERY_WORK = [each for each in ARCHIVES if each.name != "format-1.tar.xz"]
+# The earlier archives hold no workspace of a repository, and no receipt.
+WITH_WORK_IN_GIT = [each for each in ARCHIVES if each.name >= "format-4_"]
 every_format = pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)
 
 
@@ -120,7 +122,7 @@ def test_a_combined_card_with_a_commit_can_still_be_undone(archive):
 @since_format(2)
 def test_a_workspaces_unapplied_work_can_still_be_applied(archive):
     code = """
-        [workspace] = sayso.workspaces()["workspaces"]
+        [workspace] = [each for each in sayso.workspaces()["workspaces"] if each["folder"] == "/mnt/home/wrapped"]
         sayso.run(sayso.approve(sayso.propose_workspace(workspace["id"]).id).id)
         assert contents("/mnt/home/wrapped") == {"kept": b"1\\n2\\n3\\n"}
     """
@@ -149,3 +151,38 @@ def test_a_checkpoint_still_verifies_and_a_cursor_keeps_its_place(archive, scrat
     expected = "--checkpoint", frozen / "checkpoint.txt", "--key", cli.json("key")["key"]
     assert cli.json("audit", "verify", *expected)["signer_checked"]
     assert [each["position"] for each in cli.json("cursor", "list")["cursors"]] == [len(events)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("archive", WITH_WORK_IN_GIT, ids=lambda path: path.name)
+def test_a_workspace_keeps_its_commit_its_index_its_conflict_and_its_private_home(archive):
+    code = """
+        from support.repositories import shell
+        from support.workspaces import wrapped
+
+        os.environ["SAYSO_HOME"] = "/mnt/state"
+        os.chdir(folder := "/mnt/home/unapplied")
+        [workspace] = [each["id"] for each in sayso.workspaces()["workspaces"] if each["folder"] == folder]
+        answer = wrapped("cat ~/transcript both; echo settled > both", "--workspace", workspace)
+        assert "remembered\\n<<<<<<< workspace\\nagent\\n=======\\nperson\\n" in answer["output"], answer
+        sayso.run(sayso.approve(answer["cards"][0]["id"]).id)
+        seen = shell("git fsck --no-dangling; git log --format=%s; git status -s; cat both out .env")
+        assert seen == "Second\\nFirst\\nA  staged\\n?? .env\\n?? both\\nsettled\\n3\\nhidden\\n", seen
+    """
+    in_the_frozen_home(archive, code)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("archive", WITH_WORK_IN_GIT, ids=lambda path: path.name)
+def test_a_stash_a_tag_and_a_worktree_can_still_be_undone_and_their_receipt_verifies(archive):
+    code = """
+        from support.repositories import shell
+
+        os.environ["SAYSO_HOME"] = "/mnt/state"
+        [card] = [card for card in cards if card.args.get("cwd") == "/mnt/home/stashed"]
+        assert card.id in shell(f"{sys.executable} -m sayso audit verify /mnt/receipt.json")
+        undo(card)
+        seen = shell("git fsck --no-dangling; git for-each-ref --format='%(refname)'; ls", "/mnt/home/stashed")
+        assert seen == "refs/heads/main\\n", seen
+    """
+    in_the_frozen_home(archive, code)
