@@ -22,8 +22,8 @@ def tools() -> Iterator[str]:
 
 def transitions() -> Iterator[str]:
     yield "```mermaid\nstateDiagram-v2\n    [*] --> pending"
-    for status, following in import_module("sayso.engine.core.card").TRANSITIONS.items():
-        yield from (f"    {status} --> {each}" for each in following if each != status)
+    for (status, event), following in import_module("sayso.engine.core.transitions").TRANSITIONS.items():
+        yield from (f"    {status} --> {each}: {event.type}" for each in following if each != status)
     yield "```"
 
 

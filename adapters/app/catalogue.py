@@ -25,10 +25,10 @@ from ..tools.files.cleanup import suggest_cleanup
 from ..tools.files.contents import ReadFileArgs, SearchArgs, read_file, search_files
 from ..tools.files.listing import ListFolderArgs, list_folder
 from ..tools.files.probe import RelocationProbe
+from ..tools.files.relocations import Relocations
 from ..tools.files.renaming import RenameArgs, prepare_rename
 from ..tools.files.space import RankedArgs, find_duplicates, find_large_files
 from ..tools.files.startup import list_startup
-from ..tools.files.steps import Relocations
 from ..tools.files.storage import ScanStorageArgs, scan_storage
 from ..tools.files.trash_usage import trash_usage
 from ..tools.files.undo import prepare_move_back

@@ -11,7 +11,6 @@ from ...engine.api.proofs import Proofs
 from ...engine.log.runtime import Runtime
 from ...engine.ports.host import Clock, Progress
 from ...engine.ports.tools import Catalogue
-from ..changes.copies.discarding import prune_discarded
 from ..changes.snapshots.retention import StoredSnapshots
 from ..config.settings import Settings
 from ..sandbox.scratch import clear_abandoned
@@ -19,7 +18,8 @@ from ..store.sqlite import scratch_projections
 from ..system.clock import system_clock
 from ..system.host import LocalHost
 from ..tools.files.local_files import LocalFiles
-from ..tools.workspaces.local_copies import LocalCopies
+from ..workspaces.copy.discarding import prune_discarded
+from ..workspaces.copy.local_copies import LocalCopies
 from .denylist import build_denylist
 from .journal import actor_name, host_name, open_journal, person, silent
 from .notary import notary_for

@@ -11,8 +11,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 
 from ...engine.api.observer import Observer
-from ...engine.core.card import STATUSES
 from ...engine.core.token import SECOND
+from ...engine.core.transitions import STATUSES
 from .webhooks import Webhooks
 
 MEDIA_TYPE = CONTENT_TYPE_LATEST

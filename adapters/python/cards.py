@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from ...engine.core.card import Status
 from ...engine.core.record import Record
+from ...engine.core.transitions import Status
 from ...engine.core.wording import to_datetime
 from ...engine.views.cards import Attempted, CardView
 from ...engine.views.tools import Reading

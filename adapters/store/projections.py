@@ -17,7 +17,8 @@ from sqlalchemy import (
     update,
 )
 
-from ...engine.core.card import OPEN, Status
+from ...engine.core.card import OPEN
+from ...engine.core.transitions import Status
 from ...engine.ports.rows import (
     ActivityRow,
     CardRow,

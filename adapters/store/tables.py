@@ -6,7 +6,7 @@ from ...engine.core.record import Record
 from ...engine.ports.rows import ROW_KINDS, Row
 
 # A release that adds a type or a field of event adds a migration too, so that older releases refuse its stores.
-KNOWN_REVISIONS = ("0001", "0002", "0003", "0004")
+KNOWN_REVISIONS = ("0001", "0002", "0003", "0004", "0005")
 REVISION = KNOWN_REVISIONS[-1]
 
 events = table("events", *map(column, Record._fields))

@@ -82,3 +82,12 @@ else:
         if typed in (b"", b"\x04"):
             raise EOFError
         return typed
+
+
+def copy_window_size(source: int, destination: int) -> None:
+    """Give one terminal the size of another, in pixels as well as in cells. Only a wrapped program needs this."""
+    if sys.platform != "win32":
+        import fcntl
+        import termios
+
+        fcntl.ioctl(destination, termios.TIOCSWINSZ, fcntl.ioctl(source, termios.TIOCGWINSZ, bytes(8)))

@@ -17,7 +17,7 @@ from ...engine.core.path_policy import is_within
 from ...engine.ports.tools import Catalogue, Context, Prepared
 from ..config.settings import Settings
 from .arguments import PathList
-from .files.steps import Relocations
+from .files.relocations import Relocations
 from .files.undo import prepare_moves_back
 
 

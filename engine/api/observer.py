@@ -12,8 +12,9 @@ from ..audit.past_state import state_at
 from ..audit.replay import replay
 from ..audit.verify import StoredLog, verify
 from ..core import events
-from ..core.card import OPEN, Status, plan_status
+from ..core.card import OPEN, plan_status
 from ..core.redaction import redact_all
+from ..core.transitions import Status
 from ..log.card_views import view_attention, view_card, view_cards, view_page, view_plan, view_unknown
 from ..log.journal import Journal
 from ..log.schedules import last_firing, schedules

@@ -8,7 +8,7 @@ from ..core import events
 from ..core.arguments import check_text
 from ..core.card import REPLACEABLE
 from ..core.errors import BadInput, Refusal, SaysoError, refusing_os_errors, workspace_busy
-from ..core.hosts import Host
+from ..core.hosts import NetworkHost
 from ..core.next_step import suggest
 from ..core.path_policy import is_within
 from ..core.redaction import redact
@@ -38,8 +38,8 @@ class Launch:
 
     program: str
     arguments: Sequence[str]
-    hosts: Sequence[Host] = ()
-    unwanted_hosts: Sequence[Host] = ()
+    hosts: Sequence[NetworkHost] = ()
+    unwanted_hosts: Sequence[NetworkHost] = ()
     ports: Sequence[int] = ()
     published: Sequence[int] = ()
 

@@ -1,7 +1,8 @@
 """How things stood at a clock time, from the indexes and a page of cards' own events."""
 
-from ..core.card import LIVE, Status
+from ..core.card import LIVE
 from ..core.redaction import redact_all
+from ..core.transitions import Status
 from ..log.chain import within_log
 from ..log.times import spans_between
 from ..log.view import LogView

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from itertools import zip_longest
 from typing import Any
 
-from ..core.card import Status
 from ..core.errors import BadInput
 from ..core.record import Record
+from ..core.transitions import Status
 from ..log.projections.fold import Projector
 from ..ports.host import Progress
 from ..ports.rows import ROW_KINDS, CardRow, TokenRow

@@ -1,54 +1,22 @@
-"""The life of a card: every transition, in one table."""
+"""A card's state, and how each of its events changes that."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Literal
 
 from . import events
-from .card_contents import FinalStatus, Outcome, Preview, Runner
-from .errors import tampered
+from .card_contents import Outcome, Preview, Runner
 from .record import Record
 from .token import Moment
+from .transitions import Status, ends_request, status_after
 from .values import Figures, JsonObject
 
-Status = Literal["pending", "approved", "running", "expired", "rejected", "superseded"] | FinalStatus
-STATUSES: tuple[Status, ...] = tuple(each for part in get_args(Status) for each in get_args(part))
 PlanStatus = Literal["awaiting_review", "ready", "running", "finished"]
 
-TRANSITIONS: dict[Status, tuple[Status, ...]] = {
-    "pending": ("approved", "expired", "rejected", "superseded"),
-    "approved": ("running", "pending", "expired", "rejected", "superseded"),
-    "running": ("running", "done", "failed", "refused", "unknown"),
-    "expired": ("rejected", "superseded"),
-    "refused": ("rejected", "superseded"),
-    "unknown": ("done", "failed"),
-}
 LIVE: tuple[Status, ...] = ("pending", "approved")  # A live card's token can still be spent.
 OPEN: tuple[Status, ...] = (*LIVE, "running", "expired")  # The queue shows the open cards.
 REPLACEABLE: tuple[Status, ...] = (*LIVE, "expired", "refused")  # Such a card can be edited, refreshed or combined.
 ACTED: tuple[Status, ...] = ("done", "failed", "unknown")  # A card with one of these statuses may have had its effect.
-
-_LEADS_TO: dict[type[events.Event], Status] = {
-    events.CardApproved: "approved",
-    events.CardReopened: "pending",
-    events.CardRejected: "rejected",
-    events.CardSuperseded: "superseded",
-    events.CardExpired: "expired",
-    events.CardClaimed: "running",
-    events.CardRevalidated: "running",
-}
-
-
-_LEAVES_STATUS = (
-    events.CardEndorsed,
-    events.ProposalMatched,
-    events.UndoClaimed,
-    events.Refused,
-    events.SnapshotPruned,
-    events.RunRequested,
-    events.ChangeRequested,
-    events.RequestAnswered,
-)
 
 
 @dataclass(frozen=True)
@@ -139,32 +107,6 @@ class Card:
         if self.status in LIVE and self.proposal.token.is_dead(now):
             return self.but(status="expired")
         return self
-
-
-def can_become(status: Status, following: Status) -> bool:
-    return following in TRANSITIONS.get(status, ())
-
-
-def status_after(status: Status, event: events.CardEvent) -> Status:
-    if isinstance(event, _LEAVES_STATUS):
-        return status
-    if isinstance(event, events.CardReopened) and status == "pending":
-        return status
-    is_ending = isinstance(event, events.CardFinished | events.CardResolved)
-    following = event.status if is_ending else _LEADS_TO.get(type(event))
-    # Two events lead to `running`: only a claim enters it, and only a revalidation stays in it.
-    misplaced = following == "running" and isinstance(event, events.CardClaimed) == (status == "running")
-    # Only a resolution leaves `unknown`, and it leaves nothing else.
-    misplaced |= isinstance(event, events.CardResolved) != (status == "unknown")
-    if following is None or misplaced or not can_become(status, following):
-        raise tampered(f"{event.type} cannot follow when card {event.card} is {status}")
-    return following
-
-
-def ends_request(event: events.CardEvent, kind: str, position: int) -> bool:
-    if isinstance(event, events.RequestAnswered):
-        return event.request == position
-    return kind == "run" and type(event) in _LEADS_TO
 
 
 def evolve(card: Card, event: events.CardEvent, record: Record, key: str | None = None) -> Card:

@@ -1,12 +1,13 @@
 """What may happen to a card next. Each function returns the event to record, or raises a refusal."""
 
 from . import events
-from .card import ACTED, Approval, Card, Status, can_become
+from .card import ACTED, Approval, Card
 from .card_contents import Origin, Resolved, Runner
 from .errors import Refusal
 from .host_policy import HostPolicy
 from .next_step import ASK_ANOTHER, suggest
 from .token import Moment
+from .transitions import Status, can_become
 
 SNAPSHOT_PRUNED = "can no longer be undone: its snapshot was pruned"
 

@@ -16,7 +16,7 @@ _NAME = re.compile(r"(?=.{1,253}$)[a-z0-9_][a-z0-9_-]{0,62}(?:\.[a-z0-9_][a-z0-9
 _NAT64 = ip_network("64:ff9b::/96")
 
 
-class Host(NamedTuple):
+class NetworkHost(NamedTuple):
     name: str  # This is a DNS name in lower case, or an IP address.
     port: int | None = None  # A host with no port stands for ports 80 and 443.
 
@@ -29,11 +29,11 @@ class Host(NamedTuple):
         return as_address(self.name)
 
     @property
-    def as_asked(self) -> "Host":
+    def as_asked(self) -> "NetworkHost":
         """The host that a card asks for. One card serves both HTTP and HTTPS."""
-        return Host(self.name) if self.port in _WEB_PORTS else self
+        return NetworkHost(self.name) if self.port in _WEB_PORTS else self
 
-    def is_among(self, hosts: Collection["Host"]) -> bool:
+    def is_among(self, hosts: Collection["NetworkHost"]) -> bool:
         return self in hosts or self.as_asked in hosts
 
 
@@ -44,12 +44,12 @@ def as_address(text: str) -> Address | None:
     return None
 
 
-def parse_host(written: str) -> Host:
+def parse_host(written: str) -> NetworkHost:
     if match := _WRITTEN.fullmatch(written.strip().lower()):
         name, port = match["bracketed"] or match["name"], int(match["port"]) if match["port"] else None
         address = as_address("127.0.0.1" if name == "localhost" else name)
         if (address or _NAME.fullmatch(name)) and (port is None or 0 < port <= 65_535):
-            return Host(str(address or name), port)
+            return NetworkHost(str(address or name), port)
     hint = "Write it like example.org or example.org:8443, in ASCII and with no scheme, path or wildcard."
     raise BadInput("bad_argument", f"{written[:100]!r} is not a host.", hint)
 
@@ -64,7 +64,7 @@ def is_public(address: Address) -> bool:
 
 
 def addresses_to_dial(
-    host: Host, resolved: Iterable[Address], allowed: Collection[Host], own: Collection[Address]
+    host: NetworkHost, resolved: Iterable[Address], allowed: Collection[NetworkHost], own: Collection[Address]
 ) -> list[Address]:
     """Those of an allowed host's addresses that may be dialled. `own` holds this machine's addresses.
 
@@ -72,8 +72,8 @@ def addresses_to_dial(
     """
     found = list(resolved)
     public = {each for each in found if is_public(each) and each not in own}
-    if usable := [each for each in found if each in public or Host(str(each), host.port).is_among(allowed)]:
+    if usable := [each for each in found if each in public or NetworkHost(str(each), host.port).is_among(allowed)]:
         return usable
-    itself = str(Host(str(found[0]), host.port).as_asked)
+    itself = str(NetworkHost(str(found[0]), host.port).as_asked)
     message = f"{host.name} leads to {found[0]}, which is this machine or a private network."
     raise Refusal("denied", message, suggest("To allow that address", "allow", "--host", itself))

@@ -9,6 +9,12 @@ from .card_contents import Author
 APPLY, ALLOW_HOST = "apply_workspace", "allow_host"
 
 
+def workspace_of(proposal: events.CardProposed) -> str | None:
+    """The workspace that a card belongs to, if any."""
+    is_built_in = proposal.action in (APPLY, ALLOW_HOST) and not proposal.owner
+    return str(proposal.args.get("workspace")) if is_built_in else None
+
+
 @dataclass(frozen=True)
 class History:
     program: str | None = None  # This names the program that was started last.

@@ -19,7 +19,7 @@ from ..propose.stacking import PlanReader
 from ..run.expiry import caught_up
 from ..views.cards import CardView
 from . import review
-from .needing import needs_of_all
+from .outdated_needs import needs_of_all
 from .replacing import replace_cards
 
 

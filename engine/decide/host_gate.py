@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ..core import events
 from ..core.card import LIVE, REPLACEABLE, Card
 from ..core.errors import Refusal, SaysoError
-from ..core.hosts import Host, parse_host
+from ..core.hosts import NetworkHost, parse_host
 from ..core.next_step import suggest
 from ..core.workspace import ALLOW_HOST
 from ..log.runtime import Runtime
@@ -21,11 +21,11 @@ from .workspace_cards import cards_of, propose_for, withdraw
 MOST_HOSTS_ASKED = 50  # One run can ask for this many hosts, so that no program can flood the queue or the log.
 
 
-def hosts_by_card(log: LogView, workspace: str) -> list[Host]:
+def hosts_by_card(log: LogView, workspace: str) -> list[NetworkHost]:
     return [*dict.fromkeys(map(_host_of, cards_of(log, workspace, ALLOW_HOST, ["done"])))]
 
 
-def _host_of(card: Card) -> Host:
+def _host_of(card: Card) -> NetworkHost:
     return parse_host(str(card.proposal.args["host"]))
 
 
@@ -36,21 +36,22 @@ class HostGate:
     runtime: Runtime
     workspace: str
     proposer: str
-    given: Collection[Host]  # These hosts are allowed for this run alone.
-    unwanted: Collection[Host]  # These hosts are refused without a card, unless they have been allowed.
+    given: Collection[NetworkHost]  # These hosts are allowed for this run alone.
+    unwanted: Collection[NetworkHost]  # These hosts are refused without a card, unless they have been allowed.
     announce: Callable[[CardView], None]
 
     _lock: threading.Lock = field(default_factory=threading.Lock)
-    _waiting: defaultdict[Host, threading.Lock] = field(default_factory=lambda: defaultdict(threading.Lock))
-    _lapses: Counter[Host] = field(default_factory=Counter[Host])  # This counts each host's cards that expired.
+    _waiting: defaultdict[NetworkHost, threading.Lock] = field(default_factory=lambda: defaultdict(threading.Lock))
+    # This counts each host's cards that expired.
+    _lapses: Counter[NetworkHost] = field(default_factory=Counter[NetworkHost])
     _recorded: set[tuple[str, str]] = field(default_factory=set[tuple[str, str]])
     _is_closed: bool = False
 
-    def allowed(self) -> list[Host]:
+    def allowed(self) -> list[NetworkHost]:
         with self.runtime.journal.read() as log:
             return [*self.given, *map(parse_host, log.policy().hosts), *hosts_by_card(log, self.workspace)]
 
-    def admit(self, host: Host) -> list[Host]:
+    def admit(self, host: NetworkHost) -> list[NetworkHost]:
         """Wait until a host is allowed, and return all the hosts that are. Refuse if it is rejected or undecided."""
         if host.is_among(allowed := self.allowed()):
             return allowed
@@ -67,7 +68,7 @@ class HostGate:
                 raise _undecided(asked)
             return self._wait_for(host)
 
-    def _wait_for(self, host: Host) -> list[Host]:
+    def _wait_for(self, host: NetworkHost) -> list[NetworkHost]:
         asked, watched, tried = host.as_asked, False, set[str]()
         while not self._is_closed:
             with self.runtime.journal.read() as log:
@@ -91,17 +92,17 @@ class HostGate:
         self._lapses[asked] += 1
         raise _undecided(asked)
 
-    def _ask(self, host: Host, stale: list[Card]) -> None:
+    def _ask(self, host: NetworkHost, stale: list[Card]) -> None:
         given = {"workspace": self.workspace, "host": str(host)}
         with self._lock:
             if not self._is_closed:
                 self.announce(propose_for(UnitOfWork(self.runtime), ALLOW_HOST, given, self.proposer, stale))
 
-    def record_reached(self, host: Host) -> None:
+    def record_reached(self, host: NetworkHost) -> None:
         """Call this before anything is sent, so that nothing is reached without an event."""
         self._record_once(events.WorkspaceReached(workspace=self.workspace, destination=str(host.as_asked)))
 
-    def record_blocked(self, host: Host, why: SaysoError) -> None:
+    def record_blocked(self, host: NetworkHost, why: SaysoError) -> None:
         event = events.WorkspaceBlocked(
             workspace=self.workspace, destination=str(host.as_asked), code=why.code, message=why.message
         )
@@ -126,9 +127,9 @@ class HostGate:
             withdraw(log, waiting, "withdrawn", "The program that asked for the host has ended.")
 
 
-def _not_allowed(code: str, message: str, host: Host) -> Refusal:
+def _not_allowed(code: str, message: str, host: NetworkHost) -> Refusal:
     return Refusal(code, message, suggest("A person can allow it for good", "allow", "--host", str(host)))
 
 
-def _undecided(host: Host) -> Refusal:
+def _undecided(host: NetworkHost) -> Refusal:
     return Refusal("undecided", f"Nobody has allowed {host} yet.", "Trying again asks the person again.")

@@ -22,7 +22,7 @@ from ..propose.drafting import Draft, PlanBuilder, authors_with, draft, new_card
 from ..propose.stacking import PlanReader, dependants, layers
 from ..views.cards import CardView
 from ..views.tools import Reading
-from .needing import reopen_outdated
+from .outdated_needs import reopen_outdated
 
 
 def replace_card(unit: UnitOfWork, card_id: str, changes: Mapping[str, Any], cause: str) -> list[CardView]:

@@ -4,23 +4,25 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..core import decisions
-from ..core.card import REPLACEABLE, Card, Status
+from ..core.card import REPLACEABLE, Card
+from ..core.transitions import Status
+from ..core.workspace import workspace_of
 from ..log.journal import LogWriter, recorded_name
 from ..log.unit_of_work import UnitOfWork
 from ..log.view import LogView
 from ..propose.drafting import Draft, PlanBuilder, draft, new_card_id, parse
 from ..run.expiry import caught_up
 from ..views.cards import CardView
-from .needing import needs_of_all, reopen_outdated
+from .outdated_needs import needs_of_all, reopen_outdated
 from .replacing import drop_dependants
 
 
 def cards_of(log: LogView, workspace: str, action: str, statuses: Sequence[Status] = ()) -> list[Card]:
-    """This host's cards of one action for a workspace, oldest first. The target of each ends in the workspace's id."""
+    """This host's cards of one action for a workspace, oldest first."""
     rows = log.projections.cards(actions=[action], statuses=statuses)
-    cards = (log.card(row.id, originals=True).at(log.now) for row in rows if row.target.endswith(workspace))
-    own = (card for card in cards if log.is_own(card) and not card.proposal.owner)
-    return [card for card in own if card.proposal.args.get("workspace") == workspace]
+    cards = (log.card(row.id, originals=True).at(log.now) for row in rows if row.workspace == workspace)
+    # A row only helps to find a card, so the card's own event has the last word.
+    return [card for card in cards if log.is_own(card) and workspace_of(card.proposal) == workspace]
 
 
 def propose_for(

@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterator, Sequence
 from graphlib import CycleError
 
-from ..core.card import Card, Status
+from ..core.card import Card
 from ..core.errors import tampered
 from ..core.needs import Need, is_edit, lowest_first
+from ..core.transitions import Status
 from .view import LogView
 
 

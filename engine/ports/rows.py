@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from ..core.card import Status
 from ..core.limits import MAX_TOKEN_SECONDS
 from ..core.token import SECOND, Moment, Token
+from ..core.transitions import Status
 
 
 class PlanRow(NamedTuple):
@@ -27,6 +27,7 @@ class CardRow(NamedTuple):
     host: str = ""
     # One name is on each line: first whoever proposed this card, then whoever proposed the cards that it replaces.
     proposers: str = ""
+    workspace: str | None = None  # The card applies this workspace's changes, or lets it reach a host.
 
 
 class TokenRow(NamedTuple):

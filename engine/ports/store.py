@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol, TypeVar
 
-from ..core.card import Status
 from ..core.record import Head, HeadCopy, Record
+from ..core.transitions import Status
 from .rows import CardRow, ConversationRow, FacetRow, MatchRow, MoveRow, PathRow, PlanRow, RequestRow, Row, TokenRow
 
 R = TypeVar("R", bound=Row)

@@ -23,7 +23,7 @@ from ..ports.rows import CardRow, PlanRow
 from ..ports.tools import Action, Context, Layer, Prepared
 from ..views.cards import CardView
 from ..views.tools import Reading
-from .stacking import PlanReader, Step, footprint_of
+from .stacking import OpenCard, PlanReader, footprint_of
 
 _ONE_REVIEWER = Requirement()
 
@@ -87,7 +87,7 @@ class PlanBuilder:
         self._open = (reader or PlanReader(runtime.catalogue)).steps(log, own) if rows else []
         self._labels: dict[str, str] = {}
 
-    def _unexpired(self) -> list[Step]:
+    def _unexpired(self) -> list[OpenCard]:
         return [step for step in self._open if step.row.status != "expired"]
 
     def _check_fits(self, card: str, preview: Preview) -> None:
@@ -152,7 +152,7 @@ class PlanBuilder:
         self._log.record(event)
         row = self._log.projections.get(CardRow, event.card)
         assert row
-        self._open.append(Step(row, Card(event, row.position, self._log.now.wall), self._runtime.catalogue))
+        self._open.append(OpenCard(row, Card(event, row.position, self._log.now.wall), self._runtime.catalogue))
         self._statuses[row.id], self._labels[row.id] = row.status, label
         return view_card(self._log, event.card)
 

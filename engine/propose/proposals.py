@@ -25,7 +25,7 @@ from .keys import Keys
 from .needs import card_named, pinned, with_needs_apart
 from .rates import check_rate
 from .reads import logged_message, logged_name, record_read, stream_of
-from .stacking import PlanReader, Step
+from .stacking import OpenCard, PlanReader
 
 
 class Proposal:
@@ -96,7 +96,7 @@ class Proposal:
         requests: Sequence[Request],
         known: Sequence[CardView | None],
         context: Context,
-        stacked: Sequence[Step],
+        stacked: Sequence[OpenCard],
         reply: AgentReply | None,
     ) -> dict[int, Draft | CardView | Reading]:
         """`ids` has the id of each request's card, by the request's index and in running order."""
@@ -122,7 +122,7 @@ class Proposal:
         return found
 
     def _draft(
-        self, request: Request, context: Context, stacked: Sequence[Step], reply: AgentReply | None
+        self, request: Request, context: Context, stacked: Sequence[OpenCard], reply: AgentReply | None
     ) -> Draft | CardView | Reading:
         unit = self._unit
         action = unit.catalogue.action(request.action, for_a_person=unit.journal.is_a_persons)

@@ -4,16 +4,17 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..core.card import OPEN, Card, Status
+from ..core.card import OPEN, Card
 from ..core.card_contents import Preview
 from ..core.comparison import Footprint
+from ..core.transitions import Status
 from ..log.view import LogView
 from ..ports.rows import CardRow
 from ..ports.tools import Catalogue, Layer
 
 
 @dataclass
-class Step:
+class OpenCard:
     """One of a plan's cards, as those that come after it need to know it."""
 
     row: CardRow
@@ -37,21 +38,21 @@ class PlanReader:
 
     def __init__(self, catalogue: Catalogue) -> None:
         self._catalogue = catalogue
-        self._last: dict[CardRow, Step] = {}
+        self._last: dict[CardRow, OpenCard] = {}
 
-    def steps(self, log: LogView, rows: Iterable[CardRow]) -> list[Step]:
+    def steps(self, log: LogView, rows: Iterable[CardRow]) -> list[OpenCard]:
         last = self._last
         self._last = found = {
-            row: last.get(row) or Step(row, log.card(row.id, originals=True), self._catalogue) for row in rows
+            row: last.get(row) or OpenCard(row, log.card(row.id, originals=True), self._catalogue) for row in rows
         }
         return [*found.values()]
 
-    def stack(self, log: LogView, plan: str | None, statuses: Collection[Status] = OPEN) -> list[Step]:
+    def stack(self, log: LogView, plan: str | None, statuses: Collection[Status] = OPEN) -> list[OpenCard]:
         """The plan's change sets that can still run, in order. An expired one counts, because it can be refreshed."""
         if not plan:
             return []
         rows = sorted(log.projections.cards(plan=plan), key=lambda row: row.place)
-        usable, found = {row.id for row in rows if row.status == "done"}, list[Step]()
+        usable, found = {row.id for row in rows if row.status == "done"}, list[OpenCard]()
         for step in self.steps(log, (row for row in rows if row.status in statuses)):
             card, preview = step.card, step.card.preview
             if preview.stacks and log.is_own(card) and not card.redacted and usable.issuperset(preview.builds_on):

@@ -2,9 +2,9 @@
 
 from pydantic import Field
 
-from ..core.card import Status
 from ..core.errors import Refusal, stale_projections
 from ..core.record import Head
+from ..core.transitions import Status
 from .base import NotInJson, View, is_absent
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, InstanceOf
 
-from ..core.card import LIVE, REPLACEABLE, PlanStatus, Status
+from ..core.card import LIVE, REPLACEABLE, PlanStatus
 from ..core.card_contents import (
     Change,
     ChangeKind,
@@ -23,6 +23,7 @@ from ..core.errors import Failure, SaysoError
 from ..core.events import RequestKind, TurnRef
 from ..core.needs import NEVER_DONE
 from ..core.token import Token
+from ..core.transitions import Status
 from ..core.values import Figures
 from ..core.wording import folder_around, relative_to
 from .base import NotInJson, Page, Timestamp, View, is_absent

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from ..core.card import Status
+from ..core.transitions import Status
 from ..core.values import Figures
 from ..core.wording import timestamp
 from .audit import ReplayedCard

@@ -8,9 +8,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ..core.card import Status
 from ..core.card_contents import ChangeKind
 from ..core.events import Hash, PublicKey, Signature
+from ..core.transitions import Status
 from .base import View
 
 FORMAT = 1

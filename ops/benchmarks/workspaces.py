@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sayso.adapters.app.wiring import open_operator
-from sayso.adapters.app.wrapping import running
-from sayso.adapters.app.wrapping.arrangement import Wanted
 from sayso.adapters.config.settings import load_settings
+from sayso.adapters.workspaces import wrapped_run
+from sayso.adapters.workspaces.environment.arrangement import Wanted
 from sayso.engine.api.operator import Operator
 
 from .measuring import medians, plant, report, scratch_home, timed
@@ -47,7 +47,7 @@ class Project:
         os.sync()
         with tempfile.TemporaryFile() as output:
             began = time.time()
-            ending = running.wrap(self._operator, load_settings(), wanted, output.fileno(), lambda briefing: None)
+            ending = wrapped_run.wrap(self._operator, load_settings(), wanted, output.fileno(), lambda briefing: None)
             ended = time.time()
             output.seek(0)
             first, last = map(float, output.read().replace(b",", b".").split())

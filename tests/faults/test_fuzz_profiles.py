@@ -8,8 +8,8 @@ from importlib.resources import files
 import h11
 import pytest
 
-from sayso.adapters.app.wrapping.arrangement import Arrangement, Wanted
 from sayso.adapters.config.settings import Settings
+from sayso.adapters.workspaces.environment.arrangement import Arrangement, Wanted
 from sayso.engine.core.errors import SaysoError
 from sayso.engine.core.limits import MAX_DOCUMENT_BYTES, MAX_NESTING
 from support.fuzzing import PIECES, ROUNDS, damaged

@@ -13,14 +13,14 @@ import h11
 import pytest
 
 from sayso.adapters.config.settings import Settings
-from sayso.adapters.sandbox.proxy.dialling import Dialler
-from sayso.adapters.sandbox.proxy.exchange import MOST_HEADER_BYTES
-from sayso.adapters.sandbox.proxy.model import ModelRoute, to_model
-from sayso.adapters.sandbox.proxy.outward import proxy
-from sayso.adapters.sandbox.proxy.own_services import OwnServices
-from sayso.adapters.sandbox.proxy.serving import serving
+from sayso.adapters.workspaces.proxy.dialling import Dialler
+from sayso.adapters.workspaces.proxy.exchange import MOST_HEADER_BYTES
+from sayso.adapters.workspaces.proxy.model import ModelRoute, to_model
+from sayso.adapters.workspaces.proxy.outward import proxy
+from sayso.adapters.workspaces.proxy.own_services import OwnServices
+from sayso.adapters.workspaces.proxy.serving import serving
 from sayso.engine.core.errors import Refusal
-from sayso.engine.core.hosts import Host, as_address, parse_host
+from sayso.engine.core.hosts import NetworkHost, as_address, parse_host
 from support.fuzzing import PIECES, ROUNDS, damaged
 
 ADDRESS, NAME, KEY = "127.0.0.2", "allowed.example", "the-real-key-of-the-model"
@@ -55,14 +55,14 @@ def upstream(scratch):
     def admit(host):
         if host != allowed:
             raise Refusal("rejected", "No.", "Ask.")
-        return [allowed, Host(ADDRESS, allowed.port)]
+        return [allowed, NetworkHost(ADDRESS, allowed.port)]
 
     def resolve(name):
         looked_up.append(name)
         return [as_address(ADDRESS)]
 
     with socket.create_server((ADDRESS, 0)) as listener, serving(listener, echo):
-        allowed = Host(NAME, listener.getsockname()[1])
+        allowed = NetworkHost(NAME, listener.getsockname()[1])
         gate = SimpleNamespace(admit=admit, record_reached=lambda host: None, record_blocked=lambda host, why: None)
         dialler = Dialler(gate, OwnServices(Settings(home=str(scratch / "state"))), resolve)
         yield SimpleNamespace(host=allowed, dialler=dialler, received=received, looked_up=looked_up)

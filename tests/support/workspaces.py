@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from sayso.adapters.app.wrapping import running
-from sayso.adapters.app.wrapping.arrangement import Wanted
+from sayso.adapters.workspaces import wrapped_run
+from sayso.adapters.workspaces.environment.arrangement import Wanted
 from support.cli import SAYSO
 from support.processes import AS_A_USER, until
 from support.repositories import AT_ONE_TIME
@@ -31,7 +31,7 @@ def wrap(world, script, meanwhile=lambda: None, program="bash", **options):
     """Run a script in a workspace. `meanwhile` is called once the copy has been made."""
     wanted = Wanted([program, "-c", f"exec 2>&1; {AT_ONE_TIME}{script}"], **options)
     with tempfile.TemporaryFile() as output:
-        ending = running.wrap(world.operator, world.settings, wanted, output.fileno(), lambda briefing: meanwhile())
+        ending = wrapped_run.wrap(world.operator, world.settings, wanted, output.fileno(), lambda briefing: meanwhile())
         output.seek(0)
         wrapped, text = ending.wrapped, output.read().decode(errors="replace")
     return Ran(wrapped.workspace, wrapped.exit_code, text, next(iter(wrapped.cards), None), ending.error)

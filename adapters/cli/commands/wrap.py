@@ -20,7 +20,7 @@ from ..output import finish, say
 from .review import ReviewPass
 
 if TYPE_CHECKING:
-    from ...app.wrapping.running import Briefing, Ending
+    from ...workspaces.wrapped_run import Briefing, RunResult
 
 _OUTPUT, _ERROR = 1, 2
 
@@ -36,12 +36,12 @@ def wrap(
     publish: Annotated[list[int] | None, typer.Option(help="Show its web server on this port.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    from ...app.wrapping import running
-    from ...app.wrapping.arrangement import Wanted
+    from ...workspaces import wrapped_run
+    from ...workspaces.environment.arrangement import Wanted
 
     wanted = Wanted(command, folder, workspace, host or (), port or (), publish or ())
     with operating() as operator:
-        ending = running.wrap(operator, load_settings(), wanted, _ERROR if as_json else _OUTPUT, _brief)
+        ending = wrapped_run.wrap(operator, load_settings(), wanted, _ERROR if as_json else _OUTPUT, _brief)
         wrapped, problem = ending.wrapped, None
         if ending.error or as_json:
             finish(as_json, wrapped, lambda: None, ending.error)
@@ -57,7 +57,7 @@ def wrap(
     raise typer.Exit(problem.exit_status if problem else wrapped.exit_code)
 
 
-def _review(operator: Operator, ending: "Ending", program: str) -> SaysoError | None:
+def _review(operator: Operator, ending: "RunResult", program: str) -> SaysoError | None:
     say()
     workspace, review = ending.wrapped.workspace, ReviewPass(operator)
     review.go_through(ending.wrapped.cards)

@@ -18,7 +18,7 @@ from ..interface import Job
 from ..package_caches import cargo_home, cargo_settings, package_caches
 from ..toolchains import searched_toolchains, toolchains
 from .invocation import Invocation
-from .placing import make_mask
+from .layer_entries import make_mask
 
 PRIVATE = "/run/sayso"  # Inside the sandbox, the command's scratch folder appears at this path.
 # A wrapped program's home is not at the real home's path. Toolchains would have to be mounted inside it there, on paths
@@ -38,7 +38,7 @@ _ETC_FOR_NETWORK = ("resolv.conf", "nsswitch.conf", "ssl/certs", "ssl/cert.pem",
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 
 
-class Wrapped(NamedTuple):
+class ProgramFolders(NamedTuple):
     """What a program in a workspace has, and a command has not."""
 
     home: str
@@ -63,7 +63,7 @@ def around(
     settings: Settings,
     *,
     has_overlays: bool = False,
-    wrapped: Wrapped | None = None,
+    wrapped: ProgramFolders | None = None,
 ) -> list[str]:
     """Bubblewrap's arguments.
 

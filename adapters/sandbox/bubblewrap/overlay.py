@@ -16,7 +16,7 @@ from ...changes.nodes import Node, metadata_of
 from ...system.files import has_holes
 from ..folder_scan import FolderScan
 from ..interface import WITHOUT_REHEARSAL
-from .placing import chunks_of, describe, make_mask, place
+from .layer_entries import chunks_of, describe, make_mask, place
 
 _MOST_STAND_INS = 5_000
 _MOST_STAND_IN_BYTES = 100_000_000

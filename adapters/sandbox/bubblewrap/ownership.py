@@ -16,7 +16,7 @@ from ...changes.net_change import NetChange
 from ...changes.nodes import Edit, Node, identical, is_a, same
 from ...system.attributes import ACL, DEFAULT_ACL, read_attributes
 from ..interface import WITHOUT_REHEARSAL
-from .placing import OWNER_TAG
+from .layer_entries import OWNER_TAG
 from .private_copy import COPY_TAG
 
 _ACLS = {ACL, DEFAULT_ACL}

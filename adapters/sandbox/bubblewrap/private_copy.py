@@ -13,7 +13,7 @@ from ...changes.nodes import metadata_of
 from ...system.files import Stamp, clone_file, file_stamp, has_holes, kind_of
 from ..folder_scan import FolderScan
 from ..interface import WITHOUT_REHEARSAL
-from .placing import chunks_of, describe, make_mask, place
+from .layer_entries import chunks_of, describe, make_mask, place
 
 COPY_TAG = "user.sayso.copied"  # This attribute tells an entry that was there before from one that the command made.
 

@@ -52,7 +52,7 @@ class WrappedInBubblewrap:
             for name in ("private", "tmp"):
                 os.mkdir(f"{scratch}/{name}")
             _write_instructions(program, f"{scratch}/private", context)
-            wrapped = mounts.Wrapped(program.home, f"{scratch}/tmp", self.shown(program, context))
+            wrapped = mounts.ProgramFolders(program.home, f"{scratch}/tmp", self.shown(program, context))
             copies = [part for each in program.roots for part in ("--bind", program.tree + each, each)]
             invocation = stack.enter_context(Invocation(working_build()))
             around = mounts.around(invocation, job, copies, scratch, context, self.settings, wrapped=wrapped)

@@ -20,7 +20,7 @@ from .file_types import category
 from .patterns import NamePattern, matcher
 from .planning import Planner
 from .preview import prepared
-from .steps import Relocations
+from .relocations import Relocations
 
 
 class TrashArgs(Arguments):

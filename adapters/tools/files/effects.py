@@ -18,7 +18,7 @@ from ...system.open_files import check_can_move
 from ...system.survey import survey
 from ...system.syncing import sync_folder
 from .probe import check_places, observe_step
-from .steps import Relocations, Step, done, total_size
+from .relocations import Relocation, Relocations, done, total_size
 
 
 def relocate_all(work: Relocations, context: Context) -> Ending:
@@ -39,7 +39,7 @@ def recover(work: Relocations, context: Context) -> Sequence[Item]:
     return items
 
 
-def _recover(step: Step, context: Context) -> Item:
+def _recover(step: Relocation, context: Context) -> Item:
     notes: list[str] = []
     if step.destination is None:
         assert step.can
@@ -56,7 +56,7 @@ def _recover(step: Step, context: Context) -> Item:
     return item.model_copy(update={"message": ". ".join([item.message, *notes])})
 
 
-def _carry_out(step: Step, context: Context, warnings: list[str]) -> Item:
+def _carry_out(step: Relocation, context: Context, warnings: list[str]) -> Item:
     made: list[str] = []
     try:
         _check_again(step, context)
@@ -71,7 +71,7 @@ def _carry_out(step: Step, context: Context, warnings: list[str]) -> Item:
     return done(step, location, mark, tuple(reversed(made)))
 
 
-def _check_again(step: Step, context: Context) -> None:
+def _check_again(step: Relocation, context: Context) -> None:
     """Check a step again just before it, because checking and moving the other paths took time."""
     check_places(step)
     # This compares the mark and not the fingerprint, which changes when an earlier step moves another hard link to the
@@ -81,7 +81,7 @@ def _check_again(step: Step, context: Context) -> None:
     check_can_move(found.regular_files, copies=step.copies)
 
 
-def _relocate(step: Step, made: list[str], context: Context, warnings: list[str]) -> str:
+def _relocate(step: Relocation, made: list[str], context: Context, warnings: list[str]) -> str:
     if step.destination is None:
         assert step.can
         return trash.put(step.source, step.can, context, warnings)
@@ -104,11 +104,11 @@ def _remove_if_empty(folders: Iterable[str]) -> None:
                 sync_folder(os.path.dirname(folder))
 
 
-def _is_kept(step: Step, item: Item) -> bool:
+def _is_kept(step: Relocation, item: Item) -> bool:
     return step.can is not None and step.can.is_kept(str(item.detail.get("location", "")))
 
 
-def _summarise(steps: Sequence[Step], items: Sequence[Item]) -> Ending:
+def _summarise(steps: Sequence[Relocation], items: Sequence[Item]) -> Ending:
     moved = [step for step, item in zip(steps, items, strict=True) if item.status == "done"]
     amount = f"{counted(len(moved), 'item')} ({size(total_size(moved))})"
     places = [step.destination or "" for step in moved]

@@ -20,12 +20,12 @@ from ...system.recycle_bin import Keep
 from ...system.survey import Survey, first_uncopyable, survey
 from ...system.trash import TrashCan, trash_for
 from ...system.volumes import mount_points, volume_root
-from .steps import Step
+from .relocations import Relocation
 
 
 @dataclass(frozen=True)
 class Planned:
-    step: Step
+    step: Relocation
     survey: Survey
 
 
@@ -111,7 +111,7 @@ class Planner:
         if copies:
             self._check_copy(source, found, volume)
         check_can_move(found.regular_files, copies=copies)
-        step = Step(
+        step = Relocation(
             kind=kind,
             source=source,
             destination=destination,

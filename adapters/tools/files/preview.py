@@ -11,7 +11,7 @@ from ....engine.ports.tools import Prepared
 from ...changes.hazards import EXPOSED, open_for_writing
 from ...system.open_files import writers
 from .planning import Planned, Planner
-from .steps import Relocations, Step, total_size
+from .relocations import Relocation, Relocations, total_size
 
 
 def prepared(args: Arguments, title: str, planner: Planner, warnings: Sequence[str] = ()) -> Prepared[Relocations]:
@@ -38,7 +38,7 @@ def prepared(args: Arguments, title: str, planner: Planner, warnings: Sequence[s
     return Prepared(args, preview, Relocations(steps=steps, cleared=tuple(planner.cleared)))
 
 
-def _undo_of(steps: Sequence[Step]) -> str:
+def _undo_of(steps: Sequence[Relocation]) -> str:
     can = next((step.can for step in steps if step.kind == "trash"), None)
     if can and can.kept_days:
         return f"can be undone until the Recycle Bin is emptied, or for {can.kept_days:g} days if it does not take all"
@@ -68,7 +68,7 @@ def _changes(planned: Planned) -> Iterator[Change]:
         yield Change(path=step.destination, kind="added", moved_from=step.source if step.kind == "move" else None)
 
 
-def _subjects(step: Step) -> Iterator[Subject]:
+def _subjects(step: Relocation) -> Iterator[Subject]:
     yield Subject(name=step.path, identity=step.identity, state=step.fingerprint)
     if step.destination:
         yield Subject(name=f"The destination {step.destination}", identity="", state=step.landing_identity or "")

@@ -12,7 +12,7 @@ from ...system.open_files import check_can_move
 from ...system.survey import survey
 from ...system.trash import no_trash
 from ...system.volumes import volume_figures
-from .steps import Relocations, Step, done, total_size
+from .relocations import Relocation, Relocations, done, total_size
 
 
 class RelocationProbe(Probe[Relocations]):
@@ -44,7 +44,7 @@ class RelocationProbe(Probe[Relocations]):
         return _figures(steps, len(left), total_size(survey(path, context, linked) for path in left))
 
 
-def check_places(step: Step) -> None:
+def check_places(step: Relocation) -> None:
     """The quick part of revalidation, which the effect repeats an instant before each step."""
     for path in filter(None, (step.source, step.destination)):
         if not is_direct(path):
@@ -62,7 +62,7 @@ def check_places(step: Step) -> None:
         raise no_trash(step.source)
 
 
-def _figures(steps: Sequence[Step], items: int, total: int) -> Figures:
+def _figures(steps: Sequence[Relocation], items: int, total: int) -> Figures:
     first = steps[0]
     place, folder = "in_trash" if first.kind == "restore" else "at_source", os.path.dirname(first.path)
     figures: Figures = {f"items_{place}": items, f"size_{place}_bytes": total, **volume_figures(folder)}
@@ -71,7 +71,7 @@ def _figures(steps: Sequence[Step], items: int, total: int) -> Figures:
     return figures
 
 
-def observe_step(step: Step, context: Context) -> Item:
+def observe_step(step: Relocation, context: Context) -> Item:
     """How far a step got that was cut off, judging by where its item is."""
     if os.path.lexists(step.source) and identity_of(step.source) == step.identity:
         message = "Still where it was, whole"
@@ -85,7 +85,7 @@ def observe_step(step: Step, context: Context) -> Item:
     return Item(path=step.path, status="unknown", message="Neither where it was nor where it was going")
 
 
-def _possible_locations(step: Step) -> Iterator[str]:
+def _possible_locations(step: Relocation) -> Iterator[str]:
     if step.destination and os.path.lexists(step.destination):
         yield step.destination
     elif step.kind == "trash" and step.can:

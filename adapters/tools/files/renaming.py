@@ -13,7 +13,7 @@ from ...system.spelling import why_unusable
 from ..arguments import FollowedPath, bounded_list, is_passable, itself, path_target
 from .planning import Planner
 from .preview import prepared
-from .steps import Relocations
+from .relocations import Relocations
 
 
 def _in_pairs(value: Any) -> Any:

@@ -15,7 +15,7 @@ from ...system.files import is_direct
 from ...system.survey import survey
 from .planning import Planner
 from .preview import prepared
-from .steps import Relocations
+from .relocations import Relocations
 
 
 def prepare_move_back(

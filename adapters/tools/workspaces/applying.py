@@ -10,15 +10,15 @@ from ....engine.core.errors import Refusal
 from ....engine.core.next_step import suggest
 from ....engine.ports.tools import Context, Prepared
 from ...changes.change_set import ChangeSet
-from ...changes.copies.offering import offer
-from ...changes.copies.workspace import Workspace
 from ...changes.file_view import FileView
 from ...changes.losses import lost_contents
 from ...changes.preview import preview_of
 from ...changes.snapshots.repository import SnapshotRepository
 from ...config.settings import Settings
+from ...workspaces.copy.local_copies import surveyed
+from ...workspaces.copy.offering import offer
+from ...workspaces.copy.workspace import Workspace
 from ..arguments import PathList
-from .local_copies import surveyed
 
 
 def _whole_id(text: str) -> str:

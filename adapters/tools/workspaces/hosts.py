@@ -11,8 +11,8 @@ from ....engine.core.hosts import is_public, parse_host
 from ....engine.core.values import Figures
 from ....engine.core.work import Work
 from ....engine.ports.tools import Context, Prepared, Probe
-from ...changes.copies.workspace import Workspace
 from ...config.settings import Settings
+from ...workspaces.copy.workspace import Workspace
 from .applying import WorkspaceArgs
 
 

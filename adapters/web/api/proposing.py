@@ -6,8 +6,9 @@ from fastapi import APIRouter, Body, Header, Query, Response
 from pydantic import Field
 
 from ....engine.api.operator import Operator
-from ....engine.core.card import OPEN, STATUSES, Status
+from ....engine.core.card import OPEN
 from ....engine.core.errors import BadInput
+from ....engine.core.transitions import STATUSES, Status
 from ....engine.views.cards import CardPage, Cards, PlanCards, QueuePage
 from ....engine.views.history import CardFilter
 from ....engine.views.tools import Tools

@@ -7,8 +7,8 @@ part of the receipt's format.
 from collections.abc import Iterable, Iterator
 
 from ...core import events, lossless
-from ...core.card import Status, status_after
 from ...core.record import Record
+from ...core.transitions import Status, status_after
 from ...core.wording import counted, timestamp
 from ...log.view import ORIGINAL
 from ...views.receipts import Account, Course, Decision, Shown, UndoAccount

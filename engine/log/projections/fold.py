@@ -3,9 +3,11 @@
 from contextlib import suppress
 
 from ...core import events
-from ...core.card import LIVE, Status, ends_request, status_after
+from ...core.card import LIVE
 from ...core.errors import SaysoError, tampered
 from ...core.record import Record
+from ...core.transitions import Status, ends_request, status_after
+from ...core.workspace import workspace_of
 from ...ports.rows import (
     CardRow,
     ConversationRow,
@@ -77,6 +79,7 @@ def row_of(event: events.CardProposed, position: int) -> CardRow:
         target=event.preview.target,
         key=event.key,
         host=event.origin.host,
+        workspace=workspace_of(event),
     )
 
 

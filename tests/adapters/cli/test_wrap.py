@@ -10,7 +10,7 @@ import time
 import pexpect
 import pytest
 
-from sayso.adapters.system.relayed_streams import handling
+from sayso.adapters.workspaces.terminal.relayed_streams import handling
 from support.cli import SAYSO, in_process_of_its_own, on_terminal
 from support.sandbox import confines, needs
 from support.workspaces import Wrapper, host_card, web_server, wrap

@@ -1,8 +1,9 @@
 import pytest
 
 from sayso.engine.core import events
-from sayso.engine.core.card import plan_status, status_after
+from sayso.engine.core.card import plan_status
 from sayso.engine.core.card_contents import Outcome, Runner
+from sayso.engine.core.transitions import status_after
 from support.world import refused
 
 STATUSES = "pending approved running done failed refused unknown expired rejected superseded"

@@ -3,12 +3,13 @@
 import pytest
 
 from sayso.engine.core import decisions, events
-from sayso.engine.core.card import Approval, Card, evolve, status_after
+from sayso.engine.core.card import Approval, Card, evolve
 from sayso.engine.core.card_contents import Author, Origin, Passage, Preview, Requirement, Runner
 from sayso.engine.core.comparison import differences
 from sayso.engine.core.host_policy import HostPolicy
 from sayso.engine.core.record import Record
 from sayso.engine.core.token import SECOND, Moment, Token
+from sayso.engine.core.transitions import status_after
 from support.world import refused
 
 NOW, HERE, RUNNER = Moment(10**15, "boot", 0), Origin(host="here", store="s"), Runner(pid=1, started="")

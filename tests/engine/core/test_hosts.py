@@ -2,7 +2,7 @@
 
 import pytest
 
-from sayso.engine.core.hosts import Host, addresses_to_dial, as_address, parse_host
+from sayso.engine.core.hosts import NetworkHost, addresses_to_dial, as_address, parse_host
 from support.world import refused
 
 PUBLIC, OWN = "93.184.215.14", "93.184.215.99"
@@ -13,7 +13,7 @@ NOT_PUBLIC += ["64:ff9b::10.0.0.1", "2002:a00:1::", OWN]
 
 def dialled(answers, *allowed, port=443):
     found = addresses_to_dial(
-        Host("a.example", port), map(as_address, answers), [*map(parse_host, allowed)], [as_address(OWN)]
+        NetworkHost("a.example", port), map(as_address, answers), [*map(parse_host, allowed)], [as_address(OWN)]
     )
     return [*map(str, found)]
 
@@ -61,6 +61,6 @@ def test_what_is_not_a_host_is_refused(written):
 
 
 def test_a_host_with_no_port_stands_for_the_two_web_ports_alone():
-    ports = [port for port in (22, 80, 443, 8080) if Host("a", port).is_among([Host("a")])]
+    ports = [port for port in (22, 80, 443, 8080) if NetworkHost("a", port).is_among([NetworkHost("a")])]
     assert ports == [80, 443]
-    assert not Host("b.a", 443).is_among([Host("a")])
+    assert not NetworkHost("b.a", 443).is_among([NetworkHost("a")])

@@ -10,19 +10,19 @@ from ....engine.core.next_step import suggest
 from ....engine.core.path_policy import ancestors, is_within
 from ....engine.core.wording import some
 from ....engine.ports.tools import Context
+from ...changes.file_view import FileView
+from ...changes.git.change import RepositoryChange
+from ...changes.git.checking import remaining
+from ...changes.git.measuring import Rehearsed, files_and_repositories
+from ...changes.net_change import NetChange
+from ...changes.nodes import Edit, Node, identical, is_a, same
+from ...changes.selecting import without
+from ...changes.snapshots.repository import Batch, SnapshotRepository
 from ...system.files import kind_of
-from ..file_view import FileView
-from ..git.change import RepositoryChange
-from ..git.checking import remaining
-from ..git.measuring import Rehearsed, files_and_repositories
-from ..net_change import NetChange
-from ..nodes import Edit, Node, identical, is_a, same
-from ..selecting import without
-from ..snapshots.repository import Batch, SnapshotRepository
 from .base import HIDDEN, Base, has_kind, is_folder
 from .contents import BaseView, Contents
 from .repositories import has_logins, is_in_git_folder, is_unfinished
-from .walking import Difference
+from .walking import ChangedStamp
 from .workspace import Workspace
 
 _DENIED = "Left out, being denied or hidden from the workspace"
@@ -37,7 +37,7 @@ class Survey:
         self,
         workspace: Workspace,
         base: Base,
-        differences: Sequence[Difference],
+        differences: Sequence[ChangedStamp],
         context: Context,
         exclude: Sequence[str] = (),
     ) -> None:
@@ -45,7 +45,7 @@ class Survey:
         self.contents = Contents(workspace, base)
         self.cleared: list[str] = []  # The program made these files, which are named like secrets.
         self.left_out: dict[str, str] = {}  # This maps each path to the heading that a warning lists it under, if any.
-        self.differences: list[Difference] = []  # These paths may have changed, and are not left out.
+        self.differences: list[ChangedStamp] = []  # These paths may have changed, and are not left out.
         self.moved = _moved(differences)
         excluded = self._excluded(differences, exclude)
         for each in sorted(differences):
@@ -60,7 +60,7 @@ class Survey:
             if paths := [path for path, why in self.left_out.items() if why == heading]:
                 yield f"{heading}: {some(paths, most=5)}"
 
-    def _excluded(self, differences: Sequence[Difference], exclude: Sequence[str]) -> set[str]:
+    def _excluded(self, differences: Sequence[ChangedStamp], exclude: Sequence[str]) -> set[str]:
         found: set[str] = set()
         removed = {path for path, _, stamp in differences if not is_folder(stamp)} if exclude else set[str]()
         for place in exclude:
@@ -74,7 +74,7 @@ class Survey:
                 raise BadInput("bad_argument", message, step)
         return found | {self.moved[path] for path in found if path in self.moved}
 
-    def _why_left_out(self, difference: Difference) -> str | None:
+    def _why_left_out(self, difference: ChangedStamp) -> str | None:
         path, entry, stamp = difference
         denylist = self.context.policy.denylist
         if (stamp and os.path.dirname(path) in self.left_out) or is_unfinished(path):
@@ -146,7 +146,7 @@ class Survey:
         return any(map(is_lacking, edits)) or any(conflicts or change.has_effect for change, conflicts in left)
 
 
-def _moved(differences: Sequence[Difference]) -> dict[str, str]:
+def _moved(differences: Sequence[ChangedStamp]) -> dict[str, str]:
     """For each end of a file's rename, the other end. Such a file keeps its size, its time and its inode."""
 
     def likeness(stamp: Sequence[int]) -> tuple[int, ...] | None:

@@ -4,7 +4,6 @@ The program never holds a real one. Through it, the program could reopen a redir
 keys that are meant for the review.
 """
 
-import fcntl
 import os
 import select
 import signal
@@ -15,7 +14,8 @@ import tty
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, contextmanager, suppress
 
-from .terminal_reset import TerminalModes, discard_replies
+from ...system.terminal import copy_window_size
+from .reset import TerminalModes, discard_replies
 
 _CHUNK = 65_536
 _INPUT, _ERROR = 0, 2
@@ -73,7 +73,7 @@ class Streams:
 
         def resize(*_: object) -> None:
             with suppress(OSError):
-                fcntl.ioctl(ours, termios.TIOCSWINSZ, fcntl.ioctl(model, termios.TIOCGWINSZ, bytes(8)))
+                copy_window_size(model, ours)
 
         resize()
         self._stack.enter_context(handling({signal.SIGWINCH}, resize))

@@ -12,7 +12,7 @@ from ...system.survey import Survey
 from ...system.trash import TrashCan
 
 
-class Step(Frozen):
+class Relocation(Frozen):
     kind: MoveKind
     source: str
     destination: str | None = None  # A step that trashes has no destination, because the Trash picks the name.
@@ -42,15 +42,15 @@ class Step(Frozen):
 class Relocations(Work):
     kind = "relocations"
 
-    steps: tuple[Step, ...]
+    steps: tuple[Relocation, ...]
     cleared: tuple[str, ...] = ()  # These destinations are named like private keys, for files that hold none.
 
 
-def total_size(parts: Iterable[Step | Survey]) -> int:
+def total_size(parts: Iterable[Relocation | Survey]) -> int:
     return sum(part.size_bytes - part.shared_bytes for part in parts)
 
 
-def done(step: Step, location: str, mark: str, made: tuple[str, ...]) -> Item:
+def done(step: Relocation, location: str, mark: str, made: tuple[str, ...]) -> Item:
     moved = MovedItem(
         kind=step.kind,
         source=step.source,

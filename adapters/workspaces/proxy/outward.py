@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import h11
 
 from ....engine.core.errors import BadInput
-from ....engine.core.hosts import Host, parse_host
+from ....engine.core.hosts import NetworkHost, parse_host
 from .dialling import Dialler
 from .exchange import Peer, answer_one, pass_on, switch_to_tunnel, without
 from .serving import tunnel
@@ -23,7 +23,7 @@ def proxy(dialler: Dialler, connection: socket.socket) -> None:
             return client.answer(HTTPStatus.BAD_REQUEST, "That names no host.")
         if not (host.port if is_tunnel else url.scheme == "http"):
             return client.answer(HTTPStatus.BAD_REQUEST, "Use an http:// address, or CONNECT with a port.")
-        with dialler.for_the_program(Host(host.name, host.port or 80)) as upstream:
+        with dialler.for_the_program(NetworkHost(host.name, host.port or 80)) as upstream:
             if is_tunnel:
                 client.send(h11.Response(status_code=200, reason="Connected", headers=[]))
                 return switch_to_tunnel(client, upstream)
@@ -36,6 +36,6 @@ def proxy(dialler: Dialler, connection: socket.socket) -> None:
 
 
 def relay_port(dialler: Dialler, port: int, connection: socket.socket) -> None:
-    with dialler.for_the_person(Host("127.0.0.1", port)) as upstream:
+    with dialler.for_the_person(NetworkHost("127.0.0.1", port)) as upstream:
         # A database's connection may rightly be idle for hours.
         tunnel(connection, upstream, None)

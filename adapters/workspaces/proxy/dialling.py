@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from ....engine.core.errors import Refusal, SaysoError
-from ....engine.core.hosts import Address, Host, addresses_to_dial, as_address
+from ....engine.core.hosts import Address, NetworkHost, addresses_to_dial, as_address
 from ...system.addresses import own_addresses, resolve
 from .own_services import OwnServices
 
@@ -16,9 +16,9 @@ LOOPBACK = [address for each in ("127.0.0.1", "::1") if (address := as_address(e
 
 
 class Gate(Protocol):
-    def admit(self, host: Host) -> list[Host]: ...
-    def record_reached(self, host: Host) -> None: ...
-    def record_blocked(self, host: Host, why: SaysoError) -> None: ...
+    def admit(self, host: NetworkHost) -> list[NetworkHost]: ...
+    def record_reached(self, host: NetworkHost) -> None: ...
+    def record_blocked(self, host: NetworkHost, why: SaysoError) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -27,19 +27,19 @@ class Dialler:
     services: OwnServices
     resolve: Callable[[str], Sequence[Address]] = resolve
 
-    def for_the_program(self, host: Host) -> socket.socket:
+    def for_the_program(self, host: NetworkHost) -> socket.socket:
         """A name is looked up only once it is allowed, because the look-up itself could carry data out."""
         with self._recording_refusals(host):
             self.services.check(host, [host.address] if host.address else [])
             allowed = self.gate.admit(host)
             return self._dial(host, addresses_to_dial(host, self.resolve(host.name), allowed, own_addresses()))
 
-    def for_the_person(self, host: Host) -> socket.socket:
+    def for_the_person(self, host: NetworkHost) -> socket.socket:
         """The person named this host, as a port or as the model's address, so it may be a private one."""
         with self._recording_refusals(host):
             return self._dial(host, LOOPBACK if host.address == LOOPBACK[0] else self.resolve(host.name))
 
-    def _dial(self, host: Host, addresses: Sequence[Address]) -> socket.socket:
+    def _dial(self, host: NetworkHost, addresses: Sequence[Address]) -> socket.socket:
         self.services.check(host, addresses)
         connection = connect(addresses, host.port or 0)
         try:
@@ -50,7 +50,7 @@ class Dialler:
         return connection
 
     @contextmanager
-    def _recording_refusals(self, host: Host) -> Generator[None]:
+    def _recording_refusals(self, host: NetworkHost) -> Generator[None]:
         try:
             yield
         except Refusal as refusal:

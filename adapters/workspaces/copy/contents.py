@@ -8,10 +8,10 @@ from typing import IO
 
 from ....engine.core.errors import Refusal, file_changed
 from ....engine.core.limits import MAX_EDITED_BYTES
+from ...changes.file_view import FileView
+from ...changes.nodes import Node, node_of
+from ...changes.snapshots.repository import blob_digest, verified_chunks
 from ...system.files import open_plain
-from ..file_view import FileView
-from ..nodes import Node, node_of
-from ..snapshots.repository import blob_digest, verified_chunks
 from .base import DIGEST, HIDDEN, IN_GIT, LINK, Base, Entry, is_folder
 from .repositories import contents_in_git
 from .walking import stamp_at

@@ -9,26 +9,26 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from ....engine.api.operator import Operator
-from ....engine.api.workspaces import Run
-from ....engine.core.errors import SaysoError
-from ....engine.core.hosts import Host
-from ....engine.core.wording import visible
-from ....engine.views.cards import CardView
-from ....engine.views.workspaces import Wrapped
-from ...changes.copies.workspace import Workspace
-from ...changes.git.layout import git_folders, work_tree_of
-from ...config.settings import Settings
-from ...sandbox.choice import workspace_sandbox
-from ...sandbox.interface import Program, Started, WorkspaceSandbox
-from ...sandbox.proxy.dialling import LOOPBACK, Dialler
-from ...sandbox.proxy.model import to_model
-from ...sandbox.proxy.outward import proxy, relay_port
-from ...sandbox.proxy.own_services import OwnServices
-from ...sandbox.proxy.publishing import listen_for, publish
-from ...sandbox.proxy.serving import serving
-from .arrangement import PROXY_PORT, Arrangement, Wanted
-from .logins import Logins
+from ...engine.api.operator import Operator
+from ...engine.api.workspaces import Run
+from ...engine.core.errors import SaysoError
+from ...engine.core.hosts import NetworkHost
+from ...engine.core.wording import visible
+from ...engine.views.cards import CardView
+from ...engine.views.workspaces import Wrapped
+from ..changes.git.layout import git_folders, work_tree_of
+from ..config.settings import Settings
+from ..sandbox.choice import workspace_sandbox
+from ..sandbox.interface import Program, Started, WorkspaceSandbox
+from .copy.workspace import Workspace
+from .environment.arrangement import PROXY_PORT, Arrangement, Wanted
+from .environment.logins import Logins
+from .proxy.dialling import LOOPBACK, Dialler
+from .proxy.model import to_model
+from .proxy.outward import proxy, relay_port
+from .proxy.own_services import OwnServices
+from .proxy.publishing import listen_for, publish
+from .proxy.serving import serving
 
 _GRACE_SECONDS = 5  # A program that has been told to end is killed after this long.
 
@@ -43,12 +43,12 @@ class Briefing:
     unapplied: list[str]  # These other workspaces of the folder hold unapplied work.
     arrangement: Arrangement
     shown: list[str]  # The program can read these paths, beside the system's.
-    hosts: list[Host]
+    hosts: list[NetworkHost]
     has_repository_outside: bool
 
 
 @dataclass(frozen=True)
-class Ending:
+class RunResult:
     wrapped: Wrapped
     error: SaysoError | None  # This says why there is no card, unless that is because nothing changed.
     note: str = ""  # If nothing changed, this says so, and names anything that was left out.
@@ -56,7 +56,7 @@ class Ending:
 
 def wrap(
     operator: Operator, settings: Settings, wanted: Wanted, output: int, brief: Callable[[Briefing], None]
-) -> Ending:
+) -> RunResult:
     """Run a program in a workspace, with its standard output on the descriptor `output`, and make its card.
 
     Everything that can be refused without copying is refused first.
@@ -67,7 +67,7 @@ def wrap(
     if wanted.workspace is None:
         arrangement.find_file()
     for port in arrangement.launch.ports:
-        OwnServices(settings).check(Host("127.0.0.1", port), LOOPBACK)
+        OwnServices(settings).check(NetworkHost("127.0.0.1", port), LOOPBACK)
     with ExitStack() as stack:
         published = {port: stack.enter_context(listen_for(settings, port)) for port in arrangement.launch.published}
         workspace, unapplied = stack.enter_context(workspaces.reserved(folder, wanted.workspace))
@@ -79,8 +79,8 @@ def wrap(
             cards = [workspaces.propose(workspace, program=arrangement.name)]
         except SaysoError as error:
             wrapped = Wrapped.of([], workspace=workspace, exit_code=exit_code)
-            return Ending(wrapped, None, error.message) if error.code == "no_change" else Ending(wrapped, error)
-        return Ending(Wrapped.of(cards, workspace=workspace, exit_code=exit_code), None)
+            return RunResult(wrapped, None, error.message) if error.code == "no_change" else RunResult(wrapped, error)
+        return RunResult(Wrapped.of(cards, workspace=workspace, exit_code=exit_code), None)
 
 
 class _Visit:
@@ -136,7 +136,7 @@ class _Visit:
 
     def run(self, run: Run, output: int) -> int:
         # This module needs a POSIX terminal, and is reached only where there is a sandbox.
-        from ...system.relayed_streams import relayed_streams
+        from .terminal.relayed_streams import relayed_streams
 
         with ExitStack() as stack:
             streams = stack.enter_context(relayed_streams(output))
@@ -163,7 +163,7 @@ class _Visit:
 @contextmanager
 def _passing_signals(starting: AbstractContextManager[Started]) -> Generator[Started]:
     """Start the program, and pass Sayso's signals to it, so that Sayso is still there to make the card."""
-    from ...system.relayed_streams import handling
+    from .terminal.relayed_streams import handling
 
     # The program can be at work before Sayso hears that it has started, so a signal from that time is held for it.
     passed, held = {signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP}, list[int]()

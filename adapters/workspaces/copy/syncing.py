@@ -9,20 +9,20 @@ from contextlib import suppress
 from ....engine.core.limits import MAX_EDITED_BYTES
 from ....engine.core.wording import some
 from ....engine.views.workspaces import Conflict
+from ...changes.diffs import NoDiff, contents_of
+from ...changes.file_view import FileView
+from ...changes.git.change import Move, RepositoryChange, is_head
+from ...changes.git.checking import remaining
+from ...changes.git.ignoring import with_ignored
+from ...changes.git.layout import PACKED_REFS, part_of
+from ...changes.git.parking import parked
+from ...changes.git.state import read_refs, resolved
+from ...changes.merging import CONFLICT_MARKER, marked_text, merged_text
+from ...changes.net_change import NetChange
+from ...changes.nodes import Edit, Node, is_a, same
+from ...changes.renames import find_renames
+from ...changes.snapshots.repository import SnapshotRepository
 from ...system.files import Stamp
-from ..diffs import NoDiff, contents_of
-from ..file_view import FileView
-from ..git.change import Move, RepositoryChange, is_head
-from ..git.checking import remaining
-from ..git.ignoring import with_ignored
-from ..git.layout import PACKED_REFS, part_of
-from ..git.parking import parked
-from ..git.state import read_refs, resolved
-from ..merging import CONFLICT_MARKER, marked_text, merged_text
-from ..net_change import NetChange
-from ..nodes import Edit, Node, is_a, same
-from ..renames import find_renames
-from ..snapshots.repository import SnapshotRepository
 from .base import HIDDEN, UNKNOWN, has_kind, is_folder, is_hidden
 from .contents import BaseView
 from .filling import Filler

@@ -15,13 +15,13 @@ from .workspace import Workspace
 _Listing = tuple[dict[str, Stamp], list[str]]  # A listing is the stamps of a folder's entries, and its subfolders.
 
 
-class Difference(NamedTuple):
+class ChangedStamp(NamedTuple):
     path: str
     entry: Entry | None
     stamp: Stamp
 
 
-def real_differences(workspace: Workspace, base: Base, context: Context) -> tuple[list[Difference], list[str]]:
+def real_differences(workspace: Workspace, base: Base, context: Context) -> tuple[list[ChangedStamp], list[str]]:
     """The differences, and all the paths that are hidden from the workspace."""
     denylist, volumes, all_hidden = context.policy.denylist, mount_points(), list[str]()
 
@@ -36,7 +36,7 @@ def real_differences(workspace: Workspace, base: Base, context: Context) -> tupl
     return [*_differences(workspace, base, "real", listing, context)], all_hidden
 
 
-def copy_differences(workspace: Workspace, base: Base, context: Context) -> list[Difference]:
+def copy_differences(workspace: Workspace, base: Base, context: Context) -> list[ChangedStamp]:
     return [*_differences(workspace, base, "copy", lambda folder: _listing(workspace.tree + folder), context)]
 
 
@@ -64,7 +64,7 @@ def _listing(folder: str) -> _Listing:
 
 def _differences(
     workspace: Workspace, base: Base, side: Side, listing: Callable[[str], _Listing], context: Context
-) -> Iterator[Difference]:
+) -> Iterator[ChangedStamp]:
     """Each folder comes before its contents. A folder that cannot be listed counts as unchanged inside."""
     digests, pending = base.digests(side), [*workspace.roots]
     for number, folder in enumerate(pending):
@@ -83,6 +83,6 @@ def _differences(
         for name in stamps.keys() | entries.keys():
             path, entry, stamp = f"{folder}/{name}", entries.get(name), stamps.get(name, ())
             if stamp != (getattr(entry, side) if entry else ()):
-                yield Difference(path, entry, stamp)
+                yield ChangedStamp(path, entry, stamp)
                 if entry and entry.source != HIDDEN and is_folder(entry.copy) and not is_folder(stamp):
-                    yield from (Difference(inner, each, ()) for inner, each in base.under(path))
+                    yield from (ChangedStamp(inner, each, ()) for inner, each in base.under(path))

@@ -8,9 +8,9 @@ from functools import cache
 
 from ....engine.core.errors import Refusal
 from ....engine.core.redaction import redact
+from ...changes.git.layout import git_folders, is_understood, work_tree_of
+from ...changes.git.scratch import has_git, scratch_for
 from ...system.files import open_plain
-from ..git.layout import git_folders, is_understood, work_tree_of
-from ..git.scratch import has_git, scratch_for
 
 _UNFINISHED = re.compile(r"/\.git/(?:.*\.lock|(?:.*/)?objects/(?:.*/)?tmp_[^/]*)$")
 _LOGIN_IN_URL = re.compile(r"(?i)(?<=://)[^/\s:@]*:[^/\s]*@|(?<=http://)[^/\s]*@|(?<=https://)[^/\s]*@")

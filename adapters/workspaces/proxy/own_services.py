@@ -8,7 +8,7 @@ from functools import cached_property
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from ....engine.core.errors import Refusal
-from ....engine.core.hosts import Address, Host
+from ....engine.core.hosts import Address, NetworkHost
 from ...config.settings import Settings
 from ...store.served_ports import is_served
 from ...system.addresses import is_this_machine, resolve
@@ -20,7 +20,7 @@ _POSTGRES_PORT = "5432"
 class OwnServices:
     settings: Settings
 
-    def check(self, host: Host, addresses: Sequence[Address]) -> None:
+    def check(self, host: NetworkHost, addresses: Sequence[Address]) -> None:
         is_local = any(map(is_this_machine, addresses))
         if (is_local and host.port and is_served(self.settings, host.port)) or any(
             port == host.port and (name == host.name or _overlap(its, addresses, is_local=is_local))

@@ -14,12 +14,12 @@ from ....engine.core.limits import MAX_EDITED_BYTES
 from ....engine.core.next_step import suggest
 from ....engine.core.wording import size
 from ....engine.ports.tools import Context
+from ...changes.git.ignoring import with_ignored
+from ...changes.git.layout import is_object
+from ...changes.net_change import NetChange
+from ...changes.nodes import Edit, Node
 from ...system.bulk_copy import Copied, copy_all, copy_with_mode_and_time
 from ...system.files import Stamp, open_plain
-from ..git.ignoring import with_ignored
-from ..git.layout import is_object
-from ..net_change import NetChange
-from ..nodes import Edit, Node
 from .base import HIDDEN, IN_GIT, LINK, Base, Entry, has_kind, is_folder
 from .repositories import (
     by_work_tree,

@@ -10,20 +10,20 @@ from ....engine.core.limits import MAX_EDITED_BYTES
 from ....engine.core.next_step import suggest
 from ....engine.core.wording import some
 from ....engine.ports.tools import Context
+from ...changes.change_set import ChangeSet
+from ...changes.file_view import FileView
+from ...changes.git.change import RepositoryChange
+from ...changes.git.checking import remaining
+from ...changes.git.ignoring import with_ignored
+from ...changes.git.layout import is_object, is_understood
+from ...changes.git.parking import parked
+from ...changes.merging import CONFLICT_MARKER, Merge
+from ...changes.net_change import NetChange
+from ...changes.nodes import Node, is_a
+from ...changes.renames import find_renames
+from ...changes.snapshots.repository import Batch, SnapshotRepository
+from ...changes.staging import stage
 from ...system.files import open_plain
-from ..change_set import ChangeSet
-from ..file_view import FileView
-from ..git.change import RepositoryChange
-from ..git.checking import remaining
-from ..git.ignoring import with_ignored
-from ..git.layout import is_object, is_understood
-from ..git.parking import parked
-from ..merging import CONFLICT_MARKER, Merge
-from ..net_change import NetChange
-from ..nodes import Node, is_a
-from ..renames import find_renames
-from ..snapshots.repository import Batch, SnapshotRepository
-from ..staging import stage
 from .base import DIGEST, LINK, UNKNOWN, Base, Entry, entry_from
 from .oversize import check_fits
 from .repositories import is_in_git_folder

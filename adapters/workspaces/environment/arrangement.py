@@ -10,13 +10,13 @@ from urllib.parse import urlsplit
 
 from ....engine.api.workspaces import Launch
 from ....engine.core.errors import BadInput, Refusal
-from ....engine.core.hosts import Host, parse_host
+from ....engine.core.hosts import NetworkHost, parse_host
 from ....engine.core.next_step import suggest
 from ....engine.core.path_policy import is_within
 from ...config.profiles import Model, Profile, Setup, load_profile
 from ...config.settings import Settings
 from ...config.urls import check_url
-from ...sandbox.proxy.model import DUMMY_KEY, SHORTEST_SECRET, ModelRoute
+from ..proxy.model import DUMMY_KEY, SHORTEST_SECRET, ModelRoute
 
 # In the sandbox, the proxy listens on this port and each model on one of the next. Linux never hands these out.
 PROXY_PORT = 61_080
@@ -93,7 +93,7 @@ class Arrangement:
         )
 
 
-def _is_a_local_port(host: Host) -> bool:
+def _is_a_local_port(host: NetworkHost) -> bool:
     return host.name == "127.0.0.1" and (host.port or 0) >= 1_024
 
 

@@ -10,15 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sayso.adapters.config.settings import Settings
-from sayso.adapters.sandbox.proxy import exchange, serving
-from sayso.adapters.sandbox.proxy.dialling import Dialler
-from sayso.adapters.sandbox.proxy.model import DUMMY_KEY, scrubbed
-from sayso.adapters.sandbox.proxy.outward import proxy
-from sayso.adapters.sandbox.proxy.own_services import OwnServices
-from sayso.adapters.sandbox.proxy.publishing import listen_for, publish
 from sayso.adapters.store.served_ports import served
+from sayso.adapters.workspaces.proxy import exchange, serving
+from sayso.adapters.workspaces.proxy.dialling import Dialler
+from sayso.adapters.workspaces.proxy.model import DUMMY_KEY, scrubbed
+from sayso.adapters.workspaces.proxy.outward import proxy
+from sayso.adapters.workspaces.proxy.own_services import OwnServices
+from sayso.adapters.workspaces.proxy.publishing import listen_for, publish
 from sayso.engine.core.errors import Refusal
-from sayso.engine.core.hosts import Host, as_address, parse_host
+from sayso.engine.core.hosts import NetworkHost, as_address, parse_host
 from support.workspaces import web_server
 from support.world import refused
 
@@ -139,9 +139,9 @@ def test_saysos_own_server_is_not_reached_even_if_it_is_allowed(world):
 )
 def test_the_server_and_the_database_that_the_settings_name_are_saysos_own(setting, address, port):
     services, addresses = OwnServices(Settings(home="", **setting)), [as_address(address)]
-    services.check(Host("name.example", port + 7), addresses)
+    services.check(NetworkHost("name.example", port + 7), addresses)
     with refused("denied"):
-        services.check(Host("name.example", port), addresses)
+        services.check(NetworkHost("name.example", port), addresses)
 
 
 @given(st.lists(st.sampled_from(["key", "k", "ke", "y", "x", "\n"])), st.integers(1, 5))

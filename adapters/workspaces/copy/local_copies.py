@@ -10,14 +10,6 @@ from ....engine.ports.tools import Context
 from ....engine.views.files import ChangedPath
 from ....engine.views.workspaces import Discarded, Synced
 from ...changes.changed_paths import changed_paths
-from ...changes.copies.base import Base
-from ...changes.copies.contents import BaseView
-from ...changes.copies.discarding import discard, prune_discarded
-from ...changes.copies.offering import settle_offers
-from ...changes.copies.survey import Survey
-from ...changes.copies.syncing import Sync
-from ...changes.copies.walking import Difference, copy_differences
-from ...changes.copies.workspace import Workspace
 from ...changes.git.ignoring import with_ignored
 from ...changes.git.layout import repository_beside
 from ...changes.git.measuring import split_off_bookkeeping
@@ -25,6 +17,14 @@ from ...changes.renames import find_renames
 from ...config.settings import Settings
 from ...system.files import bytes_under
 from ...system.scratch_trees import remove_tree
+from .base import Base
+from .contents import BaseView
+from .discarding import discard, prune_discarded
+from .offering import settle_offers
+from .survey import Survey
+from .syncing import Sync
+from .walking import ChangedStamp, copy_differences
+from .workspace import Workspace
 
 # This note holds the copy's differences as its last card found them, which spares the next start a walk.
 _SURVEYED = "surveyed"
@@ -61,7 +61,7 @@ def _last_survey(workspace: Workspace, base: Base, context: Context) -> Survey:
     if stamps is None or base.note(_SHOWN):
         workspace.unlock_roots()
         return Survey(workspace, base, copy_differences(workspace, base, context), context)
-    found = (Difference(path, base.get(path), tuple(stamp)) for path, stamp in stamps.items())
+    found = (ChangedStamp(path, base.get(path), tuple(stamp)) for path, stamp in stamps.items())
     # What has been applied since is part of the base now.
     left = [each for each in found if (each.stamp or None) != (each.entry and each.entry.copy)]
     return Survey(workspace, base, left, context)

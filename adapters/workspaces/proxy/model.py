@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 import h11
 
 from ....engine.core.errors import Failure
-from ....engine.core.hosts import Host, parse_host
+from ....engine.core.hosts import NetworkHost, parse_host
 from .dialling import Dialler
 from .exchange import Peer, answer_one, pass_on, without
 
@@ -29,9 +29,9 @@ class ModelRoute:
     key: str = field(default="", repr=False)
 
     @property
-    def host(self) -> Host:
+    def host(self) -> NetworkHost:
         url = urlsplit(self.address)
-        return Host(parse_host(url.netloc).name, url.port or (443 if url.scheme == "https" else 80))
+        return NetworkHost(parse_host(url.netloc).name, url.port or (443 if url.scheme == "https" else 80))
 
 
 def to_model(dialler: Dialler, route: ModelRoute, connection: socket.socket) -> None:
