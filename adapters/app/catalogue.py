@@ -6,14 +6,17 @@ from pkgutil import resolve_name
 from typing import Any
 
 from ...engine.core.arguments import Arguments
+from ...engine.core.card import Card
 from ...engine.core.workspace import ALLOW_HOST, APPLY
 from ...engine.ports.tools import Action, Catalogue, Combiner, Context, Handler, Prepared, ReadTool
 from ..changes.change_set import ChangeSet
 from ..changes.changed_paths import changed_paths
+from ..changes.net_change import NetChange
 from ..changes.probe import ChangeProbe
 from ..changes.undo import prepare_change_back
 from ..config.settings import Settings
-from ..tools.combining.actions import CombineArgs, net_paths, prepare_combined
+from ..tools.arguments import ChoiceArgs
+from ..tools.combining.actions import net_paths, prepare_combined
 from ..tools.commands.actions import CheckArgs, CommandArgs, check_command, prepare_command
 from ..tools.commands.observing import prepare_undo_of_run, recorded_change
 from ..tools.commands.unrehearsed import CommandRun, RunProbe
@@ -51,12 +54,16 @@ def effect_named(name: str, *given: object) -> Callable[[], Any]:
     return lambda: partial(resolve_name(f"sayso.adapters.{name}"), *given)
 
 
+def _net_change(card: Card, work: ChangeSet | CommandRun) -> NetChange:
+    return work.net if isinstance(work, ChangeSet) else recorded_change(card)
+
+
 def build_catalogue(settings: Settings) -> Catalogue:
     change_sets = _change_sets(settings)
     combine = Action(
         "combine",
         "Apply a plan's net change.",
-        CombineArgs,
+        ChoiceArgs,
         partial(prepare_combined, settings),
         change_sets,
         may_trash=True,
@@ -99,7 +106,8 @@ def _change_sets(settings: Settings) -> Handler[ChangeSet]:
     return Handler(ChangeSet, ChangeProbe(partial(check_not_denied, settings=settings)),
                    effect_named("changes.effects.apply:apply_changes"), partial(prepare_change_back, settings),
                    lambda card, work: changed_paths(settings, work.net, work.git),
-                   effect_named("changes.effects.apply:recover"))
+                   effect_named("changes.effects.recovery:recover"),
+                   effect_named("changes.effects.salvage:salvage", settings, _net_change))
 
 
 def _actions(settings: Settings, change_sets: Handler[ChangeSet],
@@ -109,7 +117,8 @@ def _actions(settings: Settings, change_sets: Handler[ChangeSet],
     runs = Handler(CommandRun, RunProbe(settings), effect_named("tools.commands.effects:run_command", settings),
                    partial(prepare_undo_of_run, settings),
                    lambda card, work: changed_paths(settings, recorded_change(card)),
-                   effect_named("tools.commands.effects:recover", settings))
+                   effect_named("tools.commands.effects:recover", settings),
+                   effect_named("changes.effects.salvage:salvage", settings, _net_change))
     signals = Handler(Signal, SignalProbe(), effect_named("tools.processes.effects:send_signal"))
     priorities = Handler(PriorityChange, PriorityProbe(), effect_named("tools.processes.effects:set_priority"))
     firewall = Handler(rules.RuleChange, rules.FirewallProbe(), effect_named("tools.network.effects:change_rules"))

@@ -18,7 +18,7 @@ from ..store.sqlite import scratch_projections
 from ..system.clock import system_clock
 from ..system.host import LocalHost
 from ..tools.files.local_files import LocalFiles
-from ..workspaces.copy.discarding import prune_discarded
+from ..workspaces.copy.discard import prune_discarded
 from ..workspaces.copy.local_copies import LocalCopies
 from .denylist import build_denylist
 from .journal import actor_name, host_name, open_journal, person, silent

@@ -3,7 +3,11 @@
 import os
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Annotated
 
+from pydantic import BeforeValidator
+
+from ...engine.core.card_lines import Note, as_note
 from ...engine.core.errors import BadInput, Refusal
 from ...engine.core.limits import MAX_CHANGES_PER_CARD
 from ...engine.core.path_policy import ancestors
@@ -13,6 +17,7 @@ from ..system.open_files import check_not_in_use
 from ..system.trash import TrashCan
 from ..system.users import is_ours, is_root
 from .git.change import RepositoryChange
+from .left_out import Reason
 from .moved_items import MovedItem
 from .net_change import NetChange
 from .nodes import Edit, Node, is_a
@@ -34,27 +39,43 @@ class ChangeSet(Work):
     # These files are named like secrets, but are new or hold no key, so this card and its undo may touch them.
     cleared: tuple[str, ...] = ()
     git: tuple[RepositoryChange, ...] = ()
-    # For each folder that sums up what git ignores, this gives the places in `edits` of the paths that it stands for.
+    # For each folder that is summed up in one line, this gives the places in `edits` of the paths that it stands for.
     ignored: tuple[tuple[str, tuple[int, ...]], ...] = ()
-    # These warnings cannot be worked out from the edits, so a combined card repeats them.
-    caveats: tuple[str, ...] = ()
+    rebuildable: tuple[tuple[str, str], ...] = ()  # Each such folder comes with a fingerprint of all that it holds.
+    hidden_moves: tuple[tuple[str, str], ...] = ()  # These denied entries go along with their folders, unread.
+    withheld: tuple[
+        Edit, ...
+    ] = ()  # These are not applied. A plan's later steps see them, and `combine` can include them.
+    left_out: tuple[tuple[str, Reason], ...] = ()
+    branches: tuple[tuple[str, str], ...] = ()  # The work was done with these work trees on these branches.
+    # The work was done in this folder, and has not seen what was changed there after this time.
+    folder: str = ""
+    since_ns: int = 0
+    # These cautions cannot be worked out from the edits, so a combined card repeats them.
+    caveats: tuple[Annotated[Note, BeforeValidator(as_note)], ...] = ()
+    is_undo: bool = False
+    is_by_name: bool = False  # It writes one file that was named, and is not what some program was seen to do.
     step_commands: tuple[tuple[str, str | None], ...] = ()  # A combined card has its steps' commands and folders here.
 
     def essence(self) -> object:
-        # A command that is rehearsed again writes its files, and git's index and reflogs, at another time.
-        edits = [(path, *(node and node._replace(mtime_ns=0) for node in nodes)) for path, *nodes in self.edits]
-        git = [(change.folder, change.moves, change.staging, change.trees_as_files) for change in self.git]
-        return edits, git, self.model_copy(update={"card": "", "edits": (), "git": (), "expects": ()}).as_json()
+        # A command that is rehearsed again writes its files at another time, and git may pack its objects otherwise.
+        edits = [
+            (path, *(node and node._replace(mtime_ns=0) for node in nodes))
+            for path, *nodes in (*self.edits, *self.withheld)
+        ]
+        git = [change.but(packs=(), old_packs=(), stored=(), lfs=()) for change in self.git]
+        rest = {"card": "", "edits": (), "withheld": (), "git": (), "expects": (), "since_ns": 0}
+        return edits, git, self.model_copy(update=rest).as_json()
 
     @cached_property
     def net(self) -> NetChange:
         ignored = {self.edits[place].path: folder for folder, places in self.ignored for place in places}
-        return NetChange(self.edits, dict(self.renames), ignored)
+        return NetChange(self.edits, dict(self.renames), ignored, dict(self.rebuildable))
 
     @property
-    def with_git_files(self) -> list[Edit]:
-        """The edits, and those of git's bookkeeping, which later cards of the plan must see too."""
-        return [*self.edits, *(edit for change in self.git for edit in change.files)]
+    def places(self) -> list[str]:
+        """The paths and the git folders that later cards of the plan see changed."""
+        return [*(edit.path for edit in (*self.edits, *self.withheld)), *(change.folder for change in self.git)]
 
     @property
     def commands(self) -> tuple[tuple[str, str | None], ...]:
@@ -115,9 +136,10 @@ def keeps_its_inode(step: Edit, net: NetChange) -> bool:
 
 
 def check_none_in_use(net: NetChange) -> None:
-    check_not_in_use(step.path for step in net.steps if is_a(step.before, "file") and not keeps_its_inode(step, net))
+    replaced = (step for step in net.steps if is_a(step.before, "file") and not keeps_its_inode(step, net))
+    check_not_in_use(step.path for step in (*replaced, *net.renamed_and_edited))
 
 
 def partial_name(folder: str, card: str) -> str:
-    """The temporary name under which a card builds a file before renaming it. An undo looks there after a crash."""
+    """How the temporary names start under which a card builds its files. They are looked for after a crash."""
     return os.path.join(folder, f".sayso-partial-{card}")

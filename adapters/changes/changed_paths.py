@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from ...engine.core.card_contents import ChangeKind
+from ...engine.core.card_lines import ChangeKind
 from ...engine.views.files import ChangedPath
 from ..config.settings import Settings
-from .diffs import NoDiff, Source, diff_of, has_diff
+from .contents import Source, Unreadable
+from .diffs import diff_of, has_diff
 from .git.change import RepositoryChange
 from .listing import change_kind, details_of, line_for
 from .net_change import NetChange
-from .nodes import Edit
+from .nodes import Edit, is_a
 from .snapshots.repository import SnapshotRepository
 
 
@@ -35,8 +36,13 @@ class _ChangedPath:
 
     @property
     def line(self) -> str:
-        note = self.where or ("ignored by git" if self.ignored else None)
-        return line_for(self.step, self.net) + (f" · {note}" if note else "")
+        folded = "in a rebuildable folder" if self.net.is_rebuildable(self.path) else "ignored by git"
+        note = self.where or (folded if self.ignored else None)
+        return line_for(self.step, self.net).words() + (f" · {note}" if note else "")
+
+    @property
+    def is_folder(self) -> bool:
+        return is_a(self.step.after or self.step.before, "folder")
 
     @property
     def ignored(self) -> bool:
@@ -49,7 +55,7 @@ class _ChangedPath:
     def diff(self, clean: Callable[[str], str]) -> tuple[str | None, str | None]:
         try:
             return diff_of(self.step, self.net, self.source, clean) if has_diff(self.step, self.net) else None, None
-        except NoDiff as why:
+        except Unreadable as why:
             return None, str(why)
 
 

@@ -2,53 +2,35 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from typing import Protocol
 
-from ...engine.core.errors import Refusal
-from ...engine.core.limits import MAX_EDITED_BYTES
+from .contents import Source, Unreadable, contents_of
 from .encodings import detect
 from .hazards import runs_later
 from .line_matching import Replacement, replacements
 from .net_change import NetChange
 from .nodes import Edit, Node, is_a
-from .snapshots.repository import verified_chunks
 
 _CONTEXT = 3
 
 
-class Source(Protocol):
-    """Where files' contents are found by their digests, such as the snapshots."""
-
-    def chunks(self, digest: str) -> Iterator[bytes]: ...
-
-
-class NoDiff(Exception):
-    """A file has no diff. The exception's message gives the reason, such as "binary"."""
+def old_side(step: Edit, net: NetChange) -> Node | None:
+    """What a path's new contents are compared with."""
+    return net.before_rename(step.path) if net.is_edited(step.path) else step.before
 
 
 def has_diff(step: Edit, net: NetChange) -> bool:
-    """Whether a path's contents change. A renamed file has a diff only if it replaces another, or will now run."""
-    old, new = (node.content if node and node.kind == "file" and node.size else "" for node in step[1:])
+    """Whether a path's contents change. A file that is only renamed has a diff if it replaces one, or will now run."""
+    sides = old_side(step, net), step.after
+    old, new = (node.content if node and node.kind == "file" and node.size else "" for node in sides)
     return old != new and (step.path not in net.origins or bool(old or runs_later(step, net)))
 
 
 def diff_of(step: Edit, net: NetChange, source: Source, clean: Callable[[str], str] = str) -> str:
     # Until the card has run, old and renamed contents are not in a snapshot, so they are read from the disk.
-    places = step.path, net.origins.get(step.path, step.path)
-    (old, old_codec), (new, new_codec) = (_lines(node, source, places, clean) for node in (step.before, step.after))
+    places, sides = (step.path, net.origins.get(step.path, step.path)), (old_side(step, net), step.after)
+    (old, old_codec), (new, new_codec) = (_lines(node, source, places, clean) for node in sides)
     note = [f"(encoding: {old_codec} → {new_codec})"] if old and new and old_codec != new_codec else []
     return "\n".join([*note, *_hunks(old, new)])
-
-
-def contents_of(node: Node, source: Source, places: tuple[str, ...]) -> bytes:
-    """A file's contents, from the source or else from one of the paths where it may be."""
-    if node.size > MAX_EDITED_BYTES:
-        raise NoDiff("too large")
-    for chunks in (source.chunks(node.content), *(verified_chunks(at, node.size, node.content) for at in places)):
-        with suppress(OSError, Refusal):
-            return b"".join(chunks)
-    raise NoDiff("no longer held")
 
 
 def _lines(
@@ -61,7 +43,7 @@ def _lines(
     if is_doubtful or text.encode(codec, "replace") != data:
         text, codec = data.decode(errors="surrogateescape"), "unknown"
     if "\0" in text:
-        raise NoDiff("binary")
+        raise Unreadable("binary")
     return re.findall(r"[^\n]*\n|[^\n]+", clean(text)), codec
 
 

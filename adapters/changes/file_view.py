@@ -4,7 +4,8 @@ import errno
 import os
 import stat
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from itertools import takewhile
 from typing import IO
 
@@ -15,11 +16,10 @@ from ..system.files import open_plain
 from ..system.spelling import with_true_name
 from ..system.status import lstat
 from .change_set import ChangeSet
+from .contents import KnownContents
 from .inheritance import new_entry
-from .nodes import Edit, Node, is_a, node_of
-from .snapshots.repository import SnapshotRepository, verified_chunks
-
-_FORMATS = {"file": stat.S_IFREG, "folder": stat.S_IFDIR, "link": stat.S_IFLNK, "pipe": stat.S_IFIFO}
+from .nodes import Edit, Node, is_a, node_of, status_of
+from .snapshots.repository import SnapshotRepository
 
 
 class FileView:
@@ -30,18 +30,41 @@ class FileView:
 
     def __init__(self, layers: Sequence[Layer] = ()) -> None:
         self.planned: dict[str, Node | None] = {}
+        self.carried: dict[str, str] = {}  # This maps where each hidden entry will be to where it is on the disk.
         self._layers = [(layer, layer.work) for layer in layers if isinstance(layer.work, ChangeSet)]
+        # The files of these repositories' git folders do not show these changes. `git/layers.py` adds them.
+        self.planned_repositories = [change for _, changes in self._layers for change in changes.git]
         self._names: dict[str, set[str]] = {}
         self._is_real_folder: dict[str, bool] = {}
-        # Renamed contents are in no snapshot. This maps their digest to the path where they are until the cards run.
-        self._renamed: dict[str, str] = {}
+        self.contents = KnownContents(*(SnapshotRepository(changes.shadow) for _, changes in self._layers[:1]))
         for _, changes in self._layers:
+            # Renamed contents are in no snapshot, and stay at their old paths until the cards run.
             for new, old in changes.net.origins.items():
                 if node := changes.net.before_rename(new):
-                    self._renamed.setdefault(node.content, old)
-            for path, _, after in changes.with_git_files:
-                self.planned[path] = after
-                self._names.setdefault(os.path.dirname(path), set()).add(os.path.basename(path))
+                    self.contents.found_at(old, node)
+            self._lay(changes.edits)
+            self._lay(changes.withheld)
+            for old, new in changes.hidden_moves:
+                self.carried[new] = self.carried.pop(old, old)
+
+    def _lay(self, edits: Iterable[Edit]) -> None:
+        for path, _, after in edits:
+            self.planned[path] = after
+            folder, name = os.path.split(path)
+            self._names.setdefault(folder, set()).add(name)
+
+    def with_edits(self, edits: Iterable[Edit], contents: KnownContents) -> "FileView":
+        """The same view with more edits laid over it. They include whatever is planned for its repositories."""
+        view = copy(self)
+        view.planned, view._names = dict(self.planned), {folder: {*names} for folder, names in self._names.items()}
+        view.contents, view.planned_repositories = contents, []
+        view._lay(edits)
+        return view
+
+    @property
+    def since_ns(self) -> int | None:
+        """When the first of the waiting cards was begun, if there is one."""
+        return min((changes.since_ns for _, changes in self._layers), default=None)
 
     def cards_under(self, *paths: str) -> tuple[str, ...]:
         """The waiting cards that change one of these paths, something in it or a folder above it, and the cards they
@@ -52,16 +75,9 @@ class FileView:
         around = {place for path in paths for place in (path, *ancestors(path))}
         inside, found = tuple(os.path.join(path, "") for path in paths), set[str]()
         for layer, changes in reversed(self._layers):
-            if layer.card not in found and any(
-                edit.path in around or edit.path.startswith(inside) for edit in changes.with_git_files
-            ):
+            if layer.card not in found and any(path in around or path.startswith(inside) for path in changes.places):
                 found.update((layer.card, *layer.builds_on))
         return tuple(layer.card for layer, _ in self._layers if layer.card in found)
-
-    def packs_for(self, folder: str) -> list[str]:
-        """The packs that the waiting cards will add to the repository in this git folder."""
-        changes = (change for _, work in self._layers for change in work.git if change.folder == folder)
-        return [pack for change in changes for pack in change.packs]
 
     def note_on(self, path: str) -> JsonObject:
         """A field for a read's result, naming the cards whose changes the read shows although they have not run."""
@@ -82,16 +98,14 @@ class FileView:
             return None
 
     def status(self, path: str) -> os.stat_result | None:
+        if path in self.carried:
+            return self.real_status(self.carried[path])
         if path not in self.planned:
             is_cut_off = self.planned and any(
                 place in self.planned and not is_a(self.planned[place], "folder") for place in ancestors(path)
             )
             return None if is_cut_off else self.real_status(path)
-        if (node := self.planned[path]) is None:
-            return None
-        seconds = node.mtime_ns // 1_000_000_000
-        fields = (_FORMATS[node.kind] | node.mode, 0, 0, 1, 0, 0, node.size, seconds, seconds, seconds)
-        return os.stat_result(fields, {"st_mtime_ns": node.mtime_ns})
+        return (node := self.planned[path]) and status_of(node)
 
     def lstat(self, path: str) -> os.stat_result:
         if (status := self.status(path)) is None:
@@ -110,6 +124,7 @@ class FileView:
         real = self.real_status(folder)
         names = set(os.listdir(folder) if real and stat.S_ISDIR(real.st_mode) else ())
         planned = self._names.get(folder, set())
+        names.update(os.path.basename(path) for path in self.carried if os.path.dirname(path) == folder)
         return sorted((names - planned) | {name for name in planned if self.planned[os.path.join(folder, name)]})
 
     def tree(self, path: str) -> Iterator[tuple[str, Node]]:
@@ -125,19 +140,20 @@ class FileView:
 
     def chunks(self, node: Node) -> Iterator[bytes]:
         """The contents of a planned file."""
-        repository = SnapshotRepository(self._layers[0][1].shadow)
-        if repository.has(node.content) or node.content not in self._renamed:
-            yield from repository.chunks(node.content)
-        else:
-            yield from verified_chunks(self._renamed[node.content], node.size, node.content)
+        return self.contents.chunks(node.content)
 
     def open(self, path: str) -> IO[bytes]:
         if not (node := self.planned.get(path)):
             return open_plain(path)
-        copy = tempfile.TemporaryFile()  # noqa: SIM115
-        copy.writelines(self.chunks(node))
-        copy.seek(0)
-        return copy
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        file.writelines(self.chunks(node))
+        file.seek(0)
+        return file
+
+    def not_on_disk(self, folder: str) -> Iterator[tuple[str, str]]:
+        for path, node in self.planned_under(folder):
+            if node and (place := self.contents.place_of(node.content)) and not os.path.lexists(path):
+                yield path, place
 
     def missing_folders(self, path: str) -> tuple[list[Edit], Node]:
         """The folders that must be made to hold a path, and the state of the folder that it will then be in."""

@@ -5,8 +5,8 @@ import re
 import stat
 from collections.abc import Iterator
 
+from ...engine.core.card_lines import Note, naming
 from ...engine.core.path_policy import Policy, is_within
-from ...engine.core.wording import some
 from ..system.open_files import writers
 from ..system.spelling import with_forward_slashes
 from ..system.users import can_give_group, group_name, is_root, user_id
@@ -36,7 +36,8 @@ def runs_later(edit: Edit, net: NetChange) -> str | None:
     before, after = net.before_rename(edit.path) or edit.before, edit.after
     if after is None or after.kind == "folder":
         return None
-    if match := _RUNS_LATER.search(with_forward_slashes(edit.path)):
+    # All of a rebuildable folder is code that will run later, so no one file of it is worth pointing out.
+    if not net.is_rebuildable(edit.path) and (match := _RUNS_LATER.search(with_forward_slashes(edit.path))):
         return list(_RUN_LATER)[(match.lastindex or 1) - 1]
     was = before.mode if before and before.kind == "file" else 0
     if after.kind == "file" and after.mode & (stat.S_ISUID | stat.S_ISGID):
@@ -46,28 +47,29 @@ def runs_later(edit: Edit, net: NetChange) -> str | None:
     return "new executables" if is_new and not edit.path.endswith(".sample") else None
 
 
-def hazards(net: NetChange, view: FileView, policy: Policy, *, has_run: bool = False) -> Iterator[str]:
+def hazards(net: NetChange, view: FileView, policy: Policy, *, has_run: bool = False) -> Iterator[Note]:
     found: dict[str, list[str]] = {}
     for edit in net.file_by_file:
         labels = [*_of_the_result(edit, net, policy), *_of_replacing(edit, net, view, has_run=has_run)]
         for label in labels:
             found.setdefault(label, []).append(edit.path)
-    yield from (f"{label}: {some(paths, most=5)}" for label, paths in found.items())
+    yield from (note for label, paths in found.items() for note in naming(label, paths))
     if not has_run:
         yield from open_for_writing(writers(net.origins.values()))
 
 
-def open_for_writing(processes: dict[str, str]) -> Iterator[str]:
-    """A warning about files that will be moved while the given processes write to them."""
-    if processes:
-        files = [f"{path} in {process}" for path, process in processes.items()]
-        yield f"Open for writing, so close it first or what is written later may be lost: {some(files, most=5)}"
+def open_for_writing(processes: dict[str, str]) -> list[Note]:
+    """A caution about files that will be moved while the given processes write to them."""
+    files = [f"{path} in {process}" for path, process in processes.items()]
+    return naming("Open for writing, so close it first or what is written later may be lost", files)
 
 
 def _of_the_result(edit: Edit, net: NetChange, policy: Policy) -> Iterator[str]:
     path, before, after = edit
     if what := runs_later(edit, net):
         yield f"Will run code later, as {what}"
+    if net.is_rebuildable(path):
+        return
     if after and after.kind == "link":
         target = os.path.normpath(os.path.join(os.path.dirname(path), after.content))
         if not any(is_within(target, folder) for folder in policy.allowed):
@@ -82,7 +84,7 @@ def _of_replacing(edit: Edit, net: NetChange, view: FileView, *, has_run: bool) 
     """How applying differs from running. It replaces a file, where a real command usually writes into it."""
     path, before, after = edit
     is_replaced = is_a(before, "file") and not edit.removes and path not in net.origins
-    if is_replaced and (status := view.status(path)) and status.st_nlink > 1:
+    if is_replaced and not net.is_rebuildable(path) and (status := view.status(path)) and status.st_nlink > 1:
         yield f"Hard-linked, and its other names {'may have changed too' if has_run else 'will stay as they are'}"
     if has_run or not after or path in net.origins or (is_a(before, "folder") and not edit.removes):
         return

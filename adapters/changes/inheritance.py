@@ -1,10 +1,13 @@
-"""What a new file or folder gets from the folder that it is made in: its group, its mode and its ACL."""
+"""The group, the mode and the ACL that a new file or folder gets: from its folder, or from what it was before."""
 
+import os
 import stat
+from collections.abc import Mapping
 
-from ..system.attributes import ACL, DEFAULT_ACL, mode_of_acl, says_more_than_a_mode
+from ..system.attributes import ACL, DEFAULT_ACL, group_rights_in, mode_of_acl, says_more_than_a_mode
 from ..system.users import group_id, umask, user_id
-from .nodes import Node
+from .net_change import NetChange
+from .nodes import Edit, Node
 
 
 def group_in(folder: Node) -> int | None:
@@ -22,3 +25,53 @@ def new_entry(kind: str, folder: Node) -> Node:
         mode |= folder.mode & stat.S_ISGID
         attributes |= {DEFAULT_ACL: default} if default else {}
     return Node(kind, mode, user=user_id(), group=group_in(folder)).with_attributes(attributes)
+
+
+def acls_of(node: Node) -> dict[str, bytes]:
+    return {name: value for name, value in node.attributes.items() if name in (ACL, DEFAULT_ACL)}
+
+
+def with_rights_of(model: Node, node: Node, acls: Mapping[str, bytes] | None = None) -> Node:
+    """A state with the owners of another, and with its ACLs unless others are given."""
+    owned = node._replace(user=model.user, group=model.group)
+    if node.kind == "link" or model.packed_attributes is None:
+        return owned
+    # A state that records no attributes, as a workspace's does not, keeps all of the model's.
+    attributes = (model if node.packed_attributes is None else node).attributes
+    others = {name: value for name, value in attributes.items() if name not in (ACL, DEFAULT_ACL)}
+    return owned.with_attributes(others | dict(acls_of(model) if acls is None else acls))
+
+
+def with_inherited_rights(net: NetChange, folders: Mapping[str, str]) -> NetChange:
+    """The same change, in which what is moved and changed keeps its rights. `folders` maps old paths to new ones.
+
+    A program sees no ACL that names someone. It sees only the ACL's mask, in the place of the group's rights, so a file
+    that lost its ACL on the way would give the group all that the ACL gave anyone.
+    """
+    models = {new: net.by_path[old].before for old, new in folders.items() if new not in net.origins}
+    models |= {new: net.before_rename(new) for new in net.renames if net.is_edited(new)}
+    narrowest: dict[object, int] = {}
+    for step in net.steps:
+        if step.before and step.removes and (acl := step.before.attributes.get(ACL)):
+            for likeness in _likenesses(step.path, step.before):
+                narrowest[likeness] = narrowest.get(likeness, 0o7) & group_rights_in(acl)
+    if not models and not narrowest:
+        return net
+
+    def settled(edit: Edit) -> Edit:
+        if not (after := edit.after) or edit.before:
+            return edit
+        if model := models.get(edit.path):
+            return edit._replace(after=with_rights_of(model, after))
+        # This may be one of the removed entries, moved and changed beyond recognition.
+        if edit.path not in net.origins and ACL not in after.attributes:
+            for likeness in _likenesses(edit.path, after):
+                after = after._replace(mode=after.mode & (~0o70 | narrowest.get(likeness, 0o7) << 3))
+        return edit._replace(after=after)
+
+    return NetChange([*map(settled, net.edits)], net.renames)
+
+
+def _likenesses(path: str, node: Node) -> tuple[object, ...]:
+    """What an entry would probably still have in common with itself after being moved and changed."""
+    return (node.kind, node.mode), (node.kind, os.path.basename(path))

@@ -1,14 +1,17 @@
-"""A change set in words: a line for each path or, where there are too many, for each folder."""
+"""A change set's steps: one for each path or, where there are too many, for each folder."""
 
 import os
 from collections import Counter
 from collections.abc import Sequence
+from typing import Literal
 
-from ...engine.core.card_contents import Change, ChangeKind
-from ...engine.core.wording import counted, size, some
+from ...engine.core.card_contents import Change
+from ...engine.core.card_lines import ChangeKind, FileStep, FolderStep, Step, Tally
+from ...engine.core.wording import size, some
 from ..system.attributes import ACL, DEFAULT_ACL
 from ..system.users import group_name
 from .change_set import bytes_of
+from .diffs import old_side
 from .hazards import runs_later
 from .net_change import NetChange
 from .nodes import Edit, Node, changed_attributes, is_a
@@ -38,24 +41,23 @@ def counts(steps: Sequence[Edit], net: NetChange) -> dict[str, int]:
     return {kind: found[kind] for kind in _KINDS}
 
 
-def tally(net: NetChange, steps: Sequence[Edit] | None = None) -> str:
+def tally(net: NetChange, steps: Sequence[Edit] | None = None) -> Tally:
     steps = net.steps if steps is None else steps
-    old = bytes_of(step.before for step in steps)
-    new = bytes_of(step.after for step in steps if step.path not in net.renames)
-    sizes = f" ({size(old)} → {size(new)})" if old and new else f" ({size(old or new)})" if old or new else ""
-    return ", ".join(f"{count:,} {kind}" for kind, count in counts(steps, net).items() if count) + sizes
+    old = bytes_of(old_side(step, net) for step in steps)
+    new = bytes_of(step.after for step in steps if step.path in net.written)
+    return Tally(**counts(steps, net), old_bytes=old, new_bytes=new)
 
 
-def line_for(step: Edit, net: NetChange) -> str:
-    if step.after and net.before_rename(step.path):
-        return f"renamed  {net.origins[step.path]} → {step.path} · {details_of(step, net)}"
-    return f"{Change(path=step.path, kind=change_kind(step)).label} · {details_of(step, net)}"
+def line_for(step: Edit, net: NetChange) -> FileStep:
+    moved_from = net.origins[step.path] if step.after and net.before_rename(step.path) else None
+    return FileStep(kind=change_kind(step), path=step.path, moved_from=moved_from, details=details_of(step, net))
 
 
 def details_of(step: Edit, net: NetChange) -> str:
     path, before, after = step
     if after and (was := net.before_rename(path)):
-        details = [_state(after), *_differences(was, after), *([f"replacing {_state(before)}"] if before else [])]
+        details = [*([] if net.is_edited(path) else [_state(after)]), *_differences(was, after)]
+        details += [f"replacing {_state(before)}"] if before else []
     elif before and after and before.kind == after.kind:
         details = _differences(before, after)
     else:
@@ -82,7 +84,8 @@ def _differences(before: Node, after: Node) -> list[str]:
     return found
 
 
-def summary(net: NetChange, full_list: str) -> tuple[str, ...]:
+def summary(net: NetChange) -> tuple[list[Step], bool]:
+    """The steps, and whether they name every path."""
     stores: dict[str, list[Edit]] = {}
     ignored: dict[str, list[Edit]] = {}
     others: list[Edit] = []
@@ -93,33 +96,34 @@ def summary(net: NetChange, full_list: str) -> tuple[str, ...]:
             stores.setdefault(step.path.partition(_GIT)[0] + _GIT, []).append(step)
         else:
             others.append(step)
-    lines = [line_for(step, net) for step in others] if len(others) <= _MOST_LINES else _by_folder(others, net)
-    lines += [f"in       {store} · {tally(net, group)}" for store, group in list(stores.items())[:_MOST_LINES]]
-    lines += _ignored_lines(ignored, net)
-    is_whole = not stores and not ignored and len(others) <= _MOST_LINES
-    return (*lines,) if is_whole else (*lines, f"For all {counted(len(net.file_by_file), 'path')}: {full_list}")
+    lines: list[Step] = (
+        [line_for(step, net) for step in others] if len(others) <= _MOST_LINES else _by_folder(others, net)
+    )
+    lines += (
+        FolderStep(kind="in", path=store, tally=tally(net, group)) for store, group in [*stores.items()][:_MOST_LINES]
+    )
+    rebuildable = {folder: group for folder, group in ignored.items() if folder in net.rebuildable}
+    lines += _folded_lines("rebuildable", rebuildable, net)
+    lines += _folded_lines("ignored", {folder: ignored[folder] for folder in ignored.keys() - rebuildable.keys()}, net)
+    return lines, not stores and not ignored and len(others) <= _MOST_LINES
 
 
-def _ignored_lines(groups: dict[str, list[Edit]], net: NetChange) -> list[str]:
-    def line(place: str, steps: Sequence[Edit]) -> str:
+def _folded_lines(kind: Literal["ignored", "rebuildable"], groups: dict[str, list[Edit]], net: NetChange) -> list[Step]:
+    def line(place: str | int, steps: Sequence[Edit]) -> Step:
         executables = sum(bool(step.after and step.after.kind == "file" and step.after.mode & 0o111) for step in steps)
-        words = tally(net, steps).replace("modified", "overwritten")
-        words += f", {counted(executables, 'executable')}" if executables else ""
-        # Git cannot bring these files back, so they are named where there are only a few.
-        lost = [os.path.basename(step.path) for step in steps if is_a(step.before, "file")]
-        return f"ignored  {place} · {words}" + (f" · changes {some(lost)}" if 0 < len(lost) <= 3 else "")
+        return FolderStep(kind=kind, path=place, tally=tally(net, steps), executables=executables)
 
-    largest = sorted(groups, key=lambda folder: -len(groups[folder]))
-    lines = [line(os.path.join(folder, ""), groups[folder]) for folder in sorted(largest[:_MOST_IGNORED_LINES])]
+    largest = sorted(sorted(groups), key=lambda folder: -len(groups[folder]))
+    lines = [line(folder, groups[folder]) for folder in sorted(largest[:_MOST_IGNORED_LINES])]
     rest = [step for folder in largest[_MOST_IGNORED_LINES:] for step in groups[folder]]
-    return [*lines, line(counted(len(largest) - len(lines), "more folder"), rest)] if rest else lines
+    return [*lines, line(len(largest) - len(lines), rest)] if rest else lines
 
 
 def is_git_bookkeeping(step: Edit, net: NetChange) -> bool:
     return _GIT in step.path and _GIT in net.origins.get(step.path, _GIT) and not runs_later(step, net)
 
 
-def _by_folder(steps: Sequence[Edit], net: NetChange) -> list[str]:
+def _by_folder(steps: Sequence[Edit], net: NetChange) -> list[Step]:
     top = os.path.commonpath([step.path for step in steps])
     groups = _by_entry(steps, top)
     # If there are still too many lines, the files directly in the top folder are summed up in one.
@@ -127,13 +131,15 @@ def _by_folder(steps: Sequence[Edit], net: NetChange) -> list[str]:
         loose = [group[0] for group in groups.values() if len(group) == 1]
         groups = {name: group for name, group in groups.items() if len(group) > 1} | ({top: loose} if loose else {})
     largest = sorted(groups, key=lambda name: -len(groups[name]))
-    lines = [
-        line_for(group[0], net) if len(group := groups[name]) == 1 else f"in       {name}{os.sep} · {tally(net, group)}"
+    lines: list[Step] = [
+        line_for(group[0], net)
+        if len(group := groups[name]) == 1
+        else FolderStep(kind="in", path=name, tally=tally(net, group))
         for name in sorted(largest[:_MOST_LINES])
     ]
     if rest := largest[_MOST_LINES:]:
         left = [step for name in rest for step in groups[name]]
-        lines.append(f"in       {counted(len(rest), 'more place')} · {tally(net, left)}")
+        lines.append(FolderStep(kind="in", path=len(rest), tally=tally(net, left)))
     return lines
 
 

@@ -3,15 +3,31 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ...engine.core.wording import some
-from .diffs import NoDiff, contents_of
+from ...engine.core.card_lines import Note, naming
+from .contents import Unreadable, contents_of
 from .listing import is_git_bookkeeping
 from .net_change import NetChange
 from .nodes import Edit, is_a
 from .snapshots.repository import SnapshotRepository
 
+_MOST_NAMED = 30
 
-def lost_contents(net: NetChange, repository: SnapshotRepository) -> Iterator[str]:
+
+def lost_ignored_files(net: NetChange) -> list[str]:
+    """The files that are overwritten or deleted, and that neither git nor a tool can bring back."""
+    steps = (step for step in net.steps if step.path in net.ignored and not net.is_rebuildable(step.path))
+    return [
+        path
+        for path, before, after in steps
+        if before and before.kind == "file" and before.size and (not after or after.content != before.content)
+    ]
+
+
+def ignored_losses(net: NetChange) -> list[Note]:
+    return naming("Overwritten or deleted, and git ignores them", lost_ignored_files(net), _MOST_NAMED)
+
+
+def lost_contents(net: NetChange, repository: SnapshotRepository) -> Iterator[Note]:
     kept = {edit.after.content for edit in net.edits if edit.after}
     gone = [
         step
@@ -19,12 +35,13 @@ def lost_contents(net: NetChange, repository: SnapshotRepository) -> Iterator[st
         if step.before and step.before.size and step.before.content not in kept and _is_listed(step, net)
     ]
     overwritten = [step.path for step in gone if is_a(step.after, "file") and _is_replaced(step, net, repository)]
-    if overwritten:
-        yield f"Overwritten, and the card keeps the old contents only in its snapshot: {some(overwritten)}"
+    yield from naming("Overwritten, and the card keeps the old contents only in its snapshot", overwritten, 10)
     # A file that was renamed and then overwritten by another rename looks just like one that was deleted.
-    has_renames = any(_is_listed(net.by_path[path], net) for path in net.renames)
-    if has_renames and (missing := [step.path for step in gone if step.removes]):
-        yield f"Overwritten or deleted, and not among the renames. The old contents go to the Trash: {some(missing)}"
+    if any(_is_listed(net.by_path[path], net) for path in net.renames):
+        missing = [step.path for step in gone if step.removes]
+        yield from naming(
+            "Overwritten or deleted, and not among the renames. The old contents go to the Trash", missing, 10
+        )
 
 
 def _is_listed(step: Edit, net: NetChange) -> bool:
@@ -34,7 +51,7 @@ def _is_listed(step: Edit, net: NetChange) -> bool:
 def _is_replaced(step: Edit, net: NetChange, repository: SnapshotRepository) -> bool:
     """Whether a file is replaced and not edited: under a quarter of its lines are left, or it has no lines."""
     if step.path not in net.renames:
-        with suppress(NoDiff):
+        with suppress(Unreadable):
             old, new = (contents_of(node, repository, (step.path,)) if node else b"" for node in step[1:])
             if b"\0" not in old:
                 lines = {*filter(None, map(bytes.strip, old.splitlines()))}

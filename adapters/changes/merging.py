@@ -2,12 +2,12 @@
 
 import os
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from ..system.files import open_plain
-from .diffs import NoDiff, Source, contents_of
+from .contents import Source, Unreadable, contents_of
 from .file_view import FileView
 from .line_matching import replacements
 from .net_change import NetChange
@@ -28,30 +28,41 @@ class Merge:
     """`edits` lead from the disk as it is now to the merged state. They are good only if there are no `conflicts`."""
 
     def __init__(
-        self, net: NetChange, origins: Mapping[str, str], unmergeable: Collection[str], batch: Batch, source: Source
+        self,
+        net: NetChange,
+        origins: Mapping[str, str],
+        unmergeable: Collection[str],
+        batch: Batch,
+        source: Source,
+        databases: Mapping[str, Node | None],
     ) -> None:
-        """`origins` gives the old path of each file that is renamed, whether or not it is edited too."""
+        """`origins` gives the old path of each file that is renamed, whether or not it is edited too.
+
+        `databases` gives the present state of those that have side files, which their own files do not tell.
+        """
         self.conflicts: list[str] = []
         self.merged: list[str] = []  # These paths were changed on both sides, and now hold both changes.
-        self._batch, self._source, self._disk = batch, source, FileView()
+        self._batch, self._source, self._disk, self._databases = batch, source, FileView(), databases
         wanted = self._following_renames(net, origins)
         # Where a renamed file replaces another, the two have no history in common to merge by.
         unmergeable = {*unmergeable, *origins}
         edits = (self._merged(edit, can_merge=edit.path not in unmergeable) for edit in wanted)
         self.edits = [edit for edit in edits if not identical(edit.before, edit.after)]
-        self.conflicts += self._misplaced()
+
+    def _now(self, path: str) -> Node | None:
+        return self._databases[path] if path in self._databases else self._disk.node(path)
 
     def _following_renames(self, net: NetChange, origins: Mapping[str, str]) -> list[Edit]:
         """The edits, changed so that a person's edit of a file that is to be renamed goes along with that file."""
         edits = dict(net.by_path)
         for new, old in origins.items():
             base, wanted = net.by_path[old].before, net.by_path[new].after
-            if not (base and wanted and base.kind == "file") or same(now := self._disk.node(old), base):
+            if not (base and wanted and base.kind == "file") or same(now := self._now(old), base):
                 continue
             # If the person has made the same rename, there is nothing to follow.
             if not now and same(self._disk.node(new), wanted):
                 continue
-            if not now or not (both := self._both(old, base, wanted, now)):
+            if not now or old in self._databases or not (both := self._both(old, base, wanted, now)):
                 self.conflicts.append(old)
                 continue
             with open_plain(old) as file:
@@ -62,7 +73,7 @@ class Merge:
 
     def _merged(self, edit: Edit, *, can_merge: bool) -> Edit:
         path, base, wanted = edit
-        now = self._disk.node(path)
+        now = self._now(path)
         if same(now, base):
             return Edit(
                 path, now, rebased(base, wanted, now) if base and wanted and now and not edit.removes else wanted
@@ -86,23 +97,27 @@ class Merge:
             if now.kind == "file":
                 with open_plain(path) as file:
                     self._batch.add_file(file, now.size)
-            return both._replace(content=now.content, size=now.size, mtime_ns=now.mtime_ns, sparse=now.sparse)
-        with suppress(NoDiff):
+            return both._replace(
+                content=now.content, size=now.size, mtime_ns=now.mtime_ns, sparse=now.sparse, is_fresh=False
+            )
+        with suppress(Unreadable):
             texts = [contents_of(node, self._source, (path,)) for node in (base, wanted, now)]
             if base.kind == "file" and (text := merged_text(*texts)) is not None:
-                return both._replace(content=self._batch.add(text), size=len(text), mtime_ns=time.time_ns())
+                content = self._batch.add(text)
+                return both._replace(content=content, size=len(text), mtime_ns=time.time_ns(), is_fresh=True)
         return None
 
-    def _misplaced(self) -> Iterator[str]:
-        """The paths whose folder has gone, and those that have appeared in a folder that is to go."""
-        by_path = {edit.path: edit for edit in self.edits}
-        for edit in self.edits:
-            parent = os.path.dirname(edit.path)
-            if edit.after and parent not in by_path and not self._disk.is_folder(parent):
-                yield edit.path
-            if edit.removes and is_a(edit.before, "folder"):
-                inside = (os.path.join(edit.path, name) for name in self._disk.names(edit.path))
-                yield from (path for path in inside if path not in by_path)
+
+def misplaced(edits: Sequence[Edit], view: FileView, moving: Collection[str]) -> Iterator[str]:
+    """The paths whose folder has gone, and those that have appeared in a folder that is to go and are not `moving`."""
+    by_path = {edit.path: edit for edit in edits}
+    for edit in edits:
+        parent = os.path.dirname(edit.path)
+        if edit.after and parent not in by_path and not view.is_folder(parent):
+            yield edit.path
+        if edit.removes and is_a(edit.before, "folder"):
+            inside = (os.path.join(edit.path, name) for name in view.names(edit.path))
+            yield from (path for path in inside if path not in by_path and path not in moving)
 
 
 def merged_text(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:

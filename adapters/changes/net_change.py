@@ -1,7 +1,7 @@
 """A net change: the state of every path before and after, and which of those differences are renames."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -12,10 +12,11 @@ from .nodes import Edit, Node, identical, same
 class NetChange:
     # The edits are sorted by path. A folder that comes or goes has an edit for all that is in it.
     edits: Sequence[Edit]
-    # This maps each new path to the old one. A folder that is renamed whole has one entry.
+    # This maps each new path to the old one. A folder that is renamed whole has one entry, and a file can be edited too.
     renames: Mapping[str, str] = field(default_factory=dict[str, str])
-    # This maps each path that git ignores to the folder in whose line a card sums it up.
+    # This maps each path that git ignores, or that is in a rebuildable folder, to the folder whose line sums it up.
     ignored: Mapping[str, str] = field(default_factory=dict[str, str])
+    rebuildable: Collection[str] = ()
 
     @cached_property
     def by_path(self) -> dict[str, Edit]:
@@ -34,10 +35,13 @@ class NetChange:
         }
 
     @cached_property
+    def vacated(self) -> set[str]:
+        return {*self.origins.values()}
+
+    @cached_property
     def file_by_file(self) -> list[Edit]:
         """The edits that are left once the renamed items have gone. Each of those has an edit at its new path."""
-        vacated = {*self.origins.values()}
-        edits = (edit._replace(before=None) if edit.path in vacated else edit for edit in self.edits)
+        edits = (edit._replace(before=None) if edit.path in self.vacated else edit for edit in self.edits)
         return [edit for edit in edits if edit.before or edit.after]
 
     @cached_property
@@ -49,15 +53,31 @@ class NetChange:
         """If what ends up at a path is renamed, its state at its old path."""
         return self.by_path[self.origins[path]].before if path in self.origins else None
 
+    def is_edited(self, path: str) -> bool:
+        """Whether a file is renamed to this path, and given other contents too."""
+        if path not in self.renames:
+            return False
+        old, new = self.by_path[self.renames[path]].before, self.by_path[path].after
+        return bool(old and new and old.content != new.content)
+
+    @cached_property
+    def renamed_and_edited(self) -> list[Edit]:
+        """The edits at the old paths of the files that are renamed and given other contents."""
+        return [self.by_path[old] for new, old in self.renames.items() if self.is_edited(new)]
+
+    def is_rebuildable(self, path: str) -> bool:
+        return self.ignored.get(path) in self.rebuildable
+
     @property
     def replaced(self) -> list[Node]:
         """The states that are overwritten or removed, and so go into a snapshot."""
-        return [step.before for step in self.steps if step.before]
+        return [step.before for step in (*self.steps, *self.renamed_and_edited) if step.before]
 
     @cached_property
     def written(self) -> dict[str, Node]:
         """The states that are written from a snapshot."""
-        return {step.path: step.after for step in self.steps if step.after and step.path not in self.renames}
+        steps = (step for step in self.steps if step.path not in self.renames or self.is_edited(step.path))
+        return {step.path: step.after for step in steps if step.after}
 
 
 def folded(series: Iterable[Iterable[Edit]]) -> tuple[list[Edit], list[str]]:

@@ -15,6 +15,7 @@ from .snapshots.repository import hash_file
 Hasher = Callable[[IO[bytes], int], str]
 # A rehearsal's overlay keeps notes of its own in attributes with these prefixes.
 _OVERLAY_NOTES = ("user.overlay.", "user.sayso.")
+_FORMATS = {"file": stat.S_IFREG, "folder": stat.S_IFDIR, "link": stat.S_IFLNK, "pipe": stat.S_IFIFO}
 
 
 class Node(NamedTuple):
@@ -28,6 +29,7 @@ class Node(NamedTuple):
     group: int | None = None
     packed_attributes: str | None = None
     sparse: bool = False
+    is_fresh: bool = False  # The file is dated when it is applied, and its time here gives only its place in the order.
 
     @property
     def attributes(self) -> dict[str, bytes]:
@@ -107,6 +109,13 @@ def metadata_of(path: str, status: os.stat_result) -> Node:
     mode = 0 if kind == "link" else stat.S_IMODE(status.st_mode)
     attributes = _packed(read_attributes(path)) if HAS_ATTRIBUTES and kind != "link" else None
     return Node(kind, mode, "", 0, status.st_mtime_ns, *owners_of(status), attributes)
+
+
+def status_of(node: Node) -> os.stat_result:
+    """What `lstat` would say of a path in this state."""
+    seconds = node.mtime_ns // 1_000_000_000
+    fields = (_FORMATS.get(node.kind, 0) | node.mode, 0, 0, 1, 0, 0, node.size, seconds, seconds, seconds)
+    return os.stat_result(fields, {"st_mtime_ns": node.mtime_ns})
 
 
 def node_of(path: str, status: os.stat_result, hasher: Hasher = hash_file) -> Node:

@@ -14,12 +14,16 @@ from ..system.files import is_direct
 from ..system.trash import no_trash
 from ..system.volumes import volume_figures
 from .change_set import ChangeSet, check_none_in_use
+from .databases import check_no_rows_wait
 from .file_view import FileView
+from .git.branches import check_same_branches
 from .git.change import RepositoryChange
 from .git.checking import check_repositories, remaining
-from .git.state import read_refs
+from .git.scratch import copy_of
 from .net_change import with_contents
 from .nodes import Edit, Node, is_a, same
+from .rebuildable import changed_among
+from .trees import DISK
 
 
 @dataclass(frozen=True)
@@ -32,12 +36,17 @@ class ChangeProbe(Probe[ChangeSet]):
             self.check_command(command, cwd)
         # This comes first, because a file that is in use has usually changed too, and refreshing would not help.
         check_none_in_use(work.net)
-        paths = {edit.path for edit in work.edits}
+        check_same_branches(dict(work.branches), disk, work.git, "file_changed", "")
+        paths = {*work.net.by_path, *(old for old, _ in work.hidden_moves)}
         for number, edit in enumerate(work.edits):
             if number % 500 == 499:
                 context.progress(f"Checking {number + 1:,} of {len(paths):,} paths")
             policy.check_change(edit.path)
             check_edit(edit, paths, disk)
+        _check_hidden_moves(work, disk)
+        check_no_rows_wait(work.net.by_path)
+        for folder in changed_among(work.rebuildable, policy):
+            raise file_changed(f"{folder} has changed since the card was prepared, and it is applied only whole.")
         for change in work.git:
             policy.check_change(f"{change.folder}/HEAD")
         check_repositories(work.git)
@@ -56,6 +65,12 @@ class ChangeProbe(Probe[ChangeSet]):
         return {"paths_present": len(found), "size_bytes": total, **volume_figures(os.path.dirname(work.first_path))}
 
 
+def _check_hidden_moves(work: ChangeSet, disk: FileView) -> None:
+    for old, new in work.hidden_moves:
+        if not disk.status(old) or disk.status(new):
+            raise file_changed(f"{old} is gone, or something is at {new} already.")
+
+
 def observe_paths(work: ChangeSet) -> Sequence[Item]:
     """How far a card got that was cut off, judging by its paths."""
     disk = FileView()
@@ -64,7 +79,7 @@ def observe_paths(work: ChangeSet) -> Sequence[Item]:
 
 
 def _observe_repository(change: RepositoryChange) -> Item:
-    left, conflicts = remaining(change, FileView())
+    left, conflicts = remaining(change, DISK)
     if not conflicts and not left.has_effect:
         return Item(path=change.folder, status="done", message="Changed as the card intended")
     if not conflicts and (left.moves, left.staging) == (change.moves, change.staging):
@@ -93,14 +108,17 @@ def check_edit(edit: Edit, paths: set[str], disk: FileView) -> None:
                 raise file_changed(f"The folder {edit.path} has gained {name}.")
 
 
-def check_just_before(edit: Edit, inside: dict[str, list[Edit]]) -> None:
-    """Check a path once more, an instant before it is changed. A folder that goes is checked with all that it holds."""
+def check_just_before(edit: Edit, inside: dict[str, list[Edit]], hidden: Iterable[str] = ()) -> None:
+    """Check a path once more, an instant before it is changed.
+
+    A folder that goes is checked with all that it holds, apart from the `hidden` paths that go along with it.
+    """
     # A view finds nothing behind a link, so only a path that should be free needs the check for one.
     if not same(FileView().node(edit.path), edit.before) or not (edit.before or is_direct(edit.path)):
         raise changed_while_running(edit.path)
     if edit.removes and is_a(edit.before, "folder"):
         edits, disk = with_contents(edit, inside), FileView()
-        paths = {each.path for each in edits}
+        paths = {*(each.path for each in edits), *hidden}
         for each in edits:
             check_edit(each, paths, disk)
 
@@ -115,13 +133,20 @@ def check_results(cards: Iterable[str], context: Context, checked: Iterable[str]
     for card in map(context.find_card, cards):
         require_original(card)
         earlier = ChangeSet.from_json(card.proposal.work)
-        expected |= {edit.path: (card.id, edit.after) for edit in earlier.edits}
+        # Git goes on writing to the files that a card starts a repository with, so its refs are checked instead.
+        made = tuple(f"{change.folder}/{tree}" for change in earlier.git for tree in change.whole)
+        expected |= {edit.path: (card.id, edit.after) for edit in earlier.edits if not edit.path.startswith(made)}
         for change in earlier.git:
-            refs.setdefault(change.folder, {}).update({move.name: (card.id, move.new) for move in change.moves})
+            moved = {move.name: (card.id, move.new) for move in change.moves if move.old != move.new}
+            earlier_moves = {
+                name: each for name, each in refs.get(change.folder, {}).items() if not change.is_whole(name)
+            }
+            refs[change.folder] = earlier_moves | moved
         context = context.clearing(earlier.cleared)
     disk = FileView()
     for folder, wanted in refs.items():
-        now = read_refs(folder, disk)
+        with copy_of(folder, DISK) as scratch:
+            now = scratch.refs() if wanted else {}
         for name, (card_id, value) in wanted.items():
             if now.get(name) != value:
                 raise file_changed(

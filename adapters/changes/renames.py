@@ -1,10 +1,11 @@
 """Finding the renames in a list of edits, by pairing what disappears from one path with what appears at another."""
 
 import os
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from hashlib import sha256
 
+from ...engine.core.path_policy import ancestors
 from ..system.attributes import ACL, DEFAULT_ACL
 from .net_change import NetChange, by_folder, with_contents
 from .nodes import Edit, Node, is_a
@@ -19,7 +20,7 @@ def find_renames(edits: Iterable[Edit], *, never: Collection[str] = (), from_any
     That way, a file that is backed up and then edited shows as an edit, with its diff.
     """
     edits = sorted(edits)
-    folders = _pair_folders(edits)
+    folders = _pair_folders(edits, never)
     moved = NetChange(edits, folders).origins
     taken = {*moved, *moved.values()}
     rest = [edit for edit in edits if edit.path not in taken and _content(edit.before) != _content(edit.after)]
@@ -34,6 +35,37 @@ def find_renames(edits: Iterable[Edit], *, never: Collection[str] = (), from_any
         del files[new := new_path_of[old]]
         doubtful += [new] if new in rewritten and new in new_path_of else []
     return NetChange(edits, dict(sorted((folders | files).items())))
+
+
+def with_edited_renames(net: NetChange, origins: Mapping[str, str], never: Collection[str]) -> NetChange:
+    """The same change, with those of these renames too in which one file goes and another with other contents comes."""
+    taken, renames = {*net.origins, *net.origins.values()}, dict(net.renames)
+    for new, old in origins.items():
+        come, gone = net.by_path.get(new), net.by_path.get(old)
+        if not (come and gone) or new in taken or old in taken or old in never:
+            continue
+        if is_a(gone.before, "file") and not gone.after and is_a(come.after, "file") and not come.before:
+            renames[new] = old
+    return NetChange(net.edits, dict(sorted(renames.items())))
+
+
+def renamed_folders(net: NetChange, origins: Mapping[str, str]) -> dict[str, str]:
+    """For each removed folder, the new one that at least half of its files went to under the same names."""
+    votes = Counter[tuple[str, str]]()
+    for new, old in origins.items():
+        if old in net.by_path and new in net.by_path and not is_a(net.by_path[old].before, "folder"):
+            while os.path.basename(old) == os.path.basename(new) and old != new:
+                old, new = os.path.dirname(old), os.path.dirname(new)
+                votes[old, new] += 1
+    if not votes:
+        return {}
+    gone = (edit.path for edit in net.edits if edit.removes and not is_a(edit.before, "folder"))
+    sizes, found = Counter(folder for path in gone for folder in ancestors(path)), dict[str, str]()
+    for (old, new), count in votes.most_common():
+        source, destination = net.by_path.get(old), net.by_path.get(new)
+        if source and destination and source.removes and not destination.before and 2 * count >= sizes[old]:
+            found.setdefault(old, new)
+    return found
 
 
 def _content(node: Node | None) -> tuple[str, str] | None:
@@ -57,10 +89,11 @@ def _pair_files(gone: dict[str, Node], come: dict[str, Node]) -> dict[str, str]:
     return pairs
 
 
-def _pair_folders(edits: list[Edit]) -> dict[str, str]:
+def _pair_folders(edits: list[Edit], never: Collection[str]) -> dict[str, str]:
     """Pair each new folder with a removed one that held the same, down to its files' modes, times and attributes."""
     gone = _signatures((edit.path, edit.before) for edit in edits if edit.before and not edit.after)
     come = _signatures((edit.path, edit.after) for edit in edits if edit.after and not edit.before)
+    gone = {path: signature for path, signature in gone.items() if path not in never}
     waiting, by_path, inside = _group(gone), {edit.path: edit for edit in edits}, by_folder(edits)
     pairs, taken = dict[str, str](), set[str]()
 

@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 
 from ...engine.core.card import LIVE
-from ...engine.core.card_contents import ChangeKind, Passage, Requirement
+from ...engine.core.card_contents import Passage, Requirement
+from ...engine.core.card_lines import ChangeKind, FileStep, Note
 from ...engine.core.next_step import ASK_ANOTHER
 from ...engine.core.token import Moment
 from ...engine.core.wording import before_and_after
@@ -18,7 +19,7 @@ _MOST_DIFF_LINES = 120
 _MOST_OUTPUT_LINES = 40
 _MOST_ITEMS = 20
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", "(": "dim"}
-CHANGE_STYLES: dict[ChangeKind | None, str] = {"added": "green", "modified": "yellow", "deleted": "red"}
+CHANGE_STYLES: dict[ChangeKind, str] = {"added": "green", "modified": "yellow", "deleted": "red"}
 _STYLES = {
     "pending": "yellow",
     "awaiting_review": "yellow",
@@ -104,10 +105,10 @@ def show_card(card: CardView, now: Moment, *, with_diffs: bool = True) -> None:
     show_heading(card, now)
     # Diffs are printed first, so that a long one cannot scroll the summary and the warnings out of sight.
     show_passages([each for each in card.passages if with_diffs or each.kind != "diff"], card.id)
-    for step, kind in card.steps_with_kinds():
-        say((step, CHANGE_STYLES.get(kind, "")), margin=BODY)
+    for line in card.lines_to_show():
+        say((line.with_command(), CHANGE_STYLES[line.kind] if isinstance(line, FileStep) else ""), margin=BODY)
     show_impact(card)
-    show_cautions(card, card.warnings)
+    show_cautions(card, card.cautions)
     show_people(card)
     show_ending(card)
 
@@ -118,7 +119,7 @@ def show_impact(card: CardView) -> None:
         say(("Risks: ", "dim"), (", ".join(card.risks).replace("_", " "), "bold yellow"), margin=BODY)
 
 
-def show_cautions(card: CardView, warnings: Sequence[str]) -> None:
+def show_cautions(card: CardView, cautions: Sequence[Note], folder: str = "") -> None:
     if card.builds_on:
         say(("Builds on: ", "dim"), ", ".join(card.builds_on), margin=BODY)
     for need in card.needed:
@@ -134,8 +135,8 @@ def show_cautions(card: CardView, warnings: Sequence[str]) -> None:
         say((f"! {card.conflict}", "yellow"), margin=BODY)
     if card.dropped:
         say(card.dropped, margin=BODY)
-    for warning in warnings:
-        say((f"! {warning}", "yellow"), margin=BODY)
+    for caution in cautions:
+        say((f"! {caution.with_command(folder)}", "yellow"), margin=BODY)
     # Differences from the old card come after the steps, so that a long list of steps cannot scroll them out of sight.
     for difference in card.differences:
         loud = (f"!! NOT THE SAME TARGET: {difference.message}", "bold reverse red")
@@ -204,6 +205,8 @@ def _show_outcome(card: CardView, *, every_item: bool) -> None:
         say(styled(item.status), f" {item.path}: {item.message}", margin=BODY + "  ")
     if len(items) > most:
         say((f"and {len(items) - most:,} more: sayso show {card.id} --json", "dim"), margin=BODY + "  ")
+    if outcome.changes or (card.unforeseen and card.status == "unknown"):
+        say((f"To see what it changed: sayso diff {card.id}", "dim"), margin=BODY)
     if figures := before_and_after(outcome.before, outcome.after):
         say((figures, "dim"), margin=BODY)
 

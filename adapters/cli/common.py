@@ -108,6 +108,10 @@ ExcludeOption = Annotated[
     list[str] | None,
     typer.Option("--exclude", metavar="PATH", help="Leave this file or folder out. It can be repeated."),
 ]
+IncludeOption = Annotated[
+    list[str] | None,
+    typer.Option("--include", metavar="PATH", help="Apply this too, such as a git hook or a path that you left out."),
+]
 Since = Annotated[str | None, typer.Option(metavar="TIME", help="From a date, a time or an age such as 2h.")]
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="Up to a time, an age or the start of a date.")]
 Before = Annotated[int | None, typer.Option(metavar="POSITION", min=1, max=LAST_POSITION, help="Page back from here.")]

@@ -7,8 +7,9 @@ from itertools import islice
 
 from rich.text import Text
 
+from ...engine.core.card_lines import Note
 from ...engine.core.token import Moment
-from ...engine.core.wording import counted, relative_to
+from ...engine.core.wording import counted
 from ...engine.views.cards import CardView
 from ...engine.views.files import ChangedPath, ChangedPaths, PathDiff
 from . import card_view
@@ -20,13 +21,12 @@ _FEWEST_ROWS = 14
 _FEW_FILES = 5
 
 
-def show_screenful(card: CardView, now: Moment, changed: ChangedPaths | None, warnings: Sequence[str]) -> None:
+def show_screenful(card: CardView, now: Moment, changed: ChangedPaths | None, cautions: Sequence[Note]) -> None:
     rows = max(_FEWEST_ROWS, shutil.get_terminal_size().lines - _ROWS_AROUND)
     tracked = [each for each in changed.paths if not each.ignored] if changed else []
     if len(tracked) > _FEW_FILES:
         tracked.sort(key=_importance)
     files = [changed.diff_of(each) for each in tracked[:rows]] if changed else []
-    near = partial(relative_to, card.folder)
 
     def passages(*kinds: str) -> list[Text]:
         return lines_of(
@@ -41,7 +41,7 @@ def show_screenful(card: CardView, now: Moment, changed: ChangedPaths | None, wa
         "files": lines_of(lambda: _show_files(files, card.folder)),
         "diffs": lines_of(lambda: _show_diffs(files, card.folder, rows)) if changed else passages("diff"),
         "impact": lines_of(lambda: card_view.show_impact(card)),
-        "cautions": lines_of(lambda: card_view.show_cautions(card, [*map(near, warnings)])),
+        "cautions": lines_of(lambda: card_view.show_cautions(card, cautions, card.folder)),
         "people": lines_of(lambda: card_view.show_people(card)),
         "ending": lines_of(lambda: card_view.show_ending(card)),
     }
@@ -75,7 +75,7 @@ _TURNS = (
 
 def _importance(changed: ChangedPath) -> tuple[bool, bool, bool]:
     """A long list is cut, so what is deleted or renamed comes first, and new folders last."""
-    return changed.kind != "deleted", not changed.moved_from, changed.details == "a folder"
+    return changed.kind != "deleted", not changed.moved_from, changed.is_folder
 
 
 def _shares(heights: dict[str, int], rows: int) -> dict[str, int]:
@@ -93,8 +93,8 @@ def _shares(heights: dict[str, int], rows: int) -> dict[str, int]:
 def _show_steps(card: CardView, *, has_files: bool) -> None:
     if len(card.folder) > 1:
         say(("In ", "dim"), card.folder, margin=BODY)
-    for step in card.steps_beside_files if has_files else (card.steps or [card.target]):
-        say(relative_to(card.folder, step), margin=BODY)
+    for line in card.lines_to_show(beside_files=has_files):
+        say(line.with_command(card.folder), margin=BODY)
 
 
 def _name(change: PathDiff, folder: str) -> str:

@@ -63,14 +63,27 @@ class CardMethods:
         return cards_or_error(self._operator.refresh_plan(plan))
 
     @with_python_hints
-    def combine(self, plan: str, *, exclude: Iterable[str | os.PathLike[str]] = ()) -> Card:
+    def combine(
+        self,
+        plan: str,
+        *,
+        exclude: Iterable[str | os.PathLike[str]] = (),
+        include: Iterable[str | os.PathLike[str]] = (),
+    ) -> Card:
         """Fold a plan's waiting edits and rehearsed commands into one undecided card of their net change."""
-        return Card(self._operator.combine(plan, path_list(exclude))[0])
+        return Card(self._operator.combine(plan, path_list(exclude), path_list(include))[0])
 
     @with_python_hints
-    def undo(self, card: str, *, reason: str = "", paths: Iterable[str | os.PathLike[str]] = ()) -> Card:
-        """Propose taking a card back, or only what it did to some paths."""
-        return Card(self._operator.undo(card, reason, path_list(paths)))
+    def undo(
+        self,
+        card: str,
+        *,
+        reason: str = "",
+        paths: Iterable[str | os.PathLike[str]] = (),
+        exclude: Iterable[str | os.PathLike[str]] = (),
+    ) -> Card:
+        """Propose taking a card back, or only what it did to some paths, or all but some."""
+        return Card(self._operator.undo(card, reason, path_list(paths), path_list(exclude)))
 
     @with_python_hints
     def undo_plan(self, plan: str, *, reason: str = "") -> list[Card]:

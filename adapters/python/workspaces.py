@@ -23,15 +23,27 @@ class WorkspaceMethods:
         changed = self._operator.workspaces.changed_paths(workspace, os.fspath(path) if path else None)
         return plain(changed.whole(names_only=names))
 
-    @validated
-    def sync_workspace(self, workspace: str) -> Json:
-        """Bring the folder's own changes into a workspace, with markers where they conflict."""
-        return plain(self._operator.workspaces.sync(workspace))
+    @with_python_hints
+    def sync_workspace(
+        self,
+        workspace: str,
+        *,
+        mine: Iterable[str | os.PathLike[str]] = (),
+        theirs: Iterable[str | os.PathLike[str]] = (),
+    ) -> Json:
+        """Bring the folder's own changes into a workspace, and settle conflicts for you or for the agent."""
+        return plain(self._operator.workspaces.sync(workspace, path_list(mine), path_list(theirs)))
 
     @with_python_hints
-    def propose_workspace(self, workspace: str, *, exclude: Iterable[str | os.PathLike[str]] = ()) -> Card:
+    def propose_workspace(
+        self,
+        workspace: str,
+        *,
+        exclude: Iterable[str | os.PathLike[str]] = (),
+        include: Iterable[str | os.PathLike[str]] = (),
+    ) -> Card:
         """Make the card of a workspace's net change."""
-        return Card(self._operator.workspaces.propose(workspace, path_list(exclude)))
+        return Card(self._operator.workspaces.propose(workspace, path_list(exclude), path_list(include)))
 
     @validated
     def discard_workspace(self, workspace: str) -> Json:

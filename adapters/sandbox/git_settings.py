@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from ...engine.core.path_policy import Denylist
 from ...engine.core.redaction import redact
-from ..changes.git.scratch import read_settings
+from ..changes.git.settings import read_settings, settings_text
 
 # The other settings could hold tokens, or run programs that need the network, a key or a terminal.
 _KEPT = re.compile(
@@ -33,7 +33,7 @@ def write_git_settings(private: str, seen_as: str, cwd: str, denylist: Denylist)
                 shutil.copyfile(path, f"{private}/git-{usual}")
                 kept[name] = f"{seen_as}/git-{usual}"
     with open(f"{private}/gitconfig", "wb") as file:
-        file.writelines(os.fsencode(_entry(name, value)) for name, value in kept.items())
+        file.write(settings_text(kept.items()))
     return _required_filters({name for _, name, _ in scoped})
 
 
@@ -45,13 +45,3 @@ def _required_filters(names: set[str]) -> dict[str, str]:
             forced |= {name: "cat" for name in (f"{prefix}.clean", f"{prefix}.smudge") if name not in names}
         forced[f"{prefix}.required"] = "true"
     return forced
-
-
-def _entry(name: str, value: str) -> str:
-    section, _, rest = name.partition(".")
-    subsection, _, key = rest.rpartition(".")
-    return f"[{section}{f' {_quoted(subsection)}' if subsection else ''}]\n{key} = {_quoted(value)}\n"
-
-
-def _quoted(text: str) -> str:
-    return '"{}"'.format(text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n"))

@@ -6,10 +6,18 @@ from dataclasses import dataclass, field
 from socket import socket
 from typing import Protocol
 
+from ...engine.core.card_lines import Note
 from ...engine.ports.tools import Context
 from ..changes.file_view import FileView
-from ..changes.net_change import NetChange
+from ..changes.left_out import LeftOut
+from ..changes.nodes import Edit
 
+PRIVATE = "/run/sayso"  # Inside the sandbox, a command's scratch folder appears at this path.
+# A wrapped program's home is not at the real home's path. Toolchains would have to be mounted inside it there, on paths
+# that the program could have made into links.
+PRIVATE_HOME = "/run/home"
+# What a sandbox has at these paths is its own, and the real system has something else there or nothing.
+PRIVATE_PLACES = (PRIVATE, PRIVATE_HOME, "/tmp", "/var/tmp", "/dev/shm")
 WITHOUT_REHEARSAL = "To run it for real once it is approved, propose it with --no-rehearse (rehearse=false)."
 
 
@@ -57,12 +65,14 @@ class CommandResult:
         return f"was stopped {self.stopped}" if self.stopped else f"exited with status {self.exit_code}"
 
 
-class Changes(Protocol):
+class RehearsedEdits(Protocol):
     """What a rehearsed command did to its copy of the folder."""
 
-    net: NetChange
+    edits: Sequence[Edit]
     cleared: list[str]  # The command made these files, which are named like secrets.
-    warnings: list[str]  # These sentences say where applying the change will differ from having run the command.
+    never_renamed: set[str]  # Renaming these files would change their other names too.
+    left_out: LeftOut
+    cautions: list[Note]  # These say where applying the change will differ from having run the command.
 
     def copy_of(self, path: str) -> str:
         """Where the new contents of a changed path can be read."""
@@ -75,7 +85,8 @@ class Rehearsal:
     hidden: list[str]  # The command could not see these paths.
     # These sentences explain failures that the sandbox caused, and that a real run would not have.
     limits_met: list[str]
-    collect_changes: Callable[[], Changes]
+    collect_changes: Callable[[], RehearsedEdits]
+    began_ns: int
 
 
 @dataclass(frozen=True)

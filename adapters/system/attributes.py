@@ -10,6 +10,7 @@ ACL, DEFAULT_ACL = "system.posix_acl_access", "system.posix_acl_default"
 HAS_ATTRIBUTES = hasattr(os, "getxattr")
 
 _ENTRY = struct.Struct("<HHI")  # An ACL is a four-byte header, and then entries of a tag, permissions and an id.
+_HEADER, _NOBODY = struct.pack("<I", 2), 0xFFFF_FFFF
 _OWNER, _GROUP, _MASK, _OTHERS = 0x01, 0x04, 0x10, 0x20
 # The kernel drops or recomputes these when a file is written to, so a file's replacement must not inherit them.
 _BOUND_TO_CONTENTS = ("security.capability", "security.ima", "security.evm")
@@ -62,6 +63,17 @@ def acl_with_mode(acl: bytes, mode: int) -> bytes:
 def mode_of_acl(acl: bytes) -> int:
     shifts = _shifts(acl)
     return sum(allowed << shifts[tag] for tag, allowed, _ in _ENTRY.iter_unpack(acl[4:]) if tag in shifts)
+
+
+def group_rights_in(acl: bytes) -> int:
+    """What an ACL gives the file's own group, before its mask."""
+    return next(allowed for tag, allowed, _ in _ENTRY.iter_unpack(acl[4:]) if tag == _GROUP)
+
+
+def acl_of_mode(mode: int) -> bytes:
+    """An ACL that names nobody, and says only what a mode does."""
+    shifts = {_OWNER: 6, _GROUP: 3, _OTHERS: 0}
+    return _HEADER + b"".join(_ENTRY.pack(tag, mode >> shift & 7, _NOBODY) for tag, shift in shifts.items())
 
 
 def says_more_than_a_mode(acl: bytes) -> bool:

@@ -1,15 +1,21 @@
-"""Which processes have a file open for writing. An ordinary user sees only their own processes."""
+"""Which processes have a file open or mapped for writing. An ordinary user sees only their own processes."""
 
 import os
+import re
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 
 import psutil
 
 from ...engine.core.errors import Refusal
 from .files import Inode
+
+CAN_MOVE_OPEN_FILES = sys.platform != "win32"
+# This is a line of a process's memory map for a file that it shares and can write to, with its device, inode and path.
+_SHARED_MAPPING = re.compile(rb" rw.s \w+ (\w+):(\w+) (\d+) +(.*)")
 
 
 def writers(paths: Iterable[str]) -> dict[str, str]:
@@ -27,7 +33,7 @@ def writers(paths: Iterable[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     for pid in psutil.pids() if wanted else ():
         with suppress(OSError, psutil.Error):
-            for inode in wanted.keys() & _written_by(pid):
+            for inode in wanted.keys() & chain(_written_by(pid), _mapped_by(pid, wanted)):
                 found.setdefault(wanted[inode], f"{psutil.Process(pid).name()} (PID {pid})")
     return dict(sorted(found.items()))
 
@@ -40,17 +46,26 @@ def check_not_in_use(paths: Iterable[str]) -> None:
         raise Refusal("file_in_use", message, "Close that program, then try again.")
 
 
-def check_can_move(paths: Iterable[str], *, copies: bool) -> None:
-    """A program can go on writing to a file that is only renamed, except on Windows."""
-    if copies or sys.platform == "win32":
-        check_not_in_use(paths)
-
-
 def _written_by(pid: int) -> Iterator[Inode]:
     for name in _names_of_written_files(pid):
         with suppress(OSError):
             status = os.stat(name)
             yield status.st_dev, status.st_ino
+
+
+def _mapped_by(pid: int, wanted: Collection[Inode]) -> Iterator[Inode]:
+    """A program can close a file that it has mapped, and go on writing to it."""
+    if not psutil.LINUX:
+        return
+    with open(f"/proc/{pid}/maps", "rb") as file:
+        mappings = _SHARED_MAPPING.findall(file.read())
+    for major, minor, inode, path in mappings:
+        if (mapped := (os.makedev(int(major, 16), int(minor, 16)), int(inode))) not in wanted:
+            # On btrfs and on an overlay, the map names another device than `stat` does.
+            with suppress(OSError):
+                if (status := os.stat(path)).st_ino == int(inode):
+                    mapped = status.st_dev, status.st_ino
+        yield mapped
 
 
 def _names_of_written_files(pid: int) -> Iterator[str]:

@@ -9,10 +9,8 @@ import stat
 import sys
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
-from functools import partial
 
 OPEN_FOLDER = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0) | getattr(os, "O_NOFOLLOW", 0)
-Listing = tuple[list[str], Callable[[str], os.stat_result]]  # This is a folder's names, and a way to `lstat` each.
 
 if sys.platform == "win32":
     from .windows import files
@@ -52,10 +50,6 @@ if sys.platform == "win32":
     def scan_entries(folder: str) -> Generator[list[Entry]]:
         yield entries_of(folder)
 
-    @contextmanager
-    def scan_names(folder: str) -> Generator[Listing]:
-        yield os.listdir(folder), lambda name: lstat(os.path.join(folder, name))
-
 else:
     lstat = os.lstat
     Entry = os.DirEntry[str]
@@ -66,19 +60,9 @@ else:
     @contextmanager
     def scan_entries(folder: str) -> Generator[list[os.DirEntry[str]]]:
         """List a folder through a descriptor, so that its path is not looked up again for each entry."""
-        with _opened(folder) as descriptor:
-            yield list(os.scandir(descriptor))
-
-    @contextmanager
-    def scan_names(folder: str) -> Generator[Listing]:
-        with _opened(folder) as descriptor:
-            yield os.listdir(descriptor), partial(os.lstat, dir_fd=descriptor)
-
-    @contextmanager
-    def _opened(folder: str) -> Generator[int]:
         descriptor = os.open(folder, OPEN_FOLDER)
         try:
-            yield descriptor
+            yield list(os.scandir(descriptor))
         finally:
             os.close(descriptor)
 

@@ -27,14 +27,15 @@ def make_folders(path: str, mode: int = 0o777) -> None:
 
 
 def sync_all(paths: Collection[str]) -> None:
-    """Sync files and folders, which must all be on one volume."""
+    """Sync files and folders. For many, syncing their whole volumes is quicker."""
     if len(paths) > MOST_SYNCED_SINGLY and sys.platform == "linux":
-        return _sync_volume(os.path.dirname(next(iter(paths))))
+        for folder in {os.stat(folder).st_dev: folder for folder in {*map(os.path.dirname, paths)}}.values():
+            sync_volume(folder)
+        return
     for number, path in enumerate(paths, start=1):
         with suppress(OSError) if os.path.isdir(path) else nullcontext():
             # Flushing the drive is slow, and doing it once covers all that was synced before.
             _sync(path, sync_file if number == len(paths) else os.fsync)
-    return None
 
 
 def sync_file(descriptor: int) -> None:
@@ -59,7 +60,8 @@ def _sync(path: str, sync: Callable[[int], None]) -> None:
         os.close(descriptor)
 
 
-def _sync_volume(folder: str) -> None:
+def sync_volume(folder: str) -> None:
+    """Only Linux can do this."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):

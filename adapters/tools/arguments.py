@@ -1,5 +1,6 @@
 """The argument types that tools share. A validated path is absolute, with the links in its folders resolved."""
 
+import operator
 import os
 import re
 from contextlib import suppress
@@ -10,7 +11,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from ...engine.core import lossless
-from ...engine.core.arguments import Target, Text, check_text
+from ...engine.core.arguments import Arguments, Target, Text, check_text
 from ...engine.core.errors import Refusal
 from ...engine.core.limits import MAX_PATHS_PER_CARD
 from ...engine.core.path_policy import is_within
@@ -87,6 +88,18 @@ Pid = Annotated[int, Field(ge=1, lt=2**31), BeforeValidator(not_a_flag)]
 Port = Annotated[int, Field(ge=1, le=65_535), BeforeValidator(not_a_flag)]
 EncodingName = Annotated[Text, AfterValidator(check_encoding)]
 Limit = Annotated[int, Field(ge=1, le=10_000), BeforeValidator(not_a_flag)]
+
+
+Included = Annotated[
+    PathList, Field(description="Git hooks or settings to apply too. Only a person can.", exclude_if=operator.not_)
+]
+
+
+class ChoiceArgs(Arguments):
+    """What a person chooses to leave out of a card, and to let cross although it would stay behind."""
+
+    exclude: PathList = Field([], description="Files or folders to leave out. Name .git to leave out the commits.")
+    include: Included = []
 
 
 def path_target(path: str) -> Target:

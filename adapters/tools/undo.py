@@ -24,16 +24,18 @@ from .files.undo import prepare_moves_back
 class UndoArgs(UndoArguments):
     card: Text = Field(description="The card to take back, or its plan.")
     paths: PathList = Field([], description="Only these.", exclude_if=operator.not_)
+    exclude: PathList = Field([], description="Not these.", exclude_if=operator.not_)
 
     def targets(self) -> list[Target]:
         return [Target("card", self.card)]
 
-    def covers(self, path: str) -> bool:
-        return not self.paths or any(is_within(path, each) for each in self.paths)
+    @property
+    def only(self) -> Sequence[str]:
+        return self.paths
 
     @property
-    def is_partial(self) -> bool:
-        return bool(self.paths)
+    def left_out(self) -> Sequence[str]:
+        return self.exclude
 
 
 def prepare_undo(settings: Settings, catalogue: Catalogue, args: UndoArgs, context: Context) -> Prepared[Any]:
@@ -46,13 +48,14 @@ def prepare_undo(settings: Settings, catalogue: Catalogue, args: UndoArgs, conte
         return _prepare_for_plan(settings, catalogue, args, [card, *others], context)
     require_undoable(card)
     changes = (*card.preview.changes, *(card.outcome.changes if card.outcome else ()))
-    for path in args.paths:
-        if not any(is_within(change.path, path) for change in changes):
+    places = [*(change.path for change in changes), *(ref.repository for ref in card.preview.git)]
+    for path in (*args.paths, *(each for each in args.exclude if not card.preview.stacks)):
+        if not any(is_within(place, path) for place in places):
             raise BadInput("bad_argument", f"Card {card.id} did not change {path}.", suggest("See", "show", card.id))
     handler, work = catalogue.work_of(card)
     assert handler.prepare_undo, "a preview says `undoable` only if its work's handler can undo"
     prepared = handler.prepare_undo(args.model_copy(update={"card": card.id}), card, work, context)
-    return prepared if args.is_partial else replace(prepared, undoes=(card.id,))
+    return prepared if args.is_partial or prepared.is_partial else replace(prepared, undoes=(card.id,))
 
 
 def _prepare_for_plan(
@@ -69,4 +72,4 @@ def _prepare_for_plan(
             raise Refusal("unsupported", f"One card cannot take back all of plan {args.card}.", hint)
         moved.add(card.id, paths)
     prepared = prepare_moves_back(settings, args, cards, args.card, context)
-    return replace(prepared, undoes=tuple(card.id for card in cards))
+    return prepared if prepared.is_partial else replace(prepared, undoes=tuple(card.id for card in cards))

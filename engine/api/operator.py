@@ -144,13 +144,13 @@ class Operator(Observer):
     def refresh_plan(self, plan: str) -> Attempted:
         return review.refresh_plan(self._unit(), plan)
 
-    def combine(self, plan: str, exclude: Sequence[str] = ()) -> list[CardView]:
+    def combine(self, plan: str, exclude: Sequence[str] = (), include: Sequence[str] = ()) -> list[CardView]:
         """Make one card of a plan's waiting change sets. It is followed by the other cards that built on them."""
-        return combining.combine(self._unit(), plan, exclude)
+        return combining.combine(self._unit(), plan, exclude, include)
 
-    def undo(self, card: str, reason: str = "", paths: Sequence[str] = ()) -> CardView:
-        """Propose taking a card back: all of it, or what it did to some paths."""
-        return review.undo(self._unit(), card, reason, paths)
+    def undo(self, card: str, reason: str = "", paths: Sequence[str] = (), exclude: Sequence[str] = ()) -> CardView:
+        """Propose taking a card back: all of it, or what it did to some paths, or all but some."""
+        return review.undo(self._unit(), card, reason, paths, exclude)
 
     def undo_plan(self, plan: str, reason: str = "") -> Attempted:
         return undoing.undo_plan(self._unit(), plan, reason)
@@ -254,10 +254,10 @@ class Operator(Observer):
         return retention.list_snapshots(self._journal, self._snapshots)
 
     def prune(self, before: int | None = None) -> Pruned:
-        return retention.prune(self._journal, self._snapshots, before)
+        return retention.prune(self._runtime, before)
 
     def prune_if_due(self) -> None:
-        retention.prune_if_due(self._journal, self._snapshots)
+        retention.prune_if_due(self._runtime)
 
     def erase(self, card: str | None = None, before: int | None = None, *, dry_run: bool = False) -> Erasure:
         if not dry_run:

@@ -132,10 +132,11 @@ class Workspaces:
             raise BadInput("bad_argument", f"Workspace {workspace} does not change {place}.", step)
         return ChangedPaths(workspace, paths)
 
-    def sync(self, workspace: str) -> Synced:
-        """Bring the person's own changes into a workspace."""
+    def sync(self, workspace: str, mine: Sequence[str] = (), theirs: Sequence[str] = ()) -> Synced:
+        """Bring the person's own changes into a workspace, and settle conflicts for them or for the program."""
+        mine, theirs = ([self._files.link_and_target(path)[0] for path in paths] for paths in (mine, theirs))
         with refusing_os_errors():
-            synced = self._copies.sync(workspace := self.whole_id(workspace), self._context())
+            synced = self._copies.sync(workspace := self.whole_id(workspace), mine, theirs, self._context())
         with self._runtime.journal.write() as log:
             # A card that was measured before the sync would, once applied, move the base back past it.
             withdraw(log, cards_of(log, workspace, APPLY, REPLACEABLE), "withdrawn", "Its workspace was synced.")
@@ -143,7 +144,9 @@ class Workspaces:
             log.append(workspace, event)
         return synced
 
-    def propose(self, workspace: str, exclude: Sequence[str] = (), program: str | None = None) -> CardView:
+    def propose(
+        self, workspace: str, exclude: Sequence[str] = (), include: Sequence[str] = (), program: str | None = None
+    ) -> CardView:
         """Make the card of a workspace's net change. It takes the place of any earlier one that still waits."""
         unit, workspace = UnitOfWork(self._runtime), self.whole_id(workspace)
         self._record_unseen_end(workspace)
@@ -156,10 +159,10 @@ class Workspaces:
 
         try:
             with unit.recording_refusals(refused):
-                given = {"workspace": workspace, "exclude": [*exclude]}
+                given = {"workspace": workspace, "exclude": [*exclude], "include": [*include]}
                 return propose_for(unit, APPLY, given, program and f"agent:{program}", earlier)
         except Refusal as refusal:
-            if refusal.code == "no_change" and earlier and not exclude:
+            if refusal.code == "no_change" and earlier:
                 with unit.write() as log:
                     withdraw(log, earlier, "withdrawn", "Its workspace no longer holds those changes.")
             raise

@@ -7,12 +7,13 @@ from dataclasses import replace
 
 from ..core import decisions, events
 from ..core.card import ACTED, OPEN, REPLACEABLE, Card
-from ..core.errors import SaysoError
+from ..core.errors import Refusal, SaysoError
 from ..core.limits import MAX_STAGED_BYTES
 from ..core.token import SECOND
 from ..core.workspace import APPLY
 from ..log.journal import SYSTEM, Journal, LogWriter
 from ..log.runtime import Runtime
+from ..log.unit_of_work import UnitOfWork
 from ..log.view import LogView
 from ..ports.files import Snapshots, StoredSnapshot
 from ..views.cards import CardView
@@ -41,11 +42,13 @@ def list_snapshots(journal: Journal, snapshots: Snapshots) -> SnapshotList:
     return SnapshotList(snapshots=found, disk_bytes=total, retention_days=snapshots.retention_days)
 
 
-def prune(journal: Journal, snapshots: Snapshots, before: int | None = None, actor: str | None = None) -> Pruned:
+def prune(
+    runtime: Runtime, before: int | None = None, actor: str | None = None, *, only_staged: bool = False
+) -> Pruned:
     """Drop the snapshots older than `before`, or than the retention, and what was staged for cards that never ran."""
-    old, unused = list[str](), list[str]()
+    old, unused, snapshots = dict[str, Card | None](), list[str](), runtime.snapshots
     with snapshots.locked():
-        with journal.write() as log:
+        with runtime.journal.write() as log:
             before = log.now.wall - int(snapshots.retention_days * 24 * _HOUR) if before is None else before
             _drop_abandoned_plans(log, snapshots, before, actor)
             found = _with_cards(log, snapshots)
@@ -59,12 +62,29 @@ def prune(journal: Journal, snapshots: Snapshots, before: int | None = None, act
                     # Staged contents with no card may belong to a card that is being proposed right now.
                     if card or stored.written_at < log.now.wall - _HOUR:
                         unused.append(stored.card)
-                elif (card.changed_at if card else stored.written_at) < before:
-                    old.append(stored.card)
-                    # The event comes before the deletion, so that no card offers an undo that is gone.
-                    if card and card.status in ACTED and not card.pruned:
-                        log.record(events.SnapshotPruned(card=card.id), actor=actor)
-        return Pruned(pruned=old, freed_bytes=snapshots.drop([*old, *unused]))
+                elif not only_staged and (card.changed_at if card else stored.written_at) < before:
+                    old[stored.card] = card and log.card(card.id, originals=True)
+        pruned = [name for name, card in old.items() if card is None or _has_nothing_to_lose(runtime, card)]
+        # The event comes before the deletion, so that no card offers an undo that is gone.
+        if acted := [card for name in pruned if (card := old[name]) and card.status in ACTED and not card.pruned]:
+            with runtime.journal.write() as log:
+                for card in acted:
+                    log.record(events.SnapshotPruned(card=card.id), actor=actor)
+        return Pruned(pruned=pruned, freed_bytes=snapshots.drop([*pruned, *unused]))
+
+
+def _has_nothing_to_lose(runtime: Runtime, card: Card) -> bool:
+    """Send to the Trash what only a card's snapshot holds. If the Trash will not take it, the snapshot stays."""
+    handler = runtime.catalogue.handler_for(card)
+    if not (handler and handler.load_salvage and card.status in ACTED) or card.pruned or card.redacted:
+        return True
+    try:
+        handler.load_salvage()(card, handler.work.from_json(card.proposal.work), UnitOfWork(runtime).current_context())
+    except Refusal as refusal:
+        return refusal.code == "snapshot_damaged"
+    except OSError:
+        return False
+    return True
 
 
 def _drop_abandoned_plans(log: LogWriter, snapshots: Snapshots, before: int, actor: str | None) -> None:
@@ -92,11 +112,11 @@ def _may_be_merged(card: Card, before: int) -> bool:
     return card.status == "refused" and card.changed_at >= before
 
 
-def prune_if_due(journal: Journal, snapshots: Snapshots) -> None:
+def prune_if_due(runtime: Runtime) -> None:
     # This follows a run, whose result a failure here must not spoil.
     with suppress(OSError, SaysoError):
-        if snapshots.begin_daily_prune(journal.clock().wall):
-            prune(journal, snapshots, actor=SYSTEM)
+        if runtime.snapshots.begin_daily_prune(runtime.journal.clock().wall):
+            prune(runtime, actor=SYSTEM)
 
 
 def note_staged(runtime: Runtime, cards: Iterable[CardView]) -> None:
@@ -109,8 +129,9 @@ def note_staged(runtime: Runtime, cards: Iterable[CardView]) -> None:
         with snapshots.locked():
             count = snapshots.count_staged(sum(map(snapshots.staged_bytes, staged)))
         if count > MAX_STAGED_BYTES // _PRUNES_PER_QUOTA:
-            journal = replace(runtime.journal, originals=True, permitted=(events.SnapshotPruned, events.CardSuperseded))
-            prune(journal, snapshots, actor=SYSTEM)
+            journal = replace(runtime.journal, originals=True, permitted=(events.CardSuperseded,))
+            # Pruning an old snapshot can put files in the Trash, and proposing must change nothing.
+            prune(replace(runtime, journal=journal), actor=SYSTEM, only_staged=True)
 
 
 def discard_staged(runtime: Runtime, ids: Iterable[str]) -> None:

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, ValidationError
 
 from .errors import BadInput, Refusal
 from .limits import MAX_CARDS_PER_PLAN, MAX_TEXT_CHARACTERS
-from .path_policy import Policy
+from .path_policy import Policy, is_within
 from .values import Frozen, JsonObject
 
 
@@ -46,6 +46,10 @@ class Arguments(Frozen):
         """
         return ()
 
+    def only_for_a_person(self) -> tuple[str, ...]:
+        """The names of those of the given arguments that no agent or service may give."""
+        return ()
+
     def targets(self) -> list[Target]:
         """The targets that an agent must have seen in a read before it may propose these arguments."""
         return []
@@ -71,13 +75,23 @@ class Arguments(Frozen):
 
 
 class UndoArguments(Arguments):
+    @property
+    def only(self) -> Sequence[str]:
+        """If there are any, only what the card did at or under these paths is taken back."""
+        return ()
+
+    @property
+    def left_out(self) -> Sequence[str]:
+        return ()
+
     def covers(self, path: str) -> bool:
         """Whether the undo is to take back what the card did to this path."""
-        return True
+        is_wanted = not self.only or any(is_within(path, each) for each in self.only)
+        return is_wanted and not any(is_within(path, each) for each in self.left_out)
 
     @property
     def is_partial(self) -> bool:
-        return False
+        return bool(self.only or self.left_out)
 
 
 def explain(error: ValidationError, most: int = 3) -> str:

@@ -1,10 +1,12 @@
 """What a card shows before it runs, and what it reports afterwards."""
 
 import operator
+from collections.abc import Iterable
 from typing import Any, Literal, Self
 
 from pydantic import Field, JsonValue
 
+from .card_lines import ChangeKind, Note, Step
 from .errors import Refusal
 from .next_step import NextStep
 from .values import Figures, Frozen, JsonObject
@@ -14,19 +16,13 @@ Resolved = Literal["done", "failed"]
 # These are the built-in risks. A user's own action can name others.
 RISKS = ("delete", "network", "spend", "unconfined", "unsaved_work")
 ItemStatus = Literal["done", "failed", "not_done", "unknown"]
-ChangeKind = Literal["added", "modified", "deleted"]
 
 
 class Change(Frozen):
     path: str
     kind: ChangeKind
     moved_from: str | None = None  # If what ends up at the path is renamed, this is its old path.
-    ignored: bool = Field(default=False, exclude_if=operator.not_)  # Git ignores the path.
-
-    @property
-    def label(self) -> str:
-        """How a card's line for this path starts."""
-        return f"{self.kind:8} {self.path}"
+    ignored: bool = Field(default=False, exclude_if=operator.not_)  # Git ignores it, or a tool can make it again.
 
 
 class Commit(Frozen):
@@ -69,10 +65,11 @@ class Preview(Frozen):
     impact: str
     undoable: bool
     undo: str  # This says in words whether and how the card can be undone.
-    steps: tuple[str, ...] = ()  # There is one line here for each thing that will happen.
+    # `steps` and `warnings` record the plain wording, for the feed, JSON and receipts. See `showing`.
+    steps: tuple[str, ...] = ()
     figures: Figures = {}
     risks: tuple[str, ...] = ()  # Risks are labels that programs and approval rules can match.
-    warnings: tuple[str, ...] = ()  # Warnings are sentences for the reviewer.
+    warnings: tuple[str, ...] = ()
     changes: tuple[Change, ...] = ()
     git: tuple[RefChange, ...] = ()
     subjects: tuple[Subject, ...] = ()
@@ -81,6 +78,25 @@ class Preview(Frozen):
     stacks: bool = False  # Later cards in the plan see the changes of a card that stacks, even before it runs.
     unforeseen: bool = False  # The card changes files, but which ones is not known until it has run.
     builds_on: tuple[str, ...] = ()  # All these cards must have run before this one can.
+    typed_steps: tuple[Step, ...] = ()
+    typed_warnings: tuple[Note, ...] = ()
+
+    @property
+    def lines(self) -> tuple[Step, ...]:
+        """What will happen. A card that has only sentences, as every card before format 5 does, gives them as notes."""
+        return self.typed_steps or tuple(Note(text=each) for each in self.steps)
+
+    @property
+    def cautions(self) -> tuple[Note, ...]:
+        return self.typed_warnings or tuple(Note(text=each) for each in self.warnings)
+
+    def showing(
+        self, lines: Iterable[Step] = (), cautions: Iterable[Note] = (), first_cautions: Iterable[Note] = ()
+    ) -> Self:
+        """The same preview with these lines and cautions added, both as data and in their plain wording."""
+        lines, cautions = (*self.lines, *lines), tuple(dict.fromkeys((*first_cautions, *self.cautions, *cautions)))
+        wording = {"steps": tuple(map(str, lines)), "warnings": tuple(map(str, cautions))}
+        return self.model_copy(update={"typed_steps": lines, "typed_warnings": cautions, **wording})
 
 
 class Difference(Frozen):

@@ -35,7 +35,7 @@ def what_differs(old: Card, new: Card, *, does_the_same: bool) -> list[str]:
             "Its arguments": (proposal.action, proposal.args),
             "Where it runs": (proposal.origin, proposal.owner, card.host_key),
             "Its risks": preview.risks,
-            "Its warnings": [warning.replace(card.id, "") for warning in preview.warnings],
+            "Its warnings": [caution.words() for caution in preview.cautions],
             "Whether it can be undone": preview.undoable,
         }
 

@@ -9,6 +9,8 @@ from .error_codes import Kind, row_for
 from .next_step import NextStep, suggest
 from .redaction import redact, redact_all
 
+_FULL = (errno.ENOSPC, errno.EDQUOT)
+
 
 class SaysoError(Exception):
     kind: ClassVar[Kind] = Kind.FAILURE
@@ -104,7 +106,7 @@ def from_newer_release(finding: str) -> Failure:
 def system_failure(error: OSError) -> Failure:
     """An OS error that nothing nearer to it explained, as every front end reports it."""
     message = f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}."
-    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if error.errno in _FULL:
         return Failure("disk_full", message, "Free some space and try again.")
     return Failure("system_error", message, suggest("To check this system", "doctor"))
 
@@ -115,6 +117,8 @@ def refusing_os_errors() -> Generator[None]:
     try:
         yield
     except OSError as error:
+        if error.errno in _FULL:
+            raise system_failure(error) from error
         code = "permission_denied" if isinstance(error, PermissionError) else "unreadable"
         if isinstance(error, FileNotFoundError | NotADirectoryError):
             code = "file_not_found"

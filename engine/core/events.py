@@ -22,13 +22,15 @@ CHANGES_IN_EVENT = 100
 # Most cards do not use these fields. To save space, an event omits each one while it has the value given here.
 _RARE: dict[str, object] = {
     **dict.fromkeys(("builds_on", "differences", "passages", "subjects", "warnings", "withheld"), ()),
-    **dict.fromkeys(("also_undoes", "combines", "git", "step_actions"), ()),
+    **dict.fromkeys(("also_undoes", "combines", "git", "step_actions", "typed_steps", "typed_warnings"), ()),
     **dict.fromkeys(("confirm", "exit_code", "folder", "result", "undoes")),
     **dict.fromkeys(("stacks", "unforeseen"), False),
     "digest": "",
     "needs": {},
     "requires": {"reviewers": 1, "not_own": False},
 }
+
+_ONLY_IN_THE_ORIGINAL = ("passages", "result", "typed_steps", "typed_warnings")
 
 Hash = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 PublicKey = Annotated[str, Field(pattern="^ed25519:[0-9a-f]{64}$")]
@@ -303,7 +305,7 @@ class CardFinished(CardEvent):
 
 
 def _abridged(part: dict[str, Any]) -> dict[str, Any]:
-    kept = {name: value for name, value in part.items() if name not in ("passages", "result")}
+    kept = {name: value for name, value in part.items() if name not in _ONLY_IN_THE_ORIGINAL}
     return kept | {"changes": part["changes"][:CHANGES_IN_EVENT]}
 
 

@@ -14,6 +14,9 @@ class NextStep:
     def command(self) -> str:
         return " ".join([f"sayso {self.operation}", *map(shlex.quote, self.arguments)])
 
+    def followed_by(self, *arguments: str) -> "NextStep":
+        return NextStep(self.advice, self.operation, (*self.arguments, *arguments))
+
     def __str__(self) -> str:
         """The command line's wording, which is also the `hint` in JSON and in the log."""
         return f"{self.advice}: {self.command}" if self.operation else self.advice

@@ -118,6 +118,10 @@ class Denylist:
                 raise _denied(message)
             raise Refusal("denied", message, suggest("To let commands and agents use this one file", "expose", path))
 
+    def is_location(self, path: str) -> bool:
+        """Whether a path is denied for where it is, and not for its name."""
+        return fold(path) in self._locations
+
     def check_holds_no_location(self, path: str) -> None:
         if location := self._parents.get(fold(path)):
             raise _denied(f"{path} is the place for {location}, which is on the denylist ({self.why(location)}).")

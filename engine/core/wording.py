@@ -113,9 +113,9 @@ def before_and_after(before: Figures, after: Figures) -> str:
     return " · ".join(compare(name) for name in sorted({*before, *after}))
 
 
-def relative_to(folder: str, text: str) -> str:
-    """Text whose paths start from a folder that is named once elsewhere. The folder ends in a slash."""
-    return re.sub(rf"(?<![^\s(]){re.escape(folder)}(?=[^\s,])", "", text) if len(folder) > 1 else text
+def relative(path: str, folder: str) -> str:
+    """A path as it is shown below a folder that is named once elsewhere. The folder ends in a slash."""
+    return path.removeprefix(folder) or path if len(folder) > 1 else path
 
 
 def folder_around(paths: Sequence[str]) -> str:

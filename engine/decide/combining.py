@@ -6,11 +6,14 @@ from typing import Any, cast
 
 from ..core import events
 from ..core.card import REPLACEABLE, Card
+from ..core.card_lines import Note
 from ..core.errors import Refusal
 from ..core.host_policy import strictest
 from ..core.limits import MAX_TEXT_CHARACTERS
 from ..core.next_step import suggest
+from ..core.path_policy import is_within
 from ..core.shrinking import shortened
+from ..core.values import JsonObject
 from ..core.wording import some
 from ..core.workspace import APPLY
 from ..log.unit_of_work import UnitOfWork
@@ -23,7 +26,7 @@ from .outdated_needs import needs_of_all
 from .replacing import replace_cards
 
 
-def combine(unit: UnitOfWork, prefix: str, exclude: Sequence[str]) -> list[CardView]:
+def combine(unit: UnitOfWork, prefix: str, exclude: Sequence[str], include: Sequence[str] = ()) -> list[CardView]:
     """Return one card of the plan's net change, followed by the other cards that built on its steps."""
     with caught_up(unit, unit.read) as log:
         stacked = PlanReader(unit.catalogue).stack(log, plan := log.plan_id(prefix), REPLACEABLE)
@@ -38,20 +41,22 @@ def combine(unit: UnitOfWork, prefix: str, exclude: Sequence[str]) -> list[CardV
     if not steps:
         message = f"Plan {plan} has no edit or rehearsed command that is waiting on this host."
         raise Refusal("nothing_to_combine", message, suggest("See", "show", plan))
-    if len(steps) == 1 and unit.catalogue.action_of(steps[0]) is unit.catalogue.for_people.get(APPLY):
-        # A workspace's card is a net change already, and leaves paths out by measuring the workspace again.
-        already = cast("list[str]", steps[0].proposal.args["exclude"])
-        return review.prepare_again(unit, steps[0].id, "edit", {"exclude": [*already, *exclude]})
+    is_a_workspaces = unit.catalogue.action_of(steps[0]) is unit.catalogue.for_people.get(APPLY)
+    if len(steps) == 1 and (is_a_workspaces or (steps[0].proposal.combines and (exclude or include))):
+        # Such a card is a net change already, and is made again from all that it was made of.
+        choice = {"exclude": exclude, "include": include}
+        args, _ = parse(unit.catalogue.combiner.action, choice)
+        return review.prepare_again(unit, steps[0].id, "edit", _added_to(steps[0].proposal.args, args.as_json()))
 
     def prepare(_: object) -> Draft:
         action = unit.catalogue.combiner.action
-        args, reason = parse(action, {"exclude": exclude, "reason": _reasons(steps)})
+        args, reason = parse(action, {"exclude": exclude, "include": include, "reason": _reasons(steps)})
         new = draft(unit.runtime, action, args, reason, context)
         assert isinstance(new, Draft)
         return _warning_of(between, new)
 
     def record(builder: PlanBuilder, new: Draft) -> CardView:
-        return builder.add(new, order=order, needs=needs, **_inherited(unit, steps, is_edited=bool(exclude)))
+        return builder.add(new, order=order, needs=needs, **_inherited(unit, steps, is_edited=bool(exclude or include)))
 
     try:
         return replace_cards(unit, steps, prepare, record, "combined")
@@ -65,6 +70,18 @@ def combine(unit: UnitOfWork, prefix: str, exclude: Sequence[str]) -> list[CardV
         raise
 
 
+def _added_to(earlier: JsonObject, later: JsonObject) -> dict[str, list[str]]:
+    """Two choices of paths as one. Where they disagree about a path, the later one holds."""
+
+    def paths(name: str, opposite: str) -> list[str]:
+        old, new, overruled = (
+            cast("list[str]", each) for each in (earlier.get(name, []), later.get(name, []), later.get(opposite, []))
+        )
+        return [*dict.fromkeys([*(path for path in old if not any(is_within(path, each) for each in overruled)), *new])]
+
+    return {"exclude": paths("exclude", "include"), "include": paths("include", "exclude")}
+
+
 def _comes_between(card: Card, order: int, last_step: Card) -> bool:
     is_between = order < card.proposal.order < last_step.proposal.order
     return is_between and not card.preview.stacks and card.status in REPLACEABLE
@@ -73,9 +90,8 @@ def _comes_between(card: Card, order: int, last_step: Card) -> bool:
 def _warning_of(between: Sequence[str], new: Draft) -> Draft:
     if not between:
         return new
-    preview = new.prepared.preview
     warning = f"Proposed between these steps, and now to be run after them all: card {some(between)}"
-    preview = preview.model_copy(update={"warnings": (*preview.warnings, warning)})
+    preview = new.prepared.preview.showing(cautions=[Note(text=warning)])
     return replace(new, prepared=replace(new.prepared, preview=preview))
 
 

@@ -100,7 +100,9 @@ def _prepare(unit: UnitOfWork, card: Card, changes: Mapping[str, Any], earlier: 
     with unit.read() as log:
         for step in (steps := [log.card(step, originals=True) for step in old.combines]):
             decisions.require_original(step)
-        context = unit.context(log, layers(unit.catalogue, steps) or earlier, card)._replace(card=new_card_id(log))
+        context = unit.context(log, layers(unit.catalogue, steps) or earlier, card)._replace(
+            card=new_card_id(log), is_refresh=not changes
+        )
     args, reason = parse(action, {**old.args, "reason": old.reason, **changes}, context.policy)
     new = draft(unit.runtime, action, args, reason, context)
     if isinstance(new, Reading):

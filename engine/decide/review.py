@@ -74,8 +74,9 @@ def prepare_again(
             return with_dependants(log, made)
 
 
-def undo(unit: UnitOfWork, prefix: str, reason: str, paths: Sequence[str]) -> CardView:
-    args: dict[str, Any] = {"reason": reason, **({"paths": [*paths]} if paths else {})}
+def undo(unit: UnitOfWork, prefix: str, reason: str, paths: Sequence[str], exclude: Sequence[str]) -> CardView:
+    lists = {"paths": paths, "exclude": exclude}
+    args: dict[str, Any] = {"reason": reason, **{name: [*each] for name, each in lists.items() if each}}
     with deciding(unit, prefix, "undo") as find:
         with caught_up(unit, unit.read) as log:
             card = find(log)

@@ -23,6 +23,7 @@ from .chain import check_link, check_policy
 from .signing import Trust
 
 TRACEBACK = "traceback"
+_TYPED_LINES = ("typed_steps", "typed_warnings")
 ORIGINAL = "original"  # The attachment with this name holds an event as it was before it was abridged and redacted.
 
 
@@ -176,6 +177,7 @@ class LogView:
         passages = [each for each in original[part].get("passages", ()) if each["kind"] != "diff"]
         data[part] |= redact_all({"passages": passages, "changes": original[part]["changes"]})
         data[part] |= {"result": redact_all(original[part].get("result"))} if part == "outcome" else {}
+        data[part] |= redact_all({name: original[part][name] for name in _TYPED_LINES if name in original[part]})
         data |= {"args": redact_all(original["args"])} if "args" in original else {}
         return events.decode(record.type, record.version, data)
 

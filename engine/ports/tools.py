@@ -40,6 +40,7 @@ class Context(NamedTuple):
     lock: Callable[[str], AbstractContextManager[object]]  # Given a name, this holds that lock across processes.
     card: str = ""  # This is the id of the card that is being prepared or run.
     earlier: Sequence["Layer"] = ()  # These are the plan's change sets that have yet to run, in order.
+    is_refresh: bool = False  # A card is being prepared again, for whatever is left of its targets.
     # An effect calls this after slow preparation. It refuses if the card has expired or lost its folder meanwhile.
     confirm: Callable[[], None] = lambda: None
 
@@ -75,6 +76,7 @@ class Prepared(Generic[W_co]):
     work: W_co
     owner: str = ""
     undoes: tuple[str, ...] = ()  # The work takes these cards back whole.
+    is_partial: bool = False  # An undo leaves some of its card for later.
     authors: tuple[Author, ...] = ()  # The work is these people's, whoever proposes it.
 
 
@@ -114,6 +116,8 @@ class Handler(Generic[W]):
     prepare_undo: Callable[[UndoArguments, Card, W, Context], Prepared[Any]] | None = None
     changed_paths: Callable[[Card, W], Sequence[ChangedPath]] | None = None
     load_recovery: Callable[[], Recovery[W]] | None = None  # Without a recovery, the probe only observes.
+    # Before a card's snapshot is pruned, this sends to the Trash whatever only that snapshot holds.
+    load_salvage: Callable[[], Callable[[Card, W, Context], None]] | None = None
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from ..core import events
 from ..core.arguments import Arguments, check_plan_size, check_text
 from ..core.card import OPEN, Card
 from ..core.card_contents import Author, Preview, Requirement
+from ..core.card_lines import Note
 from ..core.errors import Refusal, refusing_os_errors
 from ..core.host_policy import strictest
 from ..core.path_policy import Policy
@@ -118,7 +119,7 @@ class PlanBuilder:
         unseen = [step.row.id for step in earlier if step.card.preview.unforeseen]
         if preview.stacks and unseen:
             warning = f"It has not seen what {some(unseen)} will change. If it needs that, refresh it after the run"
-            preview = preview.model_copy(update={"warnings": (*preview.warnings, warning)})
+            preview = preview.showing(cautions=[Note(text=warning)])
         defaults: dict[str, Any] = {
             "order": self._size,
             "proposed_by": actor,

@@ -127,6 +127,8 @@ class Proposal:
         unit = self._unit
         action = unit.catalogue.action(request.action, for_a_person=unit.journal.is_a_persons)
         args, reason = parse(action, request.args, context.policy)
+        if (names := args.only_for_a_person()) and (reply or not unit.journal.is_a_persons):
+            raise Refusal("not_allowed", f"Only a person can give {names[0]}.", "Propose it without, and tell them.")
         if reply and not action.may_read:
             reply.check_grounded(unit, action.name, args)
         if action.may_read or stacked:

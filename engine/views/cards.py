@@ -1,6 +1,5 @@
 """Cards as they are shown, alone and in the answers that list them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
@@ -10,7 +9,6 @@ from pydantic import Field, InstanceOf
 from ..core.card import LIVE, REPLACEABLE, PlanStatus
 from ..core.card_contents import (
     Change,
-    ChangeKind,
     Difference,
     ItemStatus,
     Passage,
@@ -19,13 +17,14 @@ from ..core.card_contents import (
     Requirement,
     Subject,
 )
+from ..core.card_lines import Note, Step, is_about_files
 from ..core.errors import Failure, SaysoError
 from ..core.events import RequestKind, TurnRef
 from ..core.needs import NEVER_DONE
 from ..core.token import Token
 from ..core.transitions import Status
 from ..core.values import Figures
-from ..core.wording import folder_around, relative_to
+from ..core.wording import folder_around
 from .base import NotInJson, Page, Timestamp, View, is_absent
 from .tools import Reading
 
@@ -34,7 +33,6 @@ Until = Literal["decided", "finished"]
 WAITING: dict[str, tuple[Status, ...]] = {"decided": ("pending",), "finished": (*LIVE, "running")}
 
 NEEDS_A_PERSON: tuple[Status, ...] = ("pending", "expired", "refused", "unknown")
-_ABOUT_FILES = re.compile(r"(?:added|modified|deleted|renamed|in) +[/\d]|For all \d|No diff here for \d")
 
 
 class ItemView(View):
@@ -88,6 +86,8 @@ class CardView(Preview, _Identity):
     changes: tuple[Change, ...] = Field(default=(), exclude_if=is_absent)
     git: tuple[RefChange, ...] = Field(default=(), exclude_if=is_absent)
     subjects: NotInJson[tuple[Subject, ...]] = ()
+    typed_steps: NotInJson[tuple[Step, ...]] = ()
+    typed_warnings: NotInJson[tuple[Note, ...]] = ()
     proposed_by: str
     reason: str
     reason_by: str | None
@@ -146,22 +146,13 @@ class CardView(Preview, _Identity):
     @property
     def folder(self) -> str:
         """The folder that holds all that the card changes, with a final slash, or nothing if it changes no file."""
-        paths = [*(each.path for each in self.changes), *(each.repository for each in self.git)]
-        folder = folder_around(paths)
-        # If a name spells the folder again, shortening that too would give the path of a different file.
-        rests = (path.removeprefix(folder) for path in paths)
-        return "" if any(folder in rest and relative_to(folder, rest) != rest for rest in rests) else folder
+        return folder_around([*(each.path for each in self.changes), *(each.repository for each in self.git)])
 
-    @property
-    def steps_beside_files(self) -> list[str]:
-        """What a change set's lines say that a list of its files does not: commits, ignored folders and hosts."""
-        steps = (step for step in self.steps if not _ABOUT_FILES.match(step))
-        return [relative_to(self.folder, step.removeprefix(f"git      {self.folder[:-1]} · ")) for step in steps]
-
-    def steps_with_kinds(self) -> list[tuple[str, ChangeKind | None]]:
-        """Each line of what will happen, with the kind of change that it stands for, if it stands for one path."""
-        kinds: dict[str, ChangeKind] = {change.label: change.kind for change in self.changes if self.stacks}
-        return [(step, kinds.get(step.rpartition(" · ")[0])) for step in self.steps or (self.target,)]
+    def lines_to_show(self, *, beside_files: bool = False) -> list[Step]:
+        """What will happen. Beside a full list of the files, that leaves commits, folded folders and hosts."""
+        if beside_files:
+            return [line for line in self.lines if not is_about_files(line)]
+        return [*self.lines] or [Note(text=self.target)]
 
 
 class Cards(View):

@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 from pydantic import Field
 
-from ..core.card_contents import ChangeKind
+from ..core.card_lines import ChangeKind
 from ..core.redaction import redact
 from .base import NotInJson, Page, Timestamp, View, is_absent
 
@@ -23,6 +23,8 @@ class ChangedPath(Protocol):
     def moved_from(self) -> str | None: ...
     @property
     def ignored(self) -> bool: ...
+    @property
+    def is_folder(self) -> bool: ...
     @property
     def where(self) -> str | None: ...
     @property

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ..core.card_contents import ChangeKind
+from ..core.card_lines import ChangeKind
 from ..core.events import Hash, PublicKey, Signature
 from ..core.transitions import Status
 from .base import View

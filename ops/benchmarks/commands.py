@@ -122,7 +122,7 @@ class Tree:
         def work() -> None:
             with sandbox.rehearse(Job("true", self.folder, self.folder), FileView(), context) as rehearsal:
                 assert rehearsal.ran.exit_code == 0
-                assert not rehearsal.collect_changes().net.edits
+                assert not rehearsal.collect_changes().edits
 
         with mock.patch(
             "sayso.adapters.sandbox.bubblewrap.sandbox.scan_folder", return_value=scan_folder(self.folder, context)

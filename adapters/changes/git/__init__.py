@@ -1,10 +1,12 @@
 """Git repositories as refs, objects and an index, and not as files.
 
-When a rehearsal changes a repository, `layout` tells git's bookkeeping from the ordinary files around it, such as hooks
-and settings. `measuring` turns the bookkeeping into a `change`: the refs that move, the index entries that differ, and
-a pack of the new objects. `describing` finds the commits, and what they hold that the files' diff does not show.
-`checking` compares a change with the repository as it is now, and `ignoring` asks git which paths it ignores.
+`crossing` takes the files that a program changed in a git folder, and sorts them by what `layout` says they are. Hooks,
+`settings` and anything unknown are withheld. From the rest, `measuring` makes a `change`: the refs that move, the index
+entries that differ, and `packs` of the new objects. `landing` fits that change to the repository as `checking` finds it
+now, after `replay` has taken the left-out paths out of its commits. `describing` has git check the result, and finds
+the commits for the card. `writing` carries a change out, on the real repository or, for `layers`, on a copy.
 
-Except to list settings, git runs in a `scratch` repository with settings of Sayso's own. It borrows the real
-objects, but it never sees a hook, a filter or a setting that an agent could have written.
+All of that goes through git's own plumbing, so every format of refs and of the index works. Until a card runs, git is
+run only in a `scratch` repository. That borrows the real objects, and never sees a hook, a filter or a setting that an
+agent could have written.
 """

@@ -2,14 +2,19 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
+
+from pydantic import model_validator
 
 from ....engine.core.card_contents import RefChange
 from ....engine.core.values import Frozen
-from ..net_change import folded
 from ..nodes import Edit
+from .layout import OPERATION_REFS, part_of, tree_of
 
-_ID = re.compile(r"(?m)(?:^|(?<=^[0-9a-f]{40} )|(?<=^[0-9a-f]{64} ))(?!0+\b)[0-9a-f]{40}(?:[0-9a-f]{24})?\b")
+STASH = "refs/stash"
+# No ref has this name. Its value is a work tree's unfinished operation, such as `merge`, which is checked as a ref is.
+OPERATION = "OPERATION"
+_ID = re.compile(r"\b(?!0+\b)[0-9a-f]{40}(?:[0-9a-f]{24})?\b")
 
 
 class Move(NamedTuple):
@@ -31,6 +36,38 @@ class Staging(NamedTuple):
     old: tuple[str, ...]
     new: tuple[str, ...]
 
+    @property
+    def is_unmerged(self) -> bool:
+        return any(entry.split()[2] != "0" for entry in self.new)
+
+
+class Setting(NamedTuple):
+    name: str
+    old: tuple[str, ...]
+    new: tuple[str, ...]
+
+
+class ListChange(NamedTuple):
+    """A list before and after, to which both sides can add without a conflict."""
+
+    old: tuple[str, ...] = ()
+    new: tuple[str, ...] = ()
+
+    @property
+    def added(self) -> list[str]:
+        return [each for each in self.new if each not in self.old]
+
+    @property
+    def removed(self) -> list[str]:
+        return [each for each in self.old if each not in self.new]
+
+    def onto(self, now: tuple[str, ...]) -> "ListChange":
+        """The same additions and removals, made to the list as it is now."""
+        if now == self.old:
+            return self
+        removed = {*self.removed}
+        return ListChange(now, tuple(dict.fromkeys([*(each for each in now if each not in removed), *self.added])))
+
 
 class Stored(NamedTuple):
     """A change that a commit or the index holds, and that the diff of the files does not show."""
@@ -44,89 +81,128 @@ class RepositoryChange(Frozen):
     folder: str  # This is the git folder that all the repository's work trees share.
     moves: tuple[Move, ...] = ()
     staging: tuple[Staging, ...] = ()
+    stash: ListChange = ListChange()  # Each entry is `ID SUBJECT`, and the oldest comes first.
+    shallow: ListChange = ListChange()  # The history of a shallow clone ends at these commits.
+    settings: tuple[Setting, ...] = ()
+    lfs: tuple[Edit, ...] = ()  # Git LFS names these files after their contents, so Sayso only ever adds them.
     packs: tuple[str, ...] = ()  # These are the digests, in the snapshots, of the packs that the new state needs.
+    # The card's ordinary edits make or remove these whole: `worktrees/NAME/`, or the repository itself if it is empty.
+    whole: tuple[str, ...] = ()
+    # `describing` fills in the last three fields.
     old_packs: tuple[str, ...] = ()  # These hold what only the old state needs, so an undo outlasts `git gc`.
-    # These are the files of the git folder as the rehearsal changed them. Later rehearsals see them, and the reflogs
-    # and notes among them are applied.
-    files: tuple[Edit, ...] = ()
-    # The card adds or removes these linked work trees whole, so all that is theirs is among its ordinary files.
-    trees_as_files: tuple[str, ...] = ()
-    # The last two fields are what the card shows. `describing` fills them in.
     refs: tuple[RefChange, ...] = ()
     stored: tuple[Stored, ...] = ()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_4(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        """Until format 5, a change held all the files of its git folder, and the stash as the text of its reflog."""
+        if not stored.keys() & {"files", "trees_as_files"}:
+            return stored
+        fields, start = dict(stored), len(stored["folder"]) + 1
+        fields["lfs"] = [edit for edit in fields.pop("files", ()) if part_of(edit[0][start:]) == "lfs" and edit[2]]
+        fields["whole"] = fields.pop("trees_as_files", ())
+        moves = {name: values for name, *values in fields.get("moves", ())}
+        logs = moves.pop(f"logs/{STASH}", (None, None))
+        entries = (re.findall(r"(?m)^\w+ (\w+) [^\t\n]*\t?(.*)$", log or "") for log in logs)
+        fields["stash"] = [[" ".join(entry) for entry in side] for side in entries]
+        return fields | {"moves": [(name, *values) for name, values in moves.items() if name != STASH]}
+
     @property
     def has_effect(self) -> bool:
-        return bool(self.staging) or any(move.old != move.new for move in self.moves)
+        lists = (self.stash, self.shallow, *self.settings)
+        return bool(self.staging) or any(each.old != each.new for each in (*self.moves, *lists))
 
-    def name_of(self, edit: Edit) -> str:
-        return edit.path[len(self.folder) + 1 :]
+    @property
+    def tips(self) -> set[str]:
+        """The objects that the new state points to, and the old one did not."""
+        moved = (move.new for move in self.moves if move.old != move.new)
+        return ids_in([*moved, *(entry.split()[0] for entry in self.stash.added)])
 
-    def is_content(self, edit: Edit) -> bool:
-        """Whether a file is named after its contents. Such a file is never changed, and Sayso never removes one."""
-        return self.name_of(edit).startswith(("objects", "lfs"))
+    @property
+    def unfinished(self) -> str | None:
+        """The operation that this change starts or goes on with, and does not finish."""
+        operations = (move.new for move in self.moves if own_name(move.name) == OPERATION and move.new)
+        return next(operations, "merge" if any(entry.is_unmerged for entry in self.staging) else None)
 
-    def without_trees(self, trees: tuple[str, ...]) -> Self:
-        """The same change, less all that belongs to these linked work trees, each given as `worktrees/NAME/`."""
-        update = {
-            "moves": tuple(move for move in self.moves if not move.name.startswith(trees)),
-            "staging": tuple(entry for entry in self.staging if not entry.file.startswith(trees)),
-            "files": tuple(edit for edit in self.files if not self.name_of(edit).startswith(trees)),
-            "trees_as_files": trees,
-        }
-        return self.model_copy(update=update)
+    def is_whole(self, name: str) -> bool:
+        """Whether a ref or an index belongs to something that the card makes or removes whole."""
+        return "" in self.whole or tree_of(name) in self.whole
+
+    def but(self, **fields: object) -> Self:
+        return self.model_copy(update=fields)
+
+    def without_tree(self, tree: str) -> Self:
+        return self.but(
+            moves=tuple(move for move in self.moves if tree_of(move.name) != tree),
+            staging=tuple(entry for entry in self.staging if tree_of(entry.file) != tree),
+            whole=tuple(each for each in self.whole if each != tree),
+        )
 
     def reverse(self) -> Self:
         return type(self)(
             folder=self.folder,
             moves=tuple(Move(name, new, old) for name, old, new in self.moves),
             staging=tuple(Staging(file, path, new, old) for file, path, old, new in self.staging),
+            stash=ListChange(self.stash.new, self.stash.old),
+            # A boundary that the card added stays, because a reflog can still lead to the commit that needs it.
+            shallow=ListChange(self.shallow.new, tuple(sorted({*self.shallow.old, *self.shallow.new}))),
+            settings=tuple(Setting(name, new, old) for name, old, new in self.settings),
             packs=self.old_packs,
-            old_packs=self.packs,
-            trees_as_files=self.trees_as_files,
-            files=tuple(Edit(edit.path, edit.after, edit.before) for edit in self.files if not self.is_content(edit)),
+            whole=self.whole,
         )
 
 
 def ids_in(values: Iterable[str | None]) -> set[str]:
-    """The objects that refs' values, or the lines of a reflog, point to."""
-    return {found for value in values if value for found in _ID.findall(value)}
+    """The objects that some refs' values, or some other texts of git's, point to."""
+    return {found for value in values if value and not value.startswith("ref: ") for found in _ID.findall(value)}
 
 
-def joined(changes: Sequence[RepositoryChange]) -> tuple[RepositoryChange, list[str]]:
-    """The net of several changes to one repository, and the names where one does not start as the last ended."""
-    moves, staging, breaks = dict[str, Move](), dict[tuple[str, str], Staging](), list[str]()
+def joined(changes: Sequence[RepositoryChange]) -> tuple[RepositoryChange, bool]:
+    """The net of several changes to one repository, and whether each one starts as the last ended."""
+    moves, staging, settings = dict[str, Move](), dict[tuple[str, str], Staging](), dict[str, Setting]()
+    stash, shallow, is_unbroken = ListChange(), ListChange(), True
     for change in changes:
         for move in change.moves:
             first = moves.get(move.name, move._replace(new=move.old))
             moves[move.name] = first._replace(new=move.new)
-            breaks += [move.name] if first.new != move.old else []
+            is_unbroken &= first.new == move.old
         for entry in change.staging:
             earlier = staging.get(entry[:2], entry._replace(new=entry.old))
             staging[entry[:2]] = earlier._replace(new=entry.new)
-            breaks += [entry.path] if earlier.new != entry.old else []
+            is_unbroken &= earlier.new == entry.old
+        for setting in change.settings:
+            settings[setting.name] = settings.get(setting.name, setting)._replace(new=setting.new)
+        stash, shallow = _followed_by(stash, change.stash), _followed_by(shallow, change.shallow)
+    whole = tuple(dict.fromkeys(tree for change in changes for tree in change.whole))
     net = RepositoryChange(
         folder=changes[0].folder,
-        moves=tuple(move for move in moves.values() if move.old != move.new or is_head_or_branch(move.name)),
+        moves=tuple(moves.values()),
         staging=tuple(entry for entry in staging.values() if entry.old != entry.new),
+        stash=stash,
+        shallow=shallow,
+        settings=tuple(setting for setting in settings.values() if setting.old != setting.new),
+        lfs=tuple(edit for change in changes for edit in change.lfs),
         packs=tuple(pack for change in changes for pack in change.packs),
-        old_packs=tuple(pack for change in changes for pack in change.old_packs),
-        trees_as_files=changes[0].trees_as_files,
-        files=tuple(folded(change.files for change in changes)[0]),
+        whole=whole,
     )
-    return net, breaks
+    return net, is_unbroken
 
 
-def trees_as_files(folder: str, edits: Iterable[Edit]) -> tuple[str, ...]:
-    """The linked work trees of a repository that these ordinary edits add or remove."""
-    names = (edit.path[len(folder) + 1 :] for edit in edits if edit.path.startswith(f"{folder}/worktrees/"))
-    return tuple(sorted({name.removesuffix("HEAD") for name in names if is_head(name)}))
+def _followed_by(first: ListChange, second: ListChange) -> ListChange:
+    return second if first == ListChange() else first._replace(new=second.onto(first.new).new)
+
+
+def own_name(name: str) -> str:
+    """A ref's name in the work tree that it belongs to."""
+    return name[len(tree_of(name)) :]
 
 
 def is_head(name: str) -> bool:
     """Whether a ref is the HEAD of one of the repository's work trees."""
-    return name == "HEAD" or (name.startswith("worktrees/") and name.split("/")[2:] == ["HEAD"])
+    return own_name(name) == "HEAD"
 
 
-def is_head_or_branch(name: str) -> bool:
-    return is_head(name) or name.startswith("refs/heads/")
+def is_of_an_operation(name: str) -> bool:
+    own = own_name(name)
+    return own in (OPERATION, *OPERATION_REFS) or own.startswith(("refs/bisect/", "refs/rewritten/"))

@@ -14,10 +14,11 @@ from ..file_view import FileView
 from ..net_change import NetChange
 from ..nodes import Edit, Node
 from ..snapshots.repository import Batch, blob_digest
-from .change import Move, RepositoryChange, Stored, ids_in, is_head
-from .layout import STASH_LIST
-from .scratch import Scratch, scratch_for
-from .state import INTENDED, read_refs
+from .change import STASH, Move, RepositoryChange, Stored, ids_in, is_head, is_of_an_operation
+from .layout import tree_of
+from .packs import add_packs, check_complete, keep_pack, reached, revisions, staged_blobs
+from .repository import INTENDED
+from .scratch import Scratch, copy_of
 
 _RAW_DIFF = re.compile(r"([0-9a-f]{40,64})\0|:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]*)\0")
 _Entry = tuple[str, str] | None  # An entry of a tree or of the index is a mode and an object's id.
@@ -33,73 +34,75 @@ class _Version(NamedTuple):
 def describe(
     change: RepositoryChange, net: NetChange, view: FileView, batch: Batch, denylist: Denylist
 ) -> RepositoryChange:
-    old = read_refs(change.folder, view)
-    new = {**old, **{move.name: move.new for move in change.moves}}
-    with scratch_for(change.folder) as scratch:
-        scratch.add_packs([*view.packs_for(change.folder), *change.packs, *change.old_packs], batch)
-        check_complete(scratch, change, old.values())
-        moves = {move.name: move for move in change.moves if move.old != move.new}
-        # The stash's list says all that its ref does, and more.
-        if STASH_LIST in moves:
-            moves.pop("refs/stash", None)
-        refs = tuple(_ref(scratch, move, old, new) for move in moves.values())
-        versions = [*_committed(scratch, change, old.values())]
+    """Have git check that the result is whole, and add what the card shows and what its undo needs."""
+    if not change.has_effect:
+        return change
+    with copy_of(change.folder, view) as scratch:
+        old = {name: value for name, value in scratch.refs().items() if not change.is_whole(name)}
+        new = {**old, **{move.name: move.new for move in change.moves}}
+        old_packs = _old_packs(scratch, change, ids_in(new.values()), batch) if old else ()
+        add_packs(scratch, change.packs, batch)
+        check_complete(scratch, change, held := ids_in(old.values()))
+        if not old:
+            # The history of a new clone is its remote's, and would bury the commits that were made on top of it.
+            old = {name: value for name, value in new.items() if value and name.startswith("refs/remotes/")}
+            held = ids_in(old.values())
+        moves = (move for move in change.moves if move.old != move.new and not is_of_an_operation(move.name))
+        refs = (*(_ref(scratch, move, old, new) for move in moves), *_stash(change))
+        versions = [*_committed(scratch, change, held)]
         committed = {(version.path, version.new) for version in versions}
         versions += (each for each in _staged(scratch, change) if (each.path, each.new) not in committed)
         stored = tuple(_not_shown(scratch, versions, net, batch, denylist))
-    return change.model_copy(update={"refs": refs, "stored": stored})
+    return change.but(refs=refs, stored=stored, old_packs=old_packs)
 
 
-def check_complete(scratch: Scratch, change: RepositoryChange, held: Iterable[str]) -> None:
-    """Refuse a change that would leave a ref pointing at something that is missing."""
-    if tips := ids_in(move.new for move in change.moves):
-        scratch.lines("rev-list", "--objects", "--quiet", "--stdin", given=_range(scratch, tips, ids_in(held)))
-
-
-def _range(scratch: Scratch, tips: Iterable[str], without: Collection[str]) -> list[str]:
-    return [*tips, *(f"^{each}" for each in scratch.sizes(without))]
+def _old_packs(scratch: Scratch, change: RepositoryChange, kept: Collection[str], batch: Batch) -> tuple[str, ...]:
+    undo = change.reverse()
+    objects = reached(scratch, scratch.sizes(undo.tips), kept)
+    return keep_pack(scratch, {*objects, *staged_blobs(entry.new for entry in undo.staging)}, batch)
 
 
 def _commits(scratch: Scratch, tips: Collection[str], without: Collection[str]) -> tuple[Commit, ...]:
     if not tips:
         return ()
-    lines = scratch.lines("log", "--topo-order", "--format=%H %s", "--stdin", given=_range(scratch, tips, without))
+    lines = scratch.lines("log", "--topo-order", "--format=%H %s", "--stdin", given=revisions(scratch, tips, without))
     return tuple(Commit(id=line.partition(" ")[0], subject=shortened(line.partition(" ")[2], 200)) for line in lines)
 
 
 def _ref(scratch: Scratch, move: Move, old: Mapping[str, str], new: Mapping[str, str | None]) -> RefChange:
     name, before, after = move
-    if name == STASH_LIST:
-        was, now = ({line.split()[1]: line.partition("\t")[2] for line in _stashes(text)} for text in (before, after))
-        commits = tuple(Commit(id=each, subject=subject) for each, subject in now.items() if each not in was)
-        dropped = tuple(Commit(id=each, subject=subject) for each, subject in was.items() if each not in now)
-        name, before, after = "refs/stash", old.get("refs/stash"), new.get("refs/stash")
-    else:
-        # A branch that moves is compared with itself. Any other ref is compared with all the refs there are.
-        is_moved = before and after and not is_head(name)
-        commits = _commits(scratch, ids_in([after]), ids_in([before] if is_moved else old.values()))
-        dropped = _commits(scratch, ids_in([before]), ids_in([after] if is_moved else new.values()))
+    # A branch that moves is compared with itself. Any other ref is compared with all the refs there are.
+    is_moved = before and after and not is_head(name)
+    commits = _commits(scratch, ids_in([after]), ids_in([before] if is_moved else old.values()))
+    dropped = _commits(scratch, ids_in([before]), ids_in([after] if is_moved else new.values()))
     return RefChange(repository=scratch.real, ref=name, old=before, new=after, commits=commits, dropped=dropped)
 
 
-def _stashes(text: str | None) -> list[str]:
-    return [line for line in (text or "").split("\n") if len(line.split()) > 1]
+def _stash(change: RepositoryChange) -> Iterator[RefChange]:
+    def commits(entries: Iterable[str]) -> tuple[Commit, ...]:
+        return tuple(Commit(id=entry.partition(" ")[0], subject=entry.partition(" ")[2]) for entry in entries)
+
+    stash = change.stash
+    if stash.old != stash.new:
+        old, new = (entries[-1].split()[0] if entries else None for entries in stash)
+        added, dropped = commits(stash.added), commits(stash.removed)
+        yield RefChange(repository=change.folder, ref=STASH, old=old, new=new, commits=added, dropped=dropped)
 
 
 def _entry(mode: str, object_id: str) -> _Entry:
     return (mode, object_id) if int(mode) else None
 
 
-def _committed(scratch: Scratch, change: RepositoryChange, held: Iterable[str]) -> Iterator[_Version]:
+def _committed(scratch: Scratch, change: RepositoryChange, held: Collection[str]) -> Iterator[_Version]:
     """What each commit that the repository lacks changes, oldest first. A merge goes by its first parent."""
-    if not (tips := ids_in(move.new for move in change.moves)):
+    if not change.tips:
         return
-    revisions = _range(scratch, tips, ids_in(held))
-    commits = scratch.lines("rev-list", "--topo-order", "--reverse", "--parents", "--stdin", given=revisions)
+    given = revisions(scratch, change.tips, held)
+    commits = scratch.lines("rev-list", "--topo-order", "--reverse", "--parents", "--stdin", given=given)
     pairs = "".join(" ".join(line.split()[:2]) + "\n" for line in commits).encode()
     raw = os.fsdecode(scratch.run("diff-tree", "--stdin", "-r", "--root", "-z", given=pairs))
     head = next((move.name for move in change.moves if is_head(move.name)), "HEAD")
-    work_tree, where = scratch.work_tree(head.removesuffix("HEAD") + "index"), ""
+    work_tree, where = scratch.work_tree(tree_of(head)), ""
     for commit, old_mode, new_mode, old, new, path in _RAW_DIFF.findall(raw):
         if commit:
             where = f"in commit {commit[:7]}"
@@ -112,9 +115,9 @@ def _staged(scratch: Scratch, change: RepositoryChange) -> Iterator[_Version]:
         fields = entries[0].split() if len(entries) == 1 else None
         return (fields[0], fields[1]) if fields and not int(fields[3]) & INTENDED else None
 
-    work_trees = {index: scratch.work_tree(index) for index in {entry.file for entry in change.staging}}
+    work_trees = {index: scratch.work_tree(tree_of(index)) for index in {entry.file for entry in change.staging}}
     for index, path, old, new in change.staging:
-        if merged(old) != merged(new) and len(new) < 2:
+        if merged(old) != merged(new) and len(new) < 2 and not change.is_whole(index):
             yield _Version("in the index", f"{work_trees[index]}/{path}", merged(old), merged(new))
 
 

@@ -1,148 +1,170 @@
-"""From the files that a rehearsal changed in a git folder to a change of refs, index entries and objects."""
+"""How a repository differs before and after a program's work, as a change of refs, index entries and objects."""
 
 import os
-import re
-import tempfile
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cache
 
 from ....engine.core.errors import Refusal
-from ....engine.core.path_policy import ancestors
-from ...system.files import open_plain
 from ..file_view import FileView
-from ..nodes import Edit, is_a
 from ..snapshots.repository import Batch
-from .change import Move, RepositoryChange, Staging, ids_in, is_head, trees_as_files
-from .layout import STASH_LIST, is_understood, part_of
-from .scratch import Scratch, has_git, scratch_for
-from .state import parse_index, read_index, ref_files, refs_in
-
-_VALUE = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?|ref: refs/\S+")
-
-
-def split_off_bookkeeping(edits: Sequence[Edit], view: FileView) -> tuple[list[Edit], dict[str, list[Edit]]]:
-    """The ordinary edits, and those of git's bookkeeping in each repository.
-
-    A repository or a linked work tree that comes or goes as a whole is ordinary files.
-    """
-    coming_or_going = {edit.path for edit in edits if not (edit.before and edit.after) or edit.removes}
-
-    @cache
-    def repository_of(folder: str) -> str | None:
-        if f"{folder}/HEAD" in coming_or_going and os.path.basename(os.path.dirname(folder)) == "worktrees":
-            return None
-        if f"{folder}/objects" in coming_or_going or "/.git/" not in f"{folder}/":
-            return None
-        return folder if is_understood(folder) and has_git() else repository_of(os.path.dirname(folder))
-
-    ordinary, repositories = list[Edit](), dict[str, list[Edit]]()
-    for edit in edits:
-        folder = repository_of(os.path.dirname(edit.path))
-        name = edit.path[len(folder) + 1 :] if folder else ""
-        if folder and all(part_of(name, node.kind) for node in edit[1:] if node) and view.is_folder(folder):
-            repositories.setdefault(folder, []).append(edit)
-        else:
-            ordinary.append(edit)
-    # A folder of bookkeeping that gains or loses an ordinary file must be made or removed along with that file.
-    holders = {place for edit in ordinary for place in ancestors(edit.path)} if repositories else set[str]()
-    ordinary += (edit for group in repositories.values() for edit in group if edit.path in holders)
-    return sorted(ordinary), repositories
+from ..trees import Tree, read
+from .change import OPERATION, ListChange, Move, RepositoryChange, Staging, ids_in, is_head, own_name
+from .layout import files_of, is_git_folder, tree_of
+from .packs import is_connected, parents_of, revisions, with_pack
+from .repository import SKIPPED, Index
+from .scratch import Scratch, copy_of
 
 
 @dataclass(frozen=True)
-class Rehearsed:
-    view: FileView  # This shows the files as the command found them.
-    copy_of: Callable[[str], str]  # Given a changed path, this says where its new contents are.
+class Sides:
+    """The files as a program found them, as it left them, and as its card will find them."""
+
+    before: Tree
+    after: Tree
+    now: FileView
     batch: Batch
-
-    def read(self, edit: Edit) -> bytes:
-        with open_plain(self.copy_of(edit.path)) as file:
-            return file.read()
+    is_hidden: Callable[[str], bool]  # This says whether a real path was withheld from the program.
 
 
-def files_and_repositories(edits: Sequence[Edit], rehearsed: Rehearsed) -> tuple[list[Edit], list[RepositoryChange]]:
-    """The ordinary edits, and what the others do to each repository. Mere housekeeping is dropped."""
-    ordinary, bookkeeping = split_off_bookkeeping(edits, rehearsed.view)
-    measured = (_measure(folder, files, rehearsed) for folder, files in bookkeeping.items())
-    git = [change.without_trees(trees_as_files(change.folder, ordinary)) for change in measured]
-    return ordinary, [change for change in git if change.has_effect]
-
-
-def _measure(folder: str, files: Sequence[Edit], rehearsed: Rehearsed) -> RepositoryChange:
-    change = RepositoryChange(folder=folder, files=tuple(files))
-    written = {change.name_of(edit): edit for edit in files if is_a(edit.after, "file")}
-    old_files, changed = ref_files(folder, rehearsed.view), {*map(change.name_of, files)}
-    new_files = {name: text for name, text in old_files.items() if name not in changed}
-    new_files |= {name: os.fsdecode(rehearsed.read(written[name])) for name in _named("ref", written)}
-    old, new = refs_in(old_files), refs_in(new_files)
-    with scratch_for(folder) as scratch:
-        scratch.add_packs(rehearsed.view.packs_for(folder), rehearsed.batch.repository)
-        for name in _named("object", written):
-            scratch.write(name, [rehearsed.read(written[name])] if name.startswith("objects/") else [])
-        staging = [*_staging(scratch, _named("index", changed), written, rehearsed)]
-        change = change.model_copy(update={"moves": _moves(old, new, staging), "staging": tuple(staging)})
+def measure(folder: str, sides: Sides) -> tuple[RepositoryChange, list[str]]:
+    """The change, and the refs that are left out of it because their history is not all there."""
+    with ExitStack() as stack:
+        after = stack.enter_context(copy_of(folder, sides.after))
+        before, now = (
+            stack.enter_context(copy_of(folder, files)) if is_git_folder(files, folder) else None
+            for files in (sides.before, sides.now)
+        )
+        if before:
+            before.borrow_from(after.path)
+        change = _difference(before, after, now, sides)
         if not change.has_effect:
-            return change
-        # Whatever a new line of a reflog names must exist, and so must the objects of a merge that is under way.
-        logged = (rehearsed.read(written[name]).decode(errors="replace") for name in _named("log", written))
-        logged_before = (_text(rehearsed.view, f"{folder}/{name}") for name in _named("log", written))
-        loose = (name[8:].replace("/", "") for name in _named("object", written) if name[10:11] == "/")
-        tips = ids_in(move.new for move in change.moves) | (ids_in(logged) - ids_in(logged_before))
-        pack = _pack(scratch, tips, old.values(), {*loose, *_blobs(each.new for each in staging)}, rehearsed.batch)
-        old_tips = ids_in(move.old for move in change.moves)
-        old_pack = _pack(scratch, old_tips, new.values(), _blobs(each.old for each in staging), rehearsed.batch)
-    return change.model_copy(update={"packs": pack, "old_packs": old_pack})
+            return change, []
+        held = ids_in(now.refs().values()) if now else set[str]()
+        change = change.but(shallow=_boundary(change.shallow, after, now, held))
+        after.set_shallow(change.shallow.new)
+        incomplete = [] if is_connected(after, change.tips, held) else _incomplete(change, after, held)
+        if incomplete:
+            change = _without_refs(change, incomplete, after.refs())
+        texts = (read(sides.after, f"{folder}/{name}") for name in files_of(sides.after, folder, "operation"))
+        pending = after.sizes(ids_in(map(os.fsdecode, texts))) if change.unfinished else {}
+        return with_pack(change, after, held, sides.batch, pending), incomplete
 
 
-def _named(part: str, names: Iterable[str]) -> list[str]:
-    return sorted(name for name in names if part_of(name, "file") == part)
+def measure_back(folder: str, sides: Sides) -> RepositoryChange:
+    """A change that has been made already, with the pack that its undo needs."""
+    with copy_of(folder, sides.before) as before, copy_of(folder, sides.after) as after:
+        change, held = _difference(before, after, None, sides), ids_in(after.refs().values())
+        return change.but(old_packs=with_pack(change.reverse(), before, held, sides.batch).packs)
 
 
-def _text(view: FileView, path: str) -> str:
-    if not view.status(path) or view.is_folder(path):
-        return ""
-    with view.open(path) as file:
-        return file.read().decode(errors="replace")
+def removal_of(folder: str, before: Tree) -> RepositoryChange:
+    """A repository may be removed only while it has just the refs that the program saw."""
+    with copy_of(folder, before) as old:
+        moves = tuple(Move(name, value, value) for name, value in old.refs().items())
+        return RepositoryChange(folder=folder, moves=moves, stash=ListChange(*[old.stash()] * 2), whole=("",))
 
 
-def _blobs(entries: Iterable[tuple[str, ...]]) -> set[str]:
-    return {entry.split()[1] for each in entries for entry in each}
+def _difference(before: Scratch | None, after: Scratch, now: Scratch | None, sides: Sides) -> RepositoryChange:
+    old, new = before.refs() if before else {}, after.refs()
+    if complaints := after.complaints - (before.complaints if before else set()):
+        message = f"That leaves a ref of {after.real} damaged ({min(complaints)})."
+        raise Refusal("unsupported", message, "Change refs with git's commands.")
+    old_trees, new_trees = before.trees() if before else [], after.trees()
+    gone = [tree for tree in old_trees if tree not in new_trees]
+    new |= {name: value for name, value in old.items() if tree_of(name) in gone}
+    staging = [entry for tree in new_trees for entry in _staging(tree, before, after, now, sides)]
+    depended_on = {*_depended_on(old, new, staging, after), *(f"{tree}HEAD" for tree in gone)}
+    names = {name for name in {*old, *new} if old.get(name) != new.get(name)} | depended_on
+    stash = ListChange(before.stash() if before else (), after.stash())
+    return RepositoryChange(
+        folder=after.real,
+        moves=tuple(Move(name, old.get(name), new.get(name)) for name in sorted(names)),
+        staging=tuple(staging),
+        stash=stash if stash.old != stash.new else ListChange(),
+        shallow=ListChange(before.shallow() if before else (), after.shallow()),
+        whole=(*gone, *(tree for tree in new_trees if tree not in old_trees)),
+    )
 
 
-def _staging(
-    scratch: Scratch, indexes: Iterable[str], written: Mapping[str, Edit], rehearsed: Rehearsed
-) -> Iterator[Staging]:
-    for name in indexes:
-        old = read_index(scratch, name, rehearsed.view)
-        new = parse_index(scratch, rehearsed.read(written[name])) if name in written else {}
-        for path in sorted({*old, *new}):
-            if old.get(path) != new.get(path):
-                yield Staging(name, path, old.get(path, ()), new.get(path, ()))
+def _staging(tree: str, before: Scratch | None, after: Scratch, now: Scratch | None, sides: Sides) -> Iterator[Staging]:
+    name = f"{tree}index"
+    if before and read(sides.before, f"{after.real}/{name}") == read(sides.after, f"{after.real}/{name}"):
+        return
+    old, new, top = before.index(tree) if before else {}, after.index(tree), after.work_tree(tree)
+    paths = sorted(path for path in {*old, *new} if old.get(path) != new.get(path))
+    hidden = {path for path in paths if sides.is_hidden(f"{top}/{path}")}
+    real: Index = now.index(tree) if now and hidden else {}
+    for path in paths:
+        was, wanted = old.get(path, ()), new.get(path, ())
+        if path in hidden:
+            was, wanted = (_marked_like(each, real.get(path, ())) for each in (was, wanted))
+        if was != wanted:
+            yield Staging(name, path, was, wanted)
 
 
-def _moves(old: Mapping[str, str], new: Mapping[str, str], staging: Sequence[Staging]) -> tuple[Move, ...]:
-    names = {name for name in {*old, *new} if old.get(name) != new.get(name)}
-    if broken := [name for name in names - {STASH_LIST} if name in new and not _VALUE.fullmatch(new[name])]:
-        raise Refusal("unsupported", f"That leaves the ref {broken[0]} damaged.", "Change refs with git's commands.")
-    # Switching branches depends on where both are, and a commit or a staging depends on which branch is checked out.
-    branches = (refs.get(name, "") for name in filter(is_head, names) for refs in (old, new))
-    depended_on = {value.removeprefix("ref: ") for value in branches if value.startswith("ref: ")}
-    depended_on |= {name for name in filter(is_head, old) if old[name].removeprefix("ref: ") in names}
-    depended_on |= {entry.file.removesuffix("index") + "HEAD" for entry in staging}
-    return tuple(Move(name, old.get(name), new.get(name)) for name in sorted(names | depended_on & {*old}))
+def _marked_like(entries: tuple[str, ...], real: tuple[str, ...]) -> tuple[str, ...]:
+    """Sayso itself marks a hidden file as skip-worktree in a workspace, so only the person's own mark counts."""
+    mark = int(real[0].split()[3]) & SKIPPED if real else 0
+    split = (entry.rpartition(" ") for entry in entries)
+    return tuple(f"{fields} {int(flags) & ~SKIPPED | mark}" for fields, _, flags in split)
 
 
-def _pack(
-    scratch: Scratch, tips: Collection[str], held: Iterable[str], others: Collection[str], batch: Batch
-) -> tuple[str, ...]:
-    """Keep a pack of the `others`, and of all that the `tips` need and the `held` refs do not. It may be empty."""
-    revisions = [*tips, *(f"^{each}" for each in ids_in(held))]
-    reached = scratch.lines("rev-list", "--objects", "--ignore-missing", "--stdin", given=revisions) if tips else []
-    if not (wanted := scratch.sizes({*(line.partition(" ")[0] for line in reached), *others})):
-        return ()
-    with tempfile.TemporaryFile() as pack:
-        scratch.run("pack-objects", "-q", "--stdout", given="".join(f"{each}\n" for each in wanted).encode(), into=pack)
-        size = pack.seek(0, os.SEEK_END)
-        pack.seek(0)
-        return (batch.add_file(pack, size),)
+def _depended_on(
+    old: Mapping[str, str], new: Mapping[str, str], staging: Sequence[Staging], after: Scratch
+) -> Iterator[str]:
+    """The refs that must stay as they were, although the change may not move them."""
+    moved = {name for name in {*old, *new} if old.get(name) != new.get(name)}
+    staged = {tree_of(entry.file) for entry in staging}
+    unmerged = {tree_of(entry.file) for entry in staging if entry.is_unmerged}
+    for head in filter(is_head, old.keys() & new.keys()):
+        tree = tree_of(head)
+        branches = {refs[head].removeprefix("ref: ") for refs in (old, new) if refs[head].startswith("ref: ")}
+        if tree not in staged and moved.isdisjoint({head, tree + OPERATION, *branches}):
+            continue
+        # A commit or a staging depends on what is checked out, and on no merge or rebase having begun since.
+        yield from (head, tree + OPERATION)
+        # A switch depends on where both branches are, and an unfinished operation on the branch that it is about.
+        if head in moved or tree in unmerged or tree + OPERATION in new:
+            yield from branches
+            for name in ("rebase-merge", "rebase-apply"):
+                if os.path.isfile(place := f"{after.path}/{tree}{name}/head-name"):
+                    with open(place, "rb") as file:
+                        yield from {os.fsdecode(file.read()).strip()} & old.keys()
+
+
+def _boundary(shallow: ListChange, after: Scratch, now: Scratch | None, held: Collection[str]) -> ListChange:
+    """Where a shallow clone's history will end. No boundary is added that would shorten what the person has."""
+    if not now:
+        return shallow
+    present = now.shallow()
+    # A program that fetched nothing deeper can still lose a boundary, when git prunes one that it no longer needs.
+    lifted = {each for each in after.sizes(shallow.removed) if _has_parents(after, each)}
+    added = [*after.sizes(shallow.added)] if present else []
+    if added:
+        history = {*now.lines("rev-list", "--stdin", given=revisions(now, now.sizes(held), ()))}
+        added = [each for each in added if each not in history and not history.issuperset(parents_of(after, each))]
+    return ListChange(present, tuple(sorted({*present, *added} - lifted)))
+
+
+def _has_parents(scratch: Scratch, commit: str) -> bool:
+    parents = parents_of(scratch, commit)
+    return scratch.sizes(parents).keys() == {*parents}
+
+
+def _incomplete(change: RepositoryChange, after: Scratch, held: Collection[str]) -> list[str]:
+    broken = {tip for tip in change.tips if not is_connected(after, [tip], held)}
+    stashes = [entry for entry in change.stash.added if entry.split()[0] in broken]
+    return [*(move.name for move in change.moves if move.old != move.new and move.new in broken), *stashes]
+
+
+def _without_refs(change: RepositoryChange, names: Collection[str], refs: Mapping[str, str]) -> RepositoryChange:
+    """Leave some refs and stashes as they were, and with them each work tree that is on one of those refs."""
+    stay = {*names, *(name for name, value in refs.items() if value.removeprefix("ref: ") in names)}
+    trees = {tree_of(name) for name in stay if is_head(name)}
+    stay |= {move.name for move in change.moves if tree_of(move.name) in trees and "/" not in own_name(move.name)}
+    return change.but(
+        moves=tuple(move for move in change.moves if move.name not in stay),
+        staging=tuple(entry for entry in change.staging if tree_of(entry.file) not in trees),
+        stash=change.stash._replace(new=tuple(entry for entry in change.stash.new if entry not in names)),
+    )

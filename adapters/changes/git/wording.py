@@ -4,25 +4,33 @@ import os
 from collections.abc import Iterator, Sequence
 
 from ....engine.core.card_contents import Commit, RefChange
+from ....engine.core.card_lines import GitStep, Note, naming
 from ....engine.core.wording import counted, some
-from .change import RepositoryChange, is_head, is_head_or_branch
+from .change import RepositoryChange, is_head
 
 _NOUNS = {"refs/heads/": "branch", "refs/tags/": "tag", "refs/remotes/": "remote branch"}
 _MOST_LINES = 30
 
 
-def git_lines(change: RepositoryChange) -> Iterator[str]:
-    lines = [_line(ref) for ref in change.refs]
-    if len(lines) > _MOST_LINES:
-        lines[_MOST_LINES:] = [f"{counted(len(lines) - _MOST_LINES, 'more ref')}, listed by --json"]
-    if change.staging and not any(is_head_or_branch(ref.ref) for ref in change.refs):
-        lines.append(f"the index changes for {some([entry.path for entry in change.staging], most=5)}")
-    if paths := [*dict.fromkeys(each.edit.path for each in change.stored if not each.is_intermediate)]:
-        lines.append(f"commits or the index hold changes beyond the files' diff: {some(paths, most=5)}")
+def git_lines(change: RepositoryChange) -> Iterator[GitStep]:
+    notes = [Note(text=_line(ref)) for ref in change.refs]
+    if len(notes) > _MOST_LINES:
+        notes[_MOST_LINES:] = [Note(text=f"and {counted(len(notes) - _MOST_LINES, 'more ref')}")]
+    if change.staging and not any(is_head(ref.ref) or ref.ref.startswith("refs/heads/") for ref in change.refs):
+        notes += naming("the index changes for", [entry.path for entry in change.staging])
+    if change.shallow.old != change.shallow.new:
+        notes.append(
+            Note(text="the shallow history " + ("reaches further" if change.shallow.removed else "gains an end"))
+        )
+    notes += naming("settings that cross", [setting.name for setting in change.settings])
+    paths = [*dict.fromkeys(each.edit.path for each in change.stored if not each.is_intermediate)]
+    notes += naming("commits or the index hold changes beyond the files' diff", paths)
     if paths := [*dict.fromkeys(each.edit.path for each in change.stored if each.is_intermediate)]:
-        lines.append(f"commits hold earlier versions of {counted(len(paths), 'file')}, which the whole diff lists")
+        notes.append(
+            Note(text=f"commits hold earlier versions of {counted(len(paths), 'file')}, which the whole diff lists")
+        )
     place = os.path.dirname(change.folder) if change.folder.endswith("/.git") else change.folder
-    yield from (f"git      {place} · {line}" for line in lines)
+    yield from (GitStep(repository=place, note=note) for note in notes)
 
 
 def git_summary(changes: Sequence[RepositoryChange]) -> list[str]:
@@ -31,10 +39,14 @@ def git_summary(changes: Sequence[RepositoryChange]) -> list[str]:
     commits = {commit.id for ref in refs if ref.ref != "refs/stash" for commit in ref.commits}
     if refs:
         return [counted(len(commits), "commit") if commits else f"{counted(len(refs), 'git ref')} changed"]
-    return ["git's index changed"] if changes else []
+    if any(change.staging for change in changes):
+        return ["git's index changed"]
+    return ["git's records changed"] if any(change.has_effect for change in changes) else []
 
 
 def git_warnings(change: RepositoryChange) -> Iterator[str]:
+    if change.unfinished:
+        yield f"Leaves an unfinished {change.unfinished}, for you to go on with or abort"
     for ref in change.refs:
         if ref.new is None and ref.ref != "refs/stash":
             lost = f", and with it {_listed(ref.dropped)}" if ref.dropped else ""
@@ -48,6 +60,8 @@ def git_warnings(change: RepositoryChange) -> Iterator[str]:
 def _line(ref: RefChange) -> str:
     name = _short(ref.ref)
     if is_head(ref.ref):
+        if ref.old is None:
+            return f"{name} starts at {_value(ref.new)}" + _with(ref.commits)
         return f"{name} switches from {_value(ref.old)} to {_value(ref.new)}" + _with(ref.commits)
     if ref.ref == "refs/stash":
         return f"the stash gains {_listed(ref.commits)}" if ref.commits else f"the stash loses {_listed(ref.dropped)}"

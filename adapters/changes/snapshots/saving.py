@@ -20,7 +20,7 @@ def save_after(batch: Batch, card: str, net: NetChange, others: Iterable[str]) -
 
 def save_before(repository: SnapshotRepository, card: str, net: NetChange) -> None:
     with repository.writing() as batch:
-        for path, before, _ in net.steps:
+        for path, before, _ in (*net.steps, *net.renamed_and_edited):
             if before and before.kind == "file" and not batch.has(before.content):
                 with open_plain(path) as file:
                     if batch.add_file(file, before.size) != before.content:

@@ -4,21 +4,21 @@ import json
 import marshal
 import os
 import stat
+import tempfile
 import time
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import sha256
-from itertools import compress
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from typing import IO, NamedTuple
 
 from ....engine.core.errors import Refusal
 from ....engine.core.wording import size
 from ....engine.ports.tools import Context
-from ...system.status import lstat, scan_names
-from ...system.volumes import mount_points
-from ..nodes import Edit, Node, identical, is_a, node_of
+from ...system.status import lstat
+from ..nodes import Edit, Node, identical, is_a, node_of, status_of
+from ..walking import Walker
 from .repository import Batch, SnapshotRepository, hash_file
 
 CACHES = "caches"
@@ -48,21 +48,18 @@ def _unpack(packed: bytes) -> dict[str, _Stamp]:
 
 def _listings(root: str, context: Context) -> Iterator[_Listing]:
     """A listing of every folder, each before its subfolders. Denied entries and other volumes are left out, unread."""
-    inner_mounts = [os.path.split(mount) for mount in mount_points() if mount.startswith(root + os.sep)]
-    pending = [root]
-    while pending:
-        folder = pending.pop()
-        with scan_names(folder) as (names, status_of):
-            left_out = {*context.policy.denylist.among(folder, names), *(n for f, n in inner_mounts if f == folder)}
-            names = sorted({*names} - left_out) if left_out else names
-            try:
-                stamps: list[_Stamp] = [*map(_STAMP, map(status_of, names))]
-            except OSError as error:
-                raise OSError(error.errno, error.strerror, os.path.join(folder, str(error.filename))) from error
-        are_folders = map(stat.S_ISDIR, map(itemgetter(0), stamps))
-        subfolders = [os.path.join(folder, name) for name in compress(names, are_folders)]
-        yield _Listing(folder, _pack(names, stamps), subfolders)
-        pending += subfolders
+    for folder, entries, hidden, subfolders in Walker(context.policy.denylist).walk(root, _give_up):
+        entries = [entry for entry in entries if entry.name not in hidden] if hidden else entries
+        try:
+            stamps: list[_Stamp] = [_STAMP(entry.stat(follow_symlinks=False)) for entry in entries]
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, os.path.join(folder, str(error.filename))) from error
+        packed = _pack([entry.name for entry in entries], stamps)
+        yield _Listing(folder, packed, [os.path.join(folder, name) for name in subfolders])
+
+
+def _give_up(folder: str, error: OSError) -> None:
+    raise error
 
 
 def measure(root: str, context: Context) -> tuple[int, int]:
@@ -175,6 +172,43 @@ def _save(place: str, cache: _Cache) -> None:
 
 def _nodes_in(repository: SnapshotRepository, tree: str) -> dict[str, Node]:
     return {name: Node(*fields) for name, fields in json.loads(repository.manifest(tree)).items()}
+
+
+class SnapshotTree:
+    """A whole folder as a snapshot has it."""
+
+    def __init__(self, repository: SnapshotRepository, root: str, tree: str) -> None:
+        self._repository, self._root = repository, root
+        self._folders = {root: _nodes_in(repository, tree)}
+
+    def _nodes(self, folder: str) -> dict[str, Node]:
+        if folder not in self._folders:
+            node = self._node(folder)
+            self._folders[folder] = _nodes_in(self._repository, node.content) if node and node.kind == "folder" else {}
+        return self._folders[folder]
+
+    def _node(self, path: str) -> Node | None:
+        folder, name = os.path.split(path)
+        return self._nodes(folder).get(name) if len(path) > len(self._root) else None
+
+    def status(self, path: str) -> os.stat_result | None:
+        return (node := self._node(path)) and status_of(node)
+
+    def names(self, folder: str) -> list[str]:
+        return sorted(self._nodes(folder))
+
+    def open(self, path: str) -> IO[bytes]:
+        node, file = self._node(path), tempfile.TemporaryFile()  # noqa: SIM115
+        file.writelines(self._repository.chunks(node.content) if node else ())
+        file.seek(0)
+        return file
+
+    def not_on_disk(self, folder: str) -> Iterator[tuple[str, None]]:
+        for name, node in self._nodes(folder).items():
+            if node.kind == "folder":
+                yield from self.not_on_disk(f"{folder}/{name}")
+            elif not os.path.lexists(f"{folder}/{name}"):
+                yield f"{folder}/{name}", None
 
 
 def edits_between(repository: SnapshotRepository, root: str, first: str, second: str) -> list[Edit]:

@@ -11,7 +11,7 @@ from ....engine.core.next_step import suggest
 from ....engine.core.workspace import ALLOW_HOST
 from ....engine.views.cards import Attempted
 from ..card_view import show_run
-from ..common import AnyId, CardId, ExcludeOption, JsonFlag, ReasonOption, complete_any, operating
+from ..common import AnyId, CardId, ExcludeOption, IncludeOption, JsonFlag, ReasonOption, complete_any, operating
 from ..editing import edit_in_editor, parse_assignments
 from ..output import finish, print_error, say
 from .viewing import report
@@ -20,10 +20,11 @@ from .viewing import report
 def combine(
     plan: Annotated[str, typer.Argument(metavar="PLAN", autocompletion=complete_any)],
     exclude: ExcludeOption = None,
+    include: IncludeOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     with operating() as operator:
-        report(operator, operator.combine(plan, exclude or ()), as_json)
+        report(operator, operator.combine(plan, exclude or (), include or ()), as_json)
 
 
 def approve(
@@ -118,12 +119,15 @@ def undo(
     paths: Annotated[
         list[str] | None, typer.Option("--path", metavar="PATH", help="Only this file or folder of the card.")
     ] = None,
+    exclude: ExcludeOption = None,
     reason: ReasonOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     with operating() as operator:
         if not is_plan(found := operator.whole_id(card)):
-            return report(operator, [operator.undo(found, reason or "", paths or ())], as_json)
-        if paths:
-            raise BadInput("bad_usage", "--path goes with one card.", suggest("For the plan's cards", "show", found))
+            return report(operator, [operator.undo(found, reason or "", paths or (), exclude or ())], as_json)
+        if paths or exclude:
+            raise BadInput(
+                "bad_usage", "--path and --exclude go with one card.", suggest("For the plan's cards", "show", found)
+            )
         return _report_attempt(operator, operator.undo_plan(found, reason or ""), as_json)

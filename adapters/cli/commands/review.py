@@ -10,6 +10,7 @@ import typer
 
 from ....engine.api.operator import Operator
 from ....engine.core.card import LIVE
+from ....engine.core.card_lines import Note
 from ....engine.core.errors import BadInput, Failure, Refusal, SaysoError
 from ....engine.core.wording import counted, visible
 from ....engine.views.cards import CardView
@@ -37,10 +38,10 @@ class ReviewPass:
     def __init__(self, operator: Operator) -> None:
         self._operator = operator
         self._clock = operator.now
-        self._endorsed: set[str] = set()
-        self._shown: set[str] = set()
-        self._said: set[str] = set()
-        self._requested: set[str] = set()
+        self._endorsed: set[str | Note] = set()
+        self._shown: set[str | Note] = set()
+        self._said: set[str | Note] = set()
+        self._requested: set[str | Note] = set()
         self.problem: SaysoError | None = None  # This is the worst problem so far with a run that the person asked for.
 
     def go_through(self, cards: list[CardView]) -> None:
@@ -135,10 +136,10 @@ class ReviewPass:
             return self._operator.changed_paths(card.id) if card.stacks and card.is_local else None
         return None
 
-    def _new_warnings(self, card: CardView) -> list[str]:
+    def _new_warnings(self, card: CardView) -> list[Note]:
         """Every rehearsal in a folder names the same hidden files, so that is said once."""
-        warnings = [each for each in card.warnings if each not in self._said]
-        self._said.update(each for each in warnings if each.startswith("Hidden from it: "))
+        warnings = [each for each in card.cautions if each not in self._said]
+        self._said.update(each for each in warnings if each.is_routine)
         return warnings
 
     def _countdown(self, card: CardView) -> str | None:

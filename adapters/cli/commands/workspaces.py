@@ -6,7 +6,7 @@ import typer
 
 from ....engine.core.wording import size
 from ..card_view import show_changed_paths, styled
-from ..common import ExcludeOption, JsonFlag, inspecting, operating
+from ..common import ExcludeOption, IncludeOption, JsonFlag, inspecting, operating
 from ..output import finish, print_json, say, table
 from .snapshots import DiffPath, NamesFlag
 from .viewing import report
@@ -46,19 +46,25 @@ def diff(wanted: WorkspaceId, path: DiffPath = None, names: NamesFlag = False, a
 
 
 @workspace.command()
-def sync(wanted: WorkspaceId, as_json: JsonFlag = False) -> None:
+def sync(
+    wanted: WorkspaceId,
+    mine: Annotated[list[str] | None, typer.Option(metavar="PATH", help="Settle a conflict with your version.")] = None,
+    theirs: Annotated[list[str] | None, typer.Option(metavar="PATH", help="Settle one with the agent's.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
     """Bring your own changes into a workspace, with markers where they conflict."""
     with operating() as operator:
-        synced = operator.workspaces.sync(wanted)
+        synced = operator.workspaces.sync(wanted, mine or (), theirs or ())
 
     def show() -> None:
         say(synced.message)
         for conflict in synced.conflicts[:_MOST_CONFLICTS]:
             say((f"! {conflict.path}: ", "yellow"), conflict.message, margin="    ")
         if len(synced.conflicts) > _MOST_CONFLICTS:
-            say(f"and {len(synced.conflicts) - _MOST_CONFLICTS:,} more, which the card will list", margin="    ")
+            say(f"and {len(synced.conflicts) - _MOST_CONFLICTS:,} more, which --json lists", margin="    ")
         if synced.conflicts:
-            say(f"Have the agent settle them: sayso wrap --workspace {synced.workspace} -- PROGRAM")
+            say(f"Choose a side: sayso workspace sync {synced.workspace} --mine PATH, or --theirs PATH")
+            say(f"Or have the agent settle them: sayso wrap --workspace {synced.workspace} -- PROGRAM")
             say(f"Or edit the files in {synced.location}, but run nothing there.")
         say(f"For a card of any work that it holds: sayso workspace propose {synced.workspace}")
 
@@ -66,10 +72,12 @@ def sync(wanted: WorkspaceId, as_json: JsonFlag = False) -> None:
 
 
 @workspace.command()
-def propose(wanted: WorkspaceId, exclude: ExcludeOption = None, as_json: JsonFlag = False) -> None:
+def propose(
+    wanted: WorkspaceId, exclude: ExcludeOption = None, include: IncludeOption = None, as_json: JsonFlag = False
+) -> None:
     """Make the card of a workspace's net change."""
     with operating() as operator:
-        report(operator, [operator.workspaces.propose(wanted, exclude or ())], as_json)
+        report(operator, [operator.workspaces.propose(wanted, exclude or (), include or ())], as_json)
 
 
 @workspace.command()

@@ -3,18 +3,19 @@
 import errno
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from ....engine.core.card_lines import naming
 from ....engine.core.errors import Refusal
 from ....engine.core.next_step import suggest
-from ....engine.core.path_policy import is_within
-from ....engine.core.wording import some
+from ....engine.core.path_policy import ancestors, is_within
 from ....engine.ports.tools import Context
 from ...changes.change_set import check_can_apply, check_size
+from ...changes.databases import databases_among, side_files
 from ...changes.file_view import FileView
-from ...changes.git.layout import is_object
-from ...changes.net_change import NetChange
+from ...changes.left_out import LeftOut, Reason
 from ...changes.nodes import Edit, Node, identical, is_a, node_of
+from ...changes.rebuildable import is_rebuildable
 from ...changes.renames import find_renames
 from ...config.settings import Settings
 from ...system.files import kind_of
@@ -39,7 +40,9 @@ class FolderChanges:
         self._copy = copy
         self.cleared: list[str] = []
         self._edits: list[Edit] = []
-        self._left_out: list[str] = []
+        self.left_out = LeftOut()
+        self._hidden_gone: set[str] = set()  # These were in folders that are gone.
+        self._hidden_moved: set[str] = set()
         self._linked: list[str] = []
         self._unreadable: list[tuple[str, os.stat_result]] = []
         self._upper, self._scouted = upper, scan
@@ -59,23 +62,35 @@ class FolderChanges:
         for path, status in self._unreadable:
             check_can_apply(Edit(path, None, Node(kind_of(status.st_mode))))
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
-        ownership = RealOwnership(self._with_renames(), view, self.copy_of, scan.shared)
-        self.net, self.warnings = ownership.net, list(ownership.warnings())
-        self.warnings += [f"Left out, being sockets or devices: {some(self._left_out)}"] if self._left_out else []
+        self._check_hidden_files_stay_or_move()
+        # What the command did to one file of a database rests on all of them.
+        for database in databases_among(self._edits):
+            for path in (database, *side_files(database)[:2]):
+                self._check_at_rest(path)
+        self.never_renamed = self._linked_and_altered(edits := without_inherited_setgid(self._edits))
+        ownership = RealOwnership(find_renames(edits, never=self.never_renamed), view, self.copy_of, scan.shared)
+        self.edits: Sequence[Edit] = ownership.net.edits
         # Git links an object to a second name as it stores it, and never writes to it again.
-        split = [path for path in self._linked if path not in self.net.origins and not is_object(path)]
-        self.warnings += [f"Hard links become separate files: {some(split)}"] if split else []
+        split = [path for path in self._linked if path not in ownership.net.origins and "/objects/" not in path]
+        self.cautions = [*ownership.warnings(), *naming("Hard links become separate files", split, 10)]
 
     def copy_of(self, path: str) -> str:
         return self._upper + path[len(self._root) :]
 
-    def _with_renames(self) -> NetChange:
-        net = find_renames(edits := without_inherited_setgid(self._edits))
-        # A hard-linked file is renamed only if nothing else about it changes, as its other names would change too.
+    def _linked_and_altered(self, edits: Sequence[Edit]) -> set[str]:
+        """A hard-linked file is renamed only if nothing else about it changes, as its other names would change too."""
+        net = find_renames(edits)
         pairs = ((net.by_path[old], net.by_path[new].after) for new, old in net.renames.items())
         altered = [old.path for old, new in pairs if old.before and new and new.kind == "file" and old.before != new]
-        linked = {path for path in altered if self._view.lstat(path).st_nlink > 1}
-        return find_renames(edits, never=linked) if linked else net
+        return {path for path in altered if self._view.lstat(path).st_nlink > 1}
+
+    def _check_hidden_files_stay_or_move(self) -> None:
+        """A denied file can move with its folder, and stays if a rebuildable folder goes. No command removes one."""
+        for path in self._hidden_gone - self._hidden_moved:
+            if not any(
+                is_rebuildable(self._view, folder) for folder in ancestors(path) if is_within(folder, self._root)
+            ):
+                self._check_not_denied(path, None)
 
     def _copied_node(self, path: str, status: os.stat_result) -> Node:
         return with_tagged_owner(node_of(self.copy_of(path), status), self.copy_of(path))
@@ -95,9 +110,12 @@ class FolderChanges:
             path, kind = os.path.join(folder, name), kind_of(status.st_mode)
             if self._copy and self._copy.is_untouched(path, status):
                 continue
+            if self._copy and (old := self._copy.mask_at(status)) and os.path.basename(old) == name and old != path:
+                self._hidden_moved.add(old)
+                continue
             if kind in ("socket", "device"):
                 is_deletion = kind == "device" and not status.st_rdev
-                self._left_out += [] if is_deletion else [path]
+                self.left_out.add([] if is_deletion else [path], Reason.SPECIAL)
                 self._record(path, None)
                 continue
             if not os.access(self.copy_of(path), os.R_OK, follow_symlinks=False):
@@ -121,7 +139,9 @@ class FolderChanges:
             if status and edit.after and edit.after.kind == "file" and status.st_nlink > 1:
                 self._linked.append(path)
             if edit.removes and is_a(edit.before, "folder"):
-                pending += [(os.path.join(path, name), None) for name in self._view.names(path)]
+                inside = [os.path.join(path, name) for name in self._view.names(path)]
+                self._hidden_gone.update(each for each in inside if each in self._scouted.hidden)
+                pending += [(each, None) for each in inside if each not in self._scouted.hidden]
 
     def _compare(self, path: str, status: os.stat_result | None) -> Edit:
         # The denylist is checked before anything is read, from either the real file or its copy.
@@ -170,10 +190,11 @@ class JoinedChanges:
 
     def __init__(self, parts: Mapping[str, FolderChanges]) -> None:
         self._parts = parts
-        edits = sorted(edit for part in parts.values() for edit in part.net.edits)
-        self.net = NetChange(edits, {new: old for part in parts.values() for new, old in part.net.renames.items()})
+        self.edits: Sequence[Edit] = sorted(edit for part in parts.values() for edit in part.edits)
+        self.never_renamed = {path for part in parts.values() for path in part.never_renamed}
+        self.left_out = LeftOut(each for part in parts.values() for each in part.left_out.items())
         self.cleared = [path for part in parts.values() for path in part.cleared]
-        self.warnings = [warning for part in parts.values() for warning in part.warnings]
+        self.cautions = [caution for part in parts.values() for caution in part.cautions]
 
     def copy_of(self, path: str) -> str:
         return next(part for folder, part in self._parts.items() if is_within(path, folder)).copy_of(path)

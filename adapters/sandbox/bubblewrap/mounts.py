@@ -14,16 +14,11 @@ from ...changes.git.layout import git_folders, linked_work_trees, pointed_to, wo
 from ...config.settings import Settings
 from ...system.users import is_ours
 from ..folder_scan import FolderScan, scan_folder
-from ..interface import Job
+from ..interface import PRIVATE, PRIVATE_HOME, Job
 from ..package_caches import cargo_home, cargo_settings, package_caches
 from ..toolchains import searched_toolchains, toolchains
 from .invocation import Invocation
 from .layer_entries import make_mask
-
-PRIVATE = "/run/sayso"  # Inside the sandbox, the command's scratch folder appears at this path.
-# A wrapped program's home is not at the real home's path. Toolchains would have to be mounted inside it there, on paths
-# that the program could have made into links.
-HOME = "/run/home"
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store")
 # These folders under /usr are hidden, because people keep their own files in them.
@@ -89,7 +84,7 @@ def around(
         arguments += invocation.temporary("/tmp", most_bytes, f"{scratch}/tmp")
     arguments += _each("--tmpfs", covered)
     arguments += ["--dir", home, "--bind", f"{scratch}/private", PRIVATE]
-    arguments += ["--bind", wrapped.home, HOME] if wrapped else []
+    arguments += ["--bind", wrapped.home, PRIVATE_HOME] if wrapped else []
     arguments += [] if wrapped else _package_caches(invocation, root, scratch, context, has_overlays=has_overlays)
     arguments += [part for path in (*shared, *_other_worktrees(job)) for part in ("--ro-bind", path, path)]
     arguments += _masks(_hidden_in([*_SYSTEM, *shared], root, context, settings), scratch)

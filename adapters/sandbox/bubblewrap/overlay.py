@@ -20,7 +20,11 @@ from .layer_entries import chunks_of, describe, make_mask, place
 
 _MOST_STAND_INS = 5_000
 _MOST_STAND_IN_BYTES = 100_000_000
-_OBSTACLES = re.compile("(?i)cross-device link|EXDEV|Value too large for defined|EOVERFLOW|hardlink different from")
+# `mv` copies a folder that it cannot rename, and then fails on a denied file in it.
+_OBSTACLES = re.compile(
+    "(?i)cross-device link|EXDEV|Value too large for defined|EOVERFLOW|hardlink different from"
+    "|mv: cannot open .* for reading"
+)
 
 
 def make_layers(scratch: str, view: FileView, scan: FolderScan) -> str:
@@ -79,7 +83,7 @@ def _build_layer(layer: str, root: str, view: FileView, scan: FolderScan) -> Non
                 # An overlay takes a character device with the number 0 to mean that the path is deleted.
                 os.mknod(copy, stat.S_IFCHR, 0)
         elif node.kind == "mask":
-            make_mask(copy, view.real_status(path))
+            make_mask(copy, view.status(path))
         else:
             place(copy, node, chunks_of(path) if path in stand_ins else view.chunks(node))
     for folder in sorted(folders, reverse=True):

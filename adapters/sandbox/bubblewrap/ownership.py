@@ -9,17 +9,15 @@ import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 
-from ....engine.core.wording import some
+from ....engine.core.card_lines import Note, naming
 from ...changes.file_view import FileView
-from ...changes.inheritance import group_in
+from ...changes.inheritance import acls_of, group_in, with_rights_of
 from ...changes.net_change import NetChange
 from ...changes.nodes import Edit, Node, identical, is_a, same
-from ...system.attributes import ACL, DEFAULT_ACL, read_attributes
-from ..interface import WITHOUT_REHEARSAL
+from ...system.attributes import read_attributes
 from .layer_entries import OWNER_TAG
 from .private_copy import COPY_TAG
 
-_ACLS = {ACL, DEFAULT_ACL}
 _COPIED_UP = "user.overlay.origin"  # The overlay sets this on an entry that it has taken over from a lower layer.
 
 
@@ -70,7 +68,6 @@ class RealOwnership:
         self._were_links: list[str] = []
         self._joined: list[str] = []  # These folders were made in a setgid folder.
         self._old_folders, self._old_links = _by_time(net.edits, "folder"), _by_time(net.edits, "link")
-        self._new: set[tuple[str, object]] = set()  # This holds the likenesses of all that the command created.
         for edit in net.edits:
             notes = read_attributes(copy_of(edit.path)) if edit.after else {}
             is_new = edit.after and not notes.keys() & {_COPIED_UP, COPY_TAG}
@@ -83,20 +80,15 @@ class RealOwnership:
         edits = (edit._replace(after=self._after[edit.path]) for edit in self._net.edits)
         return NetChange([edit for edit in edits if not identical(edit.before, edit.after)], self._net.renames)
 
-    def warnings(self) -> Iterator[str]:
-        if self._assumed:
-            yield f"Replaced by a new file, which will keep the old one's owner, group and ACL: {some(self._assumed)}"
-        if self._copies:
-            yield f"Copied with its time, so it will get the group and ACL of the original: {some([*self._copies])}"
-        if self._were_links:
-            yield f"Was a link, and becomes a file without the group or ACL of its target: {some(self._were_links)}"
+    def warnings(self) -> Iterator[Note]:
+        yield from naming("Replaced by a new file, which will keep the old one's owner, group and ACL", self._assumed)
+        yield from naming("Copied with its time, so it will get the group and ACL of the original", [*self._copies])
+        yield from naming("Was a link, and becomes a file without the group or ACL of its target", self._were_links)
         ended = (step for step in self._net.steps if step.removes or step.path in self._remade)
-        gone = [(path, before) for path, before, _ in ended if before]
-        if lost := [path for path, node in gone if _acls(node) and self._new & _likenesses(path, node)]:
-            effect = "Its group then gains all that the ACL gave anyone."
-            yield f"Had an ACL, which is lost if it was moved and changed: {some(lost)}. {effect} {WITHOUT_REHEARSAL}"
-        if self._joined and any(node.kind == "folder" for _, node in gone):
-            yield f"Takes the group of the shared folder around it, even if it was moved there: {some(self._joined)}"
+        if any(is_a(step.before, "folder") for step in ended):
+            yield from naming(
+                "Takes the group of the shared folder around it, even if it was moved there", self._joined
+            )
 
     def _with_owners_of_originals(self, shared: Mapping[str, os.stat_result]) -> Iterator[tuple[str, Node]]:
         """The files that `cp -p` made from one with another group or an ACL. Each has the time of its original."""
@@ -110,11 +102,7 @@ class RealOwnership:
             if (source := originals.get((node.size, node.mtime_ns), path)) == path or same(before, node):
                 continue
             original = assumed.get(source) or self._view.node(source)
-            if (
-                original
-                and same(original, node)
-                and not identical(copy := _like(original, node, _acls(original)), node)
-            ):
+            if original and same(original, node) and not identical(copy := with_rights_of(original, node), node):
                 yield path, copy
 
     def _real(self, edit: Edit, is_tagged: bool) -> Node:
@@ -123,12 +111,11 @@ class RealOwnership:
         assert after
         source = self._net.before_rename(path)
         if source and source.kind == "folder":
-            return _like(source, after, _acls(source))
+            return with_rights_of(source, after)
         # Moving by copying keeps the time. So what has an old entry's time is that entry, moved here or there and back.
         for old in (source, before, self._old_folders.get(after.mtime_ns), self._old_links.get(after.mtime_ns)):
             if old and (old.kind, old.mtime_ns) == (after.kind, after.mtime_ns):
-                return _like(old, after, _acls(old))
-        self._new |= _likenesses(path, after)
+                return with_rights_of(old, after)
         self._were_links += [path] if is_a(before, "link") and after.kind == "file" else []
         folder = self._after.get(parent := os.path.dirname(path)) or self._real_folder(parent)
         new = after._replace(group=group_in(folder)) if folder and not is_tagged else after
@@ -136,21 +123,6 @@ class RealOwnership:
         self._remade |= {path} if is_a(before, "folder") else set()
         if not (before and is_a(before, "file") and after.kind == "file"):
             return new
-        kept = _like(before, after, _acls(before) or _acls(after))
+        kept = with_rights_of(before, after, acls_of(before) or acls_of(after))
         self._assumed += [] if identical(kept, new) or identical(kept, before) else [path]
         return kept
-
-
-def _likenesses(path: str, node: Node) -> set[tuple[str, object]]:
-    """What an entry would probably still have in common with itself after being moved and changed."""
-    return {(node.kind, node.mode), (node.kind, os.path.basename(path))}
-
-
-def _acls(node: Node) -> dict[str, bytes]:
-    return {name: value for name, value in node.attributes.items() if name in _ACLS}
-
-
-def _like(model: Node, node: Node, acls: dict[str, bytes]) -> Node:
-    owned = node._replace(user=model.user, group=model.group)
-    others = {name: value for name, value in node.attributes.items() if name not in _ACLS}
-    return owned if node.kind == "link" else owned.with_attributes(others | acls)

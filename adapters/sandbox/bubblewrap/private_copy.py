@@ -24,6 +24,7 @@ class PrivateCopy:
     def __init__(self, top: str, view: FileView, scan: FolderScan, context: Context) -> None:
         self._top, self._view, self._root = top, view, scan.root
         self._stamps: dict[str, Stamp] = {}
+        self._masks: dict[tuple[int, int, int], str] = {}
         entries = self._entries(scan)
         needed = sum(status.st_size for path, status in entries.items() if path not in scan.hidden)
         if needed > shutil.disk_usage(os.path.dirname(top)).free / 2:
@@ -41,6 +42,10 @@ class PrivateCopy:
 
     def has_copied(self, path: str) -> bool:
         return path in self._stamps
+
+    def mask_at(self, status: os.stat_result) -> str | None:
+        """The hidden path whose mask has this status, wherever the command has moved it."""
+        return self._masks.get((status.st_ino, status.st_size, status.st_mtime_ns))
 
     def is_untouched(self, path: str, status: os.stat_result) -> bool:
         return not stat.S_ISDIR(status.st_mode) and self._stamps.get(path) == file_stamp(status)
@@ -73,4 +78,6 @@ class PrivateCopy:
             node = node._replace(content=self._view.readlink(path)) if node.kind == "link" else node
             chunks = self._view.chunks(node) if planned else chunks_of(path)
             place(copy, node if planned else node._replace(sparse=True), chunks, {COPY_TAG: b""})
-        self._stamps[path] = file_stamp(os.lstat(copy))
+        self._stamps[path] = file_stamp(made := os.lstat(copy))
+        if is_hidden:
+            self._masks[made.st_ino, made.st_size, made.st_mtime_ns] = path

@@ -10,13 +10,14 @@ from ....engine.core.errors import Refusal
 from ....engine.core.next_step import suggest
 from ....engine.ports.tools import Context
 from ...changes.file_view import FileView
+from ...changes.walking import ANOTHER_VOLUME
 from ...config.settings import Settings
 from ...system.files import open_plain
 from ...system.shell import bash_arguments
 from ..environment import environment
 from ..folder_scan import FolderScan, scan_folder
 from ..git_settings import write_git_settings
-from ..interface import WITHOUT_REHEARSAL, CommandResult, Job, Rehearsal, Support
+from ..interface import PRIVATE, WITHOUT_REHEARSAL, CommandResult, Job, Rehearsal, Support
 from ..limits import MOST_PROCESSES, Limits
 from ..running import follow
 from ..scratch import scratch_folder_in
@@ -33,7 +34,7 @@ from .support import USE_ANOTHER_VOLUME, Place, best_place, bubblewrap_support, 
 _WATCH_FOR_LEFTOVERS = f"""exec 3>&2 2>&-; "$0" "$@" 2>&3 3>&-; status=$?
 for each in /proc/[0-9]*; do
     [[ $each = /proc/1 || $each = /proc/$$ || ! -e $each/exe ]] || echo "$(< "$each/comm")"
-done > {mounts.PRIVATE}/left; exit $status"""
+done > {PRIVATE}/left; exit $status"""
 
 
 class _DidNotStart(Refusal):
@@ -54,9 +55,12 @@ class Bubblewrap:
             message = f"That cannot be rehearsed, because files in {place.path} cannot have user attributes."
             raise Refusal("no_sandbox", message, f"{USE_ANOTHER_VOLUME} {WITHOUT_REHEARSAL}")
         scans = [scan_folder(folder, context, find_shared=True) for folder in job.folders]
+        for scan in scans:
+            # What the plan's waiting cards move along with a folder is hidden in its new place too.
+            scan.hidden |= {new: scan.hidden[old] for new, old in view.carried.items() if old in scan.hidden}
         attempt = partial(self._rehearsal, job, place, scans, view, context)
         # An overlay cannot cover a folder that has a mount in it.
-        if place.holds_overlays and not any(scan.volumes & scan.hidden.keys() for scan in scans):
+        if place.holds_overlays and not any(ANOTHER_VOLUME in scan.hidden.values() for scan in scans):
             # Nor can every volume be a lower layer, which only mounting it shows.
             with suppress(_DidNotStart), attempt(on_a_copy=False) as rehearsal:
                 if not is_the_obstacle(rehearsal.ran.output):
@@ -86,6 +90,7 @@ class Bubblewrap:
                 hidden,
                 limits_met(ran.output),
                 lambda: JoinedChanges({folder: collect() for folder, collect in collectors.items()}),
+                min(scan.began for scan in scans),
             )
 
     def run(self, job: Job, context: Context, last_check: Callable[[], None]) -> CommandResult:
@@ -109,13 +114,13 @@ class Bubblewrap:
         """`folder` holds the arguments that mount the allowed folder."""
         shell, settings = bash_arguments(job.command), self.settings
         os.mkdir(private := f"{scratch}/private")
-        git = write_git_settings(private, mounts.PRIVATE, job.cwd, context.policy.denylist)
+        git = write_git_settings(private, PRIVATE, job.cwd, context.policy.denylist)
         limits = Limits(settings, scratch, job.root if for_real else scratch)
         # Bash reads this file as it starts. Prefixing the command instead would show in its error messages.
         with open(f"{private}/limits", "w") as file:
             file.write(f"unset BASH_ENV; ulimit -c 0 -u {4 * MOST_PROCESSES} 2>&-\n")
-        env = environment(mounts.PRIVATE, mounts.PRIVATE if job.root == "/tmp" else "/tmp", git) | dict(job.credentials)
-        env["BASH_ENV"] = f"{mounts.PRIVATE}/limits"
+        env = environment(PRIVATE, PRIVATE if job.root == "/tmp" else "/tmp", git) | dict(job.credentials)
+        env["BASH_ENV"] = f"{PRIVATE}/limits"
         shell = [shell[0], "-c", _WATCH_FOR_LEFTOVERS, *shell] if for_real else shell
         around = mounts.around(invocation, job, folder, scratch, context, settings, has_overlays=place.holds_overlays)
         with ExitStack() as stack:

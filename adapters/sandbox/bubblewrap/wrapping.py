@@ -19,7 +19,7 @@ from ... import system
 from ...config.settings import Settings
 from ..environment import program_environment
 from ..git_settings import write_git_settings
-from ..interface import Job, Program, Started
+from ..interface import PRIVATE, PRIVATE_HOME, Job, Program, Started
 from ..running import exit_status
 from ..scratch import scratch_folder
 from ..toolchains import installation_of, toolchains
@@ -59,7 +59,7 @@ class WrappedInBubblewrap:
             control, inner = socket.socketpair(type=socket.SOCK_SEQPACKET)
             stack.enter_context(control).settimeout(_ANSWER_SECONDS)
             with inner:
-                script = [f"{mounts.PRIVATE}/first_process.py", str(inner.fileno()), f"{mounts.PRIVATE}/start.json"]
+                script = [f"{PRIVATE}/first_process.py", str(inner.fileno()), f"{PRIVATE}/start.json"]
                 arguments = [*around, "--as-pid-1", "--", _python(), "-I", "-S", "-Xutf8", *script]
                 process, _, end = launch(stack, invocation, arguments, {}, [inner.fileno()], streams)
             stack.callback(end)
@@ -99,13 +99,13 @@ def _python() -> str:
 
 
 def _write_instructions(program: Program, private: str, context: Context) -> None:
-    git = write_git_settings(private, mounts.PRIVATE, program.cwd, context.policy.denylist)
+    git = write_git_settings(private, PRIVATE, program.cwd, context.policy.denylist)
     instructions = {
         "arguments": [*program.arguments],
         # The path at which the program was found may be a link in a folder that the sandbox does not show.
         "files": [program.file, os.path.realpath(program.file)],
         "cwd": program.cwd,
-        "variables": program_environment(mounts.PRIVATE, mounts.HOME, git) | dict(program.variables),
+        "variables": program_environment(PRIVATE, PRIVATE_HOME, git) | dict(program.variables),
         "logins": dict(program.logins),
         "settings": [*program.settings],
         "ports": [*program.ports],

@@ -5,11 +5,29 @@ import os
 import shutil
 import stat
 import sys
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import ExitStack, contextmanager, suppress
 
 from ..sharing import patiently
 from ..status import is_link, lstat
+
+
+def replace_keeping_a_backup(new: str, path: str, replace: Callable[[str], object]) -> None:
+    """Call Windows' `ReplaceFileW`, which `replace` does with the name of a backup.
+
+    That function moves the old file away before it moves the new one in, and can fail in between, with the error 1176
+    or 1177. Given no backup's name, it has then deleted the old file or hidden it under a name of its own.
+    """
+    backup = f"{new}-old"
+    try:
+        replace(backup)
+    except OSError:
+        if os.path.lexists(backup) and not os.path.lexists(path):
+            os.rename(backup, path)
+        raise
+    with suppress(OSError):
+        os.unlink(backup)
+
 
 if sys.platform == "win32":
     import _winapi
@@ -48,7 +66,9 @@ if sys.platform == "win32":
         for each in (new, path):
             os.chmod(each, stat.S_IWRITE)
         try:
-            patiently(api.ReplaceFile, path, new, None, 0, None, None)
+            replace_keeping_a_backup(
+                new, path, lambda backup: patiently(api.ReplaceFile, path, new, backup, 0, None, None)
+            )
         except OSError:
             with suppress(OSError):
                 os.chmod(path, old_mode)

@@ -4,36 +4,33 @@ from collections.abc import Iterator, Sequence
 
 from ....engine.core.card import Card
 from ....engine.core.card_contents import Passage, Preview
+from ....engine.core.card_lines import Note
 from ....engine.core.wording import counted
 from ....engine.ports.tools import Context
 from ...changes.change_set import ChangeSet
-from ...changes.file_view import FileView
 from ...changes.losses import lost_contents
-from ...changes.preview import preview_of
 from ...changes.snapshots.repository import SnapshotRepository
-from ...config.settings import Settings
 
 _MOST_OUTPUT_LINES = 10
 
 
-def combined_preview(work: ChangeSet, combined: Sequence[Card], context: Context, settings: Settings) -> Preview:
+def title_of(combined: Sequence[Card], context: Context) -> str:
     steps = [*_steps(combined, context)]
-    is_undo = all(step.proposal.action == "undo" for step in steps)
-    title = (
-        f"Undo {counted(len(steps), 'card')}: put the files back"
-        if is_undo
-        else f"Apply {counted(len(steps), 'step')} as one change"
-    )
-    preview = preview_of(title, work, FileView(), context, settings)
+    if all(step.proposal.action == "undo" for step in steps):
+        return f"Undo {counted(len(steps), 'card')}: put the files back"
+    return f"Apply {counted(len(steps), 'step')} as one change"
+
+
+def combined_preview(preview: Preview, work: ChangeSet, combined: Sequence[Card], context: Context) -> Preview:
+    steps = [*_steps(combined, context)]
     losses = lost_contents(work.net, SnapshotRepository(work.shadow)) if work.commands else ()
     update = {
-        "steps": (*preview.steps, *(_line(number, step) for number, step in enumerate(steps, start=1))),
         "risks": tuple(dict.fromkeys([*preview.risks, *(risk for step in combined for risk in step.preview.risks)])),
-        "warnings": (*losses, *preview.warnings, *work.caveats),
         "figures": preview.figures | {"steps": len(steps)},
         "passages": (*(passage for step in steps for passage in _command_and_output(step)), *preview.passages),
     }
-    return preview.model_copy(update=update)
+    lines = (Note(text=_line(number, step)) for number, step in enumerate(steps, start=1))
+    return preview.model_copy(update=update).showing(lines, first_cautions=losses)
 
 
 def _steps(cards: Sequence[Card], context: Context) -> Iterator[Card]:

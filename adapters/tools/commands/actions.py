@@ -21,7 +21,7 @@ from ...sandbox.choice import best_sandbox
 from ...sandbox.interface import Job
 from ...system.files import nearest_existing
 from ...system.shell import SHELL, check_runnable
-from ..arguments import FollowedPath, is_passable, path_target
+from ..arguments import FollowedPath, Included, is_passable, path_target
 from .confinement import check_stays_inside
 from .rehearsing import rehearse
 from .unrehearsed import CommandRun, prepare_run
@@ -53,6 +53,10 @@ class CommandArgs(_ShellText):
     cwd: FollowedPath = Field(".", validate_default=True, description="The folder to run it in.")
     network: bool = Field(False, description="It needs the network, so it runs only once approved.")
     rehearse: bool = Field(True, description="Try it on a copy first.")
+    include: Included = []
+
+    def only_for_a_person(self) -> tuple[str, ...]:
+        return ("include",) if self.include else ()
 
     def targets(self) -> list[Target]:
         folder = nearest_existing(self.cwd)
@@ -98,7 +102,7 @@ def prepare_command(
     support = best_sandbox(settings).support()
     if args.rehearse and not args.network and support.rehearses:
         job = Job(args.command, args.cwd, root, git_folder=repository_beside(root, args.cwd, context.policy))
-        made = rehearse(job, verdict, view, context, settings)
+        made = rehearse(job, verdict, args.include, context, settings)
         return made if isinstance(made, Reading) else Prepared(args, _with_command(made[0], args), made[1])
     why = "it needs the network" if args.network else support.detail if args.rehearse else "as proposed"
     preview, work = prepare_run(args.command, args.cwd, args.network, why, verdict, context, settings)

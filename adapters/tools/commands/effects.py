@@ -89,15 +89,15 @@ def _outcome(ran: CommandResult, work: CommandRun, warnings: list[str], context:
     code = "stopped" if ran.stopped else "exit_status" if ran.exit_code else "done"
     outcome = Outcome(
         code=code,
-        message=f"The command {ran.ending}. Changes: {tally(net) if net.edits else 'none'}.{shortfall}",
+        message=f"The command {ran.ending}. Changes: {tally(net).words() if net.edits else 'none'}.{shortfall}",
         items=(observed_item(work, net, context), *trashed),
-        passages=(*passages, *(_without_credentials(diff, work) for diff in diffs_of(net, repository, work.card)[0])),
+        passages=(*passages, *(_without_credentials(diff, work) for diff in diffs_of(net, repository)[0])),
         changes=changes_of(net),
         warnings=(
             *_ended(ran),
             *warnings,
-            *hazards(net, FileView(), context.policy, has_run=True),
-            *lost_contents(net, repository),
+            *map(str, hazards(net, FileView(), context.policy, has_run=True)),
+            *map(str, lost_contents(net, repository)),
             *([f"What it deleted is not in the Recycle Bin. {keep.terms(work.card)}"] if keep and trashed else ()),
         ),
         exit_code=ran.exit_code,

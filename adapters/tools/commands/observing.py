@@ -7,23 +7,33 @@ from contextlib import suppress
 from ....engine.core.arguments import UndoArguments
 from ....engine.core.card import Card
 from ....engine.core.card_contents import Item
+from ....engine.core.card_lines import Note
 from ....engine.core.path_policy import ancestors
 from ....engine.core.values import Frozen
 from ....engine.core.wording import some
 from ....engine.ports.tools import Context, Prepared
+from ...changes.change_card import named_like_secrets
 from ...changes.change_set import ChangeSet
+from ...changes.file_view import FileView
+from ...changes.git.change import RepositoryChange
+from ...changes.git.crossing import by_git_folder
+from ...changes.git.layers import with_planned_repositories
+from ...changes.git.layout import is_git_folder, part_of
+from ...changes.git.measuring import Sides, measure_back, removal_of
+from ...changes.git.program import has_git
 from ...changes.listing import tally
 from ...changes.net_change import NetChange
 from ...changes.nodes import Edit
 from ...changes.renames import find_renames
 from ...changes.snapshots.repository import SnapshotRepository
-from ...changes.snapshots.saving import AFTER, BEFORE
-from ...changes.snapshots.whole_folder import edits_between, snapshot
-from ...changes.staging import named_like_secrets
+from ...changes.snapshots.saving import AFTER, BEFORE, save_after
+from ...changes.snapshots.whole_folder import SnapshotTree, edits_between, snapshot
 from ...changes.undo import WhatRan, prepare_reversal
 from ...config.settings import Settings
 from ...system.status import lstat
 from .unrehearsed import CommandRun
+
+_GITS_OWN = ("state", "object", "housekeeping", "lfs")
 
 
 class Observed(Frozen):
@@ -75,7 +85,7 @@ def _changed_at(path: str) -> int:
 
 
 def observed_item(work: CommandRun, net: NetChange, context: Context, doubts: Sequence[str] = ()) -> Item:
-    seen = f"Since the snapshot: {tally(net)}. To see it: sayso diff {work.card}" if net.edits else "Nothing changed"
+    seen = f"Since the snapshot: {tally(net).words()}" if net.edits else "Nothing changed"
     observed = Observed(observed_edits=(*net.edits,), cleared=(*named_like_secrets(net, context),), doubts=(*doubts,))
     return Item(
         path=work.root,
@@ -97,6 +107,36 @@ def recorded_change(card: Card) -> NetChange:
 def prepare_undo_of_run(
     settings: Settings, args: UndoArguments, card: Card, work: CommandRun, context: Context
 ) -> Prepared[ChangeSet]:
-    seen = _recorded(card)
-    ran = WhatRan(card, seen.observed_edits, seen.cleared, warnings=seen.doubts)
+    seen, repository = _recorded(card), SnapshotRepository(settings.snapshots)
+    edits, git = _with_git_apart(seen.observed_edits, work, repository, context)
+    cautions = [Note(text=doubt) for doubt in seen.doubts]
+    ran = WhatRan(card, find_renames(edits), work.root, seen.cleared, cautions=cautions, git=git)
     return prepare_reversal(settings, args, ran, context)
+
+
+def _with_git_apart(
+    edits: Sequence[Edit], work: CommandRun, repository: SnapshotRepository, context: Context
+) -> tuple[Sequence[Edit], list[RepositoryChange]]:
+    """The ordinary edits, and what the others did to each repository.
+
+    Putting a git folder's files back one by one would remove objects that the person's later commits need.
+    """
+    commits = [repository.commit_at(kind, work.card) for kind in (BEFORE, AFTER)]
+    if not (has_git() and commits[0] and commits[1]):
+        return edits, []
+    before, after = (SnapshotTree(repository, work.root, repository.tree_of(commit or "")) for commit in commits)
+    ordinary, groups = by_git_folder(edits, before, after)
+    git: list[RepositoryChange] = []
+    with with_planned_repositories(FileView(context.earlier)) as view, repository.writing() as batch:
+        for folder, names in groups.items():
+            if is_git_folder(before, folder) and is_git_folder(after, folder):
+                change = measure_back(folder, Sides(before, after, view, batch, lambda path: False))
+                kept = (name for name in names if change.is_whole(name) or part_of(name) not in _GITS_OWN)
+                ordinary += (names[name] for name in kept)
+                git += [change] if change.has_effect or change.whole else []
+            else:
+                ordinary += names.values()
+                git += [removal_of(folder, after)] if is_git_folder(after, folder) else []
+        if packs := [pack for change in git for pack in change.old_packs]:
+            save_after(batch, context.card, NetChange([]), packs)
+    return sorted(ordinary), git

@@ -4,34 +4,37 @@ import os
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 
 from ....engine.core.arguments import Target
 from ....engine.core.card_contents import Passage, Preview
+from ....engine.core.card_lines import Note, naming
 from ....engine.core.errors import Refusal
 from ....engine.core.limits import MAX_EDITED_BYTES
+from ....engine.core.next_step import suggest
 from ....engine.core.path_policy import is_within
 from ....engine.core.redaction import MARKER
 from ....engine.core.values import JsonObject
-from ....engine.core.wording import some
 from ....engine.ports.tools import Context
 from ....engine.views.tools import Reading
+from ...changes.change_card import NothingCrosses, make_card
 from ...changes.change_set import ChangeSet
+from ...changes.contents import KnownContents
+from ...changes.databases import as_single_files, folded_node, has_side_files, is_database
+from ...changes.file_times import marking_fresh
 from ...changes.file_view import FileView
-from ...changes.git.change import RepositoryChange
-from ...changes.git.ignoring import with_ignored
-from ...changes.git.layout import pointed_to
-from ...changes.git.measuring import Rehearsed, files_and_repositories
+from ...changes.git.branches import branches_around
+from ...changes.git.crossing import cross
+from ...changes.git.layers import with_planned_repositories
+from ...changes.git.measuring import Sides
+from ...changes.left_out import LeftOut
 from ...changes.losses import lost_contents
-from ...changes.net_change import NetChange
-from ...changes.nodes import Node, is_a
-from ...changes.preview import preview_of
-from ...changes.renames import find_renames
+from ...changes.nodes import Edit, is_a
 from ...changes.snapshots.repository import Batch, SnapshotRepository
-from ...changes.staging import stage
+from ...changes.source import Advice, Changes, Choice
 from ...config.settings import Settings
 from ...sandbox.choice import best_sandbox
-from ...sandbox.interface import Changes, CommandResult, Job, Rehearsal
-from ...system.files import open_plain
+from ...sandbox.interface import PRIVATE_PLACES, CommandResult, Job, Rehearsal, RehearsedEdits
 from ..edits.actions import refuse_added_marker
 from .unrehearsed import exposure_note, unclear_note
 from .verdict import Verdict
@@ -42,39 +45,95 @@ _HOUSEKEEPING = "Git's housekeeping, such as a refreshed index or repacked objec
 
 
 def rehearse(
-    job: Job, verdict: Verdict, view: FileView, context: Context, settings: Settings
+    job: Job, verdict: Verdict, include: Sequence[str], context: Context, settings: Settings
 ) -> tuple[Preview, ChangeSet] | Reading:
-    with best_sandbox(settings).rehearse(job, view, context) as rehearsal:
+    with ExitStack() as stack:
+        view = stack.enter_context(with_planned_repositories(FileView(context.earlier)))
+        rehearsal = stack.enter_context(best_sandbox(settings).rehearse(job, view, context))
         _check_ran_properly(ran := rehearsal.ran)
         found = rehearsal.collect_changes()
         notes = [*_notes(rehearsal, verdict, job.root), *exposure_note(job.root, context)]
-        if not found.net.edits:
+        if not found.edits:
             return _reading(job, rehearsal, notes, view)
-        with SnapshotRepository(settings.snapshots).writing() as batch:
-            net, git = _files_and_repositories(found, view, batch)
-            if not net.edits and not git:
-                return _reading(job, rehearsal, [*notes, _HOUSEKEEPING], view)
-            _check_no_worktree_is_forgotten(net, job)
-            if MARKER in job.command:
-                _refuse_added_markers(net, found, view)
-            _keep_contents(
-                [*net.written.items(), *((path, after) for each in git for path, _, after in each.files)], found, batch
+        if MARKER in job.command:
+            _refuse_added_markers(found, view)
+        batch = stack.enter_context(SnapshotRepository(settings.snapshots).writing())
+        changes = _changes(job, rehearsal, found, notes, view, batch)
+        to_include = suggest("To let one cross, propose it again with", "plan command", "…", "--include")
+        advice = Advice("The command", "Propose it again without that path.", to_include)
+        title, origin = "Apply what a command changed in rehearsal", {"command": job.command, "cwd": job.cwd}
+        try:
+            preview, work = make_card(
+                changes,
+                title,
+                batch,
+                context,
+                settings,
+                advice,
+                Choice(include=include),
+                expects=view.cards_under(*job.folders),
+                **origin,
             )
-            notes += [f"Hidden from it: {some(rehearsal.hidden, most=5)}"] if rehearsal.hidden else []
-            caveats = (*_outside_its_folder(net, job), *found.warnings, *notes)
-            origin = {"command": job.command, "cwd": job.cwd, "expects": view.cards_under(*job.folders)}
-            changes = stage(net, batch, context, settings, found.cleared, git, caveats=caveats, **origin)
-    preview = preview_of("Apply what a command changed in rehearsal", changes, view, context, settings)
-    failure = (
-        [f"It failed, with exit status {ran.exit_code}, so these changes may be unfinished"] if ran.exit_code else []
-    )
+        except NothingCrosses as nothing:
+            return _reading(
+                job, rehearsal, [*notes, *([f"{note}." for note in nothing.notes] or [_HOUSEKEEPING])], view
+            )
+    failure = Note(text=f"It failed, with exit status {ran.exit_code}, so these changes may be unfinished")
     update = {
         "impact": f"exit status {ran.exit_code}; {preview.impact}",
         "figures": preview.figures | {"exit_code": ran.exit_code},
-        "warnings": (*failure, *lost_contents(net, SnapshotRepository(changes.shadow)), *preview.warnings, *caveats),
         "passages": (*([Passage(kind="output", text=ran.output)] if ran.output else []), *preview.passages),
     }
-    return preview.model_copy(update=update), changes
+    first = [*([failure] if ran.exit_code else []), *lost_contents(work.net, SnapshotRepository(work.shadow))]
+    return preview.model_copy(update=update).showing(first_cautions=first), work
+
+
+def _changes(
+    job: Job, rehearsal: Rehearsal, found: RehearsedEdits, notes: Sequence[str], view: FileView, batch: Batch
+) -> Changes:
+    contents = KnownContents(batch, view.contents)
+    for path, _, after in found.edits:
+        if after:
+            contents.found_at(found.copy_of(path), after)
+    left = view.with_edits(found.edits, contents)
+
+    def folded(path: str) -> Edit:
+        return Edit(path, *(folded_node(files, path, files.node(path), batch) for files in (view, left)))
+
+    def has_rows_beside_it(path: str) -> bool:
+        return any(has_side_files(files, path) and is_database(files, path) for files in (view, left))
+
+    edits = as_single_files(found.edits, folded, has_rows_beside_it)
+    crossing = cross(edits, Sides(view, left, view, batch, rehearsal.hidden.__contains__))
+    since_ns = min(rehearsal.began_ns, view.since_ns or rehearsal.began_ns)
+    outside = (edit.path for edit in crossing.edits if not is_within(edit.path, job.cwd) and "/.git/" not in edit.path)
+    outermost = {*outside}
+    cautions = [
+        *naming(
+            f"Outside {job.cwd}, where the command ran",
+            sorted(each for each in outermost if os.path.dirname(each) not in outermost),
+        ),
+        *found.cautions,
+        *crossing.cautions,
+        *(Note(text=note) for note in notes),
+        *(note.model_copy(update={"is_routine": True}) for note in naming("Hidden from it", rehearsal.hidden)),
+    ]
+    return Changes(
+        edits=marking_fresh(crossing.edits, since_ns),
+        contents=contents,
+        view=view,
+        folder=job.root,
+        since_ns=since_ns,
+        git=crossing.git,
+        withheld=crossing.withheld,
+        left_out=LeftOut(crossing.left_out | found.left_out),
+        cautions=cautions,
+        branches=branches_around([f"{job.cwd}/", *(edit.path for edit in crossing.edits)], view),
+        never_renamed=found.never_renamed,
+        cleared=found.cleared,
+        unseen=rehearsal.hidden,
+        private_places=PRIVATE_PLACES,
+    )
 
 
 def _check_ran_properly(ran: CommandResult) -> None:
@@ -86,33 +145,6 @@ def _check_ran_properly(ran: CommandResult) -> None:
         message = f"One of your git filters could not run in the sandbox ({failure[0][:200]}). Nothing real happened."
         hint = "Add the filter's program to the toolchains setting. If it needs the network or a key, run git yourself."
         raise Refusal("unsupported", message, hint)
-
-
-def _files_and_repositories(found: Changes, view: FileView, batch: Batch) -> tuple[NetChange, list[RepositoryChange]]:
-    edits, git = files_and_repositories(found.net.edits, Rehearsed(view, found.copy_of, batch))
-    # A file that could not be renamed before, such as one with hard links, still cannot be.
-    never = {edit.path for edit in edits} - {*found.net.origins.values()}
-    return with_ignored(find_renames(edits, never=never) if len(edits) < len(found.net.edits) else found.net, git), git
-
-
-def _check_no_worktree_is_forgotten(net: NetChange, job: Job) -> None:
-    for path, _, after in net.edits:
-        pointer = not after and re.search(r"/worktrees/[^/]+/gitdir$", path) and pointed_to(path)
-        if pointer and os.path.exists(pointer) and not is_within(pointer, job.root):
-            message = f"That unregisters the worktree {os.path.dirname(pointer)}, which the command cannot reach."
-            raise Refusal("unsupported", message, "Run it yourself, or allow a folder that holds both.")
-
-
-def _keep_contents(nodes: Sequence[tuple[str, Node | None]], found: Changes, batch: Batch) -> None:
-    for path, after in nodes:
-        if after and after.kind == "file" and not batch.has(after.content):
-            with open_plain(found.copy_of(path)) as file:
-                batch.add_file(file, after.size)
-
-
-def _outside_its_folder(net: NetChange, job: Job) -> Iterator[str]:
-    if paths := [step.path for step in net.steps if not is_within(step.path, job.cwd) and "/.git/" not in step.path]:
-        yield f"Outside {job.cwd}, where the command ran: {some(paths, most=5)}"
 
 
 def _notes(rehearsal: Rehearsal, verdict: Verdict, root: str) -> Iterator[str]:
@@ -141,8 +173,8 @@ def _reading(job: Job, rehearsal: Rehearsal, notes: list[str], view: FileView) -
     return Reading(result, summary, [Target("path", job.cwd)], bytes=len(ran.output.encode()))
 
 
-def _refuse_added_markers(net: NetChange, found: Changes, view: FileView) -> None:
-    for path, before, after in net.steps:
+def _refuse_added_markers(found: RehearsedEdits, view: FileView) -> None:
+    for path, before, after in found.edits:
         if before and is_a(before, "file") and after and is_a(after, "file") and after.size <= MAX_EDITED_BYTES:
             with view.open(path) as old, open(found.copy_of(path), "rb") as new:
                 refuse_added_marker(path, *(file.read(MAX_EDITED_BYTES).count(MARKER.encode()) for file in (old, new)))

@@ -5,7 +5,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from ....engine.core.card_contents import Preview, Subject
+from ....engine.core.card_lines import Note, naming
 from ....engine.core.errors import Refusal, file_changed
+from ....engine.core.next_step import suggest
 from ....engine.core.values import Figures
 from ....engine.core.wording import counted, size, some
 from ....engine.core.work import Work
@@ -86,33 +88,33 @@ def prepare_run(
         steps=(f"Not rehearsed: {why}", *(["Run by cmd.exe"] if SHELL == "cmd" else [])),
         figures={"snapshot_files": files, "snapshot_bytes": total},
         risks=risks,
-        warnings=(*_warnings(work, verdict, context), *(f"An undo cannot take back {words}" for words in beyond)),
         subjects=tuple(Subject(name=folder, identity=identity) for folder, identity in work.identities.items()),
         unforeseen=True,
         builds_on=work.expects,
     )
-    return preview, work
+    cautions = [*_cautions(work, verdict, context), *(Note(text=f"An undo cannot take back {each}") for each in beyond)]
+    return preview.showing(cautions=cautions), work
 
 
-def _warnings(work: CommandRun, verdict: Verdict, context: Context) -> Iterator[str]:
+def _cautions(work: CommandRun, verdict: Verdict, context: Context) -> Iterator[Note]:
     if not work.confined:
-        yield "Unconfined: with no sandbox it can do all that you can, on the network too. Only its text was checked"
-    elif work.network:
-        yield "It can reach the network, this machine's own services included"
-    elif "network" in verdict.risks:
-        yield f"It will have no network. To give it one: sayso edit {work.card} --set network=true"
-    yield from (f"By its text, {reason}" for reason in dict.fromkeys(verdict.risks.values()))
-    if work.credentials:
-        yield f"It is given these credentials: {', '.join(work.credentials)}"
-    yield from exposure_note(work.root, context)
-    yield from unclear_note(verdict)
-    if hidden := sorted(scan_folder(work.root, context).hidden):
-        seen = (
-            "Hidden from the command, which cannot move their folders"
-            if work.confined
-            else "Not hidden, and in no snapshot"
+        yield Note(
+            text="Unconfined: with no sandbox it can do all that you can, on the network too. Only its text was checked"
         )
-        yield f"{seen}: {some(hidden, most=5)}"
+    elif work.network:
+        yield Note(text="It can reach the network, this machine's own services included")
+    elif "network" in verdict.risks:
+        step = suggest("To give it one", "edit", work.card, "--set", "network=true")
+        yield Note(text="It will have no network", next_step=step)
+    texts = [f"By its text, {reason}" for reason in dict.fromkeys(verdict.risks.values())]
+    texts += [f"It is given these credentials: {', '.join(work.credentials)}"] if work.credentials else []
+    yield from (Note(text=text) for text in (*texts, *exposure_note(work.root, context), *unclear_note(verdict)))
+    seen = (
+        "Hidden from the command, which cannot move their folders"
+        if work.confined
+        else "Not hidden, and in no snapshot"
+    )
+    yield from naming(seen, sorted(scan_folder(work.root, context).hidden))
 
 
 def exposure_note(root: str, context: Context) -> Iterator[str]:

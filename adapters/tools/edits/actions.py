@@ -13,15 +13,15 @@ from ....engine.core.limits import MAX_CONTENT_CHARACTERS, MAX_EDITED_BYTES
 from ....engine.core.redaction import MARKER
 from ....engine.core.wording import size
 from ....engine.ports.tools import Context, Prepared
+from ...changes.change_card import make_card
 from ...changes.change_set import ChangeSet
 from ...changes.encodings import detect, encoding_of
 from ...changes.file_view import FileView
+from ...changes.git.branches import branches_around
 from ...changes.inheritance import new_entry
-from ...changes.net_change import NetChange
 from ...changes.nodes import Edit, Node, same
-from ...changes.preview import preview_of
 from ...changes.snapshots.repository import SnapshotRepository, blob_digest
-from ...changes.staging import stage
+from ...changes.source import Advice, Changes
 from ...config.settings import Settings
 from ...system.files import nearest_existing
 from ...system.users import is_root
@@ -123,11 +123,17 @@ def _prepared(
 ) -> Prepared[ChangeSet]:
     folders, folder = view.missing_folders(args.path)
     after = before or new_entry("file", folder)
-    after = after._replace(content=blob_digest(data), size=len(data), mtime_ns=time.time_ns())
+    now = time.time_ns()
+    after = after._replace(content=blob_digest(data), size=len(data), mtime_ns=now, is_fresh=True)
     if same(before, after):
         raise Refusal("no_change", f"{args.path} has those contents already.", "There is nothing to do.")
+    edits, branches = (
+        [*folders, Edit(args.path, before, after)],
+        branches_around([args.path], view, view.planned_repositories),
+    )
     with SnapshotRepository(settings.snapshots).writing() as batch:
         batch.add(data)
-        changes = stage(NetChange([*folders, Edit(args.path, before, after)]), batch, context, settings)
-    preview = preview_of(title, changes, view, context, settings).model_copy(update={"target": args.path})
-    return Prepared(args, preview, changes)
+        changes = Changes(edits, batch, view, "", now, branches=branches, by_name={edit.path for edit in edits})
+        advice = Advice("That edit", "Keep the rule that ignores it, or make that edit yourself.")
+        preview, work = make_card(changes, title, batch, context, settings, advice, is_by_name=True)
+    return Prepared(args, preview.model_copy(update={"target": args.path}), work)

@@ -90,7 +90,8 @@ class MoveArgs(TrashArgs):
 def prepare_trash(settings: Settings, args: TrashArgs, context: Context) -> Prepared[Relocations]:
     planner = Planner(context, settings.trash, settings.keep)
     for path in args.paths:
-        planner.trash(path)
+        with planner.skipping_if_stale(path):
+            planner.trash(path)
     return prepared(args, "Move to Trash", planner)
 
 
@@ -101,7 +102,8 @@ def prepare_move(args: MoveArgs, context: Context) -> Prepared[Relocations]:
             raise BadInput(
                 "bad_argument", f"{path} is a folder, which has no type.", "To sort its files, add pattern *."
             )
-        planner.move(path, args.destination_of(path))
+        with planner.skipping_if_stale(path):
+            planner.move(path, args.destination_of(path))
     is_padded = any(name != name.strip() for name in args.to.removeprefix(nearest_existing(args.to)).split(os.sep))
     warning = f'The new name starts or ends with a space: "{args.to}"'
     return prepared(args, "Move", planner, [warning] if is_padded else [])

@@ -16,8 +16,8 @@ from ....engine.core.wording import counted, duration, size
 from ....engine.ports.tools import Context
 from ....engine.views.tools import Reading
 from ...system.files import disk_bytes
-from .disposable import is_a_programs, is_cache
 from .listing import check_folder
+from .programs_folders import is_a_programs, is_cache
 from .space import Duplicates, RankedArgs, inode_of, once_each
 from .trash_usage import HOW_SPACE_RETURNS
 from .walking import Entry, Walk

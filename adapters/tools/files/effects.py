@@ -14,7 +14,7 @@ from ...system.effects import trash
 from ...system.effects.relocate import mark_after_moving, relocate
 from ...system.effects.relocate import recover as recover_move
 from ...system.files import is_direct
-from ...system.open_files import check_can_move
+from ...system.open_files import CAN_MOVE_OPEN_FILES, check_not_in_use
 from ...system.survey import survey
 from ...system.syncing import sync_folder
 from .probe import check_places, observe_step
@@ -78,7 +78,9 @@ def _check_again(step: Relocation, context: Context) -> None:
     # same file.
     if (found := survey(step.source, context)).mark != step.mark:
         raise changed_while_running(step.source)
-    check_can_move(found.regular_files, copies=step.copies)
+    # Looking at every process again for each item that is only renamed would take longer than all the moves.
+    if step.copies or not CAN_MOVE_OPEN_FILES:
+        check_not_in_use(found.regular_files)
 
 
 def _relocate(step: Relocation, made: list[str], context: Context, warnings: list[str]) -> str:

@@ -1,7 +1,8 @@
 """Checking and measuring each move, trashing or restoring that a card will do."""
 
 import os
-from contextlib import suppress
+from collections.abc import Generator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import psutil
@@ -15,12 +16,14 @@ from ....engine.core.wording import size
 from ....engine.ports.tools import Context
 from ...changes.moved_items import MoveKind
 from ...system.files import Inode, identity_of, is_direct, longest_name, nearest_existing
-from ...system.open_files import check_can_move
 from ...system.recycle_bin import Keep
 from ...system.survey import Survey, first_uncopyable, survey
 from ...system.trash import TrashCan, trash_for
 from ...system.volumes import mount_points, volume_root
-from .relocations import Relocation
+from .ignore_rules import check_stay_ignored
+from .relocations import Relocation, check_no_writes_are_lost
+
+_STALE = {"file_not_found": "as it is gone", "destination_exists": "as its new place has been taken"}
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,9 @@ class Planner:
     def __init__(self, context: Context, private_trash: str | None = None, keep: Keep | None = None) -> None:
         self.planned: list[Planned] = []
         self.cleared: list[str] = []
+        self.skipped: dict[str, list[str]] = {}  # This maps each reason to the paths that are left out for it.
         self.policy = context.policy
+        self._first_refusal: Refusal | None = None
         self._context = context
         self._private_trash = private_trash
         self._keep = keep
@@ -43,6 +48,28 @@ class Planner:
         self._footprint = Footprint()
         self._linked: set[Inode] = set()
         self._to_copy: dict[str, int] = {}
+
+    @contextmanager
+    def skipping_if_stale(self, path: str) -> Generator[None]:
+        """In a refresh, leave an item out if it cannot be moved any more, so that there is a card for the rest."""
+        try:
+            yield
+        except Refusal as refusal:
+            if not self._context.is_refresh or refusal.code not in _STALE:
+                raise
+            self.skip(path, _STALE[refusal.code], refusal)
+
+    def skip(self, path: str, why: str, refusal: Refusal | None = None) -> None:
+        """`refusal` is given if it is to be the answer where nothing else is left."""
+        self.skipped.setdefault(why, []).append(path)
+        self._first_refusal = self._first_refusal or refusal
+
+    def check_whole(self) -> None:
+        """Refuse what is wrong with the steps taken together."""
+        if not self.planned and self._first_refusal:
+            raise self._first_refusal
+        check_no_writes_are_lost((each.step, each.survey) for each in self.planned)
+        check_stay_ignored([(each.step, each.survey) for each in self.planned], self.policy)
 
     def trash(self, source: str, tidy: tuple[str, ...] = ()) -> None:
         self._check_source(source)
@@ -110,7 +137,6 @@ class Planner:
         copies = volume != volume_root(os.path.dirname(source), self._mounts)
         if copies:
             self._check_copy(source, found, volume)
-        check_can_move(found.regular_files, copies=copies)
         step = Relocation(
             kind=kind,
             source=source,

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ....engine.core.arguments import Arguments
 from ....engine.core.card_contents import Change, Preview, Subject
+from ....engine.core.card_lines import MoveStep, Note, naming
 from ....engine.core.wording import counted, duration, size, some
 from ....engine.ports.tools import Prepared
 from ...changes.hazards import EXPOSED, open_for_writing
@@ -15,6 +16,7 @@ from .relocations import Relocation, Relocations, total_size
 
 
 def prepared(args: Arguments, title: str, planner: Planner, warnings: Sequence[str] = ()) -> Prepared[Relocations]:
+    planner.check_whole()
     planned = planner.planned
     steps = tuple(each.step for each in planned)
     total, files = total_size(steps), sum(each.survey.files for each in planned)
@@ -28,13 +30,14 @@ def prepared(args: Arguments, title: str, planner: Planner, warnings: Sequence[s
         impact=f"{extent}, last modified {age} ago",
         undoable=True,
         undo=_undo_of(steps),
-        steps=tuple(_line(each, alone=len(planned) == 1) for each in planned),
         figures={"items": len(steps), "files": files, "size_bytes": total},
         risks=("delete",) if trashes else (),
-        warnings=(*warnings, *_warnings(planned), *_exposed(planner)),
         changes=tuple(change for each in planned for change in _changes(each)),
         subjects=tuple(subject for step in steps for subject in _subjects(step)),
     )
+    skipped = (note for why, paths in planner.skipped.items() for note in naming(f"Left out, {why}", paths, 20))
+    all_cautions = [*skipped, *(Note(text=each) for each in warnings), *_cautions(planned), *_exposed(planner)]
+    preview = preview.showing((_line(each, alone=len(planned) == 1) for each in planned), all_cautions)
     return Prepared(args, preview, Relocations(steps=steps, cleared=tuple(planner.cleared)))
 
 
@@ -54,10 +57,11 @@ def _extent(planned: Planned) -> str:
     return size(found.size_bytes) if found.kind == "file" else f"a {found.kind}"
 
 
-def _line(planned: Planned, alone: bool) -> str:
-    step = planned.step
-    line = f"{step.source} → {step.destination}" if step.kind == "move" else step.path
-    return line if alone else f"{line} · {_extent(planned)}"
+def _line(planned: Planned, alone: bool) -> MoveStep:
+    step, extent = planned.step, "" if alone else _extent(planned)
+    if step.kind == "move":
+        return MoveStep(path=step.source, destination=step.destination, extent=extent)
+    return MoveStep(path=step.path, extent=extent)
 
 
 def _changes(planned: Planned) -> Iterator[Change]:
@@ -74,27 +78,27 @@ def _subjects(step: Relocation) -> Iterator[Subject]:
         yield Subject(name=f"The destination {step.destination}", identity="", state=step.landing_identity or "")
 
 
-def _exposed(planner: Planner) -> Iterator[str]:
+def _exposed(planner: Planner) -> list[Note]:
     ends = [path for each in planner.planned for path in (each.step.source, each.step.destination) if path]
-    if exposed := sorted({file for path in ends for file in planner.policy.exposed_in(path)}):
-        yield f"{EXPOSED}: {some(exposed, most=5)}"
+    return naming(EXPOSED, sorted({file for path in ends for file in planner.policy.exposed_in(path)}))
 
 
-def _warnings(planned: Sequence[Planned]) -> Iterator[str]:
+def _cautions(planned: Sequence[Planned]) -> Iterator[Note]:
     steps = [each.step for each in planned]
-    yield from open_for_writing(writers(path for each in planned for path in each.survey.regular_files))
+    moved = (each for each in planned if each.step.kind != "trash")
+    yield from open_for_writing(writers(path for each in moved for path in each.survey.regular_files))
     protected = [each.step.path + path[len(each.step.source) :] for each in planned for path in each.survey.protected]
-    if protected:
-        yield f"Takes along {counted(len(protected), 'denylisted item')}, unread: {some(protected, most=20)}"
-    if spaced := [f'"{step.path}"' for step in steps if step.path != step.path.rstrip()]:
-        yield f"The name ends in a space: {some(spaced)}"
+    yield from naming(f"Takes along {counted(len(protected), 'denylisted item')}, unread", protected, 20)
+    yield from naming(
+        "The name ends in a space", [f'"{each.path}"' for each in steps if each.path != each.path.rstrip()], 10
+    )
     used = sum(each.survey.disk_bytes for each in planned)
     if total_size(steps) > 2 * used + 1_000_000:
-        yield f"Sparse or compressed: it takes only {size(used)} on disk"
-    if copied := [each.step.path for each in planned if each.step.copies]:
-        yield f"Crosses volumes, so it is copied, compared, and then removed from its old place: {some(copied)}"
+        yield Note(text=f"Sparse or compressed: it takes only {size(used)} on disk")
+    copied = [step.path for step in steps if step.copies]
+    yield from naming("Crosses volumes, so it is copied, compared, and then removed from its old place", copied, 10)
     parents = ((os.path.dirname(step.destination), step.landing) for step in steps if step.destination)
     if new := sorted({parent for parent, landing in parents if parent != landing}):
-        yield f"Creates {some(new)}"
-    if tidied := sorted({folder for step in steps for folder in step.tidy}):
-        yield f"Removes the folders that the card made, if they end up empty: {some(tidied)}"
+        yield Note(text=f"Creates {some(new)}")
+    tidied = sorted({folder for step in steps for folder in step.tidy})
+    yield from naming("Removes the folders that the card made, if they end up empty", tidied, 10)

@@ -8,16 +8,15 @@ from ....engine.core.errors import Refusal, file_changed
 from ....engine.core.values import Figures
 from ....engine.ports.tools import Context, Probe
 from ...system.files import Inode, identity_of, is_direct, nearest_existing
-from ...system.open_files import check_can_move
-from ...system.survey import survey
+from ...system.survey import Survey, survey
 from ...system.trash import no_trash
 from ...system.volumes import volume_figures
-from .relocations import Relocation, Relocations, done, total_size
+from .relocations import Relocation, Relocations, check_no_writes_are_lost, done, total_size
 
 
 class RelocationProbe(Probe[Relocations]):
     def revalidate(self, work: Relocations, context: Context) -> Figures:
-        steps = work.steps
+        steps, surveyed = work.steps, list[tuple[Relocation, Survey]]()
         for step in steps:
             if step.kind != "restore":
                 context.policy.check_change(step.source)
@@ -30,7 +29,8 @@ class RelocationProbe(Probe[Relocations]):
                 raise file_changed(f"{step.source} is changing right now.") from None
             if found.fingerprint != step.fingerprint:
                 raise file_changed(f"{step.source} has changed since the card was prepared.")
-            check_can_move(found.regular_files, copies=step.copies)
+            surveyed.append((step, found))
+        check_no_writes_are_lost(surveyed)
         return _figures(steps, len(steps), total_size(steps))
 
     def paths(self, work: Relocations) -> Collection[str]:

@@ -8,6 +8,7 @@ from ....engine.core.path_policy import ancestors
 from ....engine.core.values import Frozen
 from ....engine.core.work import Work
 from ...changes.moved_items import MovedItem, MoveKind, moved_item
+from ...system.open_files import CAN_MOVE_OPEN_FILES, check_not_in_use
 from ...system.survey import Survey
 from ...system.trash import TrashCan
 
@@ -61,3 +62,9 @@ def done(step: Relocation, location: str, mark: str, made: tuple[str, ...]) -> I
         made=made,
     )
     return moved_item(step.path, moved)
+
+
+def check_no_writes_are_lost(surveyed: Iterable[tuple[Relocation, Survey]]) -> None:
+    """A program can go on writing to a file that is only renamed, but not to one that is copied or trashed."""
+    at_risk = (found for step, found in surveyed if step.copies or step.kind == "trash" or not CAN_MOVE_OPEN_FILES)
+    check_not_in_use(path for found in at_risk for path in found.regular_files)

@@ -62,6 +62,7 @@ class RenameArgs(Arguments):
 def prepare_rename(args: RenameArgs, context: Context) -> Prepared[Relocations]:
     planner = Planner(context)
     for old, name in args.pairs:
-        planner.move(old, os.path.join(os.path.dirname(old), name))
+        with planner.skipping_if_stale(old):
+            planner.move(old, os.path.join(os.path.dirname(old), name))
     padded = [f'The new name starts or ends with a space: "{name}"' for _, name in args.pairs if name != name.strip()]
     return prepared(args, "Rename", planner, padded[:3])

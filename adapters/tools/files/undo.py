@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ....engine.core.arguments import UndoArguments
 from ....engine.core.card import Card
 from ....engine.core.errors import Refusal
 from ....engine.core.next_step import suggest
+from ....engine.core.path_policy import is_within
 from ....engine.core.wording import some
 from ....engine.ports.tools import Context, Prepared
 from ...changes.moved_items import MovedItem
@@ -16,6 +18,8 @@ from ...system.survey import survey
 from .planning import Planner
 from .preview import prepared
 from .relocations import Relocations
+
+_UNSURE = "not known to have moved"
 
 
 def prepare_move_back(
@@ -29,26 +33,36 @@ def prepare_moves_back(
 ) -> Prepared[Relocations]:
     """`name` is the id of the one card, or of the plan that holds several."""
     planner = Planner(context, settings.trash, settings.keep)
-    left_out: dict[str, list[str]] = {}
+    is_partial = False
     for item in (item for card in cards if card.outcome for item in card.outcome.items):
-        if not any(args.covers(str(path)) for path in (item.path, item.detail.get("location", item.path))):
+        ends = [str(path) for path in (item.path, item.detail.get("location", item.path))]
+        if not any(map(args.covers, ends)) or any(is_within(end, each) for end in ends for each in args.left_out):
             continue
-        if item.status != "done":
-            left_out.setdefault("not known to have moved", []).append(item.path)
-        elif why := _reverse(MovedItem.model_validate(item.detail), planner, context):
-            left_out.setdefault(why, []).append(item.path)
-    notes = [f"{why}: {some(paths)}" for why, paths in left_out.items()]
+        try:
+            why = (
+                _reverse(MovedItem.model_validate(item.detail), planner, context) if item.status == "done" else _UNSURE
+            )
+        except Refusal as refusal:
+            if refusal.code != "file_changed":
+                raise
+            planner.skip(item.path, "as it has changed since, or its old place is taken", refusal)
+            is_partial = True
+        else:
+            if why:
+                planner.skip(item.path, why)
     if not planner.planned:
+        planner.check_whole()
+        notes = "; ".join(f"{why}: {some(paths)}" for why, paths in planner.skipped.items())
         raise Refusal(
             "nothing_to_undo",
-            f"Nothing of {name} can be taken back ({'; '.join(notes) or 'it moved nothing'}).",
+            f"Nothing of {name} can be taken back ({notes or 'it moved nothing'}).",
             suggest(f"Card {undo} has undone it", "show", undo)
             if (undo := context.undo_of(cards[0].id))
             else suggest("See what it did", "show", name),
         )
     doing = {"restore": "restore from the Trash", "move": "move back", "trash": "move to the Trash again"}
     title = f"Undo {name}: {doing[planner.planned[0].step.kind]}"
-    return prepared(args, title, planner, [f"Left out, {note}" for note in notes])
+    return replace(prepared(args, title, planner), is_partial=is_partial)
 
 
 def _reverse(moved: MovedItem, planner: Planner, context: Context) -> str | None:

@@ -11,7 +11,7 @@ from ....engine.core.errors import Refusal
 from ....engine.core.values import JsonObject
 from ....engine.ports.tools import Context
 from ...changes.file_view import FileView
-from ...system.volumes import mount_points
+from ...changes.walking import ANOTHER_VOLUME, Walker
 
 Entry = tuple[str, os.stat_result]
 
@@ -24,7 +24,7 @@ class Walk:
         self._skipped: list[JsonValue] = []
         self.view = FileView(context.earlier)
         self._context = context
-        self._mounts = mount_points()
+        self._walker = Walker(context.policy.denylist)
         self._count = 0
 
     def entries(self, root: str, enter: Callable[[str], bool] = lambda folder: True) -> Iterator[Entry]:
@@ -45,14 +45,13 @@ class Walk:
         children: list[Entry] = []
         with self.skipping(folder):
             names = self.view.names(folder)
-            denied = self._context.policy.denylist.among(folder, names)
+            hidden = self._walker.hidden_among(folder, names)
             for name in names:
                 path = os.path.join(folder, name)
-                if why := denied.get(name):
-                    self.denied.append((path, why))
+                if why := hidden.get(name):
                     self.skip(path, why)
-                elif path in self._mounts:
-                    self.skip(path, "another volume")
+                    if why != ANOTHER_VOLUME:
+                        self.denied.append((path, why))
                 else:
                     with self.skipping(path):
                         children.append((path, self.view.lstat(path)))

@@ -148,7 +148,7 @@ def _prepare_block(args: Arguments, rule: str) -> Prepared[RuleChange]:
         target=rule,
         impact=f"cuts {counted(_connections(affected), 'live connection')}; lasts until lifted or a reboot",
         undoable=False,
-        undo=f"lift it with: sayso plan unblock {rule}",
+        undo="lift it by proposing unblock",
         steps=tuple(steps),
         figures={"connections": _connections(affected)},
         risks=("network",),

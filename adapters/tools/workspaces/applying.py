@@ -6,19 +6,19 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from ....engine.core.arguments import Arguments
+from ....engine.core.card_lines import Note
 from ....engine.core.errors import Refusal
 from ....engine.core.next_step import suggest
 from ....engine.ports.tools import Context, Prepared
 from ...changes.change_set import ChangeSet
-from ...changes.file_view import FileView
 from ...changes.losses import lost_contents
-from ...changes.preview import preview_of
 from ...changes.snapshots.repository import SnapshotRepository
+from ...changes.source import Choice
 from ...config.settings import Settings
-from ...workspaces.copy.local_copies import surveyed
-from ...workspaces.copy.offering import offer
+from ...workspaces.copy.card import card_of, lasting_exclusions
+from ...workspaces.copy.local_copies import work_in
 from ...workspaces.copy.workspace import Workspace
-from ..arguments import PathList
+from ..arguments import ChoiceArgs
 
 
 def _whole_id(text: str) -> str:
@@ -31,30 +31,31 @@ class WorkspaceArgs(Arguments):
     workspace: Annotated[str, AfterValidator(_whole_id)] = Field(description="The workspace's id.")
 
 
-class ApplyArgs(WorkspaceArgs):
-    exclude: PathList = Field([], description="Files or folders to leave out. Name .git to leave out the commits.")
+class ApplyArgs(ChoiceArgs, WorkspaceArgs):
+    pass
 
 
 def prepare_apply(settings: Settings, args: ApplyArgs, context: Context) -> Prepared[ChangeSet]:
     workspace, history = Workspace(settings, args.workspace), context.history_of(args.workspace)
-    program, caveats = history.program or "a program", list[str]()
+    program, cautions = history.program or "a program", list[Note]()
     if history.exit_code != 0:
         ending = "was cut off" if history.exit_code is None else f"exited with status {history.exit_code}"
-        caveats.append(f"{program} {ending}, so these changes may be unfinished")
-    with surveyed(workspace, context, args.exclude) as survey:
+        cautions.append(Note(text=f"{program} {ending}, so these changes may be unfinished"))
+    with work_in(workspace, context) as found:
+        choice = Choice(args.exclude, args.include)
+        args = args.model_copy(update={"exclude": lasting_exclusions(found, choice)})
         try:
-            work = offer(survey, args.exclude, caveats)
+            preview, work = card_of(found, f"Apply {program}'s work in {workspace.folder}", choice, cautions)
         except Refusal as refusal:
             if refusal.code not in ("file_in_use", "permission_denied", "no_trash"):
                 raise
             step = suggest(f"{refusal.hint} The work is kept. Then", "workspace propose", workspace.id)
             raise Refusal(refusal.code, refusal.message, step) from refusal
-    preview = preview_of(f"Apply {program}'s work in {workspace.folder}", work, FileView(), context, settings)
-    reached = f"reached  {', '.join(history.reached) or 'no host'}"
     update = {
         "target": f"{workspace.folder}, from workspace {workspace.id}",
-        "steps": (*preview.steps, reached),
         "figures": preview.figures | {"exit_code": history.exit_code},
-        "warnings": (*lost_contents(work.net, SnapshotRepository(work.shadow)), *preview.warnings, *work.caveats),
     }
-    return Prepared(args, preview.model_copy(update=update), work, authors=history.authors)
+    reached = Note(text=f"reached  {', '.join(history.reached) or 'no host'}")
+    losses = lost_contents(work.net, SnapshotRepository(work.shadow))
+    preview = preview.model_copy(update=update).showing([reached], first_cautions=losses)
+    return Prepared(args, preview, work, authors=history.authors)

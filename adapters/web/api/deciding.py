@@ -36,10 +36,15 @@ class Reason(RequestBody):
 
 class Undo(Reason):
     paths: list[str] = Field(default=[], description="Take back only these files or folders.")
+    exclude: list[str] = Field(default=[], description="Leave these files or folders as they are.")
+
+
+_Paths = Annotated[list[str], BeforeValidator(as_list)]
 
 
 class Combining(RequestBody):
-    exclude: Annotated[list[str], BeforeValidator(as_list)] = Field(default=[], description="Paths to leave out.")
+    exclude: _Paths = Field(default=[], description="Paths to leave out.")
+    include: _Paths = Field(default=[], description="Paths to apply too, such as a git hook or one that was left out.")
 
 
 class Edit(RequestBody):
@@ -104,13 +109,14 @@ def refresh_card(operator: Runner, card: str) -> Response:
 def undo(operator: Reviewer, card: str, body: Undo | None = None) -> Response:
     """Propose taking a card back."""
     body = body or Undo()
-    return answer(Cards.of([operator.undo(card, body.reason, body.paths)]))
+    return answer(Cards.of([operator.undo(card, body.reason, body.paths, body.exclude)]))
 
 
 @router.post("/plans/{plan}/combine", response_model=Cards)
 def combine(operator: Reviewer, plan: str, body: Combining | None = None) -> Response:
     """Fold a plan's waiting change sets into one undecided card."""
-    return answer(Cards.of(operator.combine(plan, body.exclude if body else ())))
+    body = body or Combining()
+    return answer(Cards.of(operator.combine(plan, body.exclude, body.include)))
 
 
 @router.post("/plans/{plan}/undo", response_model=Cards)

@@ -1,6 +1,7 @@
 """Workspaces, and the hosts that all of them may reach."""
 
 from fastapi import APIRouter, Response
+from pydantic import Field
 
 from ....engine.views.cards import Cards
 from ....engine.views.files import Diff
@@ -18,6 +19,11 @@ class NamedHost(RequestBody):
     host: str
 
 
+class Sides(RequestBody):
+    mine: list[str] = Field(default=[], description="Settle the conflicts at these paths with your versions.")
+    theirs: list[str] = Field(default=[], description="Settle the conflicts at these paths with the agent's.")
+
+
 @router.get("/workspaces", response_model=WorkspaceList)
 def list_workspaces(operator: Reviewer) -> Response:
     """The workspaces, with their disk use."""
@@ -31,15 +37,17 @@ def show_workspace_diff(operator: Reviewer, workspace: str, path: str | None = N
 
 
 @router.post("/workspaces/{workspace}/sync", response_model=Synced)
-def sync_workspace(operator: Reviewer, workspace: str) -> Response:
+def sync_workspace(operator: Reviewer, workspace: str, body: Sides | None = None) -> Response:
     """Bring the folder's own changes into a workspace."""
-    return answer(operator.workspaces.sync(workspace))
+    body = body or Sides()
+    return answer(operator.workspaces.sync(workspace, body.mine, body.theirs))
 
 
 @router.post("/workspaces/{workspace}/propose", response_model=Cards)
 def propose_workspace(operator: Reviewer, workspace: str, body: Combining | None = None) -> Response:
     """Make the card of a workspace's net change."""
-    return answer(Cards.of([operator.workspaces.propose(workspace, body.exclude if body else ())]))
+    body = body or Combining()
+    return answer(Cards.of([operator.workspaces.propose(workspace, body.exclude, body.include)]))
 
 
 @router.post("/workspaces/{workspace}/discard", response_model=Discarded)

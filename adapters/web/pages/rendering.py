@@ -21,7 +21,6 @@ from ..callers import Caller
 from ..responses import page_for
 from .forms import fields_of
 from .highlighting import diff_page
-from .hints import without_commands
 from .markdown import markdown
 
 _SCRIPTS = ("notices.js", "access.js", "live.js", "places.js", "arguments.js", "forms.js", "chat.js", "start.js")
@@ -38,10 +37,6 @@ def _lines(text: str) -> list[str]:
 
 def _prose(text: str) -> Markup:
     return Markup("\n").join(wording.visible(line.expandtabs(4)) for line in _lines(text))
-
-
-def _within(text: str, folder: str) -> str:
-    return wording.relative_to(folder, text)
 
 
 def _json(value: object) -> Markup:
@@ -90,8 +85,6 @@ def _templates() -> Environment:
         "lines": _lines,
         "prose": _prose,
         "markdown": markdown,
-        "without_commands": without_commands,
-        "within": _within,
         "exact": escape,
         "json": _json,
         "query": _query,

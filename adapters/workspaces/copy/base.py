@@ -14,7 +14,7 @@ from ...system.files import Stamp, file_stamp
 
 Side = Literal["real", "copy"]
 UNKNOWN: Stamp = (0,)  # No path has this stamp, so the path is always looked at.
-HIDDEN, LINK, KEPT, IN_GIT, DIGEST = "hidden", "link:", "kept:", "git:", "digest:"
+HIDDEN, LINK, KEPT, IN_GIT, DIGEST, DATABASE = "hidden", "link:", "kept:", "git:", "digest:", "database:"
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS folders (path BLOB PRIMARY KEY, real INTEGER, copy INTEGER, entries TEXT);
 CREATE INDEX IF NOT EXISTS digests ON folders (path, real, copy);
@@ -28,8 +28,8 @@ class Entry(NamedTuple):
     real: Stamp
     copy: Stamp
     # This is `HIDDEN`, or says where the base's contents are: `LINK` and a target, `KEPT` and a file's name, or
-    # `IN_GIT` and an object's id. After `DIGEST`, they can be recognised but not read. If it is empty, they are known
-    # only for as long as the real file is unchanged.
+    # `IN_GIT` and an object's id. After `DIGEST`, they can be recognised but not read, and likewise after `DATABASE`,
+    # with its side files folded in. If it is empty, they are known only for as long as the real file is unchanged.
     source: str = ""
 
 
@@ -97,23 +97,34 @@ class Base:
         for each in pending:
             for name, entry in self.entries(each).items():
                 yield (path := f"{each}/{name}"), entry
-                pending += [path] if is_folder(entry.copy) and entry.source != HIDDEN else []
+                if is_folder(entry.copy) and entry.source != HIDDEN:
+                    pending.append(path)
 
     def set(self, path: str, entry: Entry | None) -> None:
         folder, _, name = path.rpartition("/")
         entries = self.entries(folder)
         self._changed.add(folder)
         if old := entries.pop(name, None):
-            self.release(old)
+            self.release(old.source)
         if entry:
             entries[name] = entry
 
     def kept_file(self, entry: Entry) -> str | None:
-        return f"{self._kept}/{entry.source.removeprefix(KEPT)}" if entry.source.startswith(KEPT) else None
+        return self.kept_at(entry.source)
 
-    def release(self, entry: Entry) -> None:
-        """Have the next save delete the contents that were kept for an entry."""
-        self._needless += filter(None, [self.kept_file(entry)])
+    def kept_at(self, source: str) -> str | None:
+        return f"{self._kept}/{source.removeprefix(KEPT)}" if source.startswith(KEPT) else None
+
+    def release(self, source: str) -> None:
+        """Have the next save delete any contents that were kept under this source."""
+        self._needless += filter(None, [self.kept_at(source)])
+
+    def restamp(self, path: str, copy: Stamp) -> None:
+        """Note that a path's copy has another stamp, although it still stands for the base."""
+        folder, _, name = path.rpartition("/")
+        if entry := self.entries(folder).get(name):
+            self._folders[folder][name] = entry._replace(copy=copy)
+            self._changed.add(folder)
 
     def notes(self, prefix: str) -> dict[str, Any]:
         rows = self._database.execute("SELECT name, value FROM notes WHERE name GLOB ? ORDER BY rowid", [f"{prefix}*"])
@@ -125,6 +136,7 @@ class Base:
     def save(self, notes: Mapping[str, object] = {}) -> None:
         """Write the changed entries, together with some notes. A note of None is deleted."""
         with self._database as database:
+            self._write_notes(notes)
             for folder in self._changed:
                 if entries := self._folders[folder]:
                     real = digest_of({name: entry.real for name, entry in entries.items() if entry.real})
@@ -133,14 +145,21 @@ class Base:
                     database.execute("REPLACE INTO folders VALUES (?, ?, ?, ?)", row)
                 else:
                     database.execute("DELETE FROM folders WHERE path = ?", [os.fsencode(folder)])
-            for name, value in notes.items():
-                if value is None:
-                    database.execute("DELETE FROM notes WHERE name = ?", [name])
-                else:
-                    database.execute("REPLACE INTO notes VALUES (?, ?)", [name, json.dumps(value)])
         for file in filter(os.path.lexists, self._needless):
             os.unlink(file)
         self._changed, self._needless = set(), []
+
+    def save_notes(self, notes: Mapping[str, object]) -> None:
+        """Write some notes, and leave the changed entries for a later save."""
+        with self._database:
+            self._write_notes(notes)
+
+    def _write_notes(self, notes: Mapping[str, object]) -> None:
+        for name, value in notes.items():
+            if value is None:
+                self._database.execute("DELETE FROM notes WHERE name = ?", [name])
+            else:
+                self._database.execute("REPLACE INTO notes VALUES (?, ?)", [name, json.dumps(value)])
 
 
 @contextmanager

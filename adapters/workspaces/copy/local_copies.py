@@ -10,28 +10,26 @@ from ....engine.ports.tools import Context
 from ....engine.views.files import ChangedPath
 from ....engine.views.workspaces import Discarded, Synced
 from ...changes.changed_paths import changed_paths
-from ...changes.git.ignoring import with_ignored
-from ...changes.git.layout import repository_beside
-from ...changes.git.measuring import split_off_bookkeeping
-from ...changes.renames import find_renames
+from ...changes.git.crossing import by_git_folder
+from ...changes.git.layout import part_of, repository_beside
+from ...changes.git.tracking import ignored_among
+from ...changes.net_change import NetChange
+from ...changes.renames import find_renames, with_edited_renames
+from ...changes.similarity import similar_renames
+from ...changes.snapshots.repository import SnapshotRepository
 from ...config.settings import Settings
 from ...system.files import bytes_under
 from ...system.scratch_trees import remove_tree
 from .base import Base
-from .contents import BaseView
-from .discarding import discard, prune_discarded
-from .offering import settle_offers
-from .survey import Survey
-from .syncing import Sync
-from .walking import ChangedStamp, copy_differences
+from .card import settle_offers
+from .discard import discard, prune_discarded
+from .durability import make_durable, this_process
+from .merging_sync import MergingSync
+from .notes import BaseNote
+from .stamps import ChangedStamp, copy_differences
+from .sync import Sync
+from .work import CopyWork
 from .workspace import Workspace
-
-# This note holds the copy's differences as its last card found them, which spares the next start a walk.
-_SURVEYED = "surveyed"
-# This note is there once a sync has told the person where the copy is. From then on it can change with no program.
-_SHOWN = "shown"
-# This note is there while a copy with no work is being brought up to date, so a crash then leaves no false work.
-_MIRRORING = "mirroring"
 
 
 @contextmanager
@@ -44,43 +42,44 @@ def _opened(workspace: Workspace, context: Context) -> Generator[Base]:
 
 
 @contextmanager
-def surveyed(workspace: Workspace, context: Context, exclude: Sequence[str] = ()) -> Generator[Survey]:
+def work_in(workspace: Workspace, context: Context) -> Generator[CopyWork]:
     """What an idle workspace holds. Nothing else changes or starts it until the block ends."""
     with _opened(workspace, context) as base:
         workspace.check_idle()
         workspace.unlock_roots()
-        if base.note(_MIRRORING):
-            _mirror(Survey(workspace, base, copy_differences(workspace, base, context), context))
+        if base.note(BaseNote.MIRRORING):
+            _mirror(CopyWork(workspace, base, copy_differences(workspace, base, context), context))
         differences = copy_differences(workspace, base, context)
-        base.save({_SURVEYED: {path: stamp for path, _, stamp in differences}})
-        yield Survey(workspace, base, differences, context, exclude)
+        make_durable(workspace, base, differences)
+        base.save({BaseNote.SURVEYED: {path: stamp for path, _, stamp in differences}})
+        yield CopyWork(workspace, base, differences, context)
 
 
-def _last_survey(workspace: Workspace, base: Base, context: Context) -> Survey:
-    stamps: dict[str, list[int]] | None = base.note(_SURVEYED)
-    if stamps is None or base.note(_SHOWN):
+def _as_last_seen(workspace: Workspace, base: Base, context: Context) -> CopyWork:
+    stamps: dict[str, list[int]] | None = base.note(BaseNote.SURVEYED)
+    if stamps is None or base.note(BaseNote.SHOWN):
         workspace.unlock_roots()
-        return Survey(workspace, base, copy_differences(workspace, base, context), context)
+        return CopyWork(workspace, base, copy_differences(workspace, base, context), context)
     found = (ChangedStamp(path, base.get(path), tuple(stamp)) for path, stamp in stamps.items())
     # What has been applied since is part of the base now.
     left = [each for each in found if (each.stamp or None) != (each.entry and each.entry.copy)]
-    return Survey(workspace, base, left, context)
+    return CopyWork(workspace, base, left, context)
 
 
-def _survey_of_work(workspace: Workspace, base: Base, context: Context) -> Survey:
-    """A fresh survey, in which what an interrupted mirroring left does not count as work."""
-    differences = [] if base.note(_MIRRORING) else copy_differences(workspace, base, context)
-    return Survey(workspace, base, differences, context)
+def _as_it_is(workspace: Workspace, base: Base, context: Context) -> CopyWork:
+    """What an interrupted mirroring left does not count as work."""
+    differences = [] if base.note(BaseNote.MIRRORING) else copy_differences(workspace, base, context)
+    return CopyWork(workspace, base, differences, context)
 
 
-def _holds_work(survey: Survey) -> bool:
-    return not survey.base.note(_MIRRORING) and survey.holds_work()
+def _holds_work(work: CopyWork) -> bool:
+    return not work.base.note(BaseNote.MIRRORING) and work.holds_work()
 
 
-def _mirror(survey: Survey) -> Sync:
-    survey.base.save({_MIRRORING: True, _SURVEYED: None})
-    (sync := Sync(survey)).mirror()
-    survey.base.save({_MIRRORING: None})
+def _mirror(work: CopyWork) -> Sync:
+    work.base.save({BaseNote.MIRRORING: True, BaseNote.SURVEYED: None})
+    (sync := Sync(work)).mirror()
+    work.base.save({BaseNote.MIRRORING: None})
     return sync
 
 
@@ -108,7 +107,7 @@ class LocalCopies:
         try:
             new.make([folder, *filter(None, [repository_beside(folder, folder, context.policy)])])
             with new.opened() as base:
-                _mirror(Survey(new, base, [], context))
+                _mirror(CopyWork(new, base, [], context))
         except BaseException:
             remove_tree(new.path)
             raise
@@ -121,11 +120,12 @@ class LocalCopies:
             with _opened(named, context) as base:
                 if workspace in self._just_made:
                     self._just_made.remove(workspace)
-                elif holds_work := _holds_work(survey := _last_survey(named, base, context)):
-                    base.save({_SURVEYED: None})
-                    Sync(survey).hide_denied()
+                elif holds_work := _holds_work(work := _as_last_seen(named, base, context)):
+                    make_durable(named, base, work.differences)
+                    Sync(work).hide_denied()
                 else:
-                    _mirror(survey)
+                    _mirror(work)
+                base.save({BaseNote.SURVEYED: None, BaseNote.UNSYNCED: this_process(named)})
                 stack.enter_context(named.running())
             yield holds_work
 
@@ -134,26 +134,31 @@ class LocalCopies:
 
     def holds_work(self, workspace: str, context: Context) -> bool:
         with _opened(named := self._named(workspace), context) as base:
-            return _holds_work(_last_survey(named, base, context))
+            return _holds_work(_as_last_seen(named, base, context))
 
     def disk_bytes(self, workspace: str) -> int:
         return bytes_under((named := self._named(workspace)).path) + bytes_under(named.homes)
 
     def changed_paths(self, workspace: str, context: Context) -> Sequence[ChangedPath]:
         with _opened(named := self._named(workspace), context) as base:
-            survey = _survey_of_work(named, base, context)
-            edits = split_off_bookkeeping(survey.edits, BaseView(named, base))[0]
-        return changed_paths(self._settings, with_ignored(find_renames(edits)), source=survey.contents)
+            work = _as_it_is(named, base, context)
+            edits, in_git = by_git_folder(work.edits, work.base_tree, work.copy_tree)
+        named_in_git = (each for names in in_git.values() for each in names.items())
+        edits += (edit for name, edit in named_in_git if part_of(name) in ("hook", "settings", "unknown"))
+        net, ignored = find_renames(edits), ignored_among(edits)
+        net = with_edited_renames(net, similar_renames(net, work.contents, ignored), ())
+        return changed_paths(self._settings, NetChange(net.edits, net.renames, ignored), source=work.contents)
 
-    def sync(self, workspace: str, context: Context) -> Synced:
-        with surveyed(named := self._named(workspace), context) as survey:
-            survey.base.save({_SHOWN: True})
-            if survey.holds_work():
-                survey.base.save({_SURVEYED: None})
-                (sync := Sync(survey)).merge()
+    def sync(self, workspace: str, mine: Sequence[str], theirs: Sequence[str], context: Context) -> Synced:
+        with work_in(named := self._named(workspace), context) as work:
+            work.base.save({BaseNote.SHOWN: True})
+            if mine or theirs or work.holds_work():
+                work.base.save({BaseNote.SURVEYED: None, BaseNote.UNSYNCED: this_process(named)})
+                with SnapshotRepository(self._settings.snapshots).writing() as batch:
+                    (merging := MergingSync(sync := Sync(work), batch)).run(mine, theirs)
+                conflicts = sorted(merging.conflicts, key=lambda each: each.path)
             else:
-                sync = _mirror(survey)
-        conflicts = sorted(sync.conflicts, key=lambda each: each.path)
+                sync, conflicts = _mirror(work), []
         return Synced(workspace=workspace, paths=sync.paths, conflicts=conflicts, location=named.tree + named.folder)
 
     def discard(self, workspace: str, context: Context) -> Discarded:
@@ -162,7 +167,7 @@ class LocalCopies:
         with named.opened() as base:
             settle_offers(base, context)
             named.unlock_roots()
-            kept_in = discard(_survey_of_work(named, base, context))
+            kept_in = discard(_as_it_is(named, base, context))
         if named.folder not in self.folders().values():
             remove_tree(named.homes)
         return Discarded(workspace=workspace, kept_in=kept_in, retention_days=self._settings.snapshot_days)

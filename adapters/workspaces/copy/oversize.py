@@ -2,24 +2,31 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ....engine.core.errors import Refusal
-from ....engine.core.limits import MAX_CHANGES_PER_CARD
+from ....engine.core.limits import MAX_CHANGES_PER_CARD, MAX_EDITED_BYTES
 from ....engine.core.next_step import suggest
 from ....engine.core.wording import counted, size, some
+from ...changes.left_out import LeftOut, Reason
 from ...system.files import Stamp
-from .survey import Survey
+from .stamps import ChangedStamp
+from .work import CopyWork
+
+_FEW_PATHS = 1_000
 
 
-def check_fits(survey: Survey, exclude: list[str]) -> None:
-    """This goes by sizes alone, so that the refusal comes before any file is read."""
-    workspace = survey.workspace
-    most_bytes = workspace.settings.snapshot_max_bytes
+def check_fits(work: CopyWork, exclude: Sequence[str]) -> None:
+    """This goes by sizes alone, so that the refusal comes before any file is read. Nor is a bulky exclusion read."""
+    workspace, moved = work.workspace, _moved(work.differences)
+    most_bytes, left = workspace.settings.snapshot_max_bytes, LeftOut(dict.fromkeys(exclude, Reason.EXCLUDED))
     sizes = {
-        path: 0 if path in survey.moved else _size(stamp) + _size(entry.copy if entry else ())
-        for path, entry, stamp in survey.differences
+        path: 0 if path in moved else _size(stamp) + _size(entry.copy if entry else ())
+        for path, entry, stamp in work.differences
     }
+    excluded = {path: sizes.pop(path) for path in [*filter(left.covers, sizes)]}
+    if len(excluded) > _FEW_PATHS or sum(excluded.values()) > min(most_bytes, MAX_EDITED_BYTES):
+        work.leave_unread([*exclude, *(moved[path] for path in excluded.keys() & moved.keys())])
     total, places = f"{counted(len(sizes), 'path')} and {size(sum(sizes.values()))}", list[str]()
     while (too_many := len(sizes) > MAX_CHANGES_PER_CARD) or sum(sizes.values()) > most_bytes:
         places.append(place := _heaviest(dict.fromkeys(sizes, 1) if too_many else sizes, workspace.roots))
@@ -32,6 +39,17 @@ def check_fits(survey: Survey, exclude: list[str]) -> None:
         options = (word for place in (*exclude, *places) for word in ("--exclude", place))
         step = suggest("The workspace keeps it all. To leave that out", "workspace propose", workspace.id, *options)
         raise Refusal("too_large", message, step)
+
+
+def _moved(differences: Sequence[ChangedStamp]) -> dict[str, str]:
+    """For each end of a file's rename, the other end. Such a file keeps its size, its time and its inode."""
+
+    def likeness(stamp: Stamp) -> tuple[int, ...] | None:
+        return (*stamp[1:3], stamp[4]) if len(stamp) > 4 else None
+
+    gone = {likeness(entry.copy): path for path, entry, stamp in differences if entry and not stamp}
+    pairs = [(path, gone[key]) for path, _, stamp in differences if (key := likeness(stamp)) and key in gone]
+    return {end: other for pair in pairs for end, other in (pair, pair[::-1])}
 
 
 def _size(stamp: Stamp) -> int:

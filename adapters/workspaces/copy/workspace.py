@@ -11,10 +11,11 @@ from functools import cached_property
 from ....engine.core.errors import BadInput, workspace_busy
 from ....engine.core.next_step import suggest
 from ....engine.core.record import digest_of
+from ...changes.trees import DISK, is_file, is_folder
 from ...config.settings import Settings
 from ...system.files import clone_file
 from ...system.locks import locked_then_removed
-from ...system.syncing import write_privately
+from ...system.syncing import MOST_SYNCED_SINGLY, make_folders, sync_all, sync_volume, write_privately
 from .base import KEPT, Base, open_base
 
 _GLANCE_SECONDS = 0.1  # Whoever only looks at a lock holds it for less time than this.
@@ -66,7 +67,7 @@ class Workspace:
 
     def make(self, roots: list[str]) -> None:
         for folder in (self.settings.workspaces, self.path, f"{self.path}/kept", *(self.tree + each for each in roots)):
-            os.makedirs(folder, 0o700, exist_ok=True)
+            make_folders(folder, 0o700)
         write_privately(self.roots_file, json.dumps(roots).encode())
 
     def unlock_roots(self) -> None:
@@ -77,8 +78,28 @@ class Workspace:
 
     def keep(self, file: str) -> str:
         """Keep a file's contents for a later merge, and return the source that names them."""
-        clone_file(file, f"{self.path}/kept/{(name := secrets.token_hex(8))}")
+        clone_file(file, kept := f"{self.path}/kept/{(name := secrets.token_hex(8))}")
+        self.written.add(kept)
         return KEPT + name
+
+    @cached_property
+    def written(self) -> set[str]:
+        """The places in the workspace that have been made, changed or removed, and not synced yet."""
+        return set()
+
+    def sync_written(self) -> None:
+        places = self.written | {os.path.dirname(place) for place in self.written}
+        if len(places) > MOST_SYNCED_SINGLY:
+            sync_volume(self.path)
+        else:
+            sync_all(
+                [
+                    place
+                    for place in places
+                    if is_folder(DISK, place) or (is_file(DISK, place) and os.access(place, os.R_OK))
+                ]
+            )
+        self.written.clear()
 
     @contextmanager
     def opened(self) -> Generator[Base]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from sayso.adapters.workspaces.copy.filling import Filler
+from sayso.adapters.workspaces.copy.filler import Filler
 from support.patches import raising
 from support.repositories import shell, start_repository
 from support.sandbox import changes, confines, needs

@@ -1,21 +1,16 @@
-"""Telling what a tool can make again from installed software and a program's data, which only look like it."""
+"""For a clean-up: telling caches from installed software and a program's data, which only look like them."""
 
 import os
 import re
 
+from ...changes.rebuildable import CACHE_TAG, LOCK_FILES, is_environment, is_rebuildable
+from ...changes.trees import DISK
 from ...system.places import xdg_folder
 
-_PYTHON_CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox"})
-# A build's folder can be made again only beside one of these files. An installed program comes without them.
-_MADE_FROM = {
-    "node_modules": ("package-lock.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock", "bun.lockb"),
-    "target": ("Cargo.toml",),
-}
 # Some programs keep logins, environments or their only history in ~/.cache, so other folders there need a tag.
 _DOWNLOAD_CACHES = re.compile(
     "pip|uv|npm|yarn|pnpm|go-build|composer|ccache|sccache|node-gyp|electron|thumbnails|fontconfig|mesa_shader_cache.*"
 )
-_CACHE_TAG = "CACHEDIR.TAG"
 _PROGRAMS_NAMES = re.compile(r"\..*|node_modules|site-packages|.*\.app")
 _PROGRAMS_NAMES_AT_HOME = ("Library", "AppData", "Applications", "snap")
 # These entries mark an installed environment, or the folder of a database, whose logs are part of its data.
@@ -33,9 +28,10 @@ def _holds_any(folder: str, names: tuple[str, ...]) -> bool:
 def is_cache(folder: str) -> bool:
     parent, name = os.path.split(folder)
     if parent == _cache_home():
-        return _DOWNLOAD_CACHES.fullmatch(name) is not None or _holds_any(folder, (_CACHE_TAG,))
-    is_built = name != "target" or _holds_any(folder, (_CACHE_TAG,))
-    return name in _PYTHON_CACHES or (is_built and _holds_any(parent, _MADE_FROM.get(name, ())))
+        return _DOWNLOAD_CACHES.fullmatch(name) is not None or _holds_any(folder, (CACHE_TAG,))
+    # An installed program comes with no lock file, and an environment may hold packages that no file lists.
+    is_installed = (name == "node_modules" and not _holds_any(parent, LOCK_FILES)) or is_environment(DISK, folder)
+    return not is_installed and is_rebuildable(DISK, folder)
 
 
 def is_a_programs(folder: str) -> bool:

@@ -14,24 +14,24 @@ from ....engine.core.limits import MAX_EDITED_BYTES
 from ....engine.core.next_step import suggest
 from ....engine.core.wording import size
 from ....engine.ports.tools import Context
-from ...changes.git.ignoring import with_ignored
-from ...changes.git.layout import is_object
-from ...changes.net_change import NetChange
+from ...changes.contents import KnownContents
+from ...changes.databases import database_beside, has_whole_pages, is_database, side_files
+from ...changes.git.layout import git_folders_on_disk, is_git_folder, is_unfinished, part_of, repository_of
+from ...changes.git.scratch import copy_of
+from ...changes.git.tracking import by_work_tree, ignored_among
 from ...changes.nodes import Edit, Node
+from ...changes.snapshots.repository import hash_file
+from ...changes.trees import DISK, read
+from ...system.attributes import DEFAULT_ACL, acl_of_mode, mode_of_acl, read_attributes, write_attributes
 from ...system.bulk_copy import Copied, copy_all, copy_with_mode_and_time
 from ...system.files import Stamp, open_plain
-from .base import HIDDEN, IN_GIT, LINK, Base, Entry, has_kind, is_folder
-from .repositories import (
-    by_work_tree,
-    clean_among,
-    index_of,
-    is_in_git_folder,
-    is_settings,
-    is_unfinished,
-    skip,
-    without_logins,
-)
-from .walking import stamp_at
+from ...system.syncing import sync_file
+from .base import DATABASE, HIDDEN, IN_GIT, LINK, Base, Entry, has_kind, is_folder, is_hidden
+from .database_copies import copy_database
+from .placeholders import PLACEHOLDER, PLACEHOLDER_TIME_NS, is_placeholder, mark_in_index
+from .repositories import clean_among, is_settings, without_logins
+from .stamps import stamp_at
+from .trees import CopyTree
 from .workspace import Workspace
 
 _BLOCK = 4_096
@@ -43,14 +43,18 @@ class Filler:
         self._hidden = hidden
         self._workspace, self._base, self._context = workspace, base, context
         self._tree, self._temporary = workspace.tree, f"{workspace.path}/incoming"
+        self._git_folders = git_folders_on_disk()
         self._modes: dict[str, int] = {}  # These folders of the copy are open for writing, and get these modes back.
 
-    def bring(self, wanted: Mapping[str, Stamp]) -> list[str]:
-        """Copy or remove each path, given its real stamp. Return those that the program's files are in the way of."""
-        paths = sorted(wanted)
+    def bring(self, wanted: Mapping[str, Stamp]) -> None:
+        """Copy or remove each path, given its real stamp. One that the program's files are in the way of is skipped."""
+        paths, databases = sorted(wanted), {path for path, stamp in wanted.items() if _is_database(path, stamp)}
         in_git, to_keep = self._sources(wanted)
         self._check_room(wanted, to_keep)
+        self._workspace.written.update(self._tree + path for path in paths)
         with self._writing():
+            for root in self._workspace.roots:
+                self._copy_default_mode(root)
             is_there = cache(partial(self._reach, make=False))
             blocked, files = set[str](), list[str]()
             for path in reversed(paths):
@@ -60,9 +64,12 @@ class Filler:
                 if not (stamp := wanted[path]):
                     self._base.set(path, None)
                 elif path in blocked or not self._reach(path.rpartition("/")[0], make=True):
-                    blocked.add(path)
-                    self.adopt(path, stamp)
-                elif has_kind(stamp, stat.S_ISREG) and not (is_unfinished(path) or is_settings(path)):
+                    continue
+                elif path in databases:
+                    self._put(path, partial(self._database, path), stamp)
+                elif database_beside(path) in databases and not is_hidden(stamp):
+                    self._base.set(path, Entry(stamp, ()))
+                elif has_kind(stamp, stat.S_ISREG) and not (self._is_a_lock(path) or is_settings(path)):
                     files.append(path)
                 else:
                     self._put(path, partial(self._copy_other, path, stamp), stamp)
@@ -74,20 +81,24 @@ class Filler:
                     if path in in_git and copied and copied[0] == wanted[path]:
                         self._base.set(path, Entry(*copied, IN_GIT + in_git[path]))
                     else:
-                        keeps = path in to_keep or (path in in_git and _is_worth_keeping(path, wanted[path]))
+                        keeps = path in to_keep or (path in in_git and self._is_worth_keeping(path, wanted[path]))
                         self._put(path, partial(self._file, path, copied, keeps=keeps), wanted[path])
-            self._tell_git_of_hidden(wanted.keys() - blocked)
-        return sorted(blocked)
+        if any(path.endswith("/index") or is_hidden(stamp) for path, stamp in wanted.items()):
+            self.mark_hidden_in_git()
 
-    def adopt(self, path: str, stamp: Stamp, *, keeps: bool = True) -> None:
+    def adopt(self, path: str, stamp: Stamp) -> None:
         """Make the person's version of a path its base, and leave the copy as it is."""
         # The copy's stamp holds the base's mode, size and time. No file has the rest of it, so the path is compared.
         entry = Entry(stamp, stamp if is_folder(stamp) else (*stamp[:3], 0, 0)) if stamp else None
         if entry and has_kind(stamp, stat.S_ISLNK):
             entry = entry._replace(source=LINK + os.readlink(path))
+        elif entry and _is_database(path, stamp):
+            entry = entry._replace(source=self._copy_database(path)[1])
+        elif entry and has_kind(stamp, stat.S_ISREG) and is_database(DISK, database_beside(path) or ""):
+            entry = Entry(stamp, ())
         elif entry and has_kind(stamp, stat.S_ISREG) and os.access(path, os.R_OK):
-            if keeps and _is_worth_keeping(path, stamp):
-                self._write_temporary(self.visible_contents(path), stamp[0])
+            if self._is_worth_keeping(path, stamp):
+                self._write_temporary(self.visible_contents(path), stamp[0], is_synced=False)
                 # A save that entered the base but not the copy would be taken back by the next card.
                 if stamp_at(path) != stamp:
                     raise Refusal("file_changed", f"{path} changed while it was being brought in.", "Try again.")
@@ -96,29 +107,78 @@ class Filler:
             entry = Entry(stamp, (), HIDDEN)
         self._base.set(path, entry)
 
-    def write(self, path: str, data: bytes, mode: int = 0o644) -> None:
+    def write(self, path: str, data: bytes, mode: int = 0o644, time_ns: int | None = None) -> None:
         """Put a file in the copy, and leave the base as it is."""
         with self._writing():
-            if not self._reach(os.path.dirname(path), make=True) or not self._clear(path, (stat.S_IFREG,)):
-                raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), self._tree + path)
-            self._write_temporary(data, mode)
-            os.replace(self._temporary, self._tree + path)
+            self._write_temporary(data, mode, is_synced=True)
+            if time_ns is not None:
+                os.utime(self._temporary, ns=(time_ns, time_ns))
+            self._move_in(path)
 
-    def take_out(self, path: str, folder: str) -> None:
+    def write_like(self, path: str, model: str) -> None:
+        """Put a file in the copy with the contents and the time of another."""
+        self.write(path, read(DISK, model), time_ns=os.stat(model).st_mtime_ns)
+
+    def put_beside(self, path: str, beside: str) -> None:
+        """Put the person's version of a file in the copy under another name."""
+        with self._writing():
+            self._remove_temporary()
+            (copy_database if is_database(DISK, path) else copy_with_mode_and_time)(path, self._temporary)
+            self._move_in(beside)
+
+    def remove(self, path: str) -> None:
+        with self._writing():
+            if self._reach(os.path.dirname(path), make=False):
+                self._clear(path, ())
+                self._workspace.written.add(self._tree + path)
+
+    def set_time(self, path: str, time_ns: int) -> None:
+        """Date a file that has just been brought in."""
+        if (entry := self._base.get(path)) and entry.copy and entry.copy == stamp_at(place := self._tree + path):
+            os.utime(place, ns=(time_ns, time_ns), follow_symlinks=False)
+            self._base.restamp(path, stamp_at(place))
+
+    def take_out(self, path: str, folder: str, *, only_files: bool = False) -> None:
         """Move a path of the copy, if it is there, to a new place under a folder that no program sees."""
         with self._writing():
-            if self._reach(os.path.dirname(path), make=False) and os.path.lexists(self._tree + path):
+            stamp = stamp_at(self._tree + path) if self._reach(os.path.dirname(path), make=False) else ()
+            if stamp and not (only_files and is_folder(stamp)):
                 os.makedirs(folder, 0o700, exist_ok=True)
                 os.rename(self._tree + path, f"{tempfile.mkdtemp(prefix='', dir=folder)}/{os.path.basename(path)}")
 
-    def skip_in_own_index(self, tree: str, paths: Collection[str]) -> None:
-        """Hide paths from git where the copy's index stays. The base's gets the same marks, so they are no change."""
-        entry, place = self._base.get(index := index_of(tree)), self._tree + index
-        with self._writing():
-            is_plain = self._reach(os.path.dirname(index), make=False) and has_kind(stamp_at(place), stat.S_ISREG)
-            if is_plain and entry and (kept := self._base.kept_file(entry)):
-                skip(tree, paths, place)
-                skip(tree, paths, kept)
+    def mark_hidden_in_git(self) -> None:
+        """Have git in the workspace leave alone the hidden files that it tracks."""
+        for top, paths in by_work_tree(self._hidden).items():
+            (folder, tree), copy = repository_of(top), CopyTree(self._workspace, KnownContents())
+            # The program can have left a repository that git cannot read, and its card will say so.
+            with suppress(Refusal):
+                if is_git_folder(copy, folder) and copy.status(f"{folder}/{tree}index"):
+                    self._mark_hidden(top, folder, tree, paths, copy)
+
+    def _mark_hidden(self, top: str, folder: str, tree: str, hidden: Collection[str], copy: CopyTree) -> None:
+        denylist, inside = self._context.policy.denylist, tuple(f"{path}/" for path in hidden)
+        with copy_of(folder, copy) as scratch:
+            entries = {f"{top}/{name}": each[0] for name, each in scratch.index(tree).items() if len(each) == 1}
+            # The program may have moved a placeholder along with its folder.
+            placed = {
+                path for path in entries if denylist.name_rule(path) and is_placeholder(stamp_at(self._tree + path))
+            }
+            if not (marked := placed | {path for path in entries if f"{path}/".startswith(inside)}):
+                return
+            for path in entries.keys() & hidden:
+                if entries[path].startswith("100") and copy.status(os.path.dirname(path)) and not copy.status(path):
+                    self.write(path, PLACEHOLDER, int(entries[path][:6], 8), PLACEHOLDER_TIME_NS)
+                    placed.add(path)
+            names = ([path[len(top) + 1 :] for path in paths] for paths in (marked, placed))
+            mark_in_index(scratch, tree, self._tree + top, *names)
+            entry, was = (
+                self._base.get(index := f"{folder}/{tree}index"),
+                stamp_at(self._tree + f"{folder}/{tree}index"),
+            )
+            self.write_like(index, f"{scratch.path}/{tree}index")
+        # Those marks are no change of the program's.
+        if entry and entry.copy == was:
+            self._base.restamp(index, stamp_at(self._tree + index))
 
     @staticmethod
     def visible_contents(path: str) -> bytes:
@@ -126,23 +186,24 @@ class Filler:
         with open_plain(path) as file:
             return without_logins(file.read()) if is_settings(path) else file.read()
 
-    def _tell_git_of_hidden(self, copied: Collection[str]) -> None:
-        """Otherwise git would take a tracked file that is missing for a deletion, and commit that."""
-        for tree, paths in by_work_tree(self._hidden).items():
-            entry = self._base.get(index := index_of(tree))
-            if index in copied and entry and entry.source != HIDDEN and skip(tree, paths, place := self._tree + index):
-                self._base.set(index, Entry(entry.real, stamp_at(place), self._workspace.keep(place)))
+    def _is_a_lock(self, path: str) -> bool:
+        could_be = path.endswith(".lock") or "/tmp_" in path
+        return could_be and is_unfinished(self._git_folders.name_of(path) or "")
+
+    def _is_worth_keeping(self, path: str, stamp: Stamp) -> bool:
+        name = self._git_folders.name_of(path)
+        return part_of(name) not in ("object", "lfs") if name else stamp[1] <= MAX_EDITED_BYTES
 
     def _sources(self, wanted: Mapping[str, Stamp]) -> tuple[dict[str, str], set[str]]:
         """Git's objects for those of these files that it has, and the others whose contents must be kept."""
         files = [path for path, stamp in wanted.items() if has_kind(stamp, stat.S_ISREG)]
-        plain = [path for path in files if not is_in_git_folder(path)]
+        plain = [path for path in files if not self._git_folders.holding(path)]
         # Asking git about one file in each folder finds all the repositories.
         in_git = clean_among({path.rpartition("/")[0]: path for path in plain}.values()) if len(plain) > _FEW else {}
-        worth = {path for path in files if path not in in_git and _is_worth_keeping(path, wanted[path])}
+        worth = {path for path in files if path not in in_git and self._is_worth_keeping(path, wanted[path])}
         others = [Edit(path, None, Node("file")) for path in sorted(worth.intersection(plain))]
         if len(others) > _FEW or in_git:
-            worth -= with_ignored(NetChange(others)).ignored.keys()
+            worth -= ignored_among(others).keys()
         return in_git, worth
 
     def _check_room(self, wanted: Mapping[str, Stamp], to_keep: Collection[str]) -> None:
@@ -213,26 +274,54 @@ class Filler:
             copied = real, stamp_at(place)
         return Entry(*copied, self._workspace.keep(place) if keeps else "")
 
+    def _database(self, path: str) -> Entry:
+        real, source = self._copy_database(path)
+        for side in side_files(path):
+            self._clear(side, ())
+        os.replace(self._temporary, self._tree + path)
+        return Entry(real, stamp_at(self._tree + path), source)
+
+    def _copy_database(self, path: str) -> tuple[Stamp, str]:
+        """Make the temporary file a consistent copy, and return the real stamp and the source for its base."""
+        real = copy_database(path, self._temporary)
+        with open_plain(self._temporary) as file:
+            return real, DATABASE + hash_file(file, os.fstat(file.fileno()).st_size)
+
+    def _copy_default_mode(self, folder: str) -> None:
+        """A default ACL decides the modes of new files. Its names are left out, because the sandbox knows none."""
+        if acl := read_attributes(folder).get(DEFAULT_ACL):
+            write_attributes(self._tree + folder, {DEFAULT_ACL: acl_of_mode(mode_of_acl(acl))})
+
+    def _move_in(self, path: str) -> None:
+        if not self._reach(os.path.dirname(path), make=True) or not self._clear(path, (stat.S_IFREG,)):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), self._tree + path)
+        os.replace(self._temporary, self._tree + path)
+        self._workspace.written.add(self._tree + path)
+
     def _copy_other(self, path: str, stamp: Stamp) -> Entry:
         place = self._tree + path
         if is_folder(stamp):
             self._reach(path, make=True)
+            self._copy_default_mode(path)
             self._modes[path] = stat.S_IMODE(stamp[0])
             return Entry(stamp, stamp)
         if has_kind(stamp, stat.S_ISLNK):
             os.symlink(target := os.readlink(path), place)
             return Entry(stamp, stamp_at(place), LINK + target)
         if has_kind(stamp, stat.S_ISREG) and is_settings(path):
-            self._write_temporary(self.visible_contents(path), stamp[0])
+            self._write_temporary(self.visible_contents(path), stamp[0], is_synced=False)
             os.replace(self._temporary, place)
             return Entry(stamp, stamp_at(place), self._workspace.keep(place))
         self._clear(path, ())
         return Entry(stamp, (), HIDDEN)
 
-    def _write_temporary(self, data: bytes, mode: int) -> None:
+    def _write_temporary(self, data: bytes, mode: int, *, is_synced: bool) -> None:
         self._remove_temporary()
         with open(self._temporary, "xb") as file:
             file.write(data)
+            if is_synced:
+                file.flush()
+                sync_file(file.fileno())
         os.chmod(self._temporary, stat.S_IMODE(mode) | stat.S_IRUSR)
 
     def _remove_temporary(self) -> None:
@@ -240,8 +329,12 @@ class Filler:
             os.unlink(self._temporary)
 
 
-def _is_worth_keeping(path: str, stamp: Stamp) -> bool:
-    return not is_object(path) if is_in_git_folder(path) else stamp[1] <= MAX_EDITED_BYTES
+def _is_database(path: str, stamp: Stamp) -> bool:
+    if not (has_kind(stamp, stat.S_ISREG) and has_whole_pages(stamp[1])):
+        return False
+    with suppress(OSError):
+        return is_database(DISK, path)
+    return False
 
 
 def _no_space(message: str) -> Refusal:

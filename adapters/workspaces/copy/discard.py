@@ -8,25 +8,25 @@ from ....engine.core.errors import Refusal
 from ...config.settings import Settings
 from ...system.scratch_trees import remove_tree
 from .base import is_folder
-from .survey import Survey
+from .work import CopyWork
 from .workspace import discarded_in
 
 
-def discard(survey: Survey) -> str | None:
+def discard(work: CopyWork) -> str | None:
     """Return the folder that holds the changed files, if there was any work."""
-    workspace, base = survey.workspace, survey.base
+    workspace, base = work.workspace, work.base
     prune_discarded(workspace.settings)
-    kept = workspace.discarded if _may_hold_work(survey) else None
+    kept = workspace.discarded if _may_hold_work(work) else None
     if kept:
         os.makedirs(kept, 0o700, exist_ok=True)
         with open(f"{kept}/deleted.txt", "wb") as file:
-            file.writelines(os.fsencode(f"{path}\n") for path, _, stamp in survey.differences if not stamp)
+            file.writelines(os.fsencode(f"{path}\n") for path, _, stamp in work.differences if not stamp)
     # From here on there is no such workspace. Its tree is moved whole, so that no crash can lose a changed file.
     os.unlink(workspace.roots_file)
     if kept:
         os.rename(workspace.tree, tree := f"{kept}/files")
-        changed = {*survey.left_out, *(each.path for each in survey.differences)}
-        unseen = tuple(f"{path}/" for path, why in survey.left_out.items() if why)
+        changed = {*work.left_out, *(each.path for each in work.differences)}
+        unseen = tuple(f"{path}/" for path in work.left_out)
         # No link is followed below, because all that was under a folder that has become one is among the changed paths.
         for path, entry in reversed([each for root in workspace.roots for each in base.under(root)]):
             if path not in changed and not path.startswith(unseen):
@@ -36,9 +36,9 @@ def discard(survey: Survey) -> str | None:
     return kept
 
 
-def _may_hold_work(survey: Survey) -> bool:
+def _may_hold_work(work: CopyWork) -> bool:
     with suppress(Refusal, OSError):
-        return any(survey.warnings()) or survey.holds_work()
+        return bool(work.left_out) or work.holds_work(counting_what_stays=True)
     return True
 
 

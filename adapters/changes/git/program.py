@@ -1,0 +1,100 @@
+"""Running git's plumbing, with nothing taken from the person's environment."""
+
+import errno
+import os
+import subprocess
+from collections.abc import Iterable, Mapping
+from typing import IO
+
+from ....engine.core.errors import Refusal
+from ...system.programs import find_program
+
+_MOST_SECONDS = 600
+# Git must not fetch an object that it lacks, show one object in place of another, or pass over a damaged ref.
+_VARIABLES = {
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_REF_PARANOIA": "1",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_COMMITTER_NAME": "Sayso",
+    "GIT_COMMITTER_EMAIL": "",
+    "LC_ALL": "C",
+}
+_SETTINGS = (f"core.hooksPath={os.devnull}", "core.fsmonitor=", "protocol.allow=never", "core.quotePath=false")
+
+
+def has_git() -> bool:
+    return find_program("git") is not None
+
+
+def nul_ended(lines: Iterable[str]) -> bytes:
+    return os.fsencode("".join(f"{line}\0" for line in lines))
+
+
+def split_at_nuls(printed: bytes) -> list[str]:
+    return os.fsdecode(printed).split("\0")[:-1]
+
+
+class Git:
+    def __init__(self, path: str, real: str, variables: Mapping[str, str] = {}) -> None:
+        """Git runs on the git folder at `path`. Errors name `real`, which that stands for."""
+        self.path, self.real = path, real
+        self._variables = {**_VARIABLES, **variables}
+
+    def call(
+        self,
+        *arguments: str,
+        given: bytes | IO[bytes] = b"",
+        into: IO[bytes] | None = None,
+        env: Mapping[str, str] = {},
+        tree: str = "",
+    ) -> subprocess.CompletedProcess[bytes]:
+        """Run git, whether or not it succeeds. `tree` is empty, or names a linked work tree as `worktrees/NAME/`."""
+        is_data = isinstance(given, bytes)
+        options = (word for setting in _SETTINGS for word in ("-c", setting))
+        try:
+            return subprocess.run(
+                [find_program("git") or "git", *options, *arguments],
+                input=given if is_data else None,
+                stdin=None if is_data else given,
+                stdout=into or subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env={**self._variables, "GIT_DIR": f"{self.path}/{tree}".rstrip("/"), **env},
+                cwd=env.get("GIT_WORK_TREE", self.path),
+                timeout=_MOST_SECONDS,
+                check=False,
+            )
+        except subprocess.TimeoutExpired as error:
+            raise Refusal("stopped", f"Git took too long to read {self.real}.", "Do it in parts.") from error
+
+    def run(
+        self,
+        *arguments: str,
+        given: bytes | IO[bytes] = b"",
+        into: IO[bytes] | None = None,
+        env: Mapping[str, str] = {},
+        tree: str = "",
+        accepts: tuple[int, ...] = (0,),
+    ) -> bytes:
+        """Run git, and return what it printed unless that goes `into` a file."""
+        ran = self.call(*arguments, given=given, into=into, env=env, tree=tree)
+        if ran.returncode not in accepts:
+            raise self.failure(ran.stderr)
+        return ran.stdout or b""
+
+    def failure(self, complaint: bytes) -> Refusal | OSError:
+        why = complaint.decode(errors="replace").strip()[-300:]
+        if os.strerror(errno.ENOSPC) in why or os.strerror(errno.EDQUOT) in why or "Out of diskspace" in why:
+            return OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), self.path)
+        return Refusal("unsupported", f"Git failed on {self.real} ({why}).", "Check it with git fsck, and try again.")
+
+    def lines(self, *arguments: str, given: Iterable[str] = (), tree: str = "") -> list[str]:
+        text = "".join(f"{line}\n" for line in given)
+        return os.fsdecode(self.run(*arguments, given=os.fsencode(text), tree=tree)).split("\n")[:-1]
+
+    def sizes(self, ids: Iterable[str]) -> dict[str, int]:
+        """The size of each of these objects that exists."""
+        wanted = [*ids]
+        found = (line.split() for line in self.lines("cat-file", "--batch-check", given=wanted)) if wanted else ()
+        return {each[0]: int(each[2]) for each in found if len(each) == 3}

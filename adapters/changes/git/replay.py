@@ -1,0 +1,154 @@
+"""Making a program's commits again without the paths that are left out, with their authors, dates and messages."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+
+from ..file_view import FileView
+from ..snapshots.repository import Batch
+from .change import RepositoryChange, ids_in, is_head
+from .layout import tree_of
+from .packs import add_packs, revisions, with_pack
+from .program import nul_ended, split_at_nuls
+from .repository import resolved
+from .scratch import Scratch, copy_of
+
+_Entries = dict[str, str]  # This maps a path to its mode and its object's id.
+_MOST_PATHSPECS = 500
+# A header's value goes on for as long as its lines start with a space.
+_SIGNATURES = re.compile(rb"(?m)^(?:gpgsig\S*|mergetag) .*\n(?: .*\n)*")
+
+
+def without_paths(
+    change: RepositoryChange, is_left_out: Callable[[str], bool], view: FileView, batch: Batch
+) -> tuple[RepositoryChange, set[str], bool]:
+    """The change with no trace of some paths, the paths that it had, and whether that could be done cleanly.
+
+    It is not clean if a work tree would move to a commit that differs in such a path, and that cannot be made again
+    because the person or a remote has it too.
+    """
+    with copy_of(change.folder, view) as scratch:
+        old = {name: value for name, value in scratch.refs().items() if not change.is_whole(name)}
+        add_packs(scratch, change.packs, batch)
+        if change.shallow.old != change.shallow.new:
+            scratch.set_shallow(change.shallow.new)
+        tops = {tree: scratch.work_tree(tree) for tree in scratch.trees()}
+        changed_trees = {"", *(tree_of(entry.file) for entry in change.staging)} & tops.keys()
+
+        def is_dropped(name: str) -> bool:
+            return any(is_left_out(f"{tops[tree]}/{name}") for tree in changed_trees)
+
+        held = ids_in(old.values())
+        fetched = ids_in(move.new for move in change.moves if move.name.startswith("refs/remotes/"))
+        earlier = scratch.sizes(ids_in(move.old for move in change.moves if move.old != move.new))
+        replay = _Replay(scratch, {*change.tips, *earlier}, held | fetched, is_dropped)
+        staged = {entry.path for entry in change.staging if is_dropped(entry.path)}
+        moves = [move._replace(old=replay.of(move.old), new=replay.of(move.new)) for move in change.moves]
+        before, after = (old | {move.name: move[side] for move in moves} for side in (1, 2))
+        heads = [(resolved(before, name), resolved(after, name)) for name in after if is_head(name)]
+        differing = {path for pair in heads for path in _differing(scratch, *pair) if is_dropped(path)}
+        if not (found := replay.paths | staged | differing):
+            return change, set(), True
+        # A stash has a shape of its own, so one that holds such a path stays behind whole.
+        stash = tuple(each for each in change.stash.new if replay.of(each.split()[0]) == each.split()[0])
+        change = change.but(
+            moves=tuple(moves),
+            staging=tuple(entry for entry in change.staging if entry.path not in staged),
+            stash=change.stash._replace(new=stash),
+        )
+        paths = {f"{tops[tree]}/{name}" for tree in changed_trees for name in found}
+        return with_pack(change, scratch, held, batch), paths, not differing
+
+
+def _differing(scratch: Scratch, old: str | None, new: str | None) -> list[str]:
+    if not new or old == new or (old and not scratch.sizes([old])):
+        return []
+    command = ("diff-tree", "-r", old, new) if old else ("ls-tree", "-r", new)
+    return split_at_nuls(scratch.run(command[0], "--name-only", "-z", *command[1:]))
+
+
+class _Replay:
+    def __init__(
+        self, scratch: Scratch, tips: Collection[str], held: Collection[str], is_dropped: Callable[[str], bool]
+    ) -> None:
+        self._scratch = scratch
+        self._new_ids: dict[str, str] = {}
+        self._entries: dict[str, _Entries] = {}
+        given = revisions(scratch, tips, held)
+        listed = (
+            scratch.lines("rev-list", "--topo-order", "--reverse", "--parents", "--stdin", given=given) if tips else []
+        )
+        commits = [line.split() for line in listed]
+        touched = scratch.run(
+            *("diff-tree", "--stdin", "-r", "-m", "--root", "--no-commit-id", "--name-only", "-z"),
+            given="".join(f"{line}\n" for line in listed).encode(),
+        )
+        self.paths = {name for name in {*split_at_nuls(touched)} if is_dropped(name)}
+        if self.paths:
+            for commit, *parents in commits:
+                self._replay(commit, parents)
+            for tip in tips:
+                self._retag(tip)
+
+    def of(self, value: str | None) -> str | None:
+        """What takes the place of a ref's value."""
+        return self._new_ids.get(value, value) if value else None
+
+    def _entries_in(self, commit: str | None) -> _Entries:
+        """What a commit has at the paths that are left out."""
+        if commit is None:
+            return {}
+        if commit not in self._entries:
+            only = sorted(self.paths) if len(self.paths) <= _MOST_PATHSPECS else []
+            rows = (
+                row.partition("\t") for row in split_at_nuls(self._scratch.run("ls-tree", "-r", "-z", commit, *only))
+            )
+            self._entries[commit] = {name: fields for fields, _, name in rows if name in self.paths}
+        return self._entries[commit]
+
+    def _replay(self, commit: str, parents: list[str]) -> None:
+        new_parents = [self._new_ids.get(each, each) for each in parents]
+        present, wanted = self._entries_in(commit), dict(self._entries_in(next(iter(new_parents), None)))
+        # What a merge took unchanged from another parent, it takes from whatever stands for that parent.
+        for parent, new_parent in zip(parents[1:], new_parents[1:], strict=True):
+            for path in self.paths:
+                if present.get(path) == self._entries_in(parent).get(path) != self._entries_in(parents[0]).get(path):
+                    wanted.pop(path, None)
+                    wanted |= {name: each for name, each in self._entries_in(new_parent).items() if name == path}
+        if present == wanted and parents == new_parents:
+            return
+        tree = old_tree = self._tree_of(commit)
+        if present != wanted:
+            tree = self._tree_with(commit, wanted)
+        # As in a rebase, a commit that had nothing else in it is dropped.
+        if len(parents) == 1 and tree == self._tree_of(new_parents[0]) and old_tree != self._tree_of(parents[0]):
+            self._new_ids[commit] = new_parents[0]
+            return
+        header, blank, message = self._scratch.run("cat-file", "commit", commit).partition(b"\n\n")
+        rest = re.sub(rb"(?m)^(?:tree|parent) .*\n", b"", _SIGNATURES.sub(b"", header + b"\n"))
+        start = f"tree {tree}\n" + "".join(f"parent {each}\n" for each in dict.fromkeys(new_parents))
+        self._new_ids[commit] = self._store("commit", start.encode() + rest + blank[1:] + message)
+
+    def _tree_of(self, commit: str) -> str:
+        return self._scratch.lines("rev-parse", f"{commit}^{{tree}}")[0]
+
+    def _tree_with(self, commit: str, wanted: Mapping[str, str]) -> str:
+        scratch, env = self._scratch, {"GIT_INDEX_FILE": f"{self._scratch.path}/replayed-index"}
+        removals: Iterable[str] = (f"0 {scratch.no_object}\t{path}" for path in self.paths)
+        additions = (f"{fields}\t{path}" for path, fields in wanted.items())
+        scratch.run("read-tree", commit, env=env)
+        scratch.run("update-index", "-z", "--index-info", given=nul_ended([*removals, *additions]), env=env)
+        return scratch.run("write-tree", "--missing-ok", env=env).decode().strip()
+
+    def _retag(self, tip: str) -> None:
+        """Make an annotated tag again, without its signature, if its commit has been replayed."""
+        if tip in self._new_ids or self._scratch.lines("cat-file", "-t", tip) != ["tag"]:
+            return
+        first, _, rest = self._scratch.run("cat-file", "tag", tip).partition(b"\n")
+        self._retag(target := os.fsdecode(first.split()[1]))
+        if target in self._new_ids:
+            unsigned = re.sub(rb"(?ms)^-----BEGIN [A-Z ]*SIGNATURE-----.*", b"", rest)
+            self._new_ids[tip] = self._store("tag", f"object {self._new_ids[target]}\n".encode() + unsigned)
+
+    def _store(self, kind: str, data: bytes) -> str:
+        return self._scratch.run("hash-object", "-w", "--literally", "-t", kind, "--stdin", given=data).decode().strip()

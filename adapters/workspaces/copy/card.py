@@ -1,0 +1,137 @@
+"""Making the card of a workspace's work, and moving the base on once that card has been applied."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from ....engine.core.card import REPLACEABLE
+from ....engine.core.card_lines import Note
+from ....engine.core.errors import Refusal, SaysoError
+from ....engine.core.limits import MAX_EDITED_BYTES
+from ....engine.core.next_step import NextStep, suggest
+from ....engine.core.path_policy import ancestors, is_within
+from ....engine.core.wording import some
+from ....engine.ports.tools import Context
+from ...changes.change_card import ChangeCard, NothingCrosses, make_card
+from ...changes.change_set import ChangeSet
+from ...changes.databases import database_beside, has_whole_pages, is_database
+from ...changes.git.layout import GitFolders, is_git_folder, part_of
+from ...changes.left_out import LeftOut, Reason
+from ...changes.nodes import Edit, Node
+from ...changes.snapshots.repository import SnapshotRepository
+from ...changes.source import Advice, Changes, Choice
+from .base import DATABASE, DIGEST, LINK, UNKNOWN, Base, Entry, entry_from
+from .conflicts import unsettled, versions_beside
+from .notes import BaseNote
+from .oversize import check_fits
+from .stamps import stamp_at
+from .work import CopyWork
+
+_MOST_NAMED = 20
+
+
+def lasting_exclusions(work: CopyWork, choice: Choice) -> list[str]:
+    """What is left out now: all that was before and is not included again, and what has just been named."""
+    earlier: list[str] = work.base.note(BaseNote.EXCLUDED) or []
+    kept = (path for path in (*earlier, *choice.exclude) if not any(is_within(path, each) for each in choice.include))
+    return [*dict.fromkeys(kept)]
+
+
+def card_of(work: CopyWork, title: str, choice: Choice, cautions: Sequence[Note]) -> ChangeCard:
+    workspace, context, earlier = work.workspace, work.context, work.base.note(BaseNote.EXCLUDED) or ()
+    if not os.path.isdir(workspace.folder):
+        step = suggest("Put it back there, and then", "workspace propose", workspace.id)
+        raise Refusal("file_not_found", f"{workspace.folder} is gone. Workspace {workspace.id} keeps the work.", step)
+    exclude = lasting_exclusions(work, choice)
+    _check_settled(work, exclude)
+    check_fits(work, exclude)
+    advice = Advice(
+        f"Workspace {workspace.id}",
+        to_list=suggest("For its paths", "workspace diff", workspace.id, "--names"),
+        to_include=suggest("To let one cross", "workspace propose", workspace.id, "--include"),
+        to_settle=partial(_to_settle, workspace.id),
+    )
+    choice = Choice(exclude, choice.include, remembered=earlier)
+    with SnapshotRepository(workspace.settings.snapshots).writing() as batch:
+        changes = work.changes(batch, cautions)
+        try:
+            card = make_card(changes, title, batch, context, workspace.settings, advice, choice)
+        except NothingCrosses as nothing:
+            work.base.save({BaseNote.EXCLUDED: exclude})
+            raise _no_change(workspace.id, nothing, exclude) from None
+    offer = {"time": time.time(), "entries": dict(_base_once_applied(work, changes, card.work))}
+    workspace.sync_written()
+    work.base.save({BaseNote.OFFER + context.card: offer, BaseNote.EXCLUDED: exclude})
+    return card
+
+
+def _check_settled(work: CopyWork, exclude: Sequence[str]) -> None:
+    left = LeftOut(dict.fromkeys(exclude, Reason.EXCLUDED))
+    if paths := [path for path in unsettled(work) if not left.covers(path)]:
+        message = f"Workspace {work.workspace.id} has conflicts that are not settled: {some(paths, _MOST_NAMED)}."
+        advice = "Take out the markers and remove each .yours file, or choose your side (or the agent's, with --theirs)"
+        raise Refusal("conflict", message, suggest(advice, "workspace sync", work.workspace.id, "--mine", paths[0]))
+    work.leave_unread([*versions_beside(work)])
+
+
+def _to_settle(workspace: str, conflicts: Sequence[str]) -> NextStep:
+    if not conflicts:
+        advice = "It keeps the work. Go back to where that was done, or bring your changes into the workspace"
+    else:
+        advice = "It keeps the work. Leave those paths out, or bring your changes in to settle them there"
+    return suggest(advice, "workspace sync", workspace)
+
+
+def _no_change(workspace: str, nothing: NothingCrosses, exclude: Sequence[str]) -> Refusal:
+    if exclude:
+        message = f"That leaves out all the changes of workspace {workspace}, which still holds them."
+        return Refusal("no_change", message, suggest("To see them", "workspace diff", workspace))
+    if any(note.next_step for note in nothing.notes):
+        return Refusal(nothing.code, nothing.message, nothing.next_step)
+    return Refusal(nothing.code, nothing.message, suggest("To free its room", "workspace discard", workspace))
+
+
+def _base_once_applied(work: CopyWork, changes: Changes, card: ChangeSet) -> Iterator[tuple[str, Entry | None]]:
+    """What the card does not take stays as work, so the base keeps its entry."""
+    workspace, stamps = work.workspace, {path: stamp for path, _, stamp in work.differences}
+    left, withheld = LeftOut(card.left_out), {edit.path for edit in card.withheld}
+    around = {folder for path in (*left, *withheld) for folder in ancestors(path)}
+    git_folders = GitFolders(partial(is_git_folder, work.copy_tree))
+    folded = {edit.path: edit for edit in changes.edits if edit.after and has_whole_pages(edit.after.size)}
+    databases = {path: edit for path, edit in folded.items() if is_database(work.copy_tree, path)}
+
+    def source_of(path: str, after: Node) -> str:
+        if after.kind != "file":
+            return LINK + after.content if after.kind == "link" else ""
+        if path in databases:
+            return DATABASE + after.content
+        if name := git_folders.name_of(path):
+            return "" if part_of(name) in ("object", "lfs") else workspace.keep(workspace.tree + path)
+        can_merge = path not in card.net.ignored and after.size <= MAX_EDITED_BYTES
+        return workspace.keep(workspace.tree + path) if can_merge else DIGEST + after.content
+
+    edits: dict[str, Edit] = {edit.path: edit for edit in work.edits} | databases
+    for path, _, after in edits.values():
+        is_held = left.covers(path) or left.covers(database_beside(path) or path)
+        if not (is_held or ((path in withheld or path in around) and path not in card.net.by_path)):
+            stamp = stamps.get(path) or stamp_at(workspace.tree + path)
+            yield path, Entry(UNKNOWN, stamp, source_of(path, after)) if after else None
+
+
+def settle_offers(base: Base, context: Context) -> None:
+    """Make what each applied card took part of the base, so that the person's later edits of it are no conflict."""
+    for card, offered in base.notes(BaseNote.OFFER).items():
+        try:
+            status = context.find_card(card).seen_status
+        except SaysoError:
+            # The card may be on its way into the log. After an hour, its preparer has died or the log was restored.
+            status = "pending" if abs(time.time() - offered["time"]) < 3_600 else None
+        if status in (*REPLACEABLE, "running"):
+            continue
+        for path, stored in offered["entries"].items():
+            if status == "done":
+                base.set(path, stored and entry_from(stored))
+            elif stored:
+                base.release(entry_from(stored).source)
+        base.save({BaseNote.OFFER + card: None})

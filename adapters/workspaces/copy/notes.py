@@ -1,0 +1,29 @@
+"""The names of the notes that a workspace's base keeps beside its entries."""
+
+from enum import StrEnum
+
+
+class BaseNote(StrEnum):
+    # The copy's differences as its last card found them, which spares the next start a walk.
+    SURVEYED = "surveyed"
+    # A sync has told the person where the copy is. From then on it can change with no program.
+    SHOWN = "shown"
+    # A copy with no work is being brought up to date, and is not all on the disk yet. Nothing in it is work.
+    MIRRORING = "mirroring"
+    # The process that last let the copy change, for as long as those changes may not be on the disk.
+    UNSYNCED = "unsynced"
+    # The files that were found empty after that process was cut off, each with its stamp.
+    EMPTIED = "emptied"
+    # The time at which the copy was last the same as the folder.
+    SINCE = "since"
+    # The branch of a repository that is around the folder, and so is not copied.
+    BRANCHES = "branches"
+    # The paths that the person has left out of its cards.
+    EXCLUDED = "excluded"
+    # The files in which a sync has left conflict markers, and what the program had in each before that.
+    MARKED = "marked"
+    UNMARKED = "unmarked"
+    # The person's versions that a sync has put beside files that it could not merge.
+    BESIDE = "beside"
+    # This starts the name of a note for each card that has yet to run: the base that applying it would give.
+    OFFER = "offer:"
