@@ -57,9 +57,7 @@ def _clear_leftovers(settings: Settings) -> None:
 
 
 def build_operator(settings: Settings, runtime: Runtime) -> Operator:
-    return Operator(
-        runtime, scratch_projections, LocalFiles(), runtime.snapshots, LocalCopies(settings), notary_for(settings.home)
-    )
+    return Operator(runtime, scratch_projections, LocalFiles(), LocalCopies(settings), notary_for(settings.home))
 
 
 @contextmanager

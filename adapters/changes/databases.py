@@ -132,9 +132,8 @@ def removing_side_files(edits: Sequence[Edit], databases: Iterable[str], view: F
 
 
 def partners_among(edits: Sequence[Edit]) -> Iterator[tuple[str, str]]:
-    """Each side file that is among these edits, or that would belong to one of them, with its database."""
-    for main in databases_among(edits):
-        yield from ((side, main) for side in side_files(main))
+    """Each side file that is among these edits, with its database."""
+    return ((edit.path, main) for edit in edits if (main := database_beside(edit.path)))
 
 
 def written_since(left: Mapping[str, Node | None], view: FileView) -> dict[str, bool]:

@@ -33,7 +33,7 @@ def marking_fresh(edits: Sequence[Edit], since_ns: int) -> list[Edit]:
 
 
 def outputs_among(paths: Collection[str], is_binary: Callable[[str], bool], ignored: Collection[str]) -> set[str]:
-    """The files that are taken for a build's outputs: those that git ignores, and binary ones that it does not track."""
+    """The files that count as a build's outputs: those that git ignores, and binary ones that it does not track."""
     binary = {path for path in paths if path not in ignored and is_binary(path)}
     return {path for path in paths if path in ignored} | (binary - tracked_among(binary))
 

@@ -64,7 +64,7 @@ def hidden_under(folders: Iterable[str], policy: Policy) -> Iterator[str]:
 def no_longer_ignored(places: Mapping[str, str], rules: _Rules, goes: Callable[[str], bool]) -> list[str]:
     """Of some denied paths, each given with where it will be, those that git ignores now and would not there.
 
-    `goes` says whether a path is moved or removed. If a work tree's `.git` does, the same rules hold or none are needed.
+    `goes` says whether a path is moved or removed. If a work tree's `.git` is, its rules go along or are not needed.
     """
     ignored: set[str] = set()
     for top, paths in by_work_tree(places).items():

@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Mapping
 
+from ...engine.core.card_lines import Note, naming
 from ..system.attributes import ACL, DEFAULT_ACL, group_rights_in, mode_of_acl, says_more_than_a_mode
 from ..system.users import group_id, umask, user_id
 from .net_change import NetChange
@@ -42,7 +43,7 @@ def with_rights_of(model: Node, node: Node, acls: Mapping[str, bytes] | None = N
     return owned.with_attributes(others | dict(acls_of(model) if acls is None else acls))
 
 
-def with_inherited_rights(net: NetChange, folders: Mapping[str, str]) -> NetChange:
+def with_inherited_rights(net: NetChange, folders: Mapping[str, str]) -> tuple[NetChange, list[Note]]:
     """The same change, in which what is moved and changed keeps its rights. `folders` maps old paths to new ones.
 
     A program sees no ACL that names someone. It sees only the ACL's mask, in the place of the group's rights, so a file
@@ -56,7 +57,8 @@ def with_inherited_rights(net: NetChange, folders: Mapping[str, str]) -> NetChan
             for likeness in _likenesses(step.path, step.before):
                 narrowest[likeness] = narrowest.get(likeness, 0o7) & group_rights_in(acl)
     if not models and not narrowest:
-        return net
+        return net, []
+    unsure: list[str] = []
 
     def settled(edit: Edit) -> Edit:
         if not (after := edit.after) or edit.before:
@@ -65,11 +67,14 @@ def with_inherited_rights(net: NetChange, folders: Mapping[str, str]) -> NetChan
             return edit._replace(after=with_rights_of(model, after))
         # This may be one of the removed entries, moved and changed beyond recognition.
         if edit.path not in net.origins and ACL not in after.attributes:
-            for likeness in _likenesses(edit.path, after):
-                after = after._replace(mode=after.mode & (~0o70 | narrowest.get(likeness, 0o7) << 3))
+            for likeness in narrowest.keys() & _likenesses(edit.path, after):
+                after = after._replace(mode=after.mode & (~0o70 | narrowest[likeness] << 3))
+                unsure.append(edit.path)
         return edit._replace(after=after)
 
-    return NetChange([*map(settled, net.edits)], net.renames)
+    net = NetChange([*map(settled, net.edits)], net.renames)
+    text = "May be a removed item that had an ACL, so its group gets no more than that item's group had"
+    return net, naming(text, [*dict.fromkeys(unsure)])
 
 
 def _likenesses(path: str, node: Node) -> tuple[object, ...]:

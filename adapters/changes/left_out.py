@@ -11,6 +11,7 @@ from ...engine.core.path_policy import ancestors
 
 class Reason(StrEnum):
     EXCLUDED = auto()
+    TIED = auto()
     DENIED = auto()
     HIDDEN_IN_GIT = auto()  # The file is denied and tracked, so a merge or a checkout can have written it.
     HOLDS_HIDDEN = auto()
@@ -29,20 +30,19 @@ class Reason(StrEnum):
     RUNS_COMMANDS = auto()
     UNFINISHED = auto()
     OF_THE_UNFINISHED = auto()
-    LOCK = auto()
     CHANGED_SINCE = auto()
 
     @property
     def is_a_source(self) -> bool:
         """Whether a program's build may have used its own version of such a path, in place of the person's."""
-        return self in (Reason.EXCLUDED, Reason.CHANGED_SINCE, Reason.OF_THE_UNFINISHED, Reason.POWER_CUT)
+        return self in (Reason.EXCLUDED, Reason.TIED, Reason.CHANGED_SINCE, Reason.OF_THE_UNFINISHED, Reason.POWER_CUT)
 
 
-_DENIED = "Left out, being denied or hidden from the workspace"
 # A reason that is missing here is not worth a line, or has one of its own.
 _HEADINGS = {
     Reason.EXCLUDED: "Left out",
-    Reason.DENIED: _DENIED,
+    Reason.TIED: "Left out along with that, being part of the same rename, database or rebuildable folder",
+    Reason.DENIED: "Left out, being denied or hidden from the workspace",
     Reason.HOLDS_HIDDEN: "Stays where it is, with the folders around it, being denied or hidden",
     Reason.IGNORE_RULE: "Left out, because git would no longer ignore a denied file, such as .env",
     Reason.SPECIAL: "Left out, being sockets, pipes or devices",

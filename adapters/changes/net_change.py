@@ -12,7 +12,7 @@ from .nodes import Edit, Node, identical, same
 class NetChange:
     # The edits are sorted by path. A folder that comes or goes has an edit for all that is in it.
     edits: Sequence[Edit]
-    # This maps each new path to the old one. A folder that is renamed whole has one entry, and a file can be edited too.
+    # This maps each new path to the old one. A folder that is renamed whole has one entry. A file can be edited too.
     renames: Mapping[str, str] = field(default_factory=dict[str, str])
     # This maps each path that git ignores, or that is in a rebuildable folder, to the folder whose line sums it up.
     ignored: Mapping[str, str] = field(default_factory=dict[str, str])

@@ -243,7 +243,8 @@ class NetResult:
     def _net_change(self, edits: Sequence[Edit]) -> NetChange:
         net = with_edited_renames(self._renames_in(edits), self._origins, self._changes.never_renamed)
         if not self._changes.is_undo:
-            net = with_inherited_rights(net, renamed_folders(net, net.origins))
+            net, cautions = with_inherited_rights(net, renamed_folders(net, net.origins))
+            self.cautions += cautions
         folded_into = {path: folder for path, folder in (self._ignored | self._units).items() if path in net.by_path}
         # A rename into or out of a folded folder is shown, and so is each folder above a path that is.
         shown = {end for pair in net.origins.items() if not folded_into.keys() >= {*pair} for end in pair}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from ...engine.core.path_policy import Policy, ancestors
 from .file_view import FileView
-from .left_out import LeftOut
+from .left_out import LeftOut, Reason
 from .nodes import Edit, identical, is_a
 from .walking import Walker
 
@@ -22,7 +22,7 @@ class Ties:
 
     def spread(self, left: LeftOut) -> None:
         """Leave out whatever is tied to a path that is left out, for the same reason."""
-        pending = [path for path in self._partners if left.covers(path)] if left else []
+        pending = [path for path in self._partners if left.covers(path)]
         seen = {*pending}
         for path in pending:
             reason = left.reason_for(path)
@@ -30,7 +30,7 @@ class Ties:
                 if reason and partner not in seen:
                     seen.add(partner)
                     pending.append(partner)
-                    left.add([partner], reason)
+                    left.add([partner], Reason.TIED if reason == Reason.EXCLUDED else reason)
 
 
 def without(edits: Sequence[Edit], left: LeftOut, staying: Iterable[str] = ()) -> list[Edit]:

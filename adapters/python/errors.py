@@ -1,8 +1,9 @@
 """Errors as a programmer meets them: a bad argument, a fault of the system, and the call to make next."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from functools import wraps
+from itertools import islice
 from typing import ParamSpec, TypeVar
 
 from pydantic import ConfigDict, ValidationError, validate_call
@@ -20,6 +21,7 @@ _METHODS = {
     "show": "cards",
     "audit verify": "verify",
     "workspace list": "workspaces",
+    "workspace propose": "propose_workspace",
     "workspace sync": "sync_workspace",
     "workspace discard": "discard_workspace",
 }
@@ -45,12 +47,25 @@ def with_python_hints(method: Callable[P, T]) -> Callable[P, T]:
         except SaysoError as error:
             step = error.next_step
             name = _METHODS.get(step.operation or "")
+            name = "allow_host" if step.arguments[:1] == ("--host",) else name
             if name and (step.arguments or name not in ("allow", "expose")):
                 name = "refresh_plan" if name == "refresh" and any(map(is_plan, step.arguments)) else name
-                error.add_note(f"In Python: Sayso.{name}({', '.join(map(repr, step.arguments))})")
+                arguments = step.arguments[1:] if name == "allow_host" else step.arguments
+                error.add_note(f"In Python: Sayso.{name}({_as_python(arguments)})")
             raise
 
     return call
+
+
+def _as_python(arguments: Sequence[str]) -> str:
+    """A command's arguments as those of a call. An option takes a list of paths, or is a flag that comes last."""
+    plain, options, words = list[str](), dict[str, list[str]](), iter(arguments)
+    for word in words:
+        if word.startswith("--"):
+            options[word.removeprefix("--")] = [*options.get(word.removeprefix("--"), ()), *islice(words, 1)]
+        else:
+            plain.append(repr(word))
+    return ", ".join([*plain, *(f"{name}={paths or True}" for name, paths in options.items())])
 
 
 def validated(method: Callable[P, T]) -> Callable[P, T]:

@@ -53,5 +53,5 @@ def _environments() -> Iterator[str]:
         for top in (prefix, base):
             # Only these parts are shown, because some people make a project's own folder the environment.
             yield from (f"{top}/{part}" for part in ("bin", "lib", "include", "pyvenv.cfg"))
-            yield from [f"{top}/share"] if os.path.isdir(f"{top}/conda-meta") else ()
+            yield from [f"{top}/share", f"{top}/libexec"] if os.path.isdir(f"{top}/conda-meta") else ()
             yield from [f"{top}/lib64"] if not os.path.islink(f"{top}/lib64") else ()

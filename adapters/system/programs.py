@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from collections.abc import Iterator
 
 from ...engine.core.path_policy import ancestors
 from .users import is_ours, is_root
@@ -11,12 +12,16 @@ _SYSTEM_FOLDERS = ("/usr/bin", "/bin", "/usr/local/bin")
 
 
 def find_program(name: str) -> str | None:
+    return next(all_programs(name), None)
+
+
+def all_programs(name: str) -> Iterator[str]:
     on_path = filter(os.path.isabs, os.environ.get("PATH", "").split(os.pathsep))
     if sys.platform == "win32":
         # There `shutil.which` looks in the current folder first, where a card could have put a program of that name.
-        return next(filter(os.path.isfile, (os.path.join(folder, f"{name}.exe") for folder in on_path)), None)
+        return filter(os.path.isfile, (os.path.join(folder, f"{name}.exe") for folder in on_path))
     # System folders are searched first, because a folder on PATH may be one that cards can write to.
-    return shutil.which(name, path=os.pathsep.join([*_SYSTEM_FOLDERS, *on_path]))
+    return filter(None, (shutil.which(name, path=folder) for folder in (*_SYSTEM_FOLDERS, *on_path)))
 
 
 def find_installations(name: str) -> list[str]:

@@ -24,7 +24,7 @@ from ..log.signing import Signer
 from ..log.unit_of_work import UnitOfWork
 from ..log.view import LogView
 from ..ports.copies import Copies
-from ..ports.files import Files, Snapshots
+from ..ports.files import Files
 from ..ports.host import Progress
 from ..ports.store import ScratchProjections
 from ..propose.proposals import Proposal
@@ -51,7 +51,6 @@ class Operator(Observer):
         runtime: Runtime,
         scratch: ScratchProjections,
         files: Files,
-        snapshots: Snapshots,
         copies: Copies,
         notary: Notary,
     ) -> None:
@@ -59,7 +58,6 @@ class Operator(Observer):
         self.host_name = runtime.host.name
         self._runtime = runtime
         self._files = files
-        self._snapshots = snapshots
         self._copies = copies
         self._notary = notary
         self.workspaces = Workspaces(runtime, files, copies)
@@ -71,7 +69,7 @@ class Operator(Observer):
         return self._with(self._runtime.acting_as(actor, signer))
 
     def _with(self, runtime: Runtime) -> "Operator":
-        return Operator(runtime, self._scratch, self._files, self._snapshots, self._copies, self._notary)
+        return Operator(runtime, self._scratch, self._files, self._copies, self._notary)
 
     def session(self, actor: str) -> Session:
         """A facade for an agent whose loop runs elsewhere."""
@@ -251,7 +249,7 @@ class Operator(Observer):
                 review.withdraw_approvals(log, recorded_name(actor))
 
     def snapshots(self) -> SnapshotList:
-        return retention.list_snapshots(self._journal, self._snapshots)
+        return retention.list_snapshots(self._journal, self._runtime.snapshots)
 
     def prune(self, before: int | None = None) -> Pruned:
         return retention.prune(self._runtime, before)

@@ -71,11 +71,9 @@ def test_a_cut_in_a_change_set_that_is_too_large_to_sync_file_by_file(trial, mon
     monkeypatch.setattr("sayso.adapters.changes.effects.apply.MOST_SYNCED_SINGLY", 0)
     trial.prepare("edit")
     file = trial.witness.folder / "a-trial"
-    emptied = next(cut for cut in cuts_of(trial, trial.propose) if not cut.image[file].data)
-    restart(trial.world, trial.witness, emptied)
-    trial.world.operator.catch_up()
-    trial.approve(*trial.propose_undo()), trial.run()
-    assert file.read_text() == "The first text of a-trial\n"
+    seen = {cut.image[file].data for cut in cuts_of(trial, trial.propose)}
+    assert len(seen) == 2
+    assert b"" not in seen
 
 
 def test_a_cut_just_after_the_first_use(scratch, tmp_path_factory):

@@ -20,7 +20,13 @@ COMMANDS = [
     "truncate -s {n}M {0}", "setfattr -n user.tag -v {n} {0}", "setfattr -x user.tag {0}", "setfacl -b {0}",
 ]  # fmt: skip
 # A card with one of these warnings has said that the result may differ from a real run's, in the owners or the ACLs.
-ADMISSIONS = ("Replaced by a new file", "Copied with its time", "Had an ACL", "Was a link", "Takes the group")
+ADMISSIONS = (
+    "Replaced by a new file",
+    "Copied with its time",
+    "May be a removed item",
+    "Was a link",
+    "Takes the group",
+)
 
 
 def plant(folder, dice, team, depth=0):

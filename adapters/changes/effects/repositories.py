@@ -72,7 +72,8 @@ def move_refs(change: RepositoryChange, card: str) -> None:
 def _opened(folder: str) -> Repository:
     """The real repository, in which git will run none of the programs that its settings name."""
     switched_off = {"core.fsync": "all", "gc.auto": "0", "maintenance.auto": "false"}
-    for name in split_at_nuls(Git(folder, folder).run("config", "--list", "--includes", "--name-only", "-z")):
+    settings = parse_settings(read(DISK, f"{folder}/config"))
+    for name in split_at_nuls(Git(folder, folder, settings).run("config", "--list", "--includes", "--name-only", "-z")):
         section, _, key = name.rpartition(".")
         if section.startswith("filter."):
             switched_off[name] = "false" if key == "required" else ""
@@ -81,4 +82,4 @@ def _opened(folder: str) -> Repository:
     variables = {"GIT_CONFIG_COUNT": str(len(switched_off))}
     for number, (name, value) in enumerate(switched_off.items()):
         variables |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
-    return Repository(folder, folder, parse_settings(read(DISK, f"{folder}/config")), variables)
+    return Repository(folder, folder, settings, variables)

@@ -48,7 +48,8 @@ def compared(change: RepositoryChange, now: Repository) -> tuple[RepositoryChang
     clashing = [name for name, old, new in change.moves if refs.get(name) not in (old, new) and not is_to_be_made(name)]
     # A branch must not move under a work tree that has checked it out since.
     moving = {f"ref: {name}" for name, old, new in change.moves if old != new}
-    clashing += (name for name in refs.keys() - names if is_head(name) and refs[name] in moving)
+    heads = (name for name in refs.keys() - names if is_head(name) and not change.is_whole(name))
+    clashing += (name for name in heads if refs[name] in moving)
     stash = change.stash.onto(now.stash()) if any(change.stash) or "" in change.whole else change.stash
     if "" in change.whole:
         clashing += sorted(refs.keys() - names)

@@ -86,8 +86,13 @@ def cross(edits: Sequence[Edit], sides: Sides) -> Crossing:
             origin = origins.get(folder)
             carried = _carried(origin, removed[origin], names, sides) if origin else {}
             _GitFolder(folder, names, sides, crossing, made).sort(carried)
-        else:
+        elif is_git_folder(sides.before, folder):
             crossing.left_out.add([folder], Reason.NO_REPOSITORY)
+        else:
+            # This is only a folder named `.git`, but a later card could make a repository of it.
+            for name, edit in names.items():
+                is_code = edit.after and edit.after.kind != "folder" and part_of(name) in ("hook", "settings")
+                (crossing.withheld if is_code else crossing.edits).append(edit)
     _add_folders_around(crossing, {edit.path: edit for names in groups.values() for edit in names.values()})
     return crossing
 

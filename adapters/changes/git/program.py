@@ -2,12 +2,15 @@
 
 import errno
 import os
+import re
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import IO
 
 from ....engine.core.errors import Refusal
-from ...system.programs import find_program
+from ....engine.core.path_policy import is_within
+from ...system.programs import all_programs, find_program
 
 _MOST_SECONDS = 600
 # Git must not fetch an object that it lacks, show one object in place of another, or pass over a damaged ref.
@@ -21,11 +24,29 @@ _VARIABLES = {
     "GIT_COMMITTER_EMAIL": "",
     "LC_ALL": "C",
 }
+_ADDED_IN = {"extensions.refstorage": (2, 45), "extensions.relativeworktrees": (2, 48)}
 _SETTINGS = (f"core.hooksPath={os.devnull}", "core.fsmonitor=", "protocol.allow=never", "core.quotePath=false")
 
 
 def has_git() -> bool:
     return find_program("git") is not None
+
+
+def git_for(real: str, settings: Mapping[str, Sequence[str]]) -> str:
+    """The git that can read a repository: the system's, unless the repository has an extension which that predates."""
+    needed = max((_ADDED_IN.get(name, ()) for name in settings), default=())
+    # No card of the repository's own may supply the program.
+    found = (each for each in all_programs("git") if not needed or not is_within(each, os.path.dirname(real)))
+    if program := next((each for each in found if not needed or _version_of(each) >= needed), None):
+        return program
+    wanted = f"git {'.'.join(map(str, needed))} or later" if needed else "git"
+    raise Refusal("unsupported", f"Reading {real} takes {wanted}, which is not on PATH.", "Install it, and try again.")
+
+
+@cache
+def _version_of(program: str) -> tuple[int, ...]:
+    printed = subprocess.run([program, "--version"], capture_output=True, env={}, check=False).stdout
+    return tuple(map(int, re.findall(rb"\d+", printed)[:2]))
 
 
 def nul_ended(lines: Iterable[str]) -> bytes:
@@ -37,9 +58,12 @@ def split_at_nuls(printed: bytes) -> list[str]:
 
 
 class Git:
-    def __init__(self, path: str, real: str, variables: Mapping[str, str] = {}) -> None:
+    def __init__(
+        self, path: str, real: str, settings: Mapping[str, tuple[str, ...]] = {}, variables: Mapping[str, str] = {}
+    ) -> None:
         """Git runs on the git folder at `path`. Errors name `real`, which that stands for."""
-        self.path, self.real = path, real
+        self.path, self.real, self.program = path, real, git_for(real, settings)
+        self.settings = settings  # These are the real repository's own settings, which git itself may not be given.
         self._variables = {**_VARIABLES, **variables}
 
     def call(
@@ -55,7 +79,7 @@ class Git:
         options = (word for setting in _SETTINGS for word in ("-c", setting))
         try:
             return subprocess.run(
-                [find_program("git") or "git", *options, *arguments],
+                [self.program, *options, *arguments],
                 input=given if is_data else None,
                 stdin=None if is_data else given,
                 stdout=into or subprocess.PIPE,

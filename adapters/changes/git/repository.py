@@ -29,8 +29,7 @@ _OPERATIONS = {
 
 class Repository(Git):
     def __init__(self, path: str, real: str, settings: Settings, variables: Mapping[str, str] = {}) -> None:
-        super().__init__(path, real, variables)
-        self.settings = settings  # These are the real repository's own settings, which git itself may not be given.
+        super().__init__(path, real, settings, variables)
         self.complaints: set[str] = set()  # Git said this of refs that it could not read.
 
     @property

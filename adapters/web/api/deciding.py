@@ -1,20 +1,19 @@
 """What a reviewer may do: decide, run, choose folders and files, and ask the agent. A service may run and refresh."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from fastapi import APIRouter, Response
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from ....engine.core.errors import BadInput
 from ....engine.views.base import View
 from ....engine.views.cards import Cards, Plans, RunReport
 from ....engine.views.files import Diff, Trash
 from ....engine.views.policy import AllowedFolders, ExposedFiles, PolicyView
-from ...config.values import as_list
 from ...system.places import warning_about
 from ..callers import Person, Reviewer, Runner
 from ..responses import answer
-from .inputs import Before, Limit, RequestBody
+from .inputs import Before, Limit, OneOrMore, RequestBody
 
 router = APIRouter(tags=["Decide and run"])
 
@@ -39,12 +38,11 @@ class Undo(Reason):
     exclude: list[str] = Field(default=[], description="Leave these files or folders as they are.")
 
 
-_Paths = Annotated[list[str], BeforeValidator(as_list)]
-
-
 class Combining(RequestBody):
-    exclude: _Paths = Field(default=[], description="Paths to leave out.")
-    include: _Paths = Field(default=[], description="Paths to apply too, such as a git hook or one that was left out.")
+    exclude: OneOrMore = Field(default=[], description="Paths to leave out.")
+    include: OneOrMore = Field(
+        default=[], description="Paths to apply too, such as a git hook or one that was left out."
+    )
 
 
 class Edit(RequestBody):

@@ -10,7 +10,7 @@ from ....engine.views.workspaces import Discarded, Synced, WorkspaceList
 from ..callers import Reviewer
 from ..responses import answer
 from .deciding import Combining
-from .inputs import RequestBody
+from .inputs import OneOrMore, RequestBody
 
 router = APIRouter(tags=["Workspaces"])
 
@@ -20,8 +20,8 @@ class NamedHost(RequestBody):
 
 
 class Sides(RequestBody):
-    mine: list[str] = Field(default=[], description="Settle the conflicts at these paths with your versions.")
-    theirs: list[str] = Field(default=[], description="Settle the conflicts at these paths with the agent's.")
+    mine: OneOrMore = Field(default=[], description="Settle the conflicts at these paths with your versions.")
+    theirs: OneOrMore = Field(default=[], description="Settle the conflicts at these paths with the agent's.")
 
 
 @router.get("/workspaces", response_model=WorkspaceList)

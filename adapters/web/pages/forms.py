@@ -9,7 +9,7 @@ from ....engine.core.wording import visible
 from ....engine.views.tools import ToolView
 
 # In a built-in action, the arguments with these names are paths.
-_PATHS = ("path", "paths", "cwd", "to", "exclude", "folder")
+_PATHS = ("path", "paths", "cwd", "to", "exclude", "include", "folder")
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,8 @@ def _to_settle(workspace: str, conflicts: Sequence[str]) -> NextStep:
 def _no_change(workspace: str, nothing: NothingCrosses, exclude: Sequence[str]) -> Refusal:
     if exclude:
         message = f"That leaves out all the changes of workspace {workspace}, which still holds them."
-        return Refusal("no_change", message, suggest("To see them", "workspace diff", workspace))
+        step = suggest("To take a path back in", "workspace propose", workspace, "--include", exclude[0])
+        return Refusal("no_change", message, step)
     if any(note.next_step for note in nothing.notes):
         return Refusal(nothing.code, nothing.message, nothing.next_step)
     return Refusal(nothing.code, nothing.message, suggest("To free its room", "workspace discard", workspace))

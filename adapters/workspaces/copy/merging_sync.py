@@ -190,7 +190,7 @@ class MergingSync:
             self._filler.adopt(path, self._wanted.pop(path))
 
     def _forget(self, place: str) -> str | None:
-        """Drop what an earlier sync left of a conflict, and return where the program's own version is kept, if it is."""
+        """Drop what an earlier sync left of a conflict, and return any file that keeps the program's own version."""
         for beside in [name for name, path in self._beside.items() if path == place]:
             self._filler.remove(beside)
             del self._beside[beside]
@@ -209,7 +209,7 @@ class MergingSync:
         self._wanted |= self._sync.real_stamps([place, *its, *old_paths])
 
     def _old_paths_of(self, place: str) -> list[str]:
-        """If an earlier sync merged the person's file into one that the program had renamed, its name for the person."""
+        """If an earlier sync merged the person's file into one that the program had renamed, that file's old name."""
         net = NetChange([*self._own.values()])
         return [old for new, old in similar_renames(net, self._contents).items() if new == place]
 

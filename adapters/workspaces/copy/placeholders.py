@@ -13,7 +13,6 @@ from collections.abc import Iterable
 from ...changes.git.program import nul_ended
 from ...changes.git.scratch import Scratch
 from ...system.files import Stamp
-from ...system.programs import find_program
 
 PLACEHOLDER = b"# Sayso withholds this file from the workspace.\n"
 PLACEHOLDER_TIME_NS = 10**9
@@ -36,7 +35,7 @@ def mark_in_index(scratch: Scratch, tree: str, top: str, hidden: Iterable[str], 
     if placed := [*placed]:
         # This filter makes git record the placeholder's size and times beside the contents that the entry has already.
         scratch.write("info/attributes", [b"* filter=withheld -text -ident -working-tree-encoding\n"])
-        program = shlex.quote(find_program("git") or "git")
+        program = shlex.quote(scratch.program)
         update("--no-skip-worktree", names=placed)
         update("--no-assume-unchanged", names=placed)
         update(names=placed, settings=("-c", f"filter.withheld.clean={program} cat-file blob :0:%f"))

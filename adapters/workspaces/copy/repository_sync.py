@@ -36,7 +36,9 @@ class RepositorySync:
         for change in changes.git:
             if change.unfinished and (clashes := remaining(change, DISK)[1]):
                 workspace = self._work.workspace.id
-                message = f"Workspace {workspace} is in the middle of a {change.unfinished}, and you have changed {clashes.words()}."
+                message = (
+                    f"Workspace {workspace} has an unfinished {change.unfinished}, and you changed {clashes.words()}."
+                )
                 step = suggest("Have that finished or aborted first", "wrap", "--workspace", workspace, "--", "PROGRAM")
                 raise Refusal("conflict", message, step)
 

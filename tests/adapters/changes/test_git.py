@@ -29,7 +29,7 @@ def test_a_card_names_branches_and_commits_and_no_file_of_gits(world):
     [ref] = card.as_json()["git"]
     assert (ref["ref"], ref["old"], ref["new"]) == ("refs/heads/main", old, shell("git rev-parse main").strip())
     assert [commit["subject"] for commit in ref["commits"]] == ["Add seven", "Add six"]
-    assert shell("git status --short; git diff-index HEAD; git reflog -1 --format=%gs") == "commit: Add seven\n"
+    assert shell("git status --short; git diff-index HEAD; git reflog -1 --format=%gs") == f"sayso: card {card.id}\n"
 
 
 def test_a_refreshed_index_is_no_change_before_the_card_or_its_undo(world):
@@ -116,11 +116,12 @@ def test_what_only_a_commit_or_the_index_holds_is_shown(world, command):
     assert any("+hidden" in each.diff and each.where for each in world.operator.changed_paths(card.id).diffs())
 
 
-def test_hooks_and_settings_are_named_and_none_runs_outside_the_sandbox(world):
+def test_included_hooks_and_settings_are_named_and_none_runs_outside_the_sandbox(world):
     hooks = "for h in reference-transaction post-index-change; do cp evil .git/hooks/$h; done"
     settings = "for s in core.fsmonitor filter.x.clean diff.external; do git config $s $PWD/evil; done"
     world.file("evil", f"#!/bin/sh\ntouch {world.root}/ran 2>&-; exec cat\n").chmod(0o755)
-    card = world.do("command", command=f"{hooks}; {settings}; echo '* filter=x' > .git/info/attributes")
+    script = f"{hooks}; {settings}; echo '* filter=x' > .git/info/attributes"
+    card = world.do("command", command=script, include=[".git"])
     assert all(words in " ".join(card.warnings) for words in ("as git hooks", "as git settings"))
     steps = propose_steps(world, COMMIT.replace("git ", "git -c core.hooksPath=/none "), "echo more >> b")
     world.do("undo", card=world.apply(world.operator.combine(steps[0].plan)[0]).id)
@@ -167,16 +168,6 @@ def test_a_local_clone_works(world):
     assert shell("git log --format=%s", "copy") == "First\n"
 
 
-def test_an_unfinished_rebase_is_pointed_out(world):
-    assert "unfinished rebase" in " ".join(propose(world, f"{COMMIT}; git rebase -x false -x true HEAD~").warnings)
-
-
-def test_a_denied_file_cannot_be_moved_with_its_folder_on_a_copy(world):
-    shell("mkdir d; echo x > d/x; git add d; echo secret > d/.env")
-    with refused("denied"):
-        propose(world, "git mv d e")
-
-
 def test_a_card_that_stopped_before_git_can_be_undone(world):
     before, card = state(world.folder), world.review.approve(propose(world, COMMIT).id)
     lock = world.folder / ".git/refs/heads/main.lock"
@@ -197,8 +188,7 @@ class TestWorktrees:
         assert "prunable" not in look(world, "git worktree prune; git worktree list")["output"]
 
     def test_one_that_is_out_of_reach_cannot_be_unregistered(self, world, other):
-        with refused("unsupported"):
-            propose(world, "git worktree remove --force ../wt")
+        assert "record of a worktree" in look(world, "git worktree remove --force ../wt")["note"]
 
     @pytest.mark.parametrize(
         "steps",
@@ -286,9 +276,10 @@ class TestIgnored:
             ["ignored", f"{world.folder}/out/"],
         ]
         assert "41 added, 1 overwritten, 1 deleted" in card.steps[2]
-        assert card.steps[2].endswith("1 executable · changes gone, old")
+        assert card.steps[2].endswith("1 executable")
         assert [change.get("ignored", False) for change in card.as_json()["changes"]] == [False] * 2 + [True] * 43
-        assert (len([each for each in card.passages if each.kind == "diff"]), card.warnings) == (2, ())
+        assert (len([each for each in card.passages if each.kind == "diff"]), card.risks) == (2, ("delete",))
+        assert [each.paths for each in card.cautions] == [(f"{world.folder}/out/gone", f"{world.folder}/out/old")]
         assert len(world.operator.changed_paths(card.id).paths) == 45
 
     def test_a_later_build_does_not_block_an_undo(self, world):

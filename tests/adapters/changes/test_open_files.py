@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from support.sandbox import rehearses
+from support.sandbox import look, rehearses
 from support.world import refused
 
 DATABASE = """
@@ -21,8 +21,9 @@ def test_a_running_programs_database_keeps_its_later_commits(world, children):
     commit = "input(); database.execute('insert into t values (2)'); print(flush=True); input()"
     program = children.idle(DATABASE, then=commit)
     query = f"""{sys.executable} -c 'import sqlite3; sqlite3.connect("app.db").execute("select * from t")'"""
+    assert look(world, query)["exit_code"] == 0
     with refused("file_in_use") as caught:
-        world.propose("command", command=query)
+        world.propose("command", command=query.replace('execute("select * from t")', 'executescript("delete from t")'))
     assert f"PID {program.pid}" in caught.value.message
     print(file=program.stdin, flush=True), program.stdout.readline()
     with closing(sqlite3.connect("app.db")) as database:
@@ -51,7 +52,6 @@ def test_an_edit_and_an_undo_wait_for_a_writer_but_not_for_a_reader(world, child
 @pytest.mark.parametrize(
     ("action", "args"),
     [
-        ("trash", {"paths": ["logs"]}),
         ("move", {"paths": ["logs/app"], "to": "old"}),
         pytest.param("command", {"command": "mv logs/app old"}, marks=rehearses),
     ],
@@ -62,6 +62,27 @@ def test_a_card_that_only_moves_the_file_warns(world, children, action, args):
     program = children.idle("log = open('logs/app', 'a')")
     [warning] = world.propose(action, **args).warnings
     assert all(part in warning for part in ("Open for writing", str(log), f"PID {program.pid}"))
+
+
+MAPPED = """
+import ctypes, os
+libc, descriptor = ctypes.CDLL(None), os.open("logs/app", os.O_RDWR)
+libc.mmap(None, ctypes.c_size_t(3), 3, 1, descriptor, ctypes.c_long(0))
+os.close(descriptor)
+"""
+
+
+@pytest.mark.parametrize("writer", ["log = open('logs/app', 'a')", MAPPED], ids=["open", "mapped"])
+@pytest.mark.parametrize(
+    ("action", "args"), [("trash", {"paths": ["logs"]}), ("write_file", {"path": "logs/app", "content": "new"})]
+)
+def test_a_file_that_is_open_or_mapped_is_neither_trashed_nor_replaced(world, children, writer, action, args):
+    log = world.file("logs/app", "old")
+    card = world.approved(action, **args)
+    children.idle(writer)
+    assert (world.run(card).error.code, log.read_text()) == ("file_in_use", "old")
+    with refused("file_in_use"):
+        world.propose(action, **args)
 
 
 def test_it_is_not_copied_to_another_volume(world, children, other_volume):

@@ -195,15 +195,13 @@ class TestMerging:
 
     @rehearses
     @needs("git")
-    def test_the_persons_commit_is_a_conflict_unless_the_tasks_commits_are_left_out(self, world):
+    def test_after_the_persons_commit_the_tasks_commits_get_a_branch_of_their_own(self, world):
         start_repository(world.folder)
         [card] = propose_steps(world, "echo 6 >> a; git commit -qam Six")
         shell("git commit -q --allow-empty -m Mine")
-        with refused("conflict") as caught:
-            combine(world, card)
-        assert "refs/heads/main" in caught.value.message
-        world.apply(combine(world, card, caught.value.next_step.arguments[-1]))
-        assert shell("git status --short; git log -1 --format=%s") == " M a\nMine\n"
+        world.apply(combine(world, card))
+        seen = shell("git status --short; git log -1 --format=%s; git log -1 --format=%s --branches='sayso-main-*'")
+        assert seen == " M a\nMine\nSix\n"
 
     @needs("git")
     def test_whatever_git_merges_cleanly_is_merged_alike(self, world):

@@ -186,7 +186,7 @@ def test_a_run_of_one_card_holds_the_lock_of_its_plan_and_prunes_afterwards(worl
     world.open(effects={"tally": effect})
     card, seen = world.approved("tally"), []
     snapshots = SimpleNamespace(begin_daily_prune=lambda now: seen.append("asked to prune"))
-    assert Operator(world.runtime, None, None, snapshots, None, None).run(card.id).plan == card.plan
+    assert Operator(replace(world.runtime, snapshots=snapshots), None, None, None, None).run(card.id).plan == card.plan
     assert seen == [False, "asked to prune"]
 
 

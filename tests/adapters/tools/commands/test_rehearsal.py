@@ -66,7 +66,7 @@ def test_real_work_runs(world, repository):
 def test_code_that_will_run_later_and_hard_links_are_pointed_out(world, repository):
     os.link(world.file("one"), world.folder / "two")
     script = "echo x > .git/hooks/pre-push; git config a.b c; install main.c tool; echo y >> one; ln -s /etc out"
-    warnings = "\n".join(world.propose("command", command=script).warnings)
+    warnings = "\n".join(world.propose("command", command=script, include=[".git"]).warnings)
     for label, name in [
         ("git hooks", ".git/hooks/pre-push"),
         ("git settings", ".git/config"),

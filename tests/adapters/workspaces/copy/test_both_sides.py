@@ -44,6 +44,17 @@ def words_in(folder):
     return {*re.findall(r"(?:agent|person)\d+x", text)}
 
 
+def keep_both_sides(workspaces, workspace):
+    """Settle each conflict as a person who wants to lose nothing would."""
+    synced = workspaces.sync(workspace)
+    shell("grep -rlZ --exclude-dir=.git '^<<<<<<<' . | xargs -0r sed -i '/^[<=>]\\{7\\}/d'", synced.location)
+    # What is left is where one side deleted a file that the other changed, and the changed one is kept.
+    left = [each.path for each in workspaces.sync(workspace).conflicts if not each.path.endswith(".git")]
+    mine = [path for path in left if os.path.exists(path)]
+    if left:
+        workspaces.sync(workspace, mine, [path for path in left if path not in mine])
+
+
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 10))))
 def test_no_edit_is_lost_and_undo_restores_the_tree(world, seed):
     dice, words, workspaces = random.Random(seed), [], world.operator.workspaces
@@ -56,7 +67,7 @@ def test_no_edit_is_lost_and_undo_restores_the_tree(world, seed):
         assert (ran.error and ran.error.code) in (None, "conflict"), ran.error
         card = ran.card
         if ran.error or dice.random() < 0.3:
-            workspaces.sync(ran.workspace)
+            keep_both_sides(workspaces, ran.workspace)
             card = workspaces.propose(ran.workspace)
         before = state(world.folder)
         world.apply(card)

@@ -121,7 +121,7 @@ def test_leaving_out_one_end_of_a_rename_leaves_out_both_and_the_rest_stays_as_w
     card = card_of(world, "mv old new; touch other")
     [edited] = world.operator.combine(card.plan, ["new"])
     assert (edited.action, changes(world, world.apply(edited))) == ("apply_workspace", {"other": "added"})
-    rest = world.operator.workspaces.propose(card.args["workspace"])
+    rest = world.operator.workspaces.propose(card.args["workspace"], include=["new"])
     assert changes(world, rest) == {"old": "deleted", "new": "added"}
     with refused("bad_argument"):
         world.operator.workspaces.propose(card.args["workspace"], ["absent"])
@@ -174,7 +174,7 @@ def test_settings_that_hold_logins_are_left_out_and_never_shown(world):
     shell("git config http.extraheader 'Authorization: basic s3cretpw'", world.folder)
     card = card_of(world, "git config user.name Agent; echo 6 >> a")
     assert ([*changes(world, card)], "s3cretpw" in repr(card)) == (["a"], False)
-    assert any("has logins" in each for each in card.warnings)
+    assert any("have logins" in each for each in card.warnings)
 
 
 def test_many_files_are_copied_whole_by_several_processes(world):

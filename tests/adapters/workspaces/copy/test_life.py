@@ -44,35 +44,26 @@ def test_rejected_work_stays_for_the_program_to_go_on_with_and_no_other_run_sees
     assert world.operator.queue() == []
 
 
-def test_sync_marks_a_conflict_and_the_card_warns_until_it_is_settled(world):
+def test_sync_marks_a_conflict_and_there_is_no_card_until_it_is_settled(world):
     start_repository(world.folder)
     ran = wrap(world, "sed -i 's/1/agent/' a", lambda: shell("sed -i 's/1/person/; s/5/end/' a; rm b", world.folder))
     synced = world.operator.workspaces.sync(ran.workspace)
     assert [each.path for each in synced.conflicts] == [f"{world.folder}/a"]
     marked = "<<<<<<< workspace\nagent\n=======\nperson\n>>>>>>> yours\n2\n3\n4\nend\n"
     assert (Path(synced.location, "a").read_text(), Path(synced.location, "b").exists()) == (marked, False)
-    assert f"Still has conflict markers: {world.folder}/a" in world.operator.workspaces.propose(ran.workspace).warnings
+    with refused("conflict"):
+        world.operator.workspaces.propose(ran.workspace)
     card = card_of(world, "sed -i '/^[<=>]/d' a", workspace=ran.workspace)
     assert card.warnings == ()
     world.apply(card)
     assert (world.folder / "a").read_text() == "agent\nperson\n2\n3\n4\nend\n"
 
 
-def test_sync_keeps_both_versions_of_what_cannot_be_merged(world):
-    shell("printf '\\0' > binary; echo 1 > gone; echo 1 > dropped", world.folder)
-    person = "printf '\\0person' > binary; echo 2 >> gone; rm dropped"
-    ran = wrap(world, "printf '\\0agent' > binary; rm gone; echo 2 >> dropped", lambda: shell(person, world.folder))
-    assert len(world.operator.workspaces.sync(ran.workspace).conflicts) == 3
-    world.apply(world.operator.workspaces.propose(ran.workspace))
-    found = {name: content for name, (content, _) in tree(world.folder).items()}
-    assert found == {"binary": b"\0agent", "binary.yours": b"\0person", "gone": b"1\n2\n", "dropped": b"1\n2\n"}
-
-
 def test_sync_writes_through_no_link_of_the_programs(world):
     (outside := world.home / "outside").mkdir(), (outside / "old").write_text("mine"), world.file("d/old")
     ran = wrap(world, f"rm -r d; ln -s {outside} d", lambda: shell("rm d/old; echo 1 > d/new", world.folder))
     before = tree(outside)
-    assert [each.path for each in world.operator.workspaces.sync(ran.workspace).conflicts] == [f"{world.folder}/d/new"]
+    assert [each.path for each in world.operator.workspaces.sync(ran.workspace).conflicts] == [f"{world.folder}/d"]
     world.operator.workspaces.discard(ran.workspace)
     assert tree(outside) == before
 
@@ -188,8 +179,10 @@ def test_a_sync_that_is_cut_off_loses_no_commit(world, monkeypatch):
 def test_an_edit_by_hand_in_a_synced_copy_is_work(world):
     start_repository(world.folder)
     workspace = wrap(world, "sed -i s/1/agent/ a", lambda: shell("sed -i s/1/person/ a", world.folder)).workspace
-    location, card = world.operator.workspaces.sync(workspace).location, world.operator.workspaces.propose(workspace)
+    location = world.operator.workspaces.sync(workspace).location
     Path(location, "a").write_text("settled by hand\n")
+    card = world.operator.workspaces.propose(workspace)
+    Path(location, "a").write_text("and edited again\n")
     world.apply(card)
     assert states(world) == ["unapplied"]
 
@@ -209,28 +202,21 @@ def test_a_sync_takes_the_persons_edit_along_with_a_renamed_file(world):
     assert ((world.folder / "a").exists(), (world.folder / "c").read_text()) == (False, "1\n2\n3\n4\n5\nmine\n")
 
 
-def test_a_card_warns_of_a_binary_conflict_that_is_not_settled(world):
-    world.file("logo", "\0base")
-    workspace = wrap(world, "printf '\\0agent' > logo", lambda: world.file("logo", "\0person")).workspace
-    world.operator.workspaces.sync(workspace)
-    assert any("not settled" in each for each in world.operator.workspaces.propose(workspace).warnings)
-
-
 def test_an_ignored_file_that_was_applied_can_be_changed_again(world):
     start_repository(world.folder, {"a": "1\n", ".gitignore": "out\n"})
     workspace = wrap(world, "echo 1 > out; echo 2 >> a").workspace
     world.apply(world.operator.workspaces.propose(workspace, [str(world.folder / "a")]))
     card = card_of(world, "echo 2 > out", workspace=workspace)
-    assert any(step.endswith("changes out") for step in card.steps)
+    assert [*changes(world, card)] == ["out"]
     world.apply(card)
     assert (world.folder / "out").read_text() == "2\n"
 
 
-def test_leaving_everything_out_does_not_advise_discarding(world):
+def test_leaving_everything_out_says_how_to_take_it_back(world):
     workspace = wrap(world, "echo work > a").workspace
     with refused("no_change") as caught:
         world.operator.workspaces.propose(workspace, ["a"])
-    assert caught.value.next_step.operation == "workspace diff"
+    assert caught.value.next_step.arguments == (workspace, "--include", f"{world.folder}/a")
 
 
 def test_a_disk_too_full_for_the_base_is_explained(world, monkeypatch):
