@@ -7,9 +7,10 @@ no card may leave one outside the ignore rule that covered it, where the next `g
 import os
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 
 from ...engine.core.path_policy import Policy, ancestors, is_within
-from .contents import Source, contents_of
+from .contents import Source, Unreadable, contents_of
 from .file_view import FileView
 from .git.tracking import by_work_tree, matching_ignore_rules, tracked_among
 from .net_change import NetChange
@@ -90,7 +91,9 @@ def _name(top: str, path: str, real: str) -> str:
     return path[len(top) + 1 :].replace(os.sep, "/") + "/" * is_folder(DISK, real)
 
 
-def uncovered_by(net: NetChange, moves: Mapping[str, str], view: FileView, source: Source, policy: Policy) -> list[str]:
+def uncovered_by(
+    net: NetChange, origins: Mapping[str, str], moves: Mapping[str, str], view: FileView, source: Source, policy: Policy
+) -> list[str]:
     """The denied paths that git would no longer ignore once a change had been made and these had moved."""
     folders = [os.path.dirname(edit.path) for edit in net.edits if os.path.basename(edit.path) == RULES]
     tops = [folder for folder in folders if not any(each in folders for each in ancestors(folder))]
@@ -101,8 +104,9 @@ def uncovered_by(net: NetChange, moves: Mapping[str, str], view: FileView, sourc
         if path not in net.by_path:
             return read(view, path)
         after = net.by_path[path].after
-        if not (after and after.kind == "file"):
-            return b""
-        return contents_of(after, source, (net.origins.get(path, path),))
+        with suppress(Unreadable):
+            if after and after.kind == "file":
+                return contents_of(after, source, (origins.get(path, path),))
+        return b""
 
     return no_longer_ignored(places, rules, lambda path: path in net.by_path and net.by_path[path].removes)

@@ -59,12 +59,19 @@ def with_inherited_rights(net: NetChange, folders: Mapping[str, str]) -> tuple[N
     if not models and not narrowest:
         return net, []
     unsure: list[str] = []
+    # A rehearsal loses the default ACL of a folder that it moves, so what it then made there has not inherited that.
+    lost_defaults: dict[str, Node] = {}
 
     def settled(edit: Edit) -> Edit:
         if not (after := edit.after) or edit.before:
             return edit
         if model := models.get(edit.path):
+            if DEFAULT_ACL in model.attributes.keys() - after.attributes.keys() and after.packed_attributes is not None:
+                lost_defaults[edit.path] = model
             return edit._replace(after=with_rights_of(model, after))
+        if edit.path not in net.origins and (folder := lost_defaults.get(os.path.dirname(edit.path))):
+            after = _made_in(folder, after)
+            lost_defaults.update({edit.path: after} if after.kind == "folder" else {})
         # This may be one of the removed entries, moved and changed beyond recognition.
         if edit.path not in net.origins and ACL not in after.attributes:
             for likeness in narrowest.keys() & _likenesses(edit.path, after):
@@ -75,6 +82,16 @@ def with_inherited_rights(net: NetChange, folders: Mapping[str, str]) -> tuple[N
     net = NetChange([*map(settled, net.edits)], net.renames)
     text = "May be a removed item that had an ACL, so its group gets no more than that item's group had"
     return net, naming(text, [*dict.fromkeys(unsure)])
+
+
+def _made_in(folder: Node, node: Node) -> Node:
+    """An entry that was made under the umask, as it would be had it been made under a folder's default ACL."""
+    if node.kind == "link":
+        return node
+    usual, widest = new_entry(node.kind, folder), 0o777 if node.mode & 0o100 else 0o666
+    wanted = widest if node.mode & 0o777 == widest & ~umask() else node.mode
+    mode = node.mode & 0o7000 | wanted & mode_of_acl(folder.attributes[DEFAULT_ACL])
+    return with_rights_of(usual, node._replace(mode=mode))
 
 
 def _likenesses(path: str, node: Node) -> tuple[object, ...]:

@@ -41,6 +41,7 @@ class NetResult:
         self.left = LeftOut(changes.left_out)
         self.hidden_moves: dict[str, str] = {}
         self.withheld: list[Edit] = []
+        self.named_in_git: set[str] = set()  # These paths are left out, and were in the commits or the index.
 
         self._edits = self._with_what_goes_along(self._including(choice.include))
         self._units = self._rebuildable_folders()
@@ -48,7 +49,7 @@ class NetResult:
         self._origins = self._find_origins()
         self._leave_out(choice)
         self._settle_hidden_files()
-        self.git = self._land_in_git(choice)
+        self.git = self._land_in_git()
         self.net = self._net_change(self._merged())
 
     @property
@@ -192,7 +193,7 @@ class NetResult:
             self.hidden_moves = {
                 old: new for old, new in moves.items() if not view.status(new) and not self.left.covers(old)
             }
-            uncovered = hidden_files.uncovered_by(net, self.hidden_moves, view, self.contents, policy)
+            uncovered = hidden_files.uncovered_by(net, self._origins, self.hidden_moves, view, self.contents, policy)
             staying = [path for path in hidden if path not in self.hidden_moves or path in uncovered]
             rules = {os.path.join(folder, hidden_files.RULES) for path in uncovered for folder in ancestors(path)}
             count = len(self.left)
@@ -202,9 +203,8 @@ class NetResult:
             if len(self.left) == count:
                 return
 
-    def _land_in_git(self, choice: Choice) -> list[RepositoryChange]:
+    def _land_in_git(self) -> list[RepositoryChange]:
         by_path = {edit.path: edit for edit in self._edits}
-        self.named_in_git: set[str] = set()
         if self._changes.is_undo:
             return [change for change in self._changes.git if not self.left.covers(change.folder)]
         landing, count = Landing(by_path, self.left, self._view, self.contents, self._batch), len(self.left)

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, GetPydanticSchema, InstanceOf
-from pydantic_core.core_schema import any_schema
+from pydantic import Field, InstanceOf
 
 from ..core.card import LIVE, REPLACEABLE, PlanStatus
 from ..core.card_contents import (
@@ -34,9 +33,6 @@ Until = Literal["decided", "finished"]
 WAITING: dict[str, tuple[Status, ...]] = {"decided": ("pending",), "finished": (*LIVE, "running")}
 
 NEEDS_A_PERSON: tuple[Status, ...] = ("pending", "expired", "refused", "unknown")
-
-# A value with this mark is not checked again, so its models stay out of the published schemas.
-_AS_GIVEN = GetPydanticSchema(lambda *_: any_schema())
 
 
 class ItemView(View):
@@ -90,8 +86,9 @@ class CardView(Preview, _Identity):
     changes: tuple[Change, ...] = Field(default=(), exclude_if=is_absent)
     git: tuple[RefChange, ...] = Field(default=(), exclude_if=is_absent)
     subjects: NotInJson[tuple[Subject, ...]] = ()
-    typed_steps: NotInJson[Annotated[tuple[Step, ...], _AS_GIVEN]] = ()
-    typed_warnings: NotInJson[Annotated[tuple[Note, ...], _AS_GIVEN]] = ()
+    # `lines` and `cautions` give these their types. Naming those here would put them in the published schemas.
+    typed_steps: NotInJson[tuple[Any, ...]] = ()
+    typed_warnings: NotInJson[tuple[Any, ...]] = ()
     proposed_by: str
     reason: str
     reason_by: str | None

@@ -14,6 +14,7 @@ from .layout import OPERATION_REFS, part_of, tree_of
 STASH = "refs/stash"
 # No ref has this name. Its value is a work tree's unfinished operation, such as `merge`, which is checked as a ref is.
 OPERATION = "OPERATION"
+IN_THE_INDEX = "in the index"
 _ID = re.compile(r"\b(?!0+\b)[0-9a-f]{40}(?:[0-9a-f]{24})?\b")
 
 

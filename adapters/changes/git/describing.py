@@ -14,11 +14,12 @@ from ..file_view import FileView
 from ..net_change import NetChange
 from ..nodes import Edit, Node
 from ..snapshots.repository import Batch, blob_digest
-from .change import STASH, Move, RepositoryChange, Stored, ids_in, is_head, is_of_an_operation
+from .change import IN_THE_INDEX, STASH, Move, RepositoryChange, Stored, ids_in, is_head, is_of_an_operation
 from .layout import tree_of
 from .packs import add_packs, check_complete, keep_pack, reached, revisions, staged_blobs
 from .repository import INTENDED
 from .scratch import Scratch, copy_of
+from .settings import is_partial_clone
 
 _RAW_DIFF = re.compile(r"([0-9a-f]{40,64})\0|:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]*)\0")
 _Entry = tuple[str, str] | None  # An entry of a tree or of the index is a mode and an object's id.
@@ -99,8 +100,7 @@ def _committed(scratch: Scratch, change: RepositoryChange, held: Collection[str]
         return
     given = revisions(scratch, change.tips, held)
     commits = scratch.lines("rev-list", "--topo-order", "--reverse", "--parents", "--stdin", given=given)
-    pairs = "".join(" ".join(line.split()[:2]) + "\n" for line in commits).encode()
-    raw = os.fsdecode(scratch.run("diff-tree", "--stdin", "-r", "--root", "-z", given=pairs))
+    raw = os.fsdecode(_raw_diffs(scratch, [line.split()[:2] for line in commits]))
     head = next((move.name for move in change.moves if is_head(move.name)), "HEAD")
     work_tree, where = scratch.work_tree(tree_of(head)), ""
     for commit, old_mode, new_mode, old, new, path in _RAW_DIFF.findall(raw):
@@ -108,6 +108,28 @@ def _committed(scratch: Scratch, change: RepositoryChange, held: Collection[str]
             where = f"in commit {commit[:7]}"
         else:
             yield _Version(where, f"{work_tree}/{path}", _entry(old_mode, old), _entry(new_mode, new))
+
+
+def _raw_diffs(scratch: Scratch, pairs: Sequence[Sequence[str]]) -> bytes:
+    """Each commit against its parent. A partial clone can lack trees, and then an older ancestor stands in."""
+    command = ("diff-tree", "--stdin", "-r", "--root", "-z")
+    if not (pairs and is_partial_clone(scratch.settings)):
+        return scratch.run(*command, given="".join(" ".join(pair) + "\n" for pair in pairs).encode())
+    commits = [*{commit for pair in pairs for commit in pair}]
+    listed = scratch.lines("rev-list", "--no-walk", "--format=%H %T", "--stdin", given=commits)
+    trees = dict(line.split() for line in listed if not line.startswith("commit "))
+    present = scratch.sizes(trees.values())
+    lacking = {commit for commit in commits if trees.get(commit) not in present}
+    stand_ins, lines = dict[str, list[str]](), list[bytes]()
+    for commit, *parents in pairs:
+        stand_ins[commit] = [
+            each for parent in parents for each in (stand_ins.get(parent, ()) if parent in lacking else [parent])
+        ]
+        if commit not in lacking:
+            lines.append(" ".join([commit, *stand_ins[commit]]).encode() + b"\n")
+    if (ran := scratch.call(*command, given=b"".join(lines))).returncode == 0:
+        return ran.stdout
+    return b"".join(ran.stdout for line in lines if (ran := scratch.call(*command, given=line)).returncode == 0)
 
 
 def _staged(scratch: Scratch, change: RepositoryChange) -> Iterator[_Version]:
@@ -118,7 +140,7 @@ def _staged(scratch: Scratch, change: RepositoryChange) -> Iterator[_Version]:
     work_trees = {index: scratch.work_tree(tree_of(index)) for index in {entry.file for entry in change.staging}}
     for index, path, old, new in change.staging:
         if merged(old) != merged(new) and len(new) < 2 and not change.is_whole(index):
-            yield _Version("in the index", f"{work_trees[index]}/{path}", merged(old), merged(new))
+            yield _Version(IN_THE_INDEX, f"{work_trees[index]}/{path}", merged(old), merged(new))
 
 
 def _not_shown(

@@ -9,7 +9,7 @@ from ..left_out import LeftOut, Reason
 from ..nodes import Edit, same
 from ..snapshots.repository import Batch
 from ..trees import read
-from .change import RepositoryChange, is_head, is_of_an_operation
+from .change import OPERATION, RepositoryChange, is_head, own_name
 from .checking import remaining
 from .layers import with_skeletons
 from .layout import is_git_folder, part_of, path_in_pointer, tree_of
@@ -91,12 +91,11 @@ class Landing:
     def _can_cross_unfinished(self, change: RepositoryChange) -> bool:
         if any(map(self._is_taken_out, [*self._operation_files(change), *self._staged_paths(change)])):
             return False
-        if remaining(change, self._view)[1] or self._without_left_out(change, probing=True) != change:
+        if remaining(change, self._view)[1] or self._replayed(change)[0] != change:
             return False
         # Aborting a rebase resets every tracked file, so it would cost the person whatever they have not committed.
-        if change.unfinished != "rebase" or not self._operation_files(change):
-            return True
-        trees = {tree_of(move.name) for move in change.moves if is_of_an_operation(move.name)}
+        starts = (name for name, old, new in change.moves if own_name(name) == OPERATION and old != new == "rebase")
+        trees = {*map(tree_of, starts)}
         modified = (path for tree in trees for path in modified_in(change.folder, tree))
         return all(path in self._edits and same(self._view.node(path), self._edits[path].before) for path in modified)
 
@@ -110,15 +109,16 @@ class Landing:
     def _is_taken_out(self, path: str) -> bool:
         return self._left.reason_for(path) not in (None, *_STILL_COMMITTED)
 
-    def _without_left_out(self, change: RepositoryChange, *, probing: bool = False) -> RepositoryChange:
+    def _replayed(self, change: RepositoryChange) -> tuple[RepositoryChange, set[str], bool]:
         def is_left_out(path: str) -> bool:
             return self._is_taken_out(path) and self._left.reason_for(path) != Reason.OF_THE_UNFINISHED
 
         if not change.has_effect or not any(is_left_out(path) and "/.git/" not in f"{path}/" for path in self._left):
-            return change
-        change, paths, is_clean = without_paths(change, is_left_out, self._view_for(change), self._batch)
-        if probing:
-            return change
+            return change, set(), True
+        return without_paths(change, is_left_out, self._view_for(change), self._batch)
+
+    def _without_left_out(self, change: RepositoryChange) -> RepositoryChange:
+        change, paths, is_clean = self._replayed(change)
         self.taken_out |= paths
         if is_clean:
             return change

@@ -1,9 +1,10 @@
 """Showing changes to repositories as files again, for a program that is to work on top of them."""
 
 import os
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 
+from ....engine.core.errors import Refusal
 from ....engine.core.path_policy import ancestors, is_within
 from ..contents import KnownContents, Source
 from ..file_view import FileView
@@ -11,10 +12,12 @@ from ..nodes import Edit, Node, node_of
 from ..trees import DISK, Tree, is_file, read
 from .change import RepositoryChange
 from .checking import compared
-from .layout import files_of, is_git_folder
+from .layout import files_of, is_git_folder, repository_of
 from .packs import add_packs
+from .program import nul_ended
 from .scratch import Scratch, copy_of
 from .settings import with_settings
+from .tracking import by_work_tree
 from .writing import write_change
 
 
@@ -57,6 +60,24 @@ def with_planned_repositories(view: FileView) -> Generator[FileView]:
                 scratch = stack.enter_context(rewritten(folder, view, changes, view.contents))
                 edits += _as_edits(scratch, changes, view, contents)
         yield view.with_edits(edits, contents) if by_folder else view
+
+
+def with_hidden_marked(view: FileView, hidden: Collection[str]) -> FileView:
+    """The same view, in which git leaves alone the hidden files that it tracks, and so does not try to read them."""
+    edits, contents, inside = list[Edit](), KnownContents(view.contents), tuple(f"{path}/" for path in hidden)
+    for top in by_work_tree(hidden):
+        folder, tree = repository_of(top)
+        if not (index := view.node(path := f"{folder}/{tree}index")):
+            continue
+        # If git cannot read the repository, the program's git cannot either.
+        with suppress(Refusal), copy_of(folder, view) as scratch:
+            entries = (name for name, each in scratch.index(tree).items() if len(each) == 1)
+            if names := [name for name in entries if f"{top}/{name}/".startswith(inside)]:
+                command = ("update-index", "--no-split-index", "--skip-worktree", "-z", "--stdin")
+                scratch.run(*command, given=nul_ended(names), env={"GIT_WORK_TREE": top}, tree=tree)
+                data = read(DISK, f"{scratch.path}/{tree}index")
+                edits.append(Edit(path, index, index._replace(content=contents.add(data), size=len(data))))
+    return view.with_edits(edits, contents) if edits else view
 
 
 def _as_edits(

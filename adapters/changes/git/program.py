@@ -3,7 +3,9 @@
 import errno
 import os
 import re
+import shutil
 import subprocess
+import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import IO
@@ -13,6 +15,7 @@ from ....engine.core.path_policy import is_within
 from ...system.programs import all_programs, find_program
 
 _MOST_SECONDS = 600
+_LEAST_ROOM = 64 * 1_024
 # Git must not fetch an object that it lacks, show one object in place of another, or pass over a damaged ref.
 _VARIABLES = {
     "GIT_CONFIG_NOSYSTEM": "1",
@@ -109,7 +112,11 @@ class Git:
 
     def failure(self, complaint: bytes) -> Refusal | OSError:
         why = complaint.decode(errors="replace").strip()[-300:]
-        if os.strerror(errno.ENOSPC) in why or os.strerror(errno.EDQUOT) in why or "Out of diskspace" in why:
+        # Git does not always say why it could not write.
+        is_full = any(shutil.disk_usage(place).free < _LEAST_ROOM for place in (self.path, tempfile.gettempdir()))
+        if is_full or any(
+            cause in why for cause in (*map(os.strerror, (errno.ENOSPC, errno.EDQUOT)), "Out of diskspace")
+        ):
             return OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), self.path)
         return Refusal("unsupported", f"Git failed on {self.real} ({why}).", "Check it with git fsck, and try again.")
 

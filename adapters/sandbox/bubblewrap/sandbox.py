@@ -10,6 +10,7 @@ from ....engine.core.errors import Refusal
 from ....engine.core.next_step import suggest
 from ....engine.ports.tools import Context
 from ...changes.file_view import FileView
+from ...changes.git.layers import with_hidden_marked
 from ...changes.walking import ANOTHER_VOLUME
 from ...config.settings import Settings
 from ...system.files import open_plain
@@ -58,6 +59,7 @@ class Bubblewrap:
         for scan in scans:
             # What the plan's waiting cards move along with a folder is hidden in its new place too.
             scan.hidden |= {new: scan.hidden[old] for new, old in view.carried.items() if old in scan.hidden}
+        view = with_hidden_marked(view, [path for scan in scans for path in scan.hidden])
         attempt = partial(self._rehearsal, job, place, scans, view, context)
         # An overlay cannot cover a folder that has a mount in it.
         if place.holds_overlays and not any(ANOTHER_VOLUME in scan.hidden.values() for scan in scans):

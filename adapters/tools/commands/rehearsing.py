@@ -12,7 +12,7 @@ from ....engine.core.card_lines import Note, naming
 from ....engine.core.errors import Refusal
 from ....engine.core.limits import MAX_EDITED_BYTES
 from ....engine.core.next_step import suggest
-from ....engine.core.path_policy import is_within
+from ....engine.core.path_policy import Denylist, is_within
 from ....engine.core.redaction import MARKER
 from ....engine.core.values import JsonObject
 from ....engine.ports.tools import Context
@@ -58,7 +58,7 @@ def rehearse(
         if MARKER in job.command:
             _refuse_added_markers(found, view)
         batch = stack.enter_context(SnapshotRepository(settings.snapshots).writing())
-        changes = _changes(job, rehearsal, found, notes, view, batch)
+        changes = _changes(job, rehearsal, found, notes, view, batch, context.policy.denylist)
         to_include = suggest("To let one cross, propose it again with", "plan command", "…", "--include")
         advice = Advice("The command", "Propose it again without that path.", to_include)
         title, origin = "Apply what a command changed in rehearsal", {"command": job.command, "cwd": job.cwd}
@@ -89,7 +89,13 @@ def rehearse(
 
 
 def _changes(
-    job: Job, rehearsal: Rehearsal, found: RehearsedEdits, notes: Sequence[str], view: FileView, batch: Batch
+    job: Job,
+    rehearsal: Rehearsal,
+    found: RehearsedEdits,
+    notes: Sequence[str],
+    view: FileView,
+    batch: Batch,
+    denylist: Denylist,
 ) -> Changes:
     contents = KnownContents(batch, view.contents)
     for path, _, after in found.edits:
@@ -103,8 +109,11 @@ def _changes(
     def has_rows_beside_it(path: str) -> bool:
         return any(has_side_files(files, path) and is_database(files, path) for files in (view, left))
 
+    def is_hidden(path: str) -> bool:
+        return bool(denylist.why(path)) or any(is_within(path, each) for each in rehearsal.hidden)
+
     edits = as_single_files(found.edits, folded, has_rows_beside_it)
-    crossing = cross(edits, Sides(view, left, view, batch, rehearsal.hidden.__contains__))
+    crossing = cross(edits, Sides(view, left, view, batch, is_hidden))
     since_ns = min(rehearsal.began_ns, view.since_ns or rehearsal.began_ns)
     outside = (edit.path for edit in crossing.edits if not is_within(edit.path, job.cwd) and "/.git/" not in edit.path)
     outermost = {*outside}

@@ -66,7 +66,9 @@ def entry_from(stored: list[Any]) -> Entry:
 class Base:
     """Changes are held in memory until `save`, which writes all of them or none."""
 
-    def __init__(self, file: str, kept: str) -> None:
+    def __init__(self, file: str, kept: str, unsaved: list[str]) -> None:
+        """`unsaved` holds the files that have been kept since the last save, and that nothing stored refers to."""
+        self._unsaved = unsaved
         self._database = sqlite3.connect(file)
         self._database.executescript(_SCHEMA)
         self._kept = kept
@@ -76,6 +78,7 @@ class Base:
 
     def close(self) -> None:
         self._database.close()
+        _remove(self._unsaved)
 
     def digests(self, side: Side) -> dict[str, int]:
         return {os.fsdecode(path): each for path, each in self._database.execute(f"SELECT path, {side} FROM folders")}
@@ -145,9 +148,9 @@ class Base:
                     database.execute("REPLACE INTO folders VALUES (?, ?, ?, ?)", row)
                 else:
                     database.execute("DELETE FROM folders WHERE path = ?", [os.fsencode(folder)])
-        for file in filter(os.path.lexists, self._needless):
-            os.unlink(file)
-        self._changed, self._needless = set(), []
+        self._unsaved.clear()
+        self._changed.clear()
+        _remove(self._needless)
 
     def save_notes(self, notes: Mapping[str, object]) -> None:
         """Write some notes, and leave the changed entries for a later save."""
@@ -162,10 +165,16 @@ class Base:
                 self._database.execute("REPLACE INTO notes VALUES (?, ?)", [name, json.dumps(value)])
 
 
+def _remove(files: list[str]) -> None:
+    for file in filter(os.path.lexists, files):
+        os.unlink(file)
+    files.clear()
+
+
 @contextmanager
-def open_base(file: str, kept: str) -> Generator[Base]:
+def open_base(file: str, kept: str, unsaved: list[str]) -> Generator[Base]:
     try:
-        with closing(Base(file, kept)) as base:
+        with closing(Base(file, kept, unsaved)) as base:
             yield base
     except sqlite3.OperationalError as error:
         if error.sqlite_errorname != "SQLITE_FULL":

@@ -22,7 +22,7 @@ from ...changes.nodes import Edit, Node
 from ...changes.snapshots.repository import SnapshotRepository
 from ...changes.source import Advice, Changes, Choice
 from .base import DATABASE, DIGEST, LINK, UNKNOWN, Base, Entry, entry_from
-from .conflicts import unsettled, versions_beside
+from .conflicts import unsettled, unsettled_in_git, versions_beside
 from .notes import BaseNote
 from .oversize import check_fits
 from .stamps import stamp_at
@@ -60,6 +60,10 @@ def card_of(work: CopyWork, title: str, choice: Choice, cautions: Sequence[Note]
         except NothingCrosses as nothing:
             work.base.save({BaseNote.EXCLUDED: exclude})
             raise _no_change(workspace.id, nothing, exclude) from None
+        if paths := unsettled_in_git(work, card.work.git, batch):
+            message = f"In workspace {workspace.id}, git still holds the unsettled {some(paths, _MOST_NAMED)}."
+            advice = "Leave that out, or have the settled version committed"
+            raise Refusal("conflict", message, suggest(advice, "wrap", "--workspace", workspace.id, "--", "PROGRAM"))
     offer = {"time": time.time(), "entries": dict(_base_once_applied(work, changes, card.work))}
     workspace.sync_written()
     work.base.save({BaseNote.OFFER + context.card: offer, BaseNote.EXCLUDED: exclude})

@@ -2,10 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from ....engine.core.limits import MAX_EDITED_BYTES
+from ...changes.contents import Source, Unreadable, contents_of
+from ...changes.git.change import IN_THE_INDEX, RepositoryChange
 from ...changes.merging import CONFLICT_MARKER
+from ...changes.nodes import Node
 from ...changes.trees import read
 from .notes import BaseNote
 from .work import CopyWork
@@ -36,3 +40,17 @@ def still_marked(work: CopyWork) -> Iterator[str]:
 
 def unsettled(work: CopyWork) -> list[str]:
     return sorted({*still_marked(work), *versions_beside(work).values()})
+
+
+def unsettled_in_git(work: CopyWork, changes: Sequence[RepositoryChange], source: Source) -> list[str]:
+    """The files whose last commit or index entry has a sync's markers, or is a version that a sync put beside one."""
+    marked, beside = (work.base.note(name) or () for name in (BaseNote.MARKED, BaseNote.BESIDE))
+    stored = (each for change in changes for each in change.stored if not each.is_intermediate)
+    latest = {(each.edit.path, each.where == IN_THE_INDEX): each.edit.after for each in stored}
+
+    def is_unsettled(path: str, node: Node) -> bool:
+        with suppress(Unreadable):
+            return path in beside or bool(marked and _MARKER_LINE.search(contents_of(node, source)))
+        return False
+
+    return sorted({path for (path, _), node in latest.items() if node and is_unsettled(path, node)})

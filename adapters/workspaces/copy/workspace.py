@@ -78,9 +78,14 @@ class Workspace:
 
     def keep(self, file: str) -> str:
         """Keep a file's contents for a later merge, and return the source that names them."""
-        clone_file(file, kept := f"{self.path}/kept/{(name := secrets.token_hex(8))}")
+        self._unsaved.append(kept := f"{self.path}/kept/{(name := secrets.token_hex(8))}")
+        clone_file(file, kept)
         self.written.add(kept)
         return KEPT + name
+
+    @cached_property
+    def _unsaved(self) -> list[str]:
+        return []
 
     @cached_property
     def written(self) -> set[str]:
@@ -107,7 +112,7 @@ class Workspace:
         with locked_then_removed(self._lock("base")):
             # This refuses a workspace that was discarded during the wait for the lock.
             _ = Workspace(self.settings, self.id).roots
-            with open_base(f"{self.path}/base.db", f"{self.path}/kept") as base:
+            with open_base(f"{self.path}/base.db", f"{self.path}/kept", self._unsaved) as base:
                 yield base
 
     def reserved(self) -> AbstractContextManager[bool]:

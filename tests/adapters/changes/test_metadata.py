@@ -80,3 +80,32 @@ def test_a_change_of_owner_is_avoided_or_stated(world):
 def test_holes_stay_holes(world):
     card = world.do("command", command="truncate -s 50M d.img")
     assert (os.stat("d.img").st_size, os.stat("d.img").st_blocks, "sparse" in card.steps[0]) == (50 << 20, 0, True)
+
+
+@rehearses
+@needs("setfacl")
+@pytest.mark.parametrize("source", ["by_workspace", "by_plan", "by_command"])
+@pytest.mark.parametrize(
+    "script",
+    [
+        "echo new > shared/new; mkdir shared/sub; echo new > shared/sub/deep",
+        "mv named renamed; echo more >> renamed",
+        "mv named shared/renamed; echo more >> shared/renamed",
+        "mv shared team; echo more >> team/old; echo new > team/new",
+    ],
+)
+def test_rights_are_as_a_direct_run_gives(source, script):
+    in_a_team(f"""
+        from support import sources
+        from support.repositories import shell
+        def fill(folder):
+            shell("mkdir shared; setfacl -m d:o::-,d:g::-,d:g:%d:rwx shared; seq 30 > shared/old" % team, folder)
+            shell("seq 40 > named; chmod 600 named; setfacl -m g:%d:rw named" % team, folder)
+        def rights(folder):
+            return shell("find . -mindepth 1 | sort | xargs getfacl -n", folder)
+        with World(root) as world:
+            (direct := root / "direct").mkdir()
+            fill(direct), fill(world.folder), shell({script!r}, direct)
+            world.apply(sources.{source}(world, {script!r}))
+            assert rights(world.folder) == rights(direct), (rights(world.folder), rights(direct))
+    """)

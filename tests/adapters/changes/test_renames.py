@@ -4,7 +4,8 @@ import re
 import pytest
 
 from sayso import SaysoError
-from support.sandbox import passage, rehearses
+from support.sandbox import needs, passage, rehearses
+from support.sources import every_source
 from support.world import refused, tree
 
 pytestmark = rehearses
@@ -103,3 +104,17 @@ def test_a_renamed_file_that_was_changed_later_is_not_put_back(world):
     world.file("b", "later work")
     with refused("file_changed"):
         world.propose("undo", card=card.id)
+
+
+@needs("git")
+@every_source
+def test_a_file_that_is_renamed_and_edited_is_a_rename_with_its_diff(world, card_from):
+    text = "".join(f"line {number}\n" for number in range(200))
+    old = world.file("old.py", text)
+    card = card_from(world, "mkdir src; mv old.py src/new.py; sed -i 's/^line 100$/edited/' src/new.py")
+    assert {change.path: change.moved_from for change in card.changes}[f"{world.folder}/src/new.py"] == str(old)
+    assert [line for line in passage(card, "diff").splitlines() if line[0] in "+-"] == ["-line 100", "+edited"]
+    world.apply(card)
+    assert not world.trash.exists()
+    world.do("undo", card=card.id)
+    assert (os.listdir(), old.read_text()) == (["old.py"], text)

@@ -128,3 +128,10 @@ def test_a_rename_that_the_index_places_past_the_log_names_the_repair(world):
     world.tamper("UPDATE moves SET position = 999")
     with refused("projections_differ"):
         history(world, "b")
+
+
+@rehearses
+def test_a_file_is_followed_through_a_rename_that_edits_it_too(world):
+    first = write(world, "old", "".join(f"line {number}\n" for number in range(20)))
+    second = world.do("command", command="mv old new; echo more >> new").id
+    assert history(world, world.folder / "new") == [first, second]

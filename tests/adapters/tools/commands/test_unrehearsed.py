@@ -5,7 +5,8 @@ import psutil
 import pytest
 
 from support.processes import until, without_privileges
-from support.sandbox import passage, rehearses
+from support.repositories import check_sound, shell, start_repository, subjects
+from support.sandbox import needs, passage, rehearses
 from support.world import refused, tree
 
 
@@ -161,3 +162,13 @@ def test_undo_does_not_take_a_missed_trash_copy_for_a_path_that_was_left_alone(w
     world.file(text="new work")
     with refused("file_changed"):
         world.propose("undo", card=card.id)
+
+
+@needs("git")
+def test_its_undo_moves_refs_and_spares_what_the_person_did_in_git_since(world, no_sandbox):
+    start_repository(world.folder)
+    card = world.do("command", command="echo 6 >> a; git commit -qam Command; git tag made")
+    shell("git branch mine HEAD~; git gc -q --prune=now; git status")
+    world.do("undo", card=card.id)
+    check_sound()
+    assert (subjects("--all"), shell("git status -s; git tag; git branch")) == (["First"], "* main\n  mine\n")

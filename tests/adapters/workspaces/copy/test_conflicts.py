@@ -1,0 +1,106 @@
+"""No card is made while a conflict is unsettled, and no way of settling one loses the other side unasked."""
+
+from pathlib import Path
+
+import pytest
+
+from support.repositories import shell, start_repository
+from support.sandbox import confines, needs
+from support.workspaces import card_of, wrap
+from support.world import refused
+
+pytestmark = [confines, needs("git"), pytest.mark.slow]
+# Each case has a path, what the program does to it, and what the person does.
+CONFLICTS = {
+    "text": ("a", "sed -i s/1/agent/ a", "sed -i s/1/person/ a"),
+    "binary": ("b", "printf 'agent\\0' > b", "printf 'person\\0' > b"),
+    "ignored": ("notes/z.md", "echo agent >> notes/z.md", "echo person >> notes/z.md"),
+    "both new": ("c", "echo agent > c", "echo person > c"),
+    "deleted by the program": ("b", "rm b", "echo person >> b"),
+    "deleted by the person": ("b", "echo agent >> b", "rm b"),
+    "a folder and a file": ("c", "mkdir c; echo agent > c/d", "echo person > c"),
+    "a file and a folder": ("c", "echo agent > c", "mkdir c; echo person > c/d"),
+    "renamed": ("a", "mv a moved; sed -i s/1/agent/ moved", "sed -i s/1/person/ a"),
+}
+every_conflict = pytest.mark.parametrize(("path", "agent", "person"), CONFLICTS.values(), ids=CONFLICTS)
+
+
+@pytest.fixture(autouse=True)
+def repository(world):
+    lines = "".join(f"line {name}\n" for name in "1abcdefgh")
+    start_repository(world.folder, {"a": lines, "b": "b\n", ".gitignore": "notes\n", "notes/z.md": "z\n"})
+
+
+def contents(folder):
+    return shell("grep -ra --exclude-dir=.git --exclude=other '' . | sort", folder)
+
+
+def conflicting(world, agent, person):
+    ran = wrap(world, f"{agent}; echo other > other", lambda: shell(person, world.folder))
+    assert ran.error.code == "conflict"
+    return ran.workspace
+
+
+@every_conflict
+def test_a_sync_settles_nothing_by_itself(world, path, agent, person):
+    workspace, workspaces = conflicting(world, agent, person), world.operator.workspaces
+    for _ in range(2):
+        assert len(workspaces.sync(workspace).conflicts) == 1
+        with refused("conflict"):
+            workspaces.propose(workspace)
+
+
+@every_conflict
+@pytest.mark.parametrize("is_synced_first", [True, False])
+@pytest.mark.parametrize("side", ["mine", "theirs"])
+def test_a_side_can_be_chosen(world, scratch, path, agent, person, side, is_synced_first):
+    shell(f"cp -r . {scratch}/wanted; cd {scratch}/wanted; {person if side == 'mine' else agent}")
+    workspace, workspaces = conflicting(world, agent, person), world.operator.workspaces
+    if is_synced_first:
+        path = workspaces.sync(workspace).conflicts[0].path
+    assert workspaces.sync(workspace, **{side: [path]}).conflicts == []
+    world.apply(workspaces.propose(workspace))
+    assert (contents(world.folder), shell("cat other")) == (contents(scratch / "wanted"), "other\n")
+
+
+@every_conflict
+def test_it_can_be_left_out_after_a_sync(world, path, agent, person):
+    workspace, workspaces = conflicting(world, agent, person), world.operator.workspaces
+    before, [conflict] = contents(world.folder), workspaces.sync(workspace).conflicts
+    world.apply(workspaces.propose(workspace, [conflict.path]))
+    assert (contents(world.folder), shell("cat other")) == (before, "other\n")
+
+
+def test_both_versions_of_a_binary_file_are_there_until_one_is_removed(world):
+    workspace = conflicting(world, *CONFLICTS["binary"][1:])
+    location = Path(world.operator.workspaces.sync(workspace).location)
+    assert [(location / name).read_bytes() for name in ("b", "b.yours")] == [b"agent\0", b"person\0"]
+    world.apply(card_of(world, "cat b.yours >> b; rm b.yours", workspace=workspace))
+    assert (world.folder / "b").read_bytes() == b"agent\0person\0"
+
+
+@pytest.mark.parametrize(
+    "then",
+    [
+        "git commit -qam Marked",
+        "mv a moved",
+        "git add a; git show HEAD:a > a",
+        "git commit -qam Marked; sed -i '/^[<=>]/d' a",
+    ],
+)
+def test_markers_reach_neither_a_file_nor_the_tip_of_a_branch(world, then):
+    workspace = conflicting(world, *CONFLICTS["text"][1:])
+    world.operator.workspaces.sync(workspace)
+    assert wrap(world, then, workspace=workspace).error.code == "conflict"
+
+
+def test_a_path_that_is_in_no_conflict_has_no_side(world):
+    workspace = conflicting(world, *CONFLICTS["text"][1:])
+    with refused("bad_argument"):
+        world.operator.workspaces.sync(workspace, mine=["other"])
+
+
+def test_the_persons_version_beside_a_file_is_never_committed(world):
+    workspace = conflicting(world, *CONFLICTS["binary"][1:])
+    world.operator.workspaces.sync(workspace)
+    assert wrap(world, "git add -A; git commit -qm All; rm b.yours", workspace=workspace).error.code == "conflict"
