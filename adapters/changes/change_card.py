@@ -14,6 +14,7 @@ from ..config.settings import Settings
 from ..system.trash import trash_for
 from ..system.volumes import mount_points
 from .change_set import ChangeSet, bytes_of, check_can_apply, check_none_in_use, check_size
+from .file_times import restored_among
 from .git.branches import check_same_branches
 from .git.describing import describe
 from .git.layers import with_skeletons
@@ -138,6 +139,7 @@ def _change_set(
         branches=tuple(changes.branches.items()),
         folder=changes.folder,
         since_ns=changes.since_ns,
+        restored=restored_among(changes.restored),
         is_undo=changes.is_undo,
         caveats=tuple(dict.fromkeys(result.cautions)),
         **fields,

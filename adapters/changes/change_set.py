@@ -16,6 +16,7 @@ from ...engine.core.work import Work
 from ..system.open_files import check_not_in_use
 from ..system.trash import TrashCan
 from ..system.users import is_ours, is_root
+from .file_times import Restored
 from .git.change import RepositoryChange
 from .left_out import Reason
 from .moved_items import MovedItem
@@ -43,14 +44,14 @@ class ChangeSet(Work):
     ignored: tuple[tuple[str, tuple[int, ...]], ...] = ()
     rebuildable: tuple[tuple[str, str], ...] = ()  # Each such folder comes with a fingerprint of all that it holds.
     hidden_moves: tuple[tuple[str, str], ...] = ()  # These denied entries go along with their folders, unread.
-    withheld: tuple[
-        Edit, ...
-    ] = ()  # These are not applied. A plan's later steps see them, and `combine` can include them.
+    # These are not applied. A plan's later steps see them, and `combine` can include them.
+    withheld: tuple[Edit, ...] = ()
     left_out: tuple[tuple[str, Reason], ...] = ()
     branches: tuple[tuple[str, str], ...] = ()  # The work was done with these work trees on these branches.
     # The work was done in this folder, and has not seen what was changed there after this time.
     folder: str = ""
     since_ns: int = 0
+    restored: Restored | None = None
     # These cautions cannot be worked out from the edits, so a combined card repeats them.
     caveats: tuple[Annotated[Note, BeforeValidator(as_note)], ...] = ()
     is_undo: bool = False
@@ -64,7 +65,7 @@ class ChangeSet(Work):
             for path, *nodes in (*self.edits, *self.withheld)
         ]
         git = [change.but(packs=(), old_packs=(), stored=(), lfs=()) for change in self.git]
-        rest = {"card": "", "edits": (), "withheld": (), "git": (), "expects": (), "since_ns": 0}
+        rest = {"card": "", "edits": (), "withheld": (), "git": (), "expects": (), "since_ns": 0, "restored": None}
         return edits, git, self.model_copy(update=rest).as_json()
 
     @cached_property

@@ -9,11 +9,12 @@ import os
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from ...engine.core.path_policy import Denylist
 from .git.tracking import ignored_among, tracked_among
 from .nodes import Edit, Node
-from .rebuildable import is_rebuildable
+from .rebuildable import is_in_a_cache, is_rebuildable
 from .trees import DISK, read
 from .walking import Walker
 
@@ -76,9 +77,36 @@ def _modified_since(folder: str, since_ns: int, denylist: Denylist) -> Iterator[
                     yield os.path.join(place, entry.name), at
 
 
-def dated(times: Mapping[str, int], outputs: Collection[str], unseen_ns: int | None) -> dict[str, int]:
+class Restored(NamedTuple):
+    """Some sources were written and then put back as they were, so a build in between saw other contents."""
+
+    oldest: str  # Of those sources, this one's real file is the oldest.
+    until_ns: int  # The last of them was put back at this time.
+
+
+def restored_among(times: Mapping[str, int]) -> Restored | None:
+    """`times` has the files that a program wrote and left as they were, each with when it last did."""
+    paths = [path for path in times if "/.git/" not in path and not is_in_a_cache(path)]
+    sources = {
+        path: status.st_mtime_ns for path in {*paths} - real_outputs_among(paths) if (status := DISK.status(path))
+    }
+    return (
+        Restored(min(sources, key=lambda path: (sources[path], path)), max(times[path] for path in sources))
+        if sources
+        else None
+    )
+
+
+def dated(
+    times: Mapping[str, int], outputs: Collection[str], unseen_ns: int | None, restored: Restored | None = None
+) -> dict[str, int]:
     """New times for some files, given those at which they were written."""
-    now = time.time_ns()
+    now, status = time.time_ns(), restored and DISK.status(restored.oldest)
     steps_back = {at: place for place, at in enumerate(sorted({*times.values()}, reverse=True), start=1)}
-    latest_output = now if unseen_ns is None else min(unseen_ns, now)
-    return {path: (latest_output if path in outputs else now) - steps_back[at] * _STEP_NS for path, at in times.items()}
+
+    def latest(path: str, at: int) -> int:
+        is_doubtful = restored and at <= restored.until_ns
+        bounds = (unseen_ns, status.st_mtime_ns if status and is_doubtful else None) if path in outputs else ()
+        return min([now, *filter(None, bounds)])
+
+    return {path: latest(path, at) - steps_back[at] * _STEP_NS for path, at in times.items()}

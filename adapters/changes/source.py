@@ -28,6 +28,8 @@ class Changes:
     cautions: Sequence[Note] = ()
     branches: Mapping[str, str] = field(default_factory=dict[str, str])  # This maps each work tree to its branch.
     origins: Mapping[str, str] = field(default_factory=dict[str, str])  # These renames are known, by their new paths.
+    # These files were written and then left as they had been. Each comes with the time at which it last was.
+    restored: Mapping[str, int] = field(default_factory=dict[str, int])
     never_renamed: Collection[str] = ()
     cleared: Collection[str] = ()  # These files are named like secrets, but the program made them.
     unseen: Collection[str] = ()  # The program could not see these real paths, although no rule denies them.

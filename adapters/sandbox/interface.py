@@ -71,6 +71,7 @@ class RehearsedEdits(Protocol):
     edits: Sequence[Edit]
     cleared: list[str]  # The command made these files, which are named like secrets.
     never_renamed: set[str]  # Renaming these files would change their other names too.
+    restored: dict[str, int]  # These files were last written at these times, and are as they had been.
     left_out: LeftOut
     cautions: list[Note]  # These say where applying the change will differ from having run the command.
 

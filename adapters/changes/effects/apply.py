@@ -103,7 +103,7 @@ class _Applier:
 
     def apply(self) -> None:
         net, inside = self._net, by_folder(self._net.steps)
-        self._times = dated(self._fresh, self._outputs, self._unseen_ns)
+        self._times = dated(self._fresh, self._outputs, self._unseen_ns, self._changes.restored)
         self._move_hidden_entries()
         for old, place in self._changes.parking.items():
             self._current = old

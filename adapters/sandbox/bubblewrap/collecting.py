@@ -41,6 +41,7 @@ class FolderChanges:
         self.cleared: list[str] = []
         self._edits: list[Edit] = []
         self.left_out = LeftOut()
+        self.restored: dict[str, int] = {}
         self._hidden_gone: set[str] = set()  # These were in folders that are gone.
         self._hidden_moved: set[str] = set()
         self._linked: list[str] = []
@@ -133,6 +134,13 @@ class FolderChanges:
             path, status = pending.pop()
             edit = self._compare(path, status)
             if identical(edit.before, edit.after) and not may_be_another_link(edit):
+                if (
+                    edit.before
+                    and edit.after
+                    and edit.after.kind == "file"
+                    and edit.after.mtime_ns != edit.before.mtime_ns
+                ):
+                    self.restored[path] = edit.after.mtime_ns
                 continue
             self._check_at_rest(path)
             self._edits.append(edit)
@@ -193,6 +201,7 @@ class JoinedChanges:
         self.edits: Sequence[Edit] = sorted(edit for part in parts.values() for edit in part.edits)
         self.never_renamed = {path for part in parts.values() for path in part.never_renamed}
         self.left_out = LeftOut(each for part in parts.values() for each in part.left_out.items())
+        self.restored = {path: at for part in parts.values() for path, at in part.restored.items()}
         self.cleared = [path for part in parts.values() for path in part.cleared]
         self.cautions = [caution for part in parts.values() for caution in part.cautions]
 

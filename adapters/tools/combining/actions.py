@@ -93,6 +93,7 @@ def _net_of(
         cautions=[caveat for work in works for caveat in work.caveats],
         branches=dict(each for work in reversed(works) for each in work.branches),
         origins=_origins(works),
+        restored=_restored(works, edits),
         cleared={path for work in works for path in work.cleared},
         # What an agent wrote by name is shown in full, even if git ignores it.
         by_name={
@@ -109,6 +110,15 @@ def _hooks_and_settings_written(works: Sequence[ChangeSet]) -> set[str]:
     folders = git_folders_on_disk()
     written = (edit.path for work in works if work.is_by_name for edit in work.edits)
     return {path for path in written if (name := folders.name_of(path)) and part_of(name) != "housekeeping"}
+
+
+def _restored(works: Sequence[ChangeSet], net: Sequence[Edit]) -> dict[str, int]:
+    """The files that a step put back as they had been, whether it or an earlier one had changed them."""
+    changed = {edit.path for edit in net}
+    written = {path: node.mtime_ns for work in works for path, node in work.net.written.items() if node.kind == "file"}
+    return {path: at for path, at in written.items() if path not in changed} | dict(
+        work.restored for work in works if work.restored
+    )
 
 
 def _origins(works: Iterable[ChangeSet]) -> Mapping[str, str]:

@@ -138,6 +138,7 @@ def _changes(
         left_out=LeftOut(crossing.left_out | found.left_out),
         cautions=cautions,
         branches=branches_around([f"{job.cwd}/", *(edit.path for edit in crossing.edits)], view),
+        restored=found.restored,
         never_renamed=found.never_renamed,
         cleared=found.cleared,
         unseen=rehearsal.hidden,

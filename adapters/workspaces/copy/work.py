@@ -148,11 +148,21 @@ class CopyWork:
             left_out=left,
             cautions=[*cautions, *crossing.cautions],
             branches=branches | branches_around(paths, self.base_tree),
+            restored=self._restored(),
             cleared=self._cleared,
             unseen=self._unseen,
             private_places=PRIVATE_PLACES,
             has_changed=self.person_has_changed,
         )
+
+    def _restored(self) -> dict[str, int]:
+        edited = {edit.path for edit in self.edits}
+        files = ((path, entry, stamp) for path, entry, stamp in self.differences if has_kind(stamp, stat.S_ISREG))
+        return {
+            path: stamp[2]
+            for path, entry, stamp in files
+            if entry and path not in edited and entry.copy[2:3] != stamp[2:3]
+        }
 
     def _is_database(self, path: str) -> bool:
         is_one = self.base_tree.had_database(path) or is_database(self.copy_tree, path)

@@ -8,6 +8,7 @@ import os
 import random
 import re
 import subprocess
+import tempfile
 
 import pytest
 
@@ -64,8 +65,8 @@ IN_GIT = [
 
 
 def edit(dice, word):
-    file = dice.choice(TEXTS)
-    return f"mkdir -p $(dirname {file}); [ -s {file} ] || seq 15 > {file}; sed -i '{dice.randint(1, 15)}s/$/ {word}/' {file}"
+    file, line = dice.choice(TEXTS), dice.randint(1, 15)
+    return f"mkdir -p $(dirname {file}); [ -s {file} ] || seq 15 > {file}; sed -i '{line}s/$/ {word}/' {file}"
 
 
 def programs_script(dice):
@@ -94,18 +95,17 @@ class Person:
                 case "row":
                     shell(write_and_die(word)), self.rows.append(word)
 
-    def check(self, scratch):
+    def check(self):
         check_sound()
         assert {*self.words} <= {
             *re.findall(r"person\d+x", shell("grep -rhI --exclude-dir=.git person .", check=False))
         }
         assert {*self.commits} <= {*subjects("--all")}
         # A look at the database would recover it and a build would date the outputs, so both are done on a copy.
-        shell(
-            f"rm -rf {scratch}/look; mkdir {scratch}/look; cp -a *.* lib Makefile {scratch}/look; cp -a app {scratch}/look || true"
-        )
-        assert {*self.rows} <= {*rows_in(scratch / "look/dev.db")}
-        built, clean = (shell(f"make -s {option}; cat app", scratch / "look") for option in ("", "-B"))
+        look = tempfile.mkdtemp()
+        shell(f"cp -a $(ls | grep -v origin) {look}")
+        assert {*self.rows} <= {*rows_in(f"{look}/dev.db")}
+        built, clean = (shell(f"make -s {option}; cat app", look) for option in ("", "-B"))
         assert built == clean
 
 
@@ -137,45 +137,58 @@ def conflicts_between(base, program, person, scratch):
     }
 
 
+def outcome_of(call, *arguments):
+    """What a call returns, and the error that it raises."""
+    try:
+        return call(*arguments), None
+    except SaysoError as error:
+        return None, error
+
+
+def card_without(world, paths):
+    if workspaces := world.operator.workspaces.listed().workspaces:
+        return world.operator.workspaces.propose(workspaces[0].id, [*paths])
+    return world.operator.combine(world.operator.queue()[0].plan, [*paths])[0]
+
+
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 3))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FIRST_SEED", 0)), int(os.environ.get("SEEDS", 3))))
 def test_applying_is_right_or_refused(world, scratch, monkeypatch, kind, seed):
     dice, (options, then) = random.Random(f"{kind} {seed}"), KINDS[kind]
     if kind == "reftable":
         use_git_with_reftable(monkeypatch)
     origin = clone_of_origin(world, options, files=FILES)
     shell("echo later >> history; git commit -qam Later", origin)
-    shell(
-        f"{RIVAL} {then}\nmkdir notes; seq 15 > notes/ignored; {write_and_die('first')}; {dice.choice(['make -s', ':'])}"
-    )
+    shell(f"{RIVAL} {then}\nmkdir notes; seq 15 > notes/ignored; {write_and_die('first')}")
+    shell(dice.choice(["make -s", "true"]))
     script, person, base = programs_script(dice), Person(dice), files_in(world.folder)
     card_from = dice.choice([by_workspace, by_workspace, by_plan])
     print(card_from.__name__, script)
-    shell(f"cp -a . {scratch}/direct; cd {scratch}/direct; {script}")
+    shell(f"cp -a . {(direct := scratch / 'direct')}; cd {direct}; {script}")
 
-    try:
-        card = card_from(world, script, person.works)
-    except SaysoError as error:
-        conflicts = conflicts_between(base, files_in(scratch / "direct"), files_in(world.folder), scratch)
-        assert (error.code, bool(conflicts)) == ("conflict", True), error
-        person.check(scratch)
-        if card_from is by_workspace:
-            [workspace] = world.operator.workspaces.listed().workspaces
-            card = world.operator.workspaces.propose(workspace.id, [*conflicts])
-        else:
-            card = world.operator.combine(world.operator.queue()[0].plan, [*conflicts])[0]
-    print(*card.steps, *card.warnings, sep="\n")
+    card, error = outcome_of(card_from, world, script, person.works)
+    if error:
+        assert error.code == "conflict", error
+        person.check()
+        # An unfinished merge or rebase conflicts with the person's work on the branch that it is about.
+        if shell("git status | grep -E 'rebase in progress|merge|Unmerged'", direct, check=False) and (
+            person.commits or person.words
+        ):
+            return
+        conflicts = conflicts_between(base, files_in(direct), files_in(world.folder), scratch)
+        assert conflicts, error
+        card = card_without(world, conflicts)
+    print(said(card))
     world.apply(card)
-    person.check(scratch)
-    assert os.path.exists("work") or shell("git log --all -- work") or "unfinished" in said(card)
+    person.check()
+    assert os.path.exists("work") == (direct / "work").exists() or "unfinished" in said(card)
 
     commits = len(person.commits)
     person.works()
-    try:
-        undo = world.review.undo(card.id)
-    except SaysoError as error:
+    undo, error = outcome_of(world.review.undo, card.id)
+    if error:
         assert (error.code, len(person.commits) > commits) == ("file_changed", True), error
         undo = world.review.undo(card.id, exclude=[".git"])
     world.apply(undo)
-    person.check(scratch)
-    assert not os.path.exists("work") or len(person.commits) > commits
+    person.check()
+    assert not os.path.exists("work")

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from support.repositories import shell, start_repository
+from support.repositories import propose_steps, shell, start_repository
 from support.sandbox import needs, rehearses
 from support.sources import by_workspace, every_source, merging_sources
 from support.workspaces import wrap
@@ -89,3 +89,21 @@ def test_a_time_that_was_set_on_purpose_and_a_renamed_files_time_are_kept(world)
     world.apply(by_workspace(world, "cp -p a.c copy; mv a.c moved; echo new > new"))
     assert [os.stat(name).st_mtime for name in ("copy", "moved")] == [1_000_000_000] * 2
     assert abs(os.stat("new").st_mtime - time.time()) < 60
+
+
+@every_source
+def test_a_build_of_an_edit_that_was_taken_back(world, card_from):
+    world.apply(card_from(world, "echo trial > a.c; make -s; git checkout -q a.c"))
+    assert built() == ["a", "b"]
+
+
+def test_likewise_if_a_later_step_takes_it_back(world):
+    cards = propose_steps(world, "echo trial > a.c", "make -s", "git checkout -q a.c")
+    world.apply(world.operator.combine(cards[0].plan)[0])
+    assert built() == ["a", "b"]
+
+
+@every_source
+def test_a_build_after_that_is_not_done_again(world, card_from):
+    world.apply(card_from(world, "echo trial > a.c; git checkout -q a.c; sleep 0.02; make -s"))
+    shell("make -q")
