@@ -107,6 +107,7 @@ class CardTools:
 def _brief(card: Json) -> Json:
     view = {name: card[name] for name in _FOR_A_MODEL.split()} | _listed(card, "changes") | _listed(card, "git")
     view |= {name: card[name] for name in ("combines", "conflict", "needs", "resolution") if name in card}
+    view |= {"exit_code": card["figures"]["exit_code"]} if "exit_code" in card["figures"] else {}
     # The model has seen what each step of a combined card printed.
     view |= {} if "combines" in card else _printed(card)
     view["args"] = {

@@ -55,7 +55,7 @@ def _written_by(pid: int) -> Iterator[Inode]:
 
 def _mapped_by(pid: int, wanted: Collection[Inode]) -> Iterator[Inode]:
     """A program can close a file that it has mapped, and go on writing to it."""
-    if not psutil.LINUX:
+    if sys.platform != "linux":
         return
     with open(f"/proc/{pid}/maps", "rb") as file:
         mappings = _SHARED_MAPPING.findall(file.read())

@@ -61,7 +61,7 @@ async def _perform(task: Task, folder: Path) -> str:
         for tool, args in task.calls:
             answer = (await client.call_tool(tool, args)).structured_content
             made = answer["cards"][0] if answer["cards"] else answer.get("result", {})
-            if "error" in answer or made.get("exit_code") or "It failed" in str(made.get("warnings")):
+            if "error" in answer or made.get("exit_code"):
                 raise RuntimeError(f"{task.name}: {tool} {args} gave {answer}")
             cards += answer["cards"]
             await asyncio.sleep(task.seconds / len(task.calls))

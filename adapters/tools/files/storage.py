@@ -3,6 +3,7 @@
 import heapq
 import os
 import stat
+from collections import Counter
 from collections.abc import Iterable
 
 from pydantic import Field, JsonValue
@@ -12,9 +13,10 @@ from ....engine.core.values import JsonObject
 from ....engine.core.wording import counted, size
 from ....engine.ports.tools import Context
 from ....engine.views.tools import Reading
+from ...changes.walking import ANOTHER_VOLUME, Walker
 from ...system.files import Inode, disk_bytes
-from ...system.status import Entry, lstat, scan_entries
-from ...system.volumes import mount_points, volume_figures
+from ...system.status import Entry
+from ...system.volumes import volume_figures
 from ..arguments import Limit
 from .listing import FolderArgs, check_folder
 from .space import largeness
@@ -31,27 +33,30 @@ class _Scan:
         self.skipped: list[JsonValue] = []
         self._context = context
         self._limit = limit
-        self._not_large = -1  # A file that uses this much disk or less cannot be among the largest.
-        self._mounts = mount_points()
+        self._not_large = (-1, 0)  # A file whose disk use and length are no more than this is not among the largest.
         self._linked: set[Inode] = set()
 
-    def disk_use(self, path: str, name: str) -> int:
-        # These folders have yet to be listed. Each is paired with the disk space of the folder itself.
-        pending: list[tuple[str, int]] = []
-        try:
-            total = self._entry(path, name, lstat(path), pending)
-        except OSError as error:
-            return self._skip(path, error)
-        while pending:
-            folder, own_use = pending.pop()
-            try:
-                with scan_entries(folder) as entries:
-                    total += own_use + self._contents(folder, entries, pending)
-            except OSError as error:
-                self._skip(folder, error)
-        return total
+    def disk_uses(self, root: str) -> dict[str, int]:
+        """The disk use of each entry of a folder, under its path. All that is denied is summed up under no path."""
+        uses = Counter[str]()
+        own_uses: dict[str, int] = {}  # A folder's own disk space counts once it has been listed.
+        for folder, entries, hidden, _ in Walker(self._context.policy.denylist).walk(root, self._skip):
+            if folder != root:
+                top = os.path.join(root, folder[len(root) :].lstrip(os.sep).partition(os.sep)[0])
+                uses[top] += own_uses.pop(folder, 0) + self._contents(folder, entries, hidden, own_uses)
+                self.folders += 1
+                if self.folders % 200 == 0:
+                    self._context.progress(f"Scanned {self.files:,} files, {size(self.size_bytes)}")
+                continue
+            for entry in entries:
+                is_denied = hidden.get(entry.name, ANOTHER_VOLUME) != ANOTHER_VOLUME
+                uses["" if is_denied else os.path.join(root, entry.name)] += self._contents(
+                    root, [entry], hidden, own_uses
+                )
+        return uses
 
-    def _contents(self, folder: str, entries: Iterable[Entry], pending: list[tuple[str, int]]) -> int:
+    def _contents(self, folder: str, entries: Iterable[Entry], hidden: dict[str, str], own_uses: dict[str, int]) -> int:
+        """The disk use of the files among some entries."""
         total = 0
         for entry in entries:
             try:
@@ -59,58 +64,36 @@ class _Scan:
             except OSError as error:
                 self._skip(os.path.join(folder, entry.name), error)
                 continue
-            if (
-                status.st_nlink == 1
-                and (used := disk_bytes(status)) <= self._not_large
-                and not stat.S_ISDIR(status.st_mode)
-            ):
-                # Nearly every file takes this branch, which saves a method call and building its path.
-                self.files += 1
-                self.size_bytes += status.st_size
-                total += used
-            else:
-                total += self._entry(os.path.join(folder, entry.name), entry.name, status, pending)
-        self.folders += 1
-        if self.folders % 200 == 0:
-            self._context.progress(f"Scanned {self.files:,} files, {size(self.size_bytes)}")
+            used = disk_bytes(status)
+            if stat.S_ISDIR(status.st_mode):
+                if why := hidden.get(entry.name):
+                    self.skipped.append({"path": os.path.join(folder, entry.name), "why": why})
+                own_uses[os.path.join(folder, entry.name)] = used
+                continue
+            self.files += 1
+            if status.st_nlink > 1:
+                if (inode := (status.st_dev, status.st_ino)) in self._linked:
+                    continue
+                self._linked.add(inode)
+            self.size_bytes += status.st_size
+            total += used
+            if (used, status.st_size) > self._not_large and entry.name not in hidden:
+                keep = heapq.heappush if len(self.largest) < self._limit else heapq.heappushpop
+                keep(self.largest, (*largeness(status), os.path.join(folder, entry.name)))
+                self._not_large = self.largest[0][:2] if len(self.largest) == self._limit else (-1, 0)
         return total
 
-    def _skip(self, path: str, error: OSError) -> int:
+    def _skip(self, path: str, error: OSError) -> None:
         if not isinstance(error, FileNotFoundError):
             self.skipped.append({"path": path, "why": error.strerror})
-        return 0
-
-    def _entry(self, path: str, name: str, status: os.stat_result, pending: list[tuple[str, int]]) -> int:
-        """The disk use of one entry. A folder is added to `pending`, and counted when it is listed."""
-        if not stat.S_ISDIR(status.st_mode):
-            return self._file(path, name, status)
-        if (why := self._context.policy.denylist.why_entry(path, name)) or path in self._mounts:
-            self.skipped.append({"path": path, "why": why or "another volume"})
-        else:
-            pending.append((path, disk_bytes(status)))
-        return 0
-
-    def _file(self, path: str, name: str, status: os.stat_result) -> int:
-        self.files += 1
-        if status.st_nlink > 1:
-            if (inode := (status.st_dev, status.st_ino)) in self._linked:
-                return 0
-            self._linked.add(inode)
-        self.size_bytes += status.st_size
-        if disk_bytes(status) > self._not_large and not self._context.policy.denylist.why_entry(path, name):
-            keep = heapq.heappush if len(self.largest) < self._limit else heapq.heappushpop
-            keep(self.largest, (*largeness(status), path))
-            self._not_large = self.largest[0][0] if len(self.largest) == self._limit else -1
-        return disk_bytes(status)
 
 
 def scan_storage(args: ScanStorageArgs, context: Context) -> Reading:
     check_folder(args.path, context)
     scan = _Scan(context, args.limit)
-    tops = ((os.path.join(args.path, name), name) for name in sorted(os.listdir(args.path)))
-    uses = [(scan.disk_use(path, name), path, name) for path, name in tops]
-    total = disk_bytes(os.stat(args.path)) + sum(use for use, _, _ in uses)
-    open_to_us = [(use, path) for use, path, name in uses if not context.policy.denylist.why_entry(path, name)]
+    uses = scan.disk_uses(args.path)
+    total = disk_bytes(os.stat(args.path)) + sum(uses.values())
+    open_to_us = [(use, path) for path, use in uses.items() if path]
     entries, files = heapq.nlargest(args.limit, open_to_us), sorted(scan.largest, reverse=True)
     result: JsonObject = {
         "path": args.path,
