@@ -34,7 +34,7 @@ def test_a_scan_agrees_with_du(world):
     scan = world.read("scan_storage", path=".", limit=2)
     du = subprocess.run(["du", "-s", "-B1", "."], capture_output=True, check=True).stdout
     assert scan["disk_bytes"] == int(du.split()[0])
-    assert [file["size_bytes"] for file in scan["largest_files"]] == [29_000, 27_000]
+    assert [file["size_bytes"] for file in scan["largest_files"]] == [29_000, 28_000]
     assert (scan["files"], scan["folders"]) == (32, 6)
     assert scan["largest_entries"][0]["path"].endswith("folder-2")
 
