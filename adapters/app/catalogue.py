@@ -45,9 +45,6 @@ from ..tools.undo import UndoArgs, prepare_undo
 from ..tools.workspaces.applying import ApplyArgs, prepare_apply
 from ..tools.workspaces.hosts import HostArgs, HostGrant, HostProbe, prepare_host
 
-# These names were free in an earlier release, so a user's own tool may have one. That tool wins.
-YIELDING = frozenset({"rename", "history", "list_startup", "trash_usage"})
-
 
 def effect_named(name: str, *given: object) -> Callable[[], Any]:
     """A loader for the effect `MODULE:FUNCTION` under `adapters/`, with `given` as its first arguments."""

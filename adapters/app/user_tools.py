@@ -7,11 +7,11 @@ from ...engine.ports.tools import Action, Handler, ReadTool
 from ...engine.views.tools import ToolView
 from ..config.settings import Settings
 from ..tools.functions import preparing
+from ..tools.functions.binding import bound
 from ..tools.functions.defining import ActionFunction, Definition, FunctionArguments, ReadFunction
 from ..tools.functions.modules import definitions_in
 from ..tools.functions.preparing import FunctionCall, FunctionProbe, FunctionUndo
-from ..tools.functions.services import of_service
-from .catalogue import YIELDING, build_catalogue, effect_named
+from .catalogue import build_catalogue, effect_named
 
 
 class UserTools:
@@ -21,37 +21,21 @@ class UserTools:
         self.catalogue = build_catalogue(settings)
         self._settings = settings
         self._functions: dict[str, ActionFunction] = {}
-        self._yielding = set(YIELDING)
         for definition in definitions_in(settings.modules):
-            self._make_way(definition.name)
-            if definition.name in self.catalogue.reads.keys() | self.catalogue.actions.keys():
+            if self.catalogue.has(definition.name):
                 message = f"modules: there is a tool named {definition.name} already."
                 raise BadInput("bad_setting", message, "Give it another name, with name=.")
             self.add(definition)
 
-    def _make_way(self, name: str) -> None:
-        if name in self._yielding:
-            self._yielding.remove(name)
-            self.catalogue.withdraw(name)
-
     def add(self, definition: Definition) -> None:
         """Defining a function again replaces it, as happens when a module in the settings is also the program."""
-        self._make_way(definition.name)
-        name, reads, actions = definition.name, self.catalogue.reads, self.catalogue.actions
-        if (
-            isinstance(definition, ActionFunction)
-            and name not in reads
-            and (name in self._functions or name not in actions)
-        ):
-            if service := self._settings.service:
-                definition = of_service(definition, service, self._settings.service_version)
+        name, reads = definition.name, self.catalogue.reads
+        is_free = not self.catalogue.has(name)
+        if isinstance(definition, ActionFunction) and (is_free or name in self._functions):
+            definition = bound(definition, self._settings.service, self._settings.service_version)
             self._functions[name] = definition
             self.catalogue.add(self._action(definition))
-        elif (
-            isinstance(definition, ReadFunction)
-            and name not in actions
-            and (name not in reads or reads[name].is_custom)
-        ):
+        elif isinstance(definition, ReadFunction) and (is_free or (name in reads and reads[name].is_custom)):
             run = partial(preparing.read_with, definition)
             self.catalogue.add(ReadTool(name, definition.summary, definition.arguments, run, is_custom=True))
         else:

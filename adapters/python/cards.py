@@ -1,6 +1,5 @@
 """Cards and events as a program sees them."""
 
-import warnings
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -44,7 +43,6 @@ class Card:
         self.superseded_by: str | None = card.superseded_by
         self.needs: tuple[str, ...] = card.needs
         self.approve_again: tuple[str, ...] = card.approve_again
-        self.key_warning: str | None = card.key_warning
         self.expires_at: datetime = to_datetime(card.expires_at)
         self.outcome: Outcome | None = (outcome := card.outcome) and Outcome(
             outcome.code, outcome.message, outcome.before, outcome.after, outcome.result, outcome.traceback
@@ -59,12 +57,7 @@ class Card:
 
 
 def proposed(made: CardView | Reading) -> Card | dict[str, Any]:
-    if not isinstance(made, CardView):
-        return made.result
-    if made.key_warning:
-        # The warning names the user's line, which is beyond a `propose` method and its one decorator.
-        warnings.warn(f"Card {made.id}: {made.key_warning}", stacklevel=4)
-    return Card(made)
+    return Card(made) if isinstance(made, CardView) else made.result
 
 
 def cards_or_error(attempted: Attempted) -> list[Card]:

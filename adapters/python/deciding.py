@@ -91,9 +91,9 @@ class CardMethods:
         return cards_or_error(self._operator.undo_plan(plan, reason))
 
     @with_python_hints
-    def run(self, plan_or_card: str) -> list[Card]:
-        """Run what is approved. Where `sayso run` would exit 1 or 3, this raises, once every card has been tried."""
-        return cards_or_error(self._operator.run(plan_or_card))
+    def run(self, plan_or_card: str, *, keep_going: bool = False) -> list[Card]:
+        """Run what is approved, up to the first card that does not end done. Where `sayso run` exits 1 or 3, raise."""
+        return cards_or_error(self._operator.run(plan_or_card, keep_going=keep_going))
 
     card_async = async_form(card)
     cards_async = async_form(cards)

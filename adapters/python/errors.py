@@ -62,7 +62,7 @@ def _as_python(arguments: Sequence[str]) -> str:
     plain, options, words = list[str](), dict[str, list[str]](), iter(arguments)
     for word in words:
         if word.startswith("--"):
-            options[word.removeprefix("--")] = [*options.get(word.removeprefix("--"), ()), *islice(words, 1)]
+            options.setdefault(word.removeprefix("--").replace("-", "_"), []).extend(islice(words, 1))
         else:
             plain.append(repr(word))
     return ", ".join([*plain, *(f"{name}={paths or True}" for name, paths in options.items())])

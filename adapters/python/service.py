@@ -40,8 +40,8 @@ class Service:
         return Card(self._acting().refresh(card)[0])
 
     @explaining_os_errors()
-    def run(self, plan_or_card: str) -> list[Card]:
-        return cards_or_error(self._acting().run(plan_or_card))
+    def run(self, plan_or_card: str, *, keep_going: bool = False) -> list[Card]:
+        return cards_or_error(self._acting().run(plan_or_card, keep_going=keep_going))
 
     def wait(
         self, card: str, timeout: float | None = None, *, until: Until = "decided", through_expiry: bool = False

@@ -153,8 +153,8 @@ class Operator(Observer):
     def undo_plan(self, plan: str, reason: str = "") -> Attempted:
         return undoing.undo_plan(self._unit(), plan, reason)
 
-    def run(self, plan_or_card: str) -> RunReport:
-        report = executor.run(self._unit(), plan_or_card)
+    def run(self, plan_or_card: str, *, keep_going: bool = False, in_plan: bool = False) -> RunReport:
+        report = executor.run(self._unit(), plan_or_card, keep_going=keep_going, in_plan=in_plan)
         self.prune_if_due()
         return report
 
@@ -286,7 +286,7 @@ class Operator(Observer):
     def _answer(self, card: Card, request: OpenRequest) -> str | None:
         if request.kind != "run":
             return review.answer_change(self._runtime, card, request).id
-        if error := self.run(card.id).error:
+        if error := self.run(card.id, in_plan=request.in_plan).error:
             raise error
         return None
 

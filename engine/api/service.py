@@ -64,10 +64,10 @@ class Service(OwnCards):
             made = review.prepare_again(UnitOfWork(self._acting), old.id, "refresh", {})
         return [self.card(each.id) for each in made]
 
-    def run(self, plan_or_card: str) -> RunReport:
+    def run(self, plan_or_card: str, *, keep_going: bool = False) -> RunReport:
         self.cards(plan_or_card)
         with redacting_errors():
-            report = executor.run(UnitOfWork(self._acting), plan_or_card)
+            report = executor.run(UnitOfWork(self._acting), plan_or_card, keep_going=keep_going)
         problems = {card: error.redacted() for card, error in report.problems.items()}
         for card, error in problems.items():
             error.__cause__ = report.problems[card].__cause__

@@ -42,6 +42,7 @@ class OpenRequest:
     key: str | None
     position: int
     changes: JsonObject | None = None  # The changes are None if their attachment has been erased.
+    in_plan: bool = False
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ def evolve(card: Card, event: events.CardEvent, record: Record, key: str | None 
         card = card.but(request=None)
     match event:
         case events.RunRequested():
-            return card.but(request=OpenRequest("run", actor, key, record.position))
+            return card.but(request=OpenRequest("run", actor, key, record.position, in_plan=event.in_plan))
         case events.ChangeRequested():
             changes = None if event.attachments else event.changes
             return card.but(request=OpenRequest(event.kind, actor, key, record.position, changes))

@@ -52,6 +52,7 @@ TABLE = (
         "undecided already_approved rejected expired superseded token_used confirmation_needed foreign_card erased "
         "interrupted not_undoable nothing_to_undo nothing_to_refresh nothing_to_combine nothing_to_resolve "
         "base_not_run"),
+    Row(_REFUSAL, "The key was used for something else", "key_reused"),
     Row(_REFUSAL, "The command or the edit cannot be carried out",
         "no_change no_match many_matches redacted_content doubtful_encoding stopped no_sandbox no_snapshot "
         "snapshot_damaged"),

@@ -24,7 +24,7 @@ _RARE: dict[str, object] = {
     **dict.fromkeys(("builds_on", "differences", "passages", "subjects", "warnings", "withheld"), ()),
     **dict.fromkeys(("also_undoes", "combines", "git", "step_actions", "typed_steps", "typed_warnings"), ()),
     **dict.fromkeys(("confirm", "exit_code", "folder", "result", "undoes")),
-    **dict.fromkeys(("stacks", "unforeseen"), False),
+    **dict.fromkeys(("in_plan", "stacks", "unforeseen"), False),
     "digest": "",
     "needs": {},
     "requires": {"reviewers": 1, "not_own": False},
@@ -259,6 +259,7 @@ class UndoClaimed(CardEvent):
 
 class RunRequested(CardEvent):
     type = "run.requested"
+    in_plan: bool = False  # It was asked for by a run of its plan, so an earlier card can hold it back.
 
 
 RequestKind = Literal["edit", "refresh", "undo"]

@@ -149,8 +149,7 @@ class Catalogue:
         self.combiner = combiner
         self.reads: dict[str, ReadTool[Any]] = {}
         self.actions: dict[str, Action[Any, Any]] = {}
-        # No agent is offered these actions, and a user's own action may take the name of one.
-        self.for_people: dict[str, Action[Any, Any]] = {}
+        self.for_people: dict[str, Action[Any, Any]] = {}  # No agent is offered these actions.
         self._handlers: dict[str | None, Handler[Any]] = {}
         self.add(*tools)
 
@@ -163,28 +162,22 @@ class Catalogue:
             self._handlers |= {handler.work.kind: handler for handler in handlers}
             (self.for_people if for_people else self.actions)[tool.name] = tool
 
-    def withdraw(self, name: str) -> None:
-        """Free a built-in tool's name. The cards that it has made can still be refreshed and run."""
-        self.reads.pop(name, None)
-        if action := self.actions.pop(name, None):
-            self.for_people[name] = action
+    def has(self, name: str) -> bool:
+        return any(name in tools for tools in (self.reads, self.actions, self.for_people))
 
     def read(self, name: str) -> ReadTool[Any]:
         return _named(self.reads, name, "read")
 
     def _offered(self, *, to_a_person: bool) -> Mapping[str, Action[Any, Any]]:
-        # The general actions come first in the order, and also win where two have the same name.
-        return {**self.actions, **self.for_people, **self.actions} if to_a_person else self.actions
+        return self.actions | self.for_people if to_a_person else self.actions
 
     def action(self, name: str, *, for_a_person: bool = True) -> Action[Any, Any]:
         return _named(self._offered(to_a_person=for_a_person), name, "action")
 
     def action_of(self, card: Card) -> Action[Any, Any] | None:
-        """The action that prepared a card, even if a user's own action has taken its name."""
-        proposal = card.proposal
-        if proposal.combines:
+        if card.proposal.combines:
             return self.combiner.action
-        return (not proposal.owner and self.for_people.get(proposal.action)) or self.actions.get(proposal.action)
+        return self.actions.get(name := card.proposal.action) or self.for_people.get(name)
 
     def can_perform(self, action: str, owner: str) -> bool:
         candidates = list(self.actions.values()) if action == "undo" else [self.actions.get(action)]

@@ -69,8 +69,8 @@ class Proposal:
                 plan = None if plan is None else log.plan_id(plan)
                 # The key is looked up before anything is prepared, because the card may have run and its target may be
                 # gone.
-                if earlier := self._keys.cards(log, key):
-                    return [*self._keys.warned(log, earlier, requests)]
+                if earlier := self._keys.earlier(log, key, requests):
+                    return [*earlier]
                 known = [self._keys.card_for(log, request) for request in requests]
                 needed = self._needed_elsewhere(log, requests)
                 sees_plan = any(_sees_plan(unit.catalogue, request) for request in requests)
@@ -162,8 +162,8 @@ class Proposal:
         into = plan or random_id("p")
         self._unit.expect(into, *(new.card for new in drafts.values() if isinstance(new, Draft)))
         with self._unit.write() as log:
-            if earlier := self._keys.cards(log, key):
-                return [*self._keys.warned(log, earlier, requests)]
+            if earlier := self._keys.earlier(log, key, requests):
+                return [*earlier]
             is_taken = not plan and log.projections.get(PlanRow, into)
             builder = PlanBuilder(self._unit.runtime, log, None if is_taken else into, title, self._plans)
             for index, new in drafts.items():
@@ -177,6 +177,8 @@ class Proposal:
                         made = builder.add(made, f"card {index + 1}", key=digest, during=during, needs=needs)
                 elif isinstance(made, CardView):
                     self._keys.remember(log, made, its_key)
+                if its_key is not None and isinstance(made, CardView) and (key is None or not _any_card(cards)):
+                    self._keys.remember_request(log, made, its_key, [request] if key is None else requests)
                 cards[index] = made
                 needed |= {} if request.key is None else {request.key: made}
         return [cards[index] for index in sorted(cards)]
@@ -197,6 +199,10 @@ class Proposal:
             if card.status in LIVE and log.is_own(card) and old.folder == self._unit.runtime.folder and found == wanted:
                 return view_card(log, row.id)
         return None
+
+
+def _any_card(made: Mapping[int, CardView | Reading]) -> bool:
+    return any(isinstance(each, CardView) for each in made.values())
 
 
 def _sees_plan(catalogue: Catalogue, request: Request) -> bool:

@@ -1,6 +1,6 @@
 """Running cards: check the target, claim the card, act, measure and record. Nothing else calls an effect."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
@@ -26,6 +26,7 @@ from ..log.view import TRACEBACK, LogView
 from ..ports.tools import Context
 from ..views.cards import CardView, RunReport
 from .expiry import caught_up, keep_for_later, observed_outcome, settle
+from .holding import held_back
 from .requests import request_run
 
 # A claim that takes longer than this has waited for something, so the target is checked again.
@@ -33,8 +34,11 @@ _CHECK_IS_GOOD_FOR = SECOND // 50
 _LONGEST_TRACEBACK = 32_000
 
 
-def run(unit: UnitOfWork, plan_or_card: str) -> RunReport:
-    """Try each waiting card in order. Only damage to the log, or a store that fails, stops the later ones."""
+def run(unit: UnitOfWork, plan_or_card: str, *, keep_going: bool = False, in_plan: bool = False) -> RunReport:
+    """Try each waiting card in order, and stop at the first approved one that does not end done.
+
+    With `in_plan`, one card is run as a step of its plan's run, and so an earlier card can hold it back.
+    """
     runtime = unit.runtime
     unit.expect(plan_or_card)
     with caught_up(unit, unit.read_whole) as log:
@@ -47,8 +51,12 @@ def run(unit: UnitOfWork, plan_or_card: str) -> RunReport:
         tried = waiting or [max(cards, key=lambda card: (card.runner is not None, card.position))]
         if tried[0].status == "done" and (action := unit.catalogue.action_of(tried[0])) and action.is_awaited:
             tried = []
+        stops, held = in_plan or (is_plan(wanted) and not keep_going), dict[str, Refusal]()
+        if stops and (in_plan or cards[1:]):
+            with unit.read() as log:
+                held = held_back(log, _cards(log, cards[0].plan) if in_plan else cards, all_run_now=not in_plan)
         # A plan of one card is reported as that card, which need not be read again once it has finished.
-        return _run_in_order(unit, wanted if cards[1:] else cards[0].id, tried)
+        return _run_in_order(unit, wanted if cards[1:] else cards[0].id, tried, held, stops=stops)
 
 
 def _cards(log: LogView, wanted: str) -> list[Card]:
@@ -64,16 +72,21 @@ def _with_dead_claims_settled(unit: UnitOfWork, wanted: str) -> list[Card]:
         return _cards(log, wanted)
 
 
-def _run_in_order(unit: UnitOfWork, wanted: str, cards: Sequence[Card]) -> RunReport:
+def _run_in_order(
+    unit: UnitOfWork, wanted: str, cards: Sequence[Card], held: Mapping[str, Refusal], *, stops: bool
+) -> RunReport:
     finished, requested, problems = list[CardView](), dict[str, str](), dict[str, SaysoError]()
     verified = VerifiedTail()
     with _naming_in_errors(finished):
         for card in cards:
             delegate = unit.runtime.delegate_for(card, after=next(reversed(requested.values()), None))
             try:
+                if card.id in held:
+                    with _recording_refusals(unit, card.id):
+                        raise held[card.id]
                 if delegate and card.status == "approved":
                     with _recording_refusals(unit, card.id):
-                        request_run(unit, card.id)
+                        request_run(unit, card.id, in_plan=stops)
                     requested[card.id] = delegate
                     continue
                 view, problem = _run_card(unit, card, verified)
@@ -81,7 +94,8 @@ def _run_in_order(unit: UnitOfWork, wanted: str, cards: Sequence[Card]) -> RunRe
                 problems |= {card.id: problem} if problem else {}
             except Refusal as refusal:
                 problems[card.id] = refusal
-            if card.id in problems and problems[card.id].code == "log_tampered":
+            was_approved = card.decided_by is not None and card.status != "rejected"
+            if card.id in problems and ((stops and was_approved) or problems[card.id].code == "log_tampered"):
                 break
         ran = [view.id for view in finished]
         if ran == [wanted]:

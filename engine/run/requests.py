@@ -20,13 +20,13 @@ from ..views.cards import CardView
 PATIENCE_SECONDS = 10
 
 
-def request_run(unit: UnitOfWork, card_id: str) -> None:
+def request_run(unit: UnitOfWork, card_id: str, *, in_plan: bool) -> None:
     with unit.write() as log:
         card = log.card(card_id).at(log.now)
         if card.status != "approved":
             raise decisions.why_not(card)
         _require_known(unit, log, card)
-        log.record(events.RunRequested(card=card_id))
+        log.record(events.RunRequested(card=card_id, in_plan=in_plan))
 
 
 def request_change(

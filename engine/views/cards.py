@@ -118,7 +118,6 @@ class CardView(Preview, _Identity):
     outcome: OutcomeView | None
     resolution: ResolutionView | None = Field(exclude_if=is_absent)
     # This is set only in the answer to a proposal whose key had been used for something else.
-    key_warning: str | None = Field(default=None, exclude_if=is_absent)
 
     needed: NotInJson[tuple[NeedView, ...]]
     plan_title: NotInJson[str]

@@ -97,9 +97,13 @@ def _report_attempt(operator: Operator, attempted: Attempted, as_json: bool) -> 
     report(operator, attempted.cards, as_json, attempted.error)
 
 
-def run(wanted: AnyId, as_json: JsonFlag = False) -> None:
+def run(
+    wanted: AnyId,
+    keep_going: Annotated[bool, typer.Option("--keep-going", help="Go on past a card that does not end done.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
     with operating() as operator:
-        ran = operator.run(wanted)
+        ran = operator.run(wanted, keep_going=keep_going)
         now = operator.now()
     finish(as_json, ran, lambda: show_run(ran, now), ran.error)
 

@@ -97,7 +97,8 @@ class _Walkthrough:
             say((f"→ {decided.status}", "bold"), margin=BODY)
 
     def _run(self, plan: str) -> None:
-        report = self._operator.run(plan)
+        # The tour's cards do not depend on each other, and one of them is meant to be refused.
+        report = self._operator.run(plan, keep_going=True)
         show_run(report, self._clock(), offer_undo=False)
         for card, problem in report.problems.items():
             if isinstance(problem, Failure):

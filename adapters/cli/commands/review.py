@@ -195,15 +195,17 @@ class ReviewPass:
                 return
             # Only the cards just listed are run, even if others in the plan have been approved elsewhere since.
             for card in approved:
-                self._run(card.id)
+                if not self._run(card.id, in_plan=True):
+                    break
 
-    def _run(self, card_id: str) -> None:
-        report = self._operator.run(card_id)
+    def _run(self, card_id: str, *, in_plan: bool = False) -> bool:
+        report = self._operator.run(card_id, in_plan=in_plan)
         self._requested.update(report.requested)
         show_run(report, self._clock())
         if report.error:
             print_error(report.error)
             self.problem = self.problem if isinstance(self.problem, Failure) else report.error
+        return report.error is None
 
 
 def review(

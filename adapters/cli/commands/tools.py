@@ -15,13 +15,12 @@ from ....engine.core.errors import BadInput, SaysoError
 from ....engine.core.next_step import suggest
 from ....engine.views.cards import Cards, CardView
 from ....engine.views.tools import ToolView
-from ...app.catalogue import YIELDING
 from ...app.user_tools import describe_tools
 from ...config.plan_file import read_plan
 from ...config.settings import load_settings
 from ..card_view import show_card, show_next_step
 from ..common import FailOnOption, JsonFlag, ReasonOption, exit_if_severe, operating
-from ..output import finish, only_json, print_json, say, warn
+from ..output import finish, only_json, print_json, say
 from ..result_view import show_result
 
 _USUAL = {".": "the current one", "True": "yes", "False": "no"}
@@ -44,7 +43,7 @@ class _ToolGroup(TyperGroup):
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         name = cmd_name.replace("-", "_")
-        tool = (name not in YIELDING and self._tools(custom=False).get(name)) or self._tools(custom=True).get(name)
+        tool = self._tools(custom=False).get(name) or self._tools(custom=True).get(name)
         if tool is None and self.name == "plan" and cmd_name.lower().endswith((".json", ".yaml", ".yml")):
             hint = suggest("For a plan file", "plan", "--file", cmd_name)
             raise BadInput("bad_usage", f"There is no action {cmd_name!r}.", hint)
@@ -81,7 +80,6 @@ def propose(requests: Sequence[Request], plan_id: str | None, title: str | None,
             show_card(each, now) if isinstance(each, CardView) else show_result(each.result)
         show_next_step(cards)
 
-    warn(f"card {card.id}: {card.key_warning}" for card in cards if card.key_warning)
     finish(as_json, Cards.of(results), show)
 
 

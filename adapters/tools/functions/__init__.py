@@ -2,5 +2,5 @@
 
 `defining` derives a tool from a function's signature, and `modules` finds such functions in the modules that the
 settings name. `preparing` makes the card for a call and checks its fingerprint, and `effects` makes the call.
-`services` binds an action to a named service and to its code.
+`binding` ties an action to its code, and to its service if it has one.
 """

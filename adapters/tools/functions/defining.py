@@ -87,7 +87,7 @@ class ActionFunction(Definition):
     confirm: str | None
     risks: tuple[str, ...]
     sources: tuple[str | None, ...]  # These are the modules of the function and of its hooks.
-    code: str | None = None  # In a named service, this is a digest of the action's code.
+    code: str | None = None  # Once it is in a catalogue, this is a digest of the action's code.
 
 
 def define_read(function: Hook, name: str | None, targets: Callable[[Any], Grounds] | None) -> ReadFunction:

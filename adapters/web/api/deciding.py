@@ -45,6 +45,10 @@ class Combining(RequestBody):
     )
 
 
+class Running(RequestBody):
+    keep_going: bool = Field(default=False, description="Go on past a card that does not end done.")
+
+
 class Edit(RequestBody):
     args: dict[str, Any] = Field({}, description="The arguments to replace. The others stay.")
     reason: str | None = None
@@ -131,13 +135,13 @@ def run_card(operator: Runner, card: str) -> Response:
 
 
 @router.post("/plans/{plan}/run", response_model=RunReport)
-def run_plan(operator: Runner, plan: str) -> Response:
-    """Run a plan's approved cards in order. If one is refused or fails, the answer is 409, with all the cards."""
-    return _run(operator, operator.plan(plan).cards[0].plan)
+def run_plan(operator: Runner, plan: str, body: Running | None = None) -> Response:
+    """Run a plan's approved cards in order. If one is refused or fails, it stops with 409 and all the cards."""
+    return _run(operator, operator.plan(plan).cards[0].plan, keep_going=bool(body and body.keep_going))
 
 
-def _run(operator: Runner, wanted: str) -> Response:
-    report = operator.run(wanted)
+def _run(operator: Runner, wanted: str, *, keep_going: bool = False) -> Response:
+    report = operator.run(wanted, keep_going=keep_going)
     return answer(report, report.error, 409 if report.error else 200)
 
 

@@ -101,11 +101,11 @@ def test_a_service_is_shown_no_traceback_and_cannot_cancel_an_approval(sayso):
     assert (service.card(card.id).outcome.traceback, bool(sayso.card(card.id).outcome.traceback)) == (None, True)
 
 
-def test_an_unnamed_programs_card_is_not_bound_to_its_code(scratch, monkeypatch):
+def test_an_unnamed_programs_card_is_bound_to_its_code_too(scratch, monkeypatch):
     with deployed(scratch, monkeypatch, "one", service=None) as old:
         card = old.approve(old.propose("refund", cents=100).id)
-    with deployed(scratch, monkeypatch, "one", f"{CODE}LATER = 1", service=None) as new:
-        assert new.run(card.id)[0].status == "done"
+    with deployed(scratch, monkeypatch, "one", f"{CODE}LATER = 1", service=None) as new, refused("tool_changed"):
+        new.run(card.id)
 
 
 def test_a_named_service_with_no_source_needs_a_version():
@@ -188,22 +188,11 @@ def test_a_service_proposes_and_runs_its_own_approved_cards_and_sees_no_secret(s
     assert (card.proposed_by, sayso.card(card.id).outcome.result) == ("service:shop", SECRET)
 
 
-def test_a_key_that_is_used_with_other_arguments_gives_the_first_card_and_a_warning(sayso):
+def test_a_key_that_is_used_with_other_arguments_is_refused(sayso):
     card = sayso.propose("say", key="k")
-    assert sayso.propose("say", key="k", words="hello", reason="again").key_warning is None
-    with pytest.warns(UserWarning, match="other arguments") as caught:
-        assert sayso.propose("say", key="k", words="bye").id == card.id
-    assert caught[0].filename == __file__
-
-
-def test_the_warning_about_a_key_names_the_callers_line_through_every_handle(sayso):
-    agent, service = sayso.agent("bot"), sayso.as_service(sayso.create_token("shop", "service"))
-    agent.look("check_command", command="ls")
-    for handle in (agent, service):
-        handle.propose("say", key="k")
-        with pytest.warns(UserWarning, match="other arguments") as caught:
-            handle.propose("say", key="k", words="bye")
-        assert caught[0].filename == __file__
+    assert sayso.propose("say", key="k", words="hello", reason="again").id == card.id
+    with refused("key_reused"):
+        sayso.propose("say", key="k", words="bye")
 
 
 @pytest.mark.parametrize(("number", "code"), [(errno.ENOSPC, "disk_full"), (errno.EIO, "system_error")])

@@ -1,3 +1,5 @@
+import pytest
+
 from sayso import Sayso
 from support.sandbox import confines
 from support.workspaces import wrap
@@ -19,14 +21,7 @@ def test_a_workspace_is_listed_compared_synced_proposed_and_discarded(world):
         assert sayso.policy()["hosts"] == ["example.org"]
 
 
-def test_a_users_own_action_may_have_the_name_of_a_workspaces(world):
-    card = wrap(world, "touch a").card
-    with Sayso.open() as sayso:
-
-        @sayso.action
-        def apply_workspace(name: str):
-            return f"mine: {name}"
-
-        [own] = sayso.run(sayso.approve(sayso.propose("apply_workspace", name="x").id).id)
-        sayso.run(sayso.approve(sayso.refresh(card.id).id).id)
-    assert (own.as_json()["outcome"]["result"], (world.folder / "a").exists()) == ("mine: x", True)
+@pytest.mark.parametrize("name", ["apply_workspace", "allow_host", "rename", "history"])
+def test_a_users_own_action_cannot_take_a_built_in_name(world, name):
+    with Sayso.open() as sayso, pytest.raises(TypeError, match="already"):
+        sayso.action(name=name)(lambda: None)

@@ -22,11 +22,11 @@ def test_a_service_proposes_without_reading_and_runs_what_was_approved(both):
         assert error(service.post(f"/cards/{both.approved('tally').id}/run")) == (404, "unknown_id")
 
 
-def test_an_idempotency_key_with_another_body_is_pointed_out(world, server):
+def test_an_idempotency_key_with_another_body_is_refused(world, server):
     client, headers = server.client("service"), {"Idempotency-Key": "k"}
     bodies = [plan_of("trash", paths=[world.file(name)]) for name in "aab"]
-    cards = [ok(client.post("/plans", json=body, headers=headers))["cards"][0] for body in bodies]
-    assert (["key_warning" in card for card in cards], len({card["id"] for card in cards})) == ([False, False, True], 1)
+    first, again, other = (client.post("/plans", json=body, headers=headers) for body in bodies)
+    assert (ok(first), error(other)) == (ok(again), (409, "key_reused"))
 
 
 def test_an_unknown_card_needs_attention_until_it_is_resolved(world, server):

@@ -194,10 +194,12 @@ def test_leaving_a_path_out_of_a_workspaces_card_reopens_what_needs_it(world):
     assert world.card(deploy).status == "pending"
 
 
-def test_a_key_that_is_used_with_other_needs_is_pointed_out(world):
-    steps(world, step("a"), step("b"), step("c", "a"))
-    warned = [bool(steps(world, step("c", *needs))[0].key_warning) for needs in ("a", "b", "ab", "")]
-    assert warned == [False, True, True, True]
+@pytest.mark.parametrize("needs", ["b", "ab", ""])
+def test_a_key_that_is_used_with_other_needs_is_refused(world, needs):
+    *_, card = steps(world, step("a"), step("b"), step("c", "a"))
+    assert steps(world, step("c", "a"))[0].id == card.id
+    with refused("key_reused"):
+        steps(world, step("c", *needs))
 
 
 def test_needs_in_a_plan_file_and_on_the_command_line(world, cli):

@@ -116,11 +116,11 @@ def test_ctrl_c_in_the_second_check_leaves_a_card_that_is_known_not_to_have_acte
         (Failure("its_own", "No.", "Wait."), "its_own"),
     ],
 )
-def test_a_check_that_raises_refuses_its_card_and_the_plan_goes_on(world, monkeypatch, error, code):
+def test_a_check_that_raises_refuses_its_card_and_the_plan_can_go_on(world, monkeypatch, error, code):
     card = world.approved("tally")
     world.approved("trash", paths=[world.file()], plan=card.plan)
     monkeypatch.setattr(world.probe("tally"), "revalidate", raising(error))
-    assert [(each.status, each.outcome.code) for each in world.run(card.plan).cards] == [
+    assert [(each.status, each.outcome.code) for each in world.operator.run(card.plan, keep_going=True).cards] == [
         ("refused", code),
         ("done", "done"),
     ]

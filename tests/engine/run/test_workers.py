@@ -178,7 +178,7 @@ def test_a_host_is_asked_only_for_what_it_could_do(pair):
     card = host.propose(label="x")
     assert laptop.run(card.id).error.code == "undecided"
     with refused("undecided"):
-        request_run(UnitOfWork(laptop.runtime), card.id)
+        request_run(UnitOfWork(laptop.runtime), card.id, in_plan=False)
     with refused("bad_argument"):
         laptop.review.edit(card.id, {"label": object()})
     laptop.review.reject(card.id)

@@ -94,7 +94,7 @@ def test_a_retry_with_a_key_is_not_taken_for_another_request(world):
     for action, args in (("rename", {"pairs": ["a", "c"]}), ("trash", {"paths": ["."], "pattern": "*.tmp"})):
         card = world.do(action, key=action, **args)
         again = world.propose(action, key=action, **args)
-        assert (again.id, again.key_warning) == (card.id, None)
+        assert again.id == card.id
 
 
 def test_a_renames_paths_do_not_depend_on_where_a_schedule_fires(world):
