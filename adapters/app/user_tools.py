@@ -50,7 +50,16 @@ class UserTools:
         # Without the lock, two cards could both pass their fingerprint check before either had acted.
         lock, prepare = "functions" if definition.fingerprint else None, partial(preparing.prepare_call, definition)
         name, owner = definition.name, definition.owner
-        return Action(name, definition.summary, definition.arguments, prepare, (calls, undos), lock, owner=owner)
+        return Action(
+            name,
+            definition.summary,
+            definition.arguments,
+            prepare,
+            (calls, undos),
+            lock,
+            owner=owner,
+            risks=definition.risks,
+        )
 
 
 def describe_tools(settings: Settings | None = None) -> list[ToolView]:

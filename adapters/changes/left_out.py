@@ -53,7 +53,7 @@ _HEADINGS = {
     "run the command that installs it yourself, such as python -m venv, uv sync or npm install",
     Reason.HOOK: "Git hooks stay behind",
     Reason.SETTINGS: "Git settings stay behind",
-    Reason.HAS_LOGINS: "Git settings stay behind, because yours have logins that the workspace's copy lacks",
+    Reason.HAS_LOGINS: "Stays as it is, because yours has a login that the workspace's copy lacks",
     Reason.UNKNOWN_TO_GIT: "Stays behind, being in a git folder and unknown to Sayso",
     Reason.NO_REPOSITORY: "Stays behind, as it is not a sound git folder",
     Reason.WORK_TREE: "Stays behind, because git's record of a worktree would not match its files",

@@ -36,6 +36,13 @@ def _header(text: str) -> str:
     return text
 
 
+def _call(text: str) -> str:
+    method, _, path = " ".join(text.split()).partition(" ")
+    if not (method.isalpha() and path.startswith("/")):
+        raise ValueError('should be a method and a path, such as "GET /v1/files/*"')
+    return f"{method.upper()} {path}"
+
+
 def _text(text: str) -> str:
     if "\0" in text:
         raise ValueError("should hold no NUL")
@@ -74,6 +81,7 @@ class Model(Setup):
     address: str
     address_variable: _Variable | None = None
     keys: dict[_Variable, Annotated[str, AfterValidator(_header)]]  # The first of these variables that is set is used.
+    calls: Annotated[tuple[Annotated[str, AfterValidator(_call)], ...], BeforeValidator(as_list)] = ()
 
 
 class Profile(Setup):

@@ -12,7 +12,7 @@ import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from ...engine.core.arguments import explain
-from ...engine.core.errors import BadInput
+from ...engine.core.errors import BadInput, unknown_name
 from ...engine.core.limits import MAX_TOKEN_SECONDS
 from ...engine.core.next_step import suggest
 from ...engine.core.record import digest_of
@@ -26,6 +26,9 @@ COOKIE_PREFIX = "sayso-"
 _SQLITE = "sqlite:///"
 _POSTGRES = "postgresql://"
 _LISTS = ("deny_paths", "deny_names", "deny_commands", "toolchains", "command_credentials", "modules")
+_OTHER_VARIABLES = ("home", "debug", "token", "command")
+# Every pod is given variables like these for each service in its namespace, which may well be named sayso.
+_SET_BY_KUBERNETES = re.compile(r"_SERVICE_(?:HOST|PORT\w*)$|_PORT(?:_\d+_\w+)?$")
 
 
 def _anchored(path: str) -> str:
@@ -189,6 +192,7 @@ class Settings(Options):
 
 
 def load_settings(environment: Mapping[str, str] = os.environ) -> Settings:
+    _check_variables(environment)
     home = environment.get("SAYSO_HOME") or platformdirs.user_data_dir("sayso", appauthor=False)
     home = os.path.realpath(os.path.expanduser(home))
     config = os.path.join(home, "config.toml")
@@ -204,6 +208,13 @@ def load_settings(environment: Mapping[str, str] = os.environ) -> Settings:
             value = getattr(_validate({name: text.split() if name == "notify" else given}, variable), name)
             values[name] = (*values[name], *value) if name in _LISTS else value
     return Settings(home=home, **values)
+
+
+def _check_variables(environment: Mapping[str, str]) -> None:
+    known = {f"SAYSO_{name.upper()}" for name in (*Options.model_fields, *_OTHER_VARIABLES)}
+    for name in environment:
+        if name.upper().startswith("SAYSO_") and name not in known and not _SET_BY_KUBERNETES.search(name):
+            raise unknown_name("setting", name, known, "bad_setting", "Rename that variable, or unset it.")
 
 
 def as_service(settings: Settings, name: str | None, version: str | None) -> Settings:

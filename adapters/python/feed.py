@@ -1,6 +1,5 @@
 """The part of `Sayso` that reads the feed, and keeps its consumers' cursors."""
 
-import warnings
 from collections.abc import AsyncGenerator, Generator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
@@ -39,7 +38,7 @@ class FeedMethods:
         A `cursor` goes on from where it was left, and only a new one starts at `after`. An event counts as handled
         once the next is asked for, so the one at which a loop breaks or raises comes again.
         """
-        wanted = _warn_about(self._filter(types, actor, plan))
+        wanted = self._filter(types, actor, plan)
         with (
             explaining_os_errors(),
             self._cursors.reading(cursor, after) as place,
@@ -57,7 +56,7 @@ class FeedMethods:
         plan: str | None = None,
         cursor: str | None = None,
     ) -> AsyncGenerator[Event]:
-        wanted = _warn_about(await in_thread(partial(self._filter, types, actor, plan)))
+        wanted = await in_thread(partial(self._filter, types, actor, plan))
         held, more = ExitStack(), True
         with explaining_os_errors():
             try:
@@ -103,12 +102,6 @@ class FeedMethods:
     cursors_async = async_form(cursors)
     move_cursor_async = async_form(move_cursor)
     remove_cursor_async = async_form(remove_cursor)
-
-
-def _warn_about(wanted: EventFilter) -> EventFilter:
-    for warning in wanted.warnings:
-        warnings.warn(warning, stacklevel=3)
-    return wanted
 
 
 async def _advance(place: Place, reached: Head) -> None:

@@ -86,9 +86,10 @@ class Reports:
         all_cards: bool = False,
         reviewers: int = 1,
         not_own: bool = False,
+        elsewhere: bool = False,
     ) -> Json:
         """Ask for more approvals on the cards of one action, on those with one risk, or on all cards."""
-        return plain(self._operator.add_rule(action, risk, all_cards, reviewers, not_own))
+        return plain(self._operator.add_rule(action, risk, all_cards, reviewers, not_own, elsewhere=elsewhere))
 
     @validated
     def drop_rule(self, *, action: str | None = None, risk: str | None = None, all_cards: bool = False) -> Json:

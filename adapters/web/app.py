@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Collection
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
@@ -17,7 +17,7 @@ from .api import auditing, deciding, feed, proofs, proposing, schedules, workspa
 from .callers import Anyone
 from .openapi import ERRORS, described, json_document
 from .pages import rendering, routes, signing_in
-from .query_warnings import WarningHeader
+from .query_checks import check_query
 from .responses import answer, document
 from .site import Site
 
@@ -98,11 +98,10 @@ def build_app(site: Site, hosts: Collection[str]) -> FastAPI:
         openapi
     )
     for part in (proposing, deciding, workspaces, schedules, feed, auditing, proofs):
-        app.include_router(part.router, prefix=API)
+        app.include_router(part.router, prefix=API, dependencies=[Depends(check_query)])
     for router in (*routes.ROUTERS, signing_in.router):
         app.include_router(router, include_in_schema=False)
     for kind in (SaysoError, RequestValidationError, HTTPException, OSError, Exception):
         app.add_exception_handler(kind, _handle)
-    app.add_middleware(WarningHeader)
     app.add_middleware(Admission, site=site, hosts=hosts, policy=rendering.content_policy(), explain=_explain)
     return app

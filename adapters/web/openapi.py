@@ -1,4 +1,4 @@
-"""What FastAPI cannot work out for the OpenAPI description: the token, errors, warnings, and room for new keys."""
+"""What FastAPI cannot work out for the OpenAPI description: the token, errors, and room for new keys."""
 
 from collections.abc import Iterator
 from copy import deepcopy
@@ -6,12 +6,9 @@ from typing import Any, cast
 
 from ...engine.views.base import View
 from ...engine.views.cards import CardView
-from .query_warnings import HEADER
 
 _DESCRIPTION = """Answers are the CLI's JSON, to which keys may be added.
 An `agent` token reads and proposes, a `reviewer` also decides and runs, and an `auditor` only sees the log."""
-_WARNINGS = {"type": "array", "items": {"type": "string"}, "description": "This is absent if there are none."}
-_WARNING_HEADER = {"description": "A warning about the request, as a JSON string.", "schema": {"type": "string"}}
 
 Responses = dict[int | str, dict[str, Any]]
 
@@ -51,7 +48,6 @@ def described(generated: dict[str, Any]) -> dict[str, Any]:
     schema["info"]["description"], schema["security"] = _DESCRIPTION, [{"token": []}]
     components = schema["components"]
     components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
-    components["headers"] = {HEADER: _WARNING_HEADER}
     models = components["schemas"]
     operations = [operation for verbs in schema["paths"].values() for operation in verbs.values()]
     for operation in operations:
@@ -59,14 +55,10 @@ def described(generated: dict[str, Any]) -> dict[str, Any]:
         error = operation["responses"]["default"]
         error["content"] = {"application/json": next(iter(error["content"].values()))}
     responses = [response for operation in operations for response in operation["responses"].values()]
-    for name in set(_models_named_in([each["content"].get("application/json") for each in responses])):
-        models[name]["properties"].setdefault("warnings", _WARNINGS)
     # A view refuses unknown fields, but a client that did so would break at the next release.
     for name in _models_within(responses, models):
         if models[name].get("additionalProperties") is False:
             del models[name]["additionalProperties"]
-    for response in responses:
-        response.setdefault("headers", {})[HEADER] = {"$ref": f"#/components/headers/{HEADER}"}
     return schema
 
 

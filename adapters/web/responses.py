@@ -3,15 +3,13 @@
 from collections.abc import Mapping
 
 from fastapi import Response
-from starlette.types import Receive, Scope, Send
 
 from ...engine.core import lossless
 from ...engine.core.arguments import tool_name
 from ...engine.core.errors import SaysoError
 from ...engine.core.ids import is_plan
 from ...engine.core.next_step import NextStep
-from ...engine.views.base import View, with_error, with_warnings
-from .query_warnings import query_warnings
+from ...engine.views.base import View, with_error
 
 # These operations are a button or a panel on some page. A card's or a plan's id may follow.
 _PAGES = {
@@ -45,25 +43,8 @@ def answer(
     body = with_error(payload.as_json() if isinstance(payload, View) else payload, error)
     if error:
         body["next_step"]["page"] = page_for(error.next_step)
-    return _Answer(body, status or (error.http_status if error else 200))
+    return document(body, status or (error.http_status if error else 200))
 
 
-def document(contents: Mapping[str, object]) -> Response:
-    """JSON in a format of its own, such as a schema, to which no `warnings` may be added."""
-    return Response(lossless.printable(contents), media_type="application/json")
-
-
-class _Answer(Response):
-    """It takes in the warnings about its request as it is sent, so that no route has to pass them on."""
-
-    media_type = "application/json"
-
-    def __init__(self, payload: Mapping[str, object], status: int) -> None:
-        super().__init__(lossless.printable(payload), status)
-        self._payload = payload
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if warnings := query_warnings(scope):
-            self.body = self.render(lossless.printable(with_warnings(self._payload, warnings)))
-            self.headers["Content-Length"] = str(len(self.body))
-        await super().__call__(scope, receive, send)
+def document(contents: Mapping[str, object], status: int = 200) -> Response:
+    return Response(lossless.printable(contents), status, media_type="application/json")

@@ -6,7 +6,7 @@ from itertools import islice
 from ..core import events, lossless
 from ..core.arguments import check_text
 from ..core.errors import BadInput
-from ..core.event_filter import EventFilter
+from ..core.event_filter import EventFilter, check_types
 from ..core.record import Head, Record
 from ..log.chain import head_at, linked, within_log
 from ..log.journal import Journal
@@ -36,6 +36,7 @@ class Feed:
             message = f"That is over {MOST_PATTERNS} types."
             raise BadInput("bad_argument", message, "Use a pattern, such as card.*, to match several.")
         patterns = tuple(_storable("type", each) for each in types if each)
+        check_types(patterns)
         if plan:
             with self._journal.read() as log:
                 plan = log.plan_id(plan)

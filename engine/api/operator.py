@@ -215,11 +215,21 @@ class Operator(Observer):
             return rules.view_policy(log.policy(), self._runtime)
 
     def add_rule(
-        self, action: str | None, risk: str | None, everything: bool, reviewers: int, not_own: bool
+        self,
+        action: str | None,
+        risk: str | None,
+        everything: bool,
+        reviewers: int,
+        not_own: bool,
+        *,
+        elsewhere: bool = False,
     ) -> PolicyView:
-        return self._change_policy(
-            partial(rules.require, rules.subject_of(action, risk, everything), reviewers, not_own)
-        )
+        """`elsewhere` says that the action or the risk is another program's, and so cannot be checked here."""
+        subject = rules.subject_of(action, risk, everything)
+        if not elsewhere:
+            with self._journal.read() as log:
+                rules.check_binds(subject, log, self._runtime.catalogue)
+        return self._change_policy(partial(rules.require, subject, reviewers, not_own))
 
     def drop_rule(self, action: str | None, risk: str | None, everything: bool) -> PolicyView:
         return self._change_policy(partial(rules.drop, rules.subject_of(action, risk, everything)))

@@ -6,11 +6,11 @@ from itertools import islice
 
 from ..core import events
 from ..core.actors import names_of
-from ..core.errors import BadInput, stale_projections
+from ..core.errors import BadInput, stale_projections, unknown_name
 from ..core.record import Record
 from ..core.redaction import redact
 from ..core.wording import some
-from ..log.projections.activity import facet_of, is_notable
+from ..log.projections.activity import OTHER_ACTIONS, facet_of, is_notable
 from ..log.times import overlap, spans_between
 from ..log.view import LogView
 from ..ports.rows import CardRow, FacetRow
@@ -24,6 +24,7 @@ _MOST_LISTED = 100
 def find_activity(log: LogView, wanted: ActivityFilter, actions: Collection[str]) -> Activity:
     """`actions` are those that are valid even if the log has none of them yet."""
     search, entries = _Search(log, wanted), Entries(log)
+    _check_action(wanted.action, search.facets, actions)
     found = [*islice(search.records(), wanted.newest + 1)]
     page = found[: wanted.newest][:: search.step]
     more = wanted.earliest or len(found) > wanted.newest
@@ -31,7 +32,7 @@ def find_activity(log: LogView, wanted: ActivityFilter, actions: Collection[str]
         activity=[entries.of(record, record.event()) for record in page],
         more=more,
         next_before=page[0].position if more and page else None,
-        warnings=(*search.warnings, *_cannot_match(wanted, search.facets, actions)),
+        warnings=(*search.warnings, *_cannot_match(wanted, search.facets)),
     )
 
 
@@ -63,7 +64,14 @@ class _Search:
             return iter(())
         if self._history:
             return self._card_by_card(self._history)
-        return (indexed_record(log, position) for position in self._by_facet())
+        records = (indexed_record(log, position) for position in self._by_facet())
+        return filter(self._ended_as_wanted, records)
+
+    def _ended_as_wanted(self, record: Record) -> bool:
+        """All resolutions share their facets, so only the event says how one ended."""
+        if record.type != events.CardResolved.type or self._wanted.outcome in (None, "resolved"):
+            return True
+        return record.fields()["status"] == self._wanted.outcome
 
     def _by_facet(self) -> Iterator[int]:
         facets = self._fitting.values() if self._is_narrowed else [None]
@@ -118,7 +126,8 @@ class _Search:
         if not (any(record.position in span for span in self._times) and is_notable(event := record.event())):
             return False
         card = self._row(event.card) if isinstance(event, events.CardEvent) else None
-        return not self._is_narrowed or facet_of(record, event, card).id in self._fitting
+        is_fitting = not self._is_narrowed or facet_of(record, event, card).id in self._fitting
+        return is_fitting and self._ended_as_wanted(record)
 
     def _stream(self, name: str) -> list[Record]:
         return [record for record, _ in self._log.reader.stream(name)]
@@ -129,10 +138,13 @@ class _Search:
         return row
 
 
-def _cannot_match(wanted: ActivityFilter, facets: list[FacetRow], actions: Collection[str]) -> Iterator[str]:
-    known = sorted({*actions, *(facet.action for facet in facets if facet.outcome != "refused")})
-    if wanted.action is not None and wanted.action not in (*known, *(facet.action for facet in facets)):
-        yield f"There is no action {wanted.action!r}. Use one of: {some(known, _MOST_LISTED)}."
+def _check_action(action: str | None, facets: list[FacetRow], tools: Collection[str]) -> None:
+    known = {*tools, *OTHER_ACTIONS, *(facet.action for facet in facets if facet.outcome != "refused")}
+    if action is not None and action not in (*known, *(facet.action for facet in facets)):
+        raise unknown_name("action", action, known, "unknown_action")
+
+
+def _cannot_match(wanted: ActivityFilter, facets: list[FacetRow]) -> Iterator[str]:
     proposers = {name for facet in facets for name in facet.proposers.splitlines()}
     for warning in _nobody_called(wanted.actor, {facet.actor for facet in facets}, "done"):
         # Sayso records a wrapped program's card as the person who wrapped it, so the program is never an actor.
@@ -151,10 +163,16 @@ def _nobody_called(name: str | None, actors: set[str], verb: str) -> Iterator[st
         yield f"Nobody called {name!r} has {verb} anything.{others}"
 
 
+def _also_counts_as(facet: FacetRow) -> tuple[str, ...]:
+    if facet.outcome == "ended":
+        return ("failed",) if facet.code else ()
+    return {"resolved": ("done", "failed"), "endorsed": ("approved",)}.get(facet.outcome, ())
+
+
 def _fits(facet: FacetRow, wanted: ActivityFilter) -> bool:
     return (
         wanted.action in (None, facet.action)
-        and wanted.outcome in (None, facet.outcome)
+        and wanted.outcome in (None, facet.outcome, *_also_counts_as(facet))
         and (wanted.actor is None or wanted.actor in names_of(facet.actor))
         and (
             wanted.proposed_by is None

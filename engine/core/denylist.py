@@ -149,9 +149,9 @@ WINDOWS_LOCATIONS: dict[str, tuple[str, ...]] = {
 ENVIRONMENT_FILE, PRIVATE_KEY = "an environment file", "a private key"
 
 # Files and folders with these names are denied wherever they are. A person can expose one such file, and a file that is
-# named like a private key is cleared if it is known to hold none.
+# named like a private key is cleared if it is known to hold none. A name with a slash also gives the folder.
 NAMES: dict[str, tuple[str, ...]] = {
-    ENVIRONMENT_FILE: (".env", ".env.*", "*.env", ".envrc"),
+    ENVIRONMENT_FILE: (".env", ".env[._-]*", "*.env", ".envrc", ".envrc.*", ".flaskenv", ".dev.vars", ".dev.vars.*"),
     PRIVATE_KEY: (
         "id_rsa",
         "id_dsa",
@@ -168,8 +168,13 @@ NAMES: dict[str, tuple[str, ...]] = {
     ),
     "SSH keys": (".ssh",),
     "GPG keys": (".gnupg",),
-    "cloud credentials": (".aws",),
-    "stored credentials": (".netrc", ".pgpass", ".git-credentials"),
+    "cloud credentials": (".aws", ".s3cfg", ".boto", ".vault-token", "kubeconfig", "*.kubeconfig", ".kube/config"),
+    "Terraform's variables or state": ("*.tfvars", "*.tfvars.json", "*.tfstate", "*.tfstate.*", ".terraformrc"),
+    "stored credentials": (
+        *("[._]netrc", ".pgpass", ".my.cnf", ".git-credentials", ".pypirc", ".dockercfg", ".htpasswd", ".sentryclirc"),
+        *(".cargo/credentials", ".cargo/credentials.toml", ".docker/config.json", ".gem/credentials"),
+        *(".streamlit/secrets.toml", ".composer/auth.json"),
+    ),
     "a keychain": ("*.kdbx", "*.keychain", "*.keychain-db"),
     "a Trash folder": (".Trash", ".Trash-[0-9]*", ".Trashes", "$Recycle.Bin"),
 }
@@ -180,8 +185,18 @@ SHAREABLE_NAMES = (
     "ca-bundle.pem",
     "ca-certificates.pem",
     "roots.pem",
-    ".env.example",
-    ".env.sample",
-    ".env.template",
+    ".env[._-]example",
+    ".env[._-]sample",
+    ".env[._-]template",
     "id_*.pub",
+)
+
+# Editors, backups and file managers make such names from another. Each pattern's group is the original name.
+COPIES = (
+    r"\.?#(.+?)#?",
+    r"(.+?)(?:\.~\d+)?~",
+    r"\.?(.+)\.(?:sw[a-p]|un~|kate-swp)",
+    r"(.+)[._-](?:bak|bk|bkp|backup|old|orig|rej|save|saved|copy|tmp|temp|new|prev|dpkg-old|yours|[\d_-]+)\d*",
+    r"(.+?)(?: copy(?: \d+)?| ?\(\d+\)| - copy)",
+    r"copy of (.+)",
 )

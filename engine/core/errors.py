@@ -1,7 +1,7 @@
 """Errors that a person can act on: a stable code, the cause, and the next step."""
 
 import errno
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Collection, Generator
 from contextlib import contextmanager
 from typing import ClassVar, Self, TypeVar
 
@@ -130,3 +130,16 @@ def refusing_os_errors() -> Generator[None]:
 def stale_projections(finding: str, kind: Callable[[str, str, NextStep], _Error] = Failure) -> _Error:
     step = suggest("To rebuild them from the events", "audit replay", "--repair")
     return kind("projections_differ", f"The projections disagree with the log: {finding}.", step)
+
+
+def unknown_name(
+    what: str, name: str, known: Collection[str], code: str = "bad_argument", otherwise: str = ""
+) -> BadInput:
+    """The error for a name that cannot exist, which offers the nearest one that can."""
+    from difflib import get_close_matches
+
+    nearest = get_close_matches(name[:100], known, 1)
+    offer = f"Did you mean {nearest[0]}?" if nearest else f"Use one of: {', '.join(sorted(known))}." if known else ""
+    return BadInput(
+        code, f"There is no {what} named {name[:100]!r}.", f"{offer} {otherwise}".strip() or "Leave it out."
+    )

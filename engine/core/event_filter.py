@@ -1,14 +1,14 @@
 """Which events a subscriber wants: those of some types, of one actor, or of one plan."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from .actors import names_of
+from .errors import unknown_name
 from .events import EVENT_TYPES
 from .record import Record
 from .values import Frozen
-from .wording import some
 
 CLOUDEVENTS_PREFIX = "sayso."
 
@@ -27,11 +27,12 @@ class EventFilter(Frozen):
             and (self.plan is None or record.stream in cards_of_plan)
         )
 
-    @property
-    def warnings(self) -> list[str]:
-        if not (unmatched := [repr(each[:100]) for each in self.types if not _types_matching((each,))]):
-            return []
-        return [f"No type of event matches {some(unmatched, 5)}. The types are: {', '.join(sorted(EVENT_TYPES))}."]
+
+def check_types(patterns: Iterable[str]) -> None:
+    for pattern in patterns:
+        if not _types_matching((pattern,)):
+            groups = {f"{name.partition('.')[0]}.*" for name in EVENT_TYPES}
+            raise unknown_name("type of event", pattern, {*EVENT_TYPES, *groups})
 
 
 EVERY_EVENT = EventFilter()

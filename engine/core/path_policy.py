@@ -10,11 +10,12 @@ from fnmatch import translate
 from functools import cache, cached_property
 from typing import Protocol, Self
 
-from .denylist import NAMES, PRIVATE_KEY, SHAREABLE_NAMES
+from .denylist import COPIES, NAMES, PRIVATE_KEY, SHAREABLE_NAMES
 from .errors import Refusal
 from .next_step import suggest
 
 ADDED_BY_SETTINGS = "denied by your settings"
+_MOST_ORIGINALS = 8
 
 
 def ancestors(path: str) -> Iterator[str]:
@@ -40,9 +41,18 @@ def _name_rules() -> list[tuple[str, re.Pattern[str]]]:
     return [(what, _matcher(patterns)) for what, patterns in NAMES.items()]
 
 
+def _with_originals(name: str) -> list[str]:
+    """A name, and those that it would be an editor's or a backup's copy of."""
+    names = [name]
+    for each in names:
+        matches = (re.fullmatch(pattern, each) for pattern in COPIES)
+        names += [match[1] for match in matches if match and match[1] not in names][: _MOST_ORIGINALS - len(names)]
+    return names
+
+
 def _clue(pattern: str) -> str:
     """The longest literal part of a pattern. Every name that matches the pattern contains it."""
-    return max(re.split(r"[*?]|\[.*\]", fold(pattern)), key=len)
+    return max(re.split(r"[*?]|\[.*\]", fold(pattern).rpartition("/")[2]), key=len)
 
 
 class Contents(Protocol):
@@ -64,8 +74,9 @@ class Denylist:
         self._plain_folders = set[str]()
         self._locations = {fold(path): what for path, what in locations.items()}
         self._parents = {fold(parent): path for path in locations for parent in ancestors(path)}
-        self._added = _matcher(added_names)
+        self._added, self._has_added_names = _matcher(added_names), bool(added_names)
         self._any_name = _matcher(pattern for patterns in NAMES.values() for pattern in patterns)
+        self._in_a_folder = _matcher(pattern for patterns in NAMES.values() for pattern in patterns if "/" in pattern)
         self._shareable = _matcher(SHAREABLE_NAMES)
         clues = {_clue(each) for patterns in (*NAMES.values(), added_names) for each in patterns}
         self._clues = [clue for clue in clues if not any(other in clue for other in clues - {clue})]
@@ -79,10 +90,16 @@ class Denylist:
 
     def name_rule(self, path: str) -> str | None:
         """What a built-in rule takes a file of this name to be, if anything."""
-        name = fold(os.path.basename(path))
-        if not self._any_name.match(name) or self._shareable.match(name):
+        folder, name = os.path.split(fold(path))
+        if not any(map(name.__contains__, self._clues)):
             return None
-        return next(what for what, matcher in _name_rules() if matcher.match(name))
+        if any(map(self._shareable.match, names := _with_originals(name))):
+            return None
+        for each in names:
+            for spelling in (each, f"{os.path.basename(folder)}/{each}"):
+                if self._any_name.match(spelling) and (spelling is each or self._in_a_folder.match(spelling)):
+                    return next(what for what, matcher in _name_rules() if matcher.match(spelling))
+        return None
 
     def among(self, folder: str, names: Collection[str]) -> dict[str, str]:
         """Which of a folder's entries are denied, and why. One substring search clears most folders at once."""
@@ -95,9 +112,9 @@ class Denylist:
         """Why one entry is denied, leaving aside the folders above it."""
         if what := self._locations.get(fold(path)):
             return what
-        if self._added.match(fold(name)):
+        if self._has_added_names and any(map(self._added.match, _with_originals(fold(name)))):
             return ADDED_BY_SETTINGS
-        if (what := self.name_rule(name)) is None or (path in self._exposed and not self.contents.is_folder(path)):
+        if (what := self.name_rule(path)) is None or (path in self._exposed and not self.contents.is_folder(path)):
             return None
         return None if what == PRIVATE_KEY and self.contents.holds_no_key(path) else what
 

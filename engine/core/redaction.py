@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from typing import Any, cast
 
-from .secret_rules import NAME, PRIVATE_KEY, RULES, SecretRule
+from .secret_rules import NAME, OF_PROGRAMS, PRIVATE_KEY, RULES, SecretRule
 from .token_formats import TOKEN_FORMATS
 
 MARKER = "[redacted]"
@@ -82,8 +82,13 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 def redact_arguments(arguments: Sequence[str]) -> list[str]:
     """Redact a command line. A secret runs to the end of its argument, whatever spaces or quotes it holds."""
     redacted: list[str] = []
+    starts, at = sorted(start for start, _ in secrets_found_by(OF_PROGRAMS, " ".join(arguments))), 0
     for previous, argument in zip(["", *arguments], arguments, strict=False):
-        if _compiled(_SECRET_FLAG).fullmatch(previous) and not argument.startswith("--"):
+        inside = [start - at for start in starts if 0 <= start - at < len(argument)]
+        at += len(argument) + 1
+        if inside:
+            redacted.append(redact(argument[: inside[0]]) + MARKER)
+        elif _compiled(_SECRET_FLAG).fullmatch(previous) and not argument.startswith("--"):
             redacted.append(MARKER)
         elif name := _compiled(_SECRET_ASSIGNMENT).match(argument):
             redacted.append(name[0] + MARKER)

@@ -61,6 +61,22 @@ _ODD_JOINT = r"(?:\d[A-Za-z]|[A-Z]\d|[a-z][A-Z](?![a-z]{2})|[\w)][!@#$%^&])"
 _PART_OF_A_NAME = r"""[^\s"']{0,60}?(?:[A-Z][a-z]{4}|[a-z]{3}[_.]|[_.][a-z]{3})"""
 _MADE_UP = rf"""(?!{_PART_OF_A_NAME})(?=[^\s"']{{6}})(?:[^\s"']{{0,30}}?{_ODD_JOINT}){{2}}"""
 
+# After a secret's name, these words make it the name of something about a secret.
+_ABOUT_IT = (
+    "file|path|dir|url|uri|endpoint|host|name|ids?|arn|ref|type|kind|mode|format|prefix|header|field|param|env|var|len|"
+    "length|size|count|limit|min|max|ttl|timeout|expir[a-z]*|age|enabled|required|policy|store|provider|helper|backend|"
+    "command|cmd|version|algorithm|pattern|regex|re|chars|label|prompt|usage|class|index|start|end"
+)
+_MORE_NAME = (
+    rf"(?:\d{{1,3}}|(?:(?:[_.-]|(?<=[a-z])(?=[A-Z]))(?!(?i:{_ABOUT_IT})(?![a-z]))[A-Za-z\d][A-Za-z\d]{{0,20}}){{1,3}})"
+)
+_CODE_BUT_QUOTED = rf"""["']?(?:{_REFERENCE}|{_CONSTANT})|{_CALL}|{_ATTRIBUTE}|\\|""|''"""
+_NO_SECRET = (
+    rf"""["']?(?:[\d.]{{1,10}}[a-z]{{0,2}}{_END}|[.~]{{0,2}}/[a-z]|[a-z]{{2,10}}://|(?i:yes|no|on|off){_END})"""
+)
+_OPTIONS = r"(?: [^\s;|&]{1,200}){0,12}?"
+_NO_PASSWORD = rf"""["']?(?:-|{_REFERENCE}|\$|(?i:pass(?:word|wd)?){_END})"""
+
 
 def _unless_made_up(*patterns: str) -> str:
     return f"(?!{_MADE_UP})(?:{'|'.join(patterns)})"
@@ -74,8 +90,57 @@ PRIVATE_KEY = SecretRule(
     matches=("«-----BEGIN EC " "PRIVATE KEY-----\nMHcC\n-----END EC PRIVATE KEY-----»\n",),
     spares=("-----BEGIN CERTIFICATE-----\nMIIB\n-----END CERTIFICATE-----",
             'if line == "-----BEGIN RSA ' 'PRIVATE KEY-----":\n    return parse(line)\n'))
+# In these, a short option takes a password only because of the program that it is given to.
+OF_PROGRAMS = (
+    SecretRule("a password that is joined to -p", ("mysql", "mariadb", "7z"),
+               rf"\b(?:mysql\w{{0,10}}|mariadb[\w-]{{0,10}}|7z[az]?){_OPTIONS} -p", _WORD, _NO_PASSWORD,
+               matches=("mysql -u root -p«hunter2» shop", "mysqldump -p«'two words'»"),
+               spares=("mysql -u root -p shop", 'mysql -p"$PASSWORD"', "mysql -e x; mkdir -pv a")),
+    SecretRule("a password after an option", ("sshpass", "login", "redis-cli", "mongo", "sqlcmd", "ldap", "zip",
+                                              "ipmitool", "keytool", "mosquitto"),
+               rf"\b(?:sshpass(?: -\w){{0,3}} -p ?|(?:(?:docker|podman|buildah|skopeo|oras|registry|az|oc|cf) login"
+               rf"|mongo(?:sh|dump|restore|export|import)?){_OPTIONS} -p[ =]?|redis-cli{_OPTIONS} -a "
+               rf"|(?:sqlcmd|(?:un)?zip|ipmitool|mosquitto_[ps]ub){_OPTIONS} -P ?|ldap[a-z]{{3,8}}{_OPTIONS} -w ?"
+               rf"|keytool{_OPTIONS} -(?:store|key)pass )", _WORD, _NO_PASSWORD,
+               matches=("sshpass -p «hunter2» ssh -p 22 host", "docker login -u bob -p «abc» example.org",
+                        "redis-cli -h db -a «abc»", "unzip -P «abc» a.zip"),
+               spares=("docker run -p 80:80 image", 'docker login -p "$TOKEN"', "sshpass -e ssh -p 22 host")),
+    SecretRule("a password after a user's name", ("curl", "http", "smbclient"),
+               rf"\b(?:(?:curl{_OPTIONS} (?:-[a-zA-Z]{{0,5}}[uU] ?|--(?:proxy-)?user )"
+               rf"""|https?{_OPTIONS} (?:-a|--auth) )"""
+               rf"""["']?[^\s:"']{{1,100}}:|smbclient{_OPTIONS} -U ?["']?[^\s%]{{1,100}}%)""", r"""[^\s"']+""",
+               _NO_PASSWORD,
+               matches=("curl -s -u bob:«hunter2» https://example.org", "curl --user 'bob:«abc»' x"),
+               spares=("curl -u bob https://example.org", 'curl -u "bob:$TOKEN" x', "curl -u user:password x")),
+)
 RULES = (
     PRIVATE_KEY,
+    *OF_PROGRAMS,
+    SecretRule("a variable with a secret's name inside its own", _NAME_CLUES,
+               rf"{NAME}(?<=[A-Z]{{2}}){_MORE_NAME}(?<![a-z])=", _WORD,
+               _unless_made_up("=", _CODE_BUT_QUOTED, _NO_SECRET),
+               matches=("SECRET_KEY_BASE=«abcdef»", "export DB_PASSWORD_PROD=«'two words'»", "API_KEY2=«abc»"),
+               spares=("DB_PASSWORD_FILE=secrets/db", "TOKEN_TTL=3600", "SECRET_KEY_BASE=$OTHER", "TOKENIZERS=fast",
+                       "TOKEN_URL=https://example.org")),
+    SecretRule("a random value with a secret's name inside its own", _NAME_CLUES,
+               rf"""{NAME}{_MORE_NAME}["']?{_GAP}(?::|=>?){_GAP}["']?""",
+               rf"""(?=[^\s"']{{0,40}}\d)(?=[^\s"']{{0,40}}[A-Za-z])[\w+/=!@#%^*.-]{{7,}}{_END}""",
+               _unless_made_up(_NO_SECRET, r"[A-Za-z_]{1,40}\d{0,3}[_.-]", r"0x", r"(?<=[ =])[A-Za-z_]+\d+[,)]"),
+               matches=("secret_key_base: «3f9a0c77be»", '{"passwordForAdmin": "«hunter2»"}',
+                        "api_key_prod = «a1b2c3d4»"),
+               spares=("token_type: bearer", "password_hasher = argon2_hasher", "secret_name: prod1234")),
+    SecretRule("an element of markup", _NAME_CLUES,
+               rf"""(?:<[\w:.-]{{0,40}}{NAME}(?: [^<>\n]{{0,100}})?(?<!/)>|{NAME}</key>\s{{0,40}}<string>)"""
+               r"\s{0,40}(?:<!\[CDATA\[)?",
+               r"[^<\s][^<\n]{0,500}?(?=(?:\]\]>)?\s{0,40}</)", rf"""{_REFERENCE}|["']|(?i:string|true|false)<""",
+               matches=("<password>«hunter2»</password>", '<a:ApiKey kind="x">\n «a b»\n</a:ApiKey>',
+                        "<secret><![CDATA[«abc»]]></secret>", "<key>Password</key>\n<string>«abc»</string>"),
+               spares=("<password>${env.PASSWORD}</password>", "Usage: login <user> <password> [options]")),
+    SecretRule("a value beside a secret's name in markup", _NAME_CLUES,
+               rf"""<\w{{1,20}} (?:key|name)=["'][\w:.-]{{0,60}}{NAME}["'](?: value=["']|>(?=[^<\n]{{1,200}}</))""",
+               r"""[^"'<\n]+""", _REFERENCE,
+               matches=('<add key="ClearTextPassword" value="«abc»" />', '<string name="api_key">«abc»</string>'),
+               spares=('<input name="password" value="">', '<property name="password" value="${word}"/>')),
     SecretRule("a JSON web token", ("eyj",), r"(?<![\w-])(?=eyJ)", r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",
                matches=("«eyJhbGciOiJI.eyJzdWIiOiIx.c2lnbmF0dXJl»",)),
     SecretRule("the password in a URL", ("://",), r"://[^\s:/@]{0,200}:", r"[^\s/]{1,500}(?=@)",

@@ -4,13 +4,16 @@ import re
 
 from ..core import events
 from ..core.card_contents import RISKS, Requirement
-from ..core.errors import BadInput
+from ..core.errors import BadInput, unknown_name
 from ..core.host_policy import EVERYTHING, HostPolicy, plain_name, strictest
 from ..core.hosts import parse_host
 from ..core.limits import MAX_REVIEWERS
 from ..core.next_step import suggest
 from ..log.runtime import Runtime
 from ..log.signing import KEY_PREFIX
+from ..log.view import LogView
+from ..ports.rows import FacetRow
+from ..ports.tools import Catalogue
 from ..views.policy import PinnedKey, PolicyView, RuleView
 
 _SEE_POLICY = suggest("See", "policy")
@@ -24,6 +27,22 @@ def subject_of(action: str | None, risk: str | None, everything: bool) -> str:
     if not everything and not re.fullmatch(r"[\w.]{1,100}", name):
         raise BadInput("bad_argument", f"{name[:100]!r} names no action or risk.", "Give one name.")
     return EVERYTHING if everything else f"{'action' if action else 'risk'}:{name}"
+
+
+def check_binds(subject: str, log: LogView, catalogue: Catalogue) -> None:
+    """Refuse a rule that no card would meet, going by the actions that are loaded and those that have had a card."""
+    kind, _, name = subject.partition(":")
+    names = _names_in(catalogue)
+    names["action"] |= {facet.action for facet in log.projections.rows(FacetRow) if facet.outcome == "proposed"}
+    if subject != EVERYTHING and name not in names[kind]:
+        otherwise = "If another program or host defines it, give --elsewhere."
+        raise unknown_name(kind, name, names[kind], otherwise=otherwise)
+
+
+def _names_in(catalogue: Catalogue) -> dict[str, set[str]]:
+    actions = [*catalogue.actions.values(), *catalogue.for_people.values(), catalogue.combiner.action]
+    risks = {*RISKS, *(plain_name(risk) for action in actions for risk in action.risks)}
+    return {"action": {action.name for action in actions}, "risk": risks}
 
 
 def require(subject: str, reviewers: int, not_own: bool, policy: HostPolicy, host: str) -> list[events.Event]:
@@ -73,8 +92,7 @@ def distrust(name_or_key: str, policy: HostPolicy, host: str) -> list[events.Eve
 
 
 def view_policy(policy: HostPolicy, runtime: Runtime) -> PolicyView:
-    actions = (*runtime.catalogue.actions, *runtime.catalogue.for_people)
-    known = {EVERYTHING, *(f"action:{name}" for name in actions), *(f"risk:{risk}" for risk in RISKS)}
+    known = {EVERYTHING, *(f"{kind}:{name}" for kind, names in _names_in(runtime.catalogue).items() for name in names)}
     return PolicyView(
         host=runtime.host.name,
         allowed=tuple(policy.folders),

@@ -132,6 +132,7 @@ class Action(Generic[A, W]):
     may_read: bool = False  # Preparing the action can show that it changes nothing, and it then counts as a read.
     may_trash: bool = False  # `sayso trash` looks only through the cards of actions that can put things there.
     owner: str = ""  # The owner tells a user's action from another program's action of the same name.
+    risks: tuple[str, ...] = ()  # A user's action can name risks of its own, for rules to go by.
     bound_by: tuple[str, ...] = ()  # The approval rules on these other actions bind this one too.
     is_awaited: bool = False  # Whoever waits for such a card runs it on approval, so finding it done is no refusal.
 

@@ -1,6 +1,6 @@
 """What all views share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Annotated, Any, TypeVar
 
@@ -40,11 +40,6 @@ def is_absent(value: object) -> bool:
 
 def error_json(error: SaysoError) -> dict[str, Any]:
     return {"code": error.code, "message": error.message, "hint": error.hint}
-
-
-def with_warnings(payload: Mapping[str, Any], warnings: Sequence[str]) -> dict[str, Any]:
-    """Add to an answer's `warnings`. An answer that has none does not have that key."""
-    return {**payload, "warnings": [*payload.get("warnings", ()), *warnings]} if warnings else dict(payload)
 
 
 def with_error(payload: Mapping[str, object], error: SaysoError | None) -> dict[str, Any]:

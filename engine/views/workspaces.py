@@ -50,13 +50,16 @@ class Synced(View):
 class Discarded(View):
     workspace: str
     kept_in: str | None  # If the workspace held unapplied work, the files that it changed are in this folder.
+    homes_in: str | None  # If it was its folder's last, the agents' private homes are in this folder.
     retention_days: float
 
     @computed_field
     @property
     def message(self) -> str:
         kept = f"Its changed files stay in {self.kept_in} for {self.retention_days:g} days."
-        return f"Discarded workspace {self.workspace}. {kept if self.kept_in else 'It held no unapplied work.'}"
+        work = kept if self.kept_in else "It held no unapplied work."
+        homes = f" The agents' homes stay in {self.homes_in} for {self.retention_days:g} days." if self.homes_in else ""
+        return f"Discarded workspace {self.workspace}. {work}{homes}"
 
 
 class Wrapped(Cards):

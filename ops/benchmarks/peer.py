@@ -45,7 +45,7 @@ def eventsourcing(path: str) -> Callable[[int], object]:
     application = import_module("eventsourcing.application").Application(environment)
     kind: Any = type("Happened", (domain.DomainEvent,), {"__annotations__": {"type": str, "actor": str, "data": dict}})
     kind.__module__, globals()["Happened"] = __name__, kind
-    uuid, rows = import_module("uuid"), sqlite3.connect(os.environ["SAYSO_LOG"])
+    uuid, rows = import_module("uuid"), sqlite3.connect(os.environ["BENCH_LOG"])
     query = rows.execute("SELECT stream, sequence, type, actor, data FROM events ORDER BY position")
     while page := query.fetchmany(5_000):
         events = (

@@ -21,7 +21,7 @@ EVENTS, FILES = 200_000, 100_000
 
 def _read_the_log(root: Path) -> None:
     build_log(root / "state", EVENTS)
-    os.environ["SAYSO_LOG"] = (settings := load_settings()).database
+    os.environ["BENCH_LOG"] = (settings := load_settings()).database
 
     def on_the_log(work: Callable[[Reader], object]) -> float:
         with open_journal(settings, "bench") as journal, journal.read() as log:

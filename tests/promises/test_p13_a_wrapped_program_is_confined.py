@@ -124,19 +124,20 @@ def test_a_new_host_waits_for_its_card_and_is_on_record(world):
 def test_the_key_goes_to_the_model_alone_and_never_comes_back(world, agent):
     def respond(request):
         sent = request.headers["Authorization"]
-        if request.path == "/v1/moved":
+        if request.path == "/v1/models/moved":
             request.answer(b"", 307, Location=f"http://{other.host}/")
         else:
-            request.answer(f"You sent {sent}.".encode(), X_Echo=sent, Content_Encoding=request.path[4:])
+            request.answer(f"You sent {sent}.".encode(), X_Echo=sent, Content_Encoding=request.path.rpartition("/")[2])
 
-    asks = ["$MODEL_URL/identity", "$MODEL_URL/gzip", "$MODEL_URL/moved --location-trusted", "$MODEL_URL/../admin"]
+    asks = [f"$MODEL_URL/models/{each}" for each in ("identity", "gzip", "moved --location-trusted", "../../admin")]
+    asks.append("$MODEL_URL/files")
     look = "env; cat /proc/*/environ /proc/*/cmdline; grep -r . /run/sayso ~"
     script = "; ".join(f'curl -si --path-as-is -H "Authorization: Bearer $MODEL_KEY" {each}' for each in asks)
     with web_server(respond) as model, web_server() as other:
         agent(model)
         ran = wrapped(f"{script}; {look}", "--host", other.host, program="sh")
     assert [(each.path, each.headers["Authorization"]) for each in model.requests] == [
-        (f"/v1/{path}", f"Bearer {KEY}") for path in ("identity", "gzip", "moved")
+        (f"/v1/models/{path}", f"Bearer {KEY}") for path in ("identity", "gzip", "moved")
     ]
     assert [each.headers["Authorization"] for each in other.requests] == ["Bearer sayso-dummy-key"]
     assert "You sent Bearer sayso-dummy-key." in ran["output"]

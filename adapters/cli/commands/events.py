@@ -10,7 +10,6 @@ from ....engine.api.observer import Observer
 from ....engine.core import lossless
 from ....engine.core.errors import BadInput
 from ....engine.core.event_filter import EventFilter
-from ....engine.views.base import with_warnings
 from ...app import following as feed
 from ...config.filters import LAST_POSITION
 from ...config.settings import load_settings
@@ -18,7 +17,7 @@ from ...feed.cursors import Cursors, Place
 from ...feed.event_schema import event_schema
 from ...feed.lines import Envelope, line_in
 from ..common import JsonFlag, inspecting
-from ..feed_options import ActorOption, PlanOption, TypesOption, filter_of
+from ..feed_options import ActorOption, PlanOption, TypesOption
 from ..output import print_json
 
 
@@ -44,7 +43,7 @@ def events(
     if as_json and follow:
         raise BadInput("bad_usage", "--json prints one object, so it cannot follow.", "Drop --json: each line is JSON.")
     with inspecting() as operator:
-        wanted = filter_of(operator, types, actor, plan)
+        wanted = operator.event_filter(types or (), actor, plan)
         with Cursors(load_settings(), operator).reading(cursor, after) as place:
             if as_json:
                 _print_as_one(operator, wanted, place, envelope)
@@ -59,7 +58,7 @@ def _print_as_one(observer: Observer, wanted: EventFilter, place: Place, envelop
     """No event is handled until the whole object is out, so `place` moves only then."""
     ahead = Place(observer.head(place.position()))
     lines = (line_in(envelope, record, observer.store_id) for record in feed.recorded(observer, wanted, ahead))
-    print_json(with_warnings({"events": [*map(lossless.loads, lines)]}, wanted.warnings))
+    print_json({"events": [*map(lossless.loads, lines)]})
     # With --json, `sys.stdout` stands for standard error, and the object went to the real one.
     if sys.__stdout__:
         sys.__stdout__.flush()

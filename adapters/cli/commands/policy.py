@@ -27,7 +27,7 @@ def _report(found: PolicyView, as_json: bool) -> None:
             show_exposed(found.exposed)
         say("Rules:" if found.rules else "No rules: one approval is enough.")
         for rule in found.rules:
-            doubt = "" if rule.is_known else " (not a name that is known here: check its spelling)"
+            doubt = "" if rule.is_known else " (not defined here)"
             say(f"{rule.subject} needs {rule}", (doubt, "yellow"), margin="    ")
         if found.keys or load_settings().is_shared:
             say("Pinned keys, beside this host's own:" if found.keys else "No key is pinned but this host's own.")
@@ -55,11 +55,14 @@ def require(
     not_own: Annotated[
         bool, typer.Option("--not-own", help="Whoever proposed or edited a card may not approve it.")
     ] = False,
+    elsewhere: Annotated[
+        bool, typer.Option("--elsewhere", help="The action or the risk is another program's or host's.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Require more approvals for some cards. If several rules fit a card, the strictest holds."""
     with operating() as operator:
-        _report(operator.add_rule(action, risk, everything, reviewers, not_own), as_json)
+        _report(operator.add_rule(action, risk, everything, reviewers, not_own, elsewhere=elsewhere), as_json)
 
 
 @policy.command()

@@ -5,14 +5,13 @@ from typing import Annotated
 import typer
 
 from ....engine.api.operator import Operator
-from ....engine.views.base import with_warnings
 from ....engine.views.feed import WebhookView
 from ...config.filters import LAST_POSITION
 from ...config.settings import load_settings
 from ...feed.webhooks import Webhooks
 from ..card_view import styled
 from ..common import JsonFlag, operating
-from ..feed_options import ActorOption, PlanOption, TypesOption, filter_of
+from ..feed_options import ActorOption, PlanOption, TypesOption
 from ..output import finish, say, table
 
 webhook = typer.Typer()
@@ -45,16 +44,14 @@ def add_webhook(
 ) -> None:
     """Add a receiver, and print the secret that it verifies signatures with."""
     with operating() as operator:
-        wanted = filter_of(operator, types, actor, plan)
+        wanted = operator.event_filter(types or (), actor, plan)
         name, hook = _webhooks(operator).add(url, after, allow_http=allow_http, wanted=wanted)
 
     def show() -> None:
         say(f"Added {name}. While sayso serve runs, it gets the events after {hook.position}. Its secret:", error=True)
         say(hook.secret)
 
-    finish(
-        as_json, with_warnings({"id": name, "secret": hook.secret, "position": hook.position}, wanted.warnings), show
-    )
+    finish(as_json, {"id": name, "secret": hook.secret, "position": hook.position}, show)
 
 
 @webhook.command("list")

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, Header, Path, Query, Response
 from fastapi.responses import PlainTextResponse, StreamingResponse
 from fastapi.sse import format_sse_event
 from pydantic import Field
@@ -11,7 +11,7 @@ from ....engine.api.feed import MOST_PATTERNS
 from ....engine.core import lossless
 from ....engine.core.event_filter import EventFilter
 from ....engine.core.record import Head
-from ....engine.views.base import Removed, View, with_warnings
+from ....engine.views.base import Removed, View
 from ....engine.views.feed import CursorList, Deliveries
 from ...config.filters import LAST_POSITION
 from ...feed.cursors import NAME, Cursors
@@ -20,7 +20,6 @@ from ...feed.lines import Envelope, line_in
 from ...feed.metrics import MEDIA_TYPE
 from ..callers import Caller, LogReader
 from ..openapi import Responses, json_document
-from ..query_warnings import add_warnings, query_warnings
 from ..responses import answer, document
 from ..streams import event_stream
 from .inputs import RequestBody
@@ -91,7 +90,6 @@ Start = Annotated[int, Depends(_start)]
 
 @router.get("/events", response_model=EventPage)
 def list_events(
-    request: Request,
     caller: LogReader,
     start: Start,
     wanted: Wanted,
@@ -103,7 +101,7 @@ def list_events(
     # The lines are joined as text, so that each event's data stays exactly as it is stored.
     lines = ",".join(line_in(envelope, record, caller.site.operator.store_id) for record in records)
     paging = {"more": more, "next_after": reached.position, "next_hash": reached.hash}
-    rest = lossless.printable(with_warnings(paging, wanted.warnings + query_warnings(request.scope)))
+    rest = lossless.printable(paging)
     return Response(f'{{"events":[{lines}],{rest[1:]}', media_type="application/json")
 
 
@@ -134,9 +132,7 @@ def stream_events(
         last_id = position
         return format_sse_event(id=str(position))
 
-    response = event_stream(caller.site, caller.credential, news)
-    add_warnings(response.headers, wanted.warnings)
-    return response
+    return event_stream(caller.site, caller.credential, news)
 
 
 @router.get("/events/schema", responses=json_document("A JSON Schema, of draft 2020-12", "$schema", "$defs"))

@@ -9,7 +9,7 @@ from ...config.settings import Settings
 from ...system.scratch_trees import remove_tree
 from .base import is_folder
 from .work import CopyWork
-from .workspace import discarded_in
+from .workspace import Workspace, discarded_in
 
 
 def discard(work: CopyWork) -> str | None:
@@ -33,6 +33,15 @@ def discard(work: CopyWork) -> str | None:
                 with suppress(OSError):
                     (os.rmdir if is_folder(entry.copy) else os.unlink)(tree + path)
     remove_tree(workspace.path)
+    return kept
+
+
+def discard_homes(workspace: Workspace) -> str | None:
+    """The agents' private homes can hold the only transcript of their work. Return where they are kept."""
+    if not os.path.isdir(workspace.homes):
+        return None
+    os.makedirs(workspace.discarded, 0o700, exist_ok=True)
+    os.rename(workspace.homes, kept := f"{workspace.discarded}/homes")
     return kept
 
 

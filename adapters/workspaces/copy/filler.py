@@ -29,7 +29,7 @@ from ...system.syncing import sync_file
 from .base import DATABASE, HIDDEN, IN_GIT, LINK, Base, Entry, has_kind, is_folder, is_hidden
 from .database_copies import copy_database
 from .placeholders import PLACEHOLDER, PLACEHOLDER_TIME_NS, is_placeholder, mark_in_index
-from .repositories import clean_among, is_settings, without_logins
+from .repositories import clean_among
 from .stamps import stamp_at
 from .trees import CopyTree
 from .workspace import Workspace
@@ -43,7 +43,7 @@ class Filler:
         self._hidden = hidden
         self._workspace, self._base, self._context = workspace, base, context
         self._tree, self._temporary = workspace.tree, f"{workspace.path}/incoming"
-        self._git_folders = git_folders_on_disk()
+        self._git_folders, self._logins = git_folders_on_disk(), workspace.logins
         self._modes: dict[str, int] = {}  # These folders of the copy are open for writing, and get these modes back.
 
     def bring(self, wanted: Mapping[str, Stamp]) -> None:
@@ -69,7 +69,7 @@ class Filler:
                     self._put(path, partial(self._database, path), stamp)
                 elif database_beside(path) in databases and not is_hidden(stamp):
                     self._base.set(path, Entry(stamp, ()))
-                elif has_kind(stamp, stat.S_ISREG) and not (self._is_a_lock(path) or is_settings(path)):
+                elif has_kind(stamp, stat.S_ISREG) and not (self._is_a_lock(path) or self._logins.may_hold_one(path)):
                     files.append(path)
                 else:
                     self._put(path, partial(self._copy_other, path, stamp), stamp)
@@ -123,7 +123,10 @@ class Filler:
         """Put the person's version of a file in the copy under another name."""
         with self._writing():
             self._remove_temporary()
-            (copy_database if is_database(DISK, path) else copy_with_mode_and_time)(path, self._temporary)
+            if self._logins.may_hold_one(path):
+                self._write_temporary(self.visible_contents(path), 0o600, is_synced=False)
+            else:
+                (copy_database if is_database(DISK, path) else copy_with_mode_and_time)(path, self._temporary)
             self._move_in(beside)
 
     def remove(self, path: str) -> None:
@@ -180,11 +183,10 @@ class Filler:
         if entry and entry.copy == was:
             self._base.restamp(index, stamp_at(self._tree + index))
 
-    @staticmethod
-    def visible_contents(path: str) -> bytes:
+    def visible_contents(self, path: str) -> bytes:
         """A real file's contents as a workspace may see them."""
         with open_plain(path) as file:
-            return without_logins(file.read()) if is_settings(path) else file.read()
+            return self._logins.stripped(path, file.read())
 
     def _is_a_lock(self, path: str) -> bool:
         could_be = path.endswith(".lock") or "/tmp_" in path
@@ -308,8 +310,9 @@ class Filler:
         if has_kind(stamp, stat.S_ISLNK):
             os.symlink(target := os.readlink(path), place)
             return Entry(stamp, stamp_at(place), LINK + target)
-        if has_kind(stamp, stat.S_ISREG) and is_settings(path):
+        if has_kind(stamp, stat.S_ISREG) and self._logins.may_hold_one(path):
             self._write_temporary(self.visible_contents(path), stamp[0], is_synced=False)
+            os.utime(self._temporary, ns=(stamp[2], stamp[2]))
             os.replace(self._temporary, place)
             return Entry(stamp, stamp_at(place), self._workspace.keep(place))
         self._clear(path, ())

@@ -22,7 +22,7 @@ from ...system.files import bytes_under
 from ...system.scratch_trees import remove_tree
 from .base import Base
 from .card import settle_offers
-from .discard import discard, prune_discarded
+from .discard import discard, discard_homes, prune_discarded
 from .durability import make_durable, this_process
 from .merging_sync import MergingSync
 from .notes import BaseNote
@@ -168,6 +168,6 @@ class LocalCopies:
             settle_offers(base, context)
             named.unlock_roots()
             kept_in = discard(_as_it_is(named, base, context))
-        if named.folder not in self.folders().values():
-            remove_tree(named.homes)
-        return Discarded(workspace=workspace, kept_in=kept_in, retention_days=self._settings.snapshot_days)
+        homes_in = None if named.folder in self.folders().values() else discard_homes(named)
+        days = self._settings.snapshot_days
+        return Discarded(workspace=workspace, kept_in=kept_in, homes_in=homes_in, retention_days=days)

@@ -1,34 +1,15 @@
-"""What a workspace needs to know of the person's repositories: their logins, and what git has the contents of."""
+"""The person's files whose contents git has, and which a workspace's base therefore need not keep."""
 
 import os
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 
 from ....engine.core.errors import Refusal
-from ....engine.core.redaction import redact
 from ...changes.git.layout import git_folders, repository_of, work_tree_of
 from ...changes.git.program import split_at_nuls
 from ...changes.git.scratch import copy_of, scratch_for
 from ...changes.git.tracking import by_work_tree
-from ...changes.trees import DISK, read
-
-_LOGIN_IN_URL = re.compile(r"(?i)(?<=://)[^/\s:@]*:[^/\s]*@|(?<=http://)[^/\s]*@|(?<=https://)[^/\s]*@")
-_ABOUT_LOGINS = re.compile(r"(?i)^\s*(?:extraheader|helper|\w*(?:pass|token|secret)\w*)\s*=")
-
-
-def is_settings(path: str) -> bool:
-    # A bare repository's folder can have any name, so it is known by its HEAD.
-    return path.endswith(("/config", "/config.worktree")) and os.path.lexists(f"{os.path.dirname(path)}/HEAD")
-
-
-def has_logins(path: str) -> bool:
-    return is_settings(path) and without_logins(settings := read(DISK, path)) != settings
-
-
-def without_logins(settings: bytes) -> bytes:
-    lines = (_LOGIN_IN_URL.sub("", line) for line in os.fsdecode(settings).splitlines(keepends=True))
-    return os.fsencode("".join(line for line in lines if not _ABOUT_LOGINS.search(line) and redact(line) == line))
+from ...changes.trees import DISK
 
 
 def clean_among(paths: Iterable[str]) -> dict[str, str]:

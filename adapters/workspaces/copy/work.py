@@ -32,7 +32,6 @@ from ...system.files import Stamp, kind_of, nearest_existing
 from .base import HIDDEN, UNKNOWN, Base, has_kind, is_folder, is_hidden
 from .notes import BaseNote
 from .placeholders import PLACEHOLDER_IDS
-from .repositories import has_logins
 from .stamps import ChangedStamp, real_differences
 from .trees import BaseTree, CopyTree
 from .workspace import Workspace
@@ -129,9 +128,12 @@ class CopyWork:
         denied = (path for path, why in self.left_out.items() if why == Reason.DENIED)
         left.update(dict.fromkeys(tracked_among(denied), Reason.HIDDEN_IN_GIT))
         left.update(dict.fromkeys(_staged_placeholders(crossing.git), Reason.DENIED))
-        # The copy of such a file was stripped of its logins, so it must never replace the original.
-        written = (edit.path for edit in (*crossing.edits, *crossing.withheld) if edit.after)
-        left.add(filter(has_logins, written), Reason.HAS_LOGINS)
+        # The copy of such a file was stripped of its logins, so it must never replace the original, or be committed.
+        written = [
+            edit.path for edit in (*crossing.edits, *crossing.withheld) if edit.after or "/.git/" not in edit.path
+        ]
+        written += (f"{os.path.dirname(each.folder)}/{entry.path}" for each in crossing.git for entry in each.staging)
+        left.add(filter(self.workspace.logins.holds_one, written), Reason.HAS_LOGINS)
         emptied: dict[str, list[int]] = self.base.note(BaseNote.EMPTIED) or {}
         left.add((path for path, _, stamp in self.differences if emptied.get(path) == [*stamp]), Reason.POWER_CUT)
         paths = [f"{self.workspace.folder}/", *(edit.path for edit in crossing.edits)]

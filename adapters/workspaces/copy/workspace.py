@@ -17,6 +17,7 @@ from ...system.files import clone_file
 from ...system.locks import locked_then_removed
 from ...system.syncing import MOST_SYNCED_SINGLY, make_folders, sync_all, sync_volume, write_privately
 from .base import KEPT, Base, open_base
+from .logins import LoginFiles
 
 _GLANCE_SECONDS = 0.1  # Whoever only looks at a lock holds it for less time than this.
 
@@ -54,6 +55,10 @@ class Workspace:
     @property
     def folder(self) -> str:
         return self.roots[0]
+
+    @cached_property
+    def logins(self) -> LoginFiles:
+        return LoginFiles(self.roots)
 
     @property
     def homes(self) -> str:

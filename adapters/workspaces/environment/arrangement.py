@@ -125,7 +125,7 @@ def _route(model: Model, command: Sequence[str]) -> ModelRoute | None:
         hint = "Give an address like https://example.org/v1, with no login or query."
         raise BadInput("bad_setting", f"{model.address_variable} is not a plain address.", hint)
     parse_host(url.netloc)
-    return ModelRoute(address, header, key)
+    return ModelRoute(address, header, key, model.calls)
 
 
 def _filled(template: Any, values: Mapping[str, str]) -> Any:

@@ -1,10 +1,12 @@
 """The way to the model. The program has a dummy key and a loopback address, and the real ones are put in here."""
 
+import re
 import socket
 import ssl
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cache, partial
 from http import HTTPStatus
 from urllib.parse import unquote, urlsplit
@@ -20,6 +22,14 @@ DUMMY_KEY = "sayso-dummy-key"
 # A shorter key is a placeholder for a local server, such as "ollama". Scrubbing it would alter the model's words.
 SHORTEST_SECRET = 10
 _NOT_PASSED_ON = (b"host", b"authorization", b"x-api-key", b"x-goog-api-key", b"api-key", b"accept-encoding", b"range")
+_OVERRIDES = (b"x-http-method-override", b"x-http-method", b"x-method-override")
+# A key can also delete files, start paid jobs and make more keys. It goes only with inference and its few helpers.
+_USUAL_CALLS = re.compile(
+    r"POST (?:/api)?(?:/v\d\w*)?/(?:messages(?:/count_tokens)?|responses(?:/compact|/input_tokens)?"
+    r"|(?:chat/)?completions|embeddings|chat|generate"
+    r"|models/[^/]+:(?:(?:streamG|g)enerateContent|countTokens|embedContent|batchEmbedContents))/?"
+    r"|(?:GET|HEAD) (?:/v\d\w*)?/(?:models(?:/.*)?)?"
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,10 @@ class ModelRoute:
     address: str
     header: str = ""  # This is the key's header, up to where the key goes, as in "Authorization: Bearer".
     key: str = field(default="", repr=False)
+    calls: tuple[str, ...] = ()  # The profile lets the key go with these too. Each is like `GET /v1/files/*`.
+
+    def takes(self, call: str) -> bool:
+        return not self.key or bool(_USUAL_CALLS.fullmatch(call)) or any(fnmatchcase(call, each) for each in self.calls)
 
     @property
     def host(self) -> NetworkHost:
@@ -46,8 +60,12 @@ def _handle(dialler: Dialler, route: ModelRoute, client: Peer, request: h11.Requ
     path = unquote(target.decode("latin-1").partition("?")[0])
     if request.method in (b"TRACE", b"CONNECT") or not path.startswith("/") or ".." in path or "\\" in path:
         return client.answer(HTTPStatus.FORBIDDEN, "That request would leave the model's address.")
+    if not route.takes(call := f"{request.method.decode()} {path}"):
+        return client.answer(
+            HTTPStatus.FORBIDDEN, f"Sayso does not give your key to {call[:200]!a}. A profile's calls can."
+        )
     name, _, scheme = route.header.encode().partition(b":")
-    headers = without(request.headers.raw_items(), *_NOT_PASSED_ON, name.lower())
+    headers = without(request.headers.raw_items(), *_NOT_PASSED_ON, *_OVERRIDES, name.lower())
     headers = [(b"Host", url.netloc.encode()), *headers, (b"Accept-Encoding", b"identity")]
     headers += [(name, b" ".join([*scheme.split(), route.key.encode()]))] if route.key else []
     target, key = url.path.encode() + target, route.key.encode()

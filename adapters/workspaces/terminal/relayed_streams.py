@@ -15,6 +15,7 @@ from collections.abc import Callable, Generator
 from contextlib import ExitStack, contextmanager, suppress
 
 from ...system.terminal import copy_window_size
+from .clipboard import ClipboardGuard
 from .reset import TerminalModes, discard_replies
 
 _CHUNK = 65_536
@@ -28,6 +29,7 @@ class Streams:
         self._stack, self._modes, self._writing = stack, TerminalModes(), threading.Lock()
         self._screen = next(filter(os.isatty, real[1:]), None)
         self._is_interactive = os.isatty(output) and _is_in_foreground(_INPUT)
+        self._clipboard = ClipboardGuard()
         self._threads: list[threading.Thread] = []
         self._stopped, self._stop = os.pipe()
         stack.callback(self._finish)
@@ -103,6 +105,8 @@ class Streams:
             if not (data := os.read(_INPUT, _CHUNK)):
                 os.write(destination, b"\x04" * os.isatty(destination))
                 return
+            if os.isatty(_INPUT):
+                self._clipboard.note_input(data)
             while data and self._wait([], [destination]):
                 with suppress(BlockingIOError):
                     data = data[os.write(destination, data) :]
@@ -114,7 +118,7 @@ class Streams:
     def _pass_output(self, source: int, destination: int | None) -> None:
         while select.select([source], [], []) and (data := os.read(source, _CHUNK)):
             if destination == self._screen:
-                self._modes.watch(data)
+                self._modes.watch(data := self._clipboard.passed(data))
             if destination is not None:
                 with self._writing:
                     _write_all(destination, data)

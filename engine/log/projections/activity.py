@@ -14,6 +14,8 @@ _BOOKKEEPING = (
     events.CardRevalidated,
     *events.OF_A_TURN,
 )
+# An entry that is about no tool has one of these as its action.
+OTHER_ACTIONS = ("allow", "audit", "expose", "key", "plan", "rule", "schedule", "token", "workspace")
 
 
 def is_notable(event: events.Event) -> bool:

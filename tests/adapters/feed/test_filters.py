@@ -19,15 +19,11 @@ def test_types_are_globs_with_or_without_the_cloudevents_prefix(world, cli):
     assert printed(cli, "--type", "sayso.card.finished", "--type", "*.allowed") == ["folder.allowed", "card.finished"]
 
 
-def test_a_pattern_that_can_match_nothing_is_a_warning_that_lists_the_types(world, cli):
-    result = cli("events", "--type", "card", "--type", "folder.*", "--json")
-    [warning] = result.json["warnings"]
-    assert warning.startswith("No type of event matches 'card'. The types are: attachments.erased, card.approved,")
-    assert (warning in result.err, len(result.json["events"])) == (True, 1)
+@pytest.mark.parametrize("command", [["events"], ["webhook", "add", "https://example.org/hook"]])
+def test_a_pattern_that_can_match_nothing_is_refused_with_the_nearest(world, cli, command):
+    result = cli(*command, "--type", "card.aproved", "--type", "folder.*", "--json", status=2)
+    assert result.json["error"]["hint"] == "Did you mean card.approved?"
     assert cli.json("events", "--type", "card.expired") == {"events": []}
-    with Sayso.open() as sayso, pytest.warns(UserWarning, match="No type of event") as caught:
-        assert list(sayso.events(types="card")) == []
-    assert caught[0].filename == __file__
 
 
 def test_an_actor_goes_by_its_whole_name_its_kind_and_its_bare_name():

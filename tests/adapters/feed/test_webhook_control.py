@@ -44,8 +44,8 @@ def test_a_filtered_webhook_gets_only_its_events_and_does_not_fall_behind(world,
     monkeypatch.setattr("sayso.engine.api.feed.MOST_SCANNED", 2)
     card = world.propose("tally", line="watched")
     with receiver() as (url, received):
-        options = ["--type", "*.proposed", "--type", "typo\udcff", "--plan", card.plan, "--actor", "user"]
-        assert "'typo" in cli.json("webhook", "add", url, "--after", 0, *options)["warnings"][0]
+        options = ["--type", "*.proposed", "--plan", card.plan, "--actor", "user"]
+        cli("webhook", "add", url, "--after", 0, *options)
         world.propose("tally", line="later", plan=card.plan), world.propose("tally", line="elsewhere")
         assert delivered(hooks, received) == [7, 8]
     [state] = cli.json("webhook", "list")["webhooks"]

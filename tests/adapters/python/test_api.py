@@ -207,7 +207,7 @@ def test_sets_are_stored_in_order_and_rules_match_a_risk_however_it_is_spelled(s
     @sayso.action(risks=["High-Value"])
     def tag(labels: set[str]): ...
 
-    cli("policy", "require", "--risk", "high-value", "--reviewers", 2)
+    cli("policy", "require", "--risk", "high-value", "--reviewers", 2, "--elsewhere")
     card = sayso.approve(sayso.propose("tag", labels=set("zyxwvuts")).id)
     assert (card.args["labels"], card.status) == (sorted("zyxwvuts"), "pending")
 

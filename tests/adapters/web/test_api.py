@@ -54,7 +54,7 @@ def test_retries_with_one_idempotency_key_make_one_card(world, server):
         ids = set(pool.map(post, ["one"] * 12))
     assert (len(ids), world.types().count("card.proposed"), post("two") in ids) == (1, 1, False)
     body["cards"] += plan_of("trash", paths=[world.file("b")])["cards"]
-    assert (post("one") in ids, world.types().count("card.proposed")) == (True, 2)
+    assert error(client.post("/plans", json=body, headers={"Idempotency-Key": "one"})) == (409, "key_reused")
 
 
 def test_paging_misses_and_repeats_nothing(world, server):

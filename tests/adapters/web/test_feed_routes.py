@@ -1,4 +1,3 @@
-import json
 import signal
 import socket
 import time
@@ -43,8 +42,7 @@ def test_pages_and_streams_are_filtered(world, server):
 def test_a_stream_with_no_match_says_how_far_it_has_got(world, server):
     client = server.client("auditor")
     fill(world, MOST_SKIPPED_SILENTLY)
-    with client.stream("GET", "/events/stream?type=card") as stream:
-        assert json.loads(stream.headers["sayso-warning"]).startswith("No type of event matches 'card'.")
+    with client.stream("GET", "/events/stream?type=card.expired") as stream:
         assert list(islice(stream.iter_lines(), 2, 4)) == [f"id: {MOST_SKIPPED_SILENTLY + 2}", ""]
 
 
@@ -71,20 +69,14 @@ def test_a_cursor_moves_only_when_it_is_acknowledged_and_only_for_its_owner(worl
     assert ok(mine.post("/cursors/siem/remove")) == {"removed": "siem"}
 
 
-def test_an_unknown_query_parameter_is_a_warning_on_any_route(world, server):
+def test_a_query_that_would_be_partly_ignored_is_refused_on_any_route(world, server):
     client = server.client("reviewer")
-    [warning] = ok(client.get("/events?typ=card.*"))["warnings"]
-    assert warning.endswith("ignored: 'typ'. This route takes: actor, after, cursor, format, limit, plan, type.")
-    assert "warnings" not in ok(client.get("/activity?actor=user&limit=1"))
-    assert "takes none" in client.post("/cards/zz/approve?note=x").json()["warnings"][0]
-    world.operator.allow(str(world.home))
-    assert len(ok(client.get("/folders?x"))["warnings"]) == len(ok(client.get("/folders")).get("warnings", ())) + 1
-    assert "warnings" not in ok(client.get("/openapi.json?x")) | ok(client.get("/events/schema?x"))
-    for path in ("/metrics", "/audit/export", "/events/stream", "/openapi.json"):
-        with client.stream("GET", path, params={"é\r\nSet-Cookie: a=\x7f" + "b" * 9_000: ""}) as response:
-            assert (response.status_code, "set-cookie" in response.headers) == (200, False)
-            header = response.headers["sayso-warning"]
-            assert (header.isascii(), len(header) < 300, "'é\\r\\nSet-" in json.loads(header)) == (True, True, True)
+    assert client.get("/audit/export?pln=P").json()["error"]["hint"] == "Did you mean plan?"
+    paths = ("/events?typ=card.*", "/events/stream?type=card", "/metrics?x", "/activity?actor=a&actor=b")
+    assert {error(client.get(path)) for path in paths} == {(400, "bad_argument")}
+    card = world.propose("tally")
+    assert error(client.post(f"/cards/{card.id}/approve?note=x")) == (400, "bad_argument")
+    assert len(ok(client.get("/events?type=card.proposed&type=folder.*"))["events"]) == 2
 
 
 def test_a_stalled_stream_does_not_keep_the_server_from_stopping_and_a_slow_request_still_ends(world, server):

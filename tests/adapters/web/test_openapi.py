@@ -57,7 +57,7 @@ class Described:
 
     def __call__(self, operation, body=None, status=200, **names):
         verb, path = operation.split()
-        response = self.client.request(verb, path.format(**names), json=body, params={"unknown": ""})
+        response = self.client.request(verb, path.format(**names), json=body)
         assert response.status_code == status, response.text
         components = self.file["components"]
         kind, components = ("200", closed(components)) if status == 200 else ("default", components)

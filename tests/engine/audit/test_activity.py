@@ -88,7 +88,6 @@ def test_every_filter_gives_what_a_scan_would_though_the_clock_is_set_back(both,
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["--action", "tarsh"], ["no action 'tarsh'", "kill", "trash", "allow"]),
         (["--actor", "%"], ["Nobody called '%' has done", "agent:tidy"]),
         (["--proposed-by", "user"], ["has proposed", "agent:tidy"]),
         (["--since", "1h", "--until", "2h"], ["Nothing can match"]),
@@ -142,8 +141,41 @@ def test_an_auditor_asks_over_http(world, server):
     asked = {"path": str(world.folder), "proposed_by": "agent", "outcome": "done"}
     assert [entry["card"] for entry in ok(auditor.get("/activity", params=asked))["activity"]] == [card.id]
     assert "list folder" in auditor.get(f"{server.url}/cards/{card.id}").text.partition("Reads that led to it")[2]
-    assert "trash" in ok(auditor.get("/activity?action=tarsh"))["warnings"][0]
+    assert "trash" in auditor.get("/activity?action=tarsh").json()["error"]["hint"]
     assert ok(auditor.get("/audit/state?at=0s"))["cards"][0]["status"] == "done"
     assert ok(auditor.post("/audit/replay?to=1h"))["position"] == 0
     report = auditor.get("/audit/export", params={"plan": card.plan, "format": "csv"})
     assert "sayso-partial.csv" in report.headers["content-disposition"]
+
+
+def test_an_outcome_finds_all_that_came_to_it(world, cli):
+    def found(*filters):
+        return [entry["card"] for entry in cli.json("activity", *filters)["activity"]]
+
+    done, failed = (world.crashed(world.propose("tally", line=line)) for line in "ab")
+    world.operator.resolve(done.id, "done", "Seen"), world.operator.resolve(failed.id, "failed", "Not seen")
+    assert (found("--outcome", "done"), found("--outcome", "failed", "--plan", failed.plan)) == ([done.id], [failed.id])
+    assert found("--outcome", "done", "--card", failed.id) == []
+    world.operator.add_rule("tally", None, False, 2, False)
+    world.operator.acting_as("reviewer:alice").approve((card := world.propose("tally")).id)
+    assert found("--actor", "alice", "--outcome", "approved") == [card.id]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "nearest"),
+    [
+        (["activity", "--action", "trsh"], "trash"),
+        (["policy", "require", "--action", "trsh", "--reviewers", "2"], "trash"),
+        (["policy", "require", "--risk", "delte", "--reviewers", "2"], "delete"),
+    ],
+)
+def test_a_misspelt_name_is_refused_with_the_nearest(world, cli, arguments, nearest):
+    assert f"Did you mean {nearest}?" in cli(*arguments, status=2).err
+
+
+def test_a_misspelt_variable_is_refused_and_those_of_kubernetes_are_not(world, cli, monkeypatch):
+    for name in ("SAYSO_SERVICE_HOST", "SAYSO_PORT", "SAYSO_PORT_7297_TCP_ADDR"):
+        monkeypatch.setenv(name, "10.0.0.1")
+    cli("queue")
+    monkeypatch.setenv("SAYSO_DENY_NAME", "x")
+    assert "Did you mean SAYSO_DENY_NAMES?" in cli("queue", status=2).err

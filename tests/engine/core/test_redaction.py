@@ -5,7 +5,7 @@ import string
 
 import pytest
 
-from sayso.engine.core.redaction import MARKER, redact, redact_all, secrets_found_by
+from sayso.engine.core.redaction import MARKER, redact, redact_all, redact_arguments, secrets_found_by
 from sayso.engine.core.secret_rules import RULES
 from sayso.engine.core.token_formats import TOKEN_FORMATS
 
@@ -58,3 +58,12 @@ def test_ordinary_text_is_not_a_secret(text):
 def test_fields_named_like_secrets_are_redacted_at_any_depth():
     fields = {"api_key": "x", "count": 1, "nextPageToken": "CAUQAA"}
     assert redact_all({"a": [fields]}) == {"a": [fields | {"api_key": MARKER}]}
+
+
+@pytest.mark.parametrize(
+    "command", ["mysql -p«a b»", "sshpass -p «a b» ssh", "docker login -p «a b»", "curl -u bob:«a b» example.org"]
+)
+def test_a_programs_password_option_is_redacted_in_a_list_of_arguments(command):
+    arguments = re.findall(r"[^ «]*«.*»|\S+", command)
+    given = [re.sub("[«»]", "", each) for each in arguments]
+    assert redact_arguments(given) == [re.sub("«.*»", MARKER, each) for each in arguments]

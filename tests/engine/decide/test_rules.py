@@ -28,11 +28,11 @@ def test_a_rule_binds_cards_that_are_approved_already_and_cannot_be_loosened_by_
     assert (world.run(card).error.code, witness.lines()) == ("untrusted", [])
     for arguments in (["--action", "move"], ["--not-own"], ["--all", "--reviewers", 0], ["--risk", "a,b", "--not-own"]):
         cli.error("policy", "require", *arguments, status=2)
-    assert "check its spelling" in cli("policy", "require", "--action", "trahs", "--not-own").out
+    assert "not defined here" in cli("policy", "require", "--action", "refund", "--not-own", "--elsewhere").out
 
 
 def test_ones_own_proposal_stays_ones_own_through_a_refresh_and_an_edit(world, cli):
-    cli("policy", "require", "--action", "tally", "--not-own")
+    cli("policy", "require", "--action", "tally", "--not-own", "--elsewhere")
     other = world.operator.acting_as("reviewer:other")
     card = other.refresh(world.propose("tally").id)[0]
     with refused("own_proposal"):

@@ -174,7 +174,7 @@ def test_settings_that_hold_logins_are_left_out_and_never_shown(world):
     shell("git config http.extraheader 'Authorization: basic s3cretpw'", world.folder)
     card = card_of(world, "git config user.name Agent; echo 6 >> a")
     assert ([*changes(world, card)], "s3cretpw" in repr(card)) == (["a"], False)
-    assert any("have logins" in each for each in card.warnings)
+    assert any("has a login" in each for each in card.warnings)
 
 
 def test_many_files_are_copied_whole_by_several_processes(world):

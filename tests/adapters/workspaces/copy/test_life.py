@@ -98,7 +98,7 @@ def test_a_copy_that_was_cut_off_while_it_was_brought_up_to_date_holds_no_false_
     assert (ran.workspace, ran.output, ran.card) == (workspace, "b\nc\nnewer\n", None)
 
 
-def test_discarding_keeps_the_changed_files_for_the_retention_and_clears_the_home(world):
+def test_discarding_keeps_the_changed_files_and_the_home_for_the_retention(world):
     world.file("same"), world.file("deleted"), world.file("d/edited")
     ran = wrap(world, "rm deleted; echo more >> d/edited; touch ~/history")
     world.operator.disallow(str(world.folder))
@@ -108,7 +108,7 @@ def test_discarding_keeps_the_changed_files_for_the_retention_and_clears_the_hom
         "d/edited": b"contentsmore\n",
     }
     assert (kept / "deleted.txt").read_text() == f"{world.folder}/deleted\n"
-    assert (world.operator.queue(), states(world), [*world.root.rglob("history")]) == ([], [], [])
+    assert (world.operator.queue(), states(world), len([*kept.glob("homes/*/history")])) == ([], [], 1)
     world.operator.prune()
     assert kept.exists()
     os.utime(kept, (0, time.time() - 15 * 86_400)), world.operator.prune()

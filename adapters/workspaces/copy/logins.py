@@ -1,0 +1,65 @@
+"""The settings files that a project needs and that can hold a login. A workspace gets them without it."""
+
+import os
+import re
+from collections.abc import Iterable
+
+from ....engine.core.redaction import redact
+from ...changes.git.layout import git_folders, work_tree_of
+from ...changes.git.settings import parse_settings
+from ...changes.trees import DISK, read
+
+_OF_GIT = ("/config", "/config.worktree")
+_OF_OTHER_TOOLS = (
+    *("/.npmrc", "/.yarnrc", "/.yarnrc.yml", "/bunfig.toml", "/pip.conf", "/pip.ini", "/uv.toml", "/.condarc"),
+    *("/.gemrc", "/.bundle/config", "/.cargo/config", "/.cargo/config.toml", "/gradle.properties"),
+    *("/.m2/settings.xml", "/.mvn/settings.xml", "/nuget.config", "/NuGet.config", "/NuGet.Config", "/.lfsconfig"),
+)
+_LOGIN_IN_URL = re.compile(r"(?i)(?<=://)[^/\s:@]*:[^/\s]*@|(?<=http://)[^/\s]*@|(?<=https://)[^/\s]*@")
+_GIVES_A_LOGIN = re.compile(
+    r"""(?ix)^\s*(?:extraheader|helper)\s*=
+    # A value that only names a variable is no login, and the tool needs it.
+    |(?:^|[\s:."'])_?(?:\w*(?:pass|token|secret)\w*|(?:npm)?auth(?:ident)?)["']?\s*[=:\s]\s*+(?!["']?\$)(?!true|false)[^\s=:]
+    |^BUNDLE_\w+__(?:COM|ORG|NET|IO|DEV)\w*:"""
+)
+
+
+class LoginFiles:
+    def __init__(self, roots: Iterable[str]) -> None:
+        """The files that the roots' git settings include, under any name, are settings too."""
+        pending = [f"{git_folders(top)[1]}/config" for top in map(work_tree_of, roots) if top]
+        for file in pending:
+            settings = parse_settings(text if b"[include" in (text := read(DISK, file)).lower() else b"")
+            named = (
+                each for name in settings if re.fullmatch(r"include(?:if\..*)?\.path", name) for each in settings[name]
+            )
+            paths = (os.path.realpath(os.path.join(os.path.dirname(file), os.path.expanduser(each))) for each in named)
+            pending += {*paths} - {*pending}
+        self._included = {*pending}
+
+    def may_hold_one(self, path: str) -> bool:
+        return path.endswith(_OF_OTHER_TOOLS) or path in self._included or _is_gits_own(path) or _is_a_reflog(path)
+
+    def holds_one(self, path: str) -> bool:
+        return self.may_hold_one(path) and self.stripped(path, data := read(DISK, path)) != data
+
+    def stripped(self, path: str, data: bytes) -> bytes:
+        if not self.may_hold_one(path):
+            return data
+        lines = (_LOGIN_IN_URL.sub("", line) for line in os.fsdecode(data).splitlines(keepends=True))
+        # A reflog keeps the address that was given to `git pull`, and needs all of its lines.
+        is_whole = _is_a_reflog(path)
+        return os.fsencode("".join(line for line in lines if is_whole or not _is_a_login(line)))
+
+
+def _is_a_login(line: str) -> bool:
+    return bool(_GIVES_A_LOGIN.search(line)) or redact(line) != line
+
+
+def _is_gits_own(path: str) -> bool:
+    # A bare repository's folder can have any name, so it is known by its HEAD.
+    return path.endswith(_OF_GIT) and os.path.lexists(f"{os.path.dirname(path)}/HEAD")
+
+
+def _is_a_reflog(path: str) -> bool:
+    return (path.endswith(("/logs/HEAD", "/FETCH_HEAD")) or "/logs/refs/" in path) and ".git/" in path

@@ -1,0 +1,100 @@
+"""A workspace holds no login of the person's, and its copies never replace the originals."""
+
+import pytest
+
+from sayso.adapters.workspaces.proxy.model import ModelRoute
+from sayso.adapters.workspaces.terminal.clipboard import ClipboardGuard
+from support.repositories import shell, start_repository
+from support.sandbox import confines, needs
+from support.workspaces import card_of, wrap
+
+WORD = "hunter2"
+HIDDEN = [
+    *(".pypirc", "_netrc", ".cargo/credentials.toml", "x/.docker/config.json", "terraform.tfvars", "prod.auto.tfvars"),
+    *("terraform.tfstate", "terraform.tfstate.backup", ".dev.vars", ".env~", ".env-prod", "#.env#", "..env.swp"),
+    *(".env.swo", "prod.env.bak", "id_rsa~", "server.key.old", "server.key.2024-01-31", ".netrc copy", "#.pgpass#"),
+]
+SHOWN = ["config.json", "credentials.toml", ".env.example", ".env.example~", "environment.py", "notes.bak", "key.old"]
+SETTINGS = {
+    ".npmrc": ("registry=https://example.org/\n//b/:_authToken=${TOKEN}\n", f"//example.org/:_authToken={WORD}\n"),
+    "web/.npmrc": ("always-auth=true\n", f"_auth={WORD}\n//a/:_password={WORD}\n"),
+    ".yarnrc.yml": ("nodeLinker: pnp\n", f'npmAuthToken: {WORD}\n  npmAuthIdent: "bob:{WORD}"\n'),
+    ".yarnrc": ('registry "https://example.org"\n', f'"//example.org/:_authToken" "{WORD}"\n'),
+    "gradle.properties": ("org.gradle.caching=true\n", f"nexusPassword={WORD}\n"),
+    "nuget.config": ("<configuration>\n", f'<add key="ClearTextPassword" value="{WORD}" />\n'),
+}
+
+
+@confines
+@needs("git")
+def test_no_login_is_readable_and_the_rest_is(world):
+    start_repository(world.folder)
+    for name in HIDDEN:
+        world.file(name, WORD)
+    for name in SHOWN:
+        world.file(name, f"{name}\n")
+    for name, (kept, login) in SETTINGS.items():
+        world.file(name, kept + login)
+    world.file(
+        "local.inc", f"[user]\nname = Other\n[remote 'x']\nurl = https://bob:{WORD}@example.org/x\n".replace("'", '"')
+    )
+    shell(
+        "git config include.path ../local.inc; "
+        f"GIT_REFLOG_ACTION='pull https://bob:{WORD}@example.org' git commit -q --allow-empty -m x"
+    )
+    ran = wrap(
+        world, f"grep -rl {WORD} .; git config user.name; git reflog | wc -l; cat {' '.join([*SHOWN, *SETTINGS])}"
+    )
+    expected = ["Other\n2\n", *(f"{name}\n" for name in SHOWN), *(kept for kept, _ in SETTINGS.values())]
+    assert (ran.output, ran.card, ran.error) == ("".join(expected), None, None)
+
+
+@confines
+@needs("git")
+@pytest.mark.parametrize("is_tracked", [True, False])
+@pytest.mark.parametrize("script", ["true", "echo fund=false >> .npmrc", "rm .npmrc"])
+def test_a_stripped_copy_neither_replaces_the_original_nor_is_committed(world, is_tracked, script):
+    text = "".join(SETTINGS[".npmrc"])
+    start_repository(world.folder, {"a": "1\n", **({".npmrc": text} if is_tracked else {})})
+    file = world.file(".npmrc", text)
+    world.apply(card_of(world, f"{script}; echo 2 >> a; git add -A; git commit -qm Agent"))
+    assert (file.read_text(), shell("git show --name-only --format=%s")) == (text, "Agent\n\na\n")
+
+
+@pytest.mark.parametrize(
+    ("call", "is_taken"),
+    [
+        *((f"POST {path}", True) for path in ("/v1/messages", "/v1/messages/count_tokens", "/responses")),
+        *((call, True) for call in ("POST /v1beta/models/m:streamGenerateContent", "GET /v1/models", "GET /v1/own/x")),
+        *((f"POST {path}", False) for path in ("/v1/files", "/v1/messages/batches", "/v1/threads/t/messages")),
+        *((call, False) for call in ("DELETE /v1/files/f", "DELETE /v1/models/m", "GET /v1/responses/r")),
+    ],
+)
+def test_the_key_goes_only_with_inference_and_what_a_profile_lists(call, is_taken):
+    assert ModelRoute("https://example.org", "x-api-key", "k" * 20, ("GET /v1/own/*",)).takes(call) == is_taken
+
+
+SETS, READS = b"\x1b]52;c;aGk=\x07", b"\x1b]52;c;?\x1b\\"
+
+
+def shown(guard, data, size):
+    return b"".join(guard.passed(data[start : start + size]) for start in range(0, len(data), size))
+
+
+@pytest.mark.parametrize("size", [1, 3, 100])
+@pytest.mark.parametrize(
+    "sequence",
+    [SETS, READS, b"\x1b]0\x0052;c;aGk=\x07", b"\xc2\x9d52;;aGk=\xc2\x9c", b"\x1bPtmux;\x1b" + SETS + b"\x1b\\"],
+)
+@pytest.mark.parametrize("typed", [b"", b"\x1b[?62;4c", b"\x1b[3;1R", b"\x1b]11;rgb:0/0/0\x1b\\", b"\x1b[<35;1;1M"])
+def test_the_clipboard_is_out_of_reach_until_the_person_acts(sequence, size, typed):
+    (guard := ClipboardGuard()).note_input(typed)
+    others = "é\x1b[1m\x1b]0;title\x07\x1b]8;;https://example.org\x1b\\.".encode()
+    found = shown(guard, others + sequence + others, size)
+    assert (b"52;" in found, found.startswith(others), found.endswith(others)) == (False, True, True)
+
+
+@pytest.mark.parametrize("typed", [b"y", b"\x1b[<0;5;5M", b"\x1b[99;5u"])
+def test_after_a_key_or_a_click_it_can_be_set_and_still_not_read(typed):
+    (guard := ClipboardGuard()).note_input(typed)
+    assert shown(guard, SETS + READS, 2) == SETS + b"\x1b\\"
