@@ -14,7 +14,7 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { system: ubuntu-22.04, python: "3.11" }
+          - { system: ubuntu-24.04, python: "3.11" }
           - { system: ubuntu-24.04, python: "3.14" }
     runs-on: ${{ matrix.system }}
     timeout-minutes: 30
@@ -24,10 +24,9 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - name: Install what the tests need
-        run: sudo apt-get update && sudo apt-get install -y bubblewrap nftables acl attr postgresql
+        run: sudo apt-get update && sudo apt-get install -y bubblewrap nftables acl attr postgresql pgbouncer
       # The tests make namespaces of their own with `unshare`, which Sayso's AppArmor profile does not cover.
       - name: Allow user namespaces
-        if: matrix.system == 'ubuntu-24.04'
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       # Ubuntu has its browsers only as snaps. With CI unset, their tests are skipped and do not fail.
       - run: env -u CI ops/test
@@ -55,7 +54,7 @@ jobs:
       - run: pytest --confcutdir tests/windows tests/windows
 
   pins:
-    runs-on: ubuntu-22.04
+    runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4

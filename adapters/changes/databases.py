@@ -125,6 +125,9 @@ def removing_side_files(edits: Sequence[Edit], databases: Iterable[str], view: F
     for path in databases:
         if (edit := by_path.get(path)) and not same(edit.before, edit.after):
             by_path[path] = edit._replace(before=view.node(path))
+            # If only its side files were removed, its own file stays as it is.
+            if same(by_path[path].before, edit.after):
+                del by_path[path]
             for side in side_files(path):
                 if side not in by_path and is_file(view, side):
                     by_path[side] = Edit(side, view.node(side), None)

@@ -52,7 +52,10 @@ def with_inherited_rights(net: NetChange, folders: Mapping[str, str]) -> tuple[N
     models = {new: net.by_path[old].before for old, new in folders.items() if new not in net.origins}
     models |= {new: net.before_rename(new) for new in net.renames if net.is_edited(new)}
     narrowest: dict[object, int] = {}
-    for step in net.steps:
+    # A rename with another time may be a copy, beside the item itself that was moved and changed.
+    renamed = ((net.by_path[old], net.by_path[new].after) for new, old in net.renames.items() if not net.is_edited(new))
+    copied = (old for old, new in renamed if old.before and new and new.size and old.before.mtime_ns != new.mtime_ns)
+    for step in (*net.steps, *copied):
         if step.before and step.removes and (acl := step.before.attributes.get(ACL)):
             for likeness in _likenesses(step.path, step.before):
                 narrowest[likeness] = narrowest.get(likeness, 0o7) & group_rights_in(acl)

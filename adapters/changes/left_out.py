@@ -24,6 +24,7 @@ class Reason(StrEnum):
     HOOK = auto()
     SETTINGS = auto()
     HAS_LOGINS = auto()
+    SPARSE = auto()
     UNKNOWN_TO_GIT = auto()
     NO_REPOSITORY = auto()
     WORK_TREE = auto()
@@ -54,6 +55,7 @@ _HEADINGS = {
     Reason.HOOK: "Git hooks stay behind",
     Reason.SETTINGS: "Git settings stay behind",
     Reason.HAS_LOGINS: "Stays as it is, because yours has a login that the workspace's copy lacks",
+    Reason.SPARSE: "Stays checked out, because the settings of the sparse checkout stay behind",
     Reason.UNKNOWN_TO_GIT: "Stays behind, being in a git folder and unknown to Sayso",
     Reason.NO_REPOSITORY: "Stays behind, as it is not a sound git folder",
     Reason.WORK_TREE: "Stays behind, because git's record of a worktree would not match its files",

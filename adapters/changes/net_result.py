@@ -208,7 +208,7 @@ class NetResult:
         if self._changes.is_undo:
             return [change for change in self._changes.git if not self.left.covers(change.folder)]
         landing, count = Landing(by_path, self.left, self._view, self.contents, self._batch), len(self.left)
-        landed = [*map(landing.land, self._changes.git)]
+        landed = [landing.land(change, [edit.path for edit in self.withheld]) for change in self._changes.git]
         self.cautions += landing.cautions
         self.conflicts += landing.conflicts
         self.named_in_git = landing.taken_out

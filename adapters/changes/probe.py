@@ -20,9 +20,11 @@ from .git.branches import check_same_branches
 from .git.change import RepositoryChange
 from .git.checking import check_repositories, remaining
 from .git.scratch import copy_of
+from .hidden_files import uncovered_by
 from .net_change import with_contents
 from .nodes import Edit, Node, is_a, same
 from .rebuildable import changed_among
+from .snapshots.repository import SnapshotRepository
 from .trees import DISK
 
 
@@ -44,6 +46,11 @@ class ChangeProbe(Probe[ChangeSet]):
             policy.check_change(edit.path)
             check_edit(edit, paths, disk)
         _check_hidden_moves(work, disk)
+        contents = SnapshotRepository(work.shadow)
+        for path in uncovered_by(work.net, work.net.origins, dict(work.hidden_moves), disk, contents, policy):
+            raise file_changed(
+                f"Git would no longer ignore {path}, which is denied and is new since the card was made."
+            )
         check_no_rows_wait(work.net.by_path)
         for folder in changed_among(work.rebuildable, policy):
             raise file_changed(f"{folder} has changed since the card was prepared, and it is applied only whole.")

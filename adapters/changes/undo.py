@@ -130,10 +130,7 @@ class _Reversal:
                 f"Undo the later change first, or move that away{then}. To see what the card did", "diff", card
             )
             return Refusal("file_changed", message, step)
-        reasons = [
-            *(f"{why}: {some(paths, most=5)}" for why, paths in self._notes.items()),
-            *map(Note.words, nothing.notes),
-        ]
+        reasons = [note.words() for note in nothing.notes]
         message = f"Nothing of card {card} can be taken back ({'; '.join(reasons) or 'it changed no file'})."
         return Refusal("nothing_to_undo", message, suggest("See what it did", "show", card))
 

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 MOST_WEBHOOKS = 20
 _PAGE = 50  # The cursor is saved after each page of events, so a crash repeats at most this many.
-TIMEOUT_SECONDS = 10
+TIMEOUT_SECONDS = 20  # Standard Webhooks asks for 15 to 30.
 
 
 class Webhook(Frozen):

@@ -74,10 +74,8 @@ class Remote:
         except (httpx2.HTTPError, ValueError) as error:
             raise self._unusable(describe(error)) from error
         match answer:
-            case {"error": {"code": str(code), "message": str(message), "hint": str(hint)}}:
-                step = answer.get("next_step")
-                step = suggest(step["advice"], step["operation"], *step["arguments"]) if step else hint
-                raise Refusal(code, message, step)
+            case {"error": {"code": str(code), "message": str(message)}, "next_step": step}:
+                raise Refusal(code, message, suggest(step["advice"], step["operation"], *step["arguments"]))
             case {} if all(key in answer for key in keys):
                 return cast("Json", answer)
             case _:

@@ -66,8 +66,10 @@ def _result(finding: Finding, rule_index: int, root: Path) -> _Object:
 
 def _location(subject: str, root: Path) -> _Object:
     if not (path := Path(subject)).is_absolute():
-        return {"logicalLocations": [{"name": visible(subject)}]}
-    if root in path.parents:
+        # GitHub rejects a whole upload if one result has no file, so the folder itself stands in.
+        folder = {"artifactLocation": {"uri": ".", "uriBaseId": _ROOT_ID}}
+        return {"physicalLocation": folder, "logicalLocations": [{"name": visible(subject)}]}
+    if path.is_relative_to(root):
         artifact = {"uri": quote(os.fsencode(path.relative_to(root).as_posix())), "uriBaseId": _ROOT_ID}
     else:
         artifact = {"uri": path.as_uri()}

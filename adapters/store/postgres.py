@@ -1,6 +1,7 @@
 """The store on PostgreSQL, which many hosts share."""
 
 import os
+import select
 import threading
 import time
 from collections.abc import Generator, Sequence
@@ -19,6 +20,7 @@ from ..system.locks import locked
 from . import migrate
 from .postgres_batches import Batches
 from .postgres_listener import Listener
+from .postgres_poolers import check_has_own_session
 from .postgres_transaction import BEGIN_READING, BEGIN_WRITING, BatchingSql, Beginning, PostgresReader, PostgresWriter
 from .query_cache import QueryCache
 from .read_ahead import queries_for, read_ahead
@@ -72,6 +74,7 @@ class PostgresStore:
         self._listener = Listener(self._connect)
         self._cache = QueryCache()
         self._version: object = None
+        self._is_down = False
         self._quiet_transactions = 0  # This counts the transactions begun since anyone else last wrote.
         self._batches: Batches | None = None
         with self._explaining(), ExitStack() as on_error:
@@ -82,8 +85,27 @@ class PostgresStore:
     def _connect(self) -> psycopg.Connection[Any]:
         # If psycopg prepared any statement itself, it would drop those of `Batches` too at the next rollback.
         connection = psycopg.connect(autocommit=True, prepare_threshold=None, **self._options)
-        connection.execute(_SESSION.encode())
+        with ExitStack() as on_error:
+            on_error.callback(connection.close)
+            check_has_own_session(connection, self._options, self.place)
+            connection.execute(_SESSION.encode())
+            on_error.pop_all()
         return connection
+
+    def check_reachable(self) -> None:
+        """This costs no round trip for as long as the connection looks sound."""
+        if not self._is_down and self._turn.acquire(blocking=False):
+            try:
+                driver = self._batches and self._batches.driver
+                # A server sends an idle connection nothing, until it closes it.
+                self._is_down = bool(driver and (driver.closed or select.select([driver], [], [], 0)[0]))
+            finally:
+                self._turn.release()
+        if self._is_down:
+            with self._explaining():
+                options: dict[str, Any] = self._options | {"connect_timeout": 2}
+                psycopg.connect(**options).close()
+            self._is_down = False
 
     def _open(self) -> str:
         execute = self._connection.exec_driver_sql
@@ -164,6 +186,7 @@ class PostgresStore:
                     or self._listener.is_closed
                 ):
                     raise
+                self._is_down = True
                 self._connection.invalidate()
                 self._connection.rollback()
                 time.sleep(0.1)
@@ -235,5 +258,8 @@ def _explain(error: BaseException | None, place: str) -> SaysoError:
     if state.startswith(("42501", "25006", "3F000", "22P05")):
         hint = "Use a UTF-8 database that this role owns, on the primary server."
         return Failure("store_unwritable", f"Cannot write to {place} ({cause}).", hint)
-    message = f"{place} is damaged ({cause})."
-    return Failure("store_corrupt", message, suggest("Restore a backup, then run", "audit accept"))
+    # These say that its data is corrupt, or that one of Sayso's tables or columns is gone.
+    if state in ("XX001", "XX002", "42P01", "42703"):
+        message = f"{place} is damaged ({cause})."
+        return Failure("store_corrupt", message, suggest("Restore a backup, then run", "audit accept"))
+    return Failure("store_error", f"{place} gave an error ({cause}).", "See the server's log for its cause.").redacted()

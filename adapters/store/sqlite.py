@@ -133,6 +133,9 @@ class SqliteStore:
         with self._explaining(), self._turn, self._locked():
             return not self._connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
 
+    def check_reachable(self) -> None:
+        """A file on this machine has no server to be down."""
+
     def faults(self) -> list[str]:
         with self.reading():
             execute = self._connection.exec_driver_sql

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from urllib.parse import urlsplit
 
-from anyio import BrokenResourceError
+from anyio import BrokenResourceError, to_thread
 from fastapi import Request, Response
 from limits import RateLimitItemPerMinute
 from limits.storage import MemoryStorage
@@ -83,6 +83,8 @@ class Admission:
         request = Request(scope, receive)
         try:
             self._check_addresses(request)
+            if self._site.settings.is_shared:
+                await to_thread.run_sync(self._site.operator.check_reachable)
             request.state.credential = found = None if scope["path"] in HEALTH else self._identify(request)
             unread: list[Message] = [{"type": "http.request", "body": await _body(request) if found else b""}]
         except ClientDisconnect:

@@ -129,6 +129,9 @@ class Observer(Feed):
         with self._journal.read() as log:
             return find_activity(log, wanted, self._tool_names())
 
+    def check_reachable(self) -> None:
+        self._journal.store.check_reachable()
+
     def _tool_names(self) -> Collection[str]:
         """An observer loads no tool, and so knows only the names that are in the log."""
         return ()

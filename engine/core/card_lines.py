@@ -104,7 +104,7 @@ class FolderStep(Line):
         if isinstance(self.path, int):
             place = counted(self.path, "more place")
         else:
-            place = relative(os.path.join(self.path, ""), folder)
+            place = relative(os.path.join(self.path, ""), folder) or f".{os.sep}"
         tally = self.tally.words("overwritten" if self.kind == "ignored" else "modified")
         executables = f", {counted(self.executables, 'executable')}" if self.executables else ""
         return f"{self.kind:8} {place} · {tally}{executables}"

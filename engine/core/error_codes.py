@@ -34,8 +34,10 @@ _FAILURE, _BAD_INPUT, _REFUSAL = Kind
 TABLE = (
     Row(_FAILURE, "An action failed", "failed partly_done still_running permission_denied exit_status stopped unknown"),
     Row(_FAILURE, "Another program has locked the store", "store_busy", 503, retry=True, in_store=True),
-    Row(_FAILURE, "The store is out of reach or out of space", "store_unreachable disk_full", None, True, True),
-    Row(_FAILURE, "The store cannot be used", "disk_error store_closed store_corrupt store_unwritable", in_store=True),
+    Row(_FAILURE, "The store is out of reach", "store_unreachable", 503, True, True),
+    Row(_FAILURE, "The store is out of space", "disk_full", None, True, True),
+    Row(_FAILURE, "The store cannot be used",
+        "disk_error store_closed store_corrupt store_error store_unwritable", in_store=True),
     Row(_FAILURE, "Sayso failed", "not_a_store newer_store projections_differ unhealthy system_error internal_error"),
     Row(_FAILURE, "Sayso's server did not answer", "server_unreachable", retry=True),
     Row(_FAILURE, "The agent gave up", "out_of_steps out_of_time repeating no_progress"),

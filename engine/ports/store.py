@@ -151,6 +151,10 @@ class Store(Protocol):
         """Return once the log may have grown past that position, or when the time is up."""
         ...
 
+    def check_reachable(self) -> None:
+        """Raise at once if the store is down, where a transaction would wait for it to come back."""
+        ...
+
     def faults(self) -> list[str]: ...
     def scrub(self) -> bool:
         """Remove the last traces of erased attachments from the disk. Return False if another reader prevented that."""

@@ -70,19 +70,14 @@ class ResolutionView(View):
     time: Timestamp
 
 
-class _Identity(View):
-    """These fields have a class of their own so that they come before the preview's in JSON."""
+class CardView(Preview, View):
+    """A card as it stands at the time of asking."""
 
     id: str
     plan: str
     action: str
     args: dict[str, Any]
     status: Status
-
-
-class CardView(Preview, _Identity):
-    """A card as it stands at the time of asking."""
-
     changes: tuple[Change, ...] = Field(default=(), exclude_if=is_absent)
     git: tuple[RefChange, ...] = Field(default=(), exclude_if=is_absent)
     subjects: NotInJson[tuple[Subject, ...]] = ()

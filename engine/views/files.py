@@ -121,12 +121,11 @@ class TrashedItem(View):
     location: str
     size_bytes: int
     state: Literal["in_trash", "restored", "gone", "unknown"]
-    in_trash: bool
     # On Windows, Sayso itself keeps what the Recycle Bin did not take, for this many days from `time`.
     kept_days: float | None = Field(default=None, exclude_if=is_absent)
     card: str
     proposed_by: str
-    approved_by: str | None
+    approved_by: tuple[str, ...]
     time: Timestamp
 
 

@@ -33,6 +33,7 @@ class WorkspaceList(View):
 class Conflict(View):
     path: str
     message: str  # This says how the path was left in the workspace.
+    needs_settling: bool = True  # Sayso itself settles refs that both sides have moved, and says how.
 
 
 class Synced(View):

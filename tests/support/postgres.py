@@ -7,11 +7,13 @@ import shutil
 import socket
 import subprocess
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from itertools import count
+from urllib.parse import urlsplit
 
 _FOUND = [*sorted(glob.glob("/usr/lib/postgresql/*/bin/initdb")), *filter(None, [shutil.which("initdb")])]
 PROGRAMS = _FOUND and os.path.dirname(os.path.realpath(_FOUND[-1]))
+POOLER = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
 # PostgreSQL refuses to run as root.
 _USER = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
 
@@ -55,6 +57,26 @@ class Cluster(ExitStack):
 
     def control(self, *arguments):
         self._run("pg_ctl", "-l", "log", *arguments)
+
+    @contextmanager
+    def pooler(self, mode):
+        """The URL of an empty store behind PgBouncer."""
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port, url = free.getsockname()[1], urlsplit(self._url)
+        with connect(f"{self._url}/postgres") as connection:
+            connection.execute(f"CREATE DATABASE pooled{port}")
+        with open(file := f"{self._folder}/pooler{port}.ini", "w") as settings:
+            settings.write(
+                f"[databases]\npooled = host=127.0.0.1 port={url.port} dbname=pooled{port} user=sayso "
+                f"password={url.password}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\n"
+                f"unix_socket_dir =\nauth_type = any\npool_mode = {mode}\n"
+            )
+        with subprocess.Popen([POOLER, file], stderr=subprocess.PIPE, text=True, **_USER) as process:
+            try:
+                next(line for line in process.stderr if "process up" in line)
+                yield f"postgresql://sayso@127.0.0.1:{port}/pooled"
+            finally:
+                process.kill()
 
     def new_database(self):
         """The URL of a new, empty store. It is a schema and not a database, which is far quicker to make."""

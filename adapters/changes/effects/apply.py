@@ -2,6 +2,7 @@
 
 import errno
 import os
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
@@ -20,6 +21,7 @@ from ..change_set import ChangeSet, check_none_in_use, keeps_its_inode
 from ..databases import check_no_rows_wait
 from ..file_times import BINARY_PROBE_BYTES, dated, oldest_unseen_source, outputs_among
 from ..git.checking import check_repositories, remaining
+from ..git.tracking import tracked_among
 from ..listing import change_kind
 from ..net_change import by_folder, removed_whole
 from ..nodes import Edit, Node, is_a
@@ -90,6 +92,8 @@ class _Applier:
         self._outputs = outputs_among(self._fresh, self._is_binary, self._net.ignored)
         self._unseen_ns = self._oldest_unseen_source()
         self._times: dict[str, int] = {}
+        # A tracked file that another is renamed over has new contents, which a build must see.
+        self._replaced = tracked_among(new for new in self._net.renames if is_a(self._net.by_path[new].before, "file"))
 
     def _is_binary(self, path: str) -> bool:
         return b"\0" in next(self._repository.chunks(self._net.written[path].content), b"")[:BINARY_PROBE_BYTES]
@@ -256,9 +260,8 @@ class _Applier:
         self._done.add(path)
         if self._net.is_edited(path):
             return Edit(path, source.before, after)
-        self._set_metadata(
-            path, after._replace(mtime_ns=_time_once_renamed(source.before, after)), source._replace(path=path)
-        )
+        at = time.time_ns() if path in self._replaced else _time_once_renamed(source.before, after)
+        self._set_metadata(path, after._replace(mtime_ns=at), source._replace(path=path))
         return Edit(path, None, None)
 
     @staticmethod

@@ -51,13 +51,13 @@ def _add_lfs_object(path: str, chunks: Iterable[bytes]) -> None:
 def move_refs(change: RepositoryChange, card: str) -> None:
     if not change.has_effect or not is_git_folder(DISK, change.folder):
         return
+    _write_settings(change)
     real = _opened(change.folder)
     left, clashes = compared(change, real)
     # What the card has only just made, or has removed, cannot have been changed by anyone else.
     if not all(map(change.is_whole, clashes.refs)) or (clashes.staged and not change.whole):
         raise changed_while_running(f"{change.folder} ({clashes.words()})")
     write_change(real, left, f"sayso: card {card}")
-    write_settings(real, f"{change.folder}/config", left.settings)
     names = (
         *(move.name for move in left.moves),
         *(entry.file for entry in left.staging),
@@ -67,6 +67,13 @@ def move_refs(change: RepositoryChange, card: str) -> None:
     names += tuple(f"{tree_of(name)}reftable/tables.list" for name in names)
     folders = {os.path.dirname(f"{change.folder}/{name}") for name in names}
     sync_all([*filter(os.path.isdir, {*folders, *map(os.path.dirname, folders)})])
+
+
+def _write_settings(change: RepositoryChange) -> None:
+    """These go first, because git cannot open a submodule that has moved until its settings say where to."""
+    now = parse_settings(read(DISK, file := f"{change.folder}/config"))
+    git = Git(change.folder, change.folder, now, {"GIT_WORK_TREE": change.folder})
+    write_settings(git, file, (each for each in change.settings if now.get(each.name, ()) == each.old))
 
 
 def _opened(folder: str) -> Repository:

@@ -17,6 +17,7 @@ from ...system.syncing import sync_all
 from ...system.trash import trash_for
 from ...system.volumes import mount_points
 from ..change_set import partial_name
+from ..databases import SIDES_WITH_DATA
 from ..file_view import FileView
 from ..git.layout import git_folders_on_disk
 from ..git.tracking import held_by_git
@@ -77,4 +78,7 @@ def _only_in(repository: SnapshotRepository, net: NetChange, context: Context) -
         if not (path in rebuildable or net.is_rebuildable(path) or git_folders.holding(path))
     }
     in_git = held_by_git(files, repository)
-    return {path: node for path, node in files.items() if path not in in_git}
+    # Rows can wait in a database's side files, so those go along with it.
+    sides = (net.by_path.get(path + suffix) for path in files for suffix in SIDES_WITH_DATA)
+    kept = {side.path: side.before for side in sides if side and side.before and repository.has(side.before.content)}
+    return kept | {path: node for path, node in files.items() if path not in in_git or f"{path}-wal" in kept}

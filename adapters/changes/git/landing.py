@@ -1,6 +1,7 @@
 """Fitting a program's change to the person's repository as it is now, less whatever is left out of the card."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Collection, Mapping
 
 from ....engine.core.card_lines import Note
 from ..contents import KnownContents
@@ -9,17 +10,19 @@ from ..left_out import LeftOut, Reason
 from ..nodes import Edit, same
 from ..snapshots.repository import Batch
 from ..trees import read
-from .change import OPERATION, RepositoryChange, is_head, own_name
+from .branches import branches_around
+from .change import OPERATION, RepositoryChange, Staging, is_head, own_name
 from .checking import remaining
 from .layers import with_skeletons
 from .layout import is_git_folder, part_of, path_in_pointer, tree_of
 from .parking import of_checkouts, park
 from .replay import without_paths
+from .repository import SKIPPED
 from .scratch import copy_of
 from .tracking import modified_in
 
 # The commits may change a file that is left out for one of these reasons. It is only its copy that is not written.
-_STILL_COMMITTED = (Reason.HIDDEN_IN_GIT, Reason.HOLDS_HIDDEN)
+_STILL_COMMITTED = (Reason.HIDDEN_IN_GIT, Reason.HOLDS_HIDDEN, Reason.SPARSE)
 
 
 class Landing:
@@ -33,7 +36,47 @@ class Landing:
         self.taken_out: set[str] = set()  # These paths were in the commits or the index.
         self._edits, self._left, self._view, self._contents, self._batch = edits, left, view, contents, batch
 
-    def land(self, change: RepositoryChange) -> RepositoryChange | None:
+    def land(self, change: RepositoryChange, withheld: Collection[str]) -> RepositoryChange | None:
+        """`withheld` has the paths of the hooks and settings that stay behind."""
+        if any(path.startswith(change.folder) and path.endswith("/info/sparse-checkout") for path in withheld):
+            change = self._without_narrowing(change)
+        if landed := self._landed(change):
+            self._say_where_files_arrive(change, landed)
+        return landed
+
+    def _without_narrowing(self, change: RepositoryChange) -> RepositoryChange:
+        """Without its settings, a narrower sparse checkout would leave files missing, and git silent about them."""
+
+        def is_skipped(entries: tuple[str, ...]) -> bool:
+            return any(int(each.split()[3]) & SKIPPED for each in entries)
+
+        staging: list[Staging] = []
+        for entry, path in zip(change.staging, self._staged_paths(change), strict=True):
+            if is_skipped(entry.new) and entry.old and not is_skipped(entry.old):
+                self._left.add([path], Reason.SPARSE)
+                entry = entry._replace(new=tuple(f"{each.rpartition(' ')[0]} 0" for each in entry.new))
+            staging += [entry] if entry.old != entry.new else []
+        return change.but(staging=tuple(staging))
+
+    def _say_where_files_arrive(self, change: RepositoryChange, landed: RepositoryChange) -> None:
+        """Say so if the work was for one branch, and its files arrive while another is checked out."""
+        top, moves = (
+            os.path.dirname(change.folder),
+            [each for each in landed.moves if each.old and each.old != each.new],
+        )
+        wanted = next((new for name, old, new in change.moves if name == "HEAD" and old != new), None)
+        branches = [name for name, _, new in moves if new and name.startswith("refs/heads/")]
+        if landed.staging or landed.whole or any(is_head(move.name) for move in moves) or not (wanted or branches):
+            return
+        if not any(path.startswith(f"{top}/") and "/.git/" not in path for path in self._edits):
+            return
+        if (branch := branches_around([f"{top}/"], self._view).get(top)) and branch not in branches:
+            now, other = (
+                name.removeprefix("ref: ").removeprefix("refs/heads/") for name in (branch, wanted or branches[0])
+            )
+            self.cautions.append(Note(text=f"You stay on {now}, so the files arrive there, and not on {other}"))
+
+    def _landed(self, change: RepositoryChange) -> RepositoryChange | None:
         folder = change.folder
         if self._left.covers(folder):
             self._hold_back_operation(change)

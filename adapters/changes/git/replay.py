@@ -8,7 +8,7 @@ from ..file_view import FileView
 from ..snapshots.repository import Batch
 from .change import RepositoryChange, ids_in, is_head
 from .layout import tree_of
-from .packs import add_packs, revisions, with_pack
+from .packs import add_packs, parents_of, revisions, with_pack
 from .program import nul_ended, split_at_nuls
 from .repository import resolved
 from .scratch import Scratch, copy_of
@@ -41,16 +41,20 @@ def without_paths(
         held = ids_in(old.values())
         fetched = ids_in(move.new for move in change.moves if move.name.startswith("refs/remotes/"))
         earlier = scratch.sizes(ids_in(move.old for move in change.moves if move.old != move.new))
-        replay = _Replay(scratch, {*change.tips, *earlier}, held | fetched, is_dropped)
-        staged = {entry.path for entry in change.staging if is_dropped(entry.path)}
+        stashes = [entry.split()[0] for entry in change.stash.added]
+        replay = _Replay(scratch, {*change.tips, *earlier}, held | fetched, is_dropped, stashes)
+        staged = {entry.path for entry in change.staging if is_dropped(entry.path) or entry.path in replay.paths}
+        # A stash that was popped stays, if some of what it held is left out and would then be nowhere.
+        popped = [each for each in change.stash.removed if any(map(is_dropped, _in_stash(scratch, each.split()[0])))]
         moves = [move._replace(old=replay.of(move.old), new=replay.of(move.new)) for move in change.moves]
         before, after = (old | {move.name: move[side] for move in moves} for side in (1, 2))
         heads = [(resolved(before, name), resolved(after, name)) for name in after if is_head(name)]
         differing = {path for pair in heads for path in _differing(scratch, *pair) if is_dropped(path)}
-        if not (found := replay.paths | staged | differing):
+        if not ((found := replay.paths | staged | differing) or popped):
             return change, set(), True
-        # A stash has a shape of its own, so one that holds such a path stays behind whole.
-        stash = tuple(each for each in change.stash.new if replay.of(each.split()[0]) == each.split()[0])
+        added = (entry.partition(" ") for entry in change.stash.added)
+        kept = (each for each in change.stash.old if each in popped or each in change.stash.new)
+        stash = (*kept, *(f"{replay.of(commit)} {subject}" for commit, _, subject in added))
         change = change.but(
             moves=tuple(moves),
             staging=tuple(entry for entry in change.staging if entry.path not in staged),
@@ -60,6 +64,18 @@ def without_paths(
         return with_pack(change, scratch, held, batch), paths, not differing
 
 
+def _under_any_name(statuses: list[str], is_dropped: Callable[[str], bool]) -> set[str]:
+    """The dropped paths among some commits' changes, with every name that those had before or after a rename."""
+    words, renames, found = iter(statuses), list[set[str]](), set[str]()
+    for status in words:
+        names = {next(words) for _ in range(2 if status.startswith("R") else 1)}
+        renames += [names] if len(names) > 1 else []
+        found.update(filter(is_dropped, names))
+    while more := {name for names in renames if names & found for name in names} - found:
+        found |= more
+    return found
+
+
 def _differing(scratch: Scratch, old: str | None, new: str | None) -> list[str]:
     if not new or old == new or (old and not scratch.sizes([old])):
         return []
@@ -67,9 +83,21 @@ def _differing(scratch: Scratch, old: str | None, new: str | None) -> list[str]:
     return split_at_nuls(scratch.run(command[0], "--name-only", "-z", *command[1:]))
 
 
+def _in_stash(scratch: Scratch, stash: str) -> list[str]:
+    """A stash's parents are the commit that it was made on, the index, and any untracked files."""
+    base, *others = parents_of(scratch, stash)
+    changed = (path for each in (stash, *others[:1]) for path in _differing(scratch, base, each))
+    return [*changed, *(path for each in others[1:] for path in _differing(scratch, None, each))]
+
+
 class _Replay:
     def __init__(
-        self, scratch: Scratch, tips: Collection[str], held: Collection[str], is_dropped: Callable[[str], bool]
+        self,
+        scratch: Scratch,
+        tips: Collection[str],
+        held: Collection[str],
+        is_dropped: Callable[[str], bool],
+        stashes: Collection[str],
     ) -> None:
         self._scratch = scratch
         self._new_ids: dict[str, str] = {}
@@ -79,11 +107,15 @@ class _Replay:
             scratch.lines("rev-list", "--topo-order", "--reverse", "--parents", "--stdin", given=given) if tips else []
         )
         commits = [line.split() for line in listed]
+        # A stash keeps its shape, so none of its commits is dropped or treated as a merge.
+        self._of_stashes = {
+            each for commit, *parents in commits if commit in stashes for each in (commit, *parents[1:])
+        }
         touched = scratch.run(
-            *("diff-tree", "--stdin", "-r", "-m", "--root", "--no-commit-id", "--name-only", "-z"),
+            *("diff-tree", "--stdin", "-r", "-m", "-M", "--root", "--no-commit-id", "--name-status", "-z"),
             given="".join(f"{line}\n" for line in listed).encode(),
         )
-        self.paths = {name for name in {*split_at_nuls(touched)} if is_dropped(name)}
+        self.paths = _under_any_name(split_at_nuls(touched), is_dropped)
         if self.paths:
             for commit, *parents in commits:
                 self._replay(commit, parents)
@@ -110,7 +142,8 @@ class _Replay:
         new_parents = [self._new_ids.get(each, each) for each in parents]
         present, wanted = self._entries_in(commit), dict(self._entries_in(next(iter(new_parents), None)))
         # What a merge took unchanged from another parent, it takes from whatever stands for that parent.
-        for parent, new_parent in zip(parents[1:], new_parents[1:], strict=True):
+        merged = [*zip(parents[1:], new_parents[1:], strict=True)]
+        for parent, new_parent in () if commit in self._of_stashes else merged:
             for path in self.paths:
                 if present.get(path) == self._entries_in(parent).get(path) != self._entries_in(parents[0]).get(path):
                     wanted.pop(path, None)
@@ -121,7 +154,8 @@ class _Replay:
         if present != wanted:
             tree = self._tree_with(commit, wanted)
         # As in a rebase, a commit that had nothing else in it is dropped.
-        if len(parents) == 1 and tree == self._tree_of(new_parents[0]) and old_tree != self._tree_of(parents[0]):
+        can_go = len(parents) == 1 and commit not in self._of_stashes
+        if can_go and tree == self._tree_of(new_parents[0]) and old_tree != self._tree_of(parents[0]):
             self._new_ids[commit] = new_parents[0]
             return
         header, blank, message = self._scratch.run("cat-file", "commit", commit).partition(b"\n\n")

@@ -88,7 +88,7 @@ def trash(newest: Newest = 50, as_json: JsonFlag = False) -> None:
             for item in found.items
         ]
         table(["time", "card", "proposed by", "now", "size", "path"], rows)
-        if any(item.in_trash for item in found.items):
+        if any(item.state == "in_trash" for item in found.items):
             say()
             say("To bring a card's items back: sayso undo CARD")
         return None
@@ -97,6 +97,6 @@ def trash(newest: Newest = 50, as_json: JsonFlag = False) -> None:
 
 
 def _where(item: TrashedItem) -> str:
-    if item.in_trash and item.kept_days is not None:
+    if item.state == "in_trash" and item.kept_days is not None:
         return f"kept for {item.kept_days:g} days"
-    return "in the Trash" if item.in_trash else item.state
+    return "in the Trash" if item.state == "in_trash" else item.state

@@ -62,7 +62,7 @@ def sync(
             say((f"! {conflict.path}: ", "yellow"), conflict.message, margin="    ")
         if len(synced.conflicts) > _MOST_CONFLICTS:
             say(f"and {len(synced.conflicts) - _MOST_CONFLICTS:,} more, which --json lists", margin="    ")
-        if synced.conflicts:
+        if any(conflict.needs_settling for conflict in synced.conflicts):
             say(f"Choose a side: sayso workspace sync {synced.workspace} --mine PATH, or --theirs PATH")
             say(f"Or have the agent settle them: sayso wrap --workspace {synced.workspace} -- PROGRAM")
             say(f"Or edit the files in {synced.location}, but run nothing there.")

@@ -61,10 +61,9 @@ def _view(card: Card, moved: MovedItem, can: TrashCan, next_use: MoveKind | None
         location=moved.location,
         size_bytes=moved.size_bytes,
         state=state,
-        in_trash=state == "in_trash",
         kept_days=can.kept_days if is_within(moved.location, can.folder) else None,
         card=card.id,
         proposed_by=card.proposal.proposed_by,
-        approved_by=card.decided_by,
+        approved_by=tuple(each.by for each in card.approvals),
         time=card.changed_at,
     )

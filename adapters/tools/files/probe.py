@@ -11,6 +11,7 @@ from ...system.files import Inode, identity_of, is_direct, nearest_existing
 from ...system.survey import Survey, survey
 from ...system.trash import no_trash
 from ...system.volumes import volume_figures
+from .ignore_rules import check_stay_ignored
 from .relocations import Relocation, Relocations, check_no_writes_are_lost, done, total_size
 
 
@@ -31,6 +32,7 @@ class RelocationProbe(Probe[Relocations]):
                 raise file_changed(f"{step.source} has changed since the card was prepared.")
             surveyed.append((step, found))
         check_no_writes_are_lost(surveyed)
+        check_stay_ignored(surveyed, context.policy)
         return _figures(steps, len(steps), total_size(steps))
 
     def paths(self, work: Relocations) -> Collection[str]:

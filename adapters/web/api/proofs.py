@@ -16,11 +16,6 @@ from .inputs import RequestBody
 router = APIRouter(tags=["The log"])
 
 
-class Verification(LogVerification):
-    # Clients that were generated from the OpenAPI description know this answer by this name.
-    pass
-
-
 class Expectation(RequestBody):
     checkpoint: str | None = Field(None, description="A checkpoint's note, or its event's line from the feed.")
     key: str | None = Field(None, description="The signer's public key. Without one, the signer is unchecked.")
@@ -30,7 +25,7 @@ class ReceiptToVerify(Expectation):
     receipt: dict[str, Any]
 
 
-@router.post("/audit/verify", response_model=Verification)
+@router.post("/audit/verify", response_model=LogVerification)
 def verify(caller: LogReader, body: Expectation | None = None) -> Response:
     """Verify the whole log. Given no checkpoint or key, also check that the projections agree with it."""
     expected = Expected.from_text(body.checkpoint, body.key) if body else Expected()

@@ -135,6 +135,11 @@ class Filler:
                 self._clear(path, ())
                 self._workspace.written.add(self._tree + path)
 
+    def set_mode(self, path: str, mode: int) -> None:
+        with self._writing():
+            if self._reach(os.path.dirname(path), make=False) and has_kind(stamp_at(self._tree + path), stat.S_ISREG):
+                os.chmod(self._tree + path, mode | stat.S_IRUSR)
+
     def set_time(self, path: str, time_ns: int) -> None:
         """Date a file that has just been brought in."""
         if (entry := self._base.get(path)) and entry.copy and entry.copy == stamp_at(place := self._tree + path):

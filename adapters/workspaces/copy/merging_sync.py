@@ -54,6 +54,7 @@ class MergingSync:
         self._wanted = dict(sync.stamps)
         self._merged: dict[str, tuple[str, bytes, int]] = {}  # This maps a real path to a place, its text and its mode.
         self._disputes: dict[str, _Dispute] = {}
+        self._modes: dict[str, int] = {}
         self._given_up: set[str] = set()  # The person's versions of these paths replace the program's.
         self._marked: list[str] = self._base.note(BaseNote.MARKED) or []
         self._unmarked: dict[str, str] = self._base.note(BaseNote.UNMARKED) or {}
@@ -67,6 +68,8 @@ class MergingSync:
         for path, (place, text, mode) in self._merged.items():
             self._filler.write(place, text, mode)
             self._adopt(path)
+        for path, mode in self._modes.items():
+            self._filler.set_mode(path, mode)
         for place, dispute in self._disputes.items():
             if place not in sides:
                 self._leave_unsettled(place, dispute)
@@ -132,6 +135,10 @@ class MergingSync:
         path, base, its = edit
         stamp = self._sync.stamps[path]
         now = None if is_hidden(stamp) else folded_node(DISK, path, self._disk.node(path), self._batch)
+        # A mode that only the person has changed is theirs, whatever becomes of the contents.
+        if base and its and now and base.kind == its.kind == now.kind == "file" and base.mode == its.mode != now.mode:
+            self._modes[path] = now.mode
+            base, its = base._replace(mode=now.mode), its._replace(mode=now.mode)
         if same(now, base) or same(now, its) or (is_a(now, "folder") and (its is None or its.kind == "folder")):
             return
         place = renamed.path if renamed and not its and is_a(now, "file") else path
@@ -226,7 +233,7 @@ class MergingSync:
             self._marked.append(place)
             # The note goes first, so that a sync that is cut off cannot leave markers without it.
             self._base.save_notes({BaseNote.MARKED: self._marked})
-            self._filler.write(place, dispute.marked, its.after.mode)
+            self._filler.write(place, dispute.marked, self._modes.get(place, its.after.mode))
         elif dispute.can_go_beside:
             self._forget(place)
             self._beside[beside := free_name_beside(place, self._work.workspace.tree)] = place

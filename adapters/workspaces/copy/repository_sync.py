@@ -77,7 +77,7 @@ class RepositorySync:
                 text = read(self._copy(), path := f"{folder}/config")
                 self._filler.write(path, with_settings(text, settings))
             if words := parking.words():
-                yield Conflict(path=folder, message=f"{words}.")
+                yield Conflict(path=folder, message=f"{words}.", needs_settling=False)
         if self._changes:
             self._filler.mark_hidden_in_git()
 

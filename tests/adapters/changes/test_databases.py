@@ -130,3 +130,26 @@ while True:
     for _ in range(4):
         ran = wrap(world, f'{sys.executable} -c "{check}"')
         assert (ran.output, ran.card, ran.error) == ("ok 4000\n", None, None)
+
+
+def test_a_prune_sends_it_to_the_trash_with_its_waiting_rows(world):
+    shell(write_and_die("first")), rows_in("dev.db"), shell(write_and_die("waiting"))
+    world.apply(by_workspace(world, write_and_die("agent")))
+    world.clock.wait(15 * 86_400), world.operator.prune()
+    assert rows_in(next(world.trash.glob("files/Overwritten*/dev.db"))) == ["first", "waiting"]
+
+
+@every_source
+def test_a_command_can_remove_only_its_side_files(world, card_from):
+    shell(write_and_die("first")), rows_in("dev.db"), shell(write_and_die("waiting"))
+    card = world.apply(card_from(world, "rm -f dev.db-*; touch c"))
+    world.do("undo", card=card.id)
+    assert rows_in("dev.db") == ["first", "waiting"]
+
+
+def test_the_persons_mode_outlasts_a_choice_of_the_programs_rows(world):
+    shell(write_and_die("first"))
+    ran = wrap(world, write_and_die("agent"), lambda: shell(f"{write_and_die('person')}; chmod 600 dev.db"))
+    world.operator.workspaces.sync(ran.workspace, theirs=["dev.db"])
+    world.apply(world.operator.workspaces.propose(ran.workspace))
+    assert (os.stat("dev.db").st_mode & 0o777, rows_in("dev.db")) == (0o600, ["first", "agent"])

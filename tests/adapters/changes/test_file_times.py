@@ -107,3 +107,12 @@ def test_likewise_if_a_later_step_takes_it_back(world):
 def test_a_build_after_that_is_not_done_again(world, card_from):
     world.apply(card_from(world, "echo trial > a.c; git checkout -q a.c; sleep 0.02; make -s"))
     shell("make -q")
+
+
+@every_source
+def test_a_source_that_another_is_renamed_over(world, card_from):
+    shell("echo other > other.c; git add other.c"), built()
+    card = world.apply(card_from(world, "git mv -f other.c b.c"))
+    assert built() == ["a", "other"]
+    world.do("undo", card=card.id)
+    assert built() == ["a", "b"]

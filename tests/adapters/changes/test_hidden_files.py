@@ -103,3 +103,18 @@ def test_a_tracked_ones_stand_in_is_never_committed(world, tracked):
     assert "withholds" not in shell("git log -p --all; cat config/.env.test")
     with refused("denied"):
         world.read("read_file", path="config/.env.test")
+
+
+@every_source
+def test_one_that_appears_after_the_card_was_made_stops_it(world, card_from):
+    start_repository(world.folder, {".gitignore": ".env\n"})
+    card = world.review.approve(card_from(world, "echo other > .gitignore").id)
+    world.file(".env", "KEY=1\n")
+    assert (world.run(card).error.code, would_be_added()) == ("file_changed", "")
+
+
+def test_likewise_for_a_card_that_trashes_its_rule(world):
+    start_repository(world.folder, {".gitignore": ".env\n"})
+    card = world.approved("trash", paths=[".gitignore"])
+    world.file(".env", "KEY=1\n")
+    assert (world.run(card).error.code, would_be_added()) == ("denied", "")

@@ -96,3 +96,30 @@ def test_it_stays_out_until_it_is_included(world):
     world.apply(workspaces.propose(workspace, include=["b"]))
     check_sound()
     assert shell("cat b") == "b\nmore\n"
+
+
+@merging_sources
+@pytest.mark.parametrize(("stash", "path"), [("stash -u", "new"), ("stash -u", "b"), ("add -A; git stash", "new")])
+def test_the_rest_of_a_stash_crosses(world, card_from, stash, path):
+    start_repository(world.folder)
+    script = f"echo 6 >> a; touch new; echo more >> b; echo unwanted >> {path}; git {stash} -q; touch c"
+    world.apply(card_from(world, script, exclude=[path]))
+    check_sound()
+    assert "unwanted" not in shell("git cat-file --batch-all-objects --batch | tr -cd '[:print:]'")
+    assert shell("git stash pop -q; tail -1 a; grep -r unwanted *", check=False) == "6\n"
+
+
+@merging_sources
+def test_the_persons_stash_stays_if_what_it_held_is_left_out(world, card_from):
+    start_repository(world.folder)
+    shell("echo mine >> b; git stash -q")
+    world.apply(card_from(world, "git stash pop -q; echo 6 >> a; git commit -qam All", exclude=["b"]))
+    assert shell("git stash pop -q; cat b; git show --name-only --format=") == "b\nmine\na\n"
+
+
+@merging_sources
+def test_nor_is_it_in_a_commit_under_an_earlier_name(world, card_from):
+    start_repository(world.folder)
+    script = "echo unwanted > old; echo 6 >> a; git add -A; git commit -qm One; git mv old new; git commit -qm Two"
+    world.apply(card_from(world, script, exclude=["new"]))
+    assert shell("git status -s; git log --name-only --format=%s HEAD~..") == "One\n\na\n"

@@ -109,3 +109,16 @@ def test_rights_are_as_a_direct_run_gives(source, script):
             world.apply(sources.{source}(world, {script!r}))
             assert rights(world.folder) == rights(direct), (rights(world.folder), rights(direct))
     """)
+
+
+@rehearses
+@needs("setfacl")
+def test_the_group_gains_nothing_where_a_copy_is_taken_for_the_rename():
+    in_a_team("""
+        from support.repositories import shell
+        from support.sources import by_workspace
+        with World(root) as world:
+            shell("seq 40 > a; chmod 600 a; setfacl -m g:%d:rw a" % team)
+            world.apply(by_workspace(world, "cp a c; mv a b; echo more >> b"))
+            assert "group::---" in shell("getfacl b")
+    """)

@@ -205,3 +205,26 @@ def test_refreshing_does_not_move_the_work_to_the_other_branch(world, repository
     shell("git checkout -q release")
     with refused("conflict"):
         world.review.refresh(card.id)
+
+
+@pytest.mark.parametrize("card_from", [by_workspace, by_command])
+def test_a_submodule_is_moved(world, repository, card_from):
+    start_repository(world.home / "lib")
+    shell("git -c protocol.file.allow=always submodule add -q ../lib lib; git commit -qm Submodule")
+    card = world.apply(card_from(world, "mkdir vendor; git mv lib vendor/lib; git commit -qm Move"))
+    assert shell("git status -s && git -C vendor/lib status -sb | wc -l") == "1\n"
+    world.do("undo", card=card.id)
+    assert shell("git status -s && git -C lib status -sb | wc -l; ls") == "1\na\nb\nlib\n"
+
+
+@every_source
+def test_a_sparse_checkout_hides_no_file_unless_its_settings_cross(world, card_from):
+    start_repository(world.folder, {"a": "1\n", "src/c": "c\n"})
+    world.apply(card_from(world, f"git sparse-checkout set nothing; {COMMIT}"))
+    assert shell("git status -s; git ls-files -v; cat src/c") == "H a\nH src/c\nc\n"
+
+
+def test_a_card_says_so_if_its_files_arrive_on_another_branch_after_a_sync(world, repository):
+    ran = wrap(world, COMMIT, lambda: shell("git checkout -qb other; git commit -q --allow-empty -m Mine"))
+    world.operator.workspaces.sync(ran.workspace)
+    assert "You stay on other" in said(world.operator.workspaces.propose(ran.workspace))

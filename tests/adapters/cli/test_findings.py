@@ -68,7 +68,12 @@ def test_a_uri_leads_back_to_the_exact_path(world, cli, agent, monkeypatch, name
 def test_a_subject_that_is_no_path_is_a_logical_location(world, cli):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         [result] = sarif_run(cli, "read", "port-owner", port := listener.getsockname()[1])["results"]
-    assert result["locations"] == [{"logicalLocations": [{"name": f"port {port}"}]}]
+    assert result["locations"] == [
+        {
+            "physicalLocation": {"artifactLocation": {"uri": ".", "uriBaseId": "SRCROOT"}},
+            "logicalLocations": [{"name": f"port {port}"}],
+        }
+    ]
 
 
 def test_a_files_name_becomes_no_link_or_placeholder_and_shows_no_secret(world, cli):

@@ -67,7 +67,7 @@ def test_an_item_whose_name_is_taken_in_the_trash_is_found_and_comes_back(world,
     (mac.trash / "a.txt").write_text("another")
     card = world.do("trash", paths=[path := world.file("a.txt", "ours")])
     assert card.outcome.items[0].location == str(mac.trash / "a 10.15.42.txt")
-    assert [item.in_trash for item in world.operator.trash(5).items] == [True]
+    assert [item.state for item in world.operator.trash(5).items] == ["in_trash"]
     world.apply(world.review.undo(card.id))
     assert (path.read_text(), (mac.trash / "a.txt").read_text()) == ("ours", "another")
 

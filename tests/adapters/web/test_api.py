@@ -36,7 +36,7 @@ def test_an_agent_proposes_what_it_has_read_and_a_reviewer_edits_runs_and_undoes
     assert error(other.post("/plans", json=wanted | {"plan": card["plan"]})) == (404, "unknown_id")
     assert error(other.get(f"/plans/{card['plan']}")) == error(other.get(f"/cards/{new['id']}"))
 
-    assert ok(reviewer.get("/trash"))["items"][0]["in_trash"]
+    assert ok(reviewer.get("/trash"))["items"][0]["state"] == "in_trash"
     [undo] = ok(reviewer.post(f"/cards/{new['id']}/undo"))["cards"]
     ok(reviewer.post(f"/cards/{undo['id']}/approve")), ok(reviewer.post(f"/cards/{undo['id']}/run"))
     assert (second.exists(), world.audit()) == (True, [])
