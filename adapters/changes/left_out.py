@@ -25,6 +25,7 @@ class Reason(StrEnum):
     SETTINGS = auto()
     HAS_LOGINS = auto()
     SPARSE = auto()
+    NOT_CHECKED_OUT = auto()
     UNKNOWN_TO_GIT = auto()
     NO_REPOSITORY = auto()
     WORK_TREE = auto()
@@ -56,6 +57,7 @@ _HEADINGS = {
     Reason.SETTINGS: "Git settings stay behind",
     Reason.HAS_LOGINS: "Stays as it is, because yours has a login that the workspace's copy lacks",
     Reason.SPARSE: "Stays checked out, because the settings of the sparse checkout stay behind",
+    Reason.NOT_CHECKED_OUT: "Left out, as a sparse checkout hides its new version, unless you include those settings",
     Reason.UNKNOWN_TO_GIT: "Stays behind, being in a git folder and unknown to Sayso",
     Reason.NO_REPOSITORY: "Stays behind, as it is not a sound git folder",
     Reason.WORK_TREE: "Stays behind, because git's record of a worktree would not match its files",

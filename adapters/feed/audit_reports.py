@@ -14,8 +14,10 @@ from ...engine.core.wording import before_and_after, figure, figure_label, times
 from ...engine.views.history import ActivityEntry
 from ..reports.pages import page_start
 
-_COLUMNS = ("position", "time", "type", "actor", "action", "outcome", "code", "card", "plan", "target", "message")
-_LATER_COLUMNS = ("proposed_by", "approved_by", "run_by", "reason", "note", "destinations", "figures", "scope")
+_COLUMNS = (
+    *("position", "time", "type", "actor", "action", "outcome", "code", "card", "plan", "target", "message", "before"),
+    *("after", "hash", "proposed_by", "approved_by", "run_by", "reason", "note", "destinations", "figures", "scope"),
+)
 _MOST_DESTINATIONS = 100  # A spreadsheet's cell holds about 32,000 characters.
 
 
@@ -44,18 +46,25 @@ def _details(event: events.Event, entry: ActivityEntry) -> _Details:
 
 
 def csv_lines(export: Export) -> Generator[str]:
-    yield _csv_line((*_COLUMNS, "before", "after", "hash", *_LATER_COLUMNS))
+    yield _csv_line(_COLUMNS)
     scope = f"partial: {export.scope}" if export.scope.is_partial else "the whole log"
     for record, event, row in export.activity():
-        fields, details = row.as_json() | {"type": record.type}, _details(event, row)
-        people = (
-            "; ".join(filter(None, (row.proposed_by, *row.earlier_proposers))),
-            "; ".join(row.approved_by),
-            row.run_by,
-        )
-        said = details.reason, details.note, "; ".join(details.destinations), _pairs(details.figures)
-        first = (*(fields[name] for name in _COLUMNS), _pairs(row.before), _pairs(row.after), record.hash)
-        yield _csv_line((*first, *people, *said, scope))
+        details = _details(event, row)
+        fields = row.as_json() | {
+            "type": record.type,
+            "before": _pairs(row.before),
+            "after": _pairs(row.after),
+            "hash": record.hash,
+            "proposed_by": "; ".join(filter(None, (row.proposed_by, *row.earlier_proposers))),
+            "approved_by": "; ".join(row.approved_by),
+            "run_by": row.run_by,
+            "reason": details.reason,
+            "note": details.note,
+            "destinations": "; ".join(details.destinations),
+            "figures": _pairs(details.figures),
+            "scope": scope,
+        }
+        yield _csv_line([fields[name] for name in _COLUMNS])
 
 
 def _pairs(figures: Figures) -> str:

@@ -37,6 +37,7 @@ from .proposer import Proposer
 from .reports import Reports
 from .schedules import ScheduleMethods
 from .service import Service
+from .values import Needs, need_list
 from .waiting import Wait, answering
 from .workspaces import WorkspaceMethods
 
@@ -150,17 +151,28 @@ class Sayso(Decorators, CardMethods, FeedMethods, Proofs, Reports, ScheduleMetho
 
     @overload
     def propose(  # pyright: ignore[reportOverlappingOverload]
-        self, action: Literal["command"], /, *, key: str | None = None, plan: str | None = None, **args: Any
+        self,
+        action: Literal["command"],
+        /,
+        *,
+        key: str | None = None,
+        plan: str | None = None,
+        needs: Needs = (),
+        **args: Any,
     ) -> Card | dict[str, Any]: ...
     @overload
-    def propose(self, action: str, /, *, key: str | None = None, plan: str | None = None, **args: Any) -> Card: ...
+    def propose(
+        self, action: str, /, *, key: str | None = None, plan: str | None = None, needs: Needs = (), **args: Any
+    ) -> Card: ...
     @with_python_hints
-    def propose(self, action: str, /, *, key: str | None = None, plan: str | None = None, **args: Any) -> Any:
+    def propose(
+        self, action: str, /, *, key: str | None = None, plan: str | None = None, needs: Needs = (), **args: Any
+    ) -> Any:
         """Propose a card.
 
         The same `key` gives the same card again, and a command that changes nothing gives its result.
         """
-        return proposed(self._operator.propose([Request(action, args, key)], plan=plan)[0])
+        return proposed(self._operator.propose([Request(action, args, key, need_list(needs))], plan=plan)[0])
 
     def wait(
         self, card: str, timeout: float | None = None, *, until: Until = "decided", through_expiry: bool = False

@@ -9,6 +9,7 @@ from .asynchrony import async_form
 from .cards import Card, proposed
 from .errors import explaining_os_errors
 from .open_turns import OpenTurns
+from .values import Needs, need_list
 from .waiting import Wait
 
 
@@ -32,15 +33,26 @@ class Proposer:
 
     @overload
     def propose(  # pyright: ignore[reportOverlappingOverload]
-        self, action: Literal["command"], /, *, key: str | None = None, plan: str | None = None, **args: Any
+        self,
+        action: Literal["command"],
+        /,
+        *,
+        key: str | None = None,
+        plan: str | None = None,
+        needs: Needs = (),
+        **args: Any,
     ) -> Card | dict[str, Any]: ...
     @overload
-    def propose(self, action: str, /, *, key: str | None = None, plan: str | None = None, **args: Any) -> Card: ...
+    def propose(
+        self, action: str, /, *, key: str | None = None, plan: str | None = None, needs: Needs = (), **args: Any
+    ) -> Card: ...
     @explaining_os_errors()
-    def propose(self, action: str, /, *, key: str | None = None, plan: str | None = None, **args: Any) -> Any:
+    def propose(
+        self, action: str, /, *, key: str | None = None, plan: str | None = None, needs: Needs = (), **args: Any
+    ) -> Any:
         """Propose what has been read. The same `key` gives the same card, in any state."""
         self._turns.add(self._session, self)
-        return proposed(self._session.propose([Request(action, args, key)], plan=plan)[0])
+        return proposed(self._session.propose([Request(action, args, key, need_list(needs))], plan=plan)[0])
 
     @explaining_os_errors()
     def card(self, card: str) -> Card:

@@ -10,6 +10,7 @@ from ...engine.views.cards import Until
 from .asynchrony import async_form
 from .cards import Card, cards_or_error, proposed
 from .errors import explaining_os_errors
+from .values import Needs, need_list
 from .waiting import Wait, answering
 
 
@@ -24,8 +25,10 @@ class Service:
         return self._acting().read(tool, args, plan).result
 
     @explaining_os_errors()
-    def propose(self, action: str, /, *, key: str | None = None, plan: str | None = None, **args: Any) -> Any:
-        return proposed(self._acting().propose([Request(action, args, key)], plan=plan)[0])
+    def propose(
+        self, action: str, /, *, key: str | None = None, plan: str | None = None, needs: Needs = (), **args: Any
+    ) -> Any:
+        return proposed(self._acting().propose([Request(action, args, key, need_list(needs))], plan=plan)[0])
 
     @explaining_os_errors()
     def card(self, card: str) -> Card:

@@ -12,6 +12,8 @@ from ...engine.views.base import View
 from ..config.filters import LAST_POSITION
 from ..config.values import as_list
 
+Needs = str | list[str] | tuple[str, ...] | set[str] | None
+
 
 def _usable(path: str | PurePath) -> str:
     if "\0" in str(path):
@@ -31,3 +33,7 @@ def path_list(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
 def plain(view: View) -> Json:
     """A view as parsing its JSON would give it, with lists in place of tuples."""
     return json.loads(json.dumps(view.as_json()))
+
+
+def need_list(needs: Needs) -> list[str]:
+    return [*needs] if isinstance(needs, list | tuple | set) else [] if needs is None else [needs]

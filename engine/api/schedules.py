@@ -19,7 +19,7 @@ from ..log.unit_of_work import UnitOfWork
 from ..log.view import LogView
 from ..ports.watcher import Watcher
 from ..propose.drafting import authors_with, parse
-from ..propose.needs import with_needs_apart
+from ..propose.needs import check_needs
 from ..propose.proposals import Proposal, naming_card
 from ..propose.turns import for_an_agent
 from ..views.schedules import Fired, ScheduleList, ScheduleView
@@ -69,7 +69,8 @@ class Schedules:
     def _plan(self, title: str, requests: Sequence[Request]) -> dict[str, Any]:
         """Validating the arguments also makes their paths absolute, as they must be for another process."""
         check_plan_size(len(requests))
-        requests = [with_needs_apart(self._runtime.catalogue, request) for request in requests]
+        for request in requests:
+            check_needs(request)
         check_keys_differ(requests)
         in_running_order(requests)
         keys, cards = {request.key for request in requests}, list[dict[str, Any]]()

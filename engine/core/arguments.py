@@ -121,7 +121,7 @@ def _excerpt(value: object) -> str:
 @dataclass(frozen=True)
 class Request:
     action: str
-    args: Mapping[str, Any]  # Beside the action's own arguments, these may include `reason` and `needs`.
+    args: Mapping[str, Any]  # Beside the action's own arguments, these may include `reason`.
     key: str | None = None
     needs: Sequence[str] = ()  # Each is a card's id, or a key that this proposer has used or is using now.
 

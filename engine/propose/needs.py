@@ -1,33 +1,24 @@
 """From the names in a request's `needs` to the cards that they stand for."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any, cast
 
-from ..core.arguments import Request, check_text, tool_name
+from ..core.arguments import Request, check_text
 from ..core.errors import BadInput, Refusal
 from ..core.limits import MAX_NEEDS_PER_CARD
 from ..log.journal import recorded_name
 from ..log.view import LogView
 from ..ports.rows import PlanRow
-from ..ports.tools import Catalogue
 from ..views.cards import CardView
 from ..views.tools import Reading
 
 _SHORTEST_PREFIX = 4  # A mistyped key that is shorter could match a card's id by chance.
 
 
-def with_needs_apart(catalogue: Catalogue, request: Request) -> Request:
-    """Take `needs` out of a request's arguments, unless its action has an argument of that name."""
-    action, args, names = catalogue.actions.get(tool_name(request.action)), dict(request.args), list[Any](request.needs)
-    if "needs" in args and not (action and "needs" in action.arguments.model_fields):
-        given = args.pop("needs")
-        names += cast("list[Any]", given) if isinstance(given, list | tuple | set) else [] if given is None else [given]
-    if not all(isinstance(name, str) for name in names):
-        raise BadInput("bad_argument", "Something in needs is not text.", "Give a card's id, or its key.")
-    if len(names) > MAX_NEEDS_PER_CARD:
+def check_needs(request: Request) -> None:
+    if len(request.needs) > MAX_NEEDS_PER_CARD:
         raise Refusal("too_large", f"A card can need at most {MAX_NEEDS_PER_CARD} others.", "Add a step between them.")
-    return replace(request, args=args, needs=[check_text("name in needs", name) for name in names])
+    for name in request.needs:
+        check_text("name in needs", name)
 
 
 def card_named(log: LogView, name: str, *, by_a_person: bool) -> str:

@@ -22,7 +22,7 @@ from ..views.tools import Reading
 from .drafting import Draft, PlanBuilder, draft, new_card_id, parse
 from .grounding import AgentReply
 from .keys import Keys
-from .needs import card_named, pinned, with_needs_apart
+from .needs import card_named, check_needs, pinned
 from .rates import check_rate
 from .reads import logged_message, logged_name, record_read, stream_of
 from .stacking import OpenCard, PlanReader
@@ -62,7 +62,8 @@ class Proposal:
             if key is not None and any(request.key is not None for request in requests):
                 raise BadInput("bad_argument", "There is a key for the plan and for a card.", "Use one or the other.")
             check_keys_differ(requests)
-            requests = [with_needs_apart(unit.catalogue, request) for request in requests]
+            for request in requests:
+                check_needs(request)
             order = in_running_order(requests)
             unit.expect(plan)
             with caught_up(unit, unit.read) as log:

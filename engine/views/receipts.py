@@ -1,7 +1,7 @@
 """A receipt. Its fields are a stored format: to change one, raise `FORMAT` and go on reading the earlier ones.
 
-No field has a default, so none can be dropped. None is a fraction or above 2**53, so any JSON tool can rewrite a
-receipt without changing a value.
+Only `first_proposed` may be absent, and the signature covers it where it is there. No field is a fraction or above
+2**53, so any JSON tool can rewrite a receipt without changing a value.
 """
 
 from typing import Annotated
@@ -11,7 +11,7 @@ from pydantic import Field
 from ..core.card_lines import ChangeKind
 from ..core.events import Hash, PublicKey, Signature
 from ..core.transitions import Status
-from .base import View
+from .base import View, is_absent
 
 FORMAT = 1
 
@@ -77,9 +77,16 @@ class UndoAccount(View):
     approved_by: list[str]
 
 
+class FirstProposal(View):
+    card: str
+    time: str
+
+
 class Account(View):
     id: str
     shown: Shown
+    # If the card is a refresh, as after a late approval, this is the card that was first proposed.
+    first_proposed: FirstProposal | None = Field(default=None, exclude_if=is_absent)
     course: Course
     unpinned: list[str | None]  # These are the keys of approvals that the card's host did not accept.
     applied: Applied | None  # This is null unless the log has the card's change set, and knows that it was applied.

@@ -43,8 +43,8 @@ class Host:
         for other in others:
             self.operator.trust(other.name, other.key)
 
-    def propose(self, action="mark", plan=None, **args):
-        return self.operator.propose([Request(action, args)], plan=plan)[0]
+    def propose(self, action="mark", plan=None, needs=None, **args):
+        return self.operator.propose([Request(action, args, needs=[needs] if needs else [])], plan=plan)[0]
 
     def approve_and_run(self, card):
         self.review.approve(card.id)

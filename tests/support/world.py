@@ -11,6 +11,7 @@ from pathlib import Path
 from sayso.adapters.app.journal import person, silent
 from sayso.adapters.app.wiring import build_operator, open_agent, open_runtime
 from sayso.adapters.config.settings import load_settings
+from sayso.adapters.python.values import need_list
 from sayso.adapters.store.sqlite import TRIGGERS, SqliteStore
 from sayso.adapters.system.clock import system_clock
 from sayso.engine.api.observer import Observer
@@ -161,8 +162,8 @@ class World:
     def read(self, tool, *, plan=None, **args):
         return self.operator.read(tool, _plain(args), plan=plan).result
 
-    def propose(self, action, *, plan=None, key=None, **args):
-        [card] = self.operator.propose([Request(action, _plain(args), key)], plan=plan)
+    def propose(self, action, *, plan=None, key=None, needs=(), **args):
+        [card] = self.operator.propose([Request(action, _plain(args), key, need_list(needs))], plan=plan)
         return card
 
     def approved(self, action, **args):

@@ -52,9 +52,9 @@ class Landing:
 
         staging: list[Staging] = []
         for entry, path in zip(change.staging, self._staged_paths(change), strict=True):
-            if is_skipped(entry.new) and entry.old and not is_skipped(entry.old):
-                self._left.add([path], Reason.SPARSE)
+            if is_skipped(entry.new) and not is_skipped(entry.old):
                 entry = entry._replace(new=tuple(f"{each.rpartition(' ')[0]} 0" for each in entry.new))
+                self._left.add([path], Reason.SPARSE if entry.new == entry.old else Reason.NOT_CHECKED_OUT)
             staging += [entry] if entry.old != entry.new else []
         return change.but(staging=tuple(staging))
 

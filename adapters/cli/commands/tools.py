@@ -25,7 +25,7 @@ from ..result_view import show_result
 
 _USUAL = {".": "the current one", "True": "yes", "False": "no"}
 # If a tool has an argument with one of these names, that takes the flag, and the shared parameter is left out.
-_YIELDING_OPTIONS = {"title": "title", "needs": "needs", "format": "form", "fail_on": "fail_on"}
+_YIELDING_OPTIONS = {"title": "title", "format": "form", "fail_on": "fail_on"}
 
 
 class _ToolGroup(TyperGroup):

@@ -21,7 +21,7 @@ from ...config import documents
 from .calling import in_order
 
 MARK = "__sayso__"  # The decorators attach a function's definition under this attribute, where `modules` finds it.
-_RESERVED = ("reason", "key", "plan", "help")
+_RESERVED = ("reason", "key", "plan", "needs", "help")
 # Pydantic has deprecated methods with these names. Nothing calls them, so an argument can take their place.
 _SHADOWED = ("schema", "schema_json", "json", "copy", "dict", "validate", "construct")
 _LONGEST_INLINE = 1_000

@@ -84,7 +84,10 @@ def _lines(card: Account) -> Iterator[str]:
     yield f"Card {card.id}: {shown.title}"
     yield f"Target: {shown.target}"
     yield f"Impact: {shown.impact}"
-    yield f"Proposed by {shown.proposed_by} on {shown.host} at {shown.time}"
+    first = card.first_proposed
+    yield f"Proposed by {shown.proposed_by} on {shown.host} at {first.time if first else shown.time}"
+    if first:
+        yield f"Refreshed from card {first.card} at {shown.time}"
     for each in course.approvals:
         doubt = ", with a key that the card's host had not pinned" if each.key in card.unpinned else ""
         yield f"Approved by {each.by} at {each.time}{doubt}"

@@ -5,6 +5,7 @@ one that tells of another card cannot be trimmed. It is withheld, and only its h
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import takewhile
 from typing import Any, cast
 
 from ...core import events, lossless
@@ -16,11 +17,11 @@ from ...core.redaction import redact_all
 from ...core.wording import timestamp
 from ...core.workspace import APPLY
 from ...log.chain import head_at
-from ...log.following import lineage, successor_of, undone_by
+from ...log.following import lineage, predecessors, successor_of, undone_by
 from ...log.signing import Signer, Verifier
 from ...log.view import LogView
 from ...ports.host import Progress
-from ...views.receipts import Account, Applied, AppliedFile, Course, Receipt, UndoAccount
+from ...views.receipts import Account, Applied, AppliedFile, Course, FirstProposal, Receipt, UndoAccount
 from .account import course_of, hosts_in, shown_by, summary_of
 from .history import sign_history
 from .receipt import sign_receipt
@@ -54,18 +55,20 @@ def issue_receipt(
 ) -> Receipt:
     card = log.card(card_id, originals=True)
     own, undos, reached = _events_of(log, card), _undos_of(log, card), _reached_for(log, card)
-    course = course_of(own[1:])
+    course, first = course_of(own[1:]), _first_refreshed(log, card)
+    origin = _events_of(log, first)[:1] if first else []
     account = Account(
         id=card.id,
         shown=shown_by(own[0], cast("events.CardProposed", own[0].event())),
+        first_proposed=next((FirstProposal(card=each.stream, time=timestamp(each.time)) for each in origin), None),
         course=course,
         unpinned=_unpinned(log, card, course),
         applied=_applied(files_of(card), digests=digests),
         hosts=None if reached is None else hosts_in(reached),
         undos=[_account_of_undo(log, card, undo) for undo in undos],
     )
-    records = sorted({*own, *(reached or ()), *(record for undo in undos for record in _events_of(log, undo))})
-    withheld = {each.position for each in (card, *undos) if _is_titled_for_others(log, each)}
+    records = sorted({*origin, *own, *(reached or ()), *(record for undo in undos for record in _events_of(log, undo))})
+    withheld = {each.position for each in (card, *undos, first or card) if _is_titled_for_others(log, each)}
     withheld |= {record.position for undo in undos if _does_more(undo, card) for record in _events_of(log, undo)}
     earlier = _earlier_checkpoints(log, records[-1].position)
     checkpoint, proofs = sign_history(log, signer, verifier, progress, {*earlier, *(each.position for each in records)})
@@ -89,6 +92,12 @@ def _events_of(log: LogView, card: Card) -> list[Record]:
         return not isinstance(event, _BESIDE_THE_POINT)
 
     return [record for record, event in log.stream(card.id) if counts(record, event)]
+
+
+def _first_refreshed(log: LogView, card: Card) -> Card | None:
+    """The earliest card that this one comes from by refreshes alone."""
+    refreshed = [*takewhile(lambda earlier: not earlier.was_edited, predecessors(log, card))]
+    return refreshed[-1] if refreshed else None
 
 
 def _unpinned(log: LogView, card: Card, course: Course) -> list[str | None]:

@@ -11,6 +11,7 @@ from ...core import events, lossless
 from ...core.errors import BadInput, Refusal
 from ...core.merkle import earlier_root_from, root_from
 from ...core.record import Record
+from ...core.wording import timestamp
 from ...log.signing import Signer, Verifier
 from ...views.base import View
 from ...views.proofs import ReceiptVerification
@@ -115,6 +116,11 @@ def _misreported(receipt: Receipt) -> Iterator[str]:
         event = _record(proposal).event()
         if not (isinstance(event, events.CardProposed) and _is(card.shown, shown_by(_record(proposal), event))):
             yield "what was shown"
+    proposals = (
+        (each.stream, timestamp(each.time)) for each in receipt.events if each.type == events.CardProposed.type
+    )
+    if (first := card.first_proposed) and (first.card, first.time) not in proposals:
+        yield "when it was first proposed"
     if not _is(card.course, course_of(_record(event) for event in later if event)):
         yield "what became of the card"
     if (card.hosts or []) != hosts_in(_record(event) for event in receipt.events if event.data is not None):

@@ -218,9 +218,10 @@ def test_a_submodule_is_moved(world, repository, card_from):
 
 
 @every_source
-def test_a_sparse_checkout_hides_no_file_unless_its_settings_cross(world, card_from):
+@pytest.mark.parametrize("first", ["true", "echo more >> src/c; touch src/d; git add -A; git commit -qm Hidden"])
+def test_a_sparse_checkout_hides_no_file_unless_its_settings_cross(world, card_from, first):
     start_repository(world.folder, {"a": "1\n", "src/c": "c\n"})
-    world.apply(card_from(world, f"git sparse-checkout set nothing; {COMMIT}"))
+    world.apply(card_from(world, f"{first}; git sparse-checkout set nothing; {COMMIT}"))
     assert shell("git status -s; git ls-files -v; cat src/c") == "H a\nH src/c\nc\n"
 
 

@@ -236,17 +236,15 @@ def test_no_handle_lets_an_os_error_out(sayso, world):
 
 def test_arguments_can_have_names_that_sayso_or_pydantic_use(sayso, world, cli):
     @sayso.action(title="{schema}", fingerprint=lambda json: json)
-    def migrate(schema: str, json: dict[str, int], needs: str, copy: bool = True):
-        return [schema, json, needs, copy]
+    def migrate(schema: str, json: dict[str, int], copy: bool = True):
+        return [schema, json, copy]
 
-    card = sayso.edit(sayso.propose("migrate", schema="a", json={"b": 1}, needs="c").id, copy=False)
-    assert sayso.run(sayso.approve(card.id).id)[0].outcome.result == ["a", {"b": 1}, "c", False]
-    (module := world.root / "tools.py").write_text(
-        "import sayso\n@sayso.action\ndef go(schema: str, json: str, needs: str): ..."
-    )
+    card = sayso.edit(sayso.propose("migrate", schema="a", json={"b": 1}).id, copy=False)
+    assert sayso.run(sayso.approve(card.id).id)[0].outcome.result == ["a", {"b": 1}, False]
+    (module := world.root / "tools.py").write_text("import sayso\n@sayso.action\ndef go(schema: str, json: str): ...")
     world.configure(f'modules = "{module}"')
-    given = cli.card("plan", "go", "a", "--json-value", "b", "--needs", "c")
-    assert given["args"] == {"schema": "a", "json": "b", "needs": "c"}
+    given = cli.card("plan", "go", "a", "--json-value", "b")
+    assert given["args"] == {"schema": "a", "json": "b"}
 
 
 @pytest.mark.parametrize("name", ["Sayso", "Proposer", "Reviewer", "Service"])

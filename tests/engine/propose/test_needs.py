@@ -129,7 +129,7 @@ def test_a_plan_is_put_in_an_order_that_its_needs_allow(both):
         ([step("a", "b"), step("b", "c"), step("c", "a")], "bad_argument"),
         ([step("a"), step("b", "c")], "unknown_id"),
         ([step("a", "nothing")], "unknown_id"),
-        ([Request("tally", {"needs": [7]})], "bad_argument"),
+        ([Request("tally", {}, needs=[7])], "bad_argument"),
         ([step("a", *map(str, range(101)))], "too_large"),
     ],
 )

@@ -7,6 +7,7 @@ from sayso.adapters.app.proof_files import Expected, verify_document
 from sayso.engine.audit.proofs.checkpoint import Checkpoint
 from sayso.engine.core.arguments import Request
 from sayso.engine.core.limits import MAX_RECEIPT_CHARACTERS
+from sayso.engine.core.wording import timestamp
 from support.proofs import LONG_TEXT, STRANGER, git_digest, key_of, mutations, saved, signed_again
 from support.sandbox import rehearses
 from support.workspaces import card_of, web_server
@@ -228,3 +229,13 @@ def test_what_is_not_one_is_explained(world, cli, undone):
         path.write_text(spoilt)
         assert cause in cli("audit", "verify", path, status=status).err
     assert cli.error("audit", "verify", saved(path, {}), status=2)["code"] == "malformed"
+
+
+def test_a_late_approvals_receipt_gives_the_first_proposal_and_the_refresh(world, cli):
+    first = world.propose("trash", paths=[world.file()])
+    world.clock.wait(3_600)
+    [card] = world.operator.approve_refreshed(first.id).cards
+    cli("audit", "receipt", card.id, "--output", "receipt.json"), cli("audit", "verify-receipt", "receipt.json")
+    summary = json.loads((world.folder / "receipt.json").read_text())["summary"]
+    times = [timestamp(record.time) for record in world.records() if record.type == "card.proposed"]
+    assert (summary[3].endswith(times[0]), summary[4]) == (True, f"Refreshed from card {first.id} at {times[1]}")
