@@ -1,7 +1,5 @@
 """A kill, a full disk or a power cut leaves no litter, empties no file, and is reported as what it was."""
 
-import os
-import random
 from itertools import count
 
 import pytest
@@ -113,7 +111,7 @@ def test_no_power_cut_from_a_first_copy_to_the_end_of_its_undo_empties_a_file(
         repr({path: entry.data for path, entry in cut.image.items() if "/workspaces/" in str(path)}): cut
         for cut in cuts
     }
-    for cut in random.Random(1).sample([*in_the_copy.values()], min(len(in_the_copy), int(os.environ.get("CUTS", 12)))):
+    for cut in in_the_copy.values():
         restart(world, witness, cut)
         world.operator.catch_up()
         for workspace in world.operator.workspaces.listed().workspaces:

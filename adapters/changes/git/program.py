@@ -40,14 +40,14 @@ def git_for(real: str, settings: Mapping[str, Sequence[str]]) -> str:
     needed = max((_ADDED_IN.get(name, ()) for name in settings), default=())
     # No card of the repository's own may supply the program.
     found = (each for each in all_programs("git") if not needed or not is_within(each, os.path.dirname(real)))
-    if program := next((each for each in found if not needed or _version_of(each) >= needed), None):
+    if program := next((each for each in found if not needed or version_of(each) >= needed), None):
         return program
     wanted = f"git {'.'.join(map(str, needed))} or later" if needed else "git"
     raise Refusal("unsupported", f"Reading {real} takes {wanted}, which is not on PATH.", "Install it, and try again.")
 
 
 @cache
-def _version_of(program: str) -> tuple[int, ...]:
+def version_of(program: str) -> tuple[int, ...]:
     printed = subprocess.run([program, "--version"], capture_output=True, env={}, check=False).stdout
     return tuple(map(int, re.findall(rb"\d+", printed)[:2]))
 

@@ -15,7 +15,9 @@ from ...system.files import Stamp, file_stamp
 Side = Literal["real", "copy"]
 UNKNOWN: Stamp = (0,)  # No path has this stamp, so the path is always looked at.
 HIDDEN, LINK, KEPT, IN_GIT, DIGEST, DATABASE = "hidden", "link:", "kept:", "git:", "digest:", "database:"
+# With less than EXTRA, a power cut can take back the last commit, and with it a note that the copy is not synced.
 _SCHEMA = """
+PRAGMA synchronous = EXTRA;
 CREATE TABLE IF NOT EXISTS folders (path BLOB PRIMARY KEY, real INTEGER, copy INTEGER, entries TEXT);
 CREATE INDEX IF NOT EXISTS digests ON folders (path, real, copy);
 CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT);

@@ -146,7 +146,7 @@ def test_a_repository_that_no_installed_git_can_read_is_refused(world, monkeypat
     use_git_with_reftable(monkeypatch)
     monkeypatch.setenv("GIT_DEFAULT_REF_FORMAT", "reftable")
     start_repository(world.folder)
-    monkeypatch.setattr("sayso.adapters.changes.git.program._version_of", lambda program: (2, 39))
+    monkeypatch.setattr("sayso.adapters.changes.git.program.version_of", lambda program: (2, 39))
     with refused("unsupported") as caught:
         by_workspace(world, COMMIT)
     assert "git 2.45 or later" in caught.value.message

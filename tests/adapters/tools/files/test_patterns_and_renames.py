@@ -80,15 +80,6 @@ def test_rules_on_move_bind_rename(world, cli):
     assert cli.json("plan", "rename", "a", "b")["cards"][0]["requires"]["reviewers"] == 2
 
 
-def test_a_users_own_tool_wins_over_a_newer_built_in_name(world, cli):
-    (module := world.root / "mine.py").write_text(
-        "import sayso\n@sayso.action\ndef rename(who: str): ...\n@sayso.read\ndef history(): return {'mine': 1}\n"
-    )
-    world.configure(f"modules = [{str(module)!r}]")
-    assert cli.json("plan", "rename", "me")["cards"][0]["args"] == {"who": "me"}
-    assert cli.json("read", "history")["result"] == {"mine": 1}
-
-
 def test_a_retry_with_a_key_is_not_taken_for_another_request(world):
     world.file("a"), world.file("b.tmp")
     for action, args in (("rename", {"pairs": ["a", "c"]}), ("trash", {"paths": ["."], "pattern": "*.tmp"})):

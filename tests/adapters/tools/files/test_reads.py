@@ -28,7 +28,7 @@ def test_only_a_folder_that_exists_can_be_read(world):
 def test_a_scan_agrees_with_du(world):
     for number in range(1, 30):
         world.file(f"folder-{number % 3}/deep/{number}", "x" * number * 1000)
-    os.link(world.folder / "folder-2/deep/29", world.folder / "twin")
+    os.link(world.folder / "folder-2/deep/29", world.folder / "folder-2/twin")
     (world.folder / "loop").symlink_to(world.home)
     os.truncate(world.file("sparse", ""), 10**9)
     scan = world.read("scan_storage", path=".", limit=2)

@@ -235,7 +235,7 @@ def test_a_late_approvals_receipt_gives_the_first_proposal_and_the_refresh(world
     first = world.propose("trash", paths=[world.file()])
     world.clock.wait(3_600)
     [card] = world.operator.approve_refreshed(first.id).cards
-    cli("audit", "receipt", card.id, "--output", "receipt.json"), cli("audit", "verify-receipt", "receipt.json")
+    cli("audit", "receipt", card.id, "--output", "receipt.json"), cli("audit", "verify", "receipt.json")
     summary = json.loads((world.folder / "receipt.json").read_text())["summary"]
     times = [timestamp(record.time) for record in world.records() if record.type == "card.proposed"]
     assert (summary[3].endswith(times[0]), summary[4]) == (True, f"Refreshed from card {first.id} at {times[1]}")
