@@ -125,12 +125,12 @@ RULES = (
     SecretRule("a random value with a secret's name inside its own", _NAME_CLUES,
                rf"""{NAME}{_MORE_NAME}["']?{_GAP}(?::|=>?){_GAP}["']?""",
                rf"""(?=[^\s"']{{0,40}}\d)(?=[^\s"']{{0,40}}[A-Za-z])[\w+/=!@#%^*.-]{{7,}}{_END}""",
-               _unless_made_up(_NO_SECRET, r"[A-Za-z_]{1,40}\d{0,4}[_.-]", r"0x|#[0-9a-fA-F]{6}\b",
-                               r"(?<=[ =])[A-Za-z_]+\d+[,)]"),
+               r"#[0-9a-fA-F]{6}\b|"
+               + _unless_made_up(_NO_SECRET, r"[A-Za-z_]{1,40}\d{0,4}[_.-]", "0x", r"(?<=[ =])[A-Za-z_]+\d+[,)]"),
                matches=("secret_key_base: «3f9a0c77be»", '{"passwordForAdmin": "«hunter2»"}',
                         "api_key_prod = «a1b2c3d4»"),
                spares=("token_type: bearer", "password_hasher = argon2_hasher", "secret_name: prod1234",
-                       'Token.String: "#AB0909"', "PrivateKeyInfo = rfc5958.PrivateKeyInfo")),
+                       'Token.String: "#C46C6C"', "PrivateKeyInfo = rfc5958.PrivateKeyInfo")),
     SecretRule("an element of markup", _NAME_CLUES,
                rf"""(?:<[\w:.-]{{0,40}}{NAME}(?: [^<>\n]{{0,100}})?(?<!/)>|{NAME}</key>\s{{0,40}}<string>)"""
                r"\s{0,40}(?:<!\[CDATA\[)?",
