@@ -41,7 +41,7 @@ def _name_rules() -> list[tuple[str, re.Pattern[str]]]:
     return [(what, _matcher(patterns)) for what, patterns in NAMES.items()]
 
 
-def _with_originals(name: str) -> list[str]:
+def with_originals(name: str) -> list[str]:
     """A name, and those that it would be an editor's or a backup's copy of."""
     names = [name]
     for each in names:
@@ -93,7 +93,7 @@ class Denylist:
         folder, name = os.path.split(fold(path))
         if not any(map(name.__contains__, self._clues)):
             return None
-        if any(map(self._shareable.match, names := _with_originals(name))):
+        if any(map(self._shareable.match, names := with_originals(name))):
             return None
         for each in names:
             for spelling in (each, f"{os.path.basename(folder)}/{each}"):
@@ -112,7 +112,7 @@ class Denylist:
         """Why one entry is denied, leaving aside the folders above it."""
         if what := self._locations.get(fold(path)):
             return what
-        if self._has_added_names and any(map(self._added.match, _with_originals(fold(name)))):
+        if self._has_added_names and any(map(self._added.match, with_originals(fold(name)))):
             return ADDED_BY_SETTINGS
         if (what := self.name_rule(path)) is None or (path in self._exposed and not self.contents.is_folder(path)):
             return None

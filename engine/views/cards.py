@@ -112,7 +112,6 @@ class CardView(Preview, View):
     requested: Literal["run"] | RequestKind | None
     outcome: OutcomeView | None
     resolution: ResolutionView | None = Field(exclude_if=is_absent)
-    # This is set only in the answer to a proposal whose key had been used for something else.
 
     needed: NotInJson[tuple[NeedView, ...]]
     plan_title: NotInJson[str]

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 
+from ....engine.core.path_policy import with_originals
 from ....engine.core.redaction import redact
 from ...changes.git.layout import git_folders, work_tree_of
 from ...changes.git.settings import parse_settings
@@ -15,6 +16,8 @@ _OF_OTHER_TOOLS = (
     *("/.gemrc", "/.bundle/config", "/.cargo/config", "/.cargo/config.toml", "/gradle.properties"),
     *("/.m2/settings.xml", "/.mvn/settings.xml", "/nuget.config", "/NuGet.config", "/NuGet.Config", "/.lfsconfig"),
 )
+# Every file of a project is asked about, so one search clears the names that cannot be a copy of one of these.
+_CLUE = re.compile("|".join(re.escape(os.path.basename(each)) for each in (*_OF_GIT, *_OF_OTHER_TOOLS)))
 _LOGIN_IN_URL = re.compile(r"(?i)(?<=://)[^/\s:@]*:[^/\s]*@|(?<=http://)[^/\s]*@|(?<=https://)[^/\s]*@")
 _GIVES_A_LOGIN = re.compile(
     r"""(?ix)^\s*(?:extraheader|helper)\s*=
@@ -38,7 +41,7 @@ class LoginFiles:
         self._included = {*pending}
 
     def may_hold_one(self, path: str) -> bool:
-        return path.endswith(_OF_OTHER_TOOLS) or path in self._included or _is_gits_own(path) or _is_a_reflog(path)
+        return path in self._included or _is_a_reflog(path) or _is_settings_or_a_backup(path)
 
     def holds_one(self, path: str) -> bool:
         return self.may_hold_one(path) and self.stripped(path, data := read(DISK, path)) != data
@@ -54,6 +57,12 @@ class LoginFiles:
 
 def _is_a_login(line: str) -> bool:
     return bool(_GIVES_A_LOGIN.search(line)) or redact(line) != line
+
+
+def _is_settings_or_a_backup(path: str) -> bool:
+    folder, _, name = path.rpartition("/")
+    originals = [f"{folder}/{each}" for each in with_originals(name)] if _CLUE.search(name) else []
+    return any(each.endswith(_OF_OTHER_TOOLS) or _is_gits_own(each) for each in originals)
 
 
 def _is_gits_own(path: str) -> bool:

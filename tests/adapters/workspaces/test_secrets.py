@@ -51,6 +51,17 @@ def test_no_login_is_readable_and_the_rest_is(world):
 
 @confines
 @needs("git")
+def test_a_backup_of_a_settings_file_is_shown_without_its_login(world):
+    start_repository(world.folder)
+    names = [".npmrc~", ".npmrc.bak", "#.npmrc#", ".yarnrc.yml.orig", "gradle.properties.old", ".git/config.bak"]
+    for name in names:
+        world.file(name, f"kept\ntoken={WORD}\n")
+    ran = wrap(world, "cat " + " ".join(f"'{name}'" for name in names))
+    assert (ran.output, ran.card, ran.error) == ("kept\n" * len(names), None, None)
+
+
+@confines
+@needs("git")
 @pytest.mark.parametrize("is_tracked", [True, False])
 @pytest.mark.parametrize("script", ["true", "echo fund=false >> .npmrc", "rm .npmrc"])
 def test_a_stripped_copy_neither_replaces_the_original_nor_is_committed(world, is_tracked, script):
