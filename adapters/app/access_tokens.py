@@ -9,6 +9,8 @@ import secrets
 from hashlib import sha256
 from typing import Literal
 
+from pydantic import ConfigDict
+
 from ...engine.api.operator import Operator
 from ...engine.core.arguments import check_text
 from ...engine.core.errors import BadInput, Refusal
@@ -27,12 +29,12 @@ _PREFIX = "sayso_"  # Redaction recognises an access token by this prefix.
 
 
 class Credential(Frozen):
+    model_config = ConfigDict(extra="ignore")  # A stored token may also hold the digest of a cookie.
+
     name: str
     role: Role
     actor: str
     digest: str
-    cookie_digest: str
-    sign_outs: int = 0
     created_at: int
     expires_at: int | None = None
 
@@ -45,11 +47,6 @@ class _Link(Frozen):
 def _digest(secret: str) -> str:
     # A secret has 256 random bits, so a slow hash would add nothing.
     return sha256(secret.encode(errors="replace")).hexdigest()
-
-
-def cookie_for(token: str, sign_outs: int) -> str:
-    """The cookie that lets a browser load pages. The token, which is needed to act, cannot be worked out from it."""
-    return _digest(f"cookie {sign_outs} {token}")
 
 
 class Credentials:
@@ -81,7 +78,6 @@ class Credentials:
                 role=role,
                 actor=actor or f"{role}:{name}",
                 digest=_digest(token),
-                cookie_digest=_digest(cookie_for(token, 0)),
                 created_at=now,
                 expires_at=seconds and now + seconds * SECOND,
             )
@@ -93,12 +89,6 @@ class Credentials:
             if (revoked := held.pop(name, None)) is None:
                 raise BadInput("unknown_id", f"There is no token named {name[:100]!r}.", suggest("See", "token list"))
         self._operator.record_token_revoked(name, None if keeps_approvals else revoked.actor)
-
-    def end_cookie(self, token: str) -> None:
-        with self._file.changing() as held:
-            if old := self.by_token(token):
-                cookie = _digest(cookie_for(token, old.sign_outs + 1))
-                held[old.name] = old.model_copy(update={"sign_outs": old.sign_outs + 1, "cookie_digest": cookie})
 
     def is_valid(self, credential: Credential) -> bool:
         return any(each.digest == credential.digest for each in self.listed())
@@ -113,10 +103,6 @@ class Credentials:
             raise Refusal("unauthorized", "That token is unknown, revoked or out of date.", step)
         require_role(credential, role)
         return credential
-
-    def by_cookie(self, cookie: str) -> Credential | None:
-        digest = _digest(cookie)
-        return next((each for each in self.listed() if hmac.compare_digest(each.cookie_digest, digest)), None)
 
     def new_link(self) -> str:
         """The path of a link that signs one browser in, as the person who asked for it."""

@@ -22,7 +22,6 @@ from . import documents
 from .values import as_list, as_typed, not_a_flag, variable_name
 
 DEFAULT_PORT = 7297
-COOKIE_PREFIX = "sayso-"
 _SQLITE = "sqlite:///"
 _POSTGRES = "postgresql://"
 _LISTS = ("deny_paths", "deny_names", "deny_commands", "toolchains", "command_credentials", "modules")

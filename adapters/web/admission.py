@@ -12,12 +12,11 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ...engine.core.errors import BadInput, Refusal, SaysoError
+from ...engine.core.errors import BadInput, Failure, Refusal, SaysoError
 from ...engine.core.limits import MAX_BODY_BYTES
 from ...engine.core.next_step import suggest
 from ..app.access_tokens import Credential
 from ..config import documents
-from ..config.settings import COOKIE_PREFIX
 from ..config.urls import is_loopback
 from .site import Site
 
@@ -32,12 +31,6 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
 }
-
-
-def cookie_name(site: Site) -> str:
-    # The cookie's name includes the store's id, because a browser shares cookies between ports and another port may
-    # serve another store.
-    return COOKIE_PREFIX + site.operator.store_id
 
 
 def bearer(request: Request) -> str:
@@ -83,9 +76,8 @@ class Admission:
         request = Request(scope, receive)
         try:
             self._check_addresses(request)
-            if self._site.settings.is_shared:
-                await to_thread.run_sync(self._site.operator.check_reachable)
             request.state.credential = found = None if scope["path"] in HEALTH else self._identify(request)
+            await self._check_store(is_known=bool(found))
             unread: list[Message] = [{"type": "http.request", "body": await _body(request) if found else b""}]
         except ClientDisconnect:
             return None
@@ -102,6 +94,14 @@ class Admission:
             pass
         return None
 
+    async def _check_store(self, *, is_known: bool) -> None:
+        try:
+            if self._site.settings.is_shared:
+                await to_thread.run_sync(self._site.operator.check_reachable)
+        except SaysoError as error:
+            # The store's own error names its host and its database.
+            raise error if is_known else Failure(error.code, "The store cannot be reached.", "Try again.") from None
+
     def _check_addresses(self, request: Request) -> None:
         """Refuse a foreign Host, which suggests DNS rebinding, and a foreign Origin, which means another site's script
         or form.
@@ -117,18 +117,15 @@ class Admission:
             raise Refusal("forbidden", "Requests from other sites are refused.", "Use Sayso's own pages.")
 
     def _identify(self, request: Request) -> Credential | None:
-        credentials = self._site.credentials
-        if request.headers.get("authorization"):
-            found = credentials.by_token(bearer(request))
-        else:
-            # A browser sends its cookie automatically and to every port, so the cookie is accepted only for loading
-            # pages.
-            cookie = request.cookies.get(cookie_name(self._site)) if is_page(request) else None
-            found = credentials.by_cookie(cookie) if cookie else None
+        is_link = (request.scope["path"], request.method) == (SIGN_IN, "GET")
+        # A browser first asks for each page with no token. That is no guess, so it does not count as a failure.
+        if is_page(request) and not is_link and not bearer(request):
+            raise unauthorized()
+        found = self._site.credentials.by_token(bearer(request))
         limit, key = (self._requests, found.digest) if found else (_FAILURES, request.client and request.client.host)
         if not self._limiter.hit(limit, key or ""):
             raise Refusal("rate_limited", f"That is over {limit.amount:,} requests a minute.", "Try again in a minute.")
-        if found is None and (request.scope["path"], request.method) != (SIGN_IN, "GET"):
+        if found is None and not is_link:
             raise unauthorized("That token is unknown, revoked or out of date.") if bearer(request) else unauthorized()
         # All of a browser's tabs share one token, and a page must not act as someone other than it shows.
         if found and request.headers.get("sayso-token-name", found.name) != found.name:

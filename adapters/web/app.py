@@ -94,9 +94,8 @@ def build_app(site: Site, hosts: Collection[str]) -> FastAPI:
             openapi_extra={"security": []},
         )(_health)
         app.head(path, include_in_schema=False)(_health)
-    app.get(f"{API}/openapi.json", responses=json_document("An OpenAPI 3.1 description", "openapi", "info", "paths"))(
-        openapi
-    )
+    description = json_document("An OpenAPI 3.1 description", "openapi", "info", "paths")
+    app.get(f"{API}/openapi.json", responses=description, dependencies=[Depends(check_query)])(openapi)
     for part in (proposing, deciding, workspaces, schedules, feed, auditing, proofs):
         app.include_router(part.router, prefix=API, dependencies=[Depends(check_query)])
     for router in (*routes.ROUTERS, signing_in.router):

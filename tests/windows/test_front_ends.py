@@ -81,11 +81,10 @@ def test_the_server_shows_approves_and_runs_a_card(sayso, work):
         try:
             url = server.stdout.readline().split()[2].rstrip(".")
             with httpx2.Client(base_url=url, trust_env=False, timeout=60, follow_redirects=True) as client:
-                client.get(server.stdout.readline().strip())
+                client.headers["Authorization"] = f"Bearer {token}"
                 assert "é →" in client.get(f"/cards/{card['id']}").text
-                client.cookies.clear()
                 for step in (f"cards/{card['id']}/approve", f"plans/{card['plan']}/run"):
-                    client.post(f"/api/v1/{step}", headers={"Authorization": f"Bearer {token}"}).raise_for_status()
+                    client.post(f"/api/v1/{step}").raise_for_status()
         finally:
             server.kill()
 

@@ -23,7 +23,7 @@ from .forms import fields_of
 from .highlighting import diff_page
 from .markdown import markdown
 
-_SCRIPTS = ("notices.js", "access.js", "live.js", "places.js", "arguments.js", "forms.js", "chat.js", "start.js")
+_SCRIPTS = ("access.js", "notices.js", "live.js", "places.js", "arguments.js", "forms.js", "chat.js", "start.js")
 _STYLES = ("base.css", "cards.css", "diffs.css", "pages.css")
 
 

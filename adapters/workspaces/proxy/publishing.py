@@ -3,16 +3,13 @@
 import socket
 from collections.abc import Callable
 
-import h11
-
 from ....engine.core.errors import BadInput
 from ....engine.core.next_step import suggest
-from ...config.settings import COOKIE_PREFIX, Settings
+from ...config.settings import Settings
 from ...store.served_ports import was_ever_served
 from .dialling import LOOPBACK, connect
-from .exchange import Peer, answer_one, pass_on, without
-
-_PREFIX = COOKIE_PREFIX.encode()
+from .exchange import IDLE_SECONDS
+from .serving import tunnel
 
 
 def listen_for(settings: Settings, port: int) -> socket.socket:
@@ -27,19 +24,5 @@ def listen_for(settings: Settings, port: int) -> socket.socket:
 
 
 def publish(new_socket: Callable[[int], socket.socket], port: int, connection: socket.socket) -> None:
-    """A browser sends a host's cookies to all its ports, so only HTTP is passed on, and without Sayso's cookie."""
-
-    def handle(client: Peer, request: h11.Request) -> None:
-        cookies = (each.strip() for name, value in request.headers if name == b"cookie" for each in value.split(b";"))
-        others = b"; ".join(each for each in cookies if not each.startswith(_PREFIX))
-        headers = [*without(request.headers.raw_items(), b"cookie"), *([(b"Cookie", others)] if others else [])]
-        with connect(LOOPBACK, port, new_socket) as upstream:
-            pass_on(client, request, upstream, request.target, headers, _without_our_cookie)
-
-    answer_one(connection, handle)
-
-
-def _without_our_cookie(response: h11.Response) -> h11.Response:
-    headers = response.headers.raw_items()
-    headers = [(name, value) for name, value in headers if name.lower() != b"set-cookie" or _PREFIX not in value]
-    return h11.Response(status_code=response.status_code, reason=response.reason, headers=headers)
+    with connect(LOOPBACK, port, new_socket) as upstream:
+        tunnel(connection, upstream, IDLE_SECONDS)

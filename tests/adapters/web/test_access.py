@@ -4,7 +4,6 @@ import subprocess
 
 import pytest
 
-from sayso.adapters.app.access_tokens import cookie_for
 from sayso.adapters.web.api import auditing, deciding, feed, proofs, proposing, schedules, workspaces
 from sayso.adapters.web.pages import routes, signing_in
 from support.sandbox import needs
@@ -85,19 +84,20 @@ def test_other_sites_and_other_ports_cannot_act(world, server):
     approve = f"/cards/{card.id}/approve"
     for headers in ({"Host": "rebound.example"}, {"Origin": "http://127.0.0.1:1"}, {"Origin": "null"}, {"Host": "["}):
         assert error(reviewer.post(approve, headers=headers)) == (403, "forbidden")
-    name = f"sayso-{world.journal.store.id}"
-    thief = server.client(cookies={name: cookie_for(reviewer.token, 0)})
-    assert thief.get(server.url).status_code == 200
-    assert error(thief.get("/cards")) == error(thief.post(approve)) == (401, "unauthorized")
-    assert error(thief.post(approve, headers={"Authorization": f"Bearer {thief.cookies[name]}"}))[0] == 401
-    ok(reviewer.post(f"{server.url}/sign-out"))
-    assert (thief.get(server.url).status_code, world.card(card).status) == (401, "pending")
+    assert world.card(card).status == "pending"
+
+
+def test_loading_pages_with_no_token_shows_nothing_and_locks_nobody_out(world, server):
+    world.propose("trash", paths=[world.file("private.txt")])
+    client = server.client()
+    answers = [client.get(server.url) for _ in range(130)]
+    assert {(each.status_code, "private.txt" in each.text) for each in answers} == {(401, False)}
+    assert client.get(server.link).status_code == 200
 
 
 def test_a_link_works_once_and_not_after_an_hour(world, server):
     first = server.client().get(server.link)
     assert (first.status_code, server.client().get(server.link).status_code) == (200, 401)
-    assert {"HttpOnly", "SameSite=lax"} <= set(first.headers["set-cookie"].split("; "))
     code = server.credentials.new_link().partition("=")[2]
     world.clock.wait(3_601)
     assert server.credentials.redeem(code) is None
@@ -135,4 +135,4 @@ def test_tls(world):
     subprocess.run([*make, "-out", certificate, "-keyout", key], check=True, capture_output=True)
     with Server(world, "--tls-cert", certificate, "--tls-key", key) as server:
         response = server.client(verify=ssl.create_default_context(cafile=certificate)).get(server.link)
-        assert (server.link[:6], "Secure" in response.headers["set-cookie"]) == ("https:", True)
+        assert (server.link[:6], response.status_code) == ("https:", 200)

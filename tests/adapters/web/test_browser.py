@@ -151,3 +151,15 @@ def test_a_workspace_is_compared_synced_proposed_and_discarded(world, server):
         page.get_by_label("A host to allow").fill("example.org"), press(page, "Allow")
         expect(page.get_by_role("button", name="Remove example.org")).to_be_visible()
     assert (world.operator.queue(), world.operator.policy().hosts) == ([], ("example.org",))
+
+
+def test_a_browser_holds_no_cookie_for_another_port_to_receive_and_a_page_keeps_its_place(world, server):
+    cards = [world.propose("tally", line=str(number)) for number in range(12)]
+    with browsing(server) as page:
+        page.goto(f"{server.url}/#{cards[0].id}"), page.reload()
+        expect(page.locator(f"[id='{cards[0].id}']")).to_be_in_viewport()
+        page.goto(f"{server.url}/system"), page.goto(f"{server.url}/"), page.mouse.wheel(0, 900)
+        until(lambda: page.evaluate("scrollY") == 900), page.reload(), until(lambda: page.evaluate("scrollY") == 900)
+        with page.expect_download():
+            page.goto(f"{server.url}/activity/export?format=csv")
+        assert page.context.cookies() == []

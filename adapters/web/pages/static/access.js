@@ -1,11 +1,30 @@
 // Signing in, and sending requests. The token stays in this origin's storage, where no other port can read it.
+// There is no cookie, because a browser would send that to every port of the host.
+// The scripts are joined into one module, in rendering.py's order, and this one is first because it replaces the page.
 
 const TOKEN = "sayso-token";
 const NO_ANSWER = "No answer came from Sayso.";
+const authorized = (token = localStorage.getItem(TOKEN)) => ({ Authorization: `Bearer ${token}` });
+const parsePage = (html) => new DOMParser().parseFromString(html, "text/html");
+
+// Following a link sends no token, so it brings only the sign-in page, which then asks for the real one. The request
+// is synchronous, so that the browser finds the page whole when it restores the scroll position or goes to an anchor.
+function showTheRealPage() {
+  const request = new XMLHttpRequest();
+  request.open("GET", location.href, false);
+  request.setRequestHeader("Authorization", authorized().Authorization);
+  request.send();
+  const page = parsePage(request.responseText);
+  if (!page.getElementById("main")) return request.getResponseHeader("Content-Disposition");
+  page.querySelectorAll("script, noscript").forEach((each) => each.remove());
+  history.replaceState(history.state, "", request.responseURL + location.hash);
+  document.title = page.title;
+  document.body.replaceWith(page.body);
+}
 
 // The caller decides what to say about an error in the answer.
-async function send(url, body, token = localStorage.getItem(TOKEN)) {
-  const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
+async function send(url, body, token) {
+  const headers = { ...authorized(token), "Content-Type": "application/json" };
   if (url !== "/sign-in") headers["Sayso-Token-Name"] = document.body.dataset.tokenName;
   try {
     const response = await fetch(url, { method: "POST", headers, body: JSON.stringify(body) });
@@ -38,5 +57,5 @@ if (granted) {
   location.replace("/");
 }
 
-// A cookie with no token was set from another port, or has outlived this origin's storage. Either way, sign in again.
-if (document.querySelector("[data-sign-out]") && !localStorage.getItem(TOKEN)) location.replace("/sign-in");
+const lacksTheToken = document.querySelector("[data-sign-in]") && localStorage.getItem(TOKEN);
+const isDownload = lacksTheToken && showTheRealPage();

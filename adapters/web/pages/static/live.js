@@ -120,9 +120,9 @@ function patch(list, fresh) {
 }
 
 async function fetchPage(url) {
-  const response = await fetch(url);
+  const response = await fetch(url, { headers: authorized() });
   if (response.status === 401) location.reload();
-  return [new DOMParser().parseFromString(await response.text(), "text/html"), response.ok];
+  return [parsePage(await response.text()), response.ok];
 }
 
 async function reload() {
@@ -158,26 +158,38 @@ function showProgress(news) {
   }
 }
 
-let stream = null;
-
-// The stream is open only while the tab is showing, because a browser allows just six connections to one host.
-function listen() {
-  stream?.close();
-  if (document.hidden) return;
-  let mark = null;
-  const offline = document.getElementById("offline");
-  stream = new EventSource(`/live?conversation=${document.body.dataset.live}&deliveries=${"deliveries" in document.body.dataset}`);
-  stream.onerror = () => {
-    offline.hidden = false;
-    mark = null;
-    if (stream.readyState === EventSource.CLOSED) setTimeout(() => update().then(listen), 2000);
-  };
-  stream.onmessage = (message) => {
-    const news = JSON.parse(message.data);
-    offline.hidden = true;
-    if (mark !== String(news.mark)) update();
-    mark = String(news.mark);
-    steadily(() => followTurn(() => showProgress(news)));
-  };
+// EventSource cannot send a token, so the stream is read by hand. Each of its events is one line of JSON.
+async function* newsUntil(signal) {
+  const url = `/live?conversation=${document.body.dataset.live}&deliveries=${"deliveries" in document.body.dataset}`;
+  const response = await fetch(url, { headers: authorized(), signal });
+  const reader = response.ok && response.body.pipeThrough(new TextDecoderStream()).getReader();
+  for (let rest = "", piece; reader && !(piece = await reader.read()).done; ) {
+    const lines = (rest + piece.value).split("\n");
+    rest = lines.pop();
+    yield* lines.filter((line) => line.startsWith("data:")).map((line) => JSON.parse(line.slice(5)));
+  }
 }
 
+let listening = null;
+
+// The stream is open only while the tab is showing, because a browser allows just six connections to one host.
+async function listen() {
+  listening?.abort();
+  if (document.hidden) return;
+  const { signal } = (listening = new AbortController());
+  const offline = document.getElementById("offline");
+  let mark = null;
+  try {
+    for await (const news of newsUntil(signal)) {
+      offline.hidden = true;
+      if (mark !== String(news.mark)) update();
+      mark = String(news.mark);
+      steadily(() => followTurn(() => showProgress(news)));
+    }
+  } catch {
+    // A stream that breaks is opened again, like one that ends.
+  }
+  if (signal.aborted) return;
+  offline.hidden = false;
+  setTimeout(() => signal.aborted || update().then(listen), 2000);
+}

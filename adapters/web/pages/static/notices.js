@@ -1,4 +1,4 @@
-// Telling the person what went wrong, or what was done. The scripts are joined into one module, in rendering.py's order.
+// Telling the person what went wrong, or what was done.
 
 const problem = document.getElementById("problem");
 const NOTE_MS = 8000;

@@ -44,8 +44,8 @@ function applyFilters(form) {
 // A link would show nothing if the export failed, so the file is fetched first.
 async function download(link) {
   try {
-    const response = await fetch(link.href);
-    if (!response.ok) return complain(new DOMParser().parseFromString(await response.text(), "text/html").querySelector("h1").textContent);
+    const response = await fetch(link.href, { headers: authorized() });
+    if (!response.ok) return complain(parsePage(await response.text()).querySelector("h1").textContent);
     const name = response.headers.get("Content-Disposition").split('"')[1];
     Object.assign(document.createElement("a"), { href: URL.createObjectURL(await response.blob()), download: name }).click();
   } catch {

@@ -2,6 +2,7 @@
 
 const HIDDEN_TAB_MS = 15000;
 
+if (isDownload) download(location).then(() => main.replaceChildren("The file has been downloaded."));
 adopt(main);
 tick();
 followTurn();

@@ -13,7 +13,6 @@ import httpx2
 import pytest
 
 from sayso.engine.decide import host_gate
-from support.processes import until
 from support.sandbox import confines, needs
 from support.workspaces import Wrapper, host_card, web_server, wrap
 from support.world import refused
@@ -73,10 +72,11 @@ def test_a_published_port_shows_the_programs_server(world):
         port = taken.getsockname()[1]
         with refused("bad_argument"):
             wrap(world, "true", published=[port])
-    script = f"echo draft > page; python3 -m http.server -b 127.0.0.1 {port} >/dev/null 2>&1 & echo ready; read line"
+    script = f"echo draft > page; python3 -m http.server -b 127.0.0.1 {port} >/dev/null 2>&1 & "
+    script += f"until curl -s 127.0.0.1:{port} >/dev/null; do sleep 0.05; done; echo ready; read line"
     with Wrapper(script, "--publish", port) as wrapper, httpx2.Client(trust_env=False) as browser:
         wrapper.wait_for("ready")
-        until(lambda: browser.get(f"http://127.0.0.1:{port}/page").text == "draft\n")
+        assert browser.get(f"http://127.0.0.1:{port}/page").text == "draft\n"
         assert wrapper.finish("\n")["exit_code"] == 0
 
 

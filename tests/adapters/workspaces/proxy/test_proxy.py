@@ -159,17 +159,14 @@ def test_connections_to_the_proxy_are_not_paced():
         assert connection.recv(16).rstrip(b"\0") == b"reno"
 
 
-def test_a_published_server_neither_gets_nor_sets_saysos_cookie_and_can_upgrade():
+def test_a_published_server_can_upgrade():
     def respond(request):
-        head = "HTTP/1.1 101 Switching\r\nUpgrade: echo\r\nSet-Cookie: sayso-1=planted\r\nSet-Cookie: its=own\r\n\r\n"
-        request.wfile.write(head.encode())
+        request.wfile.write(b"HTTP/1.1 101 Switching\r\nUpgrade: echo\r\n\r\n")
         request.wfile.write(request.rfile.read(4).upper())
 
-    cookies = "Cookie: a=1; sayso-1=secret\r\nCookie: sayso-2=secret;b=2"
     with (
         web_server(respond, "127.0.0.1") as server,
         listening(partial(publish, socket.socket, server.server_port)) as to,
     ):
-        answer = ask(to, f"GET / HTTP/1.1\r\nHost: a\r\nConnection: Upgrade\r\nUpgrade: echo\r\n{cookies}\r\n\r\nping")
-    assert server.requests[0].headers.get_all("Cookie") == ["a=1; b=2"]
-    assert ("planted" in answer, "its=own" in answer, answer[-4:]) == (False, True, "PING")
+        answer = ask(to, "GET / HTTP/1.1\r\nHost: a\r\nConnection: Upgrade\r\nUpgrade: echo\r\n\r\nping")
+    assert answer.endswith("PING")
