@@ -37,12 +37,7 @@ def _lines(
     node: Node | None, source: Source, places: tuple[str, ...], clean: Callable[[str], str]
 ) -> tuple[list[str], str]:
     data = contents_of(node, source, places) if node and is_a(node, "file") else b""
-    codec, is_doubtful = detect(data)
-    text = data.decode(codec, "replace")
-    # A guess that loses bytes could hide a change, so then the bytes themselves are compared.
-    if is_doubtful or text.encode(codec, "replace") != data:
-        text, codec = data.decode(errors="surrogateescape"), "unknown"
-    if "\0" in text:
+    if not (codec := detect(data)) or "\0" in (text := data.decode(codec, "backslashreplace")):
         raise Unreadable("binary")
     return re.findall(r"[^\n]*\n|[^\n]+", clean(text)), codec
 

@@ -3,7 +3,6 @@
 from collections.abc import Collection
 
 from ...engine.core.redaction import MARKER, redact
-from ..system.shell import decode_output
 
 _START, _END = 16 * 1024, 48 * 1024
 _MARGIN = 64 * 1024  # This much is kept beyond each cut, to recognise a secret that lies across the cut.
@@ -36,5 +35,7 @@ def masked(data: bytes, credentials: Collection[str]) -> bytes:
 
 def _part(window: bytes, start: int, end: int, credentials: Collection[str]) -> str:
     window = masked(window, credentials)
-    before, wanted, after = (decode_output(each) for each in (window[:start], window[start:end], window[end:]))
+    before, wanted, after = (
+        each.decode(errors="replace") for each in (window[:start], window[start:end], window[end:])
+    )
     return redact(before + wanted + after, len(before), len(before) + len(wanted))

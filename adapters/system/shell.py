@@ -55,17 +55,3 @@ def system_variables(temporary: str) -> dict[str, str]:
 def windows_variables() -> dict[str, str]:
     """Those of Windows' own variables that a command is given. None of them is a secret."""
     return {name: os.environ[name] for name in _WINDOWS_VARIABLES.split() if name in os.environ}
-
-
-def decode_output(data: bytes) -> str:
-    if sys.platform != "win32":
-        return data.decode(errors="replace")
-    # Newer programs print UTF-8. cmd and the older ones use the console's code page, in the same stream.
-    return "".join(map(_decode_line, data.replace(b"\r\n", b"\n").splitlines(keepends=True)))
-
-
-def _decode_line(line: bytes) -> str:
-    try:
-        return line.decode()
-    except UnicodeDecodeError:
-        return line.decode("oem", "replace")

@@ -65,12 +65,10 @@ def prepare_write(settings: Settings, args: WriteArgs, context: Context) -> Prep
     view = FileView(context.earlier)
     before = _file_at(args.path, view, context)
     data = _read(args.path, before, view) if before and before.size <= MAX_EDITED_BYTES else b""
-    old = TextFile.of(args.path, data, detect(data))
-    refuse_added_marker(args.path, old.text.count(MARKER), args.content.count(MARKER))
-    if "\0" in old.text:
-        old = TextFile(args.path, "", "utf-8")
-    if args.encoding:
-        old = old.converted_to(args.encoding)
+    codec = detect(data)
+    text = data.decode(codec, "replace") if codec else ""
+    old = TextFile(args.path, text, args.encoding or codec or "utf-8")
+    refuse_added_marker(args.path, text.count(MARKER), args.content.count(MARKER))
     if (new := old.rewritten(args.content)) == data and args.content.count("\r\n") != old.text.count("\r\n"):
         message = f"That differs from {args.path} only in its line ends, and a file keeps those."
         raise Refusal("no_change", message, "To convert them, use a command such as sed or dos2unix.")
@@ -84,7 +82,7 @@ def prepare_edit(settings: Settings, args: EditArgs, context: Context) -> Prepar
     if not args.old:
         raise BadInput("bad_argument", "The text to replace is empty.", "Give text that occurs once in the file.")
     data = _read(args.path, before, view)
-    edited = TextFile.of(args.path, data, encoding_of(data, args.encoding)).edited(args.old, args.new)
+    edited = TextFile.to_edit(args.path, data, encoding_of(data, args.encoding)).edited(args.old, args.new)
     refuse_added_marker(args.path, args.old.count(MARKER), args.new.count(MARKER))
     return _prepared(args, "Edit a file", before, edited, view, context, settings)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ....engine.core.errors import BadInput, Refusal
 from ....engine.core.redaction import MARKER
-from ...changes.encodings import BOM, Encoding, exact_codec
+from ...changes.encodings import BOM
 
 _CRLF = "\r\n"
 
@@ -14,26 +14,22 @@ _CRLF = "\r\n"
 class TextFile:
     path: str
     text: str
-    codec: str  # If the encoding is in doubt, the codec is ASCII, and every other byte is carried through untouched.
+    codec: str
 
     @classmethod
-    def of(cls, path: str, data: bytes, encoding: Encoding) -> "TextFile":
+    def to_edit(cls, path: str, data: bytes, codec: str | None) -> "TextFile":
+        """Refuse a file that would not be written back as the same bytes."""
         with suppress(UnicodeError):
-            text = data.decode(encoding.codec, "surrogateescape")
-            if not encoding.is_doubtful and text.encode(encoding.codec, "surrogateescape") == data:
-                return cls(path, text, encoding.codec)
-        return cls(path, data.decode("ascii", "surrogateescape"), "ascii")
-
-    def converted_to(self, name: str) -> "TextFile":
-        """The same file in another encoding. It has a byte order mark if that encoding's name implies one."""
-        if (codec := exact_codec(name, b"")) == self.codec and not "".encode(name):
-            return self
-        return TextFile(self.path, (BOM if "".encode(name) else "") + self.text.removeprefix(BOM), codec)
+            if codec and (text := data.decode(codec, "surrogateescape")).encode(codec, "surrogateescape") == data:
+                return cls(path, text, codec)
+        message = f"{path} would not be written back as it is, if read as {codec}." if codec else f"{path} is not text."
+        raise Refusal("doubtful_encoding", message, "Give its encoding, such as utf-16-be, utf-8 or cp1252.")
 
     def rewritten(self, content: str) -> bytes:
         is_mixed = 0 < self.text.count(_CRLF) < self.text.count("\n")
         content = content if is_mixed else self._with_line_ends_at(0, content)
-        return self._encode(BOM + content.removeprefix(BOM) if self.text.startswith(BOM) else content)
+        # An encoding that writes a byte order mark would otherwise write two.
+        return self._encode(content.removeprefix(BOM) if "".encode(self.codec) else content)
 
     def edited(self, old: str, new: str) -> bytes:
         self._encode(old)
@@ -68,11 +64,6 @@ class TextFile:
         try:
             return text.encode(self.codec, "surrogateescape")
         except UnicodeEncodeError as error:
-            character = text[error.start]
-            if self.codec == "ascii":
-                message = f"The encoding of {self.path} is in doubt, so Sayso cannot tell how it stores {character!r}."
-                raise Refusal("doubtful_encoding", message, "Give its encoding, such as utf-8 or cp1252.") from error
-            hint = "Leave that character out, or write the whole file with the encoding utf-8."
-            raise BadInput(
-                "bad_argument", f"The file is {self.codec}, which cannot hold {character!a}.", hint
-            ) from error
+            message = f"{self.path} is read as {self.codec}, which cannot hold {text[error.start]!a}."
+            hint = "If that is the wrong encoding, give the right one. Or write the whole file with the encoding utf-8."
+            raise BadInput("bad_argument", message, hint) from error

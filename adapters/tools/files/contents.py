@@ -60,20 +60,18 @@ def read_file(args: ReadFileArgs, context: Context) -> Reading:
         excerpt = read_excerpt(file, min(offset, total), length, args.encoding)
     if excerpt is None:
         raise Refusal("unsupported", f"{args.path} is not text.", "To learn what it is, audit_folder its folder.")
-    end, (codec, is_doubtful) = offset + excerpt.bytes, excerpt.encoding
-    doubt = f"{codec} is a doubtful guess. If the text looks wrong, read it again with an encoding, such as utf-8."
+    end = offset + excerpt.bytes
     result: JsonObject = {
         "path": args.path,
         "size_bytes": total,
-        "encoding": codec,
-        **({"encoding_note": doubt} if is_doubtful else {}),
+        "encoding": excerpt.encoding,
         **({"exposed": True} if args.path in context.policy.exposed else {}),
         "offset": offset,
         "next_offset": end if end < total else None,
         **view.note_on(args.path),
         "text": excerpt.text,
     }
-    summary = f"{size(excerpt.bytes)} of {size(total)}, {codec}{' (a doubtful guess)' * is_doubtful}"
+    summary = f"{size(excerpt.bytes)} of {size(total)}, {excerpt.encoding}"
     return Reading(result, summary, [Target("path", args.path)], bytes=excerpt.bytes)
 
 

@@ -110,6 +110,10 @@ def _contents(path: str, context: Context) -> bytes:
         return file.read(MAX_READ_BYTES)
 
 
+def _text(data: bytes) -> str:
+    return data.decode("utf-8-sig", errors="replace")
+
+
 def _crontab() -> bytes:
     if not (program := find_crontab()):
         return b""
@@ -118,7 +122,7 @@ def _crontab() -> bytes:
     except subprocess.TimeoutExpired:
         raise TimeoutError("it did not answer") from None
     if done.returncode and b"no crontab" not in done.stderr:
-        raise OSError(done.stderr.decode(errors="replace").strip()[:200] or "it failed")
+        raise OSError(_text(done.stderr).strip()[:200] or "it failed")
     return done.stdout
 
 
@@ -146,10 +150,10 @@ def _commands(kind: str, contents: bytes) -> list[str]:
             return [redact(" ".join(agent.get("ProgramArguments") or [agent["Program"]]))]
         except (ValueError, ExpatError, AttributeError, LookupError, TypeError):
             raise OSError("it names no program that Sayso can read") from None
+    text = redact(_text(contents))
     if kind == _AT_SIGN_IN:
-        return [redact(contents.decode())]
-    continued = _CONTINUED_IN_A_UNIT if kind == "user_service" else _CONTINUED
-    text = continued.sub(" ", redact(contents.decode("utf-8-sig", errors="replace")))
+        return [text]
+    text = (_CONTINUED_IN_A_UNIT if kind == "user_service" else _CONTINUED).sub(" ", text)
     if kind == "autostart" and any(map(_TURNED_OFF.search, _MAIN_GROUP.findall(text))):
         return []
     return {"cron": _CRON_JOB, "shell_startup": _SHELL_LINE}.get(kind, _EXEC).findall(text)

@@ -6,7 +6,7 @@ from typing import IO
 
 from ....engine.core.limits import MAX_READ_BYTES
 from ....engine.core.redaction import redact
-from ...changes.encodings import BOM, Encoding, detect, encoding_of
+from ...changes.encodings import detect, encoding_of
 
 # Secrets are looked for this far beyond each end of a range, which is more than the longest private key.
 _MARGIN_BYTES = 64 * 1024
@@ -15,7 +15,7 @@ _WIDEST_UNIT = 4
 
 @dataclass(frozen=True)
 class Excerpt:
-    encoding: Encoding
+    encoding: str
     bytes: int
     text: str  # The text has been redacted.
 
@@ -29,19 +29,18 @@ def read_excerpt(
     """
     file.seek(0)
     # The encoding always comes from the file's start, so that every range of it is read the same way.
-    encoding = encoding_of(file.read(MAX_READ_BYTES), given)
+    if not (encoding := encoding_of(head := file.read(MAX_READ_BYTES), given)):
+        return None
     file.seek(start := max(0, offset - _MARGIN_BYTES) // _WIDEST_UNIT * _WIDEST_UNIT)
     before, body, after = file.read(offset - start), file.read(min(length, MAX_READ_BYTES)), file.read(_MARGIN_BYTES)
-    decoder = codecs.getincrementaldecoder(encoding.codec)(errors="replace")
-    lead, text = decoder.decode(before), decoder.decode(body, final=not after)
-    if start == 0:
-        # A byte order mark is not part of the text.
-        lead, text = lead.removeprefix(BOM), text if lead else text.removeprefix(BOM)
+    decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
+    # The decoder sees the file's first bytes in any case, as a byte order mark tells it how to read the rest.
+    lead = decoder.decode(head[: min(start, _WIDEST_UNIT)] + before)
+    text = decoder.decode(body, final=not after)
     window = lead + text + decoder.decode(after)
     return None if "\0" in window else Excerpt(encoding, len(body), redact(window, len(lead), len(lead) + len(text)))
 
 
 def decode_start(start: bytes) -> str:
     """A file's first bytes as unredacted text, to judge it by. Empty if they are not text."""
-    text = start.decode(detect(start).codec, errors="replace")
-    return "" if "\0" in text else text
+    return start.decode(codec, errors="replace") if (codec := detect(start)) else ""

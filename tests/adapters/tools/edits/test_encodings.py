@@ -36,15 +36,26 @@ def test_a_legacy_file_is_read_searched_and_edited_as_its_text(world, text, enco
         world.propose("write_file", path=path, content="😀")
 
 
-def test_a_doubtful_guess_is_said_to_be_one_and_no_edit_writes_by_it(world):
+def test_a_wrong_guess_spoils_no_byte_and_can_be_overruled(world):
     (path := world.file()).write_bytes(STRAY)
-    assert "doubtful guess" in world.read("read_file", path=path)["encoding_note"]
     assert world.read("read_file", path=path, encoding="utf-8")["text"] == "café \ufffd old\n"
-    with refused("doubtful_encoding"):
-        world.propose("edit_file", path=path, old="old", new="été")
     world.do("edit_file", path=path, old="old", new="plain")
     world.do("edit_file", path=path, old="plain", new="été", encoding="utf-8")
     assert path.read_bytes() == STRAY.replace(b"old", "été".encode())
+
+
+def test_an_edit_that_would_change_other_bytes_is_refused_until_the_encoding_is_given(world):
+    (path := world.file()).write_text("\ufeffun\ndeux\n", encoding="utf-16-be")
+    assert world.read("read_file", path=path, offset=8)["text"] == "deux\n"
+    with refused("doubtful_encoding"):
+        world.propose("edit_file", path=path, old="un", new="été")
+    world.do("edit_file", path=path, old="un", new="été", encoding="utf-16-be")
+    assert path.read_text("utf-16-be") == "\ufeffété\ndeux\n"
+
+
+def test_a_log_in_colour_is_text(world):
+    path = world.file(text=(log := "\x1b[32mok\x1b[0m\n" * 5))
+    assert world.read("read_file", path=path)["text"] == log
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp500", "rot13", "nonsense"])
