@@ -76,8 +76,16 @@ class FileView:
         inside, found = tuple(os.path.join(path, "") for path in paths), set[str]()
         for layer, changes in reversed(self._layers):
             if layer.card not in found and any(path in around or path.startswith(inside) for path in changes.places):
-                found.update((layer.card, *layer.builds_on))
+                found.add(layer.card)
+            if layer.card in found:
+                found.update(layer.builds_on)
         return tuple(layer.card for layer, _ in self._layers if layer.card in found)
+
+    def topmost(self, cards: Sequence[str]) -> tuple[str, ...]:
+        """Those of some waiting cards that none of the others builds on."""
+        among = {*cards}
+        lower = {base for layer, _ in self._layers if layer.card in among for base in layer.builds_on}
+        return tuple(card for card in cards if card not in lower)
 
     def note_on(self, path: str) -> JsonObject:
         """A field for a read's result, naming the cards whose changes the read shows although they have not run."""

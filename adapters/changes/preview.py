@@ -46,7 +46,7 @@ def preview_of(title: str, changes: ChangeSet, view: FileView, context: Context,
         subjects=_subjects(changes),
         passages=passages,
         stacks=True,
-        builds_on=changes.expects or view.cards_under(*changes.places),
+        builds_on=view.topmost(changes.expects or view.cards_under(*changes.places)),
     )
     return preview.showing(_lines(changes, without_diff), [*losses, *_cautions(changes, view, context)])
 

@@ -77,7 +77,7 @@ class Preview(Frozen):
     passages: tuple[Passage, ...] = ()
     stacks: bool = False  # Later cards in the plan see the changes of a card that stacks, even before it runs.
     unforeseen: bool = False  # The card changes files, but which ones is not known until it has run.
-    builds_on: tuple[str, ...] = ()  # All these cards must have run before this one can.
+    builds_on: tuple[str, ...] = ()  # These cards, and so all that they build on, must have run before this one can.
     typed_steps: tuple[Step, ...] = ()
     typed_warnings: tuple[Note, ...] = ()
 

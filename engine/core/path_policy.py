@@ -93,9 +93,9 @@ class Denylist:
         folder, name = os.path.split(fold(path))
         if not any(map(name.__contains__, self._clues)):
             return None
-        if any(map(self._shareable.match, names := with_originals(name))):
+        if self._shareable.match(name):
             return None
-        for each in names:
+        for each in with_originals(name):
             for spelling in (each, f"{os.path.basename(folder)}/{each}"):
                 if self._any_name.match(spelling) and (spelling is each or self._in_a_folder.match(spelling)):
                     return next(what for what, matcher in _name_rules() if matcher.match(spelling))

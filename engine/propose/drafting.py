@@ -1,6 +1,6 @@
 """From a request to a card. Proposing, editing and refreshing all come through here."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -96,7 +96,9 @@ class PlanBuilder:
         if lost := [base for base in bases if self._statuses.get(base) not in (*OPEN, "done")]:
             message = f"Card {min(lost)}, which this builds on, was decided while it was being prepared."
             raise Refusal("base_not_run", message, "Propose it again.")
-        # A card may overlap the change sets that it builds on, and no others.
+        # A card may overlap the change sets that it builds on, at any remove, and no others.
+        for step in reversed(self._open):
+            bases.update(step.card.preview.builds_on if step.row.id in bases else ())
         others = [step for step in self._unexpired() if step.row.id not in bases]
         footprint = footprint_of(card, preview) if others else None
         if footprint and (step := next((each for each in others if each.footprint.meets(footprint)), None)):
@@ -116,10 +118,7 @@ class PlanBuilder:
             check_plan_size(self._size)
         self._check_fits(new.card, preview)
         earlier = (step for step in self._unexpired() if step.row.place < fields.get("order", self._size))
-        unseen = [step.row.id for step in earlier if step.card.preview.unforeseen]
-        if preview.stacks and unseen:
-            warning = f"It has not seen what {some(unseen)} will change. If it needs that, refresh it after the run"
-            preview = preview.showing(cautions=[Note(text=warning)])
+        preview = _after_unforeseen(preview, [step.card for step in earlier if step.card.preview.unforeseen])
         defaults: dict[str, Any] = {
             "order": self._size,
             "proposed_by": actor,
@@ -167,3 +166,17 @@ def authors_with(earlier: tuple[Author, ...], runtime: Runtime) -> tuple[Author,
         return (*earlier, *runtime.on_behalf_of)
     author = Author(actor=recorded_name(runtime.journal.actor), key=runtime.journal.reviewer_key)
     return earlier if author.actor.startswith("agent:") or author in earlier else (*earlier, author)
+
+
+def _after_unforeseen(preview: Preview, earlier: Sequence[Card]) -> Preview:
+    """An edit depends only on its file, which is checked again. A rehearsal may have read any file of the folder."""
+    if not (preview.stacks and earlier):
+        return preview
+    is_rehearsal = any(passage.kind == "command" for passage in preview.passages)
+    for card in earlier if is_rehearsal else ():
+        folders = [subject.name for subject in card.preview.subjects] or [""]
+        if any(change.path.startswith(tuple(f"{folder}/" for folder in folders)) for change in preview.changes):
+            message = f"This was rehearsed without what card {card.id} will change, so its result could be wrong."
+            raise Refusal("base_not_run", message, "Propose it once that card has run, or without a rehearsal.")
+    warning = f"It has not seen what {some([card.id for card in earlier])} will change"
+    return preview.showing(cautions=[Note(text=f"{warning}. If it needs that, refresh it after the run")])

@@ -72,9 +72,13 @@ def layers(catalogue: Catalogue, cards: Iterable[Card]) -> list[Layer]:
 
 
 def dependants(log: LogView, *bases: Card) -> list[Card]:
-    """The other cards that build on these, which are all in one plan."""
+    """The other cards that build on these at any remove, which are all in one plan."""
     if not (ids := {base.id for base in bases if base.preview.stacks}):
         return []
-    later = (card for card in log.plan(bases[0].plan) if card.id not in ids and ids & {*card.preview.builds_on})
+    plan, above = log.plan(bases[0].plan), set[str]()
+    for card in sorted(plan, key=lambda card: card.position):
+        if card.id not in ids and any(base in ids or base in above for base in card.preview.builds_on):
+            above.add(card.id)
+    later = (card for card in plan if card.id in above)
     # Skip other hosts' cards: refreshing one would run its command on this host.
     return [card for card in later if card.host_key == bases[0].host_key and card.status in (*OPEN, "refused")]

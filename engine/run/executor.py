@@ -184,10 +184,7 @@ class _Claim:
         is_known = runtime.catalogue.action_of(card) and runtime.catalogue.handler_for(card)
         if not is_known or runtime.delegate_for(card):
             raise decisions.cannot_perform(card)
-        # A base that is done had its own bases checked, so a tall stack need not be read again for each card.
-        top = log.card(bases[-1]) if (bases := card.preview.builds_on) else None
-        checked = {*top.preview.builds_on} if top and top.status == "done" and log.is_own(top) else set[str]()
-        for base in (base for base in bases if base not in checked):
+        for base in card.preview.builds_on:
             decisions.require_ran(log.card(base).at(log.now), card.id)
         require_met(card, needs_of(log, card))
         return card, claimed

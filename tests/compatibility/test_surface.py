@@ -1,8 +1,9 @@
-"""The public surface may grow, and never shrink. With RECORD=1, what is new is added to the list."""
+"""The public surface is what the user docs show. With RECORD=1, what is new is added to the list."""
 
 import dataclasses
 import inspect
 import os
+import re
 from pathlib import Path
 
 import typer
@@ -17,6 +18,20 @@ from sayso.engine.core.events import EVENT_TYPES
 from support.web import Server, ok, plan_of
 
 RECORDED = Path(__file__).with_name("surface.txt")
+ROOT = Path(__file__).parents[2]
+OWN_WORDS = {"cli", "json", "http", "python", "tool", "event", "setting", "argument", "at", "body", "field"}
+OWN_WORDS |= {"get", "post", "head", "zz", "ls"}
+
+
+def shown_words():
+    pages = [ROOT / "README.md", *(page for page in (ROOT / "docs").rglob("*.md") if page.name != "architecture.md")]
+    code = " ".join(span for page in pages for span in re.findall(r"(?s)```.*?```|`.*?`", page.read_text()))
+    return set(words_of(code))
+
+
+def words_of(text):
+    """The docs give these as rules: a tool's command has dashes, a flag has a `--no-`, and a method an async twin."""
+    return [re.sub("^no_|_async$", "", word.replace("-", "_").lower()) for word in re.findall(r"[A-Za-z_][\w-]*", text)]
 
 
 def commands(command, name):
@@ -68,12 +83,14 @@ def routes(world):
         yield from (
             f"json POST /plans.{key}" for key in ok(client.post("/plans", json=plan_of("trash", paths=[world.file()])))
         )
+    schemas = described["components"]["schemas"]
     for path, verbs in described["paths"].items():
         for verb, operation in verbs.items():
             yield f"http {verb} {path}"
             yield from (f"http {verb} {path} {each['name']}" for each in operation.get("parameters", ()))
-    for name, schema in described["components"]["schemas"].items():
-        yield from (f"http body {name}.{field}" for field in schema.get("properties", ()))
+            for body in re.findall(r"schemas/(\w+)", str(operation.get("requestBody"))):
+                yield from (f"http {verb} {path} body {field}" for field in schemas[body].get("properties", ()))
+    yield from (f"http field {field}" for schema in schemas.values() for field in schema.get("properties", ()))
 
 
 def python_names(world):
@@ -88,6 +105,7 @@ def python_names(world):
                 yield from (
                     f"python {full}({each.name}{'' if each.kind == each.KEYWORD_ONLY else f' at {n}'})"
                     for n, each in enumerate(parameters)
+                    if each.name != "self"
                 )
         yield f"python {name}"
         yield from (
@@ -114,6 +132,8 @@ def definitions():
 def test_nothing_has_been_dropped(world, cli):
     tree = commands(typer.main.get_command(build_app([name for panel in PANELS.values() for name in panel])), "sayso")
     found = {*tree, *outputs(world, cli), *routes(world), *python_names(world), *definitions()}
+    known = shown_words() | OWN_WORDS
+    found = {line for line in found if known.issuperset(words_of(line))}
     recorded = set(RECORDED.read_text().splitlines())
     if os.environ.get("RECORD"):
         recorded |= found

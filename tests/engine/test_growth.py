@@ -87,9 +87,9 @@ def test_a_late_edit_reads_no_more_cards_than_an_early_one(world, looked_up):
     assert totals[2] - totals[1] == totals[5] - totals[4]
 
 
-def test_a_card_names_every_card_below_it_and_falls_with_any_of_them(world):
+def test_a_card_names_only_the_card_right_below_it_and_falls_with_any_lower_one(world):
     cards = stack_edits(world, 4)
-    assert cards[-1].builds_on == tuple(card.id for card in cards[:-1])
+    assert cards[-1].builds_on == (cards[-2].id,)
     assert [card.id for card in world.operator.reject(cards[0].id)] == [card.id for card in cards]
 
 

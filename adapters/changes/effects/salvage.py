@@ -81,4 +81,8 @@ def _only_in(repository: SnapshotRepository, net: NetChange, context: Context) -
     # Rows can wait in a database's side files, so those go along with it.
     sides = (net.by_path.get(path + suffix) for path in files for suffix in SIDES_WITH_DATA)
     kept = {side.path: side.before for side in sides if side and side.before and repository.has(side.before.content)}
-    return kept | {path: node for path, node in files.items() if path not in in_git or f"{path}-wal" in kept}
+    return kept | {
+        path: node
+        for path, node in files.items()
+        if path not in in_git or any(path + side in kept for side in SIDES_WITH_DATA)
+    }

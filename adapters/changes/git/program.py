@@ -11,7 +11,7 @@ from functools import cache
 from typing import IO
 
 from ....engine.core.errors import Refusal
-from ....engine.core.path_policy import is_within
+from ....engine.core.path_policy import ancestors, is_within
 from ...system.programs import all_programs, find_program
 
 _MOST_SECONDS = 600
@@ -38,8 +38,9 @@ def has_git() -> bool:
 def git_for(real: str, settings: Mapping[str, Sequence[str]]) -> str:
     """The git that can read a repository: the system's, unless the repository has an extension which that predates."""
     needed = max((_ADDED_IN.get(name, ()) for name in settings), default=())
-    # No card of the repository's own may supply the program.
-    found = (each for each in all_programs("git") if not needed or not is_within(each, os.path.dirname(real)))
+    # No card of this repository, or of one around it, may supply the program.
+    top = min((each for each in ancestors(real) if os.path.lexists(f"{each}/.git")), default=os.path.dirname(real))
+    found = (each for each in all_programs("git") if not needed or not is_within(each, top))
     if program := next((each for each in found if not needed or version_of(each) >= needed), None):
         return program
     wanted = f"git {'.'.join(map(str, needed))} or later" if needed else "git"

@@ -90,7 +90,7 @@ def prepare_run(
         risks=risks,
         subjects=tuple(Subject(name=folder, identity=identity) for folder, identity in work.identities.items()),
         unforeseen=True,
-        builds_on=work.expects,
+        builds_on=view.topmost(work.expects),
     )
     cautions = [*_cautions(work, verdict, context), *(Note(text=f"An undo cannot take back {each}") for each in beyond)]
     return preview.showing(cautions=cautions), work

@@ -2,8 +2,11 @@
 
 import os
 import re
+import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 
+from ....engine.core.errors import Refusal
 from ....engine.core.path_policy import with_originals
 from ....engine.core.redaction import redact
 from ...changes.git.layout import git_folders, work_tree_of
@@ -16,8 +19,6 @@ _OF_OTHER_TOOLS = (
     *("/.gemrc", "/.bundle/config", "/.cargo/config", "/.cargo/config.toml", "/gradle.properties"),
     *("/.m2/settings.xml", "/.mvn/settings.xml", "/nuget.config", "/NuGet.config", "/NuGet.Config", "/.lfsconfig"),
 )
-# Every file of a project is asked about, so one search clears the names that cannot be a copy of one of these.
-_CLUE = re.compile("|".join(re.escape(os.path.basename(each)) for each in (*_OF_GIT, *_OF_OTHER_TOOLS)))
 _LOGIN_IN_URL = re.compile(r"(?i)(?<=://)[^/\s:@]*:[^/\s]*@|(?<=http://)[^/\s]*@|(?<=https://)[^/\s]*@")
 _GIVES_A_LOGIN = re.compile(
     r"""(?ix)^\s*(?:extraheader|helper)\s*=
@@ -39,9 +40,16 @@ class LoginFiles:
             paths = (os.path.realpath(os.path.join(os.path.dirname(file), os.path.expanduser(each))) for each in named)
             pending += {*paths} - {*pending}
         self._included = {*pending}
+        # Every file of a project is asked about, so one search clears the names that cannot be a copy of one of these.
+        names = {os.path.basename(each) for each in (*_OF_GIT, *_OF_OTHER_TOOLS, *pending)}
+        self._clue = re.compile("|".join(map(re.escape, names)))
 
     def may_hold_one(self, path: str) -> bool:
-        return path in self._included or _is_a_reflog(path) or _is_settings_or_a_backup(path)
+        folder, _, name = path.rpartition("/")
+        originals = [f"{folder}/{each}" for each in with_originals(name)] if self._clue.search(name) else []
+        return _is_a_reflog(path) or any(
+            each in self._included or each.endswith(_OF_OTHER_TOOLS) or _is_gits_own(each) for each in originals
+        )
 
     def holds_one(self, path: str) -> bool:
         return self.may_hold_one(path) and self.stripped(path, data := read(DISK, path)) != data
@@ -55,14 +63,21 @@ class LoginFiles:
         return os.fsencode("".join(line for line in lines if is_whole or not _is_a_login(line)))
 
 
+def refuse_logins_in_reftables(paths: Iterable[str]) -> None:
+    """A reftable keeps its reflogs in compressed blocks, which cannot be copied without one of their lines."""
+    for path in (path for path in paths if path.endswith(".ref") and "/reftable/" in path):
+        for block in re.finditer(rb"(?s)g...(?=x)", data := read(DISK, path)):
+            with suppress(zlib.error):
+                if re.search(
+                    rb"://[^/\s:@]*:[^/\s]*@", zlib.decompressobj().decompress(memoryview(data)[block.end() :])
+                ):
+                    message = f"The reflog in {os.path.dirname(path)} holds an address with a password."
+                    hint = "Find it with git reflog --all, remove it with git reflog delete, and run git pack-refs."
+                    raise Refusal("denied", message, hint)
+
+
 def _is_a_login(line: str) -> bool:
     return bool(_GIVES_A_LOGIN.search(line)) or redact(line) != line
-
-
-def _is_settings_or_a_backup(path: str) -> bool:
-    folder, _, name = path.rpartition("/")
-    originals = [f"{folder}/{each}" for each in with_originals(name)] if _CLUE.search(name) else []
-    return any(each.endswith(_OF_OTHER_TOOLS) or _is_gits_own(each) for each in originals)
 
 
 def _is_gits_own(path: str) -> bool:

@@ -13,6 +13,7 @@ from ...changes.trees import DISK
 from ...system.files import Stamp
 from .base import HIDDEN, UNKNOWN, has_kind, is_folder, is_hidden
 from .filler import Filler
+from .logins import refuse_logins_in_reftables
 from .notes import BaseNote
 from .stamps import real_differences
 from .work import CopyWork
@@ -83,6 +84,7 @@ class Sync:
             # What the program made here is on no card, so the copy is the only place that has it.
             if os.path.lexists(workspace.tree + path):
                 self.filler.adopt(path, wanted.pop(path))
+        refuse_logins_in_reftables(wanted)
         self.filler.bring(wanted)
 
     def _was_copied_and_is_denied(self, path: str) -> bool:

@@ -1,12 +1,17 @@
 """A workspace holds no login of the person's, and its copies never replace the originals."""
 
+from contextlib import suppress
+
 import pytest
 
+from sayso import SaysoError
+from sayso.adapters.changes.git.program import git_for
 from sayso.adapters.workspaces.proxy.model import ModelRoute
 from sayso.adapters.workspaces.terminal.clipboard import ClipboardGuard
-from support.repositories import shell, start_repository
+from support.repositories import shell, start_repository, use_git_with_reftable
 from support.sandbox import confines, needs
 from support.workspaces import card_of, wrap
+from support.world import refused
 
 WORD = "hunter2"
 HIDDEN = [
@@ -14,7 +19,7 @@ HIDDEN = [
     *("terraform.tfstate", "terraform.tfstate.backup", ".dev.vars", ".env~", ".env-prod", "#.env#", "..env.swp"),
     *(".env.swo", "prod.env.bak", "id_rsa~", "server.key.old", "server.key.2024-01-31", ".netrc copy", "#.pgpass#"),
 ]
-SHOWN = ["config.json", "credentials.toml", ".env.example", ".env.example~", "environment.py", "notes.bak", "key.old"]
+SHOWN = ["config.json", "credentials.toml", ".env.example", "environment.py", "notes.bak", "key.old"]
 SETTINGS = {
     ".npmrc": ("registry=https://example.org/\n//b/:_authToken=${TOKEN}\n", f"//example.org/:_authToken={WORD}\n"),
     "web/.npmrc": ("always-auth=true\n", f"_auth={WORD}\n//a/:_password={WORD}\n"),
@@ -54,6 +59,7 @@ def test_no_login_is_readable_and_the_rest_is(world):
 def test_a_backup_of_a_settings_file_is_shown_without_its_login(world):
     start_repository(world.folder)
     names = [".npmrc~", ".npmrc.bak", "#.npmrc#", ".yarnrc.yml.orig", "gradle.properties.old", ".git/config.bak"]
+    shell("git config include.path ../local.inc"), names.append("local.inc~")
     for name in names:
         world.file(name, f"kept\ntoken={WORD}\n")
     ran = wrap(world, "cat " + " ".join(f"'{name}'" for name in names))
@@ -109,3 +115,24 @@ def test_the_clipboard_is_out_of_reach_until_the_person_acts(sequence, size, typ
 def test_after_a_key_or_a_click_it_can_be_set_and_still_not_read(typed):
     (guard := ClipboardGuard()).note_input(typed)
     assert shown(guard, SETS + READS, 2) == SETS + b"\x1b\\"
+
+
+@confines
+def test_a_password_in_a_reftable_is_refused_until_it_is_deleted(world, monkeypatch):
+    use_git_with_reftable(monkeypatch)
+    commit = "git -c user.name=A -c user.email=a@example.org commit -q --allow-empty -m x"
+    shell(f"git init -q -b main --ref-format=reftable; {commit}")
+    shell(f"GIT_REFLOG_ACTION='pull https://bob:{WORD}@example.org' {commit}")
+    with refused("denied"):
+        wrap(world, "true")
+    shell("git reflog delete HEAD@{0} main@{0}; git pack-refs")
+    assert wrap(world, "true").exit_code == 0
+
+
+def test_a_git_that_a_card_could_have_written_is_never_run(world, monkeypatch):
+    start_repository(world.folder)
+    (program := world.file("bin/git", f"#!/bin/sh\n: > {world.root}/ran; echo git version 9.9\n")).chmod(0o755)
+    monkeypatch.setenv("PATH", str(program.parent))
+    with suppress(SaysoError):
+        git_for(f"{world.folder}/nested/.git", {"extensions.relativeworktrees": ("true",)})
+    assert not (world.root / "ran").exists()

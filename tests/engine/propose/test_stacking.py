@@ -20,7 +20,7 @@ def stack(world):
 
 def test_later_cards_and_reads_see_earlier_ones(world, stack):
     write, edit, build, other = stack
-    assert [card.builds_on for card in stack] == [(), (write.id,), (write.id, edit.id), ()]
+    assert [card.builds_on for card in stack] == [(), (write.id,), (edit.id,), ()]
     assert look(world, "cat out", plan=write.plan)["output"] == "1 two\n1 two\n"
     assert world.read("read_file", plan=write.plan, path="src/a.txt")["text"] == "1 two\n"
     listing = world.read("list_folder", plan=write.plan, path=".")
@@ -136,9 +136,12 @@ def test_looking_by_command_counts_against_the_rate_limit(world):
         look(world, "true")
 
 
-def test_a_change_set_says_that_it_has_not_seen_an_unrehearsed_command(world):
+def test_after_an_unrehearsed_command_a_rehearsal_is_refused_and_an_edit_says_what_it_has_not_seen(world):
+    world.file("a", "old\n")
     first = world.propose("command", command="echo new > a", rehearse=False)
-    second = world.propose("command", command="touch b", plan=first.plan)
+    with refused("base_not_run"):
+        world.propose("command", command="cp a b", plan=first.plan)
+    second = world.propose("write_file", path="b", content="x", plan=first.plan)
     assert f"has not seen what {first.id} will change" in second.warnings[-1]
     world.apply(first)
     assert world.review.refresh(second.id).warnings == ()
