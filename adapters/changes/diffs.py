@@ -28,18 +28,20 @@ def has_diff(step: Edit, net: NetChange) -> bool:
 def diff_of(step: Edit, net: NetChange, source: Source, clean: Callable[[str], str] = str) -> str:
     # Until the card has run, old and renamed contents are not in a snapshot, so they are read from the disk.
     places, sides = (step.path, net.origins.get(step.path, step.path)), (old_side(step, net), step.after)
-    (old, old_codec), (new, new_codec) = (_lines(node, source, places, clean) for node in sides)
-    note = [f"(encoding: {old_codec} → {new_codec})"] if old and new and old_codec != new_codec else []
-    return "\n".join([*note, *_hunks(old, new)])
-
-
-def _lines(
-    node: Node | None, source: Source, places: tuple[str, ...], clean: Callable[[str], str]
-) -> tuple[list[str], str]:
-    data = contents_of(node, source, places) if node and is_a(node, "file") else b""
-    if not (codec := detect(data)) or "\0" in (text := data.decode(codec, "backslashreplace")):
+    old, new = (contents_of(node, source, places) if node and is_a(node, "file") else b"" for node in sides)
+    if not ((old_codec := detect(old)) and (new_codec := detect(new))):
         raise Unreadable("binary")
-    return re.findall(r"[^\n]*\n|[^\n]+", clean(text)), codec
+    note = [f"(encoding: {old_codec} → {new_codec})"] if old and new and old_codec != new_codec else []
+    # Two guesses could show a line as changed that is not, or hide one that is. So both sides are read in one way.
+    if new and not any(each.startswith(("utf-16", "utf-32", "utf-8-sig")) for each in (old_codec, new_codec)):
+        old_codec = new_codec
+    return "\n".join([*note, *_hunks(_lines(old, old_codec, clean), _lines(new, new_codec, clean))])
+
+
+def _lines(data: bytes, codec: str, clean: Callable[[str], str]) -> list[str]:
+    if "\0" in (text := data.decode(codec, "backslashreplace")):
+        raise Unreadable("binary")
+    return re.findall(r"[^\n]*\n|[^\n]+", clean(text))
 
 
 def _hunks(old: list[str], new: list[str]) -> Iterator[str]:

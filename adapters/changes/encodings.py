@@ -5,7 +5,9 @@ import codecs
 from ...engine.core.errors import BadInput
 
 BOM = "\ufeff"
-_TERMINAL_CODES = bytes.maketrans(b"\a\b\x1b", b"   ")  # These are text, as in a log in colour.
+# Text can hold these, as in a log in colour or a licence with page breaks, and they say nothing of its encoding.
+_CONTROLS = bytes([*range(1, 9), 11, 12, *range(14, 32), 127])
+_AS_SPACES = bytes.maketrans(_CONTROLS, b" " * len(_CONTROLS))
 _ASCII_SAMPLE = bytes(range(0x20, 0x7F)).translate(None, b"\\~")
 
 
@@ -15,7 +17,7 @@ def detect(data: bytes) -> str | None:
 
     # Modern encodings are enough, as the obsolete ones mostly win by mistake. UTF-7 and HZ would reinterpret ASCII.
     name = chardet.detect(
-        data.translate(_TERMINAL_CODES),
+        data.translate(_AS_SPACES),
         max_bytes=len(data) or 1,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
         exclude_encodings=("utf-7", "hz"),

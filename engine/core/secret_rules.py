@@ -74,6 +74,9 @@ _CODE_BUT_QUOTED = rf"""["']?(?:{_REFERENCE}|{_CONSTANT})|{_CALL}|{_ATTRIBUTE}|\
 _NO_SECRET = (
     rf"""["']?(?:[\d.]{{1,10}}[a-z]{{0,2}}{_END}|[.~]{{0,2}}/[a-z]|[a-z]{{2,10}}://|(?i:yes|no|on|off){_END})"""
 )
+# Where the context alone is too weak a sign, the value must mix letters and digits, and be no name from code.
+_MIXED = r"""(?=[^\s"']{0,40}\d)(?=[^\s"']{0,40}[A-Za-z])[\w+/=!@#%^*.:-]{7,}(?=[\s"'`,;)\]}&\\]|$)"""
+_NOT_MIXED = rf"""{_NO_SECRET}|(?!{_MADE_UP})(?:[A-Za-z_]{{1,40}}\d{{0,4}}[_.-]|0x|[A-Za-z_]+\d+[,)(])"""
 _OPTIONS = r"(?: [^\s;|&]{1,200}){0,12}?"
 _NO_PASSWORD = rf"""["']?(?:-|{_REFERENCE}|\$|(?i:pass(?:word|wd)?){_END})"""
 
@@ -131,6 +134,29 @@ RULES = (
                         "api_key_prod = «a1b2c3d4»"),
                spares=("token_type: bearer", "password_hasher = argon2_hasher", "secret_name: prod1234",
                        'Token.String: "#C46C6C"', "PrivateKeyInfo = rfc5958.PrivateKeyInfo")),
+    SecretRule("a block of YAML under a secret's name", _NAME_CLUES,
+               rf"^([ \t-]{{0,40}})[\w.-]{{0,40}}{NAME}: ?[|>][+-]?[ \t]*\r?\n(?=\1?[ \t])",
+               r"([ \t]+)\S[^\r\n]*(?:\r?\n\1[^\r\n]*)*", rf"\s*(?:{_REFERENCE}|{_PROSE})",
+               matches=("a:\n  password: |\n«    two\n    lines»\n  port: 1", "npmAuthToken: >-\n«  abc»\n"),
+               spares=("token: >\n  ${{ secrets.TOKEN }}\n",)),
+    SecretRule("a value that follows a secret's name", _NAME_CLUES,
+               rf"""{NAME}(?:[A-Z_]{{0,20}}["']?\r?\n[ \t]{{1,40}}value: ["']?|["'], ?["']|\(["']|\\": ?\\["]"""
+               rf"""|=\\\r?\n{_GAP}|"\s{{1,40}}value="|(?<=[A-Z]{{2}})[ \t]{{1,9}}["']?|: (?=[^\s"']{{7,200}}["']))""",
+               _MIXED, _NOT_MIXED,
+               matches=("- name: DB_PASSWORD\n  value: «Zq8vT3mKw9»", "define('DB_PASSWORD', '«Zq8vT3mKw9»');",
+                        'ds.setPassword("«Zq8vT3mKw9»")', '{\\"password\\":\\"«Zq8vT3mKw9»\\"}',
+                        "CREATE USER a PASSWORD '«Zq8vT3mKw9»'", 'curl -H "X-API-Key: «Zq8vT3mKw9»" x',
+                        "repoToken=\\\n  «Zq8vT3mKw9»", "ENV API_TOKEN «Zq8vT3mKw9»"),
+               spares=('fields = ("password", "address_2")', 'Token("utf8_text")', "TOKEN sha256_digest")),
+    SecretRule("a value that a setting takes as a secret", ("identified by", "requirepass", "masterauth", "cookie: "),
+               r"""(?i:identified by ["']|^[ \t]{0,9}(?:requirepass|masterauth) ["']?|\bcookie: [\w-]{1,40}=)""",
+               _MIXED, _NOT_MIXED,
+               matches=("IDENTIFIED BY '«Zq8vT3mKw9»'", "requirepass «Zq8vT3mKw9»", "Cookie: session=«Zq8vT3mKw9»")),
+    SecretRule("a random value of a setting that is named as a key", ("key=", "pwd="),
+               r"^(?:export )?[\w.-]{1,60}(?:[_.](?:KEY|key)|[a-z](?:Key|Pwd))=(?:base64:)?",
+               _MIXED, f"(?!{_MADE_UP})|{_NO_SECRET}",
+               matches=("ENCRYPTION_KEY=«Zq8vT3mKw9»", "gpr.key=«Zq8vT3mKw9»", "ossrhPwd=«Zq8vT3mKw9»"),
+               spares=("SORT_KEY=column_2", "cache.key=version2")),
     SecretRule("an element of markup", _NAME_CLUES,
                rf"""(?:<[\w:.-]{{0,40}}{NAME}(?: [^<>\n]{{0,100}})?(?<!/)>|{NAME}</key>\s{{0,40}}<string>)"""
                r"\s{0,40}(?:<!\[CDATA\[)?",
@@ -180,7 +206,8 @@ RULES = (
                matches=("app --api-key «'two words'» --verbose",),
                spares=("app --token-file /run/token --password --verbose", "usage: app --token TOKEN")),
     SecretRule("a line of a YAML file", _NAME_CLUES, rf"{_LINE_START}{NAME}{_GAP}:[ \t]{_GAP}", _REST_OF_LINE,
-               _unless_made_up("#", _CODE, _TYPE, _EXPRESSION, _PROSE, rf"(?=[A-Z][a-z]|\w*[_.]){_OTHER_NAME}"),
+               _unless_made_up("#", r"[|>][+-]?\r?$", _CODE, _TYPE, _EXPRESSION, _PROSE,
+                               rf"(?=[A-Z][a-z]|\w*[_.]){_OTHER_NAME}"),
                matches=("  password: «hunter2»\r\nport: 1", "- token:  «two words # prod»",
                         "password: «CorrectHorseBattery»"),
                spares=("    secret_key: bytes", "    token: Token", "  apiKey: string;", "  token: token,",

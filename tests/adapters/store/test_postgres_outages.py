@@ -27,6 +27,7 @@ def test_every_route_answers_503_while_it_is_down(cluster, shared, server):
     cluster.control("stop", "-m", "fast")
     try:
         assert {error(client.get(path)) for path in ("/health", "/cards")} == {(503, "store_unreachable")}
+        assert client.get("/health").json()["error"]["message"] == "The store cannot be reached."
     finally:
         cluster.control("start")
     ok(client.get("/health")), ok(client.get("/cards"))

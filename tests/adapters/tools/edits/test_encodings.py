@@ -3,6 +3,7 @@
 import pytest
 
 from sayso import SaysoError
+from support.sandbox import passage
 from support.world import refused
 
 JAPANESE = "これは日本語のテキストファイルです。設定を変更してください。\n"
@@ -68,3 +69,19 @@ def test_a_write_that_would_only_convert_line_ends_says_how_to(world):
     (path := world.file()).write_bytes(b"a\r\n")
     with pytest.raises(SaysoError, match="only in its line ends"):
         world.propose("write_file", path=path, content="a\n")
+
+
+@pytest.mark.parametrize("control", ["\f", "\v", "\x01", "\x1a", "\x7f"])
+def test_ascii_with_a_control_character_is_edited_as_utf_8(world, control):
+    path = world.file(text=f"{control}\nNAME = 'Rene'\n")
+    world.do("edit_file", path=path, old="Rene", new="René")
+    assert path.read_bytes() == f"{control}\nNAME = 'René'\n".encode()
+
+
+def test_a_diff_shows_the_lines_whose_bytes_change_whatever_is_guessed(world):
+    (path := world.file()).write_bytes("price = £5\nport = 80\n".encode("cp1252"))
+    card = world.propose("edit_file", path=path, old="80", new="81 é", encoding="cp1252")
+    assert [line[:5] for line in passage(card, "diff").split("\n") if line[0] in "+-"] == ["-port", "+port"]
+    world.review.reject(card.id), path.write_bytes(b"a\xf1o;pa\xeds\n")
+    card = world.propose("write_file", path=path, content="ańo;paķs\n", encoding="utf-8")
+    assert "+ańo;paķs" in passage(card, "diff")
