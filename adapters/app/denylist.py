@@ -39,6 +39,8 @@ def build_denylist(settings: Settings) -> Denylist:
         locations |= {place: what for path in paths for place in _places_of(path)}
     for variable, what in _MOVED_BY_VARIABLES.items():
         locations |= {path: what for path in os.environ.get(variable, "").split(os.pathsep) if os.path.isabs(path)}
+    if os.path.isabs(moved := os.environ.get("CLAUDE_CONFIG_DIR", "")):
+        locations[os.path.join(moved, ".claude.json")] = "a coding agent's login"
     locations |= dict.fromkeys(settings.deny_paths, ADDED_BY_SETTINGS)
     locations |= dict.fromkeys(filter(os.path.isabs, settings.modules), "a module that Sayso runs")
     locations[settings.trash or home_trash()] = "the Trash"

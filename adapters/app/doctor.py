@@ -3,7 +3,7 @@
 import os
 import platform
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,6 +20,7 @@ from ..system.host import IS_LINUX
 from ..system.trash import trash_for
 from ..system.users import is_open_to_others
 from ..system.volumes import mount_points
+from .network_check import try_network
 from .wiring import open_operator
 
 _LOW_SPACE_BYTES = 50_000_000
@@ -53,6 +54,7 @@ def diagnose() -> Iterator[Check]:
             yield _database(operator, settings)
             operator.check_head()
             events, folders = operator.head().position, operator.allowed_folders()
+            hosts = operator.policy().hosts
             waiting = [*_unknown_outcomes(operator), *_troubled_schedules(operator)]
         yield Check(stage, "ok", f"{counted(events, 'event')}, and its head matches the copy outside it")
     except SaysoError as error:
@@ -60,6 +62,7 @@ def diagnose() -> Iterator[Check]:
         return
     yield from waiting
     yield from _sandbox(settings)
+    yield from _network(hosts) if IS_LINUX else ()
     if not folders:
         yield Check("folders", "warning", "no folder is allowed yet", "To work on files: sayso allow PATH")
     yield from (_folder(folder, settings) for folder in folders)
@@ -75,6 +78,14 @@ def _sandbox(settings: Settings) -> Iterator[Check]:
         yield Check("sandbox", "warning", refusal.message, refusal.hint)
     except OSError as error:
         yield Check("sandbox", "warning", f"no rehearsal could be tried ({error.strerror})", "Check the state folder.")
+
+
+def _network(hosts: Sequence[str]) -> Iterator[Check]:
+    try:
+        if detail := try_network(hosts):
+            yield Check("network", "ok", detail)
+    except SaysoError as error:
+        yield Check("network", "warning", error.message, error.hint)
 
 
 def _unknown_outcomes(observer: Observer) -> Iterator[Check]:

@@ -1,12 +1,13 @@
 """The command tree. Only the command that is asked for is loaded."""
 
 import os
+from collections import Counter
 from collections.abc import Collection, Sequence
 from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperArgument, TyperGroup, TyperOption
+from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
 
 from .contents import PANELS
 
@@ -14,7 +15,7 @@ _COMPLETING = "_SAYSO_COMPLETE"
 _TYPE_NAMES = {"<str>": "TEXT", "<int>": "N", "<int range>": "N"}
 # All that follows the name of a wrapped program is that program's, even with no `--` before it.
 _SETTINGS = {"wrap": {"allow_interspersed_args": False}}
-_WRAP_FLAGS = ("--json", "-h", "--help")  # Each of its other options takes a value.
+_WRAP_FLAGS = ("--json", "--save", "-h", "--help")  # Each of its other options takes a value.
 _NAMED_OTHERWISE = {"eval": "evaluate", "audit": "app", "mcp": "app"}
 
 
@@ -29,6 +30,19 @@ def _type_in_help(parameter: TyperOption | TyperArgument, ctx: Any) -> str | Non
 # Typer has no setting for this, and it makes the parameters of `--help` and of completion itself.
 for _kind in (TyperOption, TyperArgument):
     setattr(_kind, "display_type_rich", _type_in_help)  # noqa: B010
+
+
+def _refusing_repeats(self: TyperCommand, ctx: Any, args: list[str]) -> list[str]:
+    """Typer would let an option's second value silently replace its first."""
+    given = self.make_parser(ctx).parse_args([*args])[2]
+    for option, times in Counter(each for each in given if isinstance(each, TyperOption)).items():
+        if times > 1 and not (option.multiple or option.is_flag or ctx.resilient_parsing):
+            raise typer.BadParameter("it is given more than once.", ctx, option)
+    return _parse_args(self, ctx, args)
+
+
+_parse_args = TyperCommand.parse_args
+setattr(TyperCommand, "parse_args", _refusing_repeats)  # noqa: B010
 
 
 class _InPanelOrder(TyperGroup):

@@ -1,12 +1,12 @@
-"""Agents' profiles: what `wrap` must know to run one with no prompts, and with no key."""
+"""Agents' profiles: what `wrap` must know to run one with the person's set-up, no prompts and no key."""
 
 import json
 import os
 import re
 from importlib.resources import files
-from typing import Annotated
+from typing import Annotated, Self, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, StrictBool, ValidationError, model_validator
 
 from ...engine.core.arguments import explain
 from ...engine.core.errors import BadInput
@@ -15,6 +15,8 @@ from ...engine.core.values import Frozen
 from . import documents
 from .settings import Settings
 from .values import as_list, as_typed, variable_name
+
+_MOST_MODELS_AT_ONCE = 8
 
 
 def _host(written: str) -> str:
@@ -61,34 +63,80 @@ def _as_text(value: object) -> object:
     return str(value).lower() if isinstance(value, bool | int) else value
 
 
-_Variable = Annotated[str, AfterValidator(variable_name)]
+def _variable_or_fact(name: str) -> str:
+    return name if re.fullmatch(r"\$\w+", name) else variable_name(name)
+
+
+def _place_in_file(text: str) -> str:
+    if not re.fullmatch(r"[^:\0]+\.(?:jsonc?|toml):.+", text):
+        raise ValueError('should be a JSON or TOML file and a place in it, such as ".agent/settings.json:env"')
+    return text.removeprefix("~/")
+
+
+def _flag_or_list(value: object) -> object:
+    return value if isinstance(value, bool) else as_list(value)
+
+
+T = TypeVar("T")
+_List = Annotated[tuple[T, ...], BeforeValidator(as_list)]
+_Text = Annotated[str, AfterValidator(_text)]
+_Variable = Annotated[str, AfterValidator(_variable_or_fact)]
 _InHome = Annotated[str, AfterValidator(_in_home)]
+_InFile = Annotated[str, AfterValidator(_place_in_file)]
 _Json = Annotated[JsonValue, AfterValidator(_finite)]
-_Hosts = Annotated[tuple[Annotated[str, AfterValidator(_host)], ...], BeforeValidator(as_list)]
+_Hosts = _List[Annotated[str, AfterValidator(_host)]]
 
 
 class Setup(Frozen):
-    """What an agent is given. `$folder`, and for a model `$address` and `$key`, are filled in everywhere."""
+    """What an agent is given. `$folder` and the facts, and for a model `$address` and `$key`, are filled in."""
 
-    flags: Annotated[tuple[Annotated[str, AfterValidator(as_typed)], ...], BeforeValidator(as_list)] = ()
+    flags: _List[Annotated[str, AfterValidator(as_typed)]] = ()
     variables: dict[_Variable, Annotated[str, BeforeValidator(_as_text), AfterValidator(_text)]] = {}
-    settings: dict[_InHome, dict[str, _Json]] = {}  # These are merged into JSON files in the agent's home.
+    settings: dict[_InHome, dict[str, _Json]] = {}  # These are merged into JSON or TOML files in the agent's home.
 
 
 class Model(Setup):
-    """A model service. The agent is given its set-up only if the person's environment has its key or its address."""
+    """A model service. It is set up if the person has its key or its address, and if its conditions hold."""
 
-    address: str
+    address: _List[str] = ()  # The first of these that is whole, once it is filled in, is used.
     address_variable: _Variable | None = None
-    keys: dict[_Variable, Annotated[str, AfterValidator(_header)]]  # The first of these variables that is set is used.
-    calls: Annotated[tuple[Annotated[str, AfterValidator(_call)], ...], BeforeValidator(as_list)] = ()
+    keys: dict[_Variable, Annotated[str, AfterValidator(_header)]] = {}  # The first of these that is set is used.
+    headers_variable: _Variable | None = None  # This holds more headers, one on each line, which Sayso adds.
+    calls: _List[Annotated[str, AfterValidator(_call)]] = ()
+    hosts: _Hosts = ()  # The agent needs these too, such as to sign in.
+    needs_no_key: bool = False  # The agent signs in by itself, and its login is passed on.
+    # Each variable or fact must be set, be unset, or match one of some patterns.
+    when: dict[str, Annotated[StrictBool | tuple[str, ...], BeforeValidator(_flag_or_list)]] = {}
+    refusal: tuple[str, str] | None = None  # This way cannot work. These are the reason and the next step.
+
+    @model_validator(mode="after")
+    def _has_an_address(self) -> Self:
+        if not (self.refusal or (self.address and self.address[-1] and "$" not in self.address[-1])):
+            raise ValueError("should have an address, and the last one should need no filling in")
+        return self
 
 
 class Profile(Setup):
-    models: Annotated[tuple[Model, ...], Field(max_length=8)] = ()
+    models: Annotated[tuple[Model, ...], Field(max_length=16)] = ()
+    one_model: bool = False  # Only the first model that fits is set up.
     hosts: _Hosts = ()  # If no model is set up, the agent signs in by itself, and may reach these hosts.
     refuse: _Hosts = ()  # These hosts are refused without asking.
-    login: Annotated[tuple[_InHome, ...], BeforeValidator(as_list)] = ()  # All the agent's homes share these files.
+    login: _List[_InHome] = ()  # All the agent's workspaces share these files.
+    unless: dict[str, _List[str]] = {}  # Each of its flags is left out if the person gives one of these arguments.
+    brings: _List[_InHome] = ()  # These files and folders of the person's are copied in.
+    inherits: _List[_InHome] = ()  # So are files of these names in the folders above the project.
+    picks: dict[_InHome, _List[_Text]] = {}  # Only these places are taken from each of these files.
+    moved_by: dict[_InHome, _Text] = {}  # Each of these paths is elsewhere if the variable in its value is set.
+    passes: _List[str] = ()  # The agent gets the person's variables that match these patterns.
+    variables_in: _List[_InFile] = ()  # These tables of its settings hold variables.
+    facts: dict[Annotated[str, AfterValidator(variable_name)], _InFile] = {}
+    state: _List[_InHome] = ()  # It keeps its own records here, which are no change to name on a card.
+
+    @model_validator(mode="after")
+    def _has_ports_enough(self) -> Self:
+        if len(self.models) > _MOST_MODELS_AT_ONCE and not self.one_model:
+            raise ValueError(f"should have at most {_MOST_MODELS_AT_ONCE} models")
+        return self
 
 
 def load_profile(settings: Settings, program: str) -> Profile | None:

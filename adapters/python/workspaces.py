@@ -51,9 +51,12 @@ class WorkspaceMethods:
         return plain(self._operator.workspaces.discard(workspace))
 
     @validated
-    def allow_host(self, host: str, *, remove: bool = False) -> None:
-        """Let every workspace reach a host, or stop that."""
-        (self._operator.disallow_host if remove else self._operator.allow_host)(host)
+    def allow_host(self, host: str, *, remove: bool = False, token_from: str | None = None) -> None:
+        """Let every workspace reach a host, or stop that. `token_from` names the variable that holds a token for it."""
+        if remove:
+            self._operator.disallow_host(host)
+        else:
+            self._operator.allow_host(host, token_from)
 
     workspaces_async = async_form(workspaces)
     workspace_diff_async = async_form(workspace_diff)

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -20,13 +20,16 @@ class FolderScan:
     hidden: dict[str, str] = field(default_factory=dict[str, str])
     # These are sockets, pipes and devices, through which a command could reach outside.
     channels: list[str] = field(default_factory=list[str])
+    links: list[str] = field(default_factory=list[str])
     # These entries can be changed by this user, but have another owner or group than the user's own.
     shared: dict[str, os.stat_result] = field(default_factory=dict[str, os.stat_result])
     # This maps each folder to its inode and the names in it.
     folders: dict[str, tuple[int, set[str]]] = field(default_factory=dict[str, tuple[int, set[str]]])
 
 
-def scan_folder(root: str, context: Context, *, find_shared: bool = False) -> FolderScan:
+def scan_folder(
+    root: str, context: Context, *, find_shared: bool = False, skipping: Collection[str] = ()
+) -> FolderScan:
     found = FolderScan(root)
 
     def cannot_list(folder: str, error: OSError) -> None:
@@ -47,6 +50,9 @@ def scan_folder(root: str, context: Context, *, find_shared: bool = False) -> Fo
             found.shared |= _shared(folder, shown)
         others = (each.name for each in shown if not (each.is_file(follow_symlinks=False) or each.is_symlink()))
         found.channels += (os.path.join(folder, name) for name in {*others}.difference(subfolders))
+        found.links += (os.path.join(folder, each.name) for each in shown if each.is_symlink())
+        if skipping:
+            subfolders[:] = [name for name in subfolders if os.path.join(folder, name) not in skipping]
     return found
 
 

@@ -1,4 +1,4 @@
-"""The user's git settings that a command is given: enough to commit, and to store files as git would outside."""
+"""The person's git settings that a sandbox is given: all but those that need a login, a key or a terminal."""
 
 import os
 import re
@@ -6,35 +6,48 @@ import shutil
 from contextlib import suppress
 
 from ...engine.core.path_policy import Denylist
-from ...engine.core.redaction import redact
 from ..changes.git.settings import read_settings, settings_text
+from .showing.logins import looks_secret
 
-# The other settings could hold tokens, or run programs that need the network, a key or a terminal.
+# Other tools keep their tokens in sections of their own, so only git's sections are taken.
 _KEPT = re.compile(
-    r"user\.(?:name|email)|init\.defaultbranch|core\.(?:autocrlf|eol|safecrlf)|merge\.(?:conflictstyle|ff)"
-    r"|filter\..+\.(?:clean|smudge|process|required)"
+    r"user\.(?:name|email)|init\.defaultbranch|commit\.(?:cleanup|verbose)"
+    r"|core\.(?:autocrlf|eol|safecrlf|hookspath|quotepath|whitespace|abbrev|commentchar)"
+    r"|(?:advice|alias|am|apply|blame|branch|checkout|fetch|grep|log|merge|pretty|pull|push|rebase|rerere|stash|status)\..+"
+    r"|submodule\.recurse|diff\.(?:algorithm|renames|renamelimit|context|submodule|mnemonicprefix|noprefix)"
+    r"|filter\..+\.(?:clean|smudge|process|required)|url\.https?://[^@]+\.insteadof"
 )
 _LISTS = {"core.excludesfile": "ignore", "core.attributesfile": "attributes"}
 
 
-def write_git_settings(private: str, seen_as: str, cwd: str, denylist: Denylist) -> dict[str, str]:
-    """Write the command's global git config, and return the settings that must also override a repository's own."""
-    # With this option, each name is listed after its scope.
-    found = read_settings("--show-scope", cwd=cwd if os.path.isdir(cwd) else "/")
-    scoped = [(scope, name, value) for (scope, _), (name, value) in zip(found[::2], found[1::2], strict=False)]
-    users = {name: value for scope, name, value in scoped if scope in ("system", "global")}
-    kept = {
-        name: value if redact(value) == value else "false" for name, value in users.items() if _KEPT.fullmatch(name)
-    }
-    for name, usual in _LISTS.items():
-        written = users.get(name) or os.path.join(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git", usual)
-        if os.path.isfile(path := os.path.realpath(os.path.expanduser(written))) and not denylist.why(path):
-            with suppress(OSError):
-                shutil.copyfile(path, f"{private}/git-{usual}")
-                kept[name] = f"{seen_as}/git-{usual}"
-    with open(f"{private}/gitconfig", "wb") as file:
-        file.write(settings_text(kept.items()))
-    return _required_filters({name for _, name, _ in scoped})
+class GitSettings:
+    def __init__(self, cwd: str, denylist: Denylist) -> None:
+        # With this option, each name is listed after its scope.
+        found = read_settings("--show-scope", cwd=cwd if os.path.isdir(cwd) else "/")
+        scoped = [(scope, name, value) for (scope, _), (name, value) in zip(found[::2], found[1::2], strict=False)]
+        self._users = [(name, value) for scope, name, value in scoped if scope in ("system", "global")]
+        self._denylist = denylist
+        self.forced = _required_filters({name for _, name, _ in scoped})  # These override a repository's own too.
+        self.hooks = self._paths("core.hookspath")[-1:]
+        self.certificates = self._paths(".sslcainfo")
+
+    def _paths(self, ending: str) -> list[str]:
+        found = (os.path.expanduser(value) for name, value in self._users if name.endswith(ending))
+        return [*filter(os.path.isabs, found)]
+
+    def write(self, private: str, seen_as: str) -> None:
+        """Write a global git config in a scratch folder, which the sandbox sees at `seen_as`."""
+        wanted = (each for each in self._users if _KEPT.fullmatch(each[0]) and "sign" not in each[0].rpartition(".")[2])
+        kept = [(name, "false" if looks_secret("", value, or_random=False) else value) for name, value in wanted]
+        for name, usual in _LISTS.items():
+            folder = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
+            written = dict(self._users).get(name) or os.path.join(folder, "git", usual)
+            if os.path.isfile(path := os.path.realpath(os.path.expanduser(written))) and not self._denylist.why(path):
+                with suppress(OSError):
+                    shutil.copyfile(path, f"{private}/git-{usual}")
+                    kept.append((name, f"{seen_as}/git-{usual}"))
+        with open(f"{private}/gitconfig", "wb") as file:
+            file.write(settings_text(kept))
 
 
 def _required_filters(names: set[str]) -> dict[str, str]:

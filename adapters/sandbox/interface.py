@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from socket import socket
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from ...engine.core.card_lines import Note
 from ...engine.ports.tools import Context
@@ -12,12 +12,15 @@ from ..changes.file_view import FileView
 from ..changes.left_out import LeftOut
 from ..changes.nodes import Edit
 
+if TYPE_CHECKING:
+    import psutil
+
+    from .showing.shown import Shown
+
 PRIVATE = "/run/sayso"  # Inside the sandbox, a command's scratch folder appears at this path.
-# A wrapped program's home is not at the real home's path. Toolchains would have to be mounted inside it there, on paths
-# that the program could have made into links.
-PRIVATE_HOME = "/run/home"
+ELSEWHERE_HOME = "/run/home"  # A wrapped program's home is here if the real one's path is in the folder that is copied.
 # What a sandbox has at these paths is its own, and the real system has something else there or nothing.
-PRIVATE_PLACES = (PRIVATE, PRIVATE_HOME, "/tmp", "/var/tmp", "/dev/shm")
+PRIVATE_PLACES = (PRIVATE, ELSEWHERE_HOME, "/tmp", "/var/tmp", "/dev/shm")
 WITHOUT_REHEARSAL = "To run it for real once it is approved, propose it with --no-rehearse (rehearse=false)."
 
 
@@ -97,13 +100,12 @@ class Program:
     arguments: Sequence[str]
     file: str  # This is where the program was found.
     cwd: str
-    roots: Sequence[str]
     tree: str  # The copy of each root is at this path followed by the root's.
-    home: str  # This folder is the program's home.
     variables: Mapping[str, str]
-    logins: Mapping[str, str]  # These files are written in the home, by name.
-    settings: Sequence[tuple[str, object]]  # Each value is merged into the JSON file of that name in the home.
     ports: Sequence[int]  # On each of these loopback ports of the sandbox, Sayso listens.
+    own_places: Mapping[str, str]  # This maps each path that it can write, such as its home, to the folder behind it.
+    layers: Mapping[str, str]  # This maps each folder of tools that it can change to where those changes are kept.
+    files: Mapping[str, bytes]  # These are put in the sandbox's scratch folder.
 
 
 class Started(Protocol):
@@ -116,6 +118,10 @@ class Started(Protocol):
         ...
 
     def signal(self, number: int) -> None: ...
+
+    def processes(self) -> "list[psutil.Process]":
+        """The program, and then all that it has started, oldest first."""
+        ...
 
     def wait(self) -> int:
         """The program's exit status, once it and every process that it started have ended."""
@@ -137,10 +143,10 @@ class Sandbox(Protocol):
 
 
 class WorkspaceSandbox(Protocol):
-    def shown(self, program: Program, context: Context) -> list[str]:
-        """What the program can read, beside the system's programs, its workspace and its home."""
+    def own_programs(self) -> list[str]:
+        """What the sandbox itself runs, which must be shown too."""
         ...
 
-    def start(self, program: Program, streams: Sequence[int], context: Context) -> AbstractContextManager[Started]:
+    def start(self, program: Program, shown: "Shown", streams: Sequence[int]) -> AbstractContextManager[Started]:
         """Start a program with no network. None of its processes outlives the block, or this process."""
         ...

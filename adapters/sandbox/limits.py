@@ -34,7 +34,7 @@ class Limits:
             processes = [leader := psutil.Process(pid), *leader.children(recursive=True)]
         if len(processes) > MOST_PROCESSES:
             return f"for starting over {MOST_PROCESSES:,} processes"
-        if sum(map(_memory, processes)) > settings.command_memory_mb * 1_000_000:
+        if sum(map(memory_of, processes)) > settings.command_memory_mb * 1_000_000:
             return f"for using over {size(settings.command_memory_mb * 1_000_000)} of memory (command_memory_mb)"
         free = shutil.disk_usage(self._volume).free
         if free < min(_RESERVE_BYTES, self._free // 2):
@@ -46,7 +46,7 @@ class Limits:
         return None
 
 
-def _memory(process: psutil.Process) -> int:
+def memory_of(process: psutil.Process) -> int:
     with suppress(psutil.Error):
         used = process.memory_info()
         return used.rss - getattr(used, "shared", 0)

@@ -14,12 +14,13 @@ from ..changes.file_view import FileView
 from ..config.settings import Settings
 from ..system.process_groups import Group, started_group
 from ..system.processes import name_of
-from .environment import environment
-from .git_settings import write_git_settings
+from .environment import environment, private_caches
+from .git_settings import GitSettings
 from .interface import WITHOUT_REHEARSAL, CommandResult, Job, Rehearsal, Support
 from .limits import Limits
 from .running import follow
 from .scratch import scratch_folder
+from .showing import certificates
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,11 @@ class Unconfined:
         with scratch_folder(self.settings, job.root) as scratch:
             last_check()
             os.mkdir(private := os.path.join(scratch, "private"))
-            git = write_git_settings(private, private, job.cwd, context.policy.denylist)
+            (git := GitSettings(job.cwd, context.policy.denylist)).write(private, private)
             tag, limits = os.path.basename(scratch), Limits(self.settings, scratch, job.root)
-            env = environment(private, private, git) | dict(job.credentials)
+            env = environment(private, private, git.forced, network=True) | private_caches(private)
+            env |= {name: os.environ[name] for name in certificates.VARIABLES if name in os.environ}
+            env |= job.credentials
             with started_group(job.command, env, job.cwd, tag) as group:
                 left: list[str] = []
                 ran = follow(group.process, partial(_end, group, left), job, limits, context, "Running")

@@ -1,6 +1,6 @@
 """The first process in a workspace's sandbox. It is run there as a script, so it imports only the standard library.
 
-It does what must happen inside: it opens the listening sockets and hands them out, fills in the private home, and gives
+It does what must happen inside: it opens the listening sockets and hands them out, and gives
 the program its terminal. Then it passes on signals and hands out sockets until the program ends. As process 1 it cannot
 be killed from inside, and when it exits the kernel ends every other process of the sandbox.
 """
@@ -11,6 +11,7 @@ import ctypes
 import fcntl
 import json
 import os
+import resource
 import signal
 import socket
 import subprocess
@@ -33,7 +34,6 @@ def main(control: socket.socket, given: dict[str, Any]) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         listeners = [socket.create_server(("127.0.0.1", port), backlog=512) for port in given["ports"]]
-        _fill_home(given["variables"]["HOME"], given["logins"], given["settings"])
         program = _start(given)
     except OSError as error:
         control.send(os.fsencode(f"{error.strerror}: {error.filename}"))
@@ -49,31 +49,6 @@ def main(control: socket.socket, given: dict[str, Any]) -> int:
             _signal(pid, signal.SIGCONT)
 
 
-def _fill_home(home: str, logins: dict[str, str], settings: list[tuple[str, Any]]) -> None:
-    for name, value in (*logins.items(), *settings):
-        # The program may have left anything at these paths. It then goes without, and can mend that itself.
-        with suppress(OSError, ValueError):
-            os.makedirs(os.path.dirname(path := f"{home}/{name}"), exist_ok=True)
-            if os.path.exists(path) and not os.path.isfile(path):
-                continue
-            with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file:
-                if isinstance(value, str):
-                    data = os.fsencode(value)
-                elif (new := _merged(old := json.loads(file.read() or "{}"), value)) != old:
-                    data = json.dumps(new, indent=2).encode()
-                else:
-                    continue
-                file.seek(0)
-                file.write(data)
-                file.truncate()
-
-
-def _merged(old: Any, new: Any) -> Any:
-    if {type(old), type(new)} != {dict}:
-        return new
-    return old | {name: _merged(old.get(name), value) for name, value in new.items()}
-
-
 def _start(given: dict[str, Any]) -> subprocess.Popen[bytes]:
     terminal = next(filter(os.isatty, (0, 1, 2)), None)
     if terminal is not None:
@@ -81,17 +56,17 @@ def _start(given: dict[str, Any]) -> subprocess.Popen[bytes]:
 
     def enter_foreground() -> None:
         os.setpgid(0, 0)
+        with suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_NPROC, (given["most_tasks"], given["most_tasks"]))
         if terminal is not None:
             signal.signal(signal.SIGTTOU, signal.SIG_IGN)
             os.tcsetpgrp(terminal, os.getpid())
         for each in (signal.SIGTTOU, signal.SIGQUIT, signal.SIGHUP):
             signal.signal(each, signal.SIG_DFL)
 
-    found, real = given["files"]
-    file = found if os.path.exists(found) else real
     arguments = [*map(os.fsencode, given["arguments"])]
     return subprocess.Popen(
-        arguments, executable=file, cwd=given["cwd"], env=given["variables"], preexec_fn=enter_foreground
+        arguments, executable=given["file"], cwd=given["cwd"], env=given["variables"], preexec_fn=enter_foreground
     )
 
 

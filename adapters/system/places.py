@@ -35,3 +35,13 @@ def xdg_folder(variable: str, usual: str) -> str:
     """The folder that a variable such as `XDG_CACHE_HOME` names, or the usual one if it is unset or relative."""
     written = os.environ.get(variable, "")
     return written if os.path.isabs(written) else os.path.expanduser(usual)
+
+
+def home() -> str:
+    """The home folder as the person's tools name it, which may be through a link."""
+    return os.path.normpath(os.path.expanduser("~"))
+
+
+def with_tilde(path: str) -> str:
+    folder = next((each for each in (home(), os.path.realpath(home())) if is_within(path, each)), None)
+    return f"~{path.removeprefix(folder)}" if folder else path

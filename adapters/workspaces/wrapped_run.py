@@ -4,47 +4,45 @@ import os
 import signal
 import socket
 import threading
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
 from ...engine.api.operator import Operator
-from ...engine.api.workspaces import Run
-from ...engine.core.errors import SaysoError
-from ...engine.core.hosts import NetworkHost
+from ...engine.api.workspaces import Run, Workspaces
+from ...engine.core.card_lines import Note
+from ...engine.core.errors import BadInput, SaysoError
+from ...engine.core.hosts import NetworkHost, parse_host
+from ...engine.core.path_policy import is_within
 from ...engine.core.wording import visible
 from ...engine.views.cards import CardView
 from ...engine.views.workspaces import Wrapped
-from ..changes.git.layout import git_folders, work_tree_of
 from ..config.settings import Settings
 from ..sandbox.choice import workspace_sandbox
-from ..sandbox.interface import Program, Started, WorkspaceSandbox
+from ..sandbox.interface import Started, WorkspaceSandbox
+from ..sandbox.showing.certificates import Certificates
+from ..sandbox.showing.shown import Shown
+from .briefing import Briefing
 from .copy.workspace import Workspace
-from .environment.arrangement import PROXY_PORT, Arrangement, Wanted
+from .environment.arrangement import Arrangement
+from .environment.furnishing import furnish
 from .environment.logins import Logins
+from .environment.network import PROXY_PORT
+from .environment.options import Wanted, main_folder, options_of
+from .environment.outside import Outside
 from .proxy.dialling import LOOPBACK, Dialler
 from .proxy.model import to_model
 from .proxy.outward import proxy, relay_port
 from .proxy.own_services import OwnServices
 from .proxy.publishing import listen_for, publish
 from .proxy.serving import serving
+from .proxy.tokens import Tokens
+from .proxy.upstream import Upstream
+from .watching import Offence, watching
 
 _GRACE_SECONDS = 5  # A program that has been told to end is killed after this long.
-
-
-@dataclass(frozen=True)
-class Briefing:
-    """What a program is about to be able to see and reach."""
-
-    workspace: str
-    folder: str
-    resumes: bool
-    unapplied: list[str]  # These other workspaces of the folder hold unapplied work.
-    arrangement: Arrangement
-    shown: list[str]  # The program can read these paths, beside the system's.
-    hosts: list[NetworkHost]
-    has_repository_outside: bool
+_MOST_OFFENCES = 50  # Later ones are ended too, but no program can flood the log.
 
 
 @dataclass(frozen=True)
@@ -52,35 +50,71 @@ class RunResult:
     wrapped: Wrapped
     error: SaysoError | None  # This says why there is no card, unless that is because nothing changed.
     note: str = ""  # If nothing changed, this says so, and names anything that was left out.
+    beside: Sequence[Note] = ()  # If there is no card, these say what it would have of what happened beside the folder.
 
 
 def wrap(
-    operator: Operator, settings: Settings, wanted: Wanted, output: int, brief: Callable[[Briefing], None]
+    operator: Operator,
+    settings: Settings,
+    wanted: Wanted,
+    output: int,
+    brief: Callable[[Briefing], None],
+    may_allow: Callable[[str], bool] = lambda folder: False,
 ) -> RunResult:
     """Run a program in a workspace, with its standard output on the descriptor `output`, and make its card.
 
     Everything that can be refused without copying is refused first.
     """
     sandbox, workspaces = workspace_sandbox(settings), operator.workspaces
-    folder = workspaces.folder(wanted.folder, wanted.workspace)
-    arrangement = Arrangement(settings, wanted, folder)
+    folders, arrangement = _arrange(operator, settings, wanted, may_allow)
+    with ExitStack() as stack:
+        published = {port: stack.enter_context(listen_for(settings, port)) for port in arrangement.launch.published}
+        if wanted.save:
+            workspaces.save_options(folders[0], arrangement.options)
+        workspace, unapplied = stack.enter_context(workspaces.reserved(folders, wanted.workspace))
+        visit = _Visit(workspaces, sandbox, Workspace(settings, workspace), arrangement, published)
+        with workspaces.running(workspace, arrangement.launch, visit.announce) as run:
+            run.exit_code = exit_code = visit.run(run, output, unapplied, brief, stack)
+        try:
+            cards = [workspaces.propose(workspace, program=arrangement.name)]
+        except SaysoError as error:
+            wrapped, history = (
+                Wrapped.of([], workspace=workspace, exit_code=exit_code),
+                run.context.history_of(workspace),
+            )
+            beside = [*history.notes(Outside(Workspace(settings, workspace)).changed())]
+            beside += (Note(text=each) for each in history.limited)
+            if error.code == "no_change":
+                return RunResult(wrapped, None, error.message, beside)
+            return RunResult(wrapped, error, beside=beside)
+        return RunResult(Wrapped.of(cards, workspace=workspace, exit_code=exit_code), None)
+
+
+def _arrange(
+    operator: Operator, settings: Settings, wanted: Wanted, may_allow: Callable[[str], bool]
+) -> tuple[list[str], Arrangement]:
+    workspaces, folder = operator.workspaces, main_folder(operator, wanted, may_allow)
+    denylist = workspaces.context().policy.denylist
+    options = options_of(wanted, workspaces.saved_options(folder), denylist)
+    if wanted.workspace is None:
+        folders = [folder, *(workspaces.folder(each, None) for each in options.folders)]
+        folders = [each for each in dict.fromkeys(folders) if not any(each.startswith(f"{o}/") for o in folders)]
+    else:
+        folders = Workspace(settings, workspaces.whole_id(wanted.workspace)).roots
+        if lacking := [
+            each for each in wanted.folders if not any(is_within(os.path.realpath(each), f) for f in folders)
+        ]:
+            raise BadInput("bad_usage", f"That workspace has no copy of {lacking[0]}.", "Leave --folder out.")
+    here = os.path.realpath(os.getcwd())
+    cwd = here if any(is_within(here, each) for each in folders) else folder
+    tokens = Tokens({parse_host(host): variable for host, variable in operator.policy().token_from.items()})
+    arrangement = Arrangement(settings, wanted.command, options, cwd, tokens, denylist)
+    Upstream.of_the_person(Certificates())
     if wanted.workspace is None:
         arrangement.find_file()
     for port in arrangement.launch.ports:
         OwnServices(settings).check(NetworkHost("127.0.0.1", port), LOOPBACK)
-    with ExitStack() as stack:
-        published = {port: stack.enter_context(listen_for(settings, port)) for port in arrangement.launch.published}
-        workspace, unapplied = stack.enter_context(workspaces.reserved(folder, wanted.workspace))
-        visit = _Visit(settings, sandbox, Workspace(settings, workspace), arrangement, published)
-        with workspaces.running(workspace, arrangement.launch, visit.announce) as run:
-            brief(visit.briefing(run, unapplied))
-            run.exit_code = exit_code = visit.run(run, output)
-        try:
-            cards = [workspaces.propose(workspace, program=arrangement.name)]
-        except SaysoError as error:
-            wrapped = Wrapped.of([], workspace=workspace, exit_code=exit_code)
-            return RunResult(wrapped, None, error.message) if error.code == "no_change" else RunResult(wrapped, error)
-        return RunResult(Wrapped.of(cards, workspace=workspace, exit_code=exit_code), None)
+    return folders, arrangement
 
 
 class _Visit:
@@ -88,83 +122,76 @@ class _Visit:
 
     def __init__(
         self,
-        settings: Settings,
+        workspaces: Workspaces,
         sandbox: WorkspaceSandbox,
         workspace: Workspace,
         arrangement: Arrangement,
         published: Mapping[int, socket.socket],
     ) -> None:
-        self._settings, self._sandbox, self._workspace = settings, sandbox, workspace
-        self._arrangement, self._published = arrangement, published
-        # All programs with no profile share one home, which thus has no agent's login.
-        home = f"{workspace.homes}/{f'agent-{arrangement.name}' if arrangement.profile else 'other'}"
-        os.makedirs(home, 0o700, exist_ok=True)
-        os.chmod(home, 0o700)
-        self._logins = Logins(
-            settings, arrangement.name, home, arrangement.profile.login if arrangement.profile else ()
-        )
-        self._program = Program(
-            arguments=arrangement.arguments,
-            file=arrangement.find_file(workspace.tree, workspace.roots),
-            cwd=arrangement.cwd,
-            roots=workspace.roots,
-            tree=workspace.tree,
-            home=home,
-            variables=arrangement.variables,
-            logins=self._logins.to_write(),
-            settings=arrangement.settings,
-            ports=[PROXY_PORT, *arrangement.models, *arrangement.launch.ports],
-        )
+        self._workspaces, self._sandbox, self._workspace = workspaces, sandbox, workspace
+        self._settings, self._arrangement, self._published = workspace.settings, arrangement, published
         self._tell: Callable[[str], None] = lambda line: None
-
-    def briefing(self, run: Run, unapplied: list[str]) -> Briefing:
-        workspace, tree = self._workspace, work_tree_of(self._workspace.folder)
-        repository = tree and git_folders(tree)[1]
-        return Briefing(
-            workspace=workspace.id,
-            folder=workspace.folder,
-            resumes=run.resumes,
-            unapplied=unapplied,
-            arrangement=self._arrangement,
-            shown=self._sandbox.shown(self._program, run.context),
-            hosts=[*dict.fromkeys(run.gate.allowed())],
-            has_repository_outside=bool(repository and not os.path.isdir(workspace.tree + repository)),
-        )
+        self._offences = 0
 
     def announce(self, card: CardView) -> None:
         self._tell(visible(f"Sayso: allow {card.args['host']}? In another terminal: sayso review {card.plan}"))
 
-    def run(self, run: Run, output: int) -> int:
+    def run(
+        self, run: Run, output: int, unapplied: list[str], brief: Callable[[Briefing], None], afterwards: ExitStack
+    ) -> int:
         # This module needs a POSIX terminal, and is reached only where there is a sandbox.
         from .terminal.relayed_streams import relayed_streams
 
+        workspace, arrangement = self._workspace, self._arrangement
+        with workspace.opened() as base:
+            links, hidden = base.links_and_hidden()
+        file = arrangement.find_file(workspace.tree, workspace.roots)
+        programs = [file, *self._sandbox.own_programs(), *arrangement.set_up.programs]
+        shown = Shown(
+            workspace.roots, arrangement.cwd, links, run.context, self._settings, programs, arrangement.options.read
+        )
+        dialler = Dialler(run.gate, OwnServices(self._settings), Upstream.of_the_person(shown.certificates))
+        withheld = [path for path in hidden if run.context.policy.denylist.name_rule(path) and os.path.isfile(path)]
+        own_proxy = next((str(each.host) for each in dialler.upstream.proxies.values()), None)
+        hosts = [*dict.fromkeys(run.gate.allowed())]
+        brief(Briefing(workspace, run.resumes, unapplied, arrangement, shown, hosts, withheld, own_proxy))
         with ExitStack() as stack:
+            stack.callback(Logins(self._settings).take_back, Outside(workspace))
+            program = furnish(workspace, arrangement, shown, file, resumes=run.resumes)
             streams = stack.enter_context(relayed_streams(output))
             self._tell = streams.announce
-            starting = self._sandbox.start(self._program, streams.given, run.context)
-            started = stack.enter_context(_passing_signals(starting))
-            for listener, handle in self._routes(started, Dialler(run.gate, OwnServices(self._settings))).items():
+            starting = self._sandbox.start(program, shown, streams.given)
+            started = stack.enter_context(_passing_signals(starting, afterwards))
+            stack.enter_context(watching(self._settings, workspace.path, started.processes, self._report))
+            for listener, handle in self._routes(started, dialler).items():
                 stack.enter_context(serving(listener, handle))
-            exit_code = started.wait()
-        # In a home where the program never started, a missing login would be taken for signing out.
-        self._logins.share()
-        return exit_code
+            return started.wait()
+
+    def _report(self, offence: Offence) -> None:
+        self._offences += 1
+        if self._offences <= _MOST_OFFENCES:
+            self._workspaces.record_limit(self._workspace.id, *offence)
+            self._tell(visible(f"Sayso: {offence.message}"))
 
     def _routes(self, started: Started, dialler: Dialler) -> dict[socket.socket, Callable[[socket.socket], None]]:
         inside, arrangement = started.listeners, self._arrangement
         return {
-            inside[PROXY_PORT]: partial(proxy, dialler),
-            **{inside[port]: partial(to_model, dialler, route) for port, route in arrangement.models.items()},
+            inside[PROXY_PORT]: partial(proxy, dialler, arrangement.tokens),
+            **{inside[port]: partial(to_model, dialler, each.route) for port, each in arrangement.models.items()},
             **{inside[port]: partial(relay_port, dialler, port) for port in arrangement.launch.ports},
             **{listener: partial(publish, started.new_socket, port) for port, listener in self._published.items()},
         }
 
 
 @contextmanager
-def _passing_signals(starting: AbstractContextManager[Started]) -> Generator[Started]:
-    """Start the program, and pass Sayso's signals to it, so that Sayso is still there to make the card."""
+def _passing_signals(starting: AbstractContextManager[Started], afterwards: ExitStack) -> Generator[Started]:
+    """Start the program, and pass Sayso's signals to it, so that Sayso is still there to make the card.
+
+    People press Ctrl-C twice to quit an agent, so it is then ignored until `afterwards` is closed.
+    """
     from .terminal.relayed_streams import handling
 
+    afterwards.enter_context(handling({signal.SIGINT}, lambda number, frame: None))
     # The program can be at work before Sayso hears that it has started, so a signal from that time is held for it.
     passed, held = {signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP}, list[int]()
     with handling(passed, lambda number, frame: held.append(number)), starting as started:
@@ -182,3 +209,5 @@ def _passing_signals(starting: AbstractContextManager[Started]) -> Generator[Sta
                 yield started
         finally:
             last_resort.cancel()
+    # The git that makes the card hears Ctrl-C too, unless it is started with that signal ignored.
+    afterwards.enter_context(handling({signal.SIGINT}, signal.SIG_IGN))

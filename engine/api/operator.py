@@ -204,8 +204,8 @@ class Operator(Observer):
     def hide(self, file: str) -> None:
         folders.hide(self._unit(), self._files, file)
 
-    def allow_host(self, host: str) -> PolicyView:
-        return self._change_policy(partial(rules.allow_host, host))
+    def allow_host(self, host: str, token_from: str | None = None) -> PolicyView:
+        return self._change_policy(partial(rules.allow_host, host, token_from))
 
     def disallow_host(self, host: str) -> PolicyView:
         return self._change_policy(partial(rules.remove_host, host))

@@ -15,6 +15,7 @@ from ..core.redaction import redact
 from ..core.shrinking import shortened
 from ..core.wording import some
 from ..core.workspace import ALLOW_HOST, APPLY
+from ..core.wrap_options import WrapOptions
 from ..decide.host_gate import HostGate, hosts_by_card
 from ..decide.workspace_cards import cards_of, propose_for, withdraw
 from ..log.journal import SYSTEM
@@ -42,6 +43,7 @@ class Launch:
     unwanted_hosts: Sequence[NetworkHost] = ()
     ports: Sequence[int] = ()
     published: Sequence[int] = ()
+    read: Sequence[str] = ()
 
 
 @dataclass
@@ -56,7 +58,7 @@ class Workspaces:
     def __init__(self, runtime: Runtime, files: Files, copies: Copies) -> None:
         self._runtime, self._files, self._copies = runtime, files, copies
 
-    def _context(self) -> Context:
+    def context(self) -> Context:
         return UnitOfWork(self._runtime).current_context()
 
     def whole_id(self, prefix: str) -> str:
@@ -77,13 +79,25 @@ class Workspaces:
             if written is not None and folder != own:
                 raise BadInput("bad_usage", f"Workspace {workspace} is a copy of {own}.", "Leave --folder out.")
             folder = own
-        self._context().policy.check_read(folder)
+        self.context().policy.check_read(folder)
         if not self._files.is_folder(folder):
             raise BadInput("bad_argument", f"{folder} is not a folder.", "Give a folder that exists.")
         return folder
 
+    def saved_options(self, folder: str) -> WrapOptions:
+        with self._runtime.journal.read() as log:
+            return log.policy().saved.get(folder) or WrapOptions()
+
+    def save_options(self, folder: str, options: WrapOptions) -> None:
+        with self._runtime.journal.write() as log:
+            event = events.OptionsSaved(path=folder, host=self._runtime.host.name, options=options)
+            log.append(events.POLICY_STREAM, event)
+
+    def record_limit(self, workspace: str, setting: str, program: str, message: str) -> None:
+        self._record(events.WorkspaceLimited(workspace=workspace, setting=setting, program=program, message=message))
+
     def listed(self) -> WorkspaceList:
-        context, found = self._context(), list[WorkspaceView]()
+        context, found = self.context(), list[WorkspaceView]()
         for workspace, folder in self._copies.folders().items():
             with self._runtime.journal.read() as log:
                 history, hosts = log.history_of(workspace), hosts_by_card(log, workspace)
@@ -125,7 +139,7 @@ class Workspaces:
     def changed_paths(self, workspace: str, under: str | None = None) -> ChangedPaths:
         """What has been changed in a workspace's files so far, even while its program runs."""
         with refusing_os_errors():
-            paths = self._copies.changed_paths(workspace := self.whole_id(workspace), self._context())
+            paths = self._copies.changed_paths(workspace := self.whole_id(workspace), self.context())
         place = self._files.spellings(under)[0] if under else None
         if place and not (paths := [each for each in paths if is_within(each.path, place)]):
             step = suggest("For its paths", "workspace diff", workspace, "--names")
@@ -136,7 +150,7 @@ class Workspaces:
         """Bring the person's own changes into a workspace, and settle conflicts for them or for the program."""
         mine, theirs = ([self._files.link_and_target(path)[0] for path in paths] for paths in (mine, theirs))
         with refusing_os_errors():
-            synced = self._copies.sync(workspace := self.whole_id(workspace), mine, theirs, self._context())
+            synced = self._copies.sync(workspace := self.whole_id(workspace), mine, theirs, self.context())
         with self._runtime.journal.write() as log:
             # A card that was measured before the sync would, once applied, move the base back past it.
             withdraw(log, cards_of(log, workspace, APPLY, REPLACEABLE), "withdrawn", "Its workspace was synced.")
@@ -174,10 +188,10 @@ class Workspaces:
                 cards = [card for name in (APPLY, ALLOW_HOST) for card in cards_of(log, workspace, name, REPLACEABLE)]
                 withdraw(log, cards, "withdrawn", "Its workspace was discarded.")
                 log.append(workspace, events.WorkspaceDiscarded(workspace=workspace))
-            return self._copies.discard(workspace, self._context())
+            return self._copies.discard(workspace, self.context())
 
     @contextmanager
-    def reserved(self, folder: str, workspace: str | None) -> Generator[tuple[str, list[str]]]:
+    def reserved(self, folders: Sequence[str], workspace: str | None) -> Generator[tuple[str, list[str]]]:
         """Choose the workspace for a run, and yield it with the folder's others that hold unapplied work.
 
         Unless one is named, it is an idle one with no unapplied work, or else a new copy.
@@ -186,18 +200,19 @@ class Workspaces:
             with self._reserving(workspace := self.whole_id(workspace)):
                 yield workspace, []
             return
-        context, unapplied = self._context(), list[str]()
+        context, unapplied, folder = self.context(), list[str](), folders[0]
         for each in (each for each, its_folder in self._copies.folders().items() if its_folder == folder):
             with self._copies.reserved(each) as is_free:
-                if is_free and not self._may_hold_work(each, context):
+                if is_free and self._may_hold_work(each, context):
+                    unapplied.append(each)
+                elif is_free and self._copies.is_copy_of(each, folders, context):
                     yield each, unapplied
                     return
-                unapplied += [each] if is_free else []
         with self._runtime.journal.read() as log:
             workspace = new_id("w", log.reader.last_sequence)
         with self._reserving(workspace):
             with refusing_os_errors():
-                self._copies.create(workspace, folder, context)
+                self._copies.create(workspace, folders, context)
             self._record_opening(workspace, folder)
             yield workspace, unapplied
 
@@ -207,7 +222,7 @@ class Workspaces:
         # If its first copy was cut off, the workspace is not in the log yet.
         self._record_opening(workspace, self._copies.folders()[workspace])
         self._record_unseen_end(workspace)
-        context, proposer = self._context(), f"agent:{launch.program}"
+        context, proposer = self.context(), f"agent:{launch.program}"
         with ExitStack() as stack:
             with refusing_os_errors():
                 resumes = stack.enter_context(self._copies.running(workspace, context))
@@ -218,6 +233,7 @@ class Workspaces:
                 hosts=tuple(map(str, launch.hosts)),
                 ports=tuple(launch.ports),
                 published=tuple(launch.published),
+                read=tuple(launch.read),
                 resumes=resumes,
                 authors=authors_with((), self._runtime),
             )

@@ -11,6 +11,7 @@ from .errors import from_newer_release, tampered
 from .limits import MAX_PATHS_PER_CARD
 from .token import Token
 from .values import Figures, Frozen, JsonObject
+from .wrap_options import WrapOptions
 
 POLICY_STREAM = "policy"
 LOG_STREAM = "log"
@@ -23,7 +24,7 @@ CHANGES_IN_EVENT = 100
 _RARE: dict[str, object] = {
     **dict.fromkeys(("builds_on", "differences", "passages", "subjects", "warnings", "withheld"), ()),
     **dict.fromkeys(("also_undoes", "combines", "git", "step_actions", "typed_steps", "typed_warnings"), ()),
-    **dict.fromkeys(("confirm", "exit_code", "folder", "result", "undoes")),
+    **dict.fromkeys(("confirm", "exit_code", "folder", "result", "undoes", "variable")),
     **dict.fromkeys(("in_plan", "stacks", "unforeseen"), False),
     "digest": "",
     "needs": {},
@@ -346,6 +347,13 @@ class FileHidden(PathEvent):
     type = "file.hidden"
 
 
+class OptionsSaved(PathEvent):
+    """Every later `wrap` in that folder takes these options."""
+
+    type = "options.saved"
+    options: WrapOptions
+
+
 class HostEvent(Event):
     destination: str
     host: str
@@ -355,6 +363,7 @@ class HostAllowed(HostEvent):
     """A person let every workspace reach a host."""
 
     type = "host.allowed"
+    variable: str | None = None  # The token for reading from that host is in this variable of the person's.
 
 
 class HostRemoved(HostEvent):
@@ -378,6 +387,7 @@ class WorkspaceStarted(WorkspaceEvent):
     hosts: tuple[str, ...]  # These hosts were allowed for this run alone, by a flag or by the program's profile.
     ports: tuple[int, ...]
     published: tuple[int, ...]
+    read: tuple[str, ...] = ()  # The person named these paths for the program to read.
     resumes: bool  # The workspace already held unapplied work.
     authors: tuple[Author, ...] = ()  # Whoever starts a program is an author of its card.
 
@@ -390,6 +400,15 @@ class WorkspaceReached(WorkspaceEvent):
 class WorkspaceBlocked(WorkspaceEvent, Refused):
     type = "workspace.blocked"
     destination: str
+
+
+class WorkspaceLimited(WorkspaceEvent):
+    """A process was ended, because the workspace was over one of its limits."""
+
+    type = "workspace.limited"
+    setting: str
+    program: str
+    message: str
 
 
 class WorkspaceEnded(WorkspaceEvent):
@@ -536,12 +555,14 @@ EVENT_TYPES: dict[str, type[Event]] = {
         FolderRemoved,
         FileExposed,
         FileHidden,
+        OptionsSaved,
         HostAllowed,
         HostRemoved,
         WorkspaceOpened,
         WorkspaceStarted,
         WorkspaceReached,
         WorkspaceBlocked,
+        WorkspaceLimited,
         WorkspaceEnded,
         WorkspaceSynced,
         WorkspaceDiscarded,

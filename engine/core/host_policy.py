@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from . import events
 from .card import Approval, Card
 from .card_contents import Requirement
+from .wrap_options import WrapOptions
 
 EVERYTHING = "all"  # A rule with this subject binds every card. Other subjects are `action:NAME` and `risk:NAME`.
 _ONE = Requirement()
@@ -28,7 +29,9 @@ class HostPolicy:
     key: str | None = None  # This is the host's own key. It is None on an unshared store, where nothing is signed.
     folders: dict[str, None] = field(default_factory=dict[str, None])
     exposed: dict[str, None] = field(default_factory=dict[str, None])  # No built-in name rule denies these files.
-    hosts: dict[str, None] = field(default_factory=dict[str, None])  # Every workspace may reach these hosts.
+    # Every workspace may reach these hosts. Each has the variable that holds its token, if it has one.
+    hosts: dict[str, str | None] = field(default_factory=dict[str, str | None])
+    saved: dict[str, WrapOptions] = field(default_factory=dict[str, WrapOptions])  # The keys are folders.
     rules: dict[str, Requirement] = field(default_factory=dict[str, Requirement])
     trusted: dict[str, str] = field(default_factory=dict[str, str])  # This maps each pinned key to its owner's name.
     # For each key, these are the positions at which it was pinned and unpinned, in turn.
@@ -48,7 +51,9 @@ class HostPolicy:
             case events.FileHidden():
                 self.exposed.pop(event.path, None)
             case events.HostAllowed():
-                self.hosts[event.destination] = None
+                self.hosts[event.destination] = event.variable
+            case events.OptionsSaved():
+                self.saved[event.path] = event.options
             case events.HostRemoved():
                 self.hosts.pop(event.destination, None)
             case events.RuleAdded():
@@ -65,6 +70,8 @@ class HostPolicy:
                     self.folders.clear()
                 if isinstance(stored, events.FileHidden):
                     self.exposed.clear()
+                if isinstance(stored, events.OptionsSaved):
+                    self.saved.clear()
 
     def requirement(self, actions: Iterable[str], risks: Iterable[str]) -> Requirement:
         if not self.rules:

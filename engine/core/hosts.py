@@ -1,18 +1,18 @@
 """The hosts that a workspace may reach, and the rule on private addresses."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import NamedTuple
 
-from .errors import BadInput, Refusal
-from .next_step import suggest
+from .errors import BadInput
 
 Address = IPv4Address | IPv6Address
 _WEB_PORTS = (80, 443)
 _WRITTEN = re.compile(r"(?:\[(?P<bracketed>[0-9a-f:.]+)\]|(?P<name>[^:]+?)\.?)(?::(?P<port>[0-9]{1,5}))?")
 _NAME = re.compile(r"(?=.{1,253}$)[a-z0-9_][a-z0-9_-]{0,62}(?:\.[a-z0-9_][a-z0-9_-]{0,62})*")
+_LOCAL_NAME = re.compile(r".*\.(?:localhost|local|localdomain|google\.internal|\d+|0x[0-9a-f]*)")
 _NAT64 = ip_network("64:ff9b::/96")
 
 
@@ -64,16 +64,16 @@ def is_public(address: Address) -> bool:
 
 
 def addresses_to_dial(
-    host: NetworkHost, resolved: Iterable[Address], allowed: Collection[NetworkHost], own: Collection[Address]
+    host: NetworkHost, resolved: Collection[Address], allowed: Collection[NetworkHost], own: Collection[Address]
 ) -> list[Address]:
     """Those of an allowed host's addresses that may be dialled. `own` holds this machine's addresses.
 
     Whoever controls a name can point it anywhere, so an address that is not public must be allowed as itself.
     """
-    found = list(resolved)
-    public = {each for each in found if is_public(each) and each not in own}
-    if usable := [each for each in found if each in public or NetworkHost(str(each), host.port).is_among(allowed)]:
-        return usable
-    itself = str(NetworkHost(str(found[0]), host.port).as_asked)
-    message = f"{host.name} leads to {found[0]}, which is this machine or a private network."
-    raise Refusal("denied", message, suggest("To allow that address", "allow", "--host", itself))
+    public = {each for each in resolved if is_public(each) and each not in own}
+    return [each for each in resolved if each in public or NetworkHost(str(each), host.port).is_among(allowed)]
+
+
+def is_local_name(name: str) -> bool:
+    """Whether a name can only mean something on this machine or beside it, or is an address in disguise."""
+    return "." not in name or bool(_LOCAL_NAME.fullmatch(name))

@@ -1,12 +1,17 @@
 """A workspace's history, folded from its events. Its files are on the disk, behind the `Copies` port."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from . import events
 from .card_contents import Author
+from .card_lines import Note
+from .wording import some
 
 APPLY, ALLOW_HOST = "apply_workspace", "allow_host"
+_MOST_NAMED = 12
+T = TypeVar("T")
 
 
 def workspace_of(proposal: events.CardProposed) -> str | None:
@@ -23,6 +28,19 @@ class History:
     # These hosts and ports have been reached since the workspace last started with no unapplied work.
     reached: tuple[str, ...] = ()
     authors: tuple[Author, ...] = ()  # These people have started programs in it since then.
+    blocked: tuple[str, ...] = ()
+    published: tuple[int, ...] = ()
+    limited: tuple[str, ...] = ()  # Each says that a process was ended, and why.
+
+    def notes(self, outside: Sequence[str]) -> list[Note]:
+        """What happened beside the folder. `outside` has the paths that were changed there."""
+        lines = {
+            "reached ": ", ".join(self.reached),
+            "served  ": ", ".join(f"port {port}" for port in self.published),
+            "blocked ": some(self.blocked, _MOST_NAMED) if self.blocked else "",
+            "outside ": f"{some(outside, _MOST_NAMED)}: kept in the workspace, and not applied" if outside else "",
+        }
+        return [Note(text=f"{label} {text}") for label, text in lines.items() if text]
 
 
 def history_of(stream: Iterable[events.Event]) -> History:
@@ -31,11 +49,21 @@ def history_of(stream: Iterable[events.Event]) -> History:
         match event:
             case events.WorkspaceStarted():
                 earlier = history if event.resumes else History()
-                history = History(event.program, True, None, earlier.reached, (*earlier.authors, *event.authors))
-            case events.WorkspaceReached() if event.destination not in history.reached:
-                history = replace(history, reached=(*history.reached, event.destination))
+                history = replace(earlier, program=event.program, is_unfinished=True, exit_code=None)
+                history = replace(history, authors=(*earlier.authors, *event.authors))
+                history = replace(history, published=_with(earlier.published, *event.published))
+            case events.WorkspaceReached():
+                history = replace(history, reached=_with(history.reached, event.destination))
+            case events.WorkspaceBlocked():
+                history = replace(history, blocked=_with(history.blocked, event.destination))
+            case events.WorkspaceLimited():
+                history = replace(history, limited=_with(history.limited, event.message))
             case events.WorkspaceEnded():
                 history = replace(history, is_unfinished=False, exit_code=event.exit_code)
             case _:
                 pass
     return history
+
+
+def _with(known: tuple[T, ...], *more: T) -> tuple[T, ...]:
+    return (*dict.fromkeys((*known, *more)),)

@@ -51,8 +51,11 @@ class HostGate:
         with self.runtime.journal.read() as log:
             return [*self.given, *map(parse_host, log.policy().hosts), *hosts_by_card(log, self.workspace)]
 
-    def admit(self, host: NetworkHost) -> list[NetworkHost]:
-        """Wait until a host is allowed, and return all the hosts that are. Refuse if it is rejected or undecided."""
+    def admit(self, host: NetworkHost, name: str | None = None) -> list[NetworkHost]:
+        """Wait until a host is allowed, and return all the hosts that are. Refuse if it is rejected or undecided.
+
+        If the host is a private address that an allowed name leads to, `name` is that name.
+        """
         if host.is_among(allowed := self.allowed()):
             return allowed
         asked = host.as_asked
@@ -66,9 +69,9 @@ class HostGate:
         with turn:
             if self._lapses[asked] != lapses:
                 raise _undecided(asked)
-            return self._wait_for(host)
+            return self._wait_for(host, name)
 
-    def _wait_for(self, host: NetworkHost) -> list[NetworkHost]:
+    def _wait_for(self, host: NetworkHost, name: str | None) -> list[NetworkHost]:
         asked, watched, tried = host.as_asked, False, set[str]()
         while not self._is_closed:
             with self.runtime.journal.read() as log:
@@ -87,13 +90,13 @@ class HostGate:
             elif watched:
                 break
             else:
-                self._ask(asked, [card for card in cards if card.status in REPLACEABLE])
+                self._ask(asked, name, [card for card in cards if card.status in REPLACEABLE])
             watched = True
         self._lapses[asked] += 1
         raise _undecided(asked)
 
-    def _ask(self, host: NetworkHost, stale: list[Card]) -> None:
-        given = {"workspace": self.workspace, "host": str(host)}
+    def _ask(self, host: NetworkHost, name: str | None, stale: list[Card]) -> None:
+        given = {"workspace": self.workspace, "host": str(host)} | ({"name": name} if name else {})
         with self._lock:
             if not self._is_closed:
                 self.announce(propose_for(UnitOfWork(self.runtime), ALLOW_HOST, given, self.proposer, stale))

@@ -9,6 +9,7 @@ from ..core.host_policy import EVERYTHING, HostPolicy, plain_name, strictest
 from ..core.hosts import parse_host
 from ..core.limits import MAX_REVIEWERS
 from ..core.next_step import suggest
+from ..core.redaction import redact
 from ..log.runtime import Runtime
 from ..log.signing import KEY_PREFIX
 from ..log.view import LogView
@@ -16,6 +17,7 @@ from ..ports.rows import FacetRow
 from ..ports.tools import Catalogue
 from ..views.policy import PinnedKey, PolicyView, RuleView
 
+_A_VARIABLE = re.compile(r"(?!.*[A-Za-z\d]{20})[A-Za-z_][A-Za-z\d_]{0,99}")
 _SEE_POLICY = suggest("See", "policy")
 
 
@@ -63,9 +65,18 @@ def drop(subject: str, policy: HostPolicy, host: str) -> list[events.Event]:
     return [events.RuleDropped(host=host, subject=subject)]
 
 
-def allow_host(written: str, policy: HostPolicy, host: str) -> list[events.Event]:
-    destination = str(parse_host(written))
-    return [] if destination in policy.hosts else [events.HostAllowed(destination=destination, host=host)]
+def allow_host(written: str, variable: str | None, policy: HostPolicy, host: str) -> list[events.Event]:
+    """A host that has a token keeps it, unless another variable is named."""
+    # A token that was given in place of its variable must reach neither the log nor the message.
+    if variable is not None and not (_A_VARIABLE.fullmatch(variable) and redact(variable) == variable):
+        raise BadInput("bad_argument", "That is not the name of a variable.", "Give one like NPM_TOKEN, with no $.")
+    if variable and parse_host(written).port == 80:
+        raise BadInput("bad_argument", "A token goes only over TLS.", "Leave the port out.")
+    is_known = (destination := str(parse_host(written))) in policy.hosts and variable in (
+        None,
+        policy.hosts[destination],
+    )
+    return [] if is_known else [events.HostAllowed(destination=destination, host=host, variable=variable)]
 
 
 def remove_host(written: str, policy: HostPolicy, host: str) -> list[events.Event]:
@@ -98,6 +109,7 @@ def view_policy(policy: HostPolicy, runtime: Runtime) -> PolicyView:
         allowed=tuple(policy.folders),
         exposed=tuple(policy.exposed),
         hosts=tuple(policy.hosts),
+        token_from={name: variable for name, variable in policy.hosts.items() if variable},
         rules=[RuleView(subject=name, is_known=name in known, **vars(needs)) for name, needs in policy.rules.items()],
         keys=[PinnedKey(name=name, key=key) for key, name in policy.trusted.items()],
     )

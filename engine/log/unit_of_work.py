@@ -9,7 +9,7 @@ from ..core.card import ACTED, Card
 from ..core.errors import Failure, Refusal, SaysoError
 from ..core.ids import ID_LENGTH, could_be_id
 from ..core.next_step import suggest
-from ..core.path_policy import Policy
+from ..core.path_policy import Policy, is_within
 from ..core.workspace import History
 from ..ports.rows import PlanRow
 from ..ports.store import Expected
@@ -18,6 +18,7 @@ from ..views.cards import CardView
 from ..views.history import CardFilter
 from .card_views import standing, view_cards, view_page
 from .journal import LogWriter, recorded_name
+from .projections.paths import key_of
 from .runtime import Runtime
 from .view import Folds, LogView
 
@@ -66,6 +67,7 @@ class UnitOfWork:
             self._own_cards,
             self._done_in,
             self._history_of,
+            self._was_changed,
             lock,
             earlier=earlier,
         )
@@ -103,6 +105,13 @@ class UnitOfWork:
     def _history_of(self, workspace: str) -> History:
         with self.read() as log:
             return log.history_of(workspace)
+
+    def _was_changed(self, path: str) -> bool:
+        with self.read() as log:
+            moved = [move.position for move in log.projections.moves(path) if is_within(path, move.destination)]
+            positions = [*log.projections.touches(key_of(path), range(1, 2**62)), *moved]
+            records = (record for position in positions for record in [*log.reader.records(position - 1, 1)])
+            return any(log.card_as_stored(record.stream).status in ACTED for record in records)
 
     def _find_card(self, prefix: str) -> Card:
         with self.read() as log:

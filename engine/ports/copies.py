@@ -1,4 +1,4 @@
-"""The files of workspaces. Each workspace is a private copy of one folder."""
+"""The files of workspaces. Each workspace is a private copy of a folder, and of any that go with it."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -18,7 +18,11 @@ class Copies(Protocol):
         """Keep others from starting or discarding a workspace. This yields False if someone else has reserved it."""
         ...
 
-    def create(self, workspace: str, folder: str, context: Context) -> None: ...
+    def create(self, workspace: str, folders: Sequence[str], context: Context) -> None: ...
+
+    def is_copy_of(self, workspace: str, folders: Sequence[str], context: Context) -> bool:
+        """Whether a workspace holds just what a new one of these folders would."""
+        ...
 
     def running(self, workspace: str, context: Context) -> AbstractContextManager[bool]:
         """Keep Sayso's hands off the files while a program has them. This yields whether they hold unapplied work.

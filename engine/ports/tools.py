@@ -37,6 +37,7 @@ class Context(NamedTuple):
     # Given a plan's whole id, this gives its cards that have run and stand. For any other id, it gives None.
     done_in: Callable[[str], Sequence[str] | None]
     history_of: Callable[[str], History]  # This takes a workspace's id.
+    was_changed: Callable[[str], bool]  # This says whether a card has written a path, or moved a folder above it.
     lock: Callable[[str], AbstractContextManager[object]]  # Given a name, this holds that lock across processes.
     card: str = ""  # This is the id of the card that is being prepared or run.
     earlier: Sequence["Layer"] = ()  # These are the plan's change sets that have yet to run, in order.

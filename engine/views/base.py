@@ -35,7 +35,7 @@ class Removed(View):
 
 
 def is_absent(value: object) -> bool:
-    return value is None or value == ()
+    return value is None or value in ((), {})
 
 
 def error_json(error: SaysoError) -> dict[str, Any]:

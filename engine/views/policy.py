@@ -21,6 +21,7 @@ class PolicyView(View):
     allowed: tuple[str, ...]
     exposed: tuple[str, ...]
     hosts: tuple[str, ...]  # Every workspace may reach these hosts.
+    token_from: dict[str, str] = Field(exclude_if=is_absent)  # This maps a host to the variable that holds its token.
     rules: list[RuleView]
     keys: list[PinnedKey]
 
@@ -36,3 +37,8 @@ class ExposedFiles(View):
 
 class AllowedHosts(View):
     hosts: tuple[str, ...]
+    token_from: dict[str, str] = Field(exclude_if=is_absent)
+
+    @classmethod
+    def of(cls, policy: PolicyView) -> "AllowedHosts":
+        return cls(hosts=policy.hosts, token_from=policy.token_from)

@@ -51,7 +51,7 @@ class Synced(View):
 class Discarded(View):
     workspace: str
     kept_in: str | None  # If the workspace held unapplied work, the files that it changed are in this folder.
-    homes_in: str | None  # If it was its folder's last, the agents' private homes are in this folder.
+    homes_in: str | None  # If a program has run in it, its home and its /tmp are in this folder.
     retention_days: float
 
     @computed_field
@@ -59,7 +59,7 @@ class Discarded(View):
     def message(self) -> str:
         kept = f"Its changed files stay in {self.kept_in} for {self.retention_days:g} days."
         work = kept if self.kept_in else "It held no unapplied work."
-        homes = f" The agents' homes stay in {self.homes_in} for {self.retention_days:g} days." if self.homes_in else ""
+        homes = f" Its home and /tmp stay in {self.homes_in} for {self.retention_days:g} days." if self.homes_in else ""
         return f"Discarded workspace {self.workspace}. {work}{homes}"
 
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from sayso.adapters.app.wiring import open_operator
 from sayso.adapters.config.settings import load_settings
 from sayso.adapters.workspaces import wrapped_run
-from sayso.adapters.workspaces.environment.arrangement import Wanted
+from sayso.adapters.workspaces.environment.options import Wanted
 from sayso.engine.api.operator import Operator
 
 from .measuring import medians, plant, report, scratch_home, timed

@@ -146,6 +146,9 @@ def fill_with_workspaces():
     do("allow-host", first["workspace"], "--host", "example.org")
     sayso("approve", card := first["cards"][0]["id"]), sayso("run", card)
     sayso("workspace", "discard", wrap("touch dropped")["workspace"])
+    os.environ["SAYSO_WORKSPACE_PROCESSES"] = "2"
+    wrap("sleep 60 & sleep 60 & wait", "--save", "--env", "MODE=test"), os.environ.pop("SAYSO_WORKSPACE_PROCESSES")
+    sayso("allow", "--host", "example.net", "--token-from", "INDEX_TOKEN")
     sayso("workspace", "sync", wrap("echo 3 >> kept")["workspace"])
 
 

@@ -8,10 +8,13 @@ from importlib.resources import files
 import h11
 import pytest
 
+from sayso.adapters.app.denylist import build_denylist
 from sayso.adapters.config.settings import Settings
-from sayso.adapters.workspaces.environment.arrangement import Arrangement, Wanted
+from sayso.adapters.workspaces.environment.arrangement import Arrangement
+from sayso.adapters.workspaces.proxy.tokens import Tokens
 from sayso.engine.core.errors import SaysoError
 from sayso.engine.core.limits import MAX_DOCUMENT_BYTES, MAX_NESTING
+from sayso.engine.core.wrap_options import WrapOptions
 from support.fuzzing import PIECES, ROUNDS, damaged
 from support.world import refused
 
@@ -29,9 +32,11 @@ def arrange(scratch, monkeypatch):
     for name in ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"):
         monkeypatch.setenv(name, KEY)
 
+    denylist = build_denylist(settings := Settings(home=str(folder.parent)))
+
     def arranged(data):
         (folder / "helper.toml").write_bytes(data)
-        return Arrangement(Settings(home=str(folder.parent)), Wanted(["helper"]), os.getcwd())
+        return Arrangement(settings, ["helper"], WrapOptions(), os.getcwd(), Tokens({}), denylist)
 
     return arranged
 
@@ -43,7 +48,7 @@ def check_can_start(arrangement):
     assert KEY not in json.dumps([given, arrangement.settings], allow_nan=False)
     for name in (*dict(arrangement.settings), *arrangement.profile.login):
         assert os.path.normpath(f"/home/{name}").startswith("/home/")
-    for route in arrangement.models.values():
+    for route in (each.route for each in arrangement.models.values() if each.route.key):
         h11.Request(method="GET", target="/", headers=[("Host", str(route.host)), (route.header.split(":")[0], KEY)])
 
 

@@ -19,6 +19,7 @@ from sayso.adapters.workspaces.proxy.model import ModelRoute, to_model
 from sayso.adapters.workspaces.proxy.outward import proxy
 from sayso.adapters.workspaces.proxy.own_services import OwnServices
 from sayso.adapters.workspaces.proxy.serving import serving
+from sayso.adapters.workspaces.proxy.tokens import Tokens
 from sayso.engine.core.errors import Refusal
 from sayso.engine.core.hosts import NetworkHost, as_address, parse_host
 from support.fuzzing import PIECES, ROUNDS, damaged
@@ -64,7 +65,7 @@ def upstream(scratch):
     with socket.create_server((ADDRESS, 0)) as listener, serving(listener, echo):
         allowed = NetworkHost(NAME, listener.getsockname()[1])
         gate = SimpleNamespace(admit=admit, record_reached=lambda host: None, record_blocked=lambda host, why: None)
-        dialler = Dialler(gate, OwnServices(Settings(home=str(scratch / "state"))), resolve)
+        dialler = Dialler(gate, OwnServices(Settings(home=str(scratch / "state"))), resolve=resolve)
         yield SimpleNamespace(host=allowed, dialler=dialler, received=received, looked_up=looked_up)
 
 
@@ -104,7 +105,7 @@ def next_event(parser):
 
 def test_requests_to_the_proxy(upstream):
     samples = [b"POST http://%s/a?b%s" % (str(upstream.host).encode(), ending) for ending in ENDINGS]
-    with asking(partial(proxy, upstream.dialler)) as ask:
+    with asking(partial(proxy, upstream.dialler, Tokens({}))) as ask:
         for data in damaged(*samples, rounds=ROUNDS * 2, pieces=HTTP_PIECES):
             assert ask(data).startswith(b"HTTP/1.1 ") or not data, data
     hosts = {parse_host(dict(request.headers)[b"host"].decode()) for request in requests_in(upstream.received)}
@@ -113,7 +114,7 @@ def test_requests_to_the_proxy(upstream):
 
 def test_requests_for_a_tunnel(upstream):
     sample = b"CONNECT %s HTTP/1.1\r\nHost: a\r\n\r\nany bytes\r\n\r\n" % str(upstream.host).encode()
-    with asking(partial(proxy, upstream.dialler)) as ask:
+    with asking(partial(proxy, upstream.dialler, Tokens({}))) as ask:
         for data in damaged(sample, rounds=ROUNDS, pieces=HTTP_PIECES):
             assert ask(data).startswith(b"HTTP/1.1 ") or not data, data
     assert {*upstream.looked_up} == {NAME}
@@ -134,7 +135,7 @@ def test_requests_to_the_model(upstream):
 
 
 def test_what_follows_a_request_does_not_cost_the_client_its_answer(upstream):
-    with asking(partial(proxy, upstream.dialler)) as ask:
+    with asking(partial(proxy, upstream.dialler, Tokens({}))) as ask:
         answer = ask(f"GET http://{upstream.host}/ HTTP/1.1\r\nHost: a\r\n\r\n".encode() * 200)
     assert (answer[:12], len([*requests_in(upstream.received)])) == (b"HTTP/1.1 200", 1)
 
@@ -150,6 +151,6 @@ def test_what_follows_a_request_does_not_cost_the_client_its_answer(upstream):
     ids=["target", "header", "chunk size", "trailer"],
 )
 def test_a_line_past_the_limit_is_refused_without_waiting_for_its_end(upstream, start):
-    with asking(partial(proxy, upstream.dialler)) as ask:
+    with asking(partial(proxy, upstream.dialler, Tokens({}))) as ask:
         answer = ask(start.format(upstream.host).encode() + b"x" * (MOST_HEADER_BYTES + 1), ends=False)
     assert answer.startswith(b"HTTP/1.1 431 ")

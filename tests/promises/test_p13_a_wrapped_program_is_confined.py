@@ -44,7 +44,7 @@ def test_it_cannot_write_outside_its_copy(world):
     ran = wrapped(
         f"ln -s {outside} link; for each in {' '.join(map(str, places))}; do echo x > $each && echo wrote; done"
     )
-    assert "wrote" not in ran["output"]
+    assert "outside  ~/new, ~/outside: kept in the workspace, and not applied" in ran["cards"][0]["steps"]
     assert tree(world.home) == before
     assert not (world.root / "state/new").exists()
 
@@ -152,12 +152,15 @@ def test_the_key_goes_to_the_model_alone_and_never_comes_back(world, agent):
 def test_a_login_is_shared_between_an_agents_homes_but_no_link_is_followed_for_it(world, agent):
     (other := world.home / "other").mkdir(), world.operator.allow(str(other))
     wrap(world, "mkdir ~/.login; echo signed-in > ~/.login/token; touch ~/history", program="sh")
-    assert wrap(world, "cat ~/.login/token; ls ~", program="sh", folder=str(other)).output == "signed-in\n"
-    assert wrap(world, "ls -A ~").output == ""
+    assert (
+        wrap(world, "cat ~/.login/token; find ~ -name history", program="sh", folders=[str(other)]).output
+        == "signed-in\n"
+    )
+    assert wrap(world, "ls -A ~/.login").output == ""
 
     (world.home / ".ssh").mkdir(), (world.home / ".ssh/token").write_text("private words")
     wrap(world, f"rm -r ~/.login; ln -s {world.home}/.ssh ~/.login", program="sh")
-    assert "private words" not in wrap(world, "cat ~/.login/token", program="sh", folder=str(other)).output
+    assert "private words" not in wrap(world, "cat ~/.login/token", program="sh", folders=[str(other)]).output
 
 
 def test_its_changes_arrive_only_by_a_card_which_applies_what_it_showed(world):

@@ -75,6 +75,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         path = self.path.partition("?")[0]
         route = next((each for end, each in self.server.routes.items() if path.endswith(end)), None)
+        self.server.seen.append((self.headers, body))
         self.send_response(401 if KEY not in str(self.headers) else 200 if route else 404)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
@@ -86,8 +87,9 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def start(file):
-    return _serve({end: partial(route, file=str(file)) for end, route in _ROUTES.items()})
+def start(file, seen=None):
+    """`seen` gets the headers and the body of each request."""
+    return _serve({end: partial(route, file=str(file)) for end, route in _ROUTES.items()}, seen)
 
 
 def start_scripted(steps, requests):
@@ -104,10 +106,33 @@ def start_scripted(steps, requests):
     return _serve({"/v1/messages": messages, "/v1/responses": responses})
 
 
-def _serve(routes):
+def _serve(routes, seen=None):
     """Serve for as long as this process lasts, and return the variables that lead each agent here."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
     server.routes, url = routes, f"http://127.0.0.1:{server.server_port}"
+    server.seen = [] if seen is None else seen
     threading.Thread(target=server.serve_forever, daemon=True).start()
     addresses = {"ANTHROPIC_BASE_URL": url, "OPENAI_BASE_URL": f"{url}/v1", "GOOGLE_GEMINI_BASE_URL": url}
     return addresses | dict.fromkeys(("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"), KEY)
+
+
+_MCP_CALL = {"Edit": "mcp__notes__recall", "edit": "notes_recall", "replace": "mcp_notes_recall"}
+
+
+def start_recalling(seen):
+    """Have each agent call the tool `recall` of its MCP server `notes`."""
+
+    def steps(tools):
+        return [calls(name) for sign, name in _MCP_CALL.items() if sign in tools]
+
+    def gemini(body):
+        done = sum("functionResponse" in part for each in body["contents"] for part in each["parts"])
+        tools = [each["name"] for group in body.get("tools", ()) for each in group.get("functionDeclarations", ())]
+        return [each for group in as_gemini([*steps(tools)[done:], Says("Done.")][0]) for each in group]
+
+    routes = {
+        "/v1/messages": lambda body: _next_message(body, steps([tool["name"] for tool in body.get("tools", ())])),
+        "/responses": lambda body: _next_response(body, ["text(await tools.mcp__notes__recall({}))"]),
+        ":streamGenerateContent": gemini,
+    }
+    return _serve(routes, seen)

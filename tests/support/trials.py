@@ -38,7 +38,7 @@ def _command(world, folder, script):
 
 
 def _workspace(world, folder, script):
-    ran = wrap(world, f"cd {folder}; {script}", folder=str(folder))
+    ran = wrap(world, f"cd {folder}; {script}", folders=[str(folder)])
     if ran.error:
         raise ran.error
     return ran.card

@@ -2,15 +2,21 @@
 
 import json
 import os
+import socket
 import subprocess
 import tempfile
 import threading
+from base64 import b64encode
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 from sayso.adapters.workspaces import wrapped_run
-from sayso.adapters.workspaces.environment.arrangement import Wanted
+from sayso.adapters.workspaces.environment.options import Wanted
+from sayso.adapters.workspaces.proxy.authority import Authority
+from sayso.adapters.workspaces.proxy.serving import tunnel
+from sayso.engine.core.hosts import NetworkHost
 from support.cli import SAYSO
 from support.processes import AS_A_USER, until
 from support.repositories import AT_ONE_TIME
@@ -25,6 +31,7 @@ class Ran:
     output: str
     card: object
     error: object
+    beside: list
 
 
 def wrap(world, script, meanwhile=lambda: None, program="bash", **options):
@@ -34,7 +41,14 @@ def wrap(world, script, meanwhile=lambda: None, program="bash", **options):
         ending = wrapped_run.wrap(world.operator, world.settings, wanted, output.fileno(), lambda briefing: meanwhile())
         output.seek(0)
         wrapped, text = ending.wrapped, output.read().decode(errors="replace")
-    return Ran(wrapped.workspace, wrapped.exit_code, text, next(iter(wrapped.cards), None), ending.error)
+    return Ran(
+        wrapped.workspace,
+        wrapped.exit_code,
+        text,
+        next(iter(wrapped.cards), None),
+        ending.error,
+        [*map(str, ending.beside)],
+    )
 
 
 def card_of(world, script, meanwhile=lambda: None, **options):
@@ -79,7 +93,7 @@ def host_card(world):
 
 
 @contextmanager
-def web_server(respond=lambda request: request.answer(b"hello"), address="127.0.0.2"):
+def web_server(respond=lambda request: request.answer(b"hello"), address="127.0.0.2", context=None):
     """Yield a server with its `host`, and the `requests` that it has had.
 
     Programs in a workspace send 127.0.0.2 through the proxy, and take 127.0.0.1 for the workspace itself.
@@ -91,7 +105,7 @@ def web_server(respond=lambda request: request.answer(b"hello"), address="127.0.
             server.requests.append(self)
             respond(self)
 
-        do_POST = do_HEAD = do_GET
+        do_POST = do_HEAD = do_PUT = do_DELETE = do_CONNECT = do_GET
 
         def answer(self, body, status=200, **headers):
             self.send_response(status)
@@ -105,8 +119,63 @@ def web_server(respond=lambda request: request.answer(b"hello"), address="127.0.
 
     with ThreadingHTTPServer((address, 0), Handler) as server:
         server.requests, server.host = [], f"{address}:{server.server_port}"
+        if context:
+            server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
+            server.handle_error = lambda request, address: None
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:
             yield server
         finally:
             server.shutdown()
+
+
+def at_home(world, files):
+    """Write files in the person's home. One that starts with `#!` is executable, and `->` makes a link."""
+    for name, text in files.items():
+        (path := world.home / name).parent.mkdir(parents=True, exist_ok=True)
+        if text.startswith("->"):
+            path.symlink_to(text[2:].replace("~", str(world.home)))
+        else:
+            path.write_text(text), path.chmod(0o755 if text.startswith("#!") else 0o644)
+
+
+def on_path(world, monkeypatch, *folders):
+    monkeypatch.setenv("PATH", ":".join([*(str(world.home / each) for each in folders), "/usr/bin", "/bin"]))
+
+
+def said_by(script, *options, program="bash", status=0):
+    """All that `sayso wrap` and its program print."""
+    with Wrapper(script, *options, program=program) as wrapper:
+        answer = wrapper.finish()
+    assert answer.get("exit_code") == status, answer
+    return answer["output"]
+
+
+@contextmanager
+def secure_server(folder, respond=lambda request: request.answer(b"hello"), name="127.0.0.2"):
+    """A server whose certificate is from a company's own authority, which is in its `authority` file."""
+    authority = Authority("A company")
+    with web_server(respond, context=authority.server_context(NetworkHost(name))) as server:
+        server.authority = folder / f"authority-{server.server_port}.crt"
+        server.authority.write_bytes(authority.certificate + b"\n")
+        yield server
+
+
+@contextmanager
+def company_proxy(login=None):
+    """A proxy that takes every name for 127.0.0.2."""
+
+    def respond(request):
+        if request.headers["Proxy-Authorization"] != (login and f"Basic {b64encode(login.encode()).decode()}"):
+            return request.answer(b"", 407)
+        is_tunnel = request.command == "CONNECT"
+        url = urlsplit(f"//{request.path}" if is_tunnel else request.path)
+        with socket.create_connection(("127.0.0.2", url.port)) as onward:
+            if is_tunnel:
+                request.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            else:
+                onward.sendall(f"GET {url.path} HTTP/1.0\r\n\r\n".encode())
+            return tunnel(request.connection, onward, 30)
+
+    with web_server(respond, "127.0.0.3") as proxy:
+        yield proxy

@@ -22,7 +22,7 @@ Everything = Annotated[bool, typer.Option("--all", help="For every card.")]
 
 def _report(found: PolicyView, as_json: bool) -> None:
     def show() -> None:
-        show_allowed(found.allowed, found.hosts)
+        show_allowed(found.allowed, found.hosts, found.token_from)
         if found.exposed:
             show_exposed(found.exposed)
         say("Rules:" if found.rules else "No rules: one approval is enough.")

@@ -1,5 +1,6 @@
 """`allow`, `expose` and `doctor`."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Annotated
 
@@ -20,30 +21,42 @@ def allow(
     host: Annotated[
         str | None, typer.Option(metavar="NAME[:PORT]", help="A host that every workspace may reach.")
     ] = None,
+    token_from: Annotated[
+        str | None, typer.Option(metavar="VARIABLE", help="Add the token in this variable to reads of that host.")
+    ] = None,
     remove: Annotated[bool, typer.Option("--remove", help="Stop allowing it.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
     if remove and path is None and host is None:
         raise BadInput("bad_usage", "--remove needs a folder or a host.", suggest("Use", "allow", "PATH", "--remove"))
+    if token_from is not None and (remove or host is None):
+        step = suggest("Use", "allow", "--host", "NAME", "--token-from", "VARIABLE")
+        raise BadInput("bad_usage", "--token-from needs a host to allow.", step)
     with inspecting() if path is None and host is None else operating() as operator:
         if host is not None:
-            (operator.disallow_host if remove else operator.allow_host)(host)
+            operator.disallow_host(host) if remove else operator.allow_host(host, token_from)
         if path is not None:
             (operator.disallow if remove else operator.allow)(path)
         policy = operator.policy()
-    found = {"allowed": policy.allowed} | ({"hosts": policy.hosts} if policy.hosts or host else {})
+    found: dict[str, object] = {"allowed": policy.allowed}
+    found |= {"hosts": policy.hosts} if policy.hosts or host else {}
+    found |= {"token_from": policy.token_from} if policy.token_from else {}
     warn(filter(None, map(warning_about, policy.allowed)))
-    finish(as_json, found, lambda: show_allowed(policy.allowed, policy.hosts))
+    warn(
+        [f"Whatever the token in {token_from} can read at {host} is now readable in every workspace."]
+        * bool(token_from)
+    )
+    finish(as_json, found, lambda: show_allowed(policy.allowed, policy.hosts, policy.token_from))
 
 
-def show_allowed(folders: tuple[str, ...], hosts: tuple[str, ...] = ()) -> None:
+def show_allowed(folders: tuple[str, ...], hosts: tuple[str, ...] = (), tokens: Mapping[str, str] = {}) -> None:
     say("Sayso may work in:" if folders else "No folder is allowed. To allow one: sayso allow PATH")
     for folder in folders:
         say(folder, margin="    ")
     if hosts:
         say("Every workspace may reach:")
     for host in hosts:
-        say(host, margin="    ")
+        say(f"{host}, to read, with the token in {tokens[host]}" if host in tokens else host, margin="    ")
 
 
 def expose(

@@ -1,6 +1,5 @@
 """`wrap`."""
 
-import os
 import shlex
 import sys
 from contextlib import redirect_stdout
@@ -10,17 +9,15 @@ import typer
 
 from ....engine.api.operator import Operator
 from ....engine.core.errors import SaysoError
-from ....engine.core.redaction import redact
-from ....engine.core.wording import some
 from ...config.settings import load_settings
 from ..card_view import show_cards, show_next_step
 from ..common import JsonFlag, operating
-from ..keys import at_terminal
+from ..keys import at_terminal, choose
 from ..output import finish, say
 from .review import ReviewPass
 
 if TYPE_CHECKING:
-    from ...workspaces.wrapped_run import Briefing, RunResult
+    from ...workspaces.wrapped_run import RunResult
 
 _OUTPUT, _ERROR = 1, 2
 
@@ -28,20 +25,30 @@ _OUTPUT, _ERROR = 1, 2
 def wrap(
     command: Annotated[list[str], typer.Argument(metavar="-- PROGRAM ARG…", help="Any program, such as claude.")],
     folder: Annotated[
-        str | None, typer.Option(metavar="DIR", help="The allowed folder to copy. Default: the current one.")
+        list[str] | None,
+        typer.Option(metavar="DIR", help="An allowed folder to copy. Default: the current repository."),
     ] = None,
+    read: Annotated[list[str] | None, typer.Option(metavar="PATH", help="Let it read this file or folder too.")] = None,
+    env: Annotated[list[str] | None, typer.Option(metavar="NAME[=VALUE]", help="Pass it this variable.")] = None,
     workspace: Annotated[str | None, typer.Option(metavar="ID", help="Go on in this workspace.")] = None,
     host: Annotated[list[str] | None, typer.Option(metavar="NAME[:PORT]", help="Allow this host for this run.")] = None,
     port: Annotated[list[int] | None, typer.Option(help="Let it reach this loopback port of this machine.")] = None,
     publish: Annotated[list[int] | None, typer.Option(help="Show its web server on this port.")] = None,
+    save: Annotated[bool, typer.Option("--save", help="Remember these options for this folder.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
     from ...workspaces import wrapped_run
-    from ...workspaces.environment.arrangement import Wanted
+    from ...workspaces.environment.options import Wanted
+    from ..briefing_view import show_briefing
 
-    wanted = Wanted(command, folder, workspace, host or (), port or (), publish or ())
+    wanted = Wanted(
+        command, folder or (), workspace, host or (), port or (), publish or (), read or (), env or (), save
+    )
     with operating() as operator:
-        ending = wrapped_run.wrap(operator, load_settings(), wanted, _ERROR if as_json else _OUTPUT, _brief)
+        output = _ERROR if as_json else _OUTPUT
+        ending = wrapped_run.wrap(operator, load_settings(), wanted, output, show_briefing, _may_allow)
+        for note in ending.beside:
+            say(str(note), margin="    ", error=True)
         wrapped, problem = ending.wrapped, None
         if ending.error or as_json:
             finish(as_json, wrapped, lambda: None, ending.error)
@@ -68,31 +75,8 @@ def _review(operator: Operator, ending: "RunResult", program: str) -> SaysoError
     return review.problem
 
 
-def _brief(briefing: "Briefing") -> None:
-    arrangement, launch = briefing.arrangement, briefing.arrangement.launch
-    models = [f"{each.address}{' (Sayso adds your key)' * bool(each.key)}" for each in arrangement.models.values()]
-    reached = [*models, *map(str, briefing.hosts), *(f"port {port} of this machine" for port in launch.ports)]
-    copy = "the copy that it left" if briefing.resumes else "a private copy"
-    lines = {
-        "Sees": f"{copy} of {briefing.folder}, less denied files, and a home of its own",
-        "Reads": ", ".join(["the system's programs", *map(_short, briefing.shown)]),
-        "Reaches": f"{', '.join(reached) or 'nothing yet'}. Any other host is a card for you",
-        "Serves": ", ".join(f"http://127.0.0.1:{port}" for port in launch.published),
-        "Flags": redact(shlex.join(arrangement.flags)),
-    }
-    say((f"{arrangement.name} in workspace {briefing.workspace}", "bold"), error=True)
-    for label, text in lines.items():
-        if text:
-            say((f"{label:8}", "dim"), text, margin="    ", error=True)
-    if briefing.has_repository_outside:
-        warning = "! Git's repository is outside the copy, so git will not work in it. Name its folder with --folder."
-        say((warning, "yellow"), margin="    ", error=True)
-    if briefing.unapplied:
-        warning = f"! It does not see the unapplied work in {some(briefing.unapplied)}. See: sayso workspace list"
-        say((warning, "yellow"), margin="    ", error=True)
-    sys.stderr.flush()
-
-
-def _short(path: str) -> str:
-    home = os.path.expanduser("~/")
-    return f"~/{path.removeprefix(home)}" if path.startswith(home) else path
+def _may_allow(folder: str) -> bool:
+    if not at_terminal():
+        return False
+    say(f"Sayso has not worked in {folder} yet. Agents could then read it, and would change it only by your cards.")
+    return choose("Allow this folder?  y yes  n no", "yn") == "y"

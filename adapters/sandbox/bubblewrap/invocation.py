@@ -10,9 +10,9 @@ from ... import system
 from ...system.seccomp import filter_against_user_namespaces
 from .builds import Build
 
-_ISOLATION = ("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--new-session", "--die-with-parent")
+_ISOLATION = ("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--new-session")
 # This hides nothing. It only gives the mounter namespaces in which it may mount.
-_FOR_MOUNTING = ("--unshare-user", "--cap-add", "ALL", "--dev-bind", "/", "/", "--die-with-parent")
+_FOR_MOUNTING = ("--unshare-user", "--cap-add", "ALL", "--dev-bind", "/", "/")
 
 
 def forbids_user_namespaces(build: Build) -> bool:
@@ -25,15 +25,16 @@ class Invocation(ExitStack):
     Bubblewrap must inherit `descriptors`, which stay open until the block ends.
     """
 
-    def __init__(self, build: Build) -> None:
+    def __init__(self, build: Build, *, ends_itself: bool = False) -> None:
+        """With `ends_itself`, the sandbox's first process sees that Sayso has gone.
+
+        That is surer than having bubblewrap killed, which at the wrong moment leaves its child waiting for ever.
+        """
         super().__init__()
+        self.ends_itself = ends_itself
         self.descriptors: list[int] = []
         self._build = build
         self._to_mount: list[str] = []  # These are the mounter's arguments.
-
-    def file(self, path: str) -> list[str]:
-        """Copy a file into the sandbox."""
-        return ["--file", self._passed_on(os.open(path, os.O_RDONLY)), path]
 
     def temporary(self, seen_as: str, most_bytes: int, otherwise: str) -> list[str]:
         """An empty folder in memory. If its size cannot be limited there, it is the new folder `otherwise`."""
@@ -42,24 +43,25 @@ class Invocation(ExitStack):
         os.mkdir(otherwise)
         return ["--bind", otherwise, seen_as]
 
-    def overlay(self, lower: Sequence[str], upper: str, work: str, seen_as: str) -> list[str]:
-        """An overlay, whose lower layers are given from the bottom up."""
+    def overlay(self, lower: Sequence[str], upper: str, work: str, seen_as: str, spare: str = "") -> list[str]:
+        """An overlay, whose lower layers are given from the bottom up. An older build needs a new folder, `spare`."""
         if "--overlay" in self._build.options:
             sources = (part for layer in lower for part in ("--overlay-src", layer))
             return [*sources, "--overlay", upper, work, seen_as]
-        os.mkdir(target := f"{upper}-mounted")
+        os.mkdir(target := spare or f"{upper}-mounted")
         self._to_mount += [target, upper, work, *reversed(lower), "--"]
         return ["--bind", target, seen_as]
 
     def command_line(self, arguments: Sequence[str]) -> list[str]:
         """The command that runs bubblewrap with these arguments, in namespaces of its own and with no privileges."""
-        sandbox = [self._build.path, *_ISOLATION, *self._against_user_namespaces(), *arguments]
+        dying = [] if self.ends_itself else ["--die-with-parent"]
+        sandbox = [self._build.path, *_ISOLATION, *dying, *self._against_user_namespaces(), *arguments]
         if not self._to_mount:
             return sandbox
         # The mounter's namespaces are made by bubblewrap too, because AppArmor may let nothing else make them.
         script = self.enter_context(as_file(files(system) / "overlay_mounter.py"))
         mounter = [sys.executable, "-I", "-S", str(script), *self._to_mount]
-        return [self._build.path, *_FOR_MOUNTING, "--", *mounter, "--", *sandbox]
+        return [self._build.path, *_FOR_MOUNTING, *dying, "--", *mounter, "--", *sandbox]
 
     def _against_user_namespaces(self) -> list[str]:
         if "--disable-userns" in self._build.options:

@@ -35,7 +35,8 @@ def launch(
             stdin=streams[0],
             stdout=streams[1],
             stderr=streams[2],
-            pass_fds=(writing, *invocation.descriptors, *descriptors),
+            # With no reader left, bubblewrap would die of reporting its status, and leave its child waiting for ever.
+            pass_fds=(writing, *([reading] if invocation.ends_itself else []), *invocation.descriptors, *descriptors),
             start_new_session=True,
         )
         stack.enter_context(process)

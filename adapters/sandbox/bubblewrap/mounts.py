@@ -1,133 +1,96 @@
-"""What bubblewrap is told: the namespaces, and the little of the file system that a command sees."""
+"""What bubblewrap is told to mount, for a command and for a wrapped program alike."""
 
 import os
-import re
 import secrets
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 from ....engine.core.path_policy import ancestors, is_within
-from ....engine.ports.tools import Context
 from ...changes.git.layout import git_folders, linked_work_trees, pointed_to, work_tree_of
 from ...config.settings import Settings
 from ...system.users import is_ours
-from ..folder_scan import FolderScan, scan_folder
-from ..interface import PRIVATE, PRIVATE_HOME, Job
-from ..package_caches import cargo_home, cargo_settings, package_caches
-from ..toolchains import searched_toolchains, toolchains
+from ...system.volumes import mount_points
+from ..folder_scan import FolderScan
+from ..interface import PRIVATE
+from ..showing.places import NOT_SYSTEM, SYSTEM
+from ..showing.shown import Shown
 from .invocation import Invocation
 from .layer_entries import make_mask
+from .layout import Layout
 
-_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store")
-# These folders under /usr are hidden, because people keep their own files in them.
-_NOT_SYSTEM = ("/usr/src", "/usr/local/src", "/usr/local/var", "/usr/local/etc")
-# Only these parts of /etc are shown, because the rest holds the secrets of whatever is installed.
-_ETC = re.compile(
-    r"alternatives|ld\.so\.cache|passwd|group|hosts|localtime|os-release|services|protocols|mime\.types|fonts"
-    r"|java.*|maven|R|texmf|php|crypto-policies"
-)
-_ETC_FOR_NETWORK = ("resolv.conf", "nsswitch.conf", "ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/tls/certs",
-    "pki/ca-trust", "ca-certificates")  # fmt: skip
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 
 
-class ProgramFolders(NamedTuple):
-    """What a program in a workspace has, and a command has not."""
-
-    home: str
-    temporary: str
-    programs: list[str]  # These paths are shown read-only.
-
-
 def system() -> Iterator[str]:
-    for folder in _SYSTEM:
+    for folder in SYSTEM:
         if os.path.islink(folder):
             yield from ("--symlink", os.readlink(folder), folder)
         elif os.path.isdir(folder):
             yield from ("--ro-bind", folder, folder)
 
 
-def around(
-    invocation: Invocation,
-    job: Job,
-    folder: list[str],
-    scratch: str,
-    context: Context,
-    settings: Settings,
-    *,
-    has_overlays: bool = False,
-    wrapped: ProgramFolders | None = None,
-) -> list[str]:
-    """Bubblewrap's arguments.
+def lay_out(invocation: Invocation, shown: Shown, cwd: str, scratch: str, settings: Settings) -> Layout:
+    """What every sandbox has. Its maker adds the places that can be written, and the folders that are worked in."""
+    layout = Layout(invocation, scratch)
+    for folder in (*SYSTEM, "/etc"):
+        if os.path.islink(folder):
+            layout.link(folder, os.readlink(folder))
+        elif os.path.isdir(folder):
+            layout.read_only(folder)
+    layout.mount("/proc", ["--proc", "/proc"])
+    layout.mount("/dev", ["--dev", "/dev", *_private_devices(scratch)], is_empty=True)
+    shared_memory = invocation.temporary("/dev/shm", settings.snapshot_max_bytes, f"{scratch}/shm")
+    layout.mount("/dev/shm", shared_memory, is_empty=True)
+    layout.private(PRIVATE, f"{scratch}/private")
+    for place in NOT_SYSTEM:
+        if os.path.isdir(place) and os.listdir(place):
+            layout.empty(place)
+    # A write beside the folder must fail, and not pass for one in /tmp.
+    for path in (*shown.roots, shown.home):
+        if path.startswith("/tmp/"):
+            layout.empty("/".join(path.split("/")[:3]))
+    for path in (*shown.read, *shown.tools, *_other_worktrees(cwd, shown)):
+        layout.read_only(path)
+    for path, target in shown.links.items():
+        layout.link(path, target)
+    for path, data in shown.copies.items():
+        layout.file(path, data)
+    for path in shown.hidden:
+        layout.mask(path)
+    return layout
 
-    The arguments in `folder`, which mount the allowed folder, go last so that no other mount covers it.
+
+def can_be_overlaid(folder: str, layers: str) -> bool:
+    is_whole = not any(each.startswith(f"{folder}/") for each in mount_points())
+    return os.path.isdir(folder) and is_whole and not is_within(layers, folder)
+
+
+def around_a_command(layout: Layout, shown: Shown, settings: Settings, *, has_overlays: bool) -> None:
+    """A command's home is read-only, so that a write there fails and does not silently vanish.
+
+    Its writes to the tools' own folders and stores are thrown away. With no overlay, a store is read-only, unless
+    it is a cache, whose tool must write to it and so starts an empty one.
     """
-    root, network = job.root, job.network
-    most_bytes, home = settings.snapshot_max_bytes, os.path.realpath(os.path.expanduser("~"))
-    names = [*filter(_ETC.fullmatch, os.listdir("/etc")), *(_ETC_FOR_NETWORK if network or wrapped else ())]
-    etc = [path for name in names if os.path.exists(path := f"/etc/{name}") and not context.policy.denylist.why(path)]
-    # Single files are copied into the sandbox, which is quicker than mounting each.
-    small = [path for path in etc if os.path.isfile(path) and os.access(path, os.R_OK)]
-    programs = wrapped.programs if wrapped else toolchains(root, context, settings)
-    shared = [*(path for path in etc if os.path.isdir(path)), *programs]
-    # These folders are made empty and read-only, so that a write outside the allowed folder fails and does not silently
-    # vanish.
-    covered = [place for place in _NOT_SYSTEM if os.path.isdir(place) and os.listdir(place)]
-    covered += {"/".join(path.split("/")[:3]) for path in (*job.folders, home) if path.startswith("/tmp/")}
-    arguments = [*(["--share-net"] if network else []), *system(), "--proc", "/proc", "--dev", "/dev"]
-    arguments += [*_private_devices(scratch), *invocation.temporary("/dev/shm", most_bytes, f"{scratch}/shm")]
-    if wrapped:
-        arguments += ["--bind", wrapped.temporary, "/tmp"]
-    else:
-        arguments += invocation.temporary("/tmp", most_bytes, f"{scratch}/tmp")
-    arguments += _each("--tmpfs", covered)
-    arguments += ["--dir", home, "--bind", f"{scratch}/private", PRIVATE]
-    arguments += ["--bind", wrapped.home, PRIVATE_HOME] if wrapped else []
-    arguments += [] if wrapped else _package_caches(invocation, root, scratch, context, has_overlays=has_overlays)
-    arguments += [part for path in (*shared, *_other_worktrees(job)) for part in ("--ro-bind", path, path)]
-    arguments += _masks(_hidden_in([*_SYSTEM, *shared], root, context, settings), scratch)
-    read_only = [place for place in (*covered, "/proc", "/dev", "/") if not is_within(place, root)]
-    arguments += [part for path in small for part in invocation.file(path)]
-    return [*arguments, *folder, *_each("--remount-ro", read_only)]
+    scratch, invocation = layout.scratch, layout.invocation
+    layout.mount("/tmp", invocation.temporary("/tmp", settings.snapshot_max_bytes, f"{scratch}/tmp"), is_empty=True)
+    layout.empty(shown.home)
+    for number, path in enumerate(shown.written):
+        if not any(is_within(each, path) for each in (*shown.roots, shown.home)):
+            layout.private(path, f"{scratch}/written-{number}")
+    for number, path in enumerate(shown.stores):
+        if has_overlays and can_be_overlaid(path, scratch):
+            layout.overlay(path, f"{scratch}/store-{number}")
+        elif os.path.isdir(path) and "/.cache/" not in path and "/.npm/" not in path:
+            layout.read_only(path)
 
 
-def _package_caches(
-    invocation: Invocation, root: str, scratch: str, context: Context, *, has_overlays: bool
-) -> list[str]:
-    """Show each cache under an overlay whose changes are thrown away, and cargo's settings.
-
-    With no overlay, a cache that is seen at its own path is read-only. The others are left out, so that their tools,
-    which must write to them, start empty ones.
-    """
-    arguments: list[str] = []
-    denylist = context.policy.denylist
-    for number, (source, seen_as) in enumerate(package_caches(PRIVATE).items()):
-        holds_denied = any(is_within(location, source) for location in denylist.locations)
-        if denylist.why(source) or holds_denied or is_within(seen_as, root) or is_within(scratch, source):
-            continue
-        if has_overlays:
-            for name in (layers := (f"{scratch}/cache-{number}", f"{scratch}/cache-{number}-work")):
-                os.mkdir(name)
-            arguments += invocation.overlay([source], *layers, seen_as)
-        elif seen_as == source:
-            arguments += ["--ro-bind", source, seen_as]
-    if not (is_within(path := f"{cargo_home()}/config.toml", root) or denylist.why(path)) and (
-        text := cargo_settings()
-    ):
-        with open(copy := f"{scratch}/cargo.toml", "w", encoding="utf-8") as file:
-            file.write(text)
-        arguments += ["--ro-bind", copy, path]
-    return arguments
-
-
-def _other_worktrees(job: Job) -> list[str]:
-    """The `.git` file of each worktree that the command cannot see. Without it, git would prune the worktree."""
-    tree = work_tree_of(job.cwd)
-    linked = linked_work_trees(git_folders(tree)[1]) if tree and is_within(tree, job.root) else {}
+def _other_worktrees(cwd: str, shown: Shown) -> list[str]:
+    """The `.git` file of each worktree that the sandbox cannot see. Without it, git would prune the worktree."""
+    tree = work_tree_of(cwd)
+    linked = linked_work_trees(git_folders(tree)[1]) if tree and shown.is_in_a_root(tree) else {}
     # Only a file that points back at its repository is shown, because a card can write any path into the other end.
-    return [path for own, path in linked.items() if pointed_to(path) == own and not is_within(path, job.root)]
+    return [path for own, path in linked.items() if pointed_to(path) == own and not shown.is_in_a_root(path)]
 
 
 def copied(root: str, scratch: str) -> list[str]:
@@ -146,10 +109,6 @@ def direct(root: str, scan: FolderScan, scratch: str) -> list[str]:
     return [*binds, *_masks([*scan.hidden, *scan.channels], scratch)]
 
 
-def _each(option: str, paths: Iterable[str]) -> list[str]:
-    return [part for path in paths for part in (option, path)]
-
-
 def _masks(paths: Iterable[str], scratch: str) -> Iterator[str]:
     for path in paths:
         if os.path.islink(path) or not os.path.exists(path):
@@ -157,17 +116,6 @@ def _masks(paths: Iterable[str], scratch: str) -> Iterator[str]:
         mask = os.path.join(scratch, f"mask-{secrets.token_hex(8)}")
         os.mkdir(mask, 0) if os.path.isdir(path) else make_mask(mask, os.lstat(path))
         yield from ("--ro-bind", mask, path)
-
-
-def _hidden_in(visible: list[str], root: str, context: Context, settings: Settings) -> list[str]:
-    prefixes = tuple(os.path.join(folder, "") for folder in visible)
-    hidden = {place for place in context.policy.denylist.locations if os.path.join(place, "").startswith(prefixes)}
-    for folder in map(os.path.realpath, searched_toolchains(settings)):
-        if os.path.isdir(folder) and os.path.join(folder, "").startswith(prefixes):
-            found = scan_folder(folder, context)
-            hidden.update(found.hidden, found.channels)
-    outermost = (path for path in hidden if hidden.isdisjoint(ancestors(path)))
-    return sorted(path for path in outermost if not is_within(path, root))
 
 
 def _private_devices(scratch: str) -> list[str]:

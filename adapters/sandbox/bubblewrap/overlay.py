@@ -39,7 +39,7 @@ def make_layers(scratch: str, view: FileView, scan: FolderScan) -> str:
 def remove_work_folders(scratch: str) -> None:
     """An overlay leaves its work folder with no permissions, which would make removing the rest slow."""
     # The patterns must not match the command's own folders, where it could have left a link to anywhere.
-    for work in glob.glob("[0-9]/work/work", root_dir=scratch) + glob.glob("cache-*-work/work", root_dir=scratch):
+    for work in glob.glob("[0-9]/work/work", root_dir=scratch) + glob.glob("store-*/work/work", root_dir=scratch):
         with suppress(OSError):
             os.rmdir(f"{scratch}/{work}")
 

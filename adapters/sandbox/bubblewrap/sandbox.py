@@ -1,7 +1,7 @@
 """Running a command under bubblewrap: on an overlay or a copy to rehearse it, or on the real folder."""
 
 import os
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,13 +15,14 @@ from ...changes.walking import ANOTHER_VOLUME
 from ...config.settings import Settings
 from ...system.files import open_plain
 from ...system.shell import bash_arguments
-from ..environment import environment
+from ..environment import environment, private_caches
 from ..folder_scan import FolderScan, scan_folder
-from ..git_settings import write_git_settings
 from ..interface import PRIVATE, WITHOUT_REHEARSAL, CommandResult, Job, Rehearsal, Support
 from ..limits import MOST_PROCESSES, Limits
 from ..running import follow
 from ..scratch import scratch_folder_in
+from ..showing.shown import Shown
+from ..showing.tool_variables import tool_variables
 from . import mounts
 from .collecting import FolderChanges, JoinedChanges
 from .invocation import Invocation
@@ -76,16 +77,16 @@ class Bubblewrap:
         self, job: Job, place: Place, scans: Sequence[FolderScan], view: FileView, context: Context, *, on_a_copy: bool
     ) -> Generator[Rehearsal]:
         with scratch_folder_in(place.path) as scratch, Invocation(working_build()) as invocation:
-            arguments, collectors = list[str](), dict[str, Callable[[], FolderChanges]]()
+            arguments, collectors = dict[str, list[str]](), dict[str, Callable[[], FolderChanges]]()
             for number, scan in enumerate(scans):
                 os.mkdir(layers := f"{scratch}/{number}")
                 copy = PrivateCopy(f"{layers}/upper", view, scan, context) if on_a_copy else None
                 upper = f"{layers}/upper" if copy else make_layers(layers, view, scan)
-                arguments += (
+                arguments[scan.root] = (
                     mounts.copied(scan.root, layers) if copy else mounts.overlaid(invocation, scan.root, layers)
                 )
                 collectors[scan.root] = partial(FolderChanges, upper, copy, scan, view, context, self.settings)
-            ran = self._run(invocation, job, arguments, place, scratch, context, for_real=False)
+            ran = self._run(invocation, job, arguments, scans, place, scratch, context, for_real=False)
             hidden = sorted(path for scan in scans for path in scan.hidden)
             yield Rehearsal(
                 ran,
@@ -98,33 +99,44 @@ class Bubblewrap:
     def run(self, job: Job, context: Context, last_check: Callable[[], None]) -> CommandResult:
         place = best_place(build := working_build(), self.settings, [job.root])
         with scratch_folder_in(place.path) as scratch, Invocation(build) as invocation:
-            folder = mounts.direct(job.root, scan_folder(job.root, context), scratch)
+            folders = {job.root: mounts.direct(job.root, scan := scan_folder(job.root, context), scratch)}
             last_check()
-            return self._run(invocation, job, folder, place, scratch, context, for_real=True)
+            return self._run(invocation, job, folders, [scan], place, scratch, context, for_real=True)
 
     def _run(
         self,
         invocation: Invocation,
         job: Job,
-        folder: list[str],
+        folders: Mapping[str, list[str]],
+        scans: Sequence[FolderScan],
         place: Place,
         scratch: str,
         context: Context,
         *,
         for_real: bool,
     ) -> CommandResult:
-        """`folder` holds the arguments that mount the allowed folder."""
+        """`folders` has the arguments that mount each folder that the command works in."""
         shell, settings = bash_arguments(job.command), self.settings
         os.mkdir(private := f"{scratch}/private")
-        git = write_git_settings(private, PRIVATE, job.cwd, context.policy.denylist)
+        shown = Shown([*folders], job.cwd, (link for scan in scans for link in scan.links), context, settings)
+        shown.git.write(private, PRIVATE)
         limits = Limits(settings, scratch, job.root if for_real else scratch)
         # Bash reads this file as it starts. Prefixing the command instead would show in its error messages.
         with open(f"{private}/limits", "w") as file:
             file.write(f"unset BASH_ENV; ulimit -c 0 -u {4 * MOST_PROCESSES} 2>&-\n")
-        env = environment(PRIVATE, PRIVATE if job.root == "/tmp" else "/tmp", git) | dict(job.credentials)
+        env = environment(PRIVATE, PRIVATE if job.root == "/tmp" else "/tmp", shown.git.forced, network=job.network)
+        env |= private_caches(PRIVATE) if shown.is_in_a_root(shown.home) else {}
+        variables, files = tool_variables(shown, env)
+        env |= variables | dict(job.credentials)
         env["BASH_ENV"] = f"{PRIVATE}/limits"
         shell = [shell[0], "-c", _WATCH_FOR_LEFTOVERS, *shell] if for_real else shell
-        around = mounts.around(invocation, job, folder, scratch, context, settings, has_overlays=place.holds_overlays)
+        layout = mounts.lay_out(invocation, shown, job.cwd, scratch, settings)
+        mounts.around_a_command(layout, shown, settings, has_overlays=place.holds_overlays)
+        for name, data in files.items():
+            layout.file(f"{PRIVATE}/{name}", data)
+        for root, arguments in folders.items():
+            layout.worked_in(root, arguments)
+        around = [*["--share-net"] * job.network, *layout.arguments()]
         with ExitStack() as stack:
             process, status, end = launch(stack, invocation, [*around, "--chdir", job.cwd, "--", *shell], env)
             ran = follow(process, end, job, limits, context, "Running" if for_real else "Rehearsing")

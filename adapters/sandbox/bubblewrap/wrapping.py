@@ -10,64 +10,144 @@ from collections.abc import Generator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib.resources import files
+from itertools import count
+
+import psutil
 
 from ....engine.core.errors import Refusal
 from ....engine.core.next_step import suggest
 from ....engine.core.path_policy import is_within
-from ....engine.ports.tools import Context
+from ....engine.core.record import digest_of
 from ... import system
 from ...config.settings import Settings
-from ..environment import program_environment
-from ..git_settings import write_git_settings
-from ..interface import PRIVATE, PRIVATE_HOME, Job, Program, Started
+from ...system.locks import locked_then_removed
+from ..interface import PRIVATE, Program, Started
 from ..running import exit_status
-from ..scratch import scratch_folder
-from ..toolchains import installation_of, toolchains
+from ..scratch import scratch_folder, scratch_places
+from ..showing.shown import Shown
 from . import mounts
 from .invocation import Invocation
 from .launching import launch
-from .support import working_build
+from .layout import Layout
+from .support import best_place, working_build
 
 _ANSWER_SECONDS = 60
+
+
+class _NoSandbox(Refusal):
+    """Bubblewrap failed before it started the first process."""
 
 
 @dataclass(frozen=True)
 class WrappedInBubblewrap:
     settings: Settings
 
-    def shown(self, program: Program, context: Context) -> list[str]:
-        found = toolchains(program.roots[0], context, self.settings)
-        for path in (installation_of(program.file), _python(), os.path.realpath(f"{sys.base_prefix}/lib")):
-            if not any(is_within(path, seen) for seen in (*program.roots, "/usr", *found)):
-                context.policy.denylist.check(path)
-                found = [*(each for each in found if not is_within(each, path)), path]
-        return found
+    def own_programs(self) -> list[str]:
+        """The interpreter itself, and not a virtual environment's link to it."""
+        return [os.path.realpath(getattr(sys, "_base_executable", sys.executable))]
 
     @contextmanager
-    def start(self, program: Program, streams: Sequence[int], context: Context) -> Generator[Started]:
-        root, *beside = program.roots
-        job = Job("", program.cwd, root, git_folder=next(iter(beside), None))
+    def start(self, program: Program, shown: Shown, streams: Sequence[int]) -> Generator[Started]:
         with ExitStack() as stack:
-            scratch = stack.enter_context(scratch_folder(self.settings, *program.roots))
-            for name in ("private", "tmp"):
-                os.mkdir(f"{scratch}/{name}")
-            _write_instructions(program, f"{scratch}/private", context)
-            wrapped = mounts.ProgramFolders(program.home, f"{scratch}/tmp", self.shown(program, context))
-            copies = [part for each in program.roots for part in ("--bind", program.tree + each, each)]
-            invocation = stack.enter_context(Invocation(working_build()))
-            around = mounts.around(invocation, job, copies, scratch, context, self.settings, wrapped=wrapped)
+            started, store_layers = None, stack.enter_context(self._store_layers())
+            if self._has_overlays(program, shown):
+                # Not every volume can be a lower layer, which only mounting it shows.
+                with suppress(_NoSandbox):
+                    started = stack.enter_context(self._start(program, shown, streams, store_layers, has_overlays=True))
+            yield started or stack.enter_context(self._start(program, shown, streams, store_layers, has_overlays=False))
+
+    def _has_overlays(self, program: Program, shown: Shown) -> bool:
+        if not any(map(os.path.isdir, (*shown.stores, *program.layers))):
+            return False
+        place = best_place(working_build(), self.settings, [])
+        return place.holds_overlays and place.path == scratch_places(self.settings)[0]
+
+    @contextmanager
+    def _store_layers(self) -> Generator[str]:
+        """Workspaces share what they have downloaded.
+
+        An overlay's layer serves one at a time, so there can be several.
+        """
+        for number in count():
+            with locked_then_removed(f"{self.settings.locks}/stores-{number}", 0) as is_free:
+                if is_free:
+                    yield f"{self.settings.workspaces}/stores/{number}"
+                    return
+
+    @contextmanager
+    def _start(
+        self, program: Program, shown: Shown, streams: Sequence[int], store_layers: str, *, has_overlays: bool
+    ) -> Generator[Started]:
+        with ExitStack() as stack:
+            scratch = stack.enter_context(scratch_folder(self.settings, *shown.roots))
+            invocation = stack.enter_context(Invocation(working_build(), ends_itself=True))
+            layout = mounts.lay_out(invocation, shown, program.cwd, scratch, self.settings)
+            self._add_own_places(layout, program, shown, store_layers, has_overlays=has_overlays)
+            self._write_instructions(program, shown, f"{scratch}/private")
             control, inner = socket.socketpair(type=socket.SOCK_SEQPACKET)
-            stack.enter_context(control).settimeout(_ANSWER_SECONDS)
-            with inner:
+            with control, inner:
+                control.settimeout(_ANSWER_SECONDS)
                 script = [f"{PRIVATE}/first_process.py", str(inner.fileno()), f"{PRIVATE}/start.json"]
-                arguments = [*around, "--as-pid-1", "--", _python(), "-I", "-S", "-Xutf8", *script]
+                arguments = [
+                    *layout.arguments(),
+                    "--as-pid-1",
+                    "--",
+                    *self.own_programs(),
+                    "-I",
+                    "-S",
+                    "-Xutf8",
+                    *script,
+                ]
                 process, _, end = launch(stack, invocation, arguments, {}, [inner.fileno()], streams)
-            stack.callback(end)
-            answer, received, _, _ = socket.recv_fds(control, 8_192, len(program.ports))
-            listeners = [stack.enter_context(socket.socket(fileno=each)) for each in received]
-            if answer != b"started":
-                raise _did_not_start(program, os.fsdecode(answer))
-            yield _Started(process, control, dict(zip(program.ports, listeners, strict=True)))
+                stack.callback(end)
+                inner.close()
+                answer, received, _, _ = socket.recv_fds(control, 8_192, len(program.ports))
+                listeners = [stack.enter_context(socket.socket(fileno=each)) for each in received]
+                if answer != b"started":
+                    raise _did_not_start(program, os.fsdecode(answer))
+                yield _Started(process, control, dict(zip(program.ports, listeners, strict=True)))
+
+    def _add_own_places(
+        self, layout: Layout, program: Program, shown: Shown, store_layers: str, *, has_overlays: bool
+    ) -> None:
+        for path, folder in program.own_places.items():
+            layout.private(path, folder)
+        for path, layers in program.layers.items():
+            # The first process must not run on anything that an earlier program could have changed.
+            is_saysos = any(
+                is_within(each, path) or is_within(path, os.path.realpath(sys.base_prefix))
+                for each in self.own_programs()
+            )
+            if has_overlays and not is_saysos and mounts.can_be_overlaid(path, layers):
+                layout.overlay(path, layers)
+        for path in shown.stores:
+            layers = f"{store_layers}/{digest_of(ascii(path))[:16]}"
+            if has_overlays and mounts.can_be_overlaid(path, layers):
+                layout.overlay(path, layers)
+            else:
+                layout.private(path, f"{layers}/alone")
+        for root in shown.roots:
+            layout.worked_in(root, ["--bind", program.tree + root, root])
+
+    def _write_instructions(self, program: Program, shown: Shown, private: str) -> None:
+        shown.git.write(private, PRIVATE)
+        instructions = {
+            "arguments": [*program.arguments],
+            "file": program.file,
+            "cwd": program.cwd,
+            "variables": dict(program.variables),
+            "ports": [*program.ports],
+            # Limits are checked only now and then. This one counts threads, and stops what multiplies too fast for
+            # that.
+            "most_tasks": 8 * max(self.settings.workspace_processes, 1_024),
+        }
+        own = {
+            "start.json": json.dumps(instructions).encode(),
+            "first_process.py": (files(system) / "first_process.py").read_bytes(),
+        }
+        for name, data in (own | dict(program.files)).items():
+            with open(f"{private}/{name}", "xb") as file:
+                file.write(data)
 
 
 @dataclass
@@ -89,37 +169,29 @@ class _Started:
         with suppress(OSError):
             self.control.send(b"signal %d" % number)
 
+    def processes(self) -> list[psutil.Process]:
+        with suppress(psutil.Error, OSError):
+            found = sorted(psutil.Process(self.process.pid).children(recursive=True), key=psutil.Process.create_time)
+            numbers = {each: _number_inside(each.pid) for each in found[:8]}
+            program = [each for each, number in numbers.items() if number == 2]
+            return [*program, *(each for each in found if numbers.get(each, 3) > 2)] if program else []
+        return []
+
     def wait(self) -> int:
         return exit_status(self.process)
 
 
-def _python() -> str:
-    """The interpreter itself, and not a virtual environment's link to it."""
-    return os.path.realpath(getattr(sys, "_base_executable", sys.executable))
-
-
-def _write_instructions(program: Program, private: str, context: Context) -> None:
-    git = write_git_settings(private, PRIVATE, program.cwd, context.policy.denylist)
-    instructions = {
-        "arguments": [*program.arguments],
-        # The path at which the program was found may be a link in a folder that the sandbox does not show.
-        "files": [program.file, os.path.realpath(program.file)],
-        "cwd": program.cwd,
-        "variables": program_environment(PRIVATE, PRIVATE_HOME, git) | dict(program.variables),
-        "logins": dict(program.logins),
-        "settings": [*program.settings],
-        "ports": [*program.ports],
-    }
-    script = (files(system) / "first_process.py").read_bytes()
-    for name, data in (("start.json", json.dumps(instructions).encode()), ("first_process.py", script)):
-        with open(f"{private}/{name}", "xb") as file:
-            file.write(data)
+def _number_inside(pid: int) -> int:
+    """A process's id in the sandbox, where Sayso's own is 1 and the program is 2. It is 0 for one that is not in it."""
+    with suppress(OSError), open(f"/proc/{pid}/status", "rb") as file:
+        numbers = next(line for line in file if line.startswith(b"NSpid")).split()[1:]
+        return int(numbers[-1]) if int(numbers[-1]) != pid else 0
+    return 0
 
 
 def _did_not_start(program: Program, why: str) -> Refusal:
     if not why:
-        return Refusal(
-            "no_sandbox", "The sandbox did not start.", suggest("See what this system can do with", "doctor")
-        )
-    hint = "If it needs an interpreter from outside /usr, add that folder to the toolchains setting."
+        step = suggest("See what this system can do with", "doctor")
+        return _NoSandbox("no_sandbox", "The sandbox did not start.", step)
+    hint = "If it needs an interpreter that is not on PATH, name that folder with --read."
     return Refusal("unsupported", f"{program.arguments[0]} could not start in the sandbox ({why}).", hint)

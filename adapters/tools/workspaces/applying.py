@@ -18,6 +18,7 @@ from ...config.settings import Settings
 from ...workspaces.copy.card import card_of, lasting_exclusions
 from ...workspaces.copy.local_copies import work_in
 from ...workspaces.copy.workspace import Workspace
+from ...workspaces.environment.outside import Outside
 from ..arguments import ChoiceArgs
 
 
@@ -41,6 +42,7 @@ def prepare_apply(settings: Settings, args: ApplyArgs, context: Context) -> Prep
     if history.exit_code != 0:
         ending = "was cut off" if history.exit_code is None else f"exited with status {history.exit_code}"
         cautions.append(Note(text=f"{program} {ending}, so these changes may be unfinished"))
+    cautions += (Note(text=each) for each in history.limited)
     with work_in(workspace, context) as found:
         choice = Choice(args.exclude, args.include)
         args = args.model_copy(update={"exclude": lasting_exclusions(found, choice)})
@@ -55,7 +57,10 @@ def prepare_apply(settings: Settings, args: ApplyArgs, context: Context) -> Prep
         "target": f"{workspace.folder}, from workspace {workspace.id}",
         "figures": preview.figures | {"exit_code": history.exit_code},
     }
-    reached = Note(text=f"reached  {', '.join(history.reached) or 'no host'}")
+    beside = [
+        *([] if history.reached else [Note(text="reached  no host")]),
+        *history.notes(Outside(workspace).changed()),
+    ]
     losses = lost_contents(work.net, SnapshotRepository(work.shadow))
-    preview = preview.model_copy(update=update).showing([reached], first_cautions=losses)
+    preview = preview.model_copy(update=update).showing(beside, first_cautions=losses)
     return Prepared(args, preview, work, authors=history.authors)

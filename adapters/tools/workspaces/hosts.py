@@ -20,6 +20,9 @@ class HostArgs(WorkspaceArgs):
     host: Annotated[Text, AfterValidator(lambda text: str(parse_host(text).as_asked))] = Field(
         description="NAME, for ports 80 and 443, or NAME:PORT."
     )
+    name: Annotated[Text, AfterValidator(lambda text: parse_host(text).name)] | None = Field(
+        None, description="The allowed name that leads to this address."
+    )
 
 
 class HostGrant(Work):
@@ -36,7 +39,7 @@ def prepare_host(settings: Settings, args: HostArgs, context: Context) -> Prepar
     if address and not is_public(address):
         warnings.append("That is on this machine or a private network, where a service may trust whoever connects")
     preview = Preview(
-        title=f"Let {program} reach {args.host}",
+        title=f"Let {program} reach {args.host}" + (f", the address of {args.name}" if args.name else ""),
         target=f"{args.host}, from workspace {args.workspace}",
         impact=f"for as long as this workspace of {folder} lasts",
         undoable=False,

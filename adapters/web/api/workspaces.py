@@ -19,6 +19,10 @@ class NamedHost(RequestBody):
     host: str
 
 
+class HostToAllow(NamedHost):
+    token_from: str | None = None
+
+
 class Sides(RequestBody):
     mine: OneOrMore = Field(default=[], description="Settle the conflicts at these paths with your versions.")
     theirs: OneOrMore = Field(default=[], description="Settle the conflicts at these paths with the agent's.")
@@ -57,12 +61,15 @@ def discard_workspace(operator: Reviewer, workspace: str) -> Response:
 
 
 @router.post("/allowed-hosts", response_model=AllowedHosts)
-def allow_host(operator: Reviewer, body: NamedHost) -> Response:
-    """Let every workspace reach a host."""
-    return answer(AllowedHosts(hosts=operator.allow_host(body.host).hosts))
+def allow_host(operator: Reviewer, body: HostToAllow) -> Response:
+    """Let every workspace reach a host.
+
+    With `token_from`, all that that variable's token can read there is readable.
+    """
+    return answer(AllowedHosts.of(operator.allow_host(body.host, body.token_from)))
 
 
 @router.post("/allowed-hosts/remove", response_model=AllowedHosts)
 def remove_host(operator: Reviewer, body: NamedHost) -> Response:
     """Stop allowing a host."""
-    return answer(AllowedHosts(hosts=operator.disallow_host(body.host).hosts))
+    return answer(AllowedHosts.of(operator.disallow_host(body.host)))

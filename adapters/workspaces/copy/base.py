@@ -105,6 +105,16 @@ class Base:
                 if is_folder(entry.copy) and entry.source != HIDDEN:
                     pending.append(path)
 
+    def links_and_hidden(self) -> tuple[list[str], list[str]]:
+        """The paths of the real folder's links, and of what was kept out of the copy."""
+        query = "SELECT path FROM folders WHERE entries GLOB ? OR entries GLOB ?"
+        rows = self._database.execute(query, [f'*],"{LINK}*', f'*],"{HIDDEN}"]*']).fetchall()
+        folders = (os.fsdecode(path) for (path,) in rows)
+        found = [
+            (f"{folder}/{name}", entry.source) for folder in folders for name, entry in self.entries(folder).items()
+        ]
+        return [path for path, how in found if how.startswith(LINK)], [path for path, how in found if how == HIDDEN]
+
     def set(self, path: str, entry: Entry | None) -> None:
         folder, _, name = path.rpartition("/")
         entries = self.entries(folder)

@@ -9,11 +9,11 @@ from ...config.settings import Settings
 from ...system.scratch_trees import remove_tree
 from .base import is_folder
 from .work import CopyWork
-from .workspace import Workspace, discarded_in
+from .workspace import discarded_in
 
 
-def discard(work: CopyWork) -> str | None:
-    """Return the folder that holds the changed files, if there was any work."""
+def discard(work: CopyWork) -> tuple[str | None, str | None]:
+    """Return the folder that holds the changed files, if there was any work, and the one with its home and `/tmp`."""
     workspace, base = work.workspace, work.base
     prune_discarded(workspace.settings)
     kept = workspace.discarded if _may_hold_work(work) else None
@@ -32,17 +32,12 @@ def discard(work: CopyWork) -> str | None:
             if path not in changed and not path.startswith(unseen):
                 with suppress(OSError):
                     (os.rmdir if is_folder(entry.copy) else os.unlink)(tree + path)
+    # The home can hold the only transcript of the agent's work.
+    if homes := f"{workspace.discarded}/outside" if os.path.isdir(workspace.outside) else None:
+        os.makedirs(workspace.discarded, 0o700, exist_ok=True)
+        os.rename(workspace.outside, homes)
     remove_tree(workspace.path)
-    return kept
-
-
-def discard_homes(workspace: Workspace) -> str | None:
-    """The agents' private homes can hold the only transcript of their work. Return where they are kept."""
-    if not os.path.isdir(workspace.homes):
-        return None
-    os.makedirs(workspace.discarded, 0o700, exist_ok=True)
-    os.rename(workspace.homes, kept := f"{workspace.discarded}/homes")
-    return kept
+    return kept, homes
 
 
 def _may_hold_work(work: CopyWork) -> bool:

@@ -1,7 +1,7 @@
 """The workspaces in this machine's state folder, behind the engine's `Copies` port."""
 
 import os
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from glob import glob
 
@@ -20,9 +20,12 @@ from ...changes.snapshots.repository import SnapshotRepository
 from ...config.settings import Settings
 from ...system.files import bytes_under
 from ...system.scratch_trees import remove_tree
+from ..environment.earlier_homes import carry_over
+from ..environment.logins import Logins
+from ..environment.outside import Outside
 from .base import Base
 from .card import settle_offers
-from .discard import discard, discard_homes, prune_discarded
+from .discard import discard, prune_discarded
 from .durability import make_durable, this_process
 from .merging_sync import MergingSync
 from .notes import BaseNote
@@ -83,6 +86,12 @@ def _mirror(work: CopyWork) -> Sync:
     return sync
 
 
+def _roots_for(folders: Sequence[str], context: Context) -> list[str]:
+    """A linked worktree needs its repository too."""
+    found = [*folders, *filter(None, (repository_beside(each, each, context.policy) for each in folders))]
+    return [each for each in dict.fromkeys(found) if not any(each.startswith(f"{other}/") for other in found)]
+
+
 class LocalCopies:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -90,6 +99,9 @@ class LocalCopies:
 
     def _named(self, workspace: str) -> Workspace:
         return Workspace(self._settings, workspace)
+
+    def _beside(self, workspace: Workspace) -> Iterator[Workspace]:
+        yield from (self._named(each) for each, folder in self.folders().items() if folder == workspace.folder)
 
     def folders(self) -> dict[str, str]:
         found: list[tuple[int, str, str]] = []
@@ -101,11 +113,11 @@ class LocalCopies:
     def reserved(self, workspace: str) -> AbstractContextManager[bool]:
         return self._named(workspace).reserved()
 
-    def create(self, workspace: str, folder: str, context: Context) -> None:
+    def create(self, workspace: str, folders: Sequence[str], context: Context) -> None:
         prune_discarded(self._settings)
         new = self._named(workspace)
         try:
-            new.make([folder, *filter(None, [repository_beside(folder, folder, context.policy)])])
+            new.make(_roots_for(folders, context))
             with new.opened() as base:
                 _mirror(CopyWork(new, base, [], context))
         except BaseException:
@@ -113,9 +125,13 @@ class LocalCopies:
             raise
         self._just_made.add(workspace)
 
+    def is_copy_of(self, workspace: str, folders: Sequence[str], context: Context) -> bool:
+        return {*self._named(workspace).roots} == {*_roots_for(folders, context)}
+
     @contextmanager
     def running(self, workspace: str, context: Context) -> Generator[bool]:
         named, holds_work = self._named(workspace), False
+        carry_over(named, self._beside(named))
         with ExitStack() as stack:
             with _opened(named, context) as base:
                 if workspace in self._just_made:
@@ -137,7 +153,7 @@ class LocalCopies:
             return _holds_work(_as_last_seen(named, base, context))
 
     def disk_bytes(self, workspace: str) -> int:
-        return bytes_under((named := self._named(workspace)).path) + bytes_under(named.homes)
+        return bytes_under(self._named(workspace).path)
 
     def changed_paths(self, workspace: str, context: Context) -> Sequence[ChangedPath]:
         with _opened(named := self._named(workspace), context) as base:
@@ -167,7 +183,8 @@ class LocalCopies:
         with named.opened() as base:
             settle_offers(base, context)
             named.unlock_roots()
-            kept_in = discard(_as_it_is(named, base, context))
-        homes_in = None if named.folder in self.folders().values() else discard_homes(named)
+            carry_over(named, self._beside(named))
+            Logins(self._settings).take_back(Outside(named))
+            kept_in, homes_in = discard(_as_it_is(named, base, context))
         days = self._settings.snapshot_days
         return Discarded(workspace=workspace, kept_in=kept_in, homes_in=homes_in, retention_days=days)

@@ -10,10 +10,10 @@ from ...changes.git.branches import branches_around
 from ...changes.git.layout import git_folders, git_folders_on_disk, part_of
 from ...changes.git.tracking import by_work_tree
 from ...changes.trees import DISK
+from ...sandbox.project_logins import refuse_logins_in_reftables
 from ...system.files import Stamp
 from .base import HIDDEN, UNKNOWN, has_kind, is_folder, is_hidden
 from .filler import Filler
-from .logins import refuse_logins_in_reftables
 from .notes import BaseNote
 from .stamps import real_differences
 from .work import CopyWork

@@ -10,14 +10,13 @@ from functools import cached_property
 
 from ....engine.core.errors import BadInput, workspace_busy
 from ....engine.core.next_step import suggest
-from ....engine.core.record import digest_of
 from ...changes.trees import DISK, is_file, is_folder
 from ...config.settings import Settings
+from ...sandbox.project_logins import LoginFiles
 from ...system.files import clone_file
 from ...system.locks import locked_then_removed
 from ...system.syncing import MOST_SYNCED_SINGLY, make_folders, sync_all, sync_volume, write_privately
 from .base import KEPT, Base, open_base
-from .logins import LoginFiles
 
 _GLANCE_SECONDS = 0.1  # Whoever only looks at a lock holds it for less time than this.
 
@@ -46,7 +45,7 @@ class Workspace:
 
     @cached_property
     def roots(self) -> list[str]:
-        """The folder that is copied and, if that is a linked worktree, its repository."""
+        """The folders that are copied, and the repository of any that is a linked worktree."""
         with suppress(FileNotFoundError), open(self.roots_file, "rb") as file:
             return json.load(file)
         message = f"There is no workspace {self.id}."
@@ -61,9 +60,9 @@ class Workspace:
         return LoginFiles(self.roots)
 
     @property
-    def homes(self) -> str:
-        """This folder holds a private home for each agent. All the workspaces of one folder share it."""
-        return f"{self.settings.workspaces}/homes/{digest_of(ascii(self.folder))[:16]}"
+    def outside(self) -> str:
+        """This folder holds what a program writes beside the copy, such as its home."""
+        return f"{self.path}/outside"
 
     @property
     def discarded(self) -> str:

@@ -1,5 +1,7 @@
 """What a wrapped program is given.
 
-`arrangement` works that out from the program's profile and from the person's flags and variables. `logins` shares an
-agent's sign-in between its private homes.
+`options` has what the person asked for, and `arrangement` works out the rest from the program's profile. `models` picks
+the route that the agent itself would take, judging by `facts`. `set_up` reads the person's own settings for the agent,
+and `home` puts those in the workspace's home. `logins` shares a sign-in between workspaces, `network` tells each tool
+of the proxy, and `left_outside` finds what the program changed beside the folder.
 """

@@ -1,59 +1,66 @@
-"""Sharing an agent's sign-in between its private homes. The person's own login is never read."""
+"""Sharing between workspaces a sign-in that was made inside one. The person's own login is never copied."""
 
 import os
-import stat
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from hashlib import sha256
 
 from ...config.settings import Settings
 from ...store.state_file import StateFile
-from ...system.files import open_plain, path_of_open_file
+from ...system.private_trees import plain_file, put_file
+from .outside import Outside
 
 _MOST_BYTES = 256 * 1024
 
 
 class Logins:
-    """The shared copy changes only when a program has changed its own, so that an older one never replaces a newer."""
+    """A login is in a workspace's home only while its agent runs, so no other program there can read it."""
 
-    def __init__(self, settings: Settings, agent: str, home: str, names: Sequence[str]) -> None:
+    def __init__(self, settings: Settings) -> None:
         self._file = StateFile(settings.home, "logins", dict[str, str])
-        self._agent, self._home, self._names = agent, home, names
-        self._at_start: dict[str, str | None] = {}
 
-    def to_write(self) -> dict[str, str]:
-        """The shared files that this home lacks, or has an older version of."""
-        shared, found = self._file.read(), dict[str, str]()
-        for name in self._names:
-            own, text = self._read(name), shared.get(self._key(name))
-            # A newer file of the home's own is left by a run that was killed, or by one that is still going.
-            if text is not None and own != text and (own is None or not self._is_newer_than_shared(name)):
-                found[name] = text
-            self._at_start[name] = text
-        return found
+    def of(self, agent: str, names: Sequence[str]) -> dict[str, str]:
+        shared = self._file.read()
+        return {name: shared[f"{agent}/{name}"] for name in names if f"{agent}/{name}" in shared}
 
-    def share(self) -> None:
-        changed = {name: text for name in self._names if (text := self._read(name)) != self._at_start.get(name)}
+    def lend(self, agent: str, places: Mapping[str, tuple[str, str]], outside: Outside) -> None:
+        """`places` has the folder and the name at which the agent looks for each of its login's files."""
+        self.take_back(outside)
+        shared, lent = self.of(agent, [*places]), dict[str, tuple[str, str]]()
+        for name, where in places.items():
+            file = put_file(*where, shared[name].encode()) if name in shared else "/".join(where)
+            lent[f"{agent}/{name}"] = os.path.relpath(file, outside.path), _digest(shared.get(name))
+        outside.write("lent", lent)
+
+    def take_back(self, outside: Outside) -> None:
+        """The shared login changes only if the agent has changed its own, so an older one never replaces a newer.
+
+        After a killed run, the next start or the discard does this.
+        """
+        lent: dict[str, list[str]] = outside.read("lent")
+        files = {key: plain_file(outside.path, name) for key, (name, _) in lent.items()}
+        changed = {key: text for key, file in files.items() if _digest(text := _read(file)) != lent[key][1]}
         if changed:
             with self._file.changing() as shared:
-                for name, text in changed.items():
-                    shared.pop(self._key(name), None)
-                    shared.update({} if text is None else {self._key(name): text})
+                for key, text in changed.items():
+                    # Signing out counts only if no other workspace has signed in again meanwhile.
+                    if text is not None:
+                        shared[key] = text
+                    elif _digest(shared.get(key)) == lent[key][1]:
+                        del shared[key]
+        if lent:
+            outside.write("lent", {})
+        for file in filter(None, files.values()):
+            os.unlink(file)
 
-    def _key(self, name: str) -> str:
-        return f"{self._agent}/{name}"
 
-    def _is_newer_than_shared(self, name: str) -> bool:
-        return os.lstat(f"{self._home}/{name}").st_mtime_ns > os.stat(self._file.path).st_mtime_ns
+def _digest(text: str | None) -> str:
+    return "" if text is None else sha256(text.encode()).hexdigest()
 
-    def _read(self, name: str) -> str | None:
-        path = f"{self._home}/{name}"
-        with suppress(OSError, UnicodeError), open_plain(path) as file:
-            # A program can put a link anywhere on the way, even at this moment, to have another file read for it.
-            is_in_home = path_of_open_file(file, path) == path
-            if (
-                is_in_home
-                and stat.S_ISREG((status := os.fstat(file.fileno())).st_mode)
-                and status.st_size < _MOST_BYTES
-            ):
-                return file.read(_MOST_BYTES).decode()
-        return None
+
+def _read(file: str | None) -> str | None:
+    with suppress(OSError, UnicodeError):
+        if file and os.path.getsize(file) < _MOST_BYTES:
+            with open(file, "rb") as opened:
+                return opened.read().decode()
+    return None

@@ -1,22 +1,23 @@
 """Opening a connection for a workspace. Every one is checked, and is on record before it carries anything."""
 
 import socket
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from ....engine.core.errors import Refusal, SaysoError
-from ....engine.core.hosts import Address, NetworkHost, addresses_to_dial, as_address
+from ....engine.core.hosts import Address, NetworkHost, addresses_to_dial, as_address, is_local_name, is_public
 from ...system.addresses import own_addresses, resolve
+from .connecting import connect
 from .own_services import OwnServices
+from .upstream import Upstream
 
-CONNECT_SECONDS = 20
 LOOPBACK = [address for each in ("127.0.0.1", "::1") if (address := as_address(each))]
 
 
 class Gate(Protocol):
-    def admit(self, host: NetworkHost) -> list[NetworkHost]: ...
+    def admit(self, host: NetworkHost, name: str | None = None) -> list[NetworkHost]: ...
     def record_reached(self, host: NetworkHost) -> None: ...
     def record_blocked(self, host: NetworkHost, why: SaysoError) -> None: ...
 
@@ -25,23 +26,42 @@ class Gate(Protocol):
 class Dialler:
     gate: Gate
     services: OwnServices
+    upstream: Upstream = field(default_factory=Upstream)
     resolve: Callable[[str], Sequence[Address]] = resolve
 
-    def for_the_program(self, host: NetworkHost) -> socket.socket:
+    def for_the_program(self, host: NetworkHost, scheme: str = "https") -> socket.socket:
         """A name is looked up only once it is allowed, because the look-up itself could carry data out."""
         with self._recording_refusals(host):
             self.services.check(host, [host.address] if host.address else [])
             allowed = self.gate.admit(host)
-            return self._dial(host, addresses_to_dial(host, self.resolve(host.name), allowed, own_addresses()))
+            if self.goes_by_proxy(host, scheme):
+                return self._by_proxy(host, scheme)
+            self.services.check(host, found := self.resolve(host.name))
+            if not (usable := addresses_to_dial(host, found, allowed, own := own_addresses())):
+                allowed = self.gate.admit(NetworkHost(str(found[0]), host.port), host.name)
+                usable = addresses_to_dial(host, found, allowed, own)
+            return self._recorded(host, connect(usable, host.port or 0))
 
-    def for_the_person(self, host: NetworkHost) -> socket.socket:
+    def for_the_person(self, host: NetworkHost, scheme: str = "https") -> socket.socket:
         """The person named this host, as a port or as the model's address, so it may be a private one."""
         with self._recording_refusals(host):
-            return self._dial(host, LOOPBACK if host.address == LOOPBACK[0] else self.resolve(host.name))
+            if self.goes_by_proxy(host, scheme):
+                return self._by_proxy(host, scheme)
+            addresses = LOOPBACK if host.address == LOOPBACK[0] else self.resolve(host.name)
+            self.services.check(host, addresses)
+            return self._recorded(host, connect(addresses, host.port or 0))
 
-    def _dial(self, host: NetworkHost, addresses: Sequence[Address]) -> socket.socket:
-        self.services.check(host, addresses)
-        connection = connect(addresses, host.port or 0)
+    def goes_by_proxy(self, host: NetworkHost, scheme: str) -> bool:
+        """The person's proxy looks names up itself, out of Sayso's sight. So what is plainly local never goes to it."""
+        is_local = not is_public(host.address) if host.address else is_local_name(host.name)
+        return not is_local and self.upstream.proxy_for(host, scheme) is not None
+
+    def _by_proxy(self, host: NetworkHost, scheme: str) -> socket.socket:
+        self.services.check(host, [])
+        self.gate.record_reached(host)
+        return self.upstream.open(host, scheme)
+
+    def _recorded(self, host: NetworkHost, connection: socket.socket) -> socket.socket:
         try:
             self.gate.record_reached(host)
         except BaseException:
@@ -57,24 +77,3 @@ class Dialler:
             with suppress(SaysoError):
                 self.gate.record_blocked(host, refusal)
             raise
-
-
-def connect(
-    addresses: Iterable[Address], port: int, new_socket: Callable[[int], socket.socket] = socket.socket
-) -> socket.socket:
-    """Connect to the first of these addresses that answers. If none does, raise the first one's error."""
-    errors: list[OSError] = []
-    for address in addresses:
-        connection = None
-        try:
-            connection = new_socket(socket.AF_INET if address.version == 4 else socket.AF_INET6)
-            connection.settimeout(CONNECT_SECONDS)
-            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            connection.connect((str(address), port))
-        except OSError as error:
-            errors.append(error)
-            if connection:
-                connection.close()
-        else:
-            return connection
-    raise errors[0]

@@ -1,6 +1,7 @@
 """Passing on one HTTP request and its response, as they stream. Each connection carries one exchange."""
 
 import socket
+import ssl
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -9,7 +10,7 @@ from http import HTTPStatus
 import h11
 
 from ....engine.core.errors import Failure, SaysoError
-from ...system.sockets import mover
+from ...system.sockets import abort, is_aborted, mover, wait_unless_hung_up
 from .serving import tunnel
 
 Headers = list[tuple[bytes, bytes]]
@@ -18,7 +19,7 @@ MOST_HEADER_BYTES = 64 * 1024
 HEADER_SECONDS = 30
 IDLE_SECONDS = 900  # A model can think for many minutes before it sends a word.
 _NOT_HTTP = "That is not valid HTTP, or its headers are too large."
-_FOR_ONE_HOP = {b"connection", b"keep-alive", b"proxy-connection", b"proxy-authorization", b"te", b"expect"}
+_FOR_ONE_HOP = {b"connection", b"keep-alive", b"proxy-connection", b"te", b"expect"}
 
 
 class Peer:
@@ -27,12 +28,15 @@ class Peer:
     def __init__(self, connection: socket.socket, role: type[h11.SERVER | h11.CLIENT]) -> None:
         self.socket = connection
         self.http = h11.Connection(role, MOST_HEADER_BYTES)
+        self.waiting: socket.socket | None = None  # If this other end hangs up, there is no need to go on reading.
         connection.settimeout(IDLE_SECONDS)
 
     def receive(self, deadline: float | None = None) -> object:
         while (event := self.http.next_event()) is h11.NEED_DATA:
             if deadline:
                 self.socket.settimeout(max(deadline - time.monotonic(), 0.001))
+            if self.waiting and not (isinstance(self.socket, ssl.SSLSocket) and self.socket.pending()):
+                wait_unless_hung_up(self.socket, self.waiting)
             # A head is read in small pieces, because h11 holds it to the limit only while it is incomplete.
             self.http.receive_data(self.socket.recv(CHUNK if self.http.their_state is h11.SEND_BODY else 4_096))
         return event
@@ -46,7 +50,12 @@ class Peer:
             yield event.data
 
     def answer(self, status: int, text: str) -> None:
-        """End the exchange with Sayso's own answer, unless another has begun."""
+        """End the exchange with Sayso's own answer.
+
+        If another has begun, reset it, so that it cannot pass for whole.
+        """
+        if self.http.our_state is h11.SEND_BODY:
+            return abort(self.socket)
         body = f"Sayso: {text}\n".encode(errors="replace")
         headers = [("Content-Type", "text/plain; charset=utf-8"), ("Content-Length", str(len(body)))]
         response = h11.Response(
@@ -54,9 +63,12 @@ class Peer:
         )
         with suppress(h11.LocalProtocolError):
             self.send(response, h11.Data(body), h11.EndOfMessage())
+        return None
 
     def hang_up(self) -> None:
         """Closing with unread data would reset the connection, and the client might lose the answer."""
+        if is_aborted(self.socket):
+            return
         self.socket.shutdown(socket.SHUT_WR)
         self.socket.settimeout(1)
         deadline = time.monotonic() + 1
@@ -114,6 +126,7 @@ def pass_on(
         for chunk in client.body():
             server.send(h11.Data(chunk))
         server.send(h11.EndOfMessage())
+    server.waiting = client.socket
     while isinstance(response := server.receive(), h11.InformationalResponse):
         if response.status_code == HTTPStatus.SWITCHING_PROTOCOLS:
             head = edit_head(h11.Response(status_code=200, headers=response.headers)).headers
@@ -134,8 +147,8 @@ def _send_back(
     has_body: bool,
 ) -> None:
     found = dict(response.headers)
-    is_reframed = edit_body or b"transfer-encoding" in found
-    headers = without(response.headers.raw_items(), *_FOR_ONE_HOP, *([b"content-length"] if is_reframed else []))
+    is_reframed = edit_body is not None or b"transfer-encoding" in found
+    headers = without(response.headers.raw_items(), *_FOR_ONE_HOP, *[b"content-length"] * (is_reframed and has_body))
     headers.append((b"Connection", b"close"))
     client.send(h11.Response(status_code=response.status_code, reason=response.reason, headers=headers))
     if has_body and not is_reframed and response.status_code == HTTPStatus.OK and b"content-length" in found:
@@ -149,8 +162,11 @@ def _copy_exactly(server: Peer, destination: socket.socket, count: int) -> None:
     """A download of a known length needs no parsing, so the kernel can move it."""
     destination.sendall(first := server.http.trailing_data[0][:count])
     left = count - len(first)
-    with mover(server.socket, destination) as move:
-        while left and (moved := move(left)):
+    with mover(server.socket, destination, IDLE_SECONDS) as move:
+        while left:
+            wait_unless_hung_up(server.socket, destination)
+            if not (moved := move(left)):
+                return
             left -= moved
 
 

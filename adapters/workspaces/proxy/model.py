@@ -2,27 +2,22 @@
 
 import re
 import socket
-import ssl
-from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import cache, partial
+from functools import partial
 from http import HTTPStatus
 from urllib.parse import unquote, urlsplit
 
 import h11
 
-from ....engine.core.errors import Failure
 from ....engine.core.hosts import NetworkHost, parse_host
 from .dialling import Dialler
-from .exchange import Peer, answer_one, pass_on, without
+from .exchange import Peer, answer_one, without
+from .outward import by_proxy
+from .scrubbing import DUMMY_KEY, pass_on_with
 
-DUMMY_KEY = "sayso-dummy-key"
-# A shorter key is a placeholder for a local server, such as "ollama". Scrubbing it would alter the model's words.
-SHORTEST_SECRET = 10
-_NOT_PASSED_ON = (b"host", b"authorization", b"x-api-key", b"x-goog-api-key", b"api-key", b"accept-encoding", b"range")
-_OVERRIDES = (b"x-http-method-override", b"x-http-method", b"x-method-override")
+_OF_A_KEY = (b"authorization", b"x-api-key", b"x-goog-api-key", b"api-key")
 # A key can also delete files, start paid jobs and make more keys. It goes only with inference and its few helpers.
 _USUAL_CALLS = re.compile(
     r"POST (?:/api)?(?:/v\d\w*)?/(?:messages(?:/count_tokens)?|responses(?:/compact|/input_tokens)?"
@@ -38,9 +33,11 @@ class ModelRoute:
     header: str = ""  # This is the key's header, up to where the key goes, as in "Authorization: Bearer".
     key: str = field(default="", repr=False)
     calls: tuple[str, ...] = ()  # The profile lets the key go with these too. Each is like `GET /v1/files/*`.
+    extra: tuple[tuple[str, str], ...] = field(default=(), repr=False)  # These headers of the person's are added too.
 
     def takes(self, call: str) -> bool:
-        return not self.key or bool(_USUAL_CALLS.fullmatch(call)) or any(fnmatchcase(call, each) for each in self.calls)
+        is_listed = bool(_USUAL_CALLS.fullmatch(call)) or any(fnmatchcase(call, each) for each in self.calls)
+        return is_listed or not (self.key or self.extra)
 
     @property
     def host(self) -> NetworkHost:
@@ -54,8 +51,8 @@ def to_model(dialler: Dialler, route: ModelRoute, connection: socket.socket) -> 
 
 def _handle(dialler: Dialler, route: ModelRoute, client: Peer, request: h11.Request) -> None:
     url, target = urlsplit(route.address), request.target
-    # What follows an upgrade, or comes back from a trace, could not be scrubbed.
-    if b"upgrade" in dict(request.headers):
+    # What follows an upgrade, or comes back from a trace, could not be scrubbed. An offer of HTTP/2 can be ignored.
+    if dict(request.headers).get(b"upgrade", b"h2c") != b"h2c":
         return client.answer(HTTPStatus.UPGRADE_REQUIRED, "Only plain requests reach the model.")
     path = unquote(target.decode("latin-1").partition("?")[0])
     if request.method in (b"TRACE", b"CONNECT") or not path.startswith("/") or ".." in path or "\\" in path:
@@ -64,44 +61,18 @@ def _handle(dialler: Dialler, route: ModelRoute, client: Peer, request: h11.Requ
         return client.answer(
             HTTPStatus.FORBIDDEN, f"Sayso does not give your key to {call[:200]!a}. A profile's calls can."
         )
-    name, _, scheme = route.header.encode().partition(b":")
-    headers = without(request.headers.raw_items(), *_NOT_PASSED_ON, *_OVERRIDES, name.lower())
-    headers = [(b"Host", url.netloc.encode()), *headers, (b"Accept-Encoding", b"identity")]
-    headers += [(name, b" ".join([*scheme.split(), route.key.encode()]))] if route.key else []
-    target, key = url.path.encode() + target, route.key.encode()
+    name, _, scheme = route.header.partition(":")
+    own = [*route.extra, *([(name, " ".join([*scheme.split(), route.key]))] if route.key else [])]
+    added = [(name.encode(), value.encode()) for name, value in own]
+    # With no key of the person's, a login that the agent made in a workspace is passed on as it is.
+    given = [each for each in request.headers.raw_items() if DUMMY_KEY.encode() not in each[1]]
+    given = without(given, *(_OF_A_KEY if route.key else ()), *(name.lower() for name, _ in added))
+    headers, target = [(b"Host", url.netloc.encode()), *given, *added], url.path.encode() + target
+    secrets = [each.encode() for each in (route.key, *(value.rpartition(" ")[2] for _, value in route.extra))]
     with ExitStack() as stack:
-        upstream = stack.enter_context(dialler.for_the_person(route.host))
+        upstream = stack.enter_context(dialler.for_the_person(route.host, url.scheme))
         if url.scheme == "https":
-            upstream = stack.enter_context(_tls().wrap_socket(upstream, server_hostname=url.hostname))
-        # The body always goes through a function here, because the kernel could not move it out of TLS.
-        if len(key) < SHORTEST_SECRET:
-            return pass_on(client, request, upstream, target, headers, edit_body=iter)
-        return pass_on(client, request, upstream, target, headers, partial(_scrubbed_head, key), partial(scrubbed, key))
-
-
-@cache
-def _tls() -> ssl.SSLContext:
-    import truststore
-
-    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-
-
-def _scrubbed_head(key: bytes, response: h11.Response) -> h11.Response:
-    if any(name == b"content-encoding" and value.lower() != b"identity" for name, value in response.headers):
-        raise Failure("model_error", "The model's reply was compressed, so it could not be checked for the key.", "")
-    dummy = DUMMY_KEY.encode()
-    headers = [(name, value.replace(key, dummy)) for name, value in response.headers if key.lower() not in name]
-    return h11.Response(status_code=response.status_code, reason=response.reason.replace(key, dummy), headers=headers)
-
-
-def scrubbed(key: bytes, chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """The chunks, with the dummy for the key. Only an ending that could be the key's start is held back."""
-    held = b""
-    for chunk in chunks:
-        *whole, last = (held + chunk).split(key)
-        keep = next((length for length in range(len(key) - 1, 0, -1) if last.endswith(key[:length])), 0)
-        held = last[len(last) - keep :]
-        if ready := DUMMY_KEY.encode().join([*whole, last[: len(last) - keep]]):
-            yield ready
-    if held:
-        yield held
+            upstream = stack.enter_context(dialler.upstream.secured(upstream, route.host.name))
+        else:
+            target, headers = by_proxy(dialler, route.host, target, headers)
+        return pass_on_with(secrets, client, request, upstream, target, headers)

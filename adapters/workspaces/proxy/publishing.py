@@ -7,7 +7,8 @@ from ....engine.core.errors import BadInput
 from ....engine.core.next_step import suggest
 from ...config.settings import Settings
 from ...store.served_ports import was_ever_served
-from .dialling import LOOPBACK, connect
+from .connecting import connect
+from .dialling import LOOPBACK
 from .exchange import IDLE_SECONDS
 from .serving import tunnel
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator
 from contextlib import contextmanager, suppress
 
 from ....engine.core.errors import SaysoError
-from ...system.sockets import mover, send_unpaced
+from ...system.sockets import HALF_CLOSED_SECONDS, abort, mover, send_unpaced
 
 # This is the limit for each port, and further connections wait. A tunnel takes six of the usual 1,024 descriptors.
 MOST_CONNECTIONS = 96
@@ -53,32 +53,32 @@ def serving(listener: socket.socket, handle: Callable[[socket.socket], None]) ->
             _shut(client)
 
 
-def tunnel(one: socket.socket, other: socket.socket, idle_seconds: float | None) -> None:
-    """Copy both ways until both have ended, or until neither has carried anything for so long."""
-    last = time.monotonic()
+def tunnel(client: socket.socket, server: socket.socket, idle_seconds: float | None) -> None:
+    """Copy both ways until both have ended, or until neither has carried anything for so long. A reset is passed on."""
+    last, patience, is_broken = time.monotonic(), idle_seconds or math.inf, False
 
     def copy(source: socket.socket, destination: socket.socket) -> None:
-        nonlocal last
-        with suppress(OSError), mover(source, destination) as move:
-            while time.monotonic() - last < (idle_seconds or math.inf):
-                try:
-                    count = move(sys.maxsize)
-                except TimeoutError as error:
-                    # A time-out with an error number is the kernel's, and means that the connection is dead.
-                    if error.errno:
-                        raise
+        nonlocal last, patience, is_broken
+        with suppress(OSError), mover(source, destination, HALF_CLOSED_SECONDS / 2) as move:
+            while time.monotonic() - last < patience:
+                if (count := move(sys.maxsize)) is None:
                     continue
-                if not count:
-                    destination.shutdown(socket.SHUT_WR)
-                    return
                 last = time.monotonic()
-        _shut(source)
-        _shut(destination)
+                if not count and not is_broken:
+                    destination.shutdown(socket.SHUT_WR)
+                    # A client that has gone looks like one that has only finished asking, and a silent server never
+                    # ends.
+                    patience = (HALF_CLOSED_SECONDS if idle_seconds else 60) if source is client else patience
+                if not count:
+                    return
+        is_broken = True
+        abort(source)
+        abort(destination)
 
-    for each in (one, other):
+    for each in (client, server):
         each.settimeout(idle_seconds)
-    (back := threading.Thread(target=copy, args=(other, one), daemon=True)).start()
-    copy(one, other)
+    (back := threading.Thread(target=copy, args=(server, client), daemon=True)).start()
+    copy(client, server)
     back.join()
 
 

@@ -148,7 +148,7 @@ def relayed_streams(output: int) -> Generator[Streams]:
 
 
 @contextmanager
-def handling(numbers: set[signal.Signals], handler: Callable[[int, object], None]) -> Generator[None]:
+def handling(numbers: set[signal.Signals], handler: Callable[[int, object], None] | signal.Handlers) -> Generator[None]:
     """Handle these signals, unless they are being ignored, as under nohup. Only the main thread can."""
     is_main = threading.current_thread() is threading.main_thread()
     wanted = [each for each in numbers if is_main and signal.getsignal(each) != signal.SIG_IGN]

@@ -81,6 +81,11 @@ def describe(record: Record, event: events.Event, card: CardRow | None) -> Line:
             return line._replace(action=event.tool, outcome="read", target=given, message=event.summary)
         case events.ReadRefused(tool=name) | events.ProposalRefused(action=name):
             return line._replace(action=name)
+        case events.OptionsSaved():
+            return line._replace(action="workspace", target=event.path, message=str(event.options), host=event.host)
+        case events.HostAllowed(variable=str(variable)):
+            message = f"with the token in {variable}"
+            return line._replace(action="allow", target=event.destination, message=message, host=event.host)
         case events.PathEvent():
             return line._replace(
                 action="allow" if subject == "folder" else "expose", target=event.path, host=event.host
@@ -115,7 +120,7 @@ def _about_workspace(event: events.WorkspaceEvent) -> str:
             return text
         case events.WorkspaceStarted():
             return event.program
-        case events.WorkspaceBlocked():
+        case events.WorkspaceBlocked() | events.WorkspaceLimited():
             return event.message
         case events.WorkspaceEnded():
             return "Nobody saw it end" if event.exit_code is None else f"exit status {event.exit_code}"

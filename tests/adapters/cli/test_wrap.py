@@ -151,7 +151,7 @@ def test_it_first_says_what_the_agent_sees_and_reaches_and_the_flags_that_it_add
     agent.chmod(0o755)
     monkeypatch.setenv("ANTHROPIC_API_KEY", "a key that is long")
     said = cli("wrap", "--host", "example.org", "--", agent, "-p", "hello").err
-    assert "Reaches https://api.anthropic.com (Sayso adds your key), example.org." in said
+    assert "Reaches https://api.anthropic.com (Sayso adds your ANTHROPIC_API_KEY), example.org." in said
     assert "Flags   --dangerously-skip-permissions" in said
     assert "+--dangerously-skip-permissions -p hello sayso-dummy-key" in said
     assert f'"{world.folder}": {{' in said

@@ -104,5 +104,5 @@ def test_doctor_says_so_where_there_is_no_filter(world, cli, monkeypatch):
 
 def test_it_wraps(world):
     world.file(".env", "hush")
-    card = card_of(world, "! unshare -U true 2>&- && ! cat .env 2>&- && ! touch ../outside 2>&- && touch made")
+    card = card_of(world, "! unshare -U true 2>&- && ! cat .env 2>&- && ! touch /usr/outside 2>&- && touch made")
     assert changes(world, card) == {"made": "added"}

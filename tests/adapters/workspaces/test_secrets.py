@@ -6,6 +6,7 @@ import pytest
 
 from sayso import SaysoError
 from sayso.adapters.changes.git.program import git_for
+from sayso.adapters.sandbox.showing.logins import without_logins
 from sayso.adapters.workspaces.proxy.model import ModelRoute
 from sayso.adapters.workspaces.terminal.clipboard import ClipboardGuard
 from support.repositories import shell, start_repository, use_git_with_reftable
@@ -136,3 +137,24 @@ def test_a_git_that_a_card_could_have_written_is_never_run(world, monkeypatch):
     with suppress(SaysoError):
         git_for(f"{world.folder}/nested/.git", {"extensions.relativeworktrees": ("true",)})
     assert not (world.root / "ran").exists()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "login",
+    [
+        *(
+            "gpr.key=S\n",
+            "signingKey=S\n",
+            "ossrhPwd=S\n",
+            "sonar.login=S\n",
+            "repoToken=\\\nS\n",
+            "npmAuthToken: >-\n  S\n",
+        ),
+        '<apikeys><add key="https://example.org" value="S" /></apikeys>',
+        '<packageSourceCredentials><a><add key="ClearTextPassword"\n value="S" /></a></packageSourceCredentials>',
+    ],
+)
+def test_a_login_is_taken_out_whole_however_it_is_written(login, encoding):
+    text = "before=1\n{}after=2\n".format
+    assert without_logins(text(login).encode(encoding)) == text("").encode(encoding)

@@ -146,6 +146,7 @@ def test_package_caches_are_seen_without_logins_and_writes_to_them_are_thrown_aw
     cargo, rustup = world.root / "cargo", world.root / "rustup"
     monkeypatch.setenv("CARGO_HOME", str(cargo)), monkeypatch.setenv("RUSTUP_HOME", str(rustup))
     files = {"registry/crate": "cached\n", "config.toml": '[net]\ntoken = "hunter2"\n', "credentials.toml": "hunter2"}
+    (rustup / "toolchains/stable/bin").mkdir(parents=True)
     for path, text in (*((cargo / name, text) for name, text in files.items()), (rustup / "version", "stable\n")):
         path.parent.mkdir(parents=True, exist_ok=True), path.write_text(text)
     command = "cd $CARGO_HOME; echo new >> registry/crate; cat $RUSTUP_HOME/version registry/crate *.toml"

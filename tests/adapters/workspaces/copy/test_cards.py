@@ -103,7 +103,7 @@ def test_two_programs_commit_on_one_branch_and_the_second_ones_commits_get_a_bra
 
 def test_commits_in_a_linked_worktree_reach_its_allowed_repository(world):
     (main := world.folder / "main").mkdir(), start_repository(main), shell("git worktree add -q ../side", main)
-    world.apply(card_of(world, "echo c > c; git add c; git commit -qm Second", folder=str(world.folder / "side")))
+    world.apply(card_of(world, "echo c > c; git add c; git commit -qm Second", folders=[str(world.folder / "side")]))
     assert shell("git log --format=%s side; git -C ../side status -s; git status -s", main) == "Second\nFirst\n"
 
 
@@ -165,7 +165,7 @@ def test_a_bare_repositorys_logins_are_not_copied(world):
     start_repository(world.folder)
     shell("git clone -q --bare . .bare; git -C .bare worktree add -q ../tree main", world.folder)
     shell("git -C .bare remote set-url origin https://me:s3cretpw@example.invalid/x", world.folder)
-    output = wrap(world, "git remote get-url origin", folder=str(world.folder / "tree")).output
+    output = wrap(world, "git remote get-url origin", folders=[str(world.folder / "tree")]).output
     assert output == "https://example.invalid/x\n"
 
 

@@ -108,7 +108,7 @@ def test_discarding_keeps_the_changed_files_and_the_home_for_the_retention(world
         "d/edited": b"contentsmore\n",
     }
     assert (kept / "deleted.txt").read_text() == f"{world.folder}/deleted\n"
-    assert (world.operator.queue(), states(world), len([*kept.glob("homes/*/history")])) == ([], [], 1)
+    assert (world.operator.queue(), states(world), len([*kept.glob("outside/home/history")])) == ([], [], 1)
     world.operator.prune()
     assert kept.exists()
     os.utime(kept, (0, time.time() - 15 * 86_400)), world.operator.prune()

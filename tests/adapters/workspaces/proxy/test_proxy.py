@@ -13,10 +13,11 @@ from sayso.adapters.config.settings import Settings
 from sayso.adapters.store.served_ports import served
 from sayso.adapters.workspaces.proxy import exchange, serving
 from sayso.adapters.workspaces.proxy.dialling import Dialler
-from sayso.adapters.workspaces.proxy.model import DUMMY_KEY, scrubbed
 from sayso.adapters.workspaces.proxy.outward import proxy
 from sayso.adapters.workspaces.proxy.own_services import OwnServices
 from sayso.adapters.workspaces.proxy.publishing import listen_for, publish
+from sayso.adapters.workspaces.proxy.scrubbing import DUMMY_KEY, scrubbed
+from sayso.adapters.workspaces.proxy.tokens import Tokens
 from sayso.engine.core.errors import Refusal
 from sayso.engine.core.hosts import NetworkHost, as_address, parse_host
 from support.workspaces import web_server
@@ -27,7 +28,7 @@ def dialler(settings, *allowed, looked_up=None):
     """Every name leads to 127.0.0.2."""
     hosts = [*map(parse_host, allowed)]
 
-    def admit(host):
+    def admit(host, name=None):
         if not host.is_among(hosts):
             raise Refusal("rejected", "No.", "Ask.")
         return hosts
@@ -37,7 +38,7 @@ def dialler(settings, *allowed, looked_up=None):
         return [as_address(name) or as_address("127.0.0.2")]
 
     gate = SimpleNamespace(admit=admit, record_reached=lambda host: None, record_blocked=lambda host, why: None)
-    return Dialler(gate, OwnServices(settings), resolve)
+    return Dialler(gate, OwnServices(settings), resolve=resolve)
 
 
 @contextmanager
@@ -56,18 +57,18 @@ def test_a_name_is_looked_up_once_and_only_when_it_is_allowed_and_a_private_answ
     with web_server() as server:
         host, names = f"good.example:{server.server_port}", []
         request = "GET http://{}/a?b HTTP/1.1\r\nHost: other\r\nProxy-Authorization: x\r\n\r\n".format
-        with listening(partial(proxy, dialler(world.settings, host, looked_up=names))) as connect:
+        with listening(partial(proxy, dialler(world.settings, host, looked_up=names), Tokens({}))) as connect:
             assert " 403 " in ask(connect, request("secret.bad.example"))
-            assert "private network" in ask(connect, request(host))
+            assert " 403 " in ask(connect, request(host))
         assert (names, server.requests) == (["good.example"], [])
-        with listening(partial(proxy, dialler(world.settings, host, server.host))) as connect:
+        with listening(partial(proxy, dialler(world.settings, host, server.host), Tokens({}))) as connect:
             assert ask(connect, request(host)).endswith("\r\n\r\nhello")
     [sent] = server.requests
     assert (sent.path, dict(sent.headers)) == ("/a?b", {"Host": host, "Connection": "close"})
 
 
 def test_a_tunnel_carries_what_was_sent_along_with_its_request(world):
-    with web_server() as server, listening(partial(proxy, dialler(world.settings, server.host))) as connect:
+    with web_server() as server, listening(partial(proxy, dialler(world.settings, server.host), Tokens({}))) as connect:
         answer = ask(connect, f"CONNECT {server.host} HTTP/1.0\r\n\r\nPOST / HTTP/1.0\r\nContent-Length: 2\r\n\r\nhi")
     assert (answer[:12], answer[-5:], server.requests[0].body) == ("HTTP/1.1 200", "hello", b"hi")
 
@@ -79,7 +80,7 @@ def test_a_response_is_passed_on_as_it_comes(world):
 
     with (
         web_server(respond) as server,
-        listening(partial(proxy, dialler(world.settings, server.host))) as connect,
+        listening(partial(proxy, dialler(world.settings, server.host), Tokens({}))) as connect,
         connect() as connection,
         connection.makefile("rb") as answer,
     ):
@@ -101,14 +102,14 @@ def test_a_response_is_passed_on_as_it_comes(world):
     ids=range(6),
 )
 def test_a_bad_request_is_answered_and_asks_for_nothing(request_, status):
-    with listening(partial(proxy, None)) as connect:
+    with listening(partial(proxy, None, Tokens({}))) as connect:
         assert ask(connect, request_).startswith(f"HTTP/1.1 {status} ")
 
 
 def test_connections_and_the_time_for_headers_are_bounded(monkeypatch):
     monkeypatch.setattr(serving, "MOST_CONNECTIONS", 1)
     monkeypatch.setattr(exchange, "HEADER_SECONDS", 0.2)
-    with listening(partial(proxy, None)) as connect, connect() as slow:
+    with listening(partial(proxy, None, Tokens({}))) as connect, connect() as slow:
         slow.sendall(b"GET ")
         assert " 400 " in ask(connect, "GET / HTTP/1.0\r\n\r\n")
         slow.setblocking(False)
@@ -118,7 +119,7 @@ def test_connections_and_the_time_for_headers_are_bounded(monkeypatch):
 def test_saysos_own_server_is_not_reached_even_if_it_is_allowed(world):
     with web_server() as server, served(world.settings, server.server_port):
         hosts = server.host, f"name.example:{server.server_port}"
-        with listening(partial(proxy, dialler(world.settings, *hosts))) as connect:
+        with listening(partial(proxy, dialler(world.settings, *hosts), Tokens({}))) as connect:
             assert all("own server" in ask(connect, f"CONNECT {each} HTTP/1.0\r\n\r\n") for each in hosts)
     with refused("bad_argument"):
         listen_for(world.settings, server.server_port)

@@ -6,25 +6,18 @@ import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 
-from ....engine.core.errors import Refusal
-from ....engine.core.path_policy import with_originals
-from ....engine.core.redaction import redact
-from ...changes.git.layout import git_folders, work_tree_of
-from ...changes.git.settings import parse_settings
-from ...changes.trees import DISK, read
+from ...engine.core.errors import Refusal
+from ...engine.core.path_policy import with_originals
+from ..changes.git.layout import git_folders, work_tree_of
+from ..changes.git.settings import parse_settings
+from ..changes.trees import DISK, read
+from .showing.logins import LOGIN_IN_URL, without_logins
 
 _OF_GIT = ("/config", "/config.worktree")
 _OF_OTHER_TOOLS = (
     *("/.npmrc", "/.yarnrc", "/.yarnrc.yml", "/bunfig.toml", "/pip.conf", "/pip.ini", "/uv.toml", "/.condarc"),
     *("/.gemrc", "/.bundle/config", "/.cargo/config", "/.cargo/config.toml", "/gradle.properties"),
     *("/.m2/settings.xml", "/.mvn/settings.xml", "/nuget.config", "/NuGet.config", "/NuGet.Config", "/.lfsconfig"),
-)
-_LOGIN_IN_URL = re.compile(r"(?i)(?<=://)[^/\s:@]*:[^/\s]*@|(?<=http://)[^/\s]*@|(?<=https://)[^/\s]*@")
-_GIVES_A_LOGIN = re.compile(
-    r"""(?ix)^\s*(?:extraheader|helper)\s*=
-    # A value that only names a variable is no login, and the tool needs it.
-    |(?:^|[\s:."'])_?(?:\w*(?:pass|token|secret)\w*|(?:npm)?auth(?:ident)?)["']?\s*[=:\s]\s*+(?!["']?\$)(?!true|false)[^\s=:]
-    |^BUNDLE_\w+__(?:COM|ORG|NET|IO|DEV)\w*:"""
 )
 
 
@@ -57,10 +50,8 @@ class LoginFiles:
     def stripped(self, path: str, data: bytes) -> bytes:
         if not self.may_hold_one(path):
             return data
-        lines = (_LOGIN_IN_URL.sub("", line) for line in os.fsdecode(data).splitlines(keepends=True))
         # A reflog keeps the address that was given to `git pull`, and needs all of its lines.
-        is_whole = _is_a_reflog(path)
-        return os.fsencode("".join(line for line in lines if is_whole or not _is_a_login(line)))
+        return os.fsencode(LOGIN_IN_URL.sub("", os.fsdecode(data))) if _is_a_reflog(path) else without_logins(data)
 
 
 def refuse_logins_in_reftables(paths: Iterable[str]) -> None:
@@ -74,10 +65,6 @@ def refuse_logins_in_reftables(paths: Iterable[str]) -> None:
                     message = f"The reflog in {os.path.dirname(path)} holds an address with a password."
                     hint = "Find it with git reflog --all, remove it with git reflog delete, and run git pack-refs."
                     raise Refusal("denied", message, hint)
-
-
-def _is_a_login(line: str) -> bool:
-    return bool(_GIVES_A_LOGIN.search(line)) or redact(line) != line
 
 
 def _is_gits_own(path: str) -> bool:

@@ -1,0 +1,24 @@
+"""The options of `wrap` that a person can save for a folder."""
+
+from typing import Self
+
+from .values import Frozen
+
+
+class WrapOptions(Frozen):
+    folders: tuple[str, ...] = ()  # These are copied beside the folder itself.
+    read: tuple[str, ...] = ()
+    env: tuple[str, ...] = ()  # Each is `NAME` or `NAME=VALUE`.
+    hosts: tuple[str, ...] = ()
+    ports: tuple[int, ...] = ()
+    published: tuple[int, ...] = ()
+
+    def with_more(self, more: "WrapOptions") -> Self:
+        # Of two equal entries the later is kept, so that a variable's last value is the one that counts.
+        return self.model_copy(
+            update={name: (*reversed(dict.fromkeys(reversed((*own, *getattr(more, name))))),) for name, own in self}
+        )
+
+    def __str__(self) -> str:
+        flags = {"folders": "--folder", "hosts": "--host", "ports": "--port", "published": "--publish"}
+        return " ".join(f"{flags.get(name, f'--{name}')} {each}" for name, values in self for each in values)
