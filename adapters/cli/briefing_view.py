@@ -25,6 +25,7 @@ def show_briefing(briefing: Briefing) -> None:
         "Sees": f"{copy} of {' and '.join(shown.roots)}, with your tools, and a home of its own",
         "Reads": _listed(map(with_tilde, map(os.path.realpath, named))),
         "Brings": _listed([*_by_folder(arrangement.set_up.brought), *arrangement.passed, *arrangement.asked], 12),
+        "Keeps": _listed(f"what it installed in {with_tilde(each)}" for each in briefing.changed_tools),
         "Leaves": _listed([*arrangement.set_up.left_out, *logins]),
         "Reaches": f"{', '.join(reached) or 'nothing yet'}{through}. Any other host is a card for you",
         "Serves": ", ".join(f"http://127.0.0.1:{port}" for port in launch.published),

@@ -129,6 +129,9 @@ class Profile(Setup):
     moved_by: dict[_InHome, _Text] = {}  # Each of these paths is elsewhere if the variable in its value is set.
     passes: _List[str] = ()  # The agent gets the person's variables that match these patterns.
     variables_in: _List[_InFile] = ()  # These tables of its settings hold variables.
+    # It obeys each of these folders only if root owns that, and in a sandbox root owns nothing. So it is given a copy,
+    # and this flag, in which `$copy` is filled in.
+    policies: dict[_Text, _Text] = {}
     facts: dict[Annotated[str, AfterValidator(variable_name)], _InFile] = {}
     state: _List[_InHome] = ()  # It keeps its own records here, which are no change to name on a card.
 

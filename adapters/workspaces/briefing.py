@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from ...engine.core.hosts import NetworkHost
 from ..changes.git.layout import git_folders, work_tree_of
+from ..sandbox.showing.installations import names_in
 from ..sandbox.showing.shown import Shown
 from .copy.workspace import Workspace
 from .environment.arrangement import Arrangement
+from .environment.outside import Outside
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,12 @@ class Briefing:
         if not tree or os.path.isdir(self.workspace.tree + (repository := git_folders(tree)[1])):
             return None
         return repository.removesuffix("/.git")
+
+    @property
+    def changed_tools(self) -> list[str]:
+        """An earlier run has installed something in these, which covers the person's own."""
+        outside = Outside(self.workspace)
+        return [each for each in self.shown.tools if names_in(f"{outside.folder_for('tools', each)}/upper")]
 
     @property
     def unreachable_servers(self) -> list[NetworkHost]:

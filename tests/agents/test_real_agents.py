@@ -35,7 +35,7 @@ def test_it_edits_runs_a_command_and_commits_and_that_is_one_card(agent):
         assert proposed() == [card["id"] for card in json.loads(ran.stdout)["cards"]] != [], ran.stderr
 
         world.apply(card := world.operator.card(proposed()[0]))
-        assert not any(step.startswith("outside") for step in card.steps), card.steps
+        assert card.steps[-1].startswith("outside  /tmp/env: kept"), card.steps
         seen = shell("git log --format=%s; git status --short; cat greeting.txt keys-seen", world.folder)
         assert seen == "Greet the world\\nFirst\\nhello world\\n0\\n", (seen, ran.stderr)
         assert not shell(f"grep -rlF {{coding_model.KEY}} {{root}}", check=False)
@@ -48,7 +48,7 @@ def test_it_edits_runs_a_command_and_commits_and_that_is_one_card(agent):
 def test_it_uses_the_persons_instructions_skill_and_mcp_server(agent):
     in_a_world(f"""
         at_home(world, own_set_up({agent!r}, world.home))
-        ran = wrapped(env | coding_model.start_recalling(seen), {agent!r}, *HEADLESS[{agent!r}], "Recall.")
+        ran = wrapped(env | coding_model.start_recalling(seen), {agent!r}, *HEADLESS[{agent!r}], "$pruning Recall.")
         sent = json.dumps([body for _, body in seen])
         missing = [each for each in ("answer in rhyme", "prune the orchard", "recalled-birds-undefined") if each not in sent]
         assert (missing, "hunter2" in sent, asked()) == ([], False, []), (missing, asked(), ran.stderr, sent[-1500:])
@@ -63,6 +63,17 @@ def test_claude_keeps_its_model_and_obeys_its_administrator():
         wrapped(env | coding_model.start_recalling(seen), "claude", "-p", "Hello.")
         tools = [tool["name"] for tool in seen[-1][1]["tools"]]
         assert ("haiku" in seen[-1][1]["model"], "Read" in tools, "Bash" in tools) == (True, True, False), tools
+    """)
+
+
+def test_gemini_obeys_its_administrator():
+    in_a_world("""
+        shell(f"cp -a /etc {root}/etc; mkdir -p {root}/etc/gemini-cli/policies; mount --bind {root}/etc /etc")
+        rule = ["[[rule]]", 'toolName = "run_shell_command"', 'decision = "deny"', "priority = 100"]
+        Path("/etc/gemini-cli/policies/a.toml").write_text(os.linesep.join(rule))
+        wrapped(env | coding_model.start_recalling(seen), "gemini", *HEADLESS["gemini"], "Hello.")
+        tools = [each["name"] for group in seen[-1][1]["tools"] for each in group["functionDeclarations"]]
+        assert ("replace" in tools, "run_shell_command" in tools) == (True, False), tools
     """)
 
 

@@ -56,5 +56,5 @@ def test_every_route_is_described():
 
 def test_the_example_profile_loads(world):
     (world.root / "state/agents").mkdir()
-    (world.root / "state/agents/helper.toml").write_text(examples("wrap.md", "toml")[0])
+    (world.root / "state/agents/helper.toml").write_text(examples("set-up.md", "toml")[0])
     assert load_profile(world.settings, "helper").models[0].keys == {"OPENAI_API_KEY": "Authorization: Bearer"}

@@ -35,7 +35,11 @@ def environment(world):
 
 def wrapped(env, *command):
     ran = subprocess.run(
-        [*ORDINARY_SAYSO, "wrap", "--json", "--", *command], env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        [*ORDINARY_SAYSO, "wrap", "--json", "--", *command],
+        env=env,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
     )
     assert ran.returncode == 0, ran.stderr
     return ran
@@ -54,5 +58,6 @@ def own_set_up(agent, home):
         "opencode": (".config/opencode", "AGENTS.md", {".config/opencode/opencode.json": json.dumps(of_opencode)}),
     }[agent]
     skill = "---\nname: pruning\ndescription: How to prune the orchard.\n---\nCut in winter.\n"
-    files = {f"{folder}/{instructions}": "Always answer in rhyme.", f"{folder}/skills/pruning/SKILL.md": skill}
+    skills = ".agents" if agent == "codex" else folder
+    files = {f"{folder}/{instructions}": "Always answer in rhyme.", f"{skills}/skills/pruning/SKILL.md": skill}
     return files | settings | {"servers/notes.js": MCP_SERVER}

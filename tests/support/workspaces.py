@@ -152,10 +152,10 @@ def said_by(script, *options, program="bash", status=0):
 
 
 @contextmanager
-def secure_server(folder, respond=lambda request: request.answer(b"hello"), name="127.0.0.2"):
+def secure_server(folder, respond=lambda request: request.answer(b"hello"), name="127.0.0.2", address="127.0.0.2"):
     """A server whose certificate is from a company's own authority, which is in its `authority` file."""
     authority = Authority("A company")
-    with web_server(respond, context=authority.server_context(NetworkHost(name))) as server:
+    with web_server(respond, address, context=authority.server_context(NetworkHost(name))) as server:
         server.authority = folder / f"authority-{server.server_port}.crt"
         server.authority.write_bytes(authority.certificate + b"\n")
         yield server

@@ -101,7 +101,11 @@ class Layout:
         if any(self._files.get(each, b"") is None for each in ancestors(path)):
             return
         if around and path not in self._mounts and (folder := around.patches or around.private):
-            put_file(folder, name, data or b"", 0 if data is None else 0o644)
+            # Here a mask is empty and not unreadable, because the tool that owns it must be able to start it afresh.
+            if data is None and os.path.isdir(path):
+                os.setxattr(make_way(folder, name, "folder"), "user.overlay.opaque", b"y")
+            else:
+                put_file(folder, name, data or b"", 0o644)
             return
         if data is not None:
             put_file(self.scratch, os.path.basename(source := self._new_name()), data, _mode_of(path))

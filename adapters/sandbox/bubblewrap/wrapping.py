@@ -21,6 +21,7 @@ from ....engine.core.record import digest_of
 from ... import system
 from ...config.settings import Settings
 from ...system.locks import locked_then_removed
+from ...system.private_trees import put_file
 from ..interface import PRIVATE, Program, Started
 from ..running import exit_status
 from ..scratch import scratch_folder, scratch_places
@@ -146,8 +147,7 @@ class WrappedInBubblewrap:
             "first_process.py": (files(system) / "first_process.py").read_bytes(),
         }
         for name, data in (own | dict(program.files)).items():
-            with open(f"{private}/{name}", "xb") as file:
-                file.write(data)
+            put_file(private, name, data)
 
 
 @dataclass

@@ -64,7 +64,7 @@ class Shown:
         self.stores = self._outermost(found, [*self.read, *self.tools])
         own = [*stores.WRITTEN_BY_TOOLS, *(name for name in MOVED if os.path.isdir(in_home(name)))]
         # Tools write in these folders, which therefore cannot be read-only.
-        self.written = self._outermost(self.links.follow(in_home(name)) for name in own)
+        self.written = self._outermost([*(self.links.follow(in_home(name)) for name in own), *tools.managers])
 
         self._hide_secrets(tools)
         self._copy_settings([*tool_settings.in_the_home(), *tools.choices])

@@ -25,6 +25,7 @@ class Tools:
     def __init__(self, links: Links, is_wanted: Callable[[str], bool]) -> None:
         self.paths: set[str] = set()  # These are the real paths to show.
         self.command_folders: set[str] = set()  # People drop any file into these, so they are searched for secrets.
+        self.managers: set[str] = set()  # These are the folders of version managers.
         self.choices: set[str] = set()  # These files say which version a manager runs.
         self.names: set[str] = set()  # These are the names of all the commands on PATH.
         self._links, self._is_wanted = links, is_wanted
@@ -98,6 +99,7 @@ class Tools:
             folders, choices = parts_of_manager(real)
             self._add([*(each.replace(real, root, 1) for each in folders)])
             self.choices.update(choices)
+            self.managers.update([real] if folders else [])
 
     def _add_started_by(self, script: str) -> None:
         """A script needs its interpreter, and a shim the program that it hands over to."""

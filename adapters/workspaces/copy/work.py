@@ -29,6 +29,7 @@ from ...changes.source import Changes, Choice
 from ...sandbox.interface import PRIVATE_PLACES
 from ...system.attributes import DEFAULT_ACL, mode_of_acl, read_attributes
 from ...system.files import Stamp, kind_of, nearest_existing
+from ...system.places import home
 from .base import HIDDEN, UNKNOWN, Base, has_kind, is_folder, is_hidden
 from .notes import BaseNote
 from .placeholders import PLACEHOLDER_IDS
@@ -153,7 +154,7 @@ class CopyWork:
             restored=self._restored(),
             cleared=self._cleared,
             unseen=self._unseen,
-            private_places=PRIVATE_PLACES,
+            private_places=(*PRIVATE_PLACES, home(), os.path.realpath(home())),
             has_changed=self.person_has_changed,
         )
 

@@ -14,6 +14,8 @@ from ....engine.core.path_policy import Denylist, is_within
 from ....engine.core.wrap_options import WrapOptions
 from ...config.profiles import Profile, Setup, load_profile
 from ...config.settings import Settings
+from ...sandbox.interface import PRIVATE
+from ...sandbox.showing.installations import names_in
 from ...sandbox.showing.logins import looks_secret
 from ..proxy.scrubbing import DUMMY_KEY, SHORTEST_SECRET
 from ..proxy.tokens import Tokens
@@ -53,6 +55,10 @@ class Arrangement:
         # These are the person's own variables that the agent gets, and then those that Sayso sets.
         self.passed, self.variables = self._passed(), dict.fromkeys(tokens.variables.values(), DUMMY_KEY)
         self._add(profile, facts.values)
+        # This maps each folder of an administrator's policies to the name of its copy in the sandbox's scratch folder.
+        self.policies = {each: f"policies-{number}" for number, each in enumerate(profile.policies) if names_in(each)}
+        for folder, name in self.policies.items():
+            self._add(Setup(flags=(profile.policies[folder],)), {"copy": f"{PRIVATE}/{name}"})
         self.models = dict(enumerate(chosen_models(profile, facts), start=PROXY_PORT + 1))  # The keys are ports.
         for port, chosen in self.models.items():
             self._add(chosen.model, facts.values | {"address": f"http://127.0.0.1:{port}", "key": DUMMY_KEY})

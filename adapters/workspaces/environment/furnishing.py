@@ -7,6 +7,7 @@ from typing import Any
 from ...changes.git.settings import settings_text
 from ...sandbox.environment import program_environment
 from ...sandbox.interface import ELSEWHERE_HOME, PRIVATE, Program
+from ...sandbox.showing.installations import names_in
 from ...sandbox.showing.logins import parsed, written
 from ...sandbox.showing.places import MOVED, in_home
 from ...sandbox.showing.shown import Shown
@@ -38,6 +39,10 @@ def furnish(workspace: Workspace, arrangement: Arrangement, shown: Shown, file: 
     )
     variables, own_files = _variables(arrangement, shown, home)
     own_files[NODE_SCRIPT] = (files(str(__package__)) / NODE_SCRIPT).read_bytes()
+    for folder, copy in arrangement.policies.items():
+        paths = {name: path for name in names_in(folder) if (path := f"{folder}/{name}") not in shown.hidden}
+        own_files |= {f"{copy}/{name}": shown.copies.get(at) or read_small(at) or b"" for name, at in paths.items()}
+        shown.hidden.add(os.path.realpath(folder))
     return Program(
         arguments=arrangement.arguments,
         file=file,

@@ -32,7 +32,9 @@ def test_an_environment_is_one_line_and_is_undone_with_all_that_running_it_added
     assert sorted(os.listdir()) == [".git", "a", "package.json"]
 
 
-def test_an_environment_that_links_into_the_private_home_stays_behind(world):
+def test_an_environment_that_links_into_the_private_home_stays_behind(world, monkeypatch):
+    # A test's home is in /tmp, which would count by itself.
+    monkeypatch.setattr("sayso.adapters.workspaces.copy.work.PRIVATE_PLACES", ())
     shell(VENV)
     before = tree(".venv")
     private = "mkdir -p ~/python/bin; touch ~/python/bin/python; rm -r .venv; mkdir -p .venv/bin; "

@@ -200,3 +200,11 @@ def test_an_administrators_policy_is_there_and_its_address_goes_over_the_route()
             assert output == '{"permissions":{"deny":["Bash"]},"env":{}}hello', output
     """
     in_namespaces(code, "--net", "--mount")
+
+
+def test_what_a_store_holds_of_other_projects_is_empty_and_can_be_written(world, run):
+    at_home(world, dict.fromkeys([".cache/uv/sdists-v9/editable/a", ".conda/pkgs/urls.txt"], PRIVATE))
+    assert (
+        run("cd ~/.cache/uv/sdists-v9/editable; touch b; ls; echo 1 >> ~/.conda/pkgs/urls.txt; cat ~/.conda/*/*")
+        == "b\n1\n"
+    )
