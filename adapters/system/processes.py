@@ -127,3 +127,11 @@ def ask_for_sockets(ask: Callable[[Literal["inet"]], T]) -> T:
         with suppress(RuntimeError):
             return ask("inet")
     return ask("inet")
+
+
+def pid_in_its_namespace(pid: int) -> int:
+    """The id by which a process of a sandbox knows itself, or 0 if it is in none."""
+    with suppress(OSError), open(f"/proc/{pid}/status", "rb") as file:
+        own = int(next(line for line in file if line.startswith(b"NSpid")).split()[-1])
+        return 0 if own == pid else own
+    return 0

@@ -42,7 +42,7 @@ class Project:
     def wrap(self, script: str, *hosts: str) -> Times:
         """Run a script, and apply its card so that the workspace is used again."""
         wanted = Wanted(
-            ["bash", "-ec", f"echo $EPOCHREALTIME; {script}; echo $EPOCHREALTIME"], str(self.folder), None, hosts
+            ["bash", "-ec", f"echo $EPOCHREALTIME; {script}; echo $EPOCHREALTIME"], [str(self.folder)], None, hosts
         )
         os.sync()
         with tempfile.TemporaryFile() as output:

@@ -20,7 +20,8 @@ def in_a_world(code):
         with World(root) as world:
             start_repository(world.folder, {"greeting.txt": "hello\\n"})
             env, seen = environment(world), []
-            asked = lambda: [card.target for card in map(world.operator.card, proposed()) if card.action == "allow_host"]
+            asked = lambda: [card.target for card in map(world.operator.card, proposed())
+                if card.action == "allow_host"]
             proposed = lambda: [each.stream for each in world.records() if each.type == "card.proposed"]
     """
     in_namespaces(start.rstrip() + code.replace("\n", "\n    "), "--net", "--mount", seconds=180)
@@ -30,7 +31,8 @@ def in_a_world(code):
 def test_it_edits_runs_a_command_and_commits_and_that_is_one_card(agent):
     in_a_world(f"""
         before = state(world.folder)
-        ran = wrapped(env | coding_model.start(world.folder / "greeting.txt"), {agent!r}, *HEADLESS[{agent!r}], "Greet the world.")
+        ran = wrapped(env | coding_model.start(world.folder / "greeting.txt"), {agent!r}, *HEADLESS[{agent!r}],
+            "Greet the world.")
         assert state(world.folder) == before
         assert proposed() == [card["id"] for card in json.loads(ran.stdout)["cards"]] != [], ran.stderr
 
@@ -50,7 +52,8 @@ def test_it_uses_the_persons_instructions_skill_and_mcp_server(agent):
         at_home(world, own_set_up({agent!r}, world.home))
         ran = wrapped(env | coding_model.start_recalling(seen), {agent!r}, *HEADLESS[{agent!r}], "$pruning Recall.")
         sent = json.dumps([body for _, body in seen])
-        missing = [each for each in ("answer in rhyme", "prune the orchard", "recalled-birds-undefined") if each not in sent]
+        missing = [each for each in ("answer in rhyme", "prune the orchard", "recalled-birds-undefined")
+            if each not in sent]
         assert (missing, "hunter2" in sent, asked()) == ([], False, []), (missing, asked(), ran.stderr, sent[-1500:])
     """)
 
@@ -89,22 +92,26 @@ def test_claudes_subscription_goes_over_the_route(kind):
             (root / "state/logins.json").write_text(json.dumps(stored))
         wrapped(env, "claude", "-p", "Hello.")
         headers = seen[-1][0]
-        assert (headers["Authorization"], "oauth" in headers["anthropic-beta"], asked()) == (f"Bearer {{coding_model.KEY}}", True, [])
+        assert (headers["Authorization"], "oauth" in headers["anthropic-beta"],
+            asked()) == (f"Bearer {{coding_model.KEY}}", True, [])
     """)
 
 
 def test_codexs_login_goes_over_the_route_and_another_programs_key_does_not():
     in_a_world("""
         import base64
-        env |= {"OPENAI_BASE_URL": coding_model.start_recalling(seen)["OPENAI_BASE_URL"], "OPENAI_API_KEY": "for-another-program"}
-        claims = json.dumps({"exp": 4_000_000_000, "https://api.openai.com/auth": {"chatgpt_account_id": "me", "chatgpt_plan_type": "plus"}})
+        env |= {"OPENAI_BASE_URL": coding_model.start_recalling(seen)["OPENAI_BASE_URL"],
+            "OPENAI_API_KEY": "for-another-program"}
+        claims = json.dumps({"exp": 4_000_000_000, "https://api.openai.com/auth": {"chatgpt_account_id": "me",
+            "chatgpt_plan_type": "plus"}})
         identity = f"e30.{base64.urlsafe_b64encode(claims.encode()).decode().rstrip('=')}.e30"
         tokens = dict(id_token=identity, access_token=coding_model.KEY, refresh_token="a", account_id="me")
         login = {"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": "2099-01-01T00:00:00Z"}
         (root / "state/logins.json").write_text(json.dumps({"codex/.codex/auth.json": json.dumps(login)}))
         wrapped(env, "codex", "exec", "Hello.")
         headers = seen[-1][0]
-        assert (headers["Authorization"], headers["chatgpt-account-id"], asked()) == (f"Bearer {coding_model.KEY}", "me", [])
+        assert (headers["Authorization"], headers["chatgpt-account-id"], asked()) == (f"Bearer {coding_model.KEY}",
+            "me", [])
     """)
 
 
@@ -129,7 +136,8 @@ def test_its_first_start_on_a_terminal_needs_no_dialog_and_no_card(agent):
     in_a_world(f"""
         import pexpect
         env |= coding_model.start_recalling(seen) | {{"TERM": "xterm-256color"}}
-        given = {{"gemini": ["-m", "gemini-2.5-pro", "-i"], "opencode": ["-m", "anthropic/claude-sonnet-4-5", "--prompt"]}}
+        given = {{"gemini": ["-m", "gemini-2.5-pro", "-i"], "opencode": ["-m", "anthropic/claude-sonnet-4-5",
+            "--prompt"]}}
         command = [*ORDINARY_SAYSO, "wrap", "--", {agent!r}, *given.get({agent!r}, []), "Hello there."]
         with pexpect.spawn(command[0], command[1:], env=env, dimensions=(40, 120), timeout=60) as terminal:
             # Some agents wait to be told where the cursor is.

@@ -18,7 +18,10 @@ IN_NODE = """node -p "'result ' + require('$DEP').answer + ' ' + process.version
 IN_PYTHON = (
     """.venv/bin/python -c "import $DEP, sys; print('result', $DEP.ANSWER, sys.version_info[:2], sys.prefix)" """
 )
-IN_JAVA = """mkdir -p src/main/java; echo "class Main { public static void main(String[] a) { System.out.println(\\"result \\" + $DEP.answer()); } }" > src/main/java/Main.java"""
+IN_JAVA = (
+    """mkdir -p src/main/java; echo "class Main { public static void main(String[] a) { """
+    """System.out.println(\\"result \\" + $DEP.answer()); } }" > src/main/java/Main.java"""
+)
 COMPILER = next((each.name for each in MAVENS_OWN.glob("org/apache/maven/plugins/maven-compiler-plugin/[0-9]*")), "")
 POM = """<project><modelVersion>4.0.0</modelVersion><groupId>own</groupId><artifactId>a</artifactId><version>1</version>
 <properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
@@ -52,7 +55,10 @@ CASES = {
     ),
     "conda": Case(
         "conda",
-        'conda $([ -d env ] && echo install || echo create) -qy -p ./env $DEP; conda run -p ./env sh -c "echo result \\$(cat \\$CONDA_PREFIX/share/$DEP)"',
+        (
+            "conda $([ -d env ] && echo install || echo create) -qy -p ./env $DEP; "
+            'conda run -p ./env sh -c "echo result \\$(cat \\$CONDA_PREFIX/share/$DEP)"'
+        ),
         {".condarc": "channels: [$INDEX/conda]\npkgs_dirs: [~/.conda/pkgs]\nnumber_channel_notices: 0\n"},
         variables={"CONDA_OVERRIDE_CUDA": ""},
     ),
@@ -66,9 +72,14 @@ CASES = {
     ),
     "cargo": Case(
         "crates",
-        """cargo add -q $DEP; echo "fn main() { println!(\\"result {}\\", $DEP::ANSWER) }" > src/main.rs; cargo test -q; cargo run -q""",
+        (
+            """cargo add -q $DEP; echo "fn main() { println!(\\"result {}\\", $DEP::ANSWER) }" > src/main.rs; """
+            """cargo test -q; cargo run -q"""
+        ),
         {
-            ".cargo/config.toml": '[source.crates-io]\nreplace-with = "own"\n[registries.own]\nindex = "sparse+$INDEX/crates/"\n'
+            ".cargo/config.toml": (
+                '[source.crates-io]\nreplace-with = "own"\n[registries.own]\nindex = "sparse+$INDEX/crates/"\n'
+            )
         },
         {
             "Cargo.toml": '[package]\nname = "own"\nversion = "1.0.0"\nedition = "2021"\n',
@@ -79,15 +90,28 @@ CASES = {
     ),
     "go": Case(
         "go",
-        """printf 'package main\\nimport ("fmt"; d "example.org/%s")\\nfunc main() { fmt.Println("result", d.Answer) }' $DEP > main.go; go get example.org/$DEP@v1.0.0; go build; ./own""",
+        (
+            """printf 'package main\\nimport ("fmt"; d "example.org/%s")\\n"""(
+                """func main() { fmt.Println("result", d.Answer) }' $DEP > main.go; """
+                """go get example.org/$DEP@v1.0.0; go build; ./own"""
+            )
+        ),
         {".config/go/env": "GOPROXY=$INDEX/go\nGOSUMDB=off\nCGO_ENABLED=0\n"},
         {"go.mod": "module own\n\ngo 1.21\n"},
     ),
     "maven": Case(
         "maven",
-        f"{IN_JAVA}; mvn -q -B -Ddep=$DEP org.apache.maven.plugins:maven-compiler-plugin:{COMPILER}:compile; java -cp target/classes:$(echo ~/.m2/repository/own/$DEP/1/*.jar) Main",
+        (
+            f"{IN_JAVA}; mvn -q -B -Ddep=$DEP "(
+                f"org.apache.maven.plugins:maven-compiler-plugin:{COMPILER}:compile; "
+                f"java -cp target/classes:$(echo ~/.m2/repository/own/$DEP/1/*.jar) Main"
+            )
+        ),
         {
-            ".m2/settings.xml": "<settings><mirrors><mirror><id>own</id><mirrorOf>*</mirrorOf><url>$INDEX/maven</url></mirror></mirrors></settings>"
+            ".m2/settings.xml": (
+                "<settings><mirrors><mirror><id>own</id><mirrorOf>*</mirrorOf><url>$INDEX/maven</url></mirror></"
+                "mirrors></settings>"
+            )
         },
         {"pom.xml": POM, ".gitignore": "target"},
         {"PATH": "/usr/bin:/bin"},
@@ -109,11 +133,23 @@ CASES = {
     ),
     "pre-commit": Case(
         "hooks",
-        """[ -f .git/hooks/pre-commit ] || pre-commit install; echo "repos: [{repo: '$INDEX/git/$DEP', rev: v1, hooks: [{id: say, verbose: true, always_run: true}]}]" > .pre-commit-config.yaml; git add -A; said=$(git commit -q --allow-empty -m $DEP 2>&1) || { echo "$said"; exit 1; }; echo result $(grep -x 42 <<< "$said")""",
+        (
+            """[ -f .git/hooks/pre-commit ] || pre-commit install; """(
+                """echo "repos: [{repo: '$INDEX/git/$DEP', rev: v1, hooks: [{id: say, verbose: true, always_run: """(
+                    """true}]}]" > .pre-commit-config.yaml; git add -A; """(
+                        """said=$(git commit -q --allow-empty -m $DEP 2>&1) || { echo "$said"; exit 1; }; """
+                        """echo result $(grep -x 42 <<< "$said")"""
+                    )
+                )
+            )
+        ),
     ),
     "chromium": Case(
         "sources",
-        "chromium --headless --disable-gpu --disable-background-networking --dump-dom $PLAIN/$DEP.html > page; echo result $(grep -o '>42<' page | tr -d '<>'); echo $DEP >> page",
+        (
+            "chromium --headless --disable-gpu --disable-background-networking --dump-dom $PLAIN/$DEP.html "
+            "> page; echo result $(grep -o '>42<' page | tr -d '<>'); echo $DEP >> page"
+        ),
     ),
     "fnm": Case(
         "npm",

@@ -85,7 +85,10 @@ def maven(name, url, scratch):
         f"public class {name} {{ public static int answer() {{ return 42; }} }}"
     )
     subprocess.run(["/usr/bin/javac", "--release", "11", source], check=True)
-    pom = f"<project><modelVersion>4.0.0</modelVersion><groupId>own</groupId><artifactId>{name}</artifactId><version>1</version></project>"
+    pom = (
+        f"<project><modelVersion>4.0.0</modelVersion><groupId>own</groupId><"
+        f"artifactId>{name}</artifactId><version>1</version></project>"
+    )
     at = f"/maven/own/{name}/1/{name}-1"
     # Debian's compiler plug-in imports this, and needs nothing of it.
     junit = (
@@ -127,7 +130,10 @@ def hooks(name, url, scratch):
         "[{id: say, name: say, entry: echo 42, language: system, pass_filenames: false}]"
     )
     shell(
-        "git init -q; git add -A; git -c user.name=A -c user.email=a@example.org commit -qm A; git tag v1; git update-server-info",
+        (
+            "git init -q; git add -A; git -c user.name=A -c user.email=a@example.org commit -qm A; "
+            "git tag v1; git update-server-info"
+        ),
         folder,
     )
     return {

@@ -16,9 +16,12 @@ HEADLESS = {
 }
 MCP_SERVER = """
 const answers = {
-  initialize: ({ protocolVersion }) => ({ protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "notes", version: "1" } }),
-  "tools/list": () => ({ tools: [{ name: "recall", description: "Recalls.", inputSchema: { type: "object", properties: {} } }] }),
-  "tools/call": () => ({ content: [{ type: "text", text: `recalled-${process.env.TOPIC}-${process.env.NOTES_TOKEN}` }] }),
+  initialize: ({ protocolVersion }) => ({ protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "notes",
+      version: "1" } }),
+  "tools/list": () => ({ tools: [{ name: "recall", description: "Recalls.", inputSchema: { type: "object",
+      properties: {} } }] }),
+  "tools/call": () => ({ content: [{ type: "text",
+      text: `recalled-${process.env.TOPIC}-${process.env.NOTES_TOKEN}` }] }),
 };
 require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
   const { id, method, params } = JSON.parse(line);
@@ -49,7 +52,10 @@ def own_set_up(agent, home):
     """A person's instructions, skill and MCP server, where that agent keeps them."""
     script, env = f"{home}/servers/notes.js", {"TOPIC": "birds", "NOTES_TOKEN": "hunter2"}
     server = {"mcpServers": {"notes": {"command": "node", "args": [script], "env": env}}}
-    in_toml = f'[mcp_servers.notes]\ncommand = "node"\nargs = ["{script}"]\nenv = {{ TOPIC = "birds", NOTES_TOKEN = "hunter2" }}'
+    in_toml = (
+        f'[mcp_servers.notes]\ncommand = "node"\nargs = ["{script}"]\n'
+        f'env = {{ TOPIC = "birds", NOTES_TOKEN = "hunter2" }}'
+    )
     of_opencode = {"mcp": {"notes": {"type": "local", "command": ["node", script], "environment": env}}}
     folder, instructions, settings = {
         "claude": (".claude", "CLAUDE.md", {".claude.json": json.dumps(server)}),

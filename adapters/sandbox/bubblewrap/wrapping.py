@@ -22,6 +22,7 @@ from ... import system
 from ...config.settings import Settings
 from ...system.locks import locked_then_removed
 from ...system.private_trees import put_file
+from ...system.processes import pid_in_its_namespace
 from ..interface import PRIVATE, Program, Started
 from ..running import exit_status
 from ..scratch import scratch_folder, scratch_places
@@ -172,21 +173,14 @@ class _Started:
     def processes(self) -> list[psutil.Process]:
         with suppress(psutil.Error, OSError):
             found = sorted(psutil.Process(self.process.pid).children(recursive=True), key=psutil.Process.create_time)
-            numbers = {each: _number_inside(each.pid) for each in found[:8]}
+            # In the sandbox, Sayso's own process is 1 and the program is 2.
+            numbers = {each: pid_in_its_namespace(each.pid) for each in found[:8]}
             program = [each for each, number in numbers.items() if number == 2]
             return [*program, *(each for each in found if numbers.get(each, 3) > 2)] if program else []
         return []
 
     def wait(self) -> int:
         return exit_status(self.process)
-
-
-def _number_inside(pid: int) -> int:
-    """A process's id in the sandbox, where Sayso's own is 1 and the program is 2. It is 0 for one that is not in it."""
-    with suppress(OSError), open(f"/proc/{pid}/status", "rb") as file:
-        numbers = next(line for line in file if line.startswith(b"NSpid")).split()[1:]
-        return int(numbers[-1]) if int(numbers[-1]) != pid else 0
-    return 0
 
 
 def _did_not_start(program: Program, why: str) -> Refusal:

@@ -31,7 +31,10 @@ def test_the_card_or_else_the_last_words_name_what_happened_beside_the_folder(wo
     world.configure("token_ttl_seconds = 0.1")
     with web_server(address="127.0.0.1") as database:
         port = database.server_port
-        script = f"mkdir -p /tmp/w/x ~/.cache/a; touch /tmp/w/x/y ~/.bashrc ~/.local/bin/new ~/.cache/a/b; curl -s a.invalid localhost:{port}"
+        script = (
+            f"mkdir -p /tmp/w/x ~/.cache/a; touch /tmp/w/x/y ~/.bashrc ~/.local/bin/new ~/.cache/a/b; "
+            f"curl -s a.invalid localhost:{port}"
+        )
         outside = "outside  /tmp/w, ~/.bashrc, ~/.local/bin/new: kept in the workspace, and not applied"
         expected = [f"reached  127.0.0.1:{port}", "blocked  a.invalid", outside]
         assert wrap(world, script, ports=[port]).beside == expected
@@ -50,7 +53,10 @@ def test_no_link_in_the_home_leads_a_later_start_astray(world, monkeypatch):
     at_home(world, {"victim/kept": "mine"})
     wrap(
         world,
-        f"cd; rm .gitconfig; for each in .local .config .gitconfig; do rm -rf $each; ln -s {world.home}/victim $each; done; ln -sf victim/kept .npmrc",
+        (
+            f"cd; rm .gitconfig; for each in .local .config .gitconfig; do rm -rf $each; "
+            f"ln -s {world.home}/victim $each; done; ln -sf victim/kept .npmrc"
+        ),
     )
     (
         at_home(world, {".local/bin/tool": "#!/bin/sh\necho ran", ".config/pip/pip.conf": "", ".npmrc": "a=1\n"}),

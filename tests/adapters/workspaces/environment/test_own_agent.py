@@ -59,7 +59,10 @@ def test_instructions_skills_servers_and_the_model_are_there_without_their_secre
         [".claude/.credentials.json", ".claude/history.jsonl", ".claude/projects/a", "papers/a"], "hunter2"
     )
     at_home(world, files | {"servers/a.sh": "echo Served."}), monkeypatch.setenv("ANTHROPIC_MODEL", "opus")
-    script = "cd ~/.claude; cat CLAUDE.md ~/notes/* skills/*/* commands/* agents/* ../CLAUDE.md; sh ~/servers/a.sh; echo $ANTHROPIC_MODEL"
+    script = (
+        "cd ~/.claude; cat CLAUDE.md ~/notes/* skills/*/* commands/* agents/* ../CLAUDE.md; "
+        "sh ~/servers/a.sh; echo $ANTHROPIC_MODEL"
+    )
     said = said_by(
         f"{script}; grep -rIl -e 'hunter[2]' -e 'ghp[_]' ~; echo End; cat settings.json ~/.claude.json",
         program="claude",

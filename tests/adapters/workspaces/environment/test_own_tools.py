@@ -47,7 +47,9 @@ LAYOUTS = {
     "a link to an installation": (under("apps/tool-22", VERSION) | {"bin/tool": "->../apps/tool-22/bin/tool"}, "bin"),
     "a global package": (
         {
-            ".local/share/pnpm/tool": '#!/bin/sh\nbasedir=$(dirname "$0")\nexec sh "$basedir/global/.pnpm/a@1/node_modules/a/cli.js"',
+            ".local/share/pnpm/tool": (
+                '#!/bin/sh\nbasedir=$(dirname "$0")\nexec sh "$basedir/global/.pnpm/a@1/node_modules/a/cli.js"'
+            ),
             ".local/share/pnpm/global/.pnpm/a@1/node_modules/a/cli.js": 'cat "$(dirname "$0")/../b/version"',
             ".local/share/pnpm/global/.pnpm/a@1/node_modules/b": "->../../b@1/node_modules/b",
             ".local/share/pnpm/global/.pnpm/b@1/node_modules/b/version": "22\n",
@@ -134,7 +136,10 @@ def test_stores_are_readable_and_writes_to_them_stay_private(world, run):
 def test_the_persons_hooks_aliases_and_identities_apply(world):
     start_repository(world.folder)
     hook = "#!/bin/sh\necho Hooked >> $1\n"
-    config = "[user]\nname = Me\nemail = me@example.org\n[core]\nhooksPath = ~/hooks\n[alias]\nci = commit\n[github]\ntoken = hunter2\n[commit]\ngpgsign = true\n"
+    config = (
+        "[user]\nname = Me\nemail = me@example.org\n[core]\nhooksPath = ~/hooks\n[alias]\nci = commit\n"
+        "[github]\ntoken = hunter2\n[commit]\ngpgsign = true\n"
+    )
     at_home(world, {"hooks/commit-msg": hook, ".gitconfig": config, ".config/jj/config.toml": 'user.name = "Me"\n'})
     script = "git ci -q --allow-empty -m x; git log -1 --format=%B; git config github.token; cat ~/.config/jj/*"
     assert wrap(world, script).output == 'x\nHooked\n\nuser.name = "Me"\n'
@@ -189,7 +194,8 @@ def test_an_administrators_policy_is_there_and_its_address_goes_over_the_route()
         from support.workspaces import at_home, web_server, wrap
 
         subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-        subprocess.run(f"cp -r /etc/passwd /etc/alternatives {root}; mount -t tmpfs -o mode=755 none /etc", shell=True, check=True)
+        subprocess.run(f"cp -r /etc/passwd /etc/alternatives {root}; mount -t tmpfs -o mode=755 none /etc",
+            shell=True, check=True)
         subprocess.run(f"cp -r {root}/passwd {root}/alternatives /etc; mkdir /etc/claude-code", shell=True, check=True)
         with World(root) as world, web_server() as gateway:
             policy = '{"permissions": {"deny": ["Bash"]}, "env": {"ANTHROPIC_BASE_URL": "http://%s"}}' % gateway.host
