@@ -26,7 +26,7 @@ def show_briefing(briefing: Briefing) -> None:
         "Reads": _listed(map(with_tilde, map(os.path.realpath, named))),
         "Brings": _listed([*_by_folder(arrangement.set_up.brought), *arrangement.passed, *arrangement.asked], 12),
         "Keeps": _listed(f"what it installed in {with_tilde(each)}" for each in briefing.changed_tools),
-        "Leaves": _listed([*arrangement.set_up.left_out, *logins]),
+        "Leaves": _listed([*arrangement.set_up.left_out, *logins], 100),
         "Reaches": f"{', '.join(reached) or 'nothing yet'}{through}. Any other host is a card for you",
         "Serves": ", ".join(f"http://127.0.0.1:{port}" for port in launch.published),
         "Flags": redact(shlex.join(arrangement.flags)),
@@ -72,7 +72,7 @@ def _warnings(briefing: Briefing) -> Iterator[str]:
         yield "Its own login cannot take Sayso's route to the model, and goes straight to its host."
     if withheld := [os.path.relpath(each) for each in sorted(briefing.withheld, key=len)]:
         yield f"It does not get {_listed(withheld)}. If it needs one: sayso expose {shlex.quote(withheld[0])}"
-    if shown.had_logins and not arrangement.tokens.variables:
+    if shown.had_logins and not (arrangement.tokens.variables or os.path.isdir(briefing.workspace.outside)):
         yield "To read from a private index: sayso allow --host HOST --token-from VARIABLE"
     for host, variable in arrangement.tokens.unset.items():
         yield f"{variable} is not set, so {host} gets no token."

@@ -6,12 +6,13 @@ import shlex
 from collections.abc import Mapping
 
 from ..system.shell import system_variables
-from .showing.logins import LOGIN_IN_URL, looks_secret
+from .showing.logins import LOGIN_IN_URL, addresses_without_logins, looks_secret
 from .showing.places import MOVED
 
 _PASSED_ON = re.compile(
     r"LANG|LANGUAGE|LC_\w+|TZ|USER|LOGNAME|SHELL|EMAIL|GIT_(?:AUTHOR|COMMITTER)_(?:NAME|EMAIL)|JJ_(?:USER|EMAIL)"
     r"|CC|CXX|(?:C|CXX|CPP|LD|MAKE|RUST)FLAGS|(?:PKG_CONFIG|LD_LIBRARY|LIBRARY|NODE|GEM)_PATH|(?:C|CLASS|PYTHON)PATH"
+    r"|CI|SOURCE_DATE_EPOCH|(?:NODE|RAILS|RACK|MIX)_ENV"
     r"|VIRTUAL_ENV|NODE_OPTIONS|GO(?:ROOT|PATH|BIN|MODCACHE|FLAGS|TOOLCHAIN|PROXY|PRIVATE|NOPROXY|(?:NO)?SUMDB|INSECURE)"
     r"|(?i:PIP|UV|NPM_CONFIG|PNPM|YARN|COREPACK|CARGO|RUSTUP|CONDA|MAMBA|MAVEN|GRADLE|JAVA|CMAKE|CGO|POETRY)_\w+"
     # A version manager is told where it is, and which version to run, by variables like these.
@@ -42,7 +43,7 @@ def passed_variables() -> dict[str, str]:
     names = (
         name for name in os.environ if name in moving or (_PASSED_ON.fullmatch(name) and not _NEVER.fullmatch(name))
     )
-    found = {name: LOGIN_IN_URL.sub("", os.environ[name]) for name in names}
+    found = {name: addresses_without_logins(os.environ[name]) for name in names}
     found = {name: value for name, value in found.items() if not looks_secret(name, value, or_random=False)}
     folders = filter(os.path.isabs, os.environ.get("PATH", os.defpath).split(os.pathsep))
     return found | {"PATH": os.pathsep.join(folders)}

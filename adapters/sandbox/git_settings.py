@@ -7,16 +7,18 @@ from contextlib import suppress
 
 from ...engine.core.path_policy import Denylist
 from ..changes.git.settings import read_settings, settings_text
+from .showing.installations import is_a_program
 from .showing.logins import looks_secret
 
 # Other tools keep their tokens in sections of their own, so only git's sections are taken.
 _KEPT = re.compile(
-    r"user\.(?:name|email)|init\.defaultbranch|commit\.(?:cleanup|verbose)"
+    r"user\.(?:name|email)|init\.(?:defaultbranch|templatedir)|commit\.(?:cleanup|verbose|template)"
     r"|core\.(?:autocrlf|eol|safecrlf|hookspath|quotepath|whitespace|abbrev|commentchar)"
     r"|(?:advice|alias|am|apply|blame|branch|checkout|fetch|grep|log|merge|pretty|pull|push|rebase|rerere|stash|status)\..+"
     r"|submodule\.recurse|diff\.(?:algorithm|renames|renamelimit|context|submodule|mnemonicprefix|noprefix)"
     r"|filter\..+\.(?:clean|smudge|process|required)|url\.https?://[^@]+\.insteadof"
 )
+_NAME_FILES = ("core.hookspath", "commit.template", "init.templatedir")
 _LISTS = {"core.excludesfile": "ignore", "core.attributesfile": "attributes"}
 
 
@@ -28,7 +30,10 @@ class GitSettings:
         self._users = [(name, value) for scope, name, value in scoped if scope in ("system", "global")]
         self._denylist = denylist
         self.forced = _required_filters({name for _, name, _ in scoped})  # These override a repository's own too.
-        self.hooks = self._paths("core.hookspath")[-1:]
+        self.files = [path for name in _NAME_FILES for path in self._paths(name)[-1:]]
+        commands = (value for name, value in self._users if name.startswith(("alias.", "filter.")))
+        words = (os.path.expanduser(word.strip("!\"'")) for command in commands for word in command.split())
+        self.programs = [*filter(is_a_program, words)]
         self.certificates = self._paths(".sslcainfo")
 
     def _paths(self, ending: str) -> list[str]:

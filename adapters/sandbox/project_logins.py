@@ -11,10 +11,15 @@ from ...engine.core.path_policy import with_originals
 from ..changes.git.layout import git_folders, work_tree_of
 from ..changes.git.settings import parse_settings
 from ..changes.trees import DISK, read
-from .showing.logins import LOGIN_IN_URL, without_logins
+from .showing.logins import LOGIN_IN_URL, table_without_secrets, without_logins
 
 _OF_GIT = ("/config", "/config.worktree")
+_OF_AGENTS = (
+    *("/.mcp.json", "/.claude/settings.json", "/.claude/settings.local.json", "/.codex/config.toml", "/opencode.json"),
+    *("/.gemini/settings.json", "/.cursor/mcp.json", "/.vscode/mcp.json", "/opencode.jsonc"),
+)
 _OF_OTHER_TOOLS = (
+    *_OF_AGENTS,
     *("/.npmrc", "/.yarnrc", "/.yarnrc.yml", "/bunfig.toml", "/pip.conf", "/pip.ini", "/uv.toml", "/.condarc"),
     *("/.gemrc", "/.bundle/config", "/.cargo/config", "/.cargo/config.toml", "/gradle.properties"),
     *("/.m2/settings.xml", "/.mvn/settings.xml", "/nuget.config", "/NuGet.config", "/NuGet.Config", "/.lfsconfig"),
@@ -37,6 +42,14 @@ class LoginFiles:
         names = {os.path.basename(each) for each in (*_OF_GIT, *_OF_OTHER_TOOLS, *pending)}
         self._clue = re.compile("|".join(map(re.escape, names)))
 
+    def follow(self, links: Iterable[str]) -> None:
+        """A settings file that is a link makes its target one, whatever that is named."""
+        targets = {os.path.realpath(link) for link in links if self.may_hold_one(link)}
+        self._included |= targets
+        self._clue = re.compile(
+            "|".join([self._clue.pattern, *(re.escape(os.path.basename(each)) for each in targets)])
+        )
+
     def may_hold_one(self, path: str) -> bool:
         folder, _, name = path.rpartition("/")
         originals = [f"{folder}/{each}" for each in with_originals(name)] if self._clue.search(name) else []
@@ -50,6 +63,8 @@ class LoginFiles:
     def stripped(self, path: str, data: bytes) -> bytes:
         if not self.may_hold_one(path):
             return data
+        if name := next((each for each in with_originals(path) if each.endswith(_OF_AGENTS)), None):
+            return table_without_secrets(name, data)
         # A reflog keeps the address that was given to `git pull`, and needs all of its lines.
         return os.fsencode(LOGIN_IN_URL.sub("", os.fsdecode(data))) if _is_a_reflog(path) else without_logins(data)
 

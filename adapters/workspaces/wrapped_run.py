@@ -132,6 +132,7 @@ class _Visit:
         self._settings, self._arrangement, self._published = workspace.settings, arrangement, published
         self._tell: Callable[[str], None] = lambda line: None
         self._offences = 0
+        self._told: set[str] = set()
 
     def announce(self, card: CardView) -> None:
         self._tell(visible(f"Sayso: allow {card.args['host']}? In another terminal: sayso review {card.plan}"))
@@ -146,11 +147,20 @@ class _Visit:
         with workspace.opened() as base:
             links, hidden = base.links_and_hidden()
         file = arrangement.find_file(workspace.tree, workspace.roots)
-        programs = [file, *self._sandbox.own_programs(), *arrangement.set_up.programs]
+        programs, scripts = [file, *self._sandbox.own_programs()], arrangement.set_up.programs
         shown = Shown(
-            workspace.roots, arrangement.cwd, links, run.context, self._settings, programs, arrangement.options.read
+            workspace.roots,
+            arrangement.cwd,
+            links,
+            run.context,
+            self._settings,
+            programs,
+            arrangement.options.read,
+            scripts,
         )
-        dialler = Dialler(run.gate, OwnServices(self._settings), Upstream.of_the_person(shown.certificates))
+        dialler = Dialler(
+            run.gate, OwnServices(self._settings), Upstream.of_the_person(shown.certificates), self._tell_once
+        )
         withheld = [path for path in hidden if run.context.policy.denylist.name_rule(path) and os.path.isfile(path)]
         own_proxy = next((str(each.host) for each in dialler.upstream.proxies.values()), None)
         hosts = [*dict.fromkeys(run.gate.allowed())]
@@ -166,6 +176,12 @@ class _Visit:
             for listener, handle in self._routes(started, dialler).items():
                 stack.enter_context(serving(listener, handle))
             return started.wait()
+
+    def _tell_once(self, error: SaysoError) -> None:
+        """Most programs show only that a tunnel failed, and not why."""
+        if error.message not in self._told:
+            self._told.add(error.message)
+            self._tell(visible(f"Sayso: {error.message} {error.hint}"))
 
     def _report(self, offence: Offence) -> None:
         self._offences += 1

@@ -149,7 +149,7 @@ RULES = (
                         "repoToken=\\\n  «Zq8vT3mKw9»", "ENV API_TOKEN «Zq8vT3mKw9»"),
                spares=('fields = ("password", "address_2")', 'Token("utf8_text")', "TOKEN sha256_digest")),
     SecretRule("a value that a setting takes as a secret", ("identified by", "requirepass", "masterauth", "cookie: "),
-               r"""(?i:identified by ["']|^[ \t]{0,9}(?:requirepass|masterauth) ["']?|\bcookie: [\w-]{1,40}=)""",
+               r"""(?i:identified by ["']?|^[ \t]{0,9}(?:requirepass|masterauth) ["']?|\bcookie: [\w-]{1,40}=)""",
                _MIXED, _NOT_MIXED,
                matches=("IDENTIFIED BY '«Zq8vT3mKw9»'", "requirepass «Zq8vT3mKw9»", "Cookie: session=«Zq8vT3mKw9»")),
     SecretRule("a random value of a setting that is named as a key", ("key=", "pwd="),
@@ -157,6 +157,20 @@ RULES = (
                _MIXED, f"(?!{_MADE_UP})|{_NO_SECRET}",
                matches=("ENCRYPTION_KEY=«Zq8vT3mKw9»", "gpr.key=«Zq8vT3mKw9»", "ossrhPwd=«Zq8vT3mKw9»"),
                spares=("SORT_KEY=column_2", "cache.key=version2")),
+    SecretRule("a value that stands a little way from a secret's name", _NAME_CLUES,
+               rf"""{NAME}(?:[A-Z_]{{0,20}}["']?(?:,|[^\n]{{0,80}}\n)\s{{0,40}}["']?value["']?: ?"""
+               r"""(?:[|>]-?\s{1,40})?|: ?(?:&\w{1,20} |\r?\n[ \t]{1,40})"""
+               r"""|(?: = N|(?i: by )| FOR \S{1,80} = |\r?\n[ \t]{0,40}(?=')))["']?""",
+               _MIXED, f"(?!{_MADE_UP})|{_NO_SECRET}",
+               matches=("- {name: DB_PASSWORD, value: «Zq8vT3mKw9»}", '{"name":"DB_PASSWORD","value":"«Zq8vT3mKw9»"}',
+                        "name: API_TOKEN # ours\n  value: |\n    «Zq8vT3mKw9»", "secret:\n  «Zq8vT3mKw9»",
+                        "client_secret: &a «Zq8vT3mKw9»", "WITH mysql_native_password BY '«Zq8vT3mKw9»'",
+                        "SET PASSWORD FOR 'a'@'%' = '«Zq8vT3mKw9»'"),
+               spares=("secret:\n  secretName: tls2024",)),
+    SecretRule("a random value before what shows it to be a secret", _NAME_CLUES,
+               r"""(?:\bvalue: ["']?(?=[^\n]{1,200}\n[ \t]{1,40}name: \S{0,40}?""" rf"{NAME})"
+               r"""|\becho ["']?\w{1,32}:(?=\S{1,200} ?\| ?chpasswd))""", _MIXED, f"(?!{_MADE_UP})|{_NO_SECRET}",
+               matches=("- value: «Zq8vT3mKw9»\n  name: DB_PASSWORD", "echo 'root:«Zq8vT3mKw9»' | chpasswd")),
     SecretRule("an element of markup", _NAME_CLUES,
                rf"""(?:<[\w:.-]{{0,40}}{NAME}(?: [^<>\n]{{0,100}})?(?<!/)>|{NAME}</key>\s{{0,40}}<string>)"""
                r"\s{0,40}(?:<!\[CDATA\[)?",

@@ -40,7 +40,8 @@ def lay_out(invocation: Invocation, shown: Shown, cwd: str, scratch: str, settin
             layout.read_only(folder)
     layout.mount("/proc", ["--proc", "/proc"])
     layout.mount("/dev", ["--dev", "/dev", *_private_devices(scratch)], is_empty=True)
-    shared_memory = invocation.temporary("/dev/shm", settings.snapshot_max_bytes, f"{scratch}/shm")
+    most_shared = min(settings.snapshot_max_bytes, int(settings.workspace_memory_mb * 1_000_000))
+    shared_memory = invocation.temporary("/dev/shm", most_shared, f"{scratch}/shm")
     layout.mount("/dev/shm", shared_memory, is_empty=True)
     layout.private(PRIVATE, f"{scratch}/private")
     for place in NOT_SYSTEM:

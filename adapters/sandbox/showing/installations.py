@@ -11,7 +11,9 @@ from ...system.places import home
 from .places import in_home
 
 COMMAND_FOLDERS = ("bin", "sbin", "condabin", "shims", ".bin")
-_PROGRAM_FOLDERS = re.compile(r"s?bin|shims|lib(?:32|64|exec)?|include|share|node_modules|_internal|pyvenv\.cfg")
+_PROGRAM_FOLDERS = re.compile(
+    r"s?bin|shims|lib(?:32|64|exec)?|include|share|plugins|node_modules|_internal|pyvenv\.cfg"
+)
 # An installation that has the first name needs the others too. In any other folder, they would be settings or data.
 _OF_ONE_KIND = {
     "conda-meta": r"conda-meta|condabin|etc|ssl|go|fonts|.+-conda.*-linux-.+",
@@ -21,8 +23,9 @@ _OF_ONE_KIND = {
 }
 _ENVIRONMENT_SIGNS = ("pyvenv.cfg", "conda-meta")
 _VERSIONS = re.compile(r"(?:\w+-)?versions|installs|toolchains|candidates|envs|tools|python|venvs")
-_OF_A_MANAGER = re.compile(r"plugins|\w+\.d|alias(?:es)?|current|default")
+_OF_A_MANAGER = re.compile(r"\w+\.d|alias(?:es)?|current|default")
 _CHOICE_OF_VERSION = ("version", "settings.toml")
+_A_SCRIPT = re.compile(r".*\.(?:[cm]?[jt]s|py|sh|rb|pl|jar)")
 _PACKAGES = re.compile(r".*?/(?:node_modules|\.pnpm)(?=/)")
 
 
@@ -56,6 +59,11 @@ def program_folders(prefix: str) -> list[str]:
     return [path for name in wanted if os.path.realpath(path := f"{prefix}/{name}") not in data]
 
 
+def is_a_program(path: str) -> bool:
+    """A command's other arguments, such as a folder of documents, are no reason to show those."""
+    return os.path.isabs(path) and os.path.isfile(path) and bool(os.access(path, os.X_OK) or _A_SCRIPT.fullmatch(path))
+
+
 def installation_of(program: str) -> list[str]:
     """What a program needs beside its own file, which is nothing if it is not part of an installation."""
     folder = os.path.dirname(program)
@@ -77,7 +85,12 @@ def installations_in(folder: str) -> list[str]:
 def parts_of_manager(root: str) -> tuple[list[str], list[str]]:
     """If a folder is a version manager's, the folders of it that are shown, and the files that choose a version."""
     names = names_in(root)
-    versions = [path for name in filter(_VERSIONS.fullmatch, names) if installations_in(path := f"{root}/{name}")]
+    plain = {"versions"} if not {"bin", "shims"}.isdisjoint(names) else set[str]()
+    versions = [
+        f"{root}/{name}"
+        for name in filter(_VERSIONS.fullmatch, names)
+        if name in plain or installations_in(f"{root}/{name}")
+    ]
     if not versions or is_within(os.path.realpath(home()), root) or is_a_project(root):
         return [], []
     others = [f"{root}/{name}" for name in filter(_OF_A_MANAGER.fullmatch, names)]

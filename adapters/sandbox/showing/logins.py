@@ -16,24 +16,38 @@ _MARKUP_OF_LOGINS = re.compile(r"(?is)<(servers|proxies|apikeys|packageSourceCre
 _GIVES_A_LOGIN = re.compile(
     r"""(?ix)^\s*(?:extraheader|helper)\s*=
     # A value that only names a variable is no login, and the tool needs it.
-    |(?:^|[\s:."'])_?(?:\w*(?:pass|token|secret)\w*|\w*(?:pwd|login)|(?<=\w\.)key|\w+key|(?:npm)?auth(?:ident)?)["']?\s*[=:\s]\s*+(?!["']?\$)(?!true|false)[^\s=:]
+    |(?:^|[\s:."'])_?(?:\w*(?:pass|token|secret)\w*|\w*(?:pwd|login)|\w+(?-i:PAT|Pat|[_.]pat)|(?<=\w\.)key|\w+key|(?:npm)?auth(?:ident)?)["']?\s*[=:\s]\s*+(?!["']?\$)(?!true|false)(?:[^\s=:]|(?<=\n)\Z)
     |^BUNDLE_\w+__(?:COM|ORG|NET|IO|DEV)\w*:"""
 )
 _SECRET_NAME = re.compile(
-    r"(?i)token|secret|passw|passphrase|credential|cookie|authoriz|api.?key|_(?:key|pat|pw|pass|auth)$"
+    r"(?i)token|secret|passw|passphrase|credential|cookie|authoriz|api.?key|_(?:key|pat|pw|pass|auth|headers)$"
 )
+_GIVES_A_PASSWORD = re.compile(r"(?i)(?:\b|[._])(?:pass|pwd)=[^\s$]")
 _NO_SECRET = re.compile(r"(?i)\d{0,7}|true|false|(?:\w+ )?(?:\$\{?\w+\}?|\{env:\w+\})")
 _NAMES_A_VARIABLE = re.compile(r"(?i)env_?(?:key|var)$")
-# A long run of both letters and digits is no word, number or version.
-_RANDOM = re.compile(r"(?=[a-zA-Z]*\d)(?=\d*[a-zA-Z])[a-zA-Z\d]{20}")
+# A long run of both letters and digits is no word, number or version. Nor is a shorter one that keeps changing case.
+_RANDOM = re.compile(
+    r"(?<![a-zA-Z\d])(?=[a-zA-Z]*\d)(?:(?=\d*[a-zA-Z])[a-zA-Z\d]{20,}"
+    r"|(?=[a-z\d]*[A-Z])(?=[A-Z\d]*[a-z])(?![a-zA-Z\d]*[a-z]{5})[a-zA-Z\d]{12,})"
+)
+_AN_ADDRESS = re.compile(r"(https?://[^/\s]+)(/\S*)")
 _TABLES_OF_ANYTHING = ("env", "environment", "args", "command", "url", "httpUrl", "query_params")
+
+
+def addresses_without_logins(text: str) -> str:
+    """Some services put a token in the path, where it is known only by looking random. The host is always kept."""
+
+    def cleaned(found: re.Match[str]) -> str:
+        return found[1] + _RANDOM.sub(lambda word: word[0] if word[0].islower() else "redacted", found[2])
+
+    return _AN_ADDRESS.sub(cleaned, LOGIN_IN_URL.sub("", text))
 
 
 def without_logins(data: bytes, is_unwanted: Callable[[str], object] = lambda line: False) -> bytes:
     """A tool's settings, without those that give a login or are unwanted. If there are none, the bytes are the same."""
     text = data.decode(codec := json.detect_encoding(data), "replace" if b"\0" in data else "surrogateescape")
     kept, dropped_at, goes_on = list[str](), None, False
-    for line in _MARKUP_OF_LOGINS.sub("", LOGIN_IN_URL.sub("", text)).splitlines(keepends=True):
+    for line in _MARKUP_OF_LOGINS.sub("", addresses_without_logins(text)).splitlines(keepends=True):
         indent = len(line) - len(line.lstrip(" \t"))
         # A setting's value can go on after a backslash, or in the lines that are indented under it.
         if not (goes_on or (dropped_at is not None and indent > dropped_at)):
@@ -47,7 +61,12 @@ def looks_secret(name: str, value: str, *, or_random: bool = True) -> bool:
     """Whether a variable or a setting seems to hold a secret, by its name or by its value."""
     if _NO_SECRET.fullmatch(value) or (_NAMES_A_VARIABLE.search(name) and value.isupper()):
         return False
-    if _SECRET_NAME.search(name) or LOGIN_IN_URL.search(value) or redact(value) != value:
+    if (
+        _SECRET_NAME.search(name)
+        or LOGIN_IN_URL.search(value)
+        or _GIVES_A_PASSWORD.search(value)
+        or redact(value) != value
+    ):
         return True
     return or_random and any(_RANDOM.search(word) for word in value.split() if not word.startswith(("/", "~")))
 
@@ -89,6 +108,13 @@ def written(name: str, settings: dict[str, Any]) -> bytes:
     return json.dumps(settings, indent=2).encode()
 
 
+def table_without_secrets(name: str, data: bytes) -> bytes:
+    """A JSON or TOML file without its secrets. If it has none, the bytes are the same."""
+    if (settings := parsed(name, data)) is None:
+        return text_without_secrets(data)
+    return written(name, settings) if drop_secrets(settings) else data
+
+
 def drop_secrets(settings: dict[str, Any], path: tuple[str, ...] = ()) -> list[str]:
     """Take the secrets out of some settings, and return the names of those that had one."""
     return [*_drop_secrets(settings, path)]
@@ -115,9 +141,12 @@ def _drop_secrets(table: dict[str, Any], path: tuple[str, ...]) -> Iterator[str]
 
 
 def _list_without_secrets(name: str, items: list[Any], *, or_random: bool) -> list[Any]:
-    """A secret in a list is blanked and not dropped, because a command's other arguments must keep their places."""
+    """A secret among a command's arguments is blanked and not dropped, so that the others keep their places."""
     words = [each if isinstance(each, str) else "" for each in items]
+    marked = zip(["", *words], words, redact_arguments(words), strict=False)
+    found = [
+        word != seen or last == "--key" or looks_secret(name, word, or_random=or_random) for last, word, seen in marked
+    ]
     return [
-        "" if word != seen or looks_secret(name, word, or_random=or_random) else item
-        for item, word, seen in zip(items, words, redact_arguments(words), strict=True)
+        "" if is_secret else item for item, is_secret in zip(items, found, strict=True) if or_random or not is_secret
     ]

@@ -1,7 +1,8 @@
 """Putting together all that a sandbox shows beside its folders."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from ....engine.core.denylist import HOME_LOCATIONS
 from ....engine.core.errors import Refusal
@@ -17,8 +18,8 @@ from . import stores, tool_settings
 from .adjustments import adjustments
 from .certificates import Certificates
 from .etc import ETC, Etc
-from .installations import installations_in
-from .logins import without_logins
+from .installations import installation_of, installations_in
+from .logins import LOGIN_IN_URL, text_without_secrets, without_logins
 from .places import MOVED, SYSTEM, Links, in_home, is_system
 from .project_links import leading_out
 from .tool_settings import for_a_sandbox, read_small
@@ -37,8 +38,9 @@ class Shown:
         settings: Settings,
         programs: Sequence[str] = (),
         read: Sequence[str] = (),
+        scripts: Sequence[str] = (),
     ) -> None:
-        """`links` are those in the real folders. `programs` and `read` are shown too, though nothing leads to them."""
+        """`links` are those in the real folders. The others are shown too, and `scripts` without their secrets."""
         self.roots, self._context, self._denylist = roots, context, context.policy.denylist
         self.links = Links()
         self.home = self.links.follow(home())
@@ -51,9 +53,11 @@ class Shown:
 
         tools = Tools(self.links, self._is_wanted)
         tools.add_from(variables := passed_variables())
-        for program in programs:
+        for program in (*programs, *scripts, *self.git.programs):
             tools.add_program(program)
-        wanted = [*read, *settings.toolchains, *self.git.hooks, f"{ETC}/resolv.conf", *self._led_to(links, tools)]
+        self._project_links = [*links]
+        wanted = [*read, *settings.toolchains, *self.git.files, *tools.libraries, f"{ETC}/resolv.conf"]
+        wanted += self._led_to(self._project_links, tools)
         self.commands = tools.names
         # These are shown read-only, after a search for secrets.
         self.read = self._outermost(self.links.follow(each) for each in wanted if os.path.exists(each))
@@ -66,8 +70,13 @@ class Shown:
         # Tools write in these folders, which therefore cannot be read-only.
         self.written = self._outermost([*(self.links.follow(in_home(name)) for name in own), *tools.managers])
 
+        self.unreachable = [
+            each for each in self.unreachable if not any(is_within(os.path.realpath(each), at) for at in self.read)
+        ]
         self._hide_secrets(tools)
-        self._copy_settings([*tool_settings.in_the_home(), *tools.choices])
+        for script in filter(_is_a_loose_script, map(os.path.realpath, scripts)):
+            self._copy_if_changed(script, text_without_secrets)
+        self._copy_settings([*tool_settings.in_the_home(), *tool_settings.above(roots), *tools.choices])
         adjusted = adjustments(self.copies, variables["PATH"], tools.names, self.pnpm_store)
         self.copies |= {self.links.inside(path): data for path, data in adjusted.items() if not os.path.islink(path)}
         self.certificates = Certificates(self._certificates)
@@ -111,6 +120,8 @@ class Shown:
         visible = tuple(f"{each}/" for each in (*SYSTEM, *self.read, *self.tools, *self.stores))
         self.hidden.update(place for place in self._denylist.locations if f"{place}/".startswith(visible))
         self.hidden.update(path for store in self.stores for path in stores.not_packages(store))
+        for path in (path for store in self.stores for path in stores.with_addresses(store)):
+            self._copy_if_changed(path, _with_logins_blanked)
         # The other folders of an installation are too large to search before every command.
         for folder in {*filter(os.path.isdir, self.read), *tools.command_folders}:
             scan = scan_folder(folder, self._context, skipping=self.roots)
@@ -132,14 +143,13 @@ class Shown:
         self.hidden = {path for path in self.hidden if self.hidden.isdisjoint(ancestors(path))}
 
     def _copy_without_logins(self, folder: str, paths: Iterable[str]) -> None:
-        logins = LoginFiles([folder])
+        (logins := LoginFiles([folder])).follow(self._project_links)
         for path in filter(logins.may_hold_one, paths):
-            if (
-                not os.path.islink(path)
-                and (data := read_small(path))
-                and (shown := logins.stripped(path, data)) != data
-            ):
-                self.copies[path] = shown
+            self._copy_if_changed(path, partial(logins.stripped, path))
+
+    def _copy_if_changed(self, path: str, change: Callable[[bytes], bytes]) -> None:
+        if not os.path.islink(path) and (data := read_small(path)) and (shown := change(data)) != data:
+            self.copies[path] = shown
 
     def _copy_settings(self, paths: Iterable[str]) -> None:
         for path in paths:
@@ -153,3 +163,14 @@ class Shown:
         why = {self._denylist.why(each) for each in (path, os.path.realpath(path))} - {None}
         is_for_its_login = path.endswith("/.npmrc") and why <= HOME_LOCATIONS.keys()
         return ADDED_BY_SETTINGS not in why and (not why or is_for_its_login) and not self.is_in_a_root(path)
+
+
+def _is_a_loose_script(path: str) -> bool:
+    return not (is_system(path) or installation_of(path))
+
+
+def _with_logins_blanked(data: bytes) -> bytes:
+    """The length stays the same, because the file may be a database."""
+    return LOGIN_IN_URL.sub(lambda login: "x" * (len(login[0]) - 1) + login[0][-1], data.decode("latin-1")).encode(
+        "latin-1"
+    )

@@ -43,6 +43,12 @@ WRITTEN_BY_TOOLS = (
 )
 # pre-commit keeps other projects' unstaged changes in its store, conda its addresses, and uv its builds of projects.
 _NOT_PACKAGES = ("patch[0-9]*", "*.log", "urls", "urls.txt", "sdists-v*/editable", "sdists-v*/path")
+_REPOSITORIES = ("repo*/.git", "db/*", "cache/vcs/*", "git-v*/db/*/.git", "git-v*/checkouts/*/*/.git")
+_WITH_ADDRESSES = (
+    "db.db",
+    "cache/vcs/*.info",
+    *(f"{each}/{name}" for each in _REPOSITORIES for name in ("config", "FETCH_HEAD")),
+)
 
 
 def stores(commands: Collection[str], of_pnpm: str) -> Iterator[str]:
@@ -56,6 +62,11 @@ def stores(commands: Collection[str], of_pnpm: str) -> Iterator[str]:
 
 def not_packages(store: str) -> list[str]:
     return [f"{store}/{name}" for pattern in _NOT_PACKAGES for name in glob(pattern, root_dir=store)]
+
+
+def with_addresses(store: str) -> list[str]:
+    """The files in which a store keeps the addresses of the repositories that it has fetched."""
+    return [f"{store}/{name}" for pattern in _WITH_ADDRESSES for name in glob(pattern, root_dir=store)]
 
 
 def pnpm_store(folder: str) -> str:

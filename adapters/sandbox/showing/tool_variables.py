@@ -14,7 +14,8 @@ def tool_variables(
 
     `authorities` are trusted as well.
     """
-    found, trusted = {"pnpm_config_store_dir": shown.pnpm_store}, shown.certificates
+    # The list of the projects that mise trusts is not shown, and it would stop to ask.
+    found, trusted = {"pnpm_config_store_dir": shown.pnpm_store, "MISE_TRUSTED_CONFIG_PATHS": "/"}, shown.certificates
     if not (trusted.extra or authorities):
         system_file = trusted.is_chosen and trusted.system_file
         return found | (dict.fromkeys(certificates.VARIABLES, system_file) if system_file else {}), {}

@@ -7,8 +7,17 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from string import Template
 
+from ....engine.core.path_policy import is_within
 from ...system.places import home
-from .installations import COMMAND_FOLDERS, installation_of, names_in, parts_of_manager, program_folders
+from .installations import (
+    COMMAND_FOLDERS,
+    installation_of,
+    is_a_program,
+    is_a_project,
+    names_in,
+    parts_of_manager,
+    program_folders,
+)
 from .places import Links, in_home, is_system
 
 # Any other folder on PATH has its programs shown one by one. Windows' own folders, under WSL, hold far more than this.
@@ -18,6 +27,12 @@ _NAMES_A_PREFIX = re.compile(r"(?!XDG_)\w+(?:_HOME|ROOT|_DIR|_PREFIX)|VIRTUAL_EN
 _STARTS_ANOTHER = re.compile(r"(?m)\A#!.*|^.*\bexec\b.*")
 _A_PATH = re.compile(r"""(?:~|\$\{?\w+\}?"?)?/[^\s"';|&()]+""")
 _OWN_FOLDER = re.compile(r"""\$\(dirname (?:-- )?"?\$0"?\)|\$\{0%/\*\}""")
+_OF_LIBRARIES = ("PYTHONPATH", "CLASSPATH", "NODE_PATH", "PKG_CONFIG_PATH", "CPATH", "LIBRARY_PATH")
+# Poetry, Pipenv, Hatch, PDM and virtualenvwrapper keep a project's environment away from it, and nothing links there.
+_ENVIRONMENTS = (
+    *(".cache/pypoetry/virtualenvs", ".local/share/virtualenvs", ".local/share/hatch/env", ".local/share/pdm/venvs"),
+    ".virtualenvs",
+)
 _ALTERNATIVES = "/etc/alternatives"
 
 
@@ -27,6 +42,7 @@ class Tools:
         self.command_folders: set[str] = set()  # People drop any file into these, so they are searched for secrets.
         self.managers: set[str] = set()  # These are the folders of version managers.
         self.choices: set[str] = set()  # These files say which version a manager runs.
+        self.libraries: list[str] = []  # The person has put these on the search path of some language.
         self.names: set[str] = set()  # These are the names of all the commands on PATH.
         self._links, self._is_wanted = links, is_wanted
         self._seen: set[str] = set()
@@ -35,6 +51,9 @@ class Tools:
         for folder in dict.fromkeys([*_absolute_in(variables.get("PATH", "")), _ALTERNATIVES]):
             self._add_commands(folder)
         self._add(each for each in _absolute_in(variables.get("LD_LIBRARY_PATH", "")) if re.search(r"/lib\d*$", each))
+        libraries = (each for name in _OF_LIBRARIES for each in _absolute_in(variables.get(name, "")))
+        self.libraries = [each for each in libraries if not (is_within(home(), each) or is_a_project(each))]
+        self._add(filter(os.path.isdir, map(in_home, _ENVIRONMENTS)))
         for name, value in variables.items():
             if _NAMES_A_PREFIX.fullmatch(name) and os.path.isabs(value) and os.path.isdir(value):
                 self._add_manager(value)
@@ -111,8 +130,8 @@ class Tools:
                 if self._is_new(f"{folder}\0{written}"):
                     values = {**os.environ, "basedir": folder}
                     path = os.path.expanduser(Template(written.replace('"', "")).safe_substitute(values))
-                    if os.path.isabs(path) and "\0" not in path:
-                        self.add_program(path, only_installed=True)
+                    if is_a_program(path):
+                        self.add_program(path, only_installed=is_a_project(os.path.dirname(os.path.realpath(path))))
 
 
 def _absolute_in(search_path: str) -> list[str]:

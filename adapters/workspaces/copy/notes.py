@@ -25,5 +25,7 @@ class BaseNote(StrEnum):
     UNMARKED = "unmarked"
     # The person's versions that a sync has put beside files that it could not merge.
     BESIDE = "beside"
+    # The settings files that are links, and whose targets may therefore hold a login.
+    LINKED_SETTINGS = "linked_settings"
     # This starts the name of a note for each card that has yet to run: the base that applying it would give.
     OFFER = "offer:"

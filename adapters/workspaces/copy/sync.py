@@ -27,6 +27,12 @@ class Sync:
     def __init__(self, work: CopyWork) -> None:
         self.work, self._base, self._began = work, work.base, time.time_ns()
         differences, hidden = real_differences(work.workspace.roots, work.base, work.context)
+        new_links = (path for path, _, stamp in differences if has_kind(stamp, stat.S_ISLNK))
+        if linked := [*filter(work.workspace.logins.may_hold_one, new_links)]:
+            work.workspace.logins.follow(linked)
+            work.base.save_notes(
+                {BaseNote.LINKED_SETTINGS: [*{*linked, *(work.base.note(BaseNote.LINKED_SETTINGS) or ())}]}
+            )
         self.filler = Filler(work.workspace, work.base, work.context, hidden)
         self.stamps = {path: stamp for path, _, stamp in differences}  # These are the real paths that have changed.
         self.paths = len(self.stamps)

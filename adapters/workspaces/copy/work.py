@@ -45,6 +45,7 @@ class CopyWork:
     def __init__(self, workspace: Workspace, base: Base, differences: Sequence[ChangedStamp], context: Context) -> None:
         self.workspace, self.base, self.context = workspace, base, context
         self.contents = KnownContents()
+        workspace.logins.follow(base.note(BaseNote.LINKED_SETTINGS) or ())
         self.base_tree, self.copy_tree = BaseTree(workspace, base, self.contents), CopyTree(workspace, self.contents)
         self.left_out = LeftOut()
         self.differences: list[ChangedStamp] = []  # These paths may have changed, and can be read.

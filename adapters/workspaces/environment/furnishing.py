@@ -65,7 +65,7 @@ def _place_settings(home: Home, arrangement: Arrangement, shown: Shown) -> list[
     git = [("include.path", f"{PRIVATE}/gitconfig"), *git_over_https(arrangement.tokens.variables)]
     copies[in_home(".gitconfig")] = copy_of(settings_text(git))
     for path, settings in set_up.settings.items():
-        copies[path] = copy_of(written(path, merged(settings, of_the_profile.pop(path, {}))))
+        copies[path] = copy_of(written(path, merged(settings, of_the_profile.pop(path, {}))), keeps_edits=False)
     home.place_copies(copies | set_up.copies)
     for path in (updated := [*{*of_the_profile, *set_up.picked}]):
         home.update(path, set_up.picked.get(path, []), of_the_profile.get(path, {}))

@@ -20,8 +20,8 @@ from .outside import Outside
 from .set_up import Copy
 
 
-def copy_of(data: bytes) -> Copy:
-    return Copy(sha256(data).hexdigest(), lambda: data)
+def copy_of(data: bytes, *, keeps_edits: bool = True) -> Copy:
+    return Copy(sha256(data).hexdigest(), lambda: data, keeps_edits=keeps_edits)
 
 
 def merged(old: Any, new: Any) -> Any:
@@ -66,7 +66,15 @@ class Home:
         for path, copy in copies.items():
             if where := self.locate(path):
                 file = "/".join(where)
-                if (entry := earlier.pop(file, None)) != [copy.version, _stamp(where)]:
+                if (
+                    (entry := earlier.pop(file, None))
+                    and copy.keeps_edits
+                    and entry[0] == copy.version
+                    and _stamp(where)
+                ):
+                    now[file] = entry
+                    continue
+                if entry != [copy.version, _stamp(where)]:
                     data = copy.read()
                     self._put_aside_if_changed(where, entry, data)
                     put_file(*where, data, 0o700 if copy.is_executable else 0o600)

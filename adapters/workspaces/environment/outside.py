@@ -89,12 +89,17 @@ class Outside:
 
         for place, name in watched["places"].items():
             found.update(walk(folder := f"{self.path}/{name}", place, _MOST_DEPTH.get(with_tilde(place), 2)))
-            edited = (file for file, entry in copied.items() if file.startswith(f"{folder}/") and _differs(file, entry))
+            edited = (
+                file
+                for file, entry in copied.items()
+                if file.startswith(f"{folder}/") and _differs(file, entry, watched["since"])
+            )
             found.update(place + file.removeprefix(folder) for file in edited)
         return sorted(map(with_tilde, found))
 
 
-def _differs(file: str, entry: list[Any]) -> bool:
+def _differs(file: str, entry: list[Any], since: int) -> bool:
     with suppress(OSError):
-        return [(status := os.lstat(file)).st_ino, status.st_size, status.st_ctime_ns] != entry[1]
+        status = os.lstat(file)
+        return status.st_ctime_ns > since and [status.st_ino, status.st_size, status.st_ctime_ns] != entry[1]
     return False

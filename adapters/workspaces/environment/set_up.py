@@ -13,7 +13,8 @@ from ....engine.core.errors import BadInput
 from ....engine.core.hosts import NetworkHost, parse_host
 from ....engine.core.path_policy import ADDED_BY_SETTINGS, Denylist, ancestors, is_within
 from ...config.profiles import Profile
-from ...sandbox.showing.logins import drop_secrets, parsed, text_without_secrets, written
+from ...sandbox.showing.installations import is_a_program
+from ...sandbox.showing.logins import drop_secrets, parsed, table_without_secrets, text_without_secrets
 from ...sandbox.showing.places import in_home
 from ...sandbox.showing.tool_settings import read_small
 from ...system.places import home, with_tilde
@@ -21,13 +22,13 @@ from .facts import Facts, filled, value_at
 
 MOST_BYTES, MOST_FILES = 200_000_000, 20_000  # These limits are for each path that a profile brings.
 _AN_IMPORT = re.compile(r"(?m)(?:^|\s)@([^\s`]+\.md)\b")
-_A_SCRIPT = re.compile(r".*\.(?:[cm]?[jt]s|py|sh|rb|pl|jar)")
 
 
 class Copy(NamedTuple):
     version: str  # This changes whenever the contents would.
     read: Callable[[], bytes]
     is_executable: bool = False
+    keeps_edits: bool = False  # What a program has made of it stays, until the person's own changes.
 
 
 class SetUp:
@@ -127,7 +128,7 @@ class SetUp:
                 self._note_what_is_run(each, is_of_mcp=is_of_mcp)
         for name, each in cast("dict[str, object]", value).items() if isinstance(value, dict) else ():
             if name in ("command", "args", "notify"):
-                self.programs += filter(_is_a_program, map(os.path.expandvars, map(os.path.expanduser, _words(each))))
+                self.programs += filter(is_a_program, map(os.path.expandvars, map(os.path.expanduser, _words(each))))
             if is_of_mcp and name in ("url", "httpUrl") and isinstance(each, str):
                 with suppress(BadInput, ValueError):
                     self.hosts.append(parse_host(urlsplit(each).netloc).as_asked)
@@ -143,14 +144,8 @@ def _words(command: object) -> list[str]:
     )
 
 
-def _is_a_program(path: str) -> bool:
-    """A server's other arguments, such as a folder of documents, are no reason to show those."""
-    return os.path.isabs(path) and os.path.isfile(path) and bool(os.access(path, os.X_OK) or _A_SCRIPT.fullmatch(path))
-
-
 def _read(path: str) -> bytes:
     with open(path, "rb") as file:
         data = file.read()
-    if (settings := parsed(path, data)) is None or not any(word in data for word in (b"mcp", b'"env"', b"[env")):
-        return text_without_secrets(data)
-    return written(path, settings) if drop_secrets(settings) else data
+    may_define_a_server = any(word in data for word in (b"mcp", b'"env"', b"[env"))
+    return table_without_secrets(path, data) if may_define_a_server else text_without_secrets(data)

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from ....engine.core.errors import Refusal, SaysoError
+from ....engine.core.errors import Failure, SaysoError
 from ....engine.core.hosts import Address, NetworkHost, addresses_to_dial, as_address, is_local_name, is_public
 from ...system.addresses import own_addresses, resolve
 from .connecting import connect
@@ -27,6 +27,7 @@ class Dialler:
     gate: Gate
     services: OwnServices
     upstream: Upstream = field(default_factory=Upstream)
+    tell: Callable[[SaysoError], None] = lambda error: None
     resolve: Callable[[str], Sequence[Address]] = resolve
 
     def for_the_program(self, host: NetworkHost, scheme: str = "https") -> socket.socket:
@@ -51,6 +52,10 @@ class Dialler:
             self.services.check(host, addresses)
             return self._recorded(host, connect(addresses, host.port or 0))
 
+    def secured(self, connection: socket.socket, host: NetworkHost) -> socket.socket:
+        with self._recording_refusals(host):
+            return self.upstream.secured(connection, host.name)
+
     def goes_by_proxy(self, host: NetworkHost, scheme: str) -> bool:
         """The person's proxy looks names up itself, out of Sayso's sight. So what is plainly local never goes to it."""
         is_local = not is_public(host.address) if host.address else is_local_name(host.name)
@@ -73,7 +78,9 @@ class Dialler:
     def _recording_refusals(self, host: NetworkHost) -> Generator[None]:
         try:
             yield
-        except Refusal as refusal:
+        except SaysoError as error:
+            if isinstance(error, Failure):
+                self.tell(error)
             with suppress(SaysoError):
-                self.gate.record_blocked(host, refusal)
+                self.gate.record_blocked(host, error)
             raise

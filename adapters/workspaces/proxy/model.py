@@ -72,7 +72,7 @@ def _handle(dialler: Dialler, route: ModelRoute, client: Peer, request: h11.Requ
     with ExitStack() as stack:
         upstream = stack.enter_context(dialler.for_the_person(route.host, url.scheme))
         if url.scheme == "https":
-            upstream = stack.enter_context(dialler.upstream.secured(upstream, route.host.name))
+            upstream = stack.enter_context(dialler.secured(upstream, route.host))
         else:
             target, headers = by_proxy(dialler, route.host, target, headers)
         return pass_on_with(secrets, client, request, upstream, target, headers)

@@ -79,8 +79,8 @@ def _handle(
     user, is_basic, password = (secret := token.encode()).partition(b":")
     login = b"Basic " + b64encode(secret) if is_basic else b"Bearer " + secret
     headers = [(b"Host", named), *without(request.headers.raw_items(), b"authorization"), (b"Authorization", login)]
-    with dialler.upstream.secured(upstream, host.name) as secured:
-        secrets = (secret, password or user, b64encode(secret).rstrip(b"="))
+    with dialler.secured(upstream, host) as secured:
+        secrets = (login, secret, password or user, b64encode(secret).rstrip(b"="))
         return pass_on_with(secrets, client, request, secured, request.target, headers)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from sayso import SaysoError
 from sayso.adapters.changes.git.program import git_for
-from sayso.adapters.sandbox.showing.logins import without_logins
+from sayso.adapters.sandbox.showing.logins import drop_secrets, without_logins
 from sayso.adapters.workspaces.proxy.model import ModelRoute
 from sayso.adapters.workspaces.terminal.clipboard import ClipboardGuard
 from support.repositories import shell, start_repository, use_git_with_reftable
@@ -151,6 +151,7 @@ def test_a_git_that_a_card_could_have_written_is_never_run(world, monkeypatch):
             "repoToken=\\\nS\n",
             "npmAuthToken: >-\n  S\n",
         ),
+        *("npmAuthToken:\n  S\n", "githubPAT=S\n"),
         '<apikeys><add key="https://example.org" value="S" /></apikeys>',
         '<packageSourceCredentials><a><add key="ClearTextPassword"\n value="S" /></a></packageSourceCredentials>',
     ],
@@ -158,3 +159,15 @@ def test_a_git_that_a_card_could_have_written_is_never_run(world, monkeypatch):
 def test_a_login_is_taken_out_whole_however_it_is_written(login, encoding):
     text = "before=1\n{}after=2\n".format
     assert without_logins(text(login).encode(encoding)) == text("").encode(encoding)
+
+
+def test_an_agents_settings_lose_what_only_looks_like_a_secret_and_keep_the_rest():
+    word = "Zq8vT3mKw91xPb"
+    env = {"SQL": "Server=x;Pwd=hunter2", "NOTION": word, "OTEL_HEADERS": "team=abc", "MODEL": "claude-opus-4-20250514"}
+    settings = {"env": env, "args": ["--key", "abc", "-v"], "allow": ["Read", f"Bash(login --password {word})"]}
+    drop_secrets(settings)
+    assert settings == {"env": {"MODEL": "claude-opus-4-20250514"}, "args": ["--key", "", "-v"], "allow": ["Read"]}
+    assert (
+        without_logins(f"index = https://a.example/{word}/simple".encode())
+        == b"index = https://a.example/redacted/simple"
+    )

@@ -198,3 +198,10 @@ def test_a_wrapper_that_is_killed_as_the_sandbox_starts_leaves_no_process(world)
             not [each for each in psutil.process_iter(["cmdline"]) if str(world.folder) in (each.info["cmdline"] or ())]
         )
     )
+
+
+def test_a_tools_setting_that_was_changed_inside_lasts_until_the_persons_own_changes(world):
+    at_home(world, {".npmrc": "a=1\n"})
+    assert [wrap(world, "cat ~/.npmrc; echo b=2 >> ~/.npmrc").output for _ in range(2)] == ["a=1\n", "a=1\nb=2\n"]
+    at_home(world, {".npmrc": "a=3\n"})
+    assert wrap(world, "cat ~/.npmrc").output == "a=3\n"

@@ -214,3 +214,25 @@ def test_what_a_store_holds_of_other_projects_is_empty_and_can_be_written(world,
         run("cd ~/.cache/uv/sdists-v9/editable; touch b; ls; echo 1 >> ~/.conda/pkgs/urls.txt; cat ~/.conda/*/*")
         == "b\n1\n"
     )
+
+
+def test_a_store_does_not_give_away_the_login_that_it_fetched_with(world, run):
+    files = [".cache/pre-commit/repo1/.git/config", ".cache/pre-commit/db.db", ".cargo/git/db/a/FETCH_HEAD"]
+    at_home(world, dict.fromkeys(files, "https://me:hunter2@a.example\n"))
+    assert run(f"cd; cat {' '.join(files)}") == "https://xxxxxxxxxx@a.example\n" * 3
+
+
+def test_what_tools_look_for_above_and_beside_a_project_is_there(world, monkeypatch, run):
+    files = [".node-version", ".editorconfig", ".cache/pypoetry/virtualenvs/a/lib/b", "pylib/a.py", "apps/foo.py"]
+    at_home(world, dict.fromkeys(files, "1\n") | {"bin/foo": '#!/bin/sh\nexec cat "$HOME/apps/foo.py"'})
+    on_path(world, monkeypatch, "bin"), monkeypatch.setenv("PYTHONPATH", str(world.home / "pylib"))
+    assert run(f"cd; cat {' '.join(files[:-1])}; foo") == "1\n" * 5
+
+
+def test_settings_lose_their_logins_through_a_link_too_and_so_do_an_agents_in_the_project(world):
+    at_home(world, dict.fromkeys(["dotfiles/npm", "work/d/real"], "a=1\n_authToken=hunter2\n"))
+    at_home(world, {"work/.npmrc": "->../dotfiles/npm", "work/d/.npmrc": "->real"})
+    world.file(".mcp.json", '{"mcpServers": {"a": {"env": {"API_TOKEN": "hunter2"}}}}')
+    for _ in range(2):
+        ran = wrap(world, "cat .npmrc d/real; tr -d ' \\n' < .mcp.json; echo >> d/real", read=["../dotfiles/npm"])
+        assert (ran.output.split(), ran.card) == (["a=1", "a=1", '{"mcpServers":{"a":{"env":{}}}}'], None)

@@ -65,6 +65,13 @@ def test_the_model_is_reached_through_it_and_doctor_tries_it(world, company, mon
     assert ("wants a login" in ask().output, "wants a login" in checked()[0][1]) == (True, True)
 
 
+def test_a_proxy_that_wants_another_login_is_named_though_the_program_cannot_say_so(world, company, monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", company.proxy.host)
+    assert "wants a login. Check HTTPS_PROXY." in said_by(
+        (f"curl -s https://{company.name}; true"), "--host", company.name
+    )
+
+
 def test_what_is_local_never_goes_to_the_companys_proxy(world, company):
     with web_server() as server:
         assert wrap(world, f"curl -sS {server.host}", hosts=[server.host]).output == "hello"
