@@ -7,7 +7,7 @@ from typing import Any
 
 from ...engine.core.arguments import Arguments
 from ...engine.core.card import Card
-from ...engine.core.workspace import ALLOW_HOST, APPLY
+from ...engine.core.workspace import ALLOW_HOST, APPLY, EXTEND_BUDGET
 from ...engine.ports.tools import Action, Catalogue, Combiner, Context, Handler, Prepared, ReadTool
 from ..changes.change_set import ChangeSet
 from ..changes.changed_paths import changed_paths
@@ -43,6 +43,7 @@ from ..tools.processes.reads import ListProcessesArgs, PidArgs, list_processes, 
 from ..tools.processes.signals import Signal, SignalArgs, SignalProbe, prepare_signal
 from ..tools.undo import UndoArgs, prepare_undo
 from ..tools.workspaces.applying import ApplyArgs, prepare_apply
+from ..tools.workspaces.budget import BudgetArgs, BudgetGrant, BudgetProbe, prepare_budget
 from ..tools.workspaces.hosts import HostArgs, HostGrant, HostProbe, prepare_host
 
 
@@ -102,7 +103,7 @@ def _reads(settings: Settings) -> Iterable[ReadTool[Any]]:
 def _change_sets(settings: Settings) -> Handler[ChangeSet]:
     return Handler(ChangeSet, ChangeProbe(partial(check_not_denied, settings=settings)),
                    effect_named("changes.effects.apply:apply_changes"), partial(prepare_change_back, settings),
-                   lambda card, work: changed_paths(settings, work.net, work.git),
+                   lambda card, work: changed_paths(settings, work.net, work.git, blame=work.blame),
                    effect_named("changes.effects.recovery:recover"),
                    effect_named("changes.effects.salvage:salvage", settings, _net_change))
 
@@ -149,10 +150,12 @@ def _actions(settings: Settings, change_sets: Handler[ChangeSet],
 
 def _workspace_actions(settings: Settings, change_sets: Handler[ChangeSet]) -> Iterable[Action[Any, Any]]:
     grants = Handler(HostGrant, HostProbe(settings), effect_named("tools.workspaces.effects:allow_host"))
+    budgets = Handler(BudgetGrant, BudgetProbe(), effect_named("tools.workspaces.effects:extend_budget"))
     return (
         Action(APPLY, "Apply a workspace's net change to its folder.", ApplyArgs,
                partial(prepare_apply, settings), change_sets, may_trash=True, bound_by=("command",)),
         Action(ALLOW_HOST, "Let a workspace reach a host.", HostArgs,
                partial(prepare_host, settings), grants, is_awaited=True),
+        Action(EXTEND_BUDGET, "Let a wrapped agent spend more.", BudgetArgs, prepare_budget, budgets, is_awaited=True),
     )
 # fmt: on

@@ -13,6 +13,7 @@ from ...engine.core.limits import MAX_CHANGES_PER_CARD
 from ...engine.core.path_policy import ancestors
 from ...engine.core.wording import size
 from ...engine.core.work import Work
+from ...engine.views.hunks import LineSteps
 from ..system.open_files import check_not_in_use
 from ..system.trash import TrashCan
 from ..system.users import is_ours, is_root
@@ -54,6 +55,7 @@ class ChangeSet(Work):
     restored: Restored | None = None
     # These cautions cannot be worked out from the edits, so a combined card repeats them.
     caveats: tuple[Annotated[Note, BeforeValidator(as_note)], ...] = ()
+    blame: tuple[tuple[str, LineSteps], ...] = ()  # A recorded agent's steps wrote the lines of these paths.
     is_undo: bool = False
     is_by_name: bool = False  # It writes one file that was named, and is not what some program was seen to do.
     step_commands: tuple[tuple[str, str | None], ...] = ()  # A combined card has its steps' commands and folders here.
@@ -65,7 +67,16 @@ class ChangeSet(Work):
             for path, *nodes in (*self.edits, *self.withheld)
         ]
         git = [change.but(packs=(), old_packs=(), stored=(), lfs=()) for change in self.git]
-        rest = {"card": "", "edits": (), "withheld": (), "git": (), "expects": (), "since_ns": 0, "restored": None}
+        rest = {
+            "card": "",
+            "edits": (),
+            "withheld": (),
+            "git": (),
+            "expects": (),
+            "since_ns": 0,
+            "restored": None,
+            "blame": (),
+        }
         return edits, git, self.model_copy(update=rest).as_json()
 
     @cached_property

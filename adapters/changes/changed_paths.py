@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ...engine.core.card_lines import ChangeKind
 from ...engine.views.files import ChangedPath
+from ...engine.views.hunks import LineSteps
 from ..config.settings import Settings
 from .contents import Source, Unreadable
 from .diffs import diff_of, has_diff
@@ -21,6 +22,7 @@ class _ChangedPath:
     net: NetChange
     source: Source
     where: str | None = None  # If the change is not to the file itself, this names the commit or the index that has it.
+    blame: LineSteps | None = None
 
     @property
     def path(self) -> str:
@@ -60,10 +62,15 @@ class _ChangedPath:
 
 
 def changed_paths(
-    settings: Settings, net: NetChange, git: Iterable[RepositoryChange] = (), source: Source | None = None
+    settings: Settings,
+    net: NetChange,
+    git: Iterable[RepositoryChange] = (),
+    source: Source | None = None,
+    blame: Iterable[tuple[str, LineSteps]] = (),
 ) -> list[ChangedPath]:
     """The contents come from the snapshots, unless another source is given."""
     source = source or SnapshotRepository(settings.snapshots)
-    files = [_ChangedPath(step, net, source) for step in net.file_by_file]
+    by_path = dict(blame)
+    files = [_ChangedPath(step, net, source, blame=by_path.get(step.path)) for step in net.file_by_file]
     stored = [_ChangedPath(each.edit, NetChange([]), source, each.where) for one in git for each in one.stored]
     return [*sorted([*files, *stored], key=lambda each: each.ignored)]

@@ -11,6 +11,7 @@ from ...engine.core.token import Moment
 from ...engine.core.wording import before_and_after
 from ...engine.views.cards import CardView, RunReport
 from ...engine.views.files import ChangedPaths, PathDiff
+from ...engine.views.hunks import Hunk
 from .output import Part, say
 
 BODY = " " * 4
@@ -60,19 +61,24 @@ def show_heading(card: CardView, now: Moment) -> None:
     say((f"{card.id}  {card.title}{host}", "bold"), " · ", styled(card.status), successor, expiry)
 
 
-def show_diff(lines: Sequence[str], margin: str = QUOTED) -> None:
+def show_diff(lines: Sequence[str], margin: str = QUOTED, hunks: Sequence[Hunk] = ()) -> None:
+    steps = {each.heading: f" {each.in_words}" for each in hunks if each.steps}
     for line in lines:
-        say((line, _DIFF_STYLES.get(line[:1], "")), margin=margin)
+        say((line, _DIFF_STYLES.get(line[:1], "")), (steps.get(line, ""), "dim"), margin=margin)
 
 
 def show_changed_paths(changed: ChangedPaths, *, names_only: bool = False) -> None:
+    steps: list[int] = []
     for each in changed.diffs(names_only=names_only):
         show_path_diff(each, margin="")
+        steps += (step for hunk in each.hunks for step in hunk.steps)
+    if steps:
+        say((f"For a step's command and prompt: sayso workspace log {changed.card} --step {steps[0]}", "dim"))
 
 
 def show_path_diff(change: PathDiff, margin: str = QUOTED) -> None:
     say((change.line, CHANGE_STYLES[change.kind]), (f" · no diff: {change.no_diff}" if change.no_diff else "", "dim"))
-    show_diff(change.diff.split("\n") if change.diff else [], margin)
+    show_diff(change.diff.split("\n") if change.diff else [], margin, change.hunks)
 
 
 def show_passages(passages: Sequence[Passage], card_id: str) -> None:
@@ -85,10 +91,8 @@ def show_passages(passages: Sequence[Passage], card_id: str) -> None:
                 show_diff(lines[:room])
             left_out, room = left_out + len(lines[max(0, room) :]), room - len(lines)
             continue
-        say(
-            (f"In {passage.title}:" if passage.kind == "command" else f"{passage.kind.capitalize()}:", "dim"),
-            margin=BODY,
-        )
+        headings = {"command": f"In {passage.title}:", "claim": f"{passage.title} says, and Sayso has not checked:"}
+        say((headings.get(passage.kind, f"{passage.kind.capitalize()}:"), "dim"), margin=BODY)
         if passage.kind == "output" and passage.title:
             say((passage.title, "dim"), margin=BODY)
         if passage.kind == "output" and len(lines) > _MOST_OUTPUT_LINES:
@@ -104,10 +108,12 @@ def show_passages(passages: Sequence[Passage], card_id: str) -> None:
 def show_card(card: CardView, now: Moment, *, with_diffs: bool = True) -> None:
     show_heading(card, now)
     # Diffs are printed first, so that a long one cannot scroll the summary and the warnings out of sight.
-    show_passages([each for each in card.passages if with_diffs or each.kind != "diff"], card.id)
+    later = ("claim",) if with_diffs else ("claim", "diff")
+    show_passages([each for each in card.passages if each.kind not in later], card.id)
     for line in card.lines_to_show():
         say((line.with_command(), CHANGE_STYLES[line.kind] if isinstance(line, FileStep) else ""), margin=BODY)
     show_impact(card)
+    show_passages([each for each in card.passages if each.kind == "claim"], card.id)
     show_cautions(card, card.cautions)
     show_people(card)
     show_ending(card)

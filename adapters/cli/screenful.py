@@ -12,6 +12,7 @@ from ...engine.core.token import Moment
 from ...engine.core.wording import counted
 from ...engine.views.cards import CardView
 from ...engine.views.files import ChangedPath, ChangedPaths, PathDiff
+from ...engine.views.hunks import steps_in_words
 from . import card_view
 from .card_view import BODY, CHANGE_STYLES
 from .output import Part, lines_of, page_through, print_lines, say
@@ -41,6 +42,7 @@ def show_screenful(card: CardView, now: Moment, changed: ChangedPaths | None, ca
         "files": lines_of(lambda: _show_files(files, card.folder)),
         "diffs": lines_of(lambda: _show_diffs(files, card.folder, rows)) if changed else passages("diff"),
         "impact": lines_of(lambda: card_view.show_impact(card)),
+        "claim": passages("claim"),
         "cautions": lines_of(lambda: card_view.show_cautions(card, cautions, card.folder)),
         "people": lines_of(lambda: card_view.show_people(card)),
         "ending": lines_of(lambda: card_view.show_ending(card)),
@@ -61,6 +63,7 @@ _CUT = {
     "steps": "steps",
     "diffs": "diffs",
     "impact": "impact",
+    "claim": "its closing words",
     "cautions": "WARNINGS",
     "people": "reason",
     "ending": "outcome",
@@ -68,8 +71,17 @@ _CUT = {
 # Rows are handed out in this order. A number is the most that the part gets at that turn.
 _TURNS = (
     *(("heading", 2), ("asked", 3), ("steps", 3), ("files", 3), ("impact", 3), ("people", 1), ("cautions", None)),
-    *(("heading", None), ("impact", None), ("ending", 3), ("asked", 8), ("steps", 6), ("people", 3), ("files", None)),
-    *(("asked", None), ("steps", None), ("people", None), ("ending", None)),
+    *(
+        ("heading", None),
+        ("impact", None),
+        ("ending", 3),
+        ("asked", 8),
+        ("steps", 6),
+        ("people", 3),
+        ("claim", 3),
+        ("files", None),
+    ),
+    *(("asked", None), ("steps", None), ("people", None), ("ending", None), ("claim", 8)),
 )
 
 
@@ -105,7 +117,7 @@ def _show_files(files: Sequence[PathDiff], folder: str) -> None:
     width = min(44, max((len(_name(each, folder)) for each in files), default=0))
     for each in files:
         counts: list[Part] = [(f" +{each.lines_marked('+')}", "green"), (f" -{each.lines_marked('-')}", "red")]
-        notes = " · ".join(filter(None, (each.details, each.where, each.no_diff)))
+        notes = " · ".join(filter(None, (each.details, each.where, each.no_diff, steps_in_words(each.steps))))
         letter, name = (f"{each.letter}  ", CHANGE_STYLES[each.kind]), _name(each, folder).ljust(width)
         say(letter, name, *(counts if each.diff else ()), (f"  {notes}", "dim"), margin=BODY)
 
@@ -117,7 +129,7 @@ def _show_diffs(files: Sequence[PathDiff], folder: str, most: int) -> None:
         if line is None:
             say((_name(change, folder), "bold"), margin=BODY)
         elif len(line) <= 500 * most:
-            card_view.show_diff([line])
+            card_view.show_diff([line], hunks=change.hunks if line.startswith("@@") else ())
         else:
             # A line this long is slow to set and is never shown in part, so it counts as filling the screen.
             card_view.show_diff([" "] * most)

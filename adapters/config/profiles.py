@@ -105,6 +105,7 @@ class Model(Setup):
     calls: _List[Annotated[str, AfterValidator(_call)]] = ()
     hosts: _Hosts = ()  # The agent needs these too, such as to sign in.
     needs_no_key: bool = False  # The agent signs in by itself, and its login is passed on.
+    subscription: bool = False  # What is used this way is paid for already, and does not count towards the budget.
     # Each variable or fact must be set, be unset, or match one of some patterns.
     when: dict[str, Annotated[StrictBool | tuple[str, ...], BeforeValidator(_flag_or_list)]] = {}
     refusal: tuple[str, str] | None = None  # This way cannot work. These are the reason and the next step.
@@ -134,6 +135,9 @@ class Profile(Setup):
     policies: dict[_Text, _Text] = {}
     facts: dict[Annotated[str, AfterValidator(variable_name)], _InFile] = {}
     state: _List[_InHome] = ()  # It keeps its own records here, which are no change to name on a card.
+    own_prompts: _List[_Text] = ()  # It writes the messages that begin like this itself, so they are not the person's.
+    housekeeping: _List[_Text] = ()  # With these it asks for something for itself, such as a summary.
+    has_tools: bool = False  # A request in which it offers no tool is housekeeping too, such as finding a title.
 
     @model_validator(mode="after")
     def _has_ports_enough(self) -> Self:

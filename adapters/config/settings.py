@@ -136,6 +136,7 @@ class Options(Frozen):
     workspace_memory_mb: _Positive = 4_000
     workspace_processes: Annotated[int, Field(ge=2, le=1_000_000), BeforeValidator(not_a_flag)] = 1_024
     workspace_disk_mb: _Positive = 20_000
+    budget: _Positive = 20
     snapshot_max_mb: _Positive = 2_000
     snapshot_days: _Positive = 14
     modules: Annotated[tuple[Annotated[str, AfterValidator(_module)], ...], BeforeValidator(as_list)] = ()

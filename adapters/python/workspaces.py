@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from typing import Literal
 
 from ...engine.api.operator import Operator
 from .asynchrony import async_form
@@ -22,6 +23,26 @@ class WorkspaceMethods:
         """What has changed in a workspace's files, even while its program runs."""
         changed = self._operator.workspaces.changed_paths(workspace, os.fspath(path) if path else None)
         return plain(changed.whole(names_only=names))
+
+    @validated
+    def workspace_log(
+        self, workspace: str | None = None, *, step: int | None = None, format: Literal["json", "atif"] = "json"
+    ) -> Json:
+        """A wrapped agent's steps. The id can also be a card's or a conversation's."""
+        from ..reports.atif import trajectory
+
+        found = self._operator.workspaces.steps.log(workspace, step)
+        return trajectory(found) if format == "atif" else plain(found)
+
+    @validated
+    def workspace_blame(self, path: PathLike, workspace: str | None = None) -> Json:
+        """Which step wrote each line of a file."""
+        return plain(self._operator.workspaces.steps.blame(workspace, os.fspath(path)))
+
+    @validated
+    def rewind_workspace(self, step: int, workspace: str | None = None) -> Json:
+        """Put a workspace's files, commits and staging back as they were just before a step."""
+        return plain(self._operator.workspaces.steps.rewind(workspace, step))
 
     @with_python_hints
     def sync_workspace(
@@ -60,6 +81,9 @@ class WorkspaceMethods:
 
     workspaces_async = async_form(workspaces)
     workspace_diff_async = async_form(workspace_diff)
+    workspace_log_async = async_form(workspace_log)
+    workspace_blame_async = async_form(workspace_blame)
+    rewind_workspace_async = async_form(rewind_workspace)
     sync_workspace_async = async_form(sync_workspace)
     propose_workspace_async = async_form(propose_workspace)
     discard_workspace_async = async_form(discard_workspace)

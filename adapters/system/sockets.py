@@ -70,6 +70,14 @@ def wait_unless_hung_up(source: socket.socket, asker: socket.socket) -> None:
             raise ConnectionAbortedError
 
 
+def first_bytes(client: socket.socket, server: socket.socket) -> bytes:
+    """What the client says first, which is left to be read again. It is empty if the server speaks first."""
+    waiting = select.poll()
+    for each in (client, server):
+        waiting.register(each, select.POLLIN)
+    return client.recv(1_024, socket.MSG_PEEK) if client.fileno() in dict(waiting.poll()) else b""
+
+
 def abort(connection: socket.socket) -> None:
     """Have a connection reset when it is closed, and wake whoever is reading it."""
     with suppress(OSError):

@@ -16,6 +16,7 @@ from ...engine.core.errors import BadInput, SaysoError
 from ...engine.core.hosts import NetworkHost, parse_host
 from ...engine.core.path_policy import is_within
 from ...engine.core.wording import visible
+from ...engine.core.workspace import ALLOW_HOST
 from ...engine.views.cards import CardView
 from ...engine.views.workspaces import Wrapped
 from ..config.settings import Settings
@@ -39,6 +40,7 @@ from .proxy.publishing import listen_for, publish
 from .proxy.serving import serving
 from .proxy.tokens import Tokens
 from .proxy.upstream import Upstream
+from .recorded_run import recorder_for
 from .watching import Offence, watching
 
 _GRACE_SECONDS = 5  # A program that has been told to end is killed after this long.
@@ -74,7 +76,7 @@ def wrap(
         workspace, unapplied = stack.enter_context(workspaces.reserved(folders, wanted.workspace))
         visit = _Visit(workspaces, sandbox, Workspace(settings, workspace), arrangement, published)
         with workspaces.running(workspace, arrangement.launch, visit.announce) as run:
-            run.exit_code = exit_code = visit.run(run, output, unapplied, brief, stack)
+            exit_code = visit.run(run, output, unapplied, brief, stack)
         try:
             cards = [workspaces.propose(workspace, program=arrangement.name)]
         except SaysoError as error:
@@ -132,10 +134,16 @@ class _Visit:
         self._settings, self._arrangement, self._published = workspace.settings, arrangement, published
         self._tell: Callable[[str], None] = lambda line: None
         self._offences = 0
+        self._is_stopping, self._timers = False, list[threading.Timer]()
         self._told: set[str] = set()
 
     def announce(self, card: CardView) -> None:
-        self._tell(visible(f"Sayso: allow {card.args['host']}? In another terminal: sayso review {card.plan}"))
+        question = (
+            f"allow {card.args['host']}"
+            if card.action == ALLOW_HOST
+            else f"let {self._arrangement.name} spend ${card.args['dollars']:,.2f} more"
+        )
+        self._tell(visible(f"Sayso: {question}? In another terminal: sayso review {card.plan}"))
 
     def run(
         self, run: Run, output: int, unapplied: list[str], brief: Callable[[Briefing], None], afterwards: ExitStack
@@ -158,9 +166,11 @@ class _Visit:
             arrangement.options.read,
             scripts,
         )
-        dialler = Dialler(
-            run.gate, OwnServices(self._settings), Upstream.of_the_person(shown.certificates), self._tell_once
+        upstream, routes = (
+            Upstream.of_the_person(shown.certificates),
+            [each.route.host for each in arrangement.models.values()],
         )
+        dialler = Dialler(run.gate, OwnServices(self._settings), upstream, self._tell_once, model_hosts=routes)
         withheld = [path for path in hidden if run.context.policy.denylist.name_rule(path) and os.path.isfile(path)]
         own_proxy = next((str(each.host) for each in dialler.upstream.proxies.values()), None)
         hosts = [*dict.fromkeys(run.gate.allowed())]
@@ -172,10 +182,30 @@ class _Visit:
             self._tell = streams.announce
             starting = self._sandbox.start(program, shown, streams.given)
             started = stack.enter_context(_passing_signals(starting, afterwards))
+            stack.callback(self._cancel_timers)
             stack.enter_context(watching(self._settings, workspace.path, started.processes, self._report))
-            for listener, handle in self._routes(started, dialler).items():
+            handlers = self._routes(started, dialler)
+            if arrangement.models:
+                recorder = stack.enter_context(recorder_for(workspace, arrangement, run, partial(self._stop, started)))
+                for port, chosen in arrangement.models.items():
+                    handlers[started.listeners[port]] = partial(to_model, dialler, recorder, chosen.route)
+            for listener, handle in handlers.items():
                 stack.enter_context(serving(listener, handle))
-            return started.wait()
+            run.exit_code = started.wait()
+            return run.exit_code
+
+    def _stop(self, started: Started) -> None:
+        """The agent is given a moment to end by itself, once its request has been refused."""
+        if not self._is_stopping:
+            self._is_stopping = True
+            self._tell(f"Sayso: {self._arrangement.name} may spend no more, and is being stopped. Its work is kept.")
+            for seconds, number in ((1, signal.SIGTERM), (1 + _GRACE_SECONDS, signal.SIGKILL)):
+                self._timers.append(timer := threading.Timer(seconds, started.signal, [number]))
+                timer.start()
+
+    def _cancel_timers(self) -> None:
+        for timer in self._timers:
+            timer.cancel()
 
     def _tell_once(self, error: SaysoError) -> None:
         """Most programs show only that a tunnel failed, and not why."""
@@ -193,7 +223,6 @@ class _Visit:
         inside, arrangement = started.listeners, self._arrangement
         return {
             inside[PROXY_PORT]: partial(proxy, dialler, arrangement.tokens),
-            **{inside[port]: partial(to_model, dialler, each.route) for port, each in arrangement.models.items()},
             **{inside[port]: partial(relay_port, dialler, port) for port in arrangement.launch.ports},
             **{listener: partial(publish, started.new_socket, port) for port, listener in self._published.items()},
         }

@@ -153,7 +153,8 @@ class Observer(Feed):
     def is_chat(self, conversation: str) -> bool:
         """Whether Sayso's own agent held this conversation. Of an outside agent's, it knows only the calls."""
         with self._journal.read() as log:
-            return log.projections.get(ConversationRow, conversation) is not None
+            row = log.projections.get(ConversationRow, conversation)
+            return row is not None and _view_of_conversation(log, row).workspace is None
 
     def turns(self, conversation: str) -> list[TurnRecord]:
         """A conversation with its cards, redacted as its model saw it."""
@@ -215,8 +216,8 @@ def _view_of_plan(log: LogView, plan: PlanRow) -> PlanView:
 
 def _view_of_conversation(log: LogView, row: ConversationRow) -> ConversationView:
     starts = [event for event in log.conversation(row.id) if isinstance(event, events.TurnStarted)]
-    goal = redact_all(log.attachment(starts[0], "request")) or ERASED
-    return ConversationView(id=row.id, started_at=row.time, turns=len(starts), goal=goal)
+    goal = ERASED if (said := log.attachment(starts[0], "request")) is None else redact_all(said)
+    return ConversationView(id=row.id, started_at=row.time, turns=len(starts), goal=goal, workspace=starts[0].workspace)
 
 
 def _status_now(log: LogView, card: CardRow) -> Status:

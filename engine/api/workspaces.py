@@ -1,8 +1,9 @@
 """The facade for workspaces. Only a person has it: a wrapped program has no way to call Sayso."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
 from ..core import events
 from ..core.arguments import check_text
@@ -14,8 +15,9 @@ from ..core.path_policy import is_within
 from ..core.redaction import redact
 from ..core.shrinking import shortened
 from ..core.wording import some
-from ..core.workspace import ALLOW_HOST, APPLY
+from ..core.workspace import APPLY, AWAITED
 from ..core.wrap_options import WrapOptions
+from ..decide.budget_gate import BudgetGate
 from ..decide.host_gate import HostGate, hosts_by_card
 from ..decide.workspace_cards import cards_of, propose_for, withdraw
 from ..log.journal import SYSTEM
@@ -29,6 +31,8 @@ from ..propose.drafting import authors_with
 from ..views.cards import CardView
 from ..views.files import ChangedPaths
 from ..views.workspaces import Discarded, Synced, WorkspaceList, WorkspaceNews, WorkspaceView
+from .recording import Recording
+from .steps import Steps
 
 __all__ = ["HostGate", "Launch", "Run", "Workspaces"]
 
@@ -44,12 +48,15 @@ class Launch:
     ports: Sequence[int] = ()
     published: Sequence[int] = ()
     read: Sequence[str] = ()
+    is_recorded: bool = False  # It has a route to a model, so its arguments may hold a prompt.
 
 
 @dataclass
 class Run:
     resumes: bool  # The workspace holds unapplied work from an earlier run.
     gate: HostGate
+    budget: BudgetGate
+    recording: Callable[[], Recording]
     context: Context
     exit_code: int | None = None  # Whoever runs the program sets this.
 
@@ -57,11 +64,15 @@ class Run:
 class Workspaces:
     def __init__(self, runtime: Runtime, files: Files, copies: Copies) -> None:
         self._runtime, self._files, self._copies = runtime, files, copies
+        self.steps = Steps(runtime, files, copies, self.whole_id)
 
     def context(self) -> Context:
         return UnitOfWork(self._runtime).current_context()
 
-    def whole_id(self, prefix: str) -> str:
+    def whole_id(self, prefix: str | None) -> str:
+        """With no id, this is the only workspace of the current folder, or its only one that is in use."""
+        if prefix is None:
+            return self._of_this_folder()
         prefix = check_text("id of a workspace", prefix).strip().lower()
         found = [each for each in self._copies.folders() if prefix and each.startswith(prefix)]
         if len(found) > 1:
@@ -69,6 +80,21 @@ class Workspaces:
         if not found:
             message = f"No workspace has an id that starts with {prefix!r}."
             raise BadInput("unknown_id", message, suggest("To see the ids", "workspace list"))
+        return found[0]
+
+    def _of_this_folder(self) -> str:
+        here = self._files.spellings(".")[1]
+        around = {each: folder for each, folder in self._copies.folders().items() if is_within(here, folder)}
+        found = [each for each, folder in around.items() if len(folder) == max(map(len, around.values()))]
+        if len(found) > 1:
+            context = self.context()
+            found = [
+                each for each in found if self._copies.is_running(each) or self._may_hold_work(each, context)
+            ] or found
+        if len(found) > 1:
+            raise BadInput("ambiguous_id", f"This folder has the workspaces {some(found)}.", "Give one of those ids.")
+        if not found:
+            raise BadInput("unknown_id", f"{here} has no workspace.", suggest("To see the ids", "workspace list"))
         return found[0]
 
     def folder(self, written: str | None, workspace: str | None) -> str:
@@ -136,7 +162,7 @@ class Workspaces:
             return self._copies.holds_work(workspace, context)
         return True
 
-    def changed_paths(self, workspace: str, under: str | None = None) -> ChangedPaths:
+    def changed_paths(self, workspace: str | None, under: str | None = None) -> ChangedPaths:
         """What has been changed in a workspace's files so far, even while its program runs."""
         with refusing_os_errors():
             paths = self._copies.changed_paths(workspace := self.whole_id(workspace), self.context())
@@ -146,7 +172,7 @@ class Workspaces:
             raise BadInput("bad_argument", f"Workspace {workspace} does not change {place}.", step)
         return ChangedPaths(workspace, paths)
 
-    def sync(self, workspace: str, mine: Sequence[str] = (), theirs: Sequence[str] = ()) -> Synced:
+    def sync(self, workspace: str | None, mine: Sequence[str] = (), theirs: Sequence[str] = ()) -> Synced:
         """Bring the person's own changes into a workspace, and settle conflicts for them or for the program."""
         mine, theirs = ([self._files.link_and_target(path)[0] for path in paths] for paths in (mine, theirs))
         with refusing_os_errors():
@@ -159,7 +185,11 @@ class Workspaces:
         return synced
 
     def propose(
-        self, workspace: str, exclude: Sequence[str] = (), include: Sequence[str] = (), program: str | None = None
+        self,
+        workspace: str | None,
+        exclude: Sequence[str] = (),
+        include: Sequence[str] = (),
+        program: str | None = None,
     ) -> CardView:
         """Make the card of a workspace's net change. It takes the place of any earlier one that still waits."""
         unit, workspace = UnitOfWork(self._runtime), self.whole_id(workspace)
@@ -181,11 +211,11 @@ class Workspaces:
                     withdraw(log, earlier, "withdrawn", "Its workspace no longer holds those changes.")
             raise
 
-    def discard(self, workspace: str) -> Discarded:
+    def discard(self, workspace: str | None) -> Discarded:
         with self._reserving(workspace := self.whole_id(workspace)):
             self._record_unseen_end(workspace)
             with self._runtime.journal.write() as log:
-                cards = [card for name in (APPLY, ALLOW_HOST) for card in cards_of(log, workspace, name, REPLACEABLE)]
+                cards = [card for name in (APPLY, *AWAITED) for card in cards_of(log, workspace, name, REPLACEABLE)]
                 withdraw(log, cards, "withdrawn", "Its workspace was discarded.")
                 log.append(workspace, events.WorkspaceDiscarded(workspace=workspace))
             return self._copies.discard(workspace, self.context())
@@ -226,10 +256,11 @@ class Workspaces:
         with ExitStack() as stack:
             with refusing_os_errors():
                 resumes = stack.enter_context(self._copies.running(workspace, context))
+            arguments = tuple(shortened(redact(each), 1_000) for each in launch.arguments[:100])
             started = events.WorkspaceStarted(
                 workspace=workspace,
                 program=launch.program,
-                arguments=tuple(shortened(redact(each), 1_000) for each in launch.arguments[:100]),
+                arguments=() if launch.is_recorded else arguments,
                 hosts=tuple(map(str, launch.hosts)),
                 ports=tuple(launch.ports),
                 published=tuple(launch.published),
@@ -237,11 +268,13 @@ class Workspaces:
                 resumes=resumes,
                 authors=authors_with((), self._runtime),
             )
-            self._record(started)
+            self._record(started, {"arguments": arguments} if launch.is_recorded else None)
             gate = HostGate(self._runtime, workspace, proposer, launch.hosts, launch.unwanted_hosts, announce)
-            run = Run(resumes, gate, context)
+            budget = BudgetGate(self._runtime, workspace, proposer, announce)
+            run = Run(resumes, gate, budget, partial(Recording, self._runtime, workspace, proposer), context)
             stack.callback(lambda: self._record(events.WorkspaceEnded(workspace=workspace, exit_code=run.exit_code)))
             stack.callback(gate.close)
+            stack.callback(budget.close)
             yield run
 
     @contextmanager
@@ -262,6 +295,6 @@ class Workspaces:
             if log.history_of(workspace).is_unfinished and not self._copies.is_running(workspace):
                 log.append(workspace, events.WorkspaceEnded(workspace=workspace, exit_code=None), actor=SYSTEM)
 
-    def _record(self, event: events.WorkspaceEvent) -> None:
+    def _record(self, event: events.WorkspaceEvent, attachments: Mapping[str, object] | None = None) -> None:
         with self._runtime.journal.write() as log:
-            log.append(event.workspace, event)
+            log.append(event.workspace, event, attachments)

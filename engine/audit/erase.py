@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from ..core import events
 from ..core.card import ACTED, OPEN
 from ..core.record import Record
+from ..core.workspace import conversation_of, workspace_of
 from ..log.chain import chain_after
 from ..log.journal import LogWriter
 from ..log.projections.paths import path_rows
@@ -64,7 +65,7 @@ def _forget_paths(log: LogWriter, record: Record) -> None:
 
 
 def _select(log: LogView, card: str | None, before: int | None) -> _Selection:
-    records = chain_after(log.reader) if card is None else (record for record, _ in log.stream(log.card_id(card)))
+    records = chain_after(log.reader) if card is None else _records_of(log, log.card_id(card))
     found, in_use = _Selection(), {schedule.position for schedule in schedules(log).values()}
     for record in records:
         if (
@@ -78,6 +79,13 @@ def _select(log: LogView, card: str | None, before: int | None) -> _Selection:
             found.digests += held
             found.originals += [record] if ORIGINAL in record.attachments() else []
     return found
+
+
+def _records_of(log: LogView, card: str) -> list[Record]:
+    """A workspace's card comes with the conversation in which its work was done."""
+    found = log.card_as_stored(card)
+    conversation = conversation_of(found.preview) if workspace_of(found.proposal) and found.status not in OPEN else None
+    return [record for name in (card, conversation) if name for record, _ in log.stream(name)]
 
 
 def _spare(log: LogView, record: Record, found: _Selection) -> bool:

@@ -52,7 +52,7 @@ class Subject(Frozen):
 class Passage(Frozen):
     """Text that Sayso did not write, such as a command or a diff. It is shown apart from Sayso's own words."""
 
-    kind: Literal["command", "output", "diff", "arguments"]
+    kind: Literal["command", "output", "diff", "arguments", "claim"]
     text: str
     title: str = ""
 
@@ -78,6 +78,8 @@ class Preview(Frozen):
     stacks: bool = False  # Later cards in the plan see the changes of a card that stacks, even before it runs.
     unforeseen: bool = False  # The card changes files, but which ones is not known until it has run.
     builds_on: tuple[str, ...] = ()  # These cards, and so all that they build on, must have run before this one can.
+    # The work was asked for in these words, which stand for the title. They are kept where they can be erased.
+    prompt: str = ""
     typed_steps: tuple[Step, ...] = ()
     typed_warnings: tuple[Note, ...] = ()
 

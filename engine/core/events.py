@@ -23,15 +23,15 @@ CHANGES_IN_EVENT = 100
 # Most cards do not use these fields. To save space, an event omits each one while it has the value given here.
 _RARE: dict[str, object] = {
     **dict.fromkeys(("builds_on", "differences", "passages", "subjects", "warnings", "withheld"), ()),
-    **dict.fromkeys(("also_undoes", "combines", "git", "step_actions", "typed_steps", "typed_warnings"), ()),
-    **dict.fromkeys(("confirm", "exit_code", "folder", "result", "undoes", "variable")),
+    **dict.fromkeys(("also_undoes", "combines", "git", "step_actions", "tools", "typed_steps", "typed_warnings"), ()),
+    **dict.fromkeys(("confirm", "cost", "exit_code", "folder", "result", "step", "undoes", "variable", "workspace")),
     **dict.fromkeys(("in_plan", "stacks", "unforeseen"), False),
-    "digest": "",
+    **dict.fromkeys(("digest", "prompt"), ""),
     "needs": {},
     "requires": {"reviewers": 1, "not_own": False},
 }
 
-_ONLY_IN_THE_ORIGINAL = ("passages", "result", "typed_steps", "typed_warnings")
+_ONLY_IN_THE_ORIGINAL = ("passages", "prompt", "result", "typed_steps", "typed_warnings")
 
 Hash = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 PublicKey = Annotated[str, Field(pattern="^ed25519:[0-9a-f]{64}$")]
@@ -77,6 +77,7 @@ class TurnStarted(Event):
     conversation: str
     turn: int
     outside: bool = False  # An outside agent runs its own loop, so Sayso knows only the calls that it made.
+    workspace: str | None = None  # The agent is wrapped in this workspace, and Sayso records all that it says.
 
 
 class TurnFinished(Event):
@@ -94,11 +95,25 @@ class TurnPlanned(Event):
     by_model: bool
 
 
+class Cost(Frozen):
+    """The usage that a reply reported. The input includes what was read from the provider's cache."""
+
+    model: str
+    input: int
+    output: int
+    cached: int
+    dollars: float | None  # There is no price for an unknown model, or for what a subscription covers.
+
+
 class ModelReplied(Event):
     type = "model.replied"
     during: TurnRef
     calls: int
     problem: str | None = None  # If all or part of the reply could not be used, this says why.
+    # The rest is only for a wrapped agent. Its reply is several events if words follow a tool call.
+    step: int | None = None
+    tools: tuple[str, ...] = ()
+    cost: Cost | None = None
 
 
 class ToolAnswered(Event):
@@ -383,7 +398,7 @@ class WorkspaceOpened(WorkspaceEvent):
 class WorkspaceStarted(WorkspaceEvent):
     type = "workspace.started"
     program: str
-    arguments: tuple[str, ...]
+    arguments: tuple[str, ...]  # A recorded agent's are in an attachment, where a prompt can be erased.
     hosts: tuple[str, ...]  # These hosts were allowed for this run alone, by a flag or by the program's profile.
     ports: tuple[int, ...]
     published: tuple[int, ...]
@@ -400,6 +415,38 @@ class WorkspaceReached(WorkspaceEvent):
 class WorkspaceBlocked(WorkspaceEvent, Refused):
     type = "workspace.blocked"
     destination: str
+
+
+class WorkspaceRecording(WorkspaceEvent):
+    """The workspace's steps are in this conversation, until it next starts with no unapplied work."""
+
+    type = "workspace.recording"
+    conversation: str
+
+
+class WorkspaceUnrecorded(WorkspaceEvent):
+    """A model's service was reached, and not by the route on which Sayso records."""
+
+    type = "workspace.unrecorded"
+    destination: str
+
+
+class StepsMeasured(WorkspaceEvent):
+    """What a run's steps changed is in the attachment `body`, which outlasts their checkpoints."""
+
+    type = "steps.measured"
+    conversation: str
+
+
+class StepRewound(WorkspaceEvent):
+    """The workspace was put back to just before the step `to`. That is itself a step."""
+
+    type = "step.rewound"
+    conversation: str
+    step: int
+    to: int
+    paths: int
+    not_restored: int
 
 
 class WorkspaceLimited(WorkspaceEvent):
@@ -562,6 +609,10 @@ EVENT_TYPES: dict[str, type[Event]] = {
         WorkspaceStarted,
         WorkspaceReached,
         WorkspaceBlocked,
+        WorkspaceRecording,
+        WorkspaceUnrecorded,
+        StepsMeasured,
+        StepRewound,
         WorkspaceLimited,
         WorkspaceEnded,
         WorkspaceSynced,

@@ -24,12 +24,16 @@ def redact(text: str, start: int = 0, end: int | None = None) -> str:
     """Redact `text[start:end]`. Secrets are looked for in all of `text`, so that one cut in two is still hidden."""
     end = len(text) if end is None else end
     pieces: list[str] = []
-    for first, last in sorted([*_tokens(text), *secrets_found_by(RULES, text)]):
+    for first, last in sorted(secret_spans(text)):
         if last > start and first < end:
             if first >= start or not pieces:
                 pieces += (text[start:first], MARKER)
             start = last
     return "".join(pieces) + text[start:end]
+
+
+def secret_spans(text: str) -> list[_Span]:
+    return [*_tokens(text), *secrets_found_by(RULES, text)]
 
 
 def find_unmistakable_secret(text: str) -> int | None:

@@ -71,6 +71,11 @@ def duration(seconds: float) -> str:
     return counted(max(0, int(seconds)), "second")
 
 
+def one_line(text: str, most: int) -> str:
+    line = " ".join(text.split(maxsplit=most))
+    return line if len(line) <= most else f"{line[: most - 1]}…"
+
+
 def some(names: Sequence[str], most: int = 10) -> str:
     """The first few names, and how many were left out."""
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""

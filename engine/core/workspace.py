@@ -2,26 +2,45 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from . import events
-from .card_contents import Author
+from .card_contents import Author, Preview
 from .card_lines import Note
 from .wording import some
 
-APPLY, ALLOW_HOST = "apply_workspace", "allow_host"
+APPLY, ALLOW_HOST, EXTEND_BUDGET = "apply_workspace", "allow_host", "extend_budget"
+AWAITED = (ALLOW_HOST, EXTEND_BUDGET)  # The `wrap` that waits for such a card runs it.
 _MOST_NAMED = 12
 T = TypeVar("T")
 
 
 def workspace_of(proposal: events.CardProposed) -> str | None:
     """The workspace that a card belongs to, if any."""
-    is_built_in = proposal.action in (APPLY, ALLOW_HOST) and not proposal.owner
+    is_built_in = proposal.action in (APPLY, *AWAITED) and not proposal.owner
     return str(proposal.args.get("workspace")) if is_built_in else None
+
+
+def conversation_of(preview: Preview) -> str | None:
+    """The recorded conversation whose work a workspace's card holds."""
+    return found if isinstance(found := preview.figures.get("conversation"), str) else None
+
+
+class Account(NamedTuple):
+    """What a card says of a recorded conversation."""
+
+    prompt: str
+    closing_words: str
+    steps: int
+    last_step: int
+    unparsed: int  # So many steps came from replies that Sayso could not read.
+    tokens: int
+    dollars: float | None
 
 
 @dataclass(frozen=True)
 class History:
+    folder: str = ""
     program: str | None = None  # This names the program that was started last.
     is_unfinished: bool = False  # The last program has no recorded end.
     exit_code: int | None = None
@@ -31,6 +50,8 @@ class History:
     blocked: tuple[str, ...] = ()
     published: tuple[int, ...] = ()
     limited: tuple[str, ...] = ()  # Each says that a process was ended, and why.
+    conversation: str | None = None
+    unrecorded: tuple[str, ...] = ()  # A model may have been reached at these hosts, off the record.
 
     def notes(self, outside: Sequence[str]) -> list[Note]:
         """What happened beside the folder. `outside` has the paths that were changed there."""
@@ -47,8 +68,10 @@ def history_of(stream: Iterable[events.Event]) -> History:
     history = History()
     for event in stream:
         match event:
+            case events.WorkspaceOpened():
+                history = replace(history, folder=event.folder)
             case events.WorkspaceStarted():
-                earlier = history if event.resumes else History()
+                earlier = history if event.resumes else History(history.folder)
                 history = replace(earlier, program=event.program, is_unfinished=True, exit_code=None)
                 history = replace(history, authors=(*earlier.authors, *event.authors))
                 history = replace(history, published=_with(earlier.published, *event.published))
@@ -56,6 +79,10 @@ def history_of(stream: Iterable[events.Event]) -> History:
                 history = replace(history, reached=_with(history.reached, event.destination))
             case events.WorkspaceBlocked():
                 history = replace(history, blocked=_with(history.blocked, event.destination))
+            case events.WorkspaceRecording():
+                history = replace(history, conversation=event.conversation)
+            case events.WorkspaceUnrecorded():
+                history = replace(history, unrecorded=_with(history.unrecorded, event.destination))
             case events.WorkspaceLimited():
                 history = replace(history, limited=_with(history.limited, event.message))
             case events.WorkspaceEnded():

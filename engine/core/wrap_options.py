@@ -12,13 +12,15 @@ class WrapOptions(Frozen):
     hosts: tuple[str, ...] = ()
     ports: tuple[int, ...] = ()
     published: tuple[int, ...] = ()
+    budget: float | None = None
 
     def with_more(self, more: "WrapOptions") -> Self:
         # Of two equal entries the later is kept, so that a variable's last value is the one that counts.
-        return self.model_copy(
-            update={name: (*reversed(dict.fromkeys(reversed((*own, *getattr(more, name))))),) for name, own in self}
-        )
+        lists = {name: (*own, *getattr(more, name)) for name, own in self if name != "budget"}
+        joined = {name: (*reversed(dict.fromkeys(reversed(each))),) for name, each in lists.items()}
+        return self.model_copy(update=joined | {"budget": more.budget or self.budget})
 
     def __str__(self) -> str:
         flags = {"folders": "--folder", "hosts": "--host", "ports": "--port", "published": "--publish"}
-        return " ".join(f"{flags.get(name, f'--{name}')} {each}" for name, values in self for each in values)
+        lists = dict(self) | {"budget": [f"{self.budget:g}"] if self.budget else []}
+        return " ".join(f"{flags.get(name, f'--{name}')} {each}" for name, values in lists.items() for each in values)

@@ -105,6 +105,9 @@ class HostGate:
         """Call this before anything is sent, so that nothing is reached without an event."""
         self._record_once(events.WorkspaceReached(workspace=self.workspace, destination=str(host.as_asked)))
 
+    def record_unrecorded(self, host: NetworkHost) -> None:
+        self._record_once(events.WorkspaceUnrecorded(workspace=self.workspace, destination=str(host.as_asked)))
+
     def record_blocked(self, host: NetworkHost, why: SaysoError) -> None:
         event = events.WorkspaceBlocked(
             workspace=self.workspace, destination=str(host.as_asked), code=why.code, message=why.message
@@ -112,7 +115,9 @@ class HostGate:
         if sum(kind == event.type for kind, _ in self._recorded.copy()) < 2 * MOST_HOSTS_ASKED:
             self._record_once(event)
 
-    def _record_once(self, event: events.WorkspaceReached | events.WorkspaceBlocked) -> None:
+    def _record_once(
+        self, event: events.WorkspaceReached | events.WorkspaceBlocked | events.WorkspaceUnrecorded
+    ) -> None:
         with self._lock:
             if self._is_closed:
                 raise Refusal("stopped", "The program has ended.", "")

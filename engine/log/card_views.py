@@ -26,6 +26,8 @@ def view_card(log: LogView, card_id: str) -> CardView:
     preview: dict[str, Any] = vars(card.preview)
     if card.preview.undoable and (card.pruned or card.erased):
         preview = preview | {"undoable": False, "undo": SNAPSHOT_PRUNED if card.pruned else _ERASED}
+    if card.preview.prompt:
+        preview = preview | {"title": card.preview.prompt}
     # A rule that was added after the card was made binds it too.
     requires = log.policy(card).requirement_of(card) if card.status in LIVE else proposal.requires
     needed = tuple(

@@ -115,10 +115,11 @@ def _apply(turn: TurnRecord, event: events.Event, body: Any) -> None:
         case events.ToolAnswered():
             if event.proposed and event.proposed not in turn.card_ids:
                 turn.card_ids.append(event.proposed)
-            for exchange in turn.steps[-1].exchanges:
-                if exchange.call.id == event.call:
-                    exchange.answer = Answer.model_validate(body or {"payload": ERASED, "excerpt": ERASED})
-                    exchange.code = event.code
+            # A wrapped agent's subagents can reply between a call and its result.
+            exchanges = (each for step in reversed(turn.steps) for each in step.exchanges)
+            if exchange := next((each for each in exchanges if each.call.id == event.call and not each.answer), None):
+                exchange.answer = Answer.model_validate(body or {"payload": ERASED, "excerpt": ERASED})
+                exchange.code = event.code
         case events.TurnFinished():
             turn.outcome = event.outcome
             turn.error = Failure(event.code, *(body or (ERASED, ""))) if event.code else None

@@ -10,7 +10,7 @@ from ..core.errors import Failure, Refusal, SaysoError
 from ..core.ids import ID_LENGTH, could_be_id
 from ..core.next_step import suggest
 from ..core.path_policy import Policy, is_within
-from ..core.workspace import History
+from ..core.workspace import Account, History
 from ..ports.rows import PlanRow
 from ..ports.store import Expected
 from ..ports.tools import Context, Layer
@@ -20,6 +20,7 @@ from .card_views import standing, view_cards, view_page
 from .journal import LogWriter, recorded_name
 from .projections.paths import key_of
 from .runtime import Runtime
+from .steps import account_of
 from .view import Folds, LogView
 
 
@@ -67,6 +68,7 @@ class UnitOfWork:
             self._own_cards,
             self._done_in,
             self._history_of,
+            self._account_of,
             self._was_changed,
             lock,
             earlier=earlier,
@@ -105,6 +107,10 @@ class UnitOfWork:
     def _history_of(self, workspace: str) -> History:
         with self.read() as log:
             return log.history_of(workspace)
+
+    def _account_of(self, conversation: str) -> Account:
+        with self.read() as log:
+            return account_of(log, conversation)
 
     def _was_changed(self, path: str) -> bool:
         with self.read() as log:

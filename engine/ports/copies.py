@@ -1,10 +1,11 @@
 """The files of workspaces. Each workspace is a private copy of a folder, and of any that go with it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol
 
 from ..views.files import ChangedPath
+from ..views.steps import Blamed, Measured, Rewound
 from ..views.workspaces import Discarded, Synced
 from .tools import Context
 
@@ -41,6 +42,18 @@ class Copies(Protocol):
 
     def sync(self, workspace: str, mine: Sequence[str], theirs: Sequence[str], context: Context) -> Synced:
         """Conflicts at or under the paths in `mine` go the person's way, and those in `theirs` the program's."""
+        ...
+
+    def measured(self, workspace: str) -> dict[int, Measured]:
+        """What each step changed."""
+        ...
+
+    def changed_by(self, workspace: str, step: int) -> Sequence[ChangedPath]: ...
+
+    def blame(self, workspace: str, path: str) -> Blamed: ...
+
+    def rewind(self, workspace: str, to: int, applied: Mapping[str, int], context: Context) -> Rewound:
+        """`applied` maps each path or git folder that a card has taken to the last step of that card."""
         ...
 
     def discard(self, workspace: str, context: Context) -> Discarded: ...

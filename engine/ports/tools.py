@@ -14,7 +14,7 @@ from ..core.errors import BadInput
 from ..core.path_policy import Policy
 from ..core.values import Figures
 from ..core.work import Work, kind_of_work
-from ..core.workspace import History
+from ..core.workspace import Account, History
 from ..views.cards import CardView
 from ..views.files import ChangedPath
 from ..views.tools import Reading, ToolView
@@ -37,6 +37,7 @@ class Context(NamedTuple):
     # Given a plan's whole id, this gives its cards that have run and stand. For any other id, it gives None.
     done_in: Callable[[str], Sequence[str] | None]
     history_of: Callable[[str], History]  # This takes a workspace's id.
+    account_of: Callable[[str], Account]  # This takes the id of a workspace's conversation.
     was_changed: Callable[[str], bool]  # This says whether a card has written a path, or moved a folder above it.
     lock: Callable[[str], AbstractContextManager[object]]  # Given a name, this holds that lock across processes.
     card: str = ""  # This is the id of the card that is being prepared or run.

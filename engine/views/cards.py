@@ -80,6 +80,7 @@ class CardView(Preview, View):
     status: Status
     changes: tuple[Change, ...] = Field(default=(), exclude_if=is_absent)
     git: tuple[RefChange, ...] = Field(default=(), exclude_if=is_absent)
+    prompt: NotInJson[str] = ""
     subjects: NotInJson[tuple[Subject, ...]] = ()
     # `lines` and `cautions` give these their types. Naming those here would put them in the published schemas.
     typed_steps: NotInJson[tuple[Any, ...]] = ()

@@ -8,8 +8,9 @@ from typing import Literal, Protocol
 from pydantic import Field
 
 from ..core.card_lines import ChangeKind
-from ..core.redaction import redact
+from ..core.redaction import MARKER, redact
 from .base import NotInJson, Page, Timestamp, View, is_absent
+from .hunks import Hunk, LineSteps, hunks_in
 
 
 class ChangedPath(Protocol):
@@ -34,6 +35,9 @@ class ChangedPath(Protocol):
         """What the line says beside the path: sizes, modes and a link's target."""
         ...
 
+    @property
+    def blame(self) -> LineSteps | None: ...
+
     def diff(self, clean: Callable[[str], str]) -> tuple[str | None, str | None]:
         """The unified diff, and why there is none. Both are None if the contents did not change.
 
@@ -48,6 +52,7 @@ class PathDiff(View):
     moved_from: str | None
     diff: str | None
     no_diff: str | None
+    hunks: list[Hunk]
     ignored: bool = Field(default=False, exclude_if=operator.not_)
     where: str | None = Field(default=None, exclude_if=is_absent)  # This names the commit or index that has the change.
     line: NotInJson[str]
@@ -56,6 +61,10 @@ class PathDiff(View):
     @property
     def letter(self) -> str:
         return "R" if self.moved_from else self.kind[0].upper()
+
+    @property
+    def steps(self) -> list[int]:
+        return sorted({step for hunk in self.hunks for step in hunk.steps})
 
     def lines_marked(self, sign: Literal["+", "-"]) -> int:
         return f"\n{self.diff or ''}".count(f"\n{sign}")
@@ -87,6 +96,10 @@ class ChangedPaths:
             moved_from=changed.moved_from and clean(changed.moved_from),
             diff=text,
             no_diff=why_not,
+            # Redacting a secret of several lines moves those after it.
+            hunks=hunks_in(text, changed.path, changed.blame if self.shows_secrets or MARKER not in text else None)
+            if text
+            else [],
             ignored=changed.ignored,
             where=changed.where and clean(changed.where),
             line=clean(changed.line),

@@ -16,7 +16,7 @@ OUTCOMES = (
     *("read", "allowed", "removed", "exposed", "hidden", "erased", "accepted", "pruned", "requested", "answered"),
     *("created", "revoked", "added", "dropped", "pinned", "unpinned"),
     *("opened", "started", "reached", "blocked", "ended", "synced", "discarded"),
-    *("reopened", "resolved", "fired", "signed"),
+    *("reopened", "resolved", "fired", "signed", "saved", "limited", "prompted", "rewound", "unrecorded"),
 )
 
 
@@ -133,6 +133,7 @@ class ConversationView(View):
     started_at: Timestamp
     turns: int
     goal: str
+    workspace: str | None = Field(exclude_if=is_absent)  # A wrapped agent held the conversation there.
 
 
 class Conversations(View):

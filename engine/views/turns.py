@@ -1,6 +1,9 @@
 """The turns of a conversation. The model's history and the person's report are both made from these."""
 
+import operator
 from dataclasses import dataclass, field
+
+from pydantic import Field
 
 from ..core.card_contents import Finding
 from ..core.errors import Failure
@@ -44,6 +47,7 @@ class Said(Frozen):
     calls: tuple[Call, ...] = ()
     correction: str = ""  # If the reply could not be used, Sayso said this back to the model.
     forced: bool = False  # A forced summary was asked for with no tools on offer, to end a loop.
+    is_aside: bool = Field(default=False, exclude_if=operator.not_)  # It went to a subagent, or was housekeeping.
     usage: Usage = Usage()
 
 
@@ -105,5 +109,5 @@ class TurnRecord:
     @property
     def summary(self) -> str:
         """The model's closing words. They prove nothing, because only the cards say what happened."""
-        last = self.steps[-1] if self.steps else None
+        last = next((each for each in reversed(self.steps) if not each.said.is_aside), None)
         return last.said.text if last and not last.exchanges and not last.problem else ""

@@ -18,6 +18,7 @@ SUBJECTS = (
     "server",
     "tasks",
     "workspaces",
+    "steps",
     "postgres",
 )
 

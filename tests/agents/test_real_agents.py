@@ -13,7 +13,7 @@ def in_a_world(code):
     start = """
         import json
         from support import coding_model
-        from support.real_agents import HEADLESS, environment, own_set_up, wrapped
+        from support.real_agents import HEADLESS, environment, own_set_up, sign_in, wrapped
         from support.repositories import shell, start_repository, state
         from support.workspaces import ORDINARY_SAYSO, at_home
 
@@ -58,6 +58,66 @@ def test_it_uses_the_persons_instructions_skill_and_mcp_server(agent):
     """)
 
 
+@pytest.mark.parametrize(
+    ("agent", "way"),
+    [*((each, "key") for each in HEADLESS), *((each, "login") for each in ("claude", "codex", "gemini"))],
+)
+def test_thirty_steps_are_recorded_once_blamed_rightly_and_rewound_exactly(agent, way):
+    in_a_world(f"""
+        from support.real_agents import check_thirty_steps
+        check_thirty_steps(world, env, {agent!r}, is_signed_in={way == "login"})
+    """)
+
+
+def test_claudes_subagent_retry_compaction_and_masked_edit_are_recorded():
+    in_a_world("""
+        import re
+        from support.shell_model import END, anthropic, as_stream, shell_model
+        secret, file = "ghp_" + "Zq8vT3mKw9" * 3 + "abcdef", str(world.folder / "settings.py")
+        Path(file).write_text(f"token = '{secret}'")
+
+        def edit(request):
+            old = re.search(r"token = '[^']+'", request)[0]
+            return "Edit", dict(file_path=file, old_string=old, new_string=old.upper()[:5] + old[5:])
+
+        delegated = "Agent", dict(description="Help", prompt="Make a file.", subagent_type="general-purpose",
+            run_in_background=False)
+        summary = as_stream(anthropic(0, "<summary>It has been tidied.</summary>", None, None))
+        replies = [("Read", dict(file_path=file)), 500, edit, delegated, "touch made", END, END, summary, "touch last"]
+        with shell_model(replies) as model:
+            workspace = json.loads(wrapped(env | model.variables, "claude", "-p", "Tidy up.").stdout)["workspace"]
+            for prompt in ("/compact", "Once more."):
+                wrapped(env | model.variables, "claude", "--continue", "-p", prompt, workspace=workspace)
+        log = world.operator.workspaces.steps.log(None)
+        found = [(each.prompt, each.calls[0].tool, each.by_subagent, len(each.changes)) for each in log.steps]
+        first = [("Read", False, 0), ("Edit", False, 1), ("Agent", False, 0), ("Bash", True, 1)]
+        assert found == [*(("Tidy up.", *each) for each in first), ("Once more.", "Bash", False, 1)], found
+        assert [each.request for each in world.operator.turns(log.conversation)] == ["Tidy up.", "Once more."]
+        assert (log.tokens, secret in "".join(model.bodies)) == (1_100 * (len(model.bodies) - 1), False)
+        world.apply(world.operator.queue()[-1])
+        assert Path(file).read_text() == f"TOKEN = '{secret}'"
+    """)
+
+
+@pytest.mark.parametrize("agent", HEADLESS)
+def test_it_stops_when_more_spending_is_rejected(agent):
+    in_a_world(f"""
+        import threading
+        from support.processes import until
+        from support.shell_model import shell_model
+
+        def reject():
+            until(world.operator.queue)
+            world.operator.reject(world.operator.queue()[0].id)
+
+        world.configure("budget = 0.01")
+        threading.Thread(target=reject, daemon=True).start()
+        with shell_model(f"touch made-{{n}}" for n in range(30)) as model:
+            ran = wrapped(env | model.variables, {agent!r}, *HEADLESS[{agent!r}], "Go on.", status=None)
+        assert 1 < len(json.loads(ran.stdout)["cards"][0]["changes"]) < 6, ran
+    """)
+
+
 def test_claude_keeps_its_model_and_obeys_its_administrator():
     in_a_world("""
         at_home(world, {".claude/settings.json": '{"model": "haiku"}'})
@@ -87,9 +147,7 @@ def test_claudes_subscription_goes_over_the_route(kind):
         if {kind!r} == "token":
             env["CLAUDE_CODE_OAUTH_TOKEN"] = coding_model.KEY
         else:
-            login = dict(accessToken=coding_model.KEY, refreshToken="a", expiresAt=4e12, scopes=["user:inference"])
-            stored = {{"claude/.claude/.credentials.json": json.dumps({{"claudeAiOauth": login}})}}
-            (root / "state/logins.json").write_text(json.dumps(stored))
+            sign_in(world, "claude")
         wrapped(env, "claude", "-p", "Hello.")
         headers = seen[-1][0]
         assert (headers["Authorization"], "oauth" in headers["anthropic-beta"],
@@ -99,15 +157,9 @@ def test_claudes_subscription_goes_over_the_route(kind):
 
 def test_codexs_login_goes_over_the_route_and_another_programs_key_does_not():
     in_a_world("""
-        import base64
         env |= {"OPENAI_BASE_URL": coding_model.start_recalling(seen)["OPENAI_BASE_URL"],
             "OPENAI_API_KEY": "for-another-program"}
-        claims = json.dumps({"exp": 4_000_000_000, "https://api.openai.com/auth": {"chatgpt_account_id": "me",
-            "chatgpt_plan_type": "plus"}})
-        identity = f"e30.{base64.urlsafe_b64encode(claims.encode()).decode().rstrip('=')}.e30"
-        tokens = dict(id_token=identity, access_token=coding_model.KEY, refresh_token="a", account_id="me")
-        login = {"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": "2099-01-01T00:00:00Z"}
-        (root / "state/logins.json").write_text(json.dumps({"codex/.codex/auth.json": json.dumps(login)}))
+        sign_in(world, "codex")
         wrapped(env, "codex", "exec", "Hello.")
         headers = seen[-1][0]
         assert (headers["Authorization"], headers["chatgpt-account-id"], asked()) == (f"Bearer {coding_model.KEY}",

@@ -14,13 +14,17 @@ import tarfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 from sayso import Failure, OutcomeUnknown, Sayso
+from sayso.adapters.config.settings import load_settings
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from support import upstream
 from support.mcp import connected
+from support.shell_model import install_small_agent, shell_model
+from support.workspaces import web_server
 
 HERE, ROOT = Path(__file__).parent.resolve(), Path("/mnt")
 ENVIRONMENT = {
@@ -152,6 +156,32 @@ def fill_with_workspaces():
     sayso("workspace", "sync", wrap("echo 3 >> kept")["workspace"])
 
 
+def fill_with_steps():
+    """Leave a recorded agent's work, which reached its model off the route too, and was rewound."""
+    (ROOT / "home/recorded").mkdir(), os.chdir(ROOT / "home/recorded"), sayso("allow", ".")
+    start, program = install_small_agent(SimpleNamespace(home=ROOT / "home", settings=load_settings()))
+    commands = ["echo 1 > a", "curl -s -d {} 127.0.0.1:5000/api/chat; echo 2 > b"]
+    with shell_model(commands, tokens=100_000) as model, web_server(address="127.0.0.1", port=5000):
+        options = ["--port", "5000", "--budget", "0.5"]
+        command = [
+            sys.executable,
+            "-m",
+            "sayso",
+            *start[start.index("wrap") :],
+            *options,
+            *program,
+            "anthropic",
+            "Work.",
+        ]
+        with subprocess.Popen(
+            command, env=os.environ | model.variables, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        ) as wrapper:
+            asked = next(line for line in wrapper.stderr if "more?" in line)
+            sayso("approve", sayso("show", asked.split()[-1]))
+            wrapper.communicate()
+    sayso("workspace", "rewind", "2"), sayso("workspace", "propose")
+
+
 def fill_with_work_in_git():
     """Apply a stash, a tag and a new worktree. Leave a workspace with a commit, a conflict and a private home."""
     start_repository("stashed")
@@ -194,7 +224,7 @@ if __name__ == "__main__":
     os.environ.clear(), os.environ.update(ENVIRONMENT, PATH=os.defpath)
     (ROOT / "home/work").mkdir(parents=True), os.chdir(ROOT / "home/work")
     fill(), fill_with_other_work(), fill_with_a_task(), fill_with_workspaces()
-    fill_with_work_in_git(), fill_with_a_workflow()
+    fill_with_steps(), fill_with_work_in_git(), fill_with_a_workflow()
     sayso("audit", "checkpoint", "--output", f"{ROOT}/checkpoint.txt"), sayso("events", "--cursor", "reader")
     sayso("audit", "export", "--attachments", "--output", f"{ROOT}/export.jsonl")
     (ROOT / "state/sayso.db.reserve").unlink(missing_ok=True)

@@ -3,9 +3,10 @@
 Every name resolves to the test's own server, and only its port is allowed, so no request can lead anywhere else.
 """
 
+import json
 import socket
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from types import SimpleNamespace
 
@@ -13,6 +14,7 @@ import h11
 import pytest
 
 from sayso.adapters.config.settings import Settings
+from sayso.adapters.workspaces.copy.workspace import Workspace
 from sayso.adapters.workspaces.proxy.dialling import Dialler
 from sayso.adapters.workspaces.proxy.exchange import MOST_HEADER_BYTES
 from sayso.adapters.workspaces.proxy.model import ModelRoute, to_model
@@ -20,6 +22,11 @@ from sayso.adapters.workspaces.proxy.outward import proxy
 from sayso.adapters.workspaces.proxy.own_services import OwnServices
 from sayso.adapters.workspaces.proxy.serving import serving
 from sayso.adapters.workspaces.proxy.tokens import Tokens
+from sayso.adapters.workspaces.recorder.budget import Budget
+from sayso.adapters.workspaces.recorder.masking import Masks
+from sayso.adapters.workspaces.recorder.recorder import Recorder
+from sayso.adapters.workspaces.steps.checkpoints import Checkpoints
+from sayso.engine.api.workspaces import Launch
 from sayso.engine.core.errors import Refusal
 from sayso.engine.core.hosts import NetworkHost, as_address, parse_host
 from support.fuzzing import PIECES, ROUNDS, damaged
@@ -120,9 +127,38 @@ def test_requests_for_a_tunnel(upstream):
     assert {*upstream.looked_up} == {NAME}
 
 
-def test_requests_to_the_model(upstream):
+@contextmanager
+def recorder_in(world):
+    workspaces = world.operator.workspaces
+    with (
+        workspaces.reserved([str(world.folder)], None) as (workspace, _),
+        workspaces.running(workspace, Launch("agent", []), print) as run,
+        closing(Checkpoints(Workspace(world.settings, workspace))) as checkpoints,
+    ):
+        yield (recorder := Recorder(run.recording(), checkpoints, Masks(b"key", {}), Budget(20, run.budget.ask)))
+        recorder.close(0)
+
+
+@pytest.mark.parametrize("path", ["/messages", "/responses", "/chat/completions", "/models/m:generateContent"])
+def test_the_bodies_of_requests_to_the_model(world, path):
+    result = {"type": "tool_result", "tool_use_id": "1", "content": [{"type": "text", "text": "password=Zq8vT3mKw9 "}]}
+    answer = {"functionResponse": {"name": "shell", "response": {"output": "done"}}}
+    messages = [{"role": "user", "content": "Hello."}, {"role": "assistant"}, {"role": "user", "content": [result]}]
+    sample = {
+        "messages": messages,
+        "input": messages,
+        "contents": [{"parts": [{"text": "Hello."}, answer]}],
+        "tools": [1],
+    }
+    with recorder_in(world) as recorder:
+        for body in damaged(json.dumps(sample).encode()):
+            with recorder.asking(b"POST", path, body, is_billed=True) as asked:
+                assert b'"password=Zq8vT3mKw9 ' not in asked.body, body
+
+
+def test_requests_to_the_model(world, upstream):
     route = ModelRoute(f"http://{upstream.host}/v1", "Authorization: Bearer", KEY)
-    with asking(partial(to_model, upstream.dialler, route)) as ask:
+    with recorder_in(world) as recorder, asking(partial(to_model, upstream.dialler, recorder, route)) as ask:
         for data in damaged(*(b"POST /chat?a" + each for each in ENDINGS), rounds=ROUNDS * 2, pieces=HTTP_PIECES):
             answer = ask(data)
             assert (answer.startswith(b"HTTP/1.1 ") or not data, KEY.encode() in answer) == (True, False), data

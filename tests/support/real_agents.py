@@ -2,9 +2,15 @@
 
 import json
 import os
+import random
 import shutil
 import subprocess
+from base64 import urlsafe_b64encode
+from importlib.resources import files
+from pathlib import Path
 
+from support.repositories import state
+from support.shell_model import KEY, shell_model
 from support.workspaces import ORDINARY_SAYSO
 
 INSTALLED = os.environ.get("CODING_AGENTS")
@@ -36,15 +42,15 @@ def environment(world):
     return {"HOME": str(world.home), "SAYSO_HOME": world.settings.home, "PATH": ":".join(path)}
 
 
-def wrapped(env, *command):
+def wrapped(env, *command, workspace=None, status=0):
     ran = subprocess.run(
-        [*ORDINARY_SAYSO, "wrap", "--json", "--", *command],
+        [*ORDINARY_SAYSO, "wrap", "--json", *(["--workspace", workspace] if workspace else []), "--", *command],
         env=env,
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
     )
-    assert ran.returncode == 0, ran.stderr
+    assert status in (ran.returncode, None), ran.stderr
     return ran
 
 
@@ -65,5 +71,65 @@ def own_set_up(agent, home):
     }[agent]
     skill = "---\nname: pruning\ndescription: How to prune the orchard.\n---\nCut in winter.\n"
     skills = ".agents" if agent == "codex" else folder
-    files = {f"{folder}/{instructions}": "Always answer in rhyme.", f"{skills}/skills/pruning/SKILL.md": skill}
-    return files | settings | {"servers/notes.js": MCP_SERVER}
+    brought = {f"{folder}/{instructions}": "Always answer in rhyme.", f"{skills}/skills/pruning/SKILL.md": skill}
+    return brought | settings | {"servers/notes.js": MCP_SERVER}
+
+
+def sign_in(world, agent):
+    """Store a dummy login, as if it had been made in an earlier workspace."""
+    if agent == "gemini":
+        # It checks a stored login with Google, which is out of reach, and takes one in these variables on trust.
+        variables = f'[variables]\nGOOGLE_GENAI_USE_GCA = "true"\nGOOGLE_CLOUD_ACCESS_TOKEN = "{KEY}"'
+        profile = (files("sayso.adapters.config") / "agents/gemini.toml").read_text().replace("[variables]", variables)
+        (folder := Path(world.settings.home, "agents")).mkdir()
+        (folder / "gemini.toml").write_text(profile)
+        (world.home / ".gemini").mkdir()
+        (world.home / ".gemini/settings.json").write_text('{"security": {"auth": {"selectedType": "oauth-personal"}}}')
+        return
+    claims = {
+        "exp": 4_000_000_000,
+        "https://api.openai.com/auth": {"chatgpt_account_id": "me", "chatgpt_plan_type": "plus"},
+    }
+    identity = f"e30.{urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip('=')}.e30"
+    tokens = {"id_token": identity, "access_token": KEY, "refresh_token": "a", "account_id": "me"}
+    of_claude = {"accessToken": KEY, "refreshToken": "a", "expiresAt": 4e12, "scopes": ["user:inference"]}
+    file, login = {
+        "claude": (".claude/.credentials.json", {"claudeAiOauth": of_claude}),
+        "codex": (
+            ".codex/auth.json",
+            {"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": "2099-01-01T00:00:00Z"},
+        ),
+    }[agent]
+    Path(world.settings.home, "logins.json").write_text(json.dumps({f"{agent}/{file}": json.dumps(login)}))
+
+
+def check_thirty_steps(world, env, agent, *, is_signed_in):
+    steps, states = world.operator.workspaces.steps, []
+    extras = ("touch new-{0}", "git add -A", "git commit -qam 'Step {0}'", "chmod +x greeting.txt", "rm new-*")
+    commands = [f"echo {n} >> lines; {extras[(n - 1) % 5].format(n)}; echo ran {n}" for n in range(1, 31)]
+
+    def copy():
+        [workspace] = Path(world.settings.workspaces).glob("w???????")
+        return Path(f"{workspace}/tree{world.folder}")
+
+    def noting(command):
+        return lambda request: (states.append(state(copy())), command)[1]
+
+    with shell_model(map(noting, commands)) as model:
+        given = {name: value for name, value in model.variables.items() if not (is_signed_in and value == KEY)}
+        if is_signed_in:
+            sign_in(world, agent)
+        [card] = json.loads(wrapped(env | given, agent, *HEADLESS[agent], "Count to thirty.").stdout)["cards"]
+    log = steps.log(None)
+    assert (card["title"].strip('"'), log.closing_words, log.dollars is None) == (
+        "Count to thirty.",
+        "All done.",
+        is_signed_in,
+    ), (card, log)
+    assert [len(each.calls) for each in log.steps] == [1] * 30
+    assert len(world.operator.turns(log.conversation)) == 1
+    for step, command in zip(log.steps, commands, strict=True):
+        assert (command in step.calls[0].in_full, f"ran {step.step}" in step.calls[0].result) == (True, True), step
+    assert [(each.text, each.step) for each in steps.blame(None, "lines").lines] == [(str(n), n) for n in range(1, 31)]
+    for step in random.Random(0).sample(range(1, 31), 30):
+        assert (steps.rewind(None, step).not_restored, state(copy())) == ([], states[step - 1]), step

@@ -93,7 +93,7 @@ def host_card(world):
 
 
 @contextmanager
-def web_server(respond=lambda request: request.answer(b"hello"), address="127.0.0.2", context=None):
+def web_server(respond=lambda request: request.answer(b"hello"), address="127.0.0.2", context=None, port=0):
     """Yield a server with its `host`, and the `requests` that it has had.
 
     Programs in a workspace send 127.0.0.2 through the proxy, and take 127.0.0.1 for the workspace itself.
@@ -117,7 +117,7 @@ def web_server(respond=lambda request: request.answer(b"hello"), address="127.0.
         def log_message(self, *arguments):
             pass
 
-    with ThreadingHTTPServer((address, 0), Handler) as server:
+    with ThreadingHTTPServer((address, port), Handler) as server:
         server.requests, server.host = [], f"{address}:{server.server_port}"
         if context:
             server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)

@@ -13,6 +13,7 @@ import typer
 from ....engine.api.agent import Agent, AgentHandle, Bounds
 from ....engine.core.errors import BadInput, SaysoError
 from ....engine.core.next_step import suggest
+from ....engine.core.wording import one_line
 from ....engine.views.turns import ERASED, TurnRecord
 from ...app.wiring import open_agent
 from ...config.settings import load_settings
@@ -129,12 +130,15 @@ def agent(
     exit_if_severe(turn.findings, fail_on)
 
 
+_MOST_SEARCHED = 100
+
+
 def _conversation_to_resume(given: str | None) -> str:
     with operating() as operator:
         if given is not None:
             return operator.conversation_id(given)
-        if latest := operator.conversations(1).conversations:
-            return latest[0].id
+        if chats := [each for each in operator.conversations(_MOST_SEARCHED).conversations if not each.workspace]:
+            return chats[-1].id
     raise BadInput("unknown_id", "There is no conversation to resume.", suggest("Start one", "chat"))
 
 
@@ -215,7 +219,10 @@ def conversations(
             return say("No conversations yet. To start one: sayso chat")
         if listing.more:
             say(("Earlier ones are not shown. To see them, raise --limit.", "dim"))
-        rows = [[each.id, local_time(each.started_at), str(each.turns), each.goal] for each in listing.conversations]
+        rows = [
+            [each.id, local_time(each.started_at), str(each.turns), one_line(each.goal, 200)]
+            for each in listing.conversations
+        ]
         return table(["conversation", "started", "turns", "first request"], rows)
 
     return finish(form == "json", listing, show)

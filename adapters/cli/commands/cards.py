@@ -8,7 +8,7 @@ from ....engine.api.operator import Operator
 from ....engine.core.errors import BadInput
 from ....engine.core.ids import is_plan
 from ....engine.core.next_step import suggest
-from ....engine.core.workspace import ALLOW_HOST
+from ....engine.core.workspace import AWAITED
 from ....engine.views.cards import Attempted
 from ..card_view import show_run
 from ..common import AnyId, CardId, ExcludeOption, IncludeOption, JsonFlag, ReasonOption, complete_any, operating
@@ -45,12 +45,11 @@ def approve(
             report(operator, attempted.cards, as_json, attempted.error)
         else:
             report(operator, [approved := operator.approve(card, note=note, confirm=confirm)], as_json)
-    # A wrapped program's host card is run by the `wrap` that waits for it.
     if (
         not as_json
         and approved.status == "approved"
         and not approved.lost_need
-        and (approved.owner or approved.action != ALLOW_HOST)
+        and (approved.owner or approved.action not in AWAITED)
     ):
         say()
         say(f"Approved, not yet run. Next: sayso run {approved.plan}")

@@ -8,13 +8,14 @@ from ....engine.core.wording import size
 from ..card_view import show_changed_paths, styled
 from ..common import ExcludeOption, IncludeOption, JsonFlag, inspecting, operating
 from ..output import finish, print_json, say, table
+from . import steps
 from .snapshots import DiffPath, NamesFlag
 from .viewing import report
 
 workspace = typer.Typer()
 
 _MOST_CONFLICTS = 100
-WorkspaceId = Annotated[str, typer.Argument(metavar="ID", help="A workspace's id, or any unique prefix of it.")]
+WorkspaceId = Annotated[str | None, typer.Argument(metavar="[ID]", help="A workspace. Default: the current folder's.")]
 
 
 @workspace.command("list")
@@ -36,7 +37,9 @@ def list_workspaces(as_json: JsonFlag = False) -> None:
 
 
 @workspace.command()
-def diff(wanted: WorkspaceId, path: DiffPath = None, names: NamesFlag = False, as_json: JsonFlag = False) -> None:
+def diff(
+    wanted: WorkspaceId = None, path: DiffPath = None, names: NamesFlag = False, as_json: JsonFlag = False
+) -> None:
     """Show what has changed in a workspace's files, even while its program runs."""
     with inspecting() as operator:
         changed = operator.workspaces.changed_paths(wanted, path)
@@ -47,7 +50,7 @@ def diff(wanted: WorkspaceId, path: DiffPath = None, names: NamesFlag = False, a
 
 @workspace.command()
 def sync(
-    wanted: WorkspaceId,
+    wanted: WorkspaceId = None,
     mine: Annotated[list[str] | None, typer.Option(metavar="PATH", help="Settle a conflict with your version.")] = None,
     theirs: Annotated[list[str] | None, typer.Option(metavar="PATH", help="Settle one with the agent's.")] = None,
     as_json: JsonFlag = False,
@@ -73,7 +76,7 @@ def sync(
 
 @workspace.command()
 def propose(
-    wanted: WorkspaceId, exclude: ExcludeOption = None, include: IncludeOption = None, as_json: JsonFlag = False
+    wanted: WorkspaceId = None, exclude: ExcludeOption = None, include: IncludeOption = None, as_json: JsonFlag = False
 ) -> None:
     """Make the card of a workspace's net change."""
     with operating() as operator:
@@ -81,8 +84,12 @@ def propose(
 
 
 @workspace.command()
-def discard(wanted: WorkspaceId, as_json: JsonFlag = False) -> None:
+def discard(wanted: WorkspaceId = None, as_json: JsonFlag = False) -> None:
     """Remove a workspace. The files that it changed are kept for as long as snapshots are."""
     with operating() as operator:
         gone = operator.workspaces.discard(wanted)
     finish(as_json, gone, lambda: say(gone.message))
+
+
+for command in (steps.log, steps.blame, steps.rewind):
+    workspace.command()(command)

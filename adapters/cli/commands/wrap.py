@@ -34,6 +34,9 @@ def wrap(
     host: Annotated[list[str] | None, typer.Option(metavar="NAME[:PORT]", help="Allow this host for this run.")] = None,
     port: Annotated[list[int] | None, typer.Option(help="Let it reach this loopback port of this machine.")] = None,
     publish: Annotated[list[int] | None, typer.Option(help="Show its web server on this port.")] = None,
+    budget: Annotated[
+        float | None, typer.Option(metavar="DOLLARS", help="Ask before it spends more than this.")
+    ] = None,
     save: Annotated[bool, typer.Option("--save", help="Remember these options for this folder.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -42,7 +45,7 @@ def wrap(
     from ..briefing_view import show_briefing
 
     wanted = Wanted(
-        command, folder or (), workspace, host or (), port or (), publish or (), read or (), env or (), save
+        command, folder or (), workspace, host or (), port or (), publish or (), read or (), env or (), save, budget
     )
     with operating() as operator:
         output = _ERROR if as_json else _OUTPUT

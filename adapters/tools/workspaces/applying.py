@@ -6,10 +6,15 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from ....engine.core.arguments import Arguments
+from ....engine.core.card_contents import Passage, Preview
 from ....engine.core.card_lines import Note
 from ....engine.core.errors import Refusal
 from ....engine.core.next_step import suggest
+from ....engine.core.shrinking import shortened
+from ....engine.core.wording import counted, one_line, some
+from ....engine.core.workspace import Account
 from ....engine.ports.tools import Context, Prepared
+from ....engine.views.steps import cost_in_words
 from ...changes.change_set import ChangeSet
 from ...changes.losses import lost_contents
 from ...changes.snapshots.repository import SnapshotRepository
@@ -20,6 +25,9 @@ from ...workspaces.copy.local_copies import work_in
 from ...workspaces.copy.workspace import Workspace
 from ...workspaces.environment.outside import Outside
 from ..arguments import ChoiceArgs
+
+_MOST_IN_A_TITLE = 100
+_MOST_CLAIMED = 2_000
 
 
 def _whole_id(text: str) -> str:
@@ -43,6 +51,12 @@ def prepare_apply(settings: Settings, args: ApplyArgs, context: Context) -> Prep
         ending = "was cut off" if history.exit_code is None else f"exited with status {history.exit_code}"
         cautions.append(Note(text=f"{program} {ending}, so these changes may be unfinished"))
     cautions += (Note(text=each) for each in history.limited)
+    if history.unrecorded:
+        text = (
+            f"The record of its steps may be incomplete: it also reached {some(history.unrecorded)}, off the "
+            f"recorded route"
+        )
+        cautions.append(Note(text=text))
     with work_in(workspace, context) as found:
         choice = Choice(args.exclude, args.include)
         args = args.model_copy(update={"exclude": lasting_exclusions(found, choice)})
@@ -62,5 +76,26 @@ def prepare_apply(settings: Settings, args: ApplyArgs, context: Context) -> Prep
         *history.notes(Outside(workspace).changed()),
     ]
     losses = lost_contents(work.net, SnapshotRepository(work.shadow))
-    preview = preview.model_copy(update=update).showing(beside, first_cautions=losses)
+    preview = preview.model_copy(update=update)
+    if history.conversation:
+        preview = _with_account(preview, program, history.conversation, context.account_of(history.conversation))
+    preview = preview.showing(beside, first_cautions=losses)
     return Prepared(args, preview, work, authors=history.authors)
+
+
+def _with_account(preview: Preview, program: str, conversation: str, account: Account) -> Preview:
+    figures = {"conversation": conversation, "steps": account.steps, "last_step": account.last_step}
+    claim = Passage(kind="claim", title=program, text=shortened(account.closing_words, _MOST_CLAIMED))
+    update = {
+        "prompt": one_line(account.prompt, _MOST_IN_A_TITLE),
+        "figures": preview.figures | figures | {"tokens": account.tokens, "dollars": account.dollars},
+        "passages": (*preview.passages, claim) if claim.text else preview.passages,
+    }
+    line = Note(text=f"took     {counted(account.steps, 'step')} · {cost_in_words(account.tokens, account.dollars)}")
+    unparsed = Note(
+        text=(
+            f"The record of its steps is incomplete: Sayso could not read "
+            f"{counted(account.unparsed, 'reply', 'replies')}"
+        )
+    )
+    return preview.model_copy(update=update).showing([line], [unparsed] if account.unparsed else [])

@@ -1,11 +1,14 @@
 """Workspaces, and the hosts that all of them may reach."""
 
+from typing import Annotated, Literal
+
 from fastapi import APIRouter, Response
 from pydantic import Field
 
 from ....engine.views.cards import Cards
 from ....engine.views.files import Diff
 from ....engine.views.policy import AllowedHosts
+from ....engine.views.steps import Blamed, Rewound, StepLog
 from ....engine.views.workspaces import Discarded, Synced, WorkspaceList
 from ..callers import Reviewer
 from ..responses import answer
@@ -13,6 +16,7 @@ from .deciding import Combining
 from .inputs import OneOrMore, RequestBody
 
 router = APIRouter(tags=["Workspaces"])
+Number = Annotated[int, Field(ge=1, le=2**31)]
 
 
 class NamedHost(RequestBody):
@@ -21,6 +25,10 @@ class NamedHost(RequestBody):
 
 class HostToAllow(NamedHost):
     token_from: str | None = None
+
+
+class StepToRewindTo(RequestBody):
+    step: Number
 
 
 class Sides(RequestBody):
@@ -38,6 +46,38 @@ def list_workspaces(operator: Reviewer) -> Response:
 def show_workspace_diff(operator: Reviewer, workspace: str, path: str | None = None, names: bool = False) -> Response:
     """What has changed in a workspace's files, even while its program runs."""
     return answer(operator.workspaces.changed_paths(workspace, path).whole(names_only=names))
+
+
+@router.get("/workspaces/{workspace}/log", response_model=StepLog)
+def show_steps(
+    operator: Reviewer, workspace: str, step: Number | None = None, format: Literal["json", "atif"] = "json"
+) -> Response:
+    """A wrapped agent's steps.
+
+    The id can also be a card's or a conversation's. With `atif`, the answer is in that format.
+    """
+    from ...reports.atif import trajectory
+
+    found = operator.workspaces.steps.log(workspace, step)
+    return answer(trajectory(found) if format == "atif" else found)
+
+
+@router.get("/workspaces/{workspace}/steps/{step}/diff", response_model=Diff)
+def show_step_diff(operator: Reviewer, workspace: str, step: Number) -> Response:
+    """What one step changed."""
+    return answer(operator.workspaces.steps.changed_paths(workspace, step).whole())
+
+
+@router.get("/workspaces/{workspace}/blame", response_model=Blamed)
+def show_blame(operator: Reviewer, workspace: str, path: str) -> Response:
+    """Which step wrote each line of a file."""
+    return answer(operator.workspaces.steps.blame(workspace, path))
+
+
+@router.post("/workspaces/{workspace}/rewind", response_model=Rewound)
+def rewind_workspace(operator: Reviewer, workspace: str, body: StepToRewindTo) -> Response:
+    """Put a workspace's files, commits and staging back as they were just before a step."""
+    return answer(operator.workspaces.steps.rewind(workspace, body.step))
 
 
 @router.post("/workspaces/{workspace}/sync", response_model=Synced)

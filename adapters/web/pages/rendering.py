@@ -17,6 +17,8 @@ from markupsafe import Markup, escape
 from ....engine.core import lossless, wording
 from ....engine.core.card import ACTED, LIVE
 from ....engine.core.errors import SaysoError
+from ....engine.views.hunks import steps_in_words
+from ....engine.views.steps import cost_in_words
 from ..callers import Caller
 from ..responses import page_for
 from .forms import fields_of
@@ -100,6 +102,8 @@ def _templates() -> Environment:
         "page_for": page_for,
         "fields_of": fields_of,
         "diff_page": diff_page,
+        "cost_in_words": cost_in_words,
+        "steps_in_words": steps_in_words,
         "LIVE": LIVE,
         "ACTED": ACTED,
     }

@@ -15,12 +15,16 @@ from ....engine.core.wording import some
 from ....engine.ports.tools import Context
 from ...changes.change_card import ChangeCard, NothingCrosses, make_card
 from ...changes.change_set import ChangeSet
+from ...changes.contents import KnownContents
 from ...changes.databases import database_beside, has_whole_pages, is_database
 from ...changes.git.layout import GitFolders, is_git_folder, part_of
 from ...changes.left_out import LeftOut, Reason
 from ...changes.nodes import Edit, Node
-from ...changes.snapshots.repository import SnapshotRepository
+from ...changes.snapshots.repository import Batch, SnapshotRepository
 from ...changes.source import Advice, Changes, Choice
+from ..steps.checkpoints import steps_of
+from ..steps.placeholders import gaining_a_placeholder
+from ..steps.reporting import blamed
 from .base import DATABASE, DIGEST, LINK, UNKNOWN, Base, Entry, entry_from
 from .conflicts import unsettled, unsettled_in_git, versions_beside
 from .notes import BaseNote
@@ -60,6 +64,7 @@ def card_of(work: CopyWork, title: str, choice: Choice, cautions: Sequence[Note]
         except NothingCrosses as nothing:
             work.base.save({BaseNote.EXCLUDED: exclude})
             raise _no_change(workspace.id, nothing, exclude) from None
+        card = _with_steps(work, card, batch)
         if paths := unsettled_in_git(work, card.work.git, batch):
             message = f"In workspace {workspace.id}, git still holds the unsettled {some(paths, _MOST_NAMED)}."
             advice = "Leave that out, or have the settled version committed"
@@ -68,6 +73,25 @@ def card_of(work: CopyWork, title: str, choice: Choice, cautions: Sequence[Note]
     workspace.sync_written()
     work.base.save({BaseNote.OFFER + context.card: offer, BaseNote.EXCLUDED: exclude})
     return card
+
+
+def _with_steps(work: CopyWork, card: ChangeCard, batch: Batch) -> ChangeCard:
+    """A recorded agent's card says which step wrote each line. It is refused if a placeholder would cross."""
+    net, source = card.work.net, KnownContents(work.contents, batch)
+    with steps_of(work.workspace) as store:
+        if store is None:
+            return card
+        edits = [each for each in net.file_by_file if not net.is_rebuildable(each.path)]
+        edits += (each.edit for change in card.work.git for each in change.stored)
+        if paths := sorted({*gaining_a_placeholder(edits, source)}):
+            message = (
+                f"Workspace {work.workspace.id} has a placeholder for a masked secret in {some(paths, _MOST_NAMED)}."
+            )
+            advice = "The model miscopied it, or made it up. Have the agent take it out, or leave that path out"
+            raise Refusal(
+                "conflict", message, suggest(advice, "workspace propose", work.workspace.id, "--exclude", paths[0])
+            )
+        return card._replace(work=card.work.model_copy(update={"blame": tuple(blamed(store, net, source))}))
 
 
 def _check_settled(work: CopyWork, exclude: Sequence[str]) -> None:

@@ -1,13 +1,14 @@
 """The workspaces in this machine's state folder, behind the engine's `Copies` port."""
 
 import os
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from glob import glob
 
 from ....engine.core.errors import BadInput
 from ....engine.ports.tools import Context
 from ....engine.views.files import ChangedPath
+from ....engine.views.steps import Blamed, Measured, Rewound
 from ....engine.views.workspaces import Discarded, Synced
 from ...changes.changed_paths import changed_paths
 from ...changes.git.crossing import by_git_folder
@@ -23,6 +24,10 @@ from ...system.scratch_trees import remove_tree
 from ..environment.earlier_homes import carry_over
 from ..environment.logins import Logins
 from ..environment.outside import Outside
+from ..steps import reporting
+from ..steps.checkpoints import by_the_person, catch_up, steps_of, steps_with
+from ..steps.rewinding import rewind
+from ..steps.store import StepStore
 from .base import Base
 from .card import settle_offers
 from .discard import discard, prune_discarded
@@ -86,6 +91,12 @@ def _mirror(work: CopyWork) -> Sync:
     return sync
 
 
+def _forget_steps(workspace: Workspace) -> None:
+    if os.path.exists(workspace.steps_file):
+        with closing(StepStore(workspace)) as store:
+            store.forget_task()
+
+
 def _roots_for(folders: Sequence[str], context: Context) -> list[str]:
     """A linked worktree needs its repository too."""
     found = [*folders, *filter(None, (repository_beside(each, each, context.policy) for each in folders))]
@@ -140,6 +151,7 @@ class LocalCopies:
                     make_durable(named, base, work.differences)
                     Sync(work).hide_denied()
                 else:
+                    _forget_steps(named)
                     _mirror(work)
                 base.save({BaseNote.SURVEYED: None, BaseNote.UNSYNCED: this_process(named)})
                 stack.enter_context(named.running())
@@ -163,10 +175,34 @@ class LocalCopies:
         edits += (edit for name, edit in named_in_git if part_of(name) in ("hook", "settings", "unknown"))
         net, ignored = find_renames(edits), ignored_among(edits)
         net = with_edited_renames(net, similar_renames(net, work.contents, ignored), ())
-        return changed_paths(self._settings, NetChange(net.edits, net.renames, ignored), source=work.contents)
+        net = NetChange(net.edits, net.renames, ignored)
+        with steps_of(named) as store:
+            blame = [*reporting.blamed(store, net, work.contents)] if store else []
+        return changed_paths(self._settings, net, source=work.contents, blame=blame)
+
+    def measured(self, workspace: str) -> dict[int, Measured]:
+        with steps_of(self._named(workspace)) as store:
+            return reporting.measured(store) if store else {}
+
+    def changed_by(self, workspace: str, step: int) -> Sequence[ChangedPath]:
+        with steps_with(self._named(workspace), step) as store:
+            return reporting.changed_by(self._settings, store, step)
+
+    def blame(self, workspace: str, path: str) -> Blamed:
+        with steps_of(named := self._named(workspace)) as store:
+            if store:
+                with store.changing():
+                    catch_up(named, store)
+            return reporting.blame_of(named, store, path)
+
+    def rewind(self, workspace: str, to: int, applied: Mapping[str, int], context: Context) -> Rewound:
+        with _opened(named := self._named(workspace), context) as base, steps_with(named, to) as store:
+            named.unlock_roots()
+            base.save({BaseNote.SURVEYED: None, BaseNote.UNSYNCED: base.note(BaseNote.UNSYNCED) or this_process(named)})
+            return rewind(named, store, to, applied)
 
     def sync(self, workspace: str, mine: Sequence[str], theirs: Sequence[str], context: Context) -> Synced:
-        with work_in(named := self._named(workspace), context) as work:
+        with work_in(named := self._named(workspace), context) as work, by_the_person(named):
             work.base.save({BaseNote.SHOWN: True})
             if mine or theirs or work.holds_work():
                 work.base.save({BaseNote.SURVEYED: None, BaseNote.UNSYNCED: this_process(named)})

@@ -65,6 +65,10 @@ class Workspace:
         return f"{self.path}/outside"
 
     @property
+    def steps_file(self) -> str:
+        return f"{self.path}/steps.db"
+
+    @property
     def discarded(self) -> str:
         """What is taken out of the workspace stays in this folder for as long as a snapshot would."""
         return f"{discarded_in(self.settings)}/{self.id}"
@@ -118,6 +122,10 @@ class Workspace:
             _ = Workspace(self.settings, self.id).roots
             with open_base(f"{self.path}/base.db", f"{self.path}/kept", self._unsaved) as base:
                 yield base
+
+    def base_for_reading(self) -> AbstractContextManager[Base]:
+        """The base as it was last saved. This takes no lock, so that a checkpoint never waits for a card."""
+        return open_base(f"{self.path}/base.db", f"{self.path}/kept", [])
 
     def reserved(self) -> AbstractContextManager[bool]:
         return locked_then_removed(self._lock("reserved"), _GLANCE_SECONDS)

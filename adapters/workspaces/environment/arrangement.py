@@ -109,7 +109,9 @@ class Arrangement:
         _check_ports(ports, options.published)
         # The agent calls its MCP servers as it starts, and would wait there for a card that nobody expects.
         unwanted = [*map(parse_host, profile.refuse), *self.set_up.hosts]
-        return Launch(self.name, self.arguments[1:], hosts, unwanted, ports, options.published, options.read)
+        return Launch(
+            self.name, self.arguments[1:], hosts, unwanted, ports, options.published, options.read, bool(self.models)
+        )
 
     def find_file(self, tree: str | None = None, roots: Sequence[str] = ()) -> str:
         """Where the program is. One that is given by its path may exist only in the workspace's copy."""

@@ -32,7 +32,7 @@ def chosen_models(profile: Profile, facts: Facts) -> Iterator[Chosen]:
             usual = next(each for each in filled([*model.address], values) if each and not each.count("$"))
             key = _printable(name, facts.variables.get(name, "").strip())
             extra = _headers(model.headers_variable or "", facts.variables)
-            route = ModelRoute(_plain(address or usual, model), header, key, model.calls, extra)
+            route = ModelRoute(_plain(address or usual, model), header, key, model.calls, extra, model.subscription)
             yield Chosen(model, route, name)
             if profile.one_model:
                 return

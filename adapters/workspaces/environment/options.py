@@ -1,5 +1,6 @@
 """What the person asks of one run, with what they have saved for the folder."""
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -29,6 +30,7 @@ class Wanted:
     read: Sequence[str] = ()
     env: Sequence[str] = ()
     save: bool = False
+    budget: float | None = None
 
 
 def main_folder(operator: Operator, wanted: Wanted, may_allow: Callable[[str], bool]) -> str:
@@ -45,6 +47,8 @@ def main_folder(operator: Operator, wanted: Wanted, may_allow: Callable[[str], b
 
 def options_of(wanted: Wanted, saved: WrapOptions, denylist: Denylist) -> WrapOptions:
     """A run's own options come after the saved ones, and so win. With `--save`, they take their place."""
+    if wanted.budget is not None and not 0 < wanted.budget < math.inf:
+        raise BadInput("bad_argument", f"{wanted.budget:g} is no budget.", "Give a number of dollars, above 0.")
     given = WrapOptions(
         folders=tuple(map(_absolute, wanted.folders[1:])),
         read=tuple(map(_absolute, wanted.read)),
@@ -52,6 +56,7 @@ def options_of(wanted: Wanted, saved: WrapOptions, denylist: Denylist) -> WrapOp
         hosts=tuple(str(parse_host(each)) for each in wanted.hosts),
         ports=tuple(wanted.ports),
         published=tuple(wanted.published),
+        budget=wanted.budget,
     )
     options = WrapOptions().with_more(given) if wanted.save else saved.with_more(given)
     if max(map(len, (options.folders, options.read, options.env))) > _MOST_OF_EACH:

@@ -20,6 +20,7 @@ class Gate(Protocol):
     def admit(self, host: NetworkHost, name: str | None = None) -> list[NetworkHost]: ...
     def record_reached(self, host: NetworkHost) -> None: ...
     def record_blocked(self, host: NetworkHost, why: SaysoError) -> None: ...
+    def record_unrecorded(self, host: NetworkHost) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Dialler:
     upstream: Upstream = field(default_factory=Upstream)
     tell: Callable[[SaysoError], None] = lambda error: None
     resolve: Callable[[str], Sequence[Address]] = resolve
+    model_hosts: Sequence[NetworkHost] = ()  # The program's models are at these hosts.
 
     def for_the_program(self, host: NetworkHost, scheme: str = "https") -> socket.socket:
         """A name is looked up only once it is allowed, because the look-up itself could carry data out."""

@@ -49,6 +49,22 @@ class Peer:
         while isinstance(event := self.receive(), h11.Data):
             yield event.data
 
+    def whole_body(self, request: h11.Request, most_bytes: int) -> bytes | None:
+        """The body of a request, or None as soon as it is known to be too large."""
+        if int(dict(request.headers).get(b"content-length", 0)) > most_bytes:
+            return None
+        self.invite_body()
+        held = bytearray()
+        for chunk in self.body():
+            held += chunk
+            if len(held) > most_bytes:
+                return None
+        return bytes(held)
+
+    def invite_body(self) -> None:
+        if self.http.they_are_waiting_for_100_continue:
+            self.send(h11.InformationalResponse(status_code=100, headers=[]))
+
     def answer(self, status: int, text: str) -> None:
         """End the exchange with Sayso's own answer.
 
@@ -111,19 +127,24 @@ def pass_on(
     headers: Headers,
     edit_head: Callable[[h11.Response], h11.Response] = lambda response: response,
     edit_body: Callable[[Iterator[bytes]], Iterator[bytes]] | None = None,
+    body: bytes | None = None,
 ) -> None:
-    """Send a request on with this target and these headers, and its response back. Redirects are not followed."""
+    """Send a request on with this target and these headers, and its response back. Redirects are not followed.
+
+    If the request's body has been read already, `body` goes in its place.
+    """
+    if body:
+        headers = [*without(headers, b"content-length", b"transfer-encoding"), (b"Content-Length", b"%d" % len(body))]
     server, names = Peer(upstream, h11.CLIENT), {name.lower() for name, _ in headers}
     # Two ways of framing one body would let a second request hide in it.
     headers = without(headers, *_FOR_ONE_HOP, *([b"content-length"] if b"transfer-encoding" in names else []))
     headers += [] if b"host" in names else [(b"Host", b"localhost")]
     headers.append((b"Connection", b"Upgrade" if b"upgrade" in names else b"close"))
     server.send(h11.Request(method=request.method, target=target, headers=headers))
-    if client.http.they_are_waiting_for_100_continue:
-        client.send(h11.InformationalResponse(status_code=100, headers=[]))
+    client.invite_body()
     # A server may answer, and stop reading, before it has the whole request.
     with suppress(BrokenPipeError, ConnectionResetError):
-        for chunk in client.body():
+        for chunk in client.body() if body is None else [body]:
             server.send(h11.Data(chunk))
         server.send(h11.EndOfMessage())
     server.waiting = client.socket

@@ -2,6 +2,7 @@
 
 import re
 import socket
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -11,11 +12,15 @@ from urllib.parse import unquote, urlsplit
 
 import h11
 
+from ....engine.core.errors import SaysoError
 from ....engine.core.hosts import NetworkHost, parse_host
+from ..recorder.recorder import Recorder
+from ..recorder.wire.choice import refusing_status
+from ..recorder.wire.frames import MOST_BYTES
 from .dialling import Dialler
 from .exchange import Peer, answer_one, without
 from .outward import by_proxy
-from .scrubbing import DUMMY_KEY, pass_on_with
+from .scrubbing import DUMMY_KEY, Filter, pass_on_with
 
 _OF_A_KEY = (b"authorization", b"x-api-key", b"x-goog-api-key", b"api-key")
 # A key can also delete files, start paid jobs and make more keys. It goes only with inference and its few helpers.
@@ -34,6 +39,7 @@ class ModelRoute:
     key: str = field(default="", repr=False)
     calls: tuple[str, ...] = ()  # The profile lets the key go with these too. Each is like `GET /v1/files/*`.
     extra: tuple[tuple[str, str], ...] = field(default=(), repr=False)  # These headers of the person's are added too.
+    is_subscription: bool = False
 
     def takes(self, call: str) -> bool:
         is_listed = bool(_USUAL_CALLS.fullmatch(call)) or any(fnmatchcase(call, each) for each in self.calls)
@@ -45,22 +51,44 @@ class ModelRoute:
         return NetworkHost(parse_host(url.netloc).name, url.port or (443 if url.scheme == "https" else 80))
 
 
-def to_model(dialler: Dialler, route: ModelRoute, connection: socket.socket) -> None:
-    answer_one(connection, partial(_handle, dialler, route))
+def to_model(dialler: Dialler, recorder: Recorder, route: ModelRoute, connection: socket.socket) -> None:
+    answer_one(connection, partial(_handle, dialler, recorder, route))
 
 
-def _handle(dialler: Dialler, route: ModelRoute, client: Peer, request: h11.Request) -> None:
-    url, target = urlsplit(route.address), request.target
+def _handle(dialler: Dialler, recorder: Recorder, route: ModelRoute, client: Peer, request: h11.Request) -> None:
     # What follows an upgrade, or comes back from a trace, could not be scrubbed. An offer of HTTP/2 can be ignored.
     if dict(request.headers).get(b"upgrade", b"h2c") != b"h2c":
         return client.answer(HTTPStatus.UPGRADE_REQUIRED, "Only plain requests reach the model.")
-    path = unquote(target.decode("latin-1").partition("?")[0])
+    path = unquote(request.target.decode("latin-1").partition("?")[0])
     if request.method in (b"TRACE", b"CONNECT") or not path.startswith("/") or ".." in path or "\\" in path:
         return client.answer(HTTPStatus.FORBIDDEN, "That request would leave the model's address.")
     if not route.takes(call := f"{request.method.decode()} {path}"):
         return client.answer(
             HTTPStatus.FORBIDDEN, f"Sayso does not give your key to {call[:200]!a}. A profile's calls can."
         )
+    if (known := dict(request.headers)).get(b"content-encoding", b"identity") != b"identity":
+        return client.answer(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "A compressed request cannot be masked. Send it plain.")
+    if (body := client.whole_body(request, MOST_BYTES)) is None:
+        return client.answer(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"A request can have at most {MOST_BYTES:,} bytes.")
+    # Signing in can also give an agent a billed key.
+    is_billed = not route.is_subscription or b"x-api-key" in known
+    with ExitStack() as stack:
+        try:
+            asked = stack.enter_context(recorder.asking(request.method, path, body, is_billed=is_billed))
+        except SaysoError as error:
+            return client.answer(refusing_status(path), f"{error.message} {error.hint}")
+        return _forward(dialler, route, client, request, asked.body, partial(recorder.reply_filter, asked))
+
+
+def _forward(
+    dialler: Dialler,
+    route: ModelRoute,
+    client: Peer,
+    request: h11.Request,
+    body: bytes,
+    filter_for: Callable[[int, bytes], Filter],
+) -> None:
+    url, target = urlsplit(route.address), request.target
     name, _, scheme = route.header.partition(":")
     own = [*route.extra, *([(name, " ".join([*scheme.split(), route.key]))] if route.key else [])]
     added = [(name.encode(), value.encode()) for name, value in own]
@@ -75,4 +103,4 @@ def _handle(dialler: Dialler, route: ModelRoute, client: Peer, request: h11.Requ
             upstream = stack.enter_context(dialler.secured(upstream, route.host))
         else:
             target, headers = by_proxy(dialler, route.host, target, headers)
-        return pass_on_with(secrets, client, request, upstream, target, headers)
+        return pass_on_with(secrets, client, request, upstream, target, headers, body, filter_for)

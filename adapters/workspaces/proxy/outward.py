@@ -8,6 +8,9 @@ import h11
 
 from ....engine.core.errors import BadInput
 from ....engine.core.hosts import NetworkHost, parse_host
+from ...system.sockets import first_bytes
+from ..recorder.other_ways import asks_a_model, is_a_models_host
+from ..recorder.wire.choice import format_of
 from .dialling import Dialler
 from .exchange import Headers, Peer, answer_one, pass_on, switch_to_tunnel, without
 from .serving import tunnel
@@ -26,6 +29,8 @@ def proxy(dialler: Dialler, tokens: Tokens, connection: socket.socket) -> None:
             return client.answer(HTTPStatus.BAD_REQUEST, "Use an http:// address, or CONNECT with a port.")
         host = NetworkHost(host.name, host.port or 80)
         with dialler.for_the_program(host, "https" if is_tunnel else "http") as upstream:
+            if is_a_models_host(host, dialler.model_hosts) if is_tunnel else format_of(url.path):
+                dialler.gate.record_unrecorded(host)
             if is_tunnel:
                 client.send(h11.Response(status_code=200, reason="Connected", headers=[]))
                 if tokens.holder(host):
@@ -48,6 +53,8 @@ def by_proxy(dialler: Dialler, host: NetworkHost, path: bytes, headers: Headers)
 
 
 def relay_port(dialler: Dialler, port: int, connection: socket.socket) -> None:
-    with dialler.for_the_person(NetworkHost("127.0.0.1", port)) as upstream:
+    with dialler.for_the_person(host := NetworkHost("127.0.0.1", port)) as upstream:
+        if asks_a_model(first_bytes(connection, upstream)):
+            dialler.gate.record_unrecorded(host)
         # A database's connection may rightly be idle for hours.
         tunnel(connection, upstream, None)

@@ -1,14 +1,15 @@
 """Passing on a request that carries a secret of the person's, and keeping that secret out of the reply."""
 
 import socket
-from collections.abc import Iterator, Sequence
-from functools import partial, reduce
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 
 import h11
 
 from ....engine.core.errors import Failure
 from .exchange import Headers, Peer, pass_on, without
 
+Filter = Callable[[Iterator[bytes]], Iterator[bytes]]
 DUMMY_KEY = "sayso-dummy-key"
 # A shorter secret is a placeholder for a local server, such as "ollama". Scrubbing it would alter ordinary words.
 SHORTEST_SECRET = 10
@@ -26,15 +27,25 @@ def pass_on_with(
     upstream: socket.socket,
     target: bytes,
     headers: Headers,
+    body: bytes | None = None,
+    filter_for: Callable[[int, bytes], Filter] = lambda status, content_type: iter,
 ) -> None:
-    """`headers` begins with the Host header, and holds the secrets."""
+    """`headers` begins with the Host header, and holds the secrets. The scrubbed reply goes through one more filter."""
     secrets = sorted((each for each in secrets if len(each) >= SHORTEST_SECRET), key=len, reverse=True)
     headers = [headers[0], *without(headers, *_NOT_PASSED_ON), (b"Accept-Encoding", b"identity")]
 
-    def edit_body(chunks: Iterator[bytes]) -> Iterator[bytes]:
-        return reduce(lambda stream, secret: scrubbed(secret, stream), secrets, chunks)
+    last_filter: Filter = iter
 
-    pass_on(client, request, upstream, target, headers, partial(_scrubbed_head, secrets), edit_body)
+    def edit_head(response: h11.Response) -> h11.Response:
+        nonlocal last_filter
+        response = _scrubbed_head(secrets, response)
+        last_filter = filter_for(response.status_code, dict(response.headers).get(b"content-type", b""))
+        return response
+
+    def edit_body(chunks: Iterator[bytes]) -> Iterator[bytes]:
+        return last_filter(reduce(lambda stream, secret: scrubbed(secret, stream), secrets, chunks))
+
+    pass_on(client, request, upstream, target, headers, edit_head, edit_body, body)
 
 
 def _scrubbed_head(secrets: Sequence[bytes], response: h11.Response) -> h11.Response:

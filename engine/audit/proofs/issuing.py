@@ -15,7 +15,7 @@ from ...core.merkle import Proofs
 from ...core.record import Record
 from ...core.redaction import redact_all
 from ...core.wording import timestamp
-from ...core.workspace import APPLY
+from ...core.workspace import APPLY, conversation_of
 from ...log.chain import head_at
 from ...log.following import lineage, predecessors, successor_of, undone_by
 from ...log.signing import Signer, Verifier
@@ -68,6 +68,7 @@ def issue_receipt(
         undos=[_account_of_undo(log, card, undo) for undo in undos],
     )
     records = sorted({*origin, *own, *(reached or ()), *(record for undo in undos for record in _events_of(log, undo))})
+    records = sorted({*records, *_steps_of(log, card)})
     withheld = {each.position for each in (card, *undos, first or card) if _is_titled_for_others(log, each)}
     withheld |= {record.position for undo in undos if _does_more(undo, card) for record in _events_of(log, undo)}
     earlier = _earlier_checkpoints(log, records[-1].position)
@@ -134,6 +135,20 @@ def _reached_for(log: LogView, card: Card) -> list[Record] | None:
             elif isinstance(event, events.WorkspaceReached):
                 first.setdefault(event.destination, record)
     return [*first.values()]
+
+
+def _steps_of(log: LogView, card: Card) -> list[Record]:
+    """The recorded steps behind a workspace's card.
+
+    Their words are attachments, of which a receipt has only digests.
+    """
+    conversation = conversation_of(card.preview) if card.proposal.action == APPLY and not card.proposal.owner else None
+    found = log.stream(conversation) if conversation else []
+    return [
+        record
+        for record, event in found
+        if record.position < card.position and card.host_key in (None, event.signed and event.signed.key)
+    ]
 
 
 def _undos_of(log: LogView, card: Card) -> list[Card]:

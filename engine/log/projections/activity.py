@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ...core import events, lossless
 from ...core.record import Record, digest_of
-from ...core.wording import counted
+from ...core.wording import counted, some
 from ...ports.rows import CardRow, FacetRow
 
 _BOOKKEEPING = (
@@ -12,14 +12,22 @@ _BOOKKEEPING = (
     events.ProposalMatched,
     events.UndoClaimed,
     events.CardRevalidated,
+    events.WorkspaceRecording,
+    events.StepsMeasured,
     *events.OF_A_TURN,
 )
 # An entry that is about no tool has one of these as its action.
-OTHER_ACTIONS = ("allow", "audit", "expose", "key", "plan", "rule", "schedule", "token", "workspace")
+OTHER_ACTIONS = ("allow", "audit", "expose", "key", "plan", "rule", "schedule", "step", "token", "workspace")
 
 
 def is_notable(event: events.Event) -> bool:
-    return not isinstance(event, _BOOKKEEPING)
+    match event:
+        case events.TurnStarted():
+            return event.workspace is not None
+        case events.ModelReplied():
+            return bool(event.step and (event.calls or event.problem == "unparsed"))
+        case _:
+            return not isinstance(event, _BOOKKEEPING)
 
 
 class Line(NamedTuple):
@@ -92,6 +100,15 @@ def describe(record: Record, event: events.Event, card: CardRow | None) -> Line:
             )
         case events.HostEvent():
             return line._replace(action="allow", target=event.destination, host=event.host)
+        case events.TurnStarted():
+            message = f"Prompt {event.turn} of conversation {event.conversation}"
+            return Line("workspace", "prompted", target=event.workspace or "", message=message)
+        case events.ModelReplied():
+            message = f"Step {event.step}: {some(event.tools) or 'a reply that could not be read'}"
+            return Line("step", "started", target=event.during.conversation, message=message)
+        case events.StepRewound():
+            message = f"Step {event.step}: {counted(event.paths, 'path')} back to just before step {event.to}"
+            return line._replace(target=event.conversation, message=message)
         case events.WorkspaceEvent():
             return line._replace(target=event.workspace, message=_about_workspace(event))
         case events.RuleAdded() | events.RuleDropped():
@@ -118,6 +135,8 @@ def _about_workspace(event: events.WorkspaceEvent) -> str:
     match event:
         case events.WorkspaceOpened(folder=text) | events.WorkspaceReached(destination=text):
             return text
+        case events.WorkspaceUnrecorded():
+            return event.destination
         case events.WorkspaceStarted():
             return event.program
         case events.WorkspaceBlocked() | events.WorkspaceLimited():

@@ -38,7 +38,7 @@ class Projector:
             card = _open_card(into, record, event)
         elif isinstance(event, events.CardEvent):
             card = _advance_card(into, record, event)
-        elif isinstance(event, events.TurnStarted) and event.turn == 1 and not event.outside:
+        elif isinstance(event, events.TurnStarted) and event.turn == 1 and (event.workspace or not event.outside):
             into.add(ConversationRow(event.conversation, record.position, record.time))
         if card and (rows := path_rows(card.position, event, body_of)):
             into.add_paths(rows)

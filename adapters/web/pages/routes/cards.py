@@ -93,6 +93,24 @@ def workspace_file(request: Request, operator: Reviewer, workspace: str, path: s
     return _file_page(request, operator.workspaces.changed_paths(workspace), path, "", start, {})
 
 
+@router.get("/steps/{recorded}")
+def steps(request: Request, operator: Reviewer, recorded: str) -> Response:
+    return page(request, "steps", {"log": operator.workspaces.steps.log(recorded), "recorded": recorded})
+
+
+@router.get("/steps/{recorded}/{step}")
+def one_step(request: Request, operator: Reviewer, recorded: str, step: int) -> Response:
+    log = operator.workspaces.steps.log(recorded, step)
+    changed = operator.workspaces.steps.changed_paths(log.workspace, step) if log.can_rewind else ChangedPaths("", [])
+    values = {"log": log, "step": log.steps[0], "recorded": recorded, "total": len(changed.paths)}
+    return page(request, "step", values | {"files": list_files(changed, changed.paths, _LINES_PER_PAGE, {})})
+
+
+@router.get("/workspaces/{workspace}/steps/{step}/file")
+def step_file(request: Request, operator: Reviewer, workspace: str, step: int, path: str, start: Start = 0) -> Response:
+    return _file_page(request, operator.workspaces.steps.changed_paths(workspace, step), path, "", start, {})
+
+
 def _diff_page(request: Request, changed: ChangedPaths, start: int, back: str, back_to: str) -> Response:
     files = list_files(changed, changed.paths[start:], _LINES_PER_PAGE, {})
     places = [place for each in files for place in (each.change.path, each.change.moved_from) if place]

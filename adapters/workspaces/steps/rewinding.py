@@ -1,0 +1,141 @@
+"""Putting the copy back as it was just before a step. What the person has synced or applied since is kept."""
+
+import os
+from collections import defaultdict
+from collections.abc import Generator, Mapping
+from contextlib import contextmanager, suppress
+
+from ....engine.core.path_policy import ancestors
+from ....engine.core.wording import some
+from ....engine.views.steps import NotRestored, Rewound
+from ...changes.merging import merged_text
+from ...changes.rebuildable import is_cache
+from ...changes.trees import DISK, is_file, read
+from ..copy.workspace import Workspace
+from .checkpoints import catch_up
+from .store import ABSENT, IN_THE_REAL_FOLDER, Change, StepStore, Version
+from .survey import Survey, is_an_object, name_in_git
+from .tree import LiveTree
+
+_REBUILDABLE = "It is a rebuildable folder, which no checkpoint holds. Have its tool make it again."
+_NOT_HELD = "Its earlier contents are not held, as it is too large or you have changed your own since."
+_CONFLICT = "What was synced into it since does not merge with its earlier contents."
+_APPLIED = "Its changes have been applied. To take those back, undo their card."
+
+
+def rewind(workspace: Workspace, store: StepStore, to: int, applied: Mapping[str, int]) -> Rewound:
+    # What is about to be replaced is stored first, so that a crash cannot lose it.
+    with store.changing():
+        catch_up(workspace, store)
+    with store.changing():
+        rewinding = _Rewinding(workspace, store, to, applied)
+        step = store.add_step(rewinds_to=to)
+        changed = rewinding.run()
+        with Survey(workspace, store, step) as survey:
+            survey.look_at((path, False) for path in changed)
+        if store.open_step() is not None:
+            store.set_open_step(step)
+        files = [path for path in changed if name_in_git(path) is None]
+        lacking = [NotRestored(path=path, why=why) for path, why in sorted(rewinding.lacking.items())]
+        store.add_notice(_notice(to, files, changed, lacking))
+    return Rewound(workspace=workspace.id, step=step, to=to, paths=files, not_restored=lacking)
+
+
+def _notice(to: int, files: list[str], changed: list[str], lacking: list[NotRestored]) -> str:
+    parts = [
+        (
+            f"[Sayso] The user has rewound the project to just before your step {to}, counting each reply "
+            f"that called tools."
+        )
+    ]
+    parts += [f"These have changed back: {some(files, 30)}."] if files else []
+    parts += ["Git's commits, branches and index have changed back too."] if len(changed) > len(files) else []
+    parts += [f"These were not restored: {some([each.path for each in lacking], 10)}."] if lacking else []
+    return " ".join([*parts, "Read a file again before you rely on what you knew of it."])
+
+
+class _Rewinding:
+    def __init__(self, workspace: Workspace, store: StepStore, to: int, applied: Mapping[str, int]) -> None:
+        self._store, self._tree, self._applied = store, LiveTree(workspace.tree, workspace.roots), applied
+        self.lacking: dict[str, str] = {}
+        self._since: defaultdict[str, list[Change]] = defaultdict(list)
+        for change in store.changes(store.steps()[to].first_change):
+            self._since[change.path].append(change)
+
+    def run(self) -> list[str]:
+        """Return the paths that it has changed."""
+        wanted = {path: version for path in sorted(self._since) if (version := self._wanted(path)) is not None}
+        # Git's newer objects do no harm, and a commit that is kept may need them.
+        kept = {path for path in wanted if is_an_object(f"{path}/") and not wanted[path].kind}
+        kept = {path for path in kept if wanted.get(f"{path.rpartition('/.git/')[0]}/.git") != ABSENT}
+        wanted = {path: version for path, version in wanted.items() if path not in kept}
+        now = {path: self._since[path][-1].after for path in wanted}
+        changed = [path for path in wanted if wanted[path] != now[path]]
+        for path in reversed(changed):
+            if now[path].kind and (
+                not wanted[path].kind or (wanted[path].kind == "folder") != (now[path].kind == "folder")
+            ):
+                with self._noting_failure(path):
+                    self._remove(path, now[path])
+        for path in changed:
+            if wanted[path].kind and path not in self.lacking:
+                with self._noting_failure(path):
+                    self._put(path, wanted[path])
+        return [path for path in changed if path not in self.lacking]
+
+    def _wanted(self, path: str) -> Version | None:
+        last_applied = max((self._applied.get(each, 0) for each in (path, *ancestors(path))), default=0)
+        changes = self._since[path]
+        if taken := [at for at, each in enumerate(changes) if each.step and each.step <= last_applied]:
+            self.lacking[path.partition("/.git/")[0] + "/.git" * ("/.git/" in path)] = _APPLIED
+            changes = changes[taken[-1] + 1 :]
+        if not any(each.step for each in changes):
+            return None
+        if any("rebuildable" in (each.before.kind, each.after.kind) for each in changes):
+            self.lacking[path] = _REBUILDABLE
+            return None
+        wanted = changes[0].before
+        for change in (each for each in changes if each.step is None):
+            if (wanted := self._with(change, wanted)) is None:
+                self.lacking[path] = _CONFLICT
+                return None
+        if wanted.kind == "file" and self._contents(path, wanted) is None:
+            self.lacking[path] = _NOT_HELD
+            return None
+        return wanted
+
+    def _with(self, change: Change, version: Version) -> Version | None:
+        """A version with a change of the person's made to it too."""
+        if version in (change.before, change.after):
+            return change.after
+        base, ours, theirs = (self._store.contents(each.content) for each in (change.before, version, change.after))
+        if base is None or ours is None or theirs is None or (merged := merged_text(base, ours, theirs)) is None:
+            return None
+        mode = version.mode if change.before.mode == change.after.mode else change.after.mode
+        return Version("file", mode, self._store.keep(merged), len(merged))
+
+    def _contents(self, path: str, version: Version) -> bytes | None:
+        if version.content == IN_THE_REAL_FOLDER:
+            return read(DISK, path) if is_file(DISK, path) else None
+        return self._store.contents(version.content)
+
+    def _remove(self, path: str, now: Version) -> None:
+        if now.kind == "folder":
+            for inner in filter(is_cache, (f"{path}/{name}" for name in self._tree.names(path))):
+                with suppress(OSError):
+                    self._tree.remove(inner, is_folder=True, with_contents=True)
+        self._tree.remove(path, is_folder=now.kind == "folder")
+
+    def _put(self, path: str, wanted: Version) -> None:
+        if wanted.kind == "folder":
+            self._tree.make_folder(path, wanted.mode)
+        else:
+            contents = wanted.content if wanted.kind == "link" else self._contents(path, wanted) or b""
+            self._tree.write(path, contents, wanted.mode)
+
+    @contextmanager
+    def _noting_failure(self, path: str) -> Generator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.lacking[path] = f"{os.strerror(error.errno or 0)}."

@@ -1,0 +1,104 @@
+"""Going back to a step, and which step wrote a line."""
+
+from pathlib import Path
+
+import pytest
+
+from sayso.adapters.workspaces.copy.workspace import Workspace
+from support.repositories import check_sound, shell, state, subjects
+from support.sandbox import confines, needs
+from support.shell_model import END
+
+pytestmark = [confines, needs("git")]
+STEPS = (
+    "sed -i s/^2$/two/ a",
+    "mkdir -p d/e; echo new > d/e/f; ln -s a link; chmod +x b",
+    "git add -A; git commit -qm Second",
+    "git mv d moved; echo more >> a; git add a; echo unstaged >> a",
+    "git stash -q; git checkout -qb side; rm b; mkdir b; echo in > b/in",
+    "git add -A; git commit -qm Third; git tag v1; git gc -q --prune=now",
+    "git reset -q --hard HEAD~2; git clean -fdq",
+)
+
+
+def copy_of(world):
+    [listed] = world.operator.workspaces.listed().workspaces
+    return Path(Workspace(world.settings, listed.id).tree + listed.folder)
+
+
+def steps_of(cli, path):
+    return {each["text"]: each["step"] for each in cli.json("workspace", "blame", path)["lines"] if each["step"]}
+
+
+def test_a_rewind_to_any_step_is_exact_and_can_be_taken_back(world, agent, cli):
+    states, before = [], state(world.folder)
+
+    def noting(command):
+        return lambda request: (states.append(state(copy_of(world))), command)[1]
+
+    agent(*map(noting, (*STEPS, END)))
+    for step in (4, 1, 7, 2, 6, 3, 5):
+        last = state(copy_of(world))
+        rewound = cli.json("workspace", "rewind", step)
+        assert (state(copy_of(world)), rewound["not_restored"]) == (states[step - 1], []), step
+    cli("workspace", "rewind", rewound["step"])
+    assert (state(copy_of(world)), state(world.folder)) == (last, before)
+
+    cli("workspace", "rewind", 4)
+    world.apply(world.operator.workspaces.propose(None))
+    assert (subjects()[0], Path("d/e/f").read_text()) == ("Second", "new\n")
+    check_sound()
+
+
+def test_blame_names_the_step_of_each_line_and_hunk_and_sees_through_rewinds_and_renames(world, agent, cli):
+    steps = ("sed -i s/^1$/one/ a", "sed -i /^12$/d a", "sed -i s/^2$/two/ a", "mv a c", "sed -i s/one/wrong/ c")
+    agent(*steps)
+    assert steps_of(cli, "c") == {"wrong": 5, "two": 3}
+    cli("workspace", "rewind", 5)
+    assert steps_of(cli, "c") == {"one": 1, "two": 3}
+    assert "sed -i s/^2$/two/ a" in cli("workspace", "blame", "c").out
+    card = cli.card("workspace", "propose")
+    [change] = cli.json("diff", card["id"])["changes"]
+    assert [each["steps"] for each in change["hunks"]] == [[1, 3], [2]]
+    assert "@@ steps 1, 3" in cli("diff", card["id"]).out
+    assert "+two" in cli("workspace", "log", "--step", 3).out
+
+
+def test_a_running_agent_is_rewound_and_is_told_in_each_later_request(world, agent, cli):
+    agent.start("echo 1 > c", "echo 2 > d", END, "ls", "true", prompts=["First.", "-"])
+    agent.wait_for("waiting")
+    assert cli.json("workspace", "rewind", 2)["step"] == 3
+    agent.finish("Second.\n")
+    assert ["has rewound the project" in each for each in agent.model.bodies] == [False] * 3 + [True] * 3
+    assert cli.json("workspace", "log", "--step", 4)["steps"][0]["calls"][0]["result"] == "a\nb\nc\n"
+
+
+def test_a_rewind_keeps_what_was_synced_or_applied_and_names_what_it_cannot_restore(world, agent, cli):
+    [card] = agent(
+        "sed -i s/^1$/one/ a", "echo c > c; mkdir -p node_modules/x; echo {} | tee package.json > node_modules/x/y"
+    )["cards"]
+    shell("sed -i s/^12$/mine/ a; echo mine > m", world.folder)
+    cli("workspace", "sync")
+    assert steps_of(cli, "a") == {"one": 1}
+    rewound = cli.json("workspace", "rewind", 1)
+    assert [Path(each["path"]).name for each in rewound["not_restored"]] == ["node_modules"]
+    assert shell("sed -n '1p;$p' a; ls", copy_of(world)).split() == ["1", "mine", "a", "b", "m", "node_modules"]
+    assert world.operator.card(card["id"]).status == "superseded"
+
+    cli("workspace", "rewind", rewound["step"])
+    world.apply(world.operator.workspaces.propose(None))
+    assert "applied" in cli.json("workspace", "rewind", 1)["not_restored"][0]["why"]
+    assert (copy_of(world) / "c").exists()
+
+
+def test_a_rewind_follows_no_link_out_of_the_workspace(world, agent, cli):
+    (outside := world.home / "outside").mkdir()
+    agent("mkdir d; echo 1 > d/f", f"rm -r d; ln -s {outside} d")
+    cli("workspace", "rewind", 2)
+    assert ([*outside.iterdir()], (copy_of(world) / "d/f").read_text()) == ([], "1\n")
+
+
+@pytest.mark.parametrize("arguments", [("rewind", 0), ("rewind", 9), ("log", "--step", 9), ("blame", "missing")])
+def test_a_step_or_file_that_is_not_there_is_bad_input(agent, cli, arguments):
+    agent("touch c")
+    assert cli.error("workspace", *arguments, status=2)["code"] == "bad_argument"
