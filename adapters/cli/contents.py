@@ -18,7 +18,7 @@ PANELS = {
     "Wrap an agent": {
         "wrap": Listed("wrap", "Run an agent in a private copy of a folder, and review its net change as one card."),
         "workspace": Listed(
-            "workspaces", "List, compare, sync, propose and discard the private copies that wrap makes."
+            "workspaces", "Look into wrap's private copies: their steps, their changes and their cards."
         ),
     },
     "Work with a model": {

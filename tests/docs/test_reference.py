@@ -34,7 +34,9 @@ def test_every_command_is_described():
     commands = typer.main.get_command(build_app([name for panel in PANELS.values() for name in panel])).commands
     assert [name for name in commands if f"| `{name}" not in page("cli.md")] == []
     assert [name for name in commands["audit"].commands if f"audit {name}" not in page("audit.md")] == []
-    assert [name for name in commands["workspace"].commands if f"workspace {name}" not in page("wrap.md")] == []
+    assert [
+        name for name in commands["workspace"].commands if f"workspace {name}" not in page("wrap.md") + page("steps.md")
+    ] == []
 
 
 def test_every_event_is_described_with_its_fields():

@@ -91,10 +91,9 @@ CASES = {
     "go": Case(
         "go",
         (
-            """printf 'package main\\nimport ("fmt"; d "example.org/%s")\\n"""(
-                """func main() { fmt.Println("result", d.Answer) }' $DEP > main.go; """
-                """go get example.org/$DEP@v1.0.0; go build; ./own"""
-            )
+            """printf 'package main\\nimport ("fmt"; d "example.org/%s")\\n"""
+            """func main() { fmt.Println("result", d.Answer) }' $DEP > main.go; """
+            """go get example.org/$DEP@v1.0.0; go build; ./own"""
         ),
         {".config/go/env": "GOPROXY=$INDEX/go\nGOSUMDB=off\nCGO_ENABLED=0\n"},
         {"go.mod": "module own\n\ngo 1.21\n"},
@@ -102,10 +101,9 @@ CASES = {
     "maven": Case(
         "maven",
         (
-            f"{IN_JAVA}; mvn -q -B -Ddep=$DEP "(
-                f"org.apache.maven.plugins:maven-compiler-plugin:{COMPILER}:compile; "
-                f"java -cp target/classes:$(echo ~/.m2/repository/own/$DEP/1/*.jar) Main"
-            )
+            f"{IN_JAVA}; mvn -q -B -Ddep=$DEP "
+            f"org.apache.maven.plugins:maven-compiler-plugin:{COMPILER}:compile; "
+            f"java -cp target/classes:$(echo ~/.m2/repository/own/$DEP/1/*.jar) Main"
         ),
         {
             ".m2/settings.xml": (
@@ -134,14 +132,11 @@ CASES = {
     "pre-commit": Case(
         "hooks",
         (
-            """[ -f .git/hooks/pre-commit ] || pre-commit install; """(
-                """echo "repos: [{repo: '$INDEX/git/$DEP', rev: v1, hooks: [{id: say, verbose: true, always_run: """(
-                    """true}]}]" > .pre-commit-config.yaml; git add -A; """(
-                        """said=$(git commit -q --allow-empty -m $DEP 2>&1) || { echo "$said"; exit 1; }; """
-                        """echo result $(grep -x 42 <<< "$said")"""
-                    )
-                )
-            )
+            """[ -f .git/hooks/pre-commit ] || pre-commit install; """
+            """echo "repos: [{repo: '$INDEX/git/$DEP', rev: v1, hooks: [{id: say, verbose: true, always_run: """
+            """true}]}]" > .pre-commit-config.yaml; git add -A; """
+            """said=$(git commit -q --allow-empty -m $DEP 2>&1) || { echo "$said"; exit 1; }; """
+            """echo result $(grep -x 42 <<< "$said")"""
         ),
     ),
     "chromium": Case(

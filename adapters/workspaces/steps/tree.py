@@ -7,10 +7,9 @@ import stat
 from collections.abc import Generator
 from contextlib import contextmanager, suppress
 
-from ...system.files import Stamp
+from ...system.files import OPEN_PLAIN, Stamp
+from ...system.status import OPEN_FOLDER
 from ..copy.base import stamp_of
-
-_FOLDER = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0) | getattr(os, "O_NOFOLLOW", 0)
 
 
 class LiveTree:
@@ -21,10 +20,10 @@ class LiveTree:
     def folder(self, path: str) -> Generator[int]:
         """Open a folder one name at a time from its root, which is a mount in the sandbox and so cannot be replaced."""
         root = next(each for each in self._roots if f"{path}/".startswith(f"{each}/"))
-        opened = os.open(self._top + root, _FOLDER)
+        opened = os.open(self._top + root, OPEN_FOLDER)
         try:
             for name in filter(None, path[len(root) :].split("/")):
-                opened, outer = os.open(name, _FOLDER, dir_fd=opened), opened
+                opened, outer = os.open(name, OPEN_FOLDER, dir_fd=opened), opened
                 os.close(outer)
             yield opened
         finally:
@@ -47,7 +46,7 @@ class LiveTree:
 
     def read(self, path: str, most_bytes: int) -> bytes | None:
         with suppress(OSError), self._beside(path) as (folder, name):
-            descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+            descriptor = os.open(name, OPEN_PLAIN, dir_fd=folder)
             with open(descriptor, "rb") as file:
                 if stat.S_ISREG((status := os.fstat(descriptor)).st_mode) and status.st_size <= most_bytes:
                     return file.read(status.st_size + 1)

@@ -13,23 +13,21 @@ NOT_PUBLIC += ["64:ff9b::10.0.0.1", "2002:a00:1::", OWN]
 
 def dialled(answers, *allowed, port=443):
     found = addresses_to_dial(
-        NetworkHost("a.example", port), map(as_address, answers), [*map(parse_host, allowed)], [as_address(OWN)]
+        NetworkHost("a.example", port), [*map(as_address, answers)], [*map(parse_host, allowed)], [as_address(OWN)]
     )
     return [*map(str, found)]
 
 
 @pytest.mark.parametrize("address", NOT_PUBLIC)
 def test_an_allowed_name_never_leads_to_an_address_that_is_not_public(address):
-    with refused("denied"):
-        dialled([address], "a.example")
+    assert dialled([address], "a.example") == []
     assert dialled([address, PUBLIC], "a.example") == [PUBLIC]
 
 
 def test_a_private_address_is_dialled_only_if_it_was_allowed_as_itself_and_for_that_port():
     assert dialled(["10.0.0.5", "10.0.0.6"], "10.0.0.5") == ["10.0.0.5"]
     assert dialled(["10.0.0.5"], "10.0.0.5:8443", port=8443) == ["10.0.0.5"]
-    with refused("denied"):
-        dialled(["10.0.0.5"], "10.0.0.5", "10.0.0.5:8443", port=22)
+    assert dialled(["10.0.0.5"], "10.0.0.5", "10.0.0.5:8443", port=22) == []
 
 
 def test_public_addresses_of_both_kinds_are_dialled():

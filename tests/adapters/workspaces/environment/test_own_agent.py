@@ -198,8 +198,9 @@ def test_codexs_own_provider_is_kept(world, monkeypatch, model):
 )
 def test_the_persons_flags_win(world, cli, program, given, added):
     cli("wrap", "--json", "--", program, *given, "true")
-    [started] = [each.fields() for each in world.records() if each.type == "workspace.started"]
-    assert started["arguments"] == [*added, *given, "true"]
+    [started] = [each.event() for each in world.records() if each.type == "workspace.started"]
+    with world.runtime.journal.read() as log:
+        assert log.attachment(started, "arguments") == [*added, *given, "true"]
 
 
 @pytest.mark.slow
