@@ -16,7 +16,7 @@ from ..changes.probe import ChangeProbe
 from ..changes.undo import prepare_change_back
 from ..config.settings import Settings
 from ..tools.arguments import ChoiceArgs
-from ..tools.combining.actions import net_paths, prepare_combined
+from ..tools.combining.actions import commits_of, net_paths, paths_between, prepare_combined
 from ..tools.commands.actions import CheckArgs, CommandArgs, check_command, prepare_command
 from ..tools.commands.observing import prepare_undo_of_run, recorded_change
 from ..tools.commands.unrehearsed import CommandRun, RunProbe
@@ -66,7 +66,10 @@ def build_catalogue(settings: Settings) -> Catalogue:
         change_sets,
         may_trash=True,
     )
-    catalogue = Catalogue(_reads(settings), Combiner(combine, partial(net_paths, settings)))
+    combiner = Combiner(
+        combine, partial(net_paths, settings), partial(paths_between, settings), partial(commits_of, settings)
+    )
+    catalogue = Catalogue(_reads(settings), combiner)
     catalogue.add(*_actions(settings, change_sets, partial(prepare_undo, settings, catalogue)))
     catalogue.add(*_workspace_actions(settings, change_sets), for_people=True)
     return catalogue
@@ -103,7 +106,7 @@ def _reads(settings: Settings) -> Iterable[ReadTool[Any]]:
 def _change_sets(settings: Settings) -> Handler[ChangeSet]:
     return Handler(ChangeSet, ChangeProbe(partial(check_not_denied, settings=settings)),
                    effect_named("changes.effects.apply:apply_changes"), partial(prepare_change_back, settings),
-                   lambda card, work: changed_paths(settings, work.net, work.git, blame=work.blame),
+                   lambda card, work: changed_paths(settings, work.net, work.git, blame=work.blame, folder=work.folder),
                    effect_named("changes.effects.recovery:recover"),
                    effect_named("changes.effects.salvage:salvage", settings, _net_change))
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ...engine.core.card_contents import Preview
@@ -18,6 +19,7 @@ from .file_times import restored_among
 from .git.branches import check_same_branches
 from .git.describing import describe
 from .git.layers import with_skeletons
+from .hunk_choice import ChosenHunks, find_hunks, trimmed
 from .left_out import INCLUDABLE, LeftOut, Reason
 from .net_change import NetChange, removed_whole
 from .net_result import NetResult
@@ -33,6 +35,7 @@ _MOST_NAMED = 20
 class ChangeCard(NamedTuple):
     preview: Preview
     work: ChangeSet
+    hunks: ChosenHunks
 
 
 class NothingCrosses(Refusal):
@@ -55,6 +58,10 @@ def make_card(
     """`fields` go on the change set as they are."""
     result = NetResult(changes, choice, batch, context)
     _check_choice(choice, changes, result, advice)
+    hunks = _chosen_hunks(choice, result, advice)
+    if hunks.paths:
+        changes = trimmed(changes, hunks.trims, batch, advice)
+        result = NetResult(changes, replace(choice, exclude=[*choice.exclude, *hunks.whole_files]), batch, context)
     check_same_branches(changes.branches, changes.view, changes.git, "conflict", advice.to_settle([]))
     if result.conflicts:
         message = (
@@ -65,7 +72,7 @@ def make_card(
     if result.is_empty:
         raise _nothing_crosses(result, [*result.cautions, *notes], advice)
     work = _change_set(changes, result, batch, context, settings, fields)
-    return ChangeCard(preview_of(title, work, changes.view, context, settings).showing(cautions=notes), work)
+    return ChangeCard(preview_of(title, work, changes.view, context, settings).showing(cautions=notes), work, hunks)
 
 
 def _check_choice(choice: Choice, changes: Changes, result: NetResult, advice: Advice) -> None:
@@ -87,6 +94,16 @@ def _check_choice(choice: Choice, changes: Changes, result: NetResult, advice: A
             raise BadInput(
                 "bad_argument", f"{path} cannot be included. {note.text}.", "If you want it, copy it yourself."
             )
+
+
+def _chosen_hunks(choice: Choice, result: NetResult, advice: Advice) -> ChosenHunks:
+    if result.conflicts or not choice.hunks:
+        return ChosenHunks({}, {}, [])
+    found = find_hunks(result.net, result.contents, choice.hunks)
+    if lacking := [each for each in choice.hunks if each not in found.paths and each not in choice.remembered]:
+        message = f"{advice.subject} has no hunk {lacking[0]}. Its text may have changed since you saw it."
+        raise BadInput("bad_argument", message, "Make the card again, and take the id from its diff.")
+    return found
 
 
 def _nothing_crosses(result: NetResult, notes: Sequence[Note], advice: Advice) -> Refusal:

@@ -66,7 +66,7 @@ class ChangeSet(Work):
             (path, *(node and node._replace(mtime_ns=0) for node in nodes))
             for path, *nodes in (*self.edits, *self.withheld)
         ]
-        git = [change.but(packs=(), old_packs=(), stored=(), lfs=()) for change in self.git]
+        git = [change.but(packs=(), old_packs=(), stored=(), commits=(), lfs=()) for change in self.git]
         rest = {
             "card": "",
             "edits": (),

@@ -1,6 +1,6 @@
 """A change set's paths, as `sayso diff` and the diff page show them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from ...engine.core.card_lines import ChangeKind
@@ -13,6 +13,7 @@ from .git.change import RepositoryChange
 from .listing import change_kind, details_of, line_for
 from .net_change import NetChange
 from .nodes import Edit, is_a
+from .patches import patch_of
 from .snapshots.repository import SnapshotRepository
 
 
@@ -23,6 +24,7 @@ class _ChangedPath:
     source: Source
     where: str | None = None  # If the change is not to the file itself, this names the commit or the index that has it.
     blame: LineSteps | None = None
+    folder: str = ""
 
     @property
     def path(self) -> str:
@@ -54,6 +56,14 @@ class _ChangedPath:
     def details(self) -> str:
         return details_of(self.step, self.net)
 
+    @property
+    def rebuildable(self) -> str | None:
+        return self.net.ignored[self.path] if self.net.is_rebuildable(self.path) else None
+
+    def patch_of(self, paths: "Sequence[_ChangedPath]") -> bytes:
+        named = {path for each in paths for path in (each.path, each.moved_from)}
+        return patch_of((each for each in self.net.edits if each.path in named), self.source, self.folder)
+
     def diff(self, clean: Callable[[str], str]) -> tuple[str | None, str | None]:
         try:
             return diff_of(self.step, self.net, self.source, clean) if has_diff(self.step, self.net) else None, None
@@ -67,10 +77,11 @@ def changed_paths(
     git: Iterable[RepositoryChange] = (),
     source: Source | None = None,
     blame: Iterable[tuple[str, LineSteps]] = (),
+    folder: str = "",
 ) -> list[ChangedPath]:
     """The contents come from the snapshots, unless another source is given."""
     source = source or SnapshotRepository(settings.snapshots)
     by_path = dict(blame)
-    files = [_ChangedPath(step, net, source, blame=by_path.get(step.path)) for step in net.file_by_file]
+    files = [_ChangedPath(step, net, source, blame=by_path.get(step.path), folder=folder) for step in net.file_by_file]
     stored = [_ChangedPath(each.edit, NetChange([]), source, each.where) for one in git for each in one.stored]
     return [*sorted([*files, *stored], key=lambda each: each.ignored)]

@@ -64,9 +64,9 @@ class Unreadable(Exception):
     """A file's contents cannot be compared. The exception's message gives the reason, such as "binary"."""
 
 
-def contents_of(node: Node, source: Source, places: tuple[str, ...] = ()) -> bytes:
+def contents_of(node: Node, source: Source, places: tuple[str, ...] = (), most_bytes: int = MAX_EDITED_BYTES) -> bytes:
     """A file's contents, from the source or else from one of the paths where it may be."""
-    if node.size > MAX_EDITED_BYTES:
+    if node.size > most_bytes:
         raise Unreadable("too large")
     for chunks in (source.chunks(node.content), *(verified_chunks(at, node.size, node.content) for at in places)):
         with suppress(OSError, Refusal):

@@ -29,6 +29,10 @@ def diff_of(step: Edit, net: NetChange, source: Source, clean: Callable[[str], s
     # Until the card has run, old and renamed contents are not in a snapshot, so they are read from the disk.
     places, sides = (step.path, net.origins.get(step.path, step.path)), (old_side(step, net), step.after)
     old, new = (contents_of(node, source, places) if node and is_a(node, "file") else b"" for node in sides)
+    return diff_between(old, new, clean)
+
+
+def diff_between(old: bytes, new: bytes, clean: Callable[[str], str] = str) -> str:
     if not ((old_codec := detect(old)) and (new_codec := detect(new))):
         raise Unreadable("binary")
     note = [f"(encoding: {old_codec} → {new_codec})"] if old and new and old_codec != new_codec else []

@@ -207,7 +207,10 @@ class NetResult:
         by_path = {edit.path: edit for edit in self._edits}
         if self._changes.is_undo:
             return [change for change in self._changes.git if not self.left.covers(change.folder)]
-        landing, count = Landing(by_path, self.left, self._view, self.contents, self._batch), len(self.left)
+        landing, count = (
+            Landing(by_path, self.left, self._view, self.contents, self._batch, self._changes.trims),
+            len(self.left),
+        )
         landed = [landing.land(change, [edit.path for edit in self.withheld]) for change in self._changes.git]
         self.cautions += landing.cautions
         self.conflicts += landing.conflicts

@@ -8,6 +8,7 @@ from ...engine.core.next_step import NextStep
 from .contents import Source
 from .file_view import FileView
 from .git.change import RepositoryChange
+from .git.trimming import Trims
 from .left_out import LeftOut
 from .nodes import Edit
 
@@ -37,6 +38,9 @@ class Changes:
     by_name: Collection[str] = ()  # These files were written one by one, and so are never folded into a line.
     # This says whether the person has changed a rebuildable folder since the work began.
     has_changed: Callable[[str], bool] = lambda folder: False
+    trims: Trims = field(
+        default_factory=dict[str, Callable[[bytes], bytes | None]]
+    )  # The edits lack these hunks already.
     is_undo: bool = False  # The edits lead back to an earlier state, whose commits exist already.
 
 
@@ -46,7 +50,9 @@ class Choice:
 
     exclude: Sequence[str] = ()
     include: Sequence[str] = ()
-    remembered: Collection[str] = ()  # These paths were named for an earlier card, and need not be among these changes.
+    # These paths and hunks were named for an earlier card, and need not be among these changes.
+    remembered: Collection[str] = ()
+    hunks: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

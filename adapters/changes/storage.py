@@ -26,9 +26,10 @@ def keep_contents(
         if not batch.has(node.content):
             batch.add_chunks(source.chunks(node.content), node.size)
     stored = (node for change in git for each in change.stored for node in each.edit[1:])
+    committed = [node for change in git for each in change.commits for edit in each.edits for node in edit[1:]]
     packs = (pack for change in git for pack in (*change.packs, *change.old_packs))
     old = _keep_old_contents(net, withheld, batch, view)
-    save_after(batch, card, net, [*old, *packs, *(node.content for node in _files([*others, *stored]))])
+    save_after(batch, card, net, [*old, *packs, *(node.content for node in _files([*others, *stored, *committed]))])
 
 
 def _files(nodes: Iterable[Node | None]) -> Iterator[Node]:

@@ -69,7 +69,7 @@ def prepare_reversal(settings: Settings, args: UndoArguments, ran: WhatRan, cont
         advice = Advice(f"Card {card.id}", suggest("See what it did", "diff", card.id))
         title, choice = f"Undo {card.id}: put the files back", Choice(exclude=args.left_out)
         try:
-            preview, work = make_card(reversal.changes(), title, batch, context, settings, advice, choice)
+            preview, work, _ = make_card(reversal.changes(), title, batch, context, settings, advice, choice)
         except NothingCrosses as nothing:
             raise reversal.why_nothing(nothing) from None
     work = work.model_copy(update={"from_trash": tuple(each for each in moved if each.source in work.net.written)})

@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 
 from ...engine.core.card import LIVE
-from ...engine.core.card_contents import Passage, Requirement
+from ...engine.core.card_contents import Comment, Passage, Requirement
 from ...engine.core.card_lines import ChangeKind, FileStep, Note
 from ...engine.core.next_step import ASK_ANOTHER
 from ...engine.core.token import Moment
-from ...engine.core.wording import before_and_after
+from ...engine.core.wording import before_and_after, counted, relative
 from ...engine.views.cards import CardView, RunReport
-from ...engine.views.files import ChangedPaths, PathDiff
+from ...engine.views.files import ChangedPaths, CommitChanges, PathDiff
 from ...engine.views.hunks import Hunk
 from .output import Part, say
 
@@ -61,10 +61,14 @@ def show_heading(card: CardView, now: Moment) -> None:
     say((f"{card.id}  {card.title}{host}", "bold"), " · ", styled(card.status), successor, expiry)
 
 
+def diff_style(line: str) -> str:
+    return _DIFF_STYLES.get(line[:1], "")
+
+
 def show_diff(lines: Sequence[str], margin: str = QUOTED, hunks: Sequence[Hunk] = ()) -> None:
-    steps = {each.heading: f" {each.in_words}" for each in hunks if each.steps}
+    steps = {each.heading: f" {each.id} {each.in_words}".rstrip() for each in hunks}
     for line in lines:
-        say((line, _DIFF_STYLES.get(line[:1], "")), (steps.get(line, ""), "dim"), margin=margin)
+        say((line, diff_style(line)), (steps.get(line, ""), "dim"), margin=margin)
 
 
 def show_changed_paths(changed: ChangedPaths, *, names_only: bool = False) -> None:
@@ -72,6 +76,8 @@ def show_changed_paths(changed: ChangedPaths, *, names_only: bool = False) -> No
     for each in changed.diffs(names_only=names_only):
         show_path_diff(each, margin="")
         steps += (step for hunk in each.hunks for step in hunk.steps)
+    for folder, count in changed.unlisted.items():
+        say((f"{folder}/ is rebuildable, and has {counted(count, 'changed path')}. To see them, name it.", "dim"))
     if steps:
         say((f"For a step's command and prompt: sayso workspace log {changed.card} --step {steps[0]}", "dim"))
 
@@ -79,6 +85,40 @@ def show_changed_paths(changed: ChangedPaths, *, names_only: bool = False) -> No
 def show_path_diff(change: PathDiff, margin: str = QUOTED) -> None:
     say((change.line, CHANGE_STYLES[change.kind]), (f" · no diff: {change.no_diff}" if change.no_diff else "", "dim"))
     show_diff(change.diff.split("\n") if change.diff else [], margin, change.hunks)
+
+
+def show_commits(commits: Sequence[CommitChanges]) -> None:
+    for commit in commits:
+        say((f"Commit {commit.id[:12]}", "bold"))
+        for line in commit.message.split("\n"):
+            say(line.expandtabs(4), margin=QUOTED)
+        for each in commit.changed.diffs():
+            show_path_diff(each, margin="")
+
+
+def show_comments(comments: Sequence[Comment], folder: str) -> None:
+    for each in comments:
+        say((f"{relative(each.path, folder)}:{each.line} ", "dim"), (each.text, "italic"), margin=QUOTED)
+
+
+def show_round(earlier: CardView, changed: ChangedPaths, folder: str) -> None:
+    """What has changed since a card was rejected, with each comment above the changes to its file."""
+    say(("Since your last review", "bold"), "" if changed.paths else ": no file has changed")
+    if earlier.note:
+        say(("You said: ", "dim"), (earlier.note, "italic"), margin=QUOTED)
+    for each in changed.diffs():
+        say((relative(each.path, folder), "bold"), (f" · {each.no_diff or each.kind}", "dim"))
+        show_comments([comment for comment in earlier.comments if comment.path == each.path], folder)
+        show_diff(each.diff.split("\n") if each.diff else [])
+    paths = {each.path for each in changed.paths}
+    if unanswered := [each for each in earlier.comments if each.path not in paths]:
+        say(("These files have not changed since:", "yellow"))
+        show_comments(unanswered, folder)
+
+
+def show_check(card: CardView) -> None:
+    if card.check and not card.check.has_passed:
+        show_passages([Passage(kind="output", title=card.check.command, text=card.check.output)], card.id)
 
 
 def show_passages(passages: Sequence[Passage], card_id: str) -> None:
@@ -114,6 +154,7 @@ def show_card(card: CardView, now: Moment, *, with_diffs: bool = True) -> None:
         say((line.with_command(), CHANGE_STYLES[line.kind] if isinstance(line, FileStep) else ""), margin=BODY)
     show_impact(card)
     show_passages([each for each in card.passages if each.kind == "claim"], card.id)
+    show_check(card)
     show_cautions(card, card.cautions)
     show_people(card)
     show_ending(card)
@@ -173,6 +214,7 @@ def show_people(card: CardView) -> None:
     for speaker, words in ((card.reason_by, card.reason), (card.decided_by, card.note)):
         if words:
             say((f"{speaker} says: ", "dim"), (f'"{words}"', "italic"), margin=QUOTED)
+    show_comments(card.comments, card.folder)
 
 
 def show_ending(card: CardView) -> None:

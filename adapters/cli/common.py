@@ -108,6 +108,12 @@ ExcludeOption = Annotated[
     list[str] | None,
     typer.Option("--exclude", metavar="PATH", help="Leave this file or folder out. It can be repeated."),
 ]
+ExcludeHunkOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--exclude-hunk", metavar="HUNK", help="Leave out this hunk, by its id in the diff. It can be repeated."
+    ),
+]
 IncludeOption = Annotated[
     list[str] | None,
     typer.Option("--include", metavar="PATH", help="Apply this too, such as a git hook or a path that you left out."),

@@ -44,7 +44,7 @@ def edit_in_editor(operator: Operator, card: CardView) -> list[CardView]:
         file.write(before)
     keep = False
     try:
-        _run_editor(path)
+        run_editor(path)
         keep = True
         after = documents.read_path(path)
         if after == before:
@@ -114,7 +114,7 @@ def _keeping_untouched(edited: Any, written: Any, original: Any) -> Any:
     return edited
 
 
-def _run_editor(path: str) -> None:
+def run_editor(path: str) -> None:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
     hint = suggest("Set EDITOR to your editor, or use", "edit", "CARD", "--set", "NAME=VALUE")
     if not editor and not at_terminal():

@@ -44,7 +44,7 @@ def choose(legend: str, keys: str, status: Callable[[], str | None] = lambda: ""
                 unfinished, since = _unfinished_part(typed), time.monotonic()
                 key = typed.rstrip(b"\r\n").decode("latin-1")
                 if len(key) == 1 and key in keys:
-                    print(key, end="")
+                    print(key * key.isprintable(), end="")
                     return key
             return None
         finally:
@@ -53,6 +53,11 @@ def choose(legend: str, keys: str, status: Callable[[], str | None] = lambda: ""
 
 def _unfinished_part(typed: bytes) -> bytes:
     return found[0] if (found := _UNFINISHED.search(typed)) else b""
+
+
+def own_screen_again() -> None:
+    """An editor switches to the terminal's main screen as it ends, and a wrapped agent's picture is there."""
+    print("\x1b[?1049h\x1b[H\x1b[2J", end="", flush=True)
 
 
 def ask(question: str) -> str:

@@ -11,7 +11,7 @@ from ...engine.core.card_lines import Note
 from ...engine.core.token import Moment
 from ...engine.core.wording import counted
 from ...engine.views.cards import CardView
-from ...engine.views.files import ChangedPath, ChangedPaths, PathDiff
+from ...engine.views.files import ChangedPath, ChangedPaths, CommitChanges, PathDiff
 from ...engine.views.hunks import steps_in_words
 from . import card_view
 from .card_view import BODY, CHANGE_STYLES
@@ -20,6 +20,7 @@ from .output import Part, lines_of, page_through, print_lines, say
 _ROWS_AROUND = 4  # The card's number, the two lines of keys and the prompt take these rows.
 _FEWEST_ROWS = 14
 _FEW_FILES = 5
+_ROWS_OF_A_CHECK = 6
 
 
 def show_screenful(card: CardView, now: Moment, changed: ChangedPaths | None, cautions: Sequence[Note]) -> None:
@@ -43,6 +44,7 @@ def show_screenful(card: CardView, now: Moment, changed: ChangedPaths | None, ca
         "diffs": lines_of(lambda: _show_diffs(files, card.folder, rows)) if changed else passages("diff"),
         "impact": lines_of(lambda: card_view.show_impact(card)),
         "claim": passages("claim"),
+        "check": lines_of(lambda: card_view.show_check(card))[-_ROWS_OF_A_CHECK:],
         "cautions": lines_of(lambda: card_view.show_cautions(card, cautions, card.folder)),
         "people": lines_of(lambda: card_view.show_people(card)),
         "ending": lines_of(lambda: card_view.show_ending(card)),
@@ -63,6 +65,7 @@ _CUT = {
     "steps": "steps",
     "diffs": "diffs",
     "impact": "impact",
+    "check": "the check's output",
     "claim": "its closing words",
     "cautions": "WARNINGS",
     "people": "reason",
@@ -78,6 +81,7 @@ _TURNS = (
         ("asked", 8),
         ("steps", 6),
         ("people", 3),
+        ("check", None),
         ("claim", 3),
         ("files", None),
     ),
@@ -135,10 +139,12 @@ def _show_diffs(files: Sequence[PathDiff], folder: str, most: int) -> None:
             card_view.show_diff([" "] * most)
 
 
-def page_card(card: CardView, now: Moment, changed: ChangedPaths | None) -> None:
+def page_card(card: CardView, now: Moment, changed: ChangedPaths | None, commits: Sequence[CommitChanges]) -> None:
     def lines() -> Iterator[Text]:
         yield from lines_of(lambda: card_view.show_card(card, now, with_diffs=changed is None))
         for each in changed.diffs() if changed else ():
             yield from lines_of(partial(card_view.show_path_diff, each))
+        for commit in commits:
+            yield from lines_of(partial(card_view.show_commits, [commit]))
 
     page_through(lines())

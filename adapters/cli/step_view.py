@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from ...engine.core.wording import counted, one_line, relative
-from ...engine.views.steps import Blamed, StepLog, StepView, cost_in_words
+from ...engine.views.steps import Blamed, Rewound, StepLog, StepView, cost_in_words
 from .card_view import BODY, CHANGE_STYLES, QUOTED
 from .output import say
 
-_MOST_PATHS = 8
+_MOST_PATHS, _MOST_NOT_RESTORED = 8, 20
 _MOST_OF_A_PROMPT = 300
 
 
@@ -16,6 +16,8 @@ def show_steps(steps: Sequence[StepView], folder: str, last_prompt: str | None =
         if step.prompt != last_prompt and (last_prompt := step.prompt):
             say((f"> {one_line(step.prompt, _MOST_OF_A_PROMPT)}", "bold"))
         _show_heading(step)
+        if step.text and not step.calls:
+            say(one_line(step.text, _MOST_OF_A_PROMPT), margin=QUOTED)
         for call in step.calls:
             say((call.tool, "cyan"), " ", call.gist, margin=QUOTED)
         _show_changes(step, folder, _MOST_PATHS)
@@ -34,6 +36,8 @@ def show_step(step: StepView, folder: str) -> None:
 def show_totals(log: StepLog) -> None:
     if not log.conversation:
         return say(f"Workspace {log.workspace} has no steps. They are recorded once an agent talks to its model.")
+    if log.last_prompt and not (log.steps and log.steps[-1].prompt == log.last_prompt):
+        say((f"> {one_line(log.last_prompt, _MOST_OF_A_PROMPT)}", "bold"))
     _quote(f"{log.program} says:", log.closing_words)
     running = " · still running, and --follow shows more" if log.is_running else ""
     return say(f"{counted(len(log.steps), 'step')} · {cost_in_words(log.tokens, log.dollars)}{running}")
@@ -47,6 +51,14 @@ def show_blame(blamed: Blamed, log: StepLog) -> None:
     if numbers := {line.step for line in blamed.lines} - {None}:
         say()
         show_steps([each for each in log.steps if each.step in numbers], log.folder)
+
+
+def show_rewound(rewound: Rewound) -> None:
+    say(rewound.message)
+    for each in rewound.not_restored[:_MOST_NOT_RESTORED]:
+        say((f"! Not restored: {each.path}. ", "yellow"), each.why, margin=BODY)
+    if len(rewound.not_restored) > _MOST_NOT_RESTORED:
+        say(f"and {len(rewound.not_restored) - _MOST_NOT_RESTORED:,} more", margin=BODY)
 
 
 def _show_heading(step: StepView) -> None:

@@ -117,6 +117,22 @@ class Model(Setup):
         return self
 
 
+class Resume(Frozen):
+    """One way in which an agent goes on with its last conversation."""
+
+    when: _List[_Text] = ()  # It was started with one of these arguments, and so cannot go on without a prompt.
+    arguments: _List[_Text]  # `$options` stands for the person's own, and `$prompt` for the next prompt.
+    prompt_flags: _List[_Text] = ()  # A prompt follows one of these, and the first is used.
+    drops: _List[_Text] = ()  # These arguments of the person's are left out,
+    drops_with_value: _List[_Text] = ()  # and so are these, with their values.
+
+    @model_validator(mode="after")
+    def _has_a_prompt(self) -> Self:
+        if "$prompt" not in self.arguments:
+            raise ValueError('should have "$prompt" among its arguments')
+        return self
+
+
 class Profile(Setup):
     models: Annotated[tuple[Model, ...], Field(max_length=16)] = ()
     one_model: bool = False  # Only the first model that fits is set up.
@@ -135,6 +151,7 @@ class Profile(Setup):
     policies: dict[_Text, _Text] = {}
     facts: dict[Annotated[str, AfterValidator(variable_name)], _InFile] = {}
     state: _List[_InHome] = ()  # It keeps its own records here, which are no change to name on a card.
+    resume: tuple[Resume, ...] = ()  # The first way that fits is taken.
     own_prompts: _List[_Text] = ()  # It writes the messages that begin like this itself, so they are not the person's.
     housekeeping: _List[_Text] = ()  # With these it asks for something for itself, such as a summary.
     has_tools: bool = False  # A request in which it offers no tool is housekeeping too, such as finding a title.

@@ -96,6 +96,13 @@ def _as_rule(rule: Any) -> Any:
 _Name = Annotated[str, Field(pattern=r"^[\w.-]+$", max_length=100)]
 
 
+def _control_key(text: str) -> str:
+    # A terminal sends the same bytes for Ctrl with h, i, j or m as for Backspace, Tab and Enter.
+    if not (found := re.fullmatch(r"(?:ctrl[-+ ]|c-|\^)([a-gk-ln-z\]\\])|off", text.strip().lower())):
+        raise ValueError("should be like ctrl-] or ctrl-g, or be off")
+    return f"ctrl-{found[1]}" if found[1] else "off"
+
+
 class DeniedCommand(Frozen):
     command: Annotated[str, AfterValidator(_command_words)]
     reason: str = "your settings deny it"
@@ -137,6 +144,7 @@ class Options(Frozen):
     workspace_processes: Annotated[int, Field(ge=2, le=1_000_000), BeforeValidator(not_a_flag)] = 1_024
     workspace_disk_mb: _Positive = 20_000
     budget: _Positive = 20
+    screen_key: Annotated[str, AfterValidator(_control_key)] = "ctrl-]"
     snapshot_max_mb: _Positive = 2_000
     snapshot_days: _Positive = 14
     modules: Annotated[tuple[Annotated[str, AfterValidator(_module)], ...], BeforeValidator(as_list)] = ()

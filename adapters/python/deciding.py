@@ -8,7 +8,7 @@ from ...engine.api.operator import Operator
 from .asynchrony import async_form
 from .cards import Card, cards_or_error
 from .errors import explaining_os_errors, with_python_hints
-from .values import path_list
+from .values import comment_list, path_list
 
 
 class CardMethods:
@@ -40,8 +40,11 @@ class CardMethods:
         return Card(self._operator.approve(card, note=note, confirm=confirm))
 
     @with_python_hints
-    def reject(self, card: str, *, reason: str = "") -> Card:
-        return Card(self._operator.reject(card, reason=reason)[0])
+    def reject(
+        self, card: str, *, reason: str = "", comments: Iterable[tuple[str | os.PathLike[str], int, str]] = ()
+    ) -> Card:
+        """Each comment is a path, a line and a text, for a wrapped agent."""
+        return Card(self._operator.reject(card, reason=reason, comments=comment_list(comments))[0])
 
     @with_python_hints
     def resolve(self, card: str, status: Literal["done", "failed"], *, note: str) -> Card:
@@ -69,9 +72,14 @@ class CardMethods:
         *,
         exclude: Iterable[str | os.PathLike[str]] = (),
         include: Iterable[str | os.PathLike[str]] = (),
+        exclude_hunk: Iterable[str] = (),
     ) -> Card:
         """Fold a plan's waiting edits and rehearsed commands into one undecided card of their net change."""
-        return Card(self._operator.combine(plan, path_list(exclude), path_list(include))[0])
+        return Card(
+            self._operator.combine(plan, path_list(exclude), path_list(include), exclude_hunk=path_list(exclude_hunk))[
+                0
+            ]
+        )
 
     @with_python_hints
     def undo(

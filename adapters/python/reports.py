@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from ...engine.api.operator import Operator
+from ...engine.views.files import CommitDiffs
 from ..app.export_files import export_to_file, replay_file
 from ..config.filters import LAST_POSITION, activity_filter, export_scope, parse_point
 from ..config.settings import Settings
@@ -68,9 +69,21 @@ class Reports:
         return plain(self._operator.trash(limit))
 
     @validated
-    def diff(self, card: str, path: PathLike | None = None, *, names: bool = False) -> Json:
+    def diff(self, card: str, path: PathLike | None = None, *, names: bool = False, since: str | None = None) -> Json:
         """Every path that a card changes, or a plan's net change, with whole diffs."""
-        return plain(self._operator.changed_paths(card, os.fspath(path) if path else None).whole(names_only=names))
+        return plain(
+            self._operator.changed_paths(card, os.fspath(path) if path else None, since).whole(names_only=names)
+        )
+
+    @validated
+    def patch(self, card: str, path: PathLike | None = None, *, since: str | None = None) -> bytes:
+        """The same, as `git apply` takes it."""
+        return self._operator.changed_paths(card, os.fspath(path) if path else None, since).patch()
+
+    @validated
+    def commits(self, card: str) -> Json:
+        """Each commit that a card adds, with its message and its own diff."""
+        return plain(CommitDiffs(commits=[each.whole() for each in self._operator.commits(card)]))
 
     @explaining_os_errors()
     def policy(self) -> Json:
@@ -139,6 +152,8 @@ class Reports:
     activity_async = async_form(activity)
     trash_async = async_form(trash)
     diff_async = async_form(diff)
+    patch_async = async_form(patch)
+    commits_async = async_form(commits)
     policy_async = async_form(policy)
     add_rule_async = async_form(add_rule)
     drop_rule_async = async_form(drop_rule)

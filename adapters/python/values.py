@@ -8,6 +8,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
+from ...engine.core.card_contents import Comment
+from ...engine.core.errors import BadInput
 from ...engine.views.base import View
 from ..config.filters import LAST_POSITION
 from ..config.values import as_list
@@ -37,3 +39,12 @@ def plain(view: View) -> Json:
 
 def need_list(needs: Needs) -> list[str]:
     return [*needs] if isinstance(needs, list | tuple | set) else [] if needs is None else [needs]
+
+
+def comment_list(comments: Iterable[tuple[str | os.PathLike[str], int, str]]) -> list[Comment]:
+    try:
+        return [Comment(path=os.fspath(path), line=line, text=text) for path, line, text in comments]
+    except (TypeError, ValueError) as error:
+        raise BadInput(
+            "bad_argument", "A comment is a path, a line from 1 up, and a text.", "Give each as a tuple."
+        ) from error

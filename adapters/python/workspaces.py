@@ -19,7 +19,9 @@ class WorkspaceMethods:
         return plain(self._operator.workspaces.listed())
 
     @validated
-    def workspace_diff(self, workspace: str, path: PathLike | None = None, *, names: bool = False) -> Json:
+    def workspace_diff(
+        self, workspace: str | None = None, path: PathLike | None = None, *, names: bool = False
+    ) -> Json:
         """What has changed in a workspace's files, even while its program runs."""
         changed = self._operator.workspaces.changed_paths(workspace, os.fspath(path) if path else None)
         return plain(changed.whole(names_only=names))
@@ -47,7 +49,7 @@ class WorkspaceMethods:
     @with_python_hints
     def sync_workspace(
         self,
-        workspace: str,
+        workspace: str | None = None,
         *,
         mine: Iterable[str | os.PathLike[str]] = (),
         theirs: Iterable[str | os.PathLike[str]] = (),
@@ -58,13 +60,23 @@ class WorkspaceMethods:
     @with_python_hints
     def propose_workspace(
         self,
-        workspace: str,
+        workspace: str | None = None,
         *,
         exclude: Iterable[str | os.PathLike[str]] = (),
         include: Iterable[str | os.PathLike[str]] = (),
+        exclude_hunk: Iterable[str] = (),
     ) -> Card:
         """Make the card of a workspace's net change."""
-        return Card(self._operator.workspaces.propose(workspace, path_list(exclude), path_list(include)))
+        return Card(
+            self._operator.workspaces.propose(
+                workspace, path_list(exclude), path_list(include), exclude_hunk=path_list(exclude_hunk)
+            )
+        )
+
+    @validated
+    def publish_port(self, port: int, workspace: str | None = None) -> Json:
+        """Show a running workspace's web server on this machine, until its program ends."""
+        return plain(self._operator.workspaces.publish(workspace, port))
 
     @validated
     def discard_workspace(self, workspace: str) -> Json:
@@ -86,5 +98,6 @@ class WorkspaceMethods:
     rewind_workspace_async = async_form(rewind_workspace)
     sync_workspace_async = async_form(sync_workspace)
     propose_workspace_async = async_form(propose_workspace)
+    publish_port_async = async_form(publish_port)
     discard_workspace_async = async_form(discard_workspace)
     allow_host_async = async_form(allow_host)

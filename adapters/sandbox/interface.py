@@ -108,6 +108,12 @@ class Program:
     files: Mapping[str, bytes]  # These are put in the sandbox's scratch folder.
 
 
+class Joined(Protocol):
+    def wait(self, unless_closed: socket) -> int:
+        """Its exit status. It is hung up on if that socket's other end closes first."""
+        ...
+
+
 class Started(Protocol):
     """A running program."""
 
@@ -118,6 +124,14 @@ class Started(Protocol):
         ...
 
     def signal(self, number: int) -> None: ...
+
+    def join(self, arguments: Sequence[str], cwd: str, streams: Sequence[int]) -> Joined:
+        """Start another program beside it, with the same variables."""
+        ...
+
+    def pids(self) -> list[int]:
+        """Every process in the sandbox but Sayso's own."""
+        ...
 
     def processes(self) -> "list[psutil.Process]":
         """The program, and then all that it has started, oldest first."""

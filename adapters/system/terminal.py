@@ -4,6 +4,7 @@ import io
 import os
 import shlex
 import shutil
+import struct
 import sys
 from collections.abc import Generator
 from contextlib import contextmanager
@@ -84,10 +85,11 @@ else:
         return typed
 
 
-def copy_window_size(source: int, destination: int) -> None:
+def copy_window_size(source: int, destination: int, rows_less: int = 0) -> None:
     """Give one terminal the size of another, in pixels as well as in cells. Only a wrapped program needs this."""
     if sys.platform != "win32":
         import fcntl
         import termios
 
-        fcntl.ioctl(destination, termios.TIOCSWINSZ, fcntl.ioctl(source, termios.TIOCGWINSZ, bytes(8)))
+        rows, *rest = struct.unpack("4H", fcntl.ioctl(source, termios.TIOCGWINSZ, bytes(8)))
+        fcntl.ioctl(destination, termios.TIOCSWINSZ, struct.pack("4H", max(0, rows - rows_less), *rest))

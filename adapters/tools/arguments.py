@@ -16,6 +16,7 @@ from ...engine.core.errors import Refusal
 from ...engine.core.limits import MAX_PATHS_PER_CARD
 from ...engine.core.path_policy import is_within
 from ..changes.encodings import check_encoding
+from ..changes.source import Choice
 from ..config.values import as_list, not_a_flag
 from ..system.spelling import resolved, why_unusable, with_native_slashes, with_true_name
 
@@ -95,11 +96,24 @@ Included = Annotated[
 ]
 
 
+def _hunk_id(text: str) -> str:
+    if not re.fullmatch(r"h[0-9a-f]{7}", text := text.strip().lower()):
+        raise ValueError("should be a hunk's id, such as h3f9a0c1")
+    return text
+
+
 class ChoiceArgs(Arguments):
     """What a person chooses to leave out of a card, and to let cross although it would stay behind."""
 
     exclude: PathList = Field([], description="Files or folders to leave out. Name .git to leave out the commits.")
     include: Included = []
+    exclude_hunk: Annotated[list[Annotated[str, AfterValidator(_hunk_id)]], BeforeValidator(bounded_list)] = Field(
+        [], description="Hunks to leave out, by the ids that a diff gives them.", exclude_if=operator.not_
+    )
+
+    @property
+    def choice(self) -> Choice:
+        return Choice(self.exclude, self.include, hunks=self.exclude_hunk)
 
 
 def path_target(path: str) -> Target:

@@ -82,5 +82,5 @@ class FileLists:
                 files = list_files(changed, tracked, _LINES_ON_A_CARD, diffs_on(card))
                 if any(each.can_unfold and not each.change.diff for each in files):
                     files = [each._replace(change=_folded(each.change)) for each in files]
-                slot.append(FileList(files, len(changed.paths)))
+                slot.append(FileList(files, len(changed.paths) + len(changed.unlisted_paths)))
         return slot[0] if slot else None

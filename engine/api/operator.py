@@ -12,11 +12,13 @@ from ..audit.verify import Source
 from ..core import decisions, events
 from ..core.arguments import Request
 from ..core.card import REPLACEABLE, Card, OpenRequest
+from ..core.card_contents import Comment
 from ..core.errors import BadInput
 from ..core.host_policy import HostPolicy
 from ..core.ids import is_plan, turn_lock
 from ..core.next_step import suggest
 from ..core.path_policy import is_within
+from ..core.redaction import redact
 from ..decide import combining, folders, late_approval, review, rules, undoing
 from ..log.journal import recorded_name
 from ..log.runtime import Runtime
@@ -33,7 +35,7 @@ from ..run import executor, worker
 from ..run.expiry import catch_up, caught_up
 from ..views.audit import Acceptance, Erasure, Verification
 from ..views.cards import Attempted, CardView, Handled, RunReport
-from ..views.files import ChangedPath, ChangedPaths, Pruned, SnapshotList, Trash
+from ..views.files import ChangedPath, ChangedPaths, CommitChanges, Pruned, SnapshotList, Trash
 from ..views.policy import PolicyView
 from ..views.tools import Reading, Tools, ToolView
 from ..views.turns import TurnRecord
@@ -124,9 +126,12 @@ class Operator(Observer):
     def resolve(self, card: str, status: str, note: str) -> CardView:
         return review.resolve(self._unit(), card, status, note)
 
-    def reject(self, card: str, *, reason: str = "") -> list[CardView]:
+    def reject(
+        self, card: str, *, reason: str = "", comments: Sequence[Comment] = (), sends_back: bool = False
+    ) -> list[CardView]:
         """Return the card, followed by the cards that built on it. So do `edit` and `refresh`, for the new card."""
-        return review.reject(self._unit(), card, reason)
+        whole = [each.model_copy(update={"path": self._files.link_and_target(each.path)[0]}) for each in comments]
+        return review.reject(self._unit(), card, reason, whole, sends_back=sends_back)
 
     def check_editable(self, card: str) -> None:
         """Refuse a card that could not be edited, so that a front end need not ask for changes in vain."""
@@ -142,9 +147,11 @@ class Operator(Observer):
     def refresh_plan(self, plan: str) -> Attempted:
         return review.refresh_plan(self._unit(), plan)
 
-    def combine(self, plan: str, exclude: Sequence[str] = (), include: Sequence[str] = ()) -> list[CardView]:
+    def combine(
+        self, plan: str, exclude: Sequence[str] = (), include: Sequence[str] = (), **choice: object
+    ) -> list[CardView]:
         """Make one card of a plan's waiting change sets. It is followed by the other cards that built on them."""
-        return combining.combine(self._unit(), plan, exclude, include)
+        return combining.combine(self._unit(), plan, {"exclude": [*exclude], "include": [*include], **choice})
 
     def undo(self, card: str, reason: str = "", paths: Sequence[str] = (), exclude: Sequence[str] = ()) -> CardView:
         """Propose taking a card back: all of it, or what it did to some paths, or all but some."""
@@ -158,27 +165,48 @@ class Operator(Observer):
         self.prune_if_due()
         return report
 
-    def changed_paths(self, plan_or_card: str, under: str | None = None) -> ChangedPaths:
-        """The paths that a card changes, or a plan's net change: all of them, or those at or under one path."""
+    def changed_paths(self, plan_or_card: str, under: str | None = None, since: str | None = None) -> ChangedPaths:
+        """The paths that a card changes, or a plan's net change: all of them, or those at or under one path.
+
+        With `since`, they are those that it leaves otherwise than that card would have.
+        """
         catalogue = self._runtime.catalogue
         with replace(self._journal, originals=True).read() as log:
             found = log.any_id(plan_or_card)
             cards = _counting_towards(log, found) if is_plan(found) else [log.card(found)]
-        for card in cards:
+            earlier = [] if since is None else [log.card(log.card_id(since))]
+        for card in (*cards, *earlier):
             decisions.require_original(card)
-        if len(cards) != 1:
+        if earlier:
+            if len(cards) != 1 or not all(each.preview.stacks for each in (*cards, *earlier)):
+                raise BadInput(
+                    "bad_argument", "Only two cards that change files can be compared.", "Give two of those."
+                )
+            paths = catalogue.combiner.between(earlier[0], cards[0])
+        elif len(cards) != 1:
             paths = catalogue.combiner.changed_paths(cards)
         elif (handler := catalogue.handler_for(cards[0])) and handler.changed_paths:
             paths = handler.changed_paths(cards[0], handler.work.from_json(cards[0].proposal.work))
         else:
             paths = list[ChangedPath]()
         folder = self._files.spellings(under)[0] if under else None
-        if not (paths := [each for each in paths if folder is None or is_within(each.path, folder)]):
+        if not (paths := [each for each in paths if folder is None or is_within(each.path, folder)]) and not earlier:
             message = f"{'Plan' if is_plan(found) else 'Card'} {found} has no change set"
             raise BadInput(
                 "bad_argument", f"{message}{f' for {under}' if under else ''}.", suggest("See", "show", found)
             )
-        return ChangedPaths(found, paths, shows_secrets=self._journal.originals)
+        return ChangedPaths.of(found, paths, folder, shows_secrets=self._journal.originals)
+
+    def commits(self, card: str) -> list[CommitChanges]:
+        """Each commit that a card adds, oldest first, with its message and its own changes."""
+        with replace(self._journal, originals=True).read() as log:
+            decisions.require_original(found := log.card(log.card_id(card)))
+        commits = self._runtime.catalogue.combiner.commits(found) if found.preview.stacks else ()
+        clean = str if self._journal.originals else redact
+        return [
+            CommitChanges(name, clean(message), ChangedPaths(found.id, paths, self._journal.originals))
+            for name, message, paths in commits
+        ]
 
     def trash(self, newest: int, before: int | None = None) -> Trash:
         """What the newest cards that put anything in the Trash put there."""

@@ -111,6 +111,10 @@ class Recording:
             event = events.ToolAnswered(during=found.during, call=found.id, code="failed" if has_failed else None)
             self._add(event, {"body": answer.model_dump()})
 
+    @property
+    def has_calls_running(self) -> bool:
+        return any(each.during.turn == self._turn and each.thread for each in self._waiting)
+
     def is_waiting_on(self, words: str) -> bool:
         """Whether a call that is still running holds these words, as one that starts a subagent holds its prompt."""
         quoted = json.dumps(words.rpartition("\n")[2][-200:])[1:-1]

@@ -59,6 +59,15 @@ class Steps:
             )
         return workspace, name
 
+    def prompts(self, workspace: str) -> list[str]:
+        """The person's words in each conversation that the workspace has had."""
+        with self._runtime.journal.read() as log:
+            names = (
+                each.conversation for each in log.conversation(workspace) if isinstance(each, events.WorkspaceRecording)
+            )
+            starts = (each for name in names for each in log.conversation(name) if isinstance(each, events.TurnStarted))
+            return [said for each in starts if (said := log.attachment(each, "request"))]
+
     def wait_for_news(self, seconds: float) -> None:
         with self._runtime.journal.read() as log:
             seen = log.reader.head().position
@@ -67,7 +76,7 @@ class Steps:
     def changed_paths(self, workspace: str | None, step: int) -> ChangedPaths:
         with refusing_os_errors():
             paths = self._copies.changed_by(workspace := self._whole_id(workspace), step)
-        return ChangedPaths(workspace, paths)
+        return ChangedPaths.of(workspace, paths)
 
     def blame(self, workspace: str | None, path: str) -> Blamed:
         workspace, path = self._whole_id(workspace), self._files.link_and_target(path)[0]

@@ -24,14 +24,24 @@ from ..log.journal import SYSTEM
 from ..log.new_ids import new_id
 from ..log.runtime import Runtime
 from ..log.unit_of_work import UnitOfWork
-from ..ports.copies import Copies
+from ..ports.copies import Copies, Sides
 from ..ports.files import Files
 from ..ports.tools import Context
 from ..propose.drafting import authors_with
 from ..views.cards import CardView
 from ..views.files import ChangedPaths
-from ..views.workspaces import Discarded, Synced, WorkspaceList, WorkspaceNews, WorkspaceView
+from ..views.workspaces import (
+    Conflict,
+    Discarded,
+    HandedOver,
+    Published,
+    Synced,
+    WorkspaceList,
+    WorkspaceNews,
+    WorkspaceView,
+)
 from .recording import Recording
+from .reviews import Reviews
 from .steps import Steps
 
 __all__ = ["HostGate", "Launch", "Run", "Workspaces"]
@@ -48,6 +58,7 @@ class Launch:
     ports: Sequence[int] = ()
     published: Sequence[int] = ()
     read: Sequence[str] = ()
+    is_a_shell: bool = False
     is_recorded: bool = False  # It has a route to a model, so its arguments may hold a prompt.
 
 
@@ -65,6 +76,7 @@ class Workspaces:
     def __init__(self, runtime: Runtime, files: Files, copies: Copies) -> None:
         self._runtime, self._files, self._copies = runtime, files, copies
         self.steps = Steps(runtime, files, copies, self.whole_id)
+        self.reviews = Reviews(runtime, copies)
 
     def context(self) -> Context:
         return UnitOfWork(self._runtime).current_context()
@@ -82,10 +94,14 @@ class Workspaces:
             raise BadInput("unknown_id", message, suggest("To see the ids", "workspace list"))
         return found[0]
 
-    def _of_this_folder(self) -> str:
+    def around_here(self) -> list[str]:
+        """The workspaces of the nearest folder that holds the current one and has any."""
         here = self._files.spellings(".")[1]
         around = {each: folder for each, folder in self._copies.folders().items() if is_within(here, folder)}
-        found = [each for each, folder in around.items() if len(folder) == max(map(len, around.values()))]
+        return [each for each, folder in around.items() if len(folder) == max(map(len, around.values()))]
+
+    def _of_this_folder(self) -> str:
+        found = self.around_here()
         if len(found) > 1:
             context = self.context()
             found = [
@@ -94,7 +110,9 @@ class Workspaces:
         if len(found) > 1:
             raise BadInput("ambiguous_id", f"This folder has the workspaces {some(found)}.", "Give one of those ids.")
         if not found:
-            raise BadInput("unknown_id", f"{here} has no workspace.", suggest("To see the ids", "workspace list"))
+            raise BadInput(
+                "unknown_id", "The current folder has no workspace.", suggest("To see the ids", "workspace list")
+            )
         return found[0]
 
     def folder(self, written: str | None, workspace: str | None) -> str:
@@ -132,6 +150,7 @@ class Workspaces:
             view = WorkspaceView(
                 id=workspace,
                 folder=folder,
+                location=self._copies.location(workspace),
                 state="running" if is_running else "unapplied" if self._may_hold_work(workspace, context) else "clean",
                 program=history.program,
                 disk_bytes=self._copies.disk_bytes(workspace),
@@ -148,13 +167,27 @@ class Workspaces:
             with self._runtime.journal.read() as log:
                 history, last = log.history_of(workspace), log.last_own_event(workspace)
                 newest_card = cards_of(log, workspace, APPLY)[-1:]
-            trouble = None
-            if history.is_unfinished:
+            refused = last[1] if last and isinstance(last[1], events.ProposalRefused) else None
+            if last and newest_card and newest_card[0].position > last[0].position:
+                refused = None
+            # A sync leaves the conflicts that it could not settle.
+            has_conflicts = bool(
+                last and isinstance(last[1], events.WorkspaceSynced) and self._copies.conflicts(workspace)
+            )
+            trouble = refused.message if refused else "It has conflicts to settle." if has_conflicts else None
+            if history.is_unfinished and trouble is None:
                 trouble = "" if self._copies.is_running(workspace) else "Nobody saw its program end."
-            elif last and isinstance(last[1], events.ProposalRefused):
-                trouble = None if newest_card and newest_card[0].position > last[0].position else last[1].message
             if trouble is not None:
-                found.append(WorkspaceNews(id=workspace, folder=folder, program=history.program, trouble=trouble))
+                has_conflicts |= bool(refused and refused.code == "conflict")
+                found.append(
+                    WorkspaceNews(
+                        id=workspace,
+                        folder=folder,
+                        program=history.program,
+                        trouble=trouble,
+                        has_conflicts=has_conflicts,
+                    )
+                )
         return found
 
     def _may_hold_work(self, workspace: str, context: Context) -> bool:
@@ -170,13 +203,20 @@ class Workspaces:
         if place and not (paths := [each for each in paths if is_within(each.path, place)]):
             step = suggest("For its paths", "workspace diff", workspace, "--names")
             raise BadInput("bad_argument", f"Workspace {workspace} does not change {place}.", step)
-        return ChangedPaths(workspace, paths)
+        return ChangedPaths.of(workspace, paths, place)
 
-    def sync(self, workspace: str | None, mine: Sequence[str] = (), theirs: Sequence[str] = ()) -> Synced:
+    def sync(
+        self,
+        workspace: str | None,
+        mine: Sequence[str] = (),
+        theirs: Sequence[str] = (),
+        edited: Mapping[str, str] = {},
+    ) -> Synced:
         """Bring the person's own changes into a workspace, and settle conflicts for them or for the program."""
         mine, theirs = ([self._files.link_and_target(path)[0] for path in paths] for paths in (mine, theirs))
+        sides = Sides(mine, theirs, {self._files.link_and_target(path)[0]: text for path, text in edited.items()})
         with refusing_os_errors():
-            synced = self._copies.sync(workspace := self.whole_id(workspace), mine, theirs, self.context())
+            synced = self._copies.sync(workspace := self.whole_id(workspace), sides, self.context())
         with self._runtime.journal.write() as log:
             # A card that was measured before the sync would, once applied, move the base back past it.
             withdraw(log, cards_of(log, workspace, APPLY, REPLACEABLE), "withdrawn", "Its workspace was synced.")
@@ -190,8 +230,12 @@ class Workspaces:
         exclude: Sequence[str] = (),
         include: Sequence[str] = (),
         program: str | None = None,
+        **choice: object,
     ) -> CardView:
-        """Make the card of a workspace's net change. It takes the place of any earlier one that still waits."""
+        """Make the card of a workspace's net change. It takes the place of any earlier one that still waits.
+
+        `choice` has any other arguments of the card, such as `exclude_hunk`.
+        """
         unit, workspace = UnitOfWork(self._runtime), self.whole_id(workspace)
         self._record_unseen_end(workspace)
         with unit.read() as log:
@@ -203,13 +247,40 @@ class Workspaces:
 
         try:
             with unit.recording_refusals(refused):
-                given = {"workspace": workspace, "exclude": [*exclude], "include": [*include]}
+                given = {"workspace": workspace, "exclude": [*exclude], "include": [*include], **choice}
                 return propose_for(unit, APPLY, given, program and f"agent:{program}", earlier)
         except Refusal as refusal:
             if refusal.code == "no_change" and earlier:
                 with unit.write() as log:
                     withdraw(log, earlier, "withdrawn", "Its workspace no longer holds those changes.")
             raise
+
+    def conflicts(self, workspace: str | None) -> list[Conflict]:
+        with refusing_os_errors():
+            return self._copies.conflicts(self.whole_id(workspace))
+
+    def hand_over(self, workspace: str | None) -> HandedOver:
+        """Leave a workspace's conflicts to its agent."""
+        if is_running := self._copies.is_running(workspace := self.whole_id(workspace)):
+            self._copies.hand_over(workspace)
+        return HandedOver(workspace=workspace, is_told=is_running)
+
+    def is_running(self, workspace: str) -> bool:
+        return self._copies.is_running(workspace)
+
+    def record_joining(self, workspace: str, program: str) -> None:
+        self._record(
+            events.WorkspaceJoined(workspace=workspace, program=program, authors=authors_with((), self._runtime))
+        )
+
+    def publish(self, workspace: str | None, port: int) -> Published:
+        """Show a port of a running workspace on this machine, until its program ends."""
+        if not self._copies.is_running(workspace := self.whole_id(workspace)):
+            step = suggest("To start its program with that port", "wrap", "--resume", "--publish", str(port))
+            raise Refusal("unsupported", f"Nothing is running in workspace {workspace}.", step)
+        self._copies.publish(workspace, port)
+        self._record(events.WorkspacePublished(workspace=workspace, port=port))
+        return Published(workspace=workspace, url=f"http://127.0.0.1:{port}")
 
     def discard(self, workspace: str | None) -> Discarded:
         with self._reserving(workspace := self.whole_id(workspace)):
@@ -266,6 +337,7 @@ class Workspaces:
                 published=tuple(launch.published),
                 read=tuple(launch.read),
                 resumes=resumes,
+                is_a_shell=launch.is_a_shell,
                 authors=authors_with((), self._runtime),
             )
             self._record(started, {"arguments": arguments} if launch.is_recorded else None)

@@ -56,7 +56,7 @@ def prune(
             waiting = (card for _, card in found if card and card.status in REPLACEABLE)
             steps = {step for card in waiting for step in card.proposal.combines}
             for stored, card in found:
-                if card and (card.status in OPEN or card.id in steps or _may_be_merged(card, before)):
+                if card and (card.status in OPEN or card.id in steps or _is_still_of_use(card, before)):
                     continue
                 if stored.is_only_staged:
                     # Staged contents with no card may belong to a card that is being proposed right now.
@@ -107,9 +107,13 @@ def _drop_abandoned_plans(log: LogWriter, snapshots: Snapshots, before: int, act
                     log.record(decisions.supersede(card, None, "pruned", _ABANDONED), actor=actor)
 
 
-def _may_be_merged(card: Card, before: int) -> bool:
-    """A change set that was refused, because a person changed a file, can still be combined until it is old."""
-    return card.status == "refused" and card.changed_at >= before
+def _is_still_of_use(card: Card, before: int) -> bool:
+    """A change set that was refused, because a person changed a file, can still be combined until it is old.
+
+    Likewise, a workspace's next card can be compared with the one that was rejected.
+    """
+    is_wanted = card.status == "refused" or (card.status == "rejected" and card.proposal.action == APPLY)
+    return is_wanted and card.changed_at >= before
 
 
 def prune_if_due(runtime: Runtime) -> None:

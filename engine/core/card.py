@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from . import events
-from .card_contents import Outcome, Preview, Runner
+from .card_contents import Comment, Outcome, Preview, Runner
 from .record import Record
 from .token import Moment
 from .transitions import Status, ends_request, status_after
@@ -59,6 +59,8 @@ class Card:
     status: Status = "pending"
     decided_by: str | None = None
     note: str = ""  # The reviewer gave this note with the approval or the rejection.
+    comments: tuple[Comment, ...] = ()
+    is_sent_back: bool = False
     successor: str | None = None
     was_edited: bool = False  # An edit or a combine made the successor, of this card or of one that it built on.
     runner: Runner | None = None
@@ -130,8 +132,10 @@ def evolve(card: Card, event: events.CardEvent, record: Record, key: str | None 
             return card.but(request=OpenRequest(event.kind, actor, key, record.position, changes))
         case events.RequestAnswered():
             return card.but(answers={**card.answers, event.request: event})
-        case events.CardApproved(note=note) | events.CardRejected(reason=note):
-            return card.but(decided_by=actor, note=note)
+        case events.CardApproved():
+            return card.but(decided_by=actor, note=event.note)
+        case events.CardRejected():
+            return card.but(decided_by=actor, note=event.reason, comments=event.comments, is_sent_back=event.sends_back)
         case events.CardReopened(revoked=str(reviewer)):
             others = tuple(each for each in card.approvals if each.by != reviewer)
             return card.but(approvals=others, decided_by=None, note="")

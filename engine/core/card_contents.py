@@ -57,6 +57,29 @@ class Passage(Frozen):
     title: str = ""
 
 
+class Check(Frozen):
+    """The person's own command, as Sayso ran it on exactly what a card would leave."""
+
+    command: str
+    exit_code: int | None  # There is no exit code if it ran out of time.
+    output: str = ""
+
+    @property
+    def has_passed(self) -> bool:
+        return self.exit_code == 0
+
+    @property
+    def ending(self) -> str:
+        failure = "ran out of time" if self.exit_code is None else f"failed with status {self.exit_code}"
+        return "passed" if self.has_passed else failure
+
+
+class Comment(Frozen):
+    path: str
+    line: int = Field(ge=1, lt=2**31)  # This is a line of the file as the card would leave it.
+    text: str
+
+
 class Preview(Frozen):
     """What Sayso measured when it prepared a card. The proposer's reason is kept apart from this."""
 
@@ -78,6 +101,7 @@ class Preview(Frozen):
     stacks: bool = False  # Later cards in the plan see the changes of a card that stacks, even before it runs.
     unforeseen: bool = False  # The card changes files, but which ones is not known until it has run.
     builds_on: tuple[str, ...] = ()  # These cards, and so all that they build on, must have run before this one can.
+    check: Check | None = None
     # The work was asked for in these words, which stand for the title. They are kept where they can be erased.
     prompt: str = ""
     typed_steps: tuple[Step, ...] = ()

@@ -2,7 +2,7 @@
 
 from . import events
 from .card import ACTED, Approval, Card
-from .card_contents import Origin, Resolved, Runner
+from .card_contents import Comment, Origin, Resolved, Runner
 from .errors import Refusal
 from .host_policy import HostPolicy
 from .next_step import ASK_ANOTHER, suggest
@@ -62,9 +62,11 @@ def untrusted(card: Card, key: str | None) -> Refusal:
     return Refusal("untrusted", message, step)
 
 
-def reject(card: Card, reason: str) -> events.CardRejected:
+def reject(
+    card: Card, reason: str, comments: tuple[Comment, ...] = (), *, sends_back: bool = False
+) -> events.CardRejected:
     require(card, "rejected")
-    return events.CardRejected(card=card.id, reason=reason)
+    return events.CardRejected(card=card.id, reason=reason, comments=comments, sends_back=sends_back)
 
 
 def supersede(card: Card, successor: str | None, cause: str, message: str = "") -> events.CardSuperseded:

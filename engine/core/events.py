@@ -6,7 +6,18 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, ValidationError
 
-from .card_contents import Author, Difference, FinalStatus, Origin, Outcome, Preview, Requirement, Resolved, Runner
+from .card_contents import (
+    Author,
+    Comment,
+    Difference,
+    FinalStatus,
+    Origin,
+    Outcome,
+    Preview,
+    Requirement,
+    Resolved,
+    Runner,
+)
 from .errors import from_newer_release, tampered
 from .limits import MAX_PATHS_PER_CARD
 from .token import Token
@@ -23,9 +34,13 @@ CHANGES_IN_EVENT = 100
 # Most cards do not use these fields. To save space, an event omits each one while it has the value given here.
 _RARE: dict[str, object] = {
     **dict.fromkeys(("builds_on", "differences", "passages", "subjects", "warnings", "withheld"), ()),
-    **dict.fromkeys(("also_undoes", "combines", "git", "step_actions", "tools", "typed_steps", "typed_warnings"), ()),
-    **dict.fromkeys(("confirm", "cost", "exit_code", "folder", "result", "step", "undoes", "variable", "workspace")),
-    **dict.fromkeys(("in_plan", "stacks", "unforeseen"), False),
+    **dict.fromkeys(
+        ("also_undoes", "combines", "comments", "git", "step_actions", "tools", "typed_steps", "typed_warnings"), ()
+    ),
+    **dict.fromkeys(
+        ("check", "confirm", "cost", "exit_code", "folder", "result", "step", "undoes", "variable", "workspace")
+    ),
+    **dict.fromkeys(("in_plan", "is_a_shell", "sends_back", "stacks", "unforeseen"), False),
     **dict.fromkeys(("digest", "prompt"), ""),
     "needs": {},
     "requires": {"reviewers": 1, "not_own": False},
@@ -211,7 +226,8 @@ class CardProposed(CardEvent):
             return data
         args = data["args"] | dict.fromkeys(self.withheld, "")
         # The subjects are left out because they hold digests, which would confirm a guess at a short file's contents.
-        preview = _abridged(data["preview"]) | {"subjects": ()}
+        preview: dict[str, Any] = _abridged(data["preview"]) | {"subjects": ()}
+        preview |= {"check": preview["check"] | {"output": ""}} if "check" in preview else {}
         preview |= {"git": tuple(map(_abridged_ref, preview["git"][:CHANGES_IN_EVENT]))} if "git" in preview else {}
         return data | {"args": args, "work": {}, "preview": preview}
 
@@ -238,6 +254,8 @@ class CardApproved(Approving):
 class CardRejected(CardEvent):
     type = "card.rejected"
     reason: str = ""
+    comments: tuple[Comment, ...] = ()
+    sends_back: bool = False  # A `wrap` that is there passes the review to its agent at once.
 
 
 class CardReopened(CardEvent):
@@ -405,6 +423,7 @@ class WorkspaceStarted(WorkspaceEvent):
     read: tuple[str, ...] = ()  # The person named these paths for the program to read.
     resumes: bool  # The workspace already held unapplied work.
     authors: tuple[Author, ...] = ()  # Whoever starts a program is an author of its card.
+    is_a_shell: bool = False  # The person is at work in it, and their agent is still its program.
 
 
 class WorkspaceReached(WorkspaceEvent):
@@ -415,6 +434,26 @@ class WorkspaceReached(WorkspaceEvent):
 class WorkspaceBlocked(WorkspaceEvent, Refused):
     type = "workspace.blocked"
     destination: str
+
+
+class WorkspaceJoined(WorkspaceEvent):
+    """The person started a program beside the one that is running."""
+
+    type = "workspace.joined"
+    program: str
+    authors: tuple[Author, ...] = ()
+
+
+class WorkspacePublished(WorkspaceEvent):
+    type = "workspace.published"
+    port: int
+
+
+class WorkspaceTold(WorkspaceEvent):
+    """The review of a rejected card was passed to the agent."""
+
+    type = "workspace.told"
+    review: str  # This is that card's id.
 
 
 class WorkspaceRecording(WorkspaceEvent):
@@ -609,6 +648,9 @@ EVENT_TYPES: dict[str, type[Event]] = {
         WorkspaceStarted,
         WorkspaceReached,
         WorkspaceBlocked,
+        WorkspaceJoined,
+        WorkspacePublished,
+        WorkspaceTold,
         WorkspaceRecording,
         WorkspaceUnrecorded,
         StepsMeasured,

@@ -31,7 +31,7 @@ NAME = rf"(?i:password|passwd|passphrase|secret|credentials?|(?:api|access|priva
 _NAME_CLUES = ("pass", "pwd", "secret", "token", "credential", "key")
 
 _GAP = r"[ \t]{0,40}"
-_QUOTED = r"""(?:"[^"\n]+"|'[^'\n]+')"""
+_QUOTED = r"""(?:"(?:[^"\\\n]|\\.)+"|'(?:[^'\\\n]|\\.|'')+'|"[^"\n]+"|'[^'\n]+')"""
 _WORD = rf"""(?:{_QUOTED}|[^\s"']|["'](?=\w))+"""
 _REST_OF_LINE = r"\S[^\r\n]*"
 _LINE_START = r"^[ \t#-]{0,40}[\w.-]{0,40}"

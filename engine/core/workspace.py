@@ -50,6 +50,8 @@ class History:
     blocked: tuple[str, ...] = ()
     published: tuple[int, ...] = ()
     limited: tuple[str, ...] = ()  # Each says that a process was ended, and why.
+    is_in_a_shell: bool = False
+    told_of: str | None = None  # This is the last card whose review the agent was given.
     conversation: str | None = None
     unrecorded: tuple[str, ...] = ()  # A model may have been reached at these hosts, off the record.
 
@@ -72,7 +74,9 @@ def history_of(stream: Iterable[events.Event]) -> History:
                 history = replace(history, folder=event.folder)
             case events.WorkspaceStarted():
                 earlier = history if event.resumes else History(history.folder)
-                history = replace(earlier, program=event.program, is_unfinished=True, exit_code=None)
+                history = replace(earlier, is_unfinished=True, is_in_a_shell=event.is_a_shell and bool(earlier.program))
+                if not history.is_in_a_shell:
+                    history = replace(history, program=event.program, exit_code=None)
                 history = replace(history, authors=(*earlier.authors, *event.authors))
                 history = replace(history, published=_with(earlier.published, *event.published))
             case events.WorkspaceReached():
@@ -86,7 +90,14 @@ def history_of(stream: Iterable[events.Event]) -> History:
             case events.WorkspaceLimited():
                 history = replace(history, limited=_with(history.limited, event.message))
             case events.WorkspaceEnded():
-                history = replace(history, is_unfinished=False, exit_code=event.exit_code)
+                exit_code = history.exit_code if history.is_in_a_shell else event.exit_code
+                history = replace(history, is_unfinished=False, exit_code=exit_code)
+            case events.WorkspaceJoined():
+                history = replace(history, authors=_with(history.authors, *event.authors))
+            case events.WorkspacePublished():
+                history = replace(history, published=_with(history.published, event.port))
+            case events.WorkspaceTold():
+                history = replace(history, told_of=event.review)
             case _:
                 pass
     return history

@@ -1,6 +1,6 @@
 """Making one card of a plan's change sets."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
@@ -26,7 +26,7 @@ from .outdated_needs import needs_of_all
 from .replacing import replace_cards
 
 
-def combine(unit: UnitOfWork, prefix: str, exclude: Sequence[str], include: Sequence[str] = ()) -> list[CardView]:
+def combine(unit: UnitOfWork, prefix: str, choice: Mapping[str, Any]) -> list[CardView]:
     """Return one card of the plan's net change, followed by the other cards that built on its steps."""
     with caught_up(unit, unit.read) as log:
         stacked = PlanReader(unit.catalogue).stack(log, plan := log.plan_id(prefix), REPLACEABLE)
@@ -41,22 +41,22 @@ def combine(unit: UnitOfWork, prefix: str, exclude: Sequence[str], include: Sequ
     if not steps:
         message = f"Plan {plan} has no edit or rehearsed command that is waiting on this host."
         raise Refusal("nothing_to_combine", message, suggest("See", "show", plan))
+    is_chosen = any(choice.values())
     is_a_workspaces = unit.catalogue.action_of(steps[0]) is unit.catalogue.for_people.get(APPLY)
-    if len(steps) == 1 and (is_a_workspaces or (steps[0].proposal.combines and (exclude or include))):
+    if len(steps) == 1 and (is_a_workspaces or (steps[0].proposal.combines and is_chosen)):
         # Such a card is a net change already, and is made again from all that it was made of.
-        choice = {"exclude": exclude, "include": include}
         args, _ = parse(unit.catalogue.combiner.action, choice)
         return review.prepare_again(unit, steps[0].id, "edit", _added_to(steps[0].proposal.args, args.as_json()))
 
     def prepare(_: object) -> Draft:
         action = unit.catalogue.combiner.action
-        args, reason = parse(action, {"exclude": exclude, "include": include, "reason": _reasons(steps)})
+        args, reason = parse(action, {**choice, "reason": _reasons(steps)})
         new = draft(unit.runtime, action, args, reason, context)
         assert isinstance(new, Draft)
         return _warning_of(between, new)
 
     def record(builder: PlanBuilder, new: Draft) -> CardView:
-        return builder.add(new, order=order, needs=needs, **_inherited(unit, steps, is_edited=bool(exclude or include)))
+        return builder.add(new, order=order, needs=needs, **_inherited(unit, steps, is_edited=is_chosen))
 
     try:
         return replace_cards(unit, steps, prepare, record, "combined")
@@ -70,8 +70,8 @@ def combine(unit: UnitOfWork, prefix: str, exclude: Sequence[str], include: Sequ
         raise
 
 
-def _added_to(earlier: JsonObject, later: JsonObject) -> dict[str, list[str]]:
-    """Two choices of paths as one. Where they disagree about a path, the later one holds."""
+def _added_to(earlier: JsonObject, later: JsonObject) -> dict[str, Any]:
+    """Two choices as one. Where they disagree about a path, the later one holds."""
 
     def paths(name: str, opposite: str) -> list[str]:
         old, new, overruled = (
@@ -79,7 +79,9 @@ def _added_to(earlier: JsonObject, later: JsonObject) -> dict[str, list[str]]:
         )
         return [*dict.fromkeys([*(path for path in old if not any(is_within(path, each) for each in overruled)), *new])]
 
-    return {"exclude": paths("exclude", "include"), "include": paths("include", "exclude")}
+    hunks = (each for choice in (earlier, later) for each in cast("list[str]", choice.get("exclude_hunk", [])))
+    lists = {"exclude": paths("exclude", "include"), "include": paths("include", "exclude"), "exclude_hunk": [*hunks]}
+    return {**later, **lists}
 
 
 def _comes_between(card: Card, order: int, last_step: Card) -> bool:

@@ -7,9 +7,11 @@ from typing import Any, Literal
 from ..core import decisions, events
 from ..core.arguments import Request, check_text
 from ..core.card import LIVE, Approval, Card, OpenRequest
+from ..core.card_contents import Comment
 from ..core.errors import BadInput, Refusal, SaysoError
 from ..core.next_step import suggest
 from ..log.card_views import view_card
+from ..log.following import lineage
 from ..log.journal import LogWriter, recorded_name
 from ..log.runtime import Runtime
 from ..log.signing import AbsentReviewer
@@ -20,6 +22,8 @@ from ..run.expiry import caught_up
 from ..run.requests import request_change
 from ..views.cards import Attempted, CardView
 from .replacing import drop_dependants, replace_card, with_dependants
+
+_MOST_IN_COMMENTS = 20_000
 
 
 def approve(unit: UnitOfWork, prefix: str, note: str, confirm: str | None) -> CardView:
@@ -45,13 +49,34 @@ def resolve(unit: UnitOfWork, prefix: str, status: str, note: str) -> CardView:
         return view_card(log, card.id)
 
 
-def reject(unit: UnitOfWork, prefix: str, reason: str) -> list[CardView]:
+def reject(
+    unit: UnitOfWork, prefix: str, reason: str, comments: Sequence[Comment] = (), *, sends_back: bool = False
+) -> list[CardView]:
     """Return the rejected card, followed by the cards that built on it and are now dropped."""
     with deciding(unit, prefix, "reject") as find, caught_up(unit, unit.write) as log:
         card = find(log)
-        log.record(decisions.reject(card, check_text("reason", reason)))
+        _check_comments(log, card, comments)
+        log.record(decisions.reject(card, check_text("reason", reason), tuple(comments), sends_back=sends_back))
         dropped = drop_dependants(log, card, "rejected")
         return [view_card(log, each.id) for each in (card, *dropped)]
+
+
+def _check_comments(log: LogView, card: Card, comments: Sequence[Comment]) -> None:
+    # An agent is given its prompt as one argument, and Linux limits that to 128 kB.
+    check_text("text of the comments", "".join(each.path + each.text for each in comments), _MOST_IN_COMMENTS)
+    # A comment may be on a file that has since been left out.
+    changes = (each for version in (lineage(log, card) if comments else ()) for each in version.preview.changes)
+    changed = {path for each in changes for path in (each.path, each.moved_from)}
+    for comment in comments:
+        if comment.path not in changed and not card.redacted:
+            message = f"Card {card.id} does not change {comment.path}."
+            raise BadInput(
+                "bad_argument", message, suggest("Say that in the reason. For its paths", "diff", card.id, "--names")
+            )
+        if not comment.text.strip() or "\0" in comment.text:
+            raise BadInput(
+                "bad_argument", f"The comment on {comment.path} is empty, or holds a NUL.", "Write it again."
+            )
 
 
 def withdraw_approvals(log: LogWriter, reviewer: str) -> None:

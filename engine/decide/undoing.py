@@ -36,7 +36,7 @@ def undo_plan(unit: UnitOfWork, prefix: str, reason: str) -> Attempted:
     if not made and not problems:
         raise Refusal("nothing_to_undo", f"Plan {plan} has done nothing to take back.", suggest("See", "show", plan))
     if is_all_files and len(made) > 1:
-        made = combine(unit, made[0].plan, ())
+        made = combine(unit, made[0].plan, {})
     return Attempted.of(made, problems=problems)
 
 

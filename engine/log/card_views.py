@@ -48,6 +48,8 @@ def view_card(log: LogView, card_id: str) -> CardView:
         expires_at=proposal.token.expires_at,
         decided_by=approvers[-1] if is_approved else card.decided_by,
         note=card.note,
+        comments=card.comments,
+        is_sent_back=card.is_sent_back,
         supersedes=proposal.supersedes,
         superseded_by=card.successor,
         dropped=card.dropped or None,

@@ -20,6 +20,7 @@ class _Step:
     costs: list[events.Cost] = field(default_factory=list[events.Cost])
     by_subagent: bool = False
     is_unparsed: bool = False
+    is_cut_off: bool = False
     rewinds_to: int | None = None
 
 
@@ -64,6 +65,7 @@ def step_log(
         is_running=is_running,
         conversation=conversation,
         steps=[_view(number, step, measured.get(number, Measured())) for number, step in sorted(steps.items())],
+        last_prompt=prompt,
         closing_words=account_of(log, conversation).closing_words if conversation else "",
         can_rewind=bool(held),
         **_totals(costs),
@@ -79,6 +81,7 @@ def _add_reply(step: _Step, event: events.ModelReplied, body: Any) -> None:
     step.costs += filter(None, [event.cost])
     step.by_subagent |= said.is_aside
     step.is_unparsed |= event.problem == "unparsed"
+    step.is_cut_off |= event.problem == "cut_off"
 
 
 def _view(number: int, step: _Step, measured: Measured) -> StepView:
@@ -103,9 +106,15 @@ def account_of(log: LogView, conversation: str) -> Account:
     numbers = {each.step for each in found if isinstance(each, events.ModelReplied | events.StepRewound) and each.step}
     return Account(
         prompt=next((each for each in prompts if each), ""),
-        closing_words="" if last.calls else last.text.strip(),
+        closing_words="" if last.calls or _was_rewound_last(found) else last.text.strip(),
         steps=len(numbers),
         last_step=max(numbers, default=0),
         unparsed=len({each.step for each in replies if each.problem == "unparsed"}),
         **_totals([each.cost for each in replies if each.cost]),
     )
+
+
+def _was_rewound_last(found: list[events.Event]) -> bool:
+    """What the agent said of its work no longer holds once that has been rewound."""
+    last = next((each for each in reversed(found) if isinstance(each, events.ModelReplied | events.StepRewound)), None)
+    return isinstance(last, events.StepRewound)

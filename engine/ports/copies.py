@@ -2,12 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from ..views.files import ChangedPath
 from ..views.steps import Blamed, Measured, Rewound
-from ..views.workspaces import Discarded, Synced
+from ..views.workspaces import Conflict, Discarded, Synced
 from .tools import Context
+
+
+class Sides(NamedTuple):
+    """How a person settles conflicts. A folder stands for all that is in it."""
+
+    mine: Sequence[str] = ()
+    theirs: Sequence[str] = ()  # These go the program's way.
+    edited: Mapping[str, str] = {}  # These files get these texts.
 
 
 class Copies(Protocol):
@@ -40,8 +48,18 @@ class Copies(Protocol):
 
     def changed_paths(self, workspace: str, context: Context) -> Sequence[ChangedPath]: ...
 
-    def sync(self, workspace: str, mine: Sequence[str], theirs: Sequence[str], context: Context) -> Synced:
-        """Conflicts at or under the paths in `mine` go the person's way, and those in `theirs` the program's."""
+    def publish(self, workspace: str, port: int) -> None: ...
+
+    def hand_over(self, workspace: str) -> None:
+        """Have a running agent told of its conflicts."""
+        ...
+
+    def location(self, workspace: str) -> str: ...
+
+    def sync(self, workspace: str, sides: Sides, context: Context) -> Synced: ...
+
+    def conflicts(self, workspace: str) -> list[Conflict]:
+        """What the last sync left to be settled, as far as it still is."""
         ...
 
     def measured(self, workspace: str) -> dict[int, Measured]:

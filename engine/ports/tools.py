@@ -145,6 +145,8 @@ class Combiner:
 
     action: Action[Any, Any]  # Its preparer is given the cards to combine as `Context.earlier`.
     changed_paths: Callable[[Sequence[Card]], Sequence[ChangedPath]]
+    between: Callable[[Card, Card], Sequence[ChangedPath]]  # This compares an earlier change set with a later one.
+    commits: Callable[[Card], Sequence[tuple[str, str, Sequence[ChangedPath]]]]  # Each has an id and a message.
 
 
 class Catalogue:

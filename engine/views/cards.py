@@ -9,6 +9,8 @@ from pydantic import Field, InstanceOf
 from ..core.card import LIVE, REPLACEABLE, PlanStatus
 from ..core.card_contents import (
     Change,
+    Check,
+    Comment,
     Difference,
     ItemStatus,
     Passage,
@@ -25,6 +27,7 @@ from ..core.token import Token
 from ..core.transitions import Status
 from ..core.values import Figures
 from ..core.wording import folder_around
+from ..core.workspace import APPLY
 from .base import NotInJson, Page, Timestamp, View, is_absent
 from .tools import Reading
 
@@ -80,6 +83,7 @@ class CardView(Preview, View):
     status: Status
     changes: tuple[Change, ...] = Field(default=(), exclude_if=is_absent)
     git: tuple[RefChange, ...] = Field(default=(), exclude_if=is_absent)
+    check: Check | None = Field(default=None, exclude_if=is_absent)
     prompt: NotInJson[str] = ""
     subjects: NotInJson[tuple[Subject, ...]] = ()
     # `lines` and `cautions` give these their types. Naming those here would put them in the published schemas.
@@ -92,6 +96,8 @@ class CardView(Preview, View):
     expires_at: Timestamp
     decided_by: str | None
     note: str
+    comments: tuple[Comment, ...] = Field(exclude_if=is_absent)
+    is_sent_back: NotInJson[bool]
     supersedes: str | None
     superseded_by: str | None
     dropped: str | None  # This says why the card was superseded with no successor.
@@ -137,6 +143,11 @@ class CardView(Preview, View):
     @property
     def can_combine(self) -> bool:
         return self.stacks and self.is_local and self.status in REPLACEABLE
+
+    @property
+    def workspace(self) -> str | None:
+        """The workspace whose work the card applies."""
+        return str(self.args["workspace"]) if self.action == APPLY and not self.owner else None
 
     @property
     def folder(self) -> str:

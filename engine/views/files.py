@@ -1,13 +1,15 @@
 """What cards have done to files: their diffs, their snapshots and what they put in the Trash."""
 
 import operator
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, Self
 
 from pydantic import Field
 
 from ..core.card_lines import ChangeKind
+from ..core.path_policy import is_within
 from ..core.redaction import MARKER, redact
 from .base import NotInJson, Page, Timestamp, View, is_absent
 from .hunks import Hunk, LineSteps, hunks_in
@@ -36,7 +38,16 @@ class ChangedPath(Protocol):
         ...
 
     @property
+    def rebuildable(self) -> str | None:
+        """The rebuildable folder that it is part of, if any."""
+        ...
+
+    @property
     def blame(self) -> LineSteps | None: ...
+
+    def patch_of(self, paths: Sequence[Any]) -> bytes:
+        """One patch for some paths of the same change set."""
+        ...
 
     def diff(self, clean: Callable[[str], str]) -> tuple[str | None, str | None]:
         """The unified diff, and why there is none. Both are None if the contents did not change.
@@ -73,6 +84,7 @@ class PathDiff(View):
 class Diff(View):
     card: str  # For the net diff of a plan, this is the plan's id.
     changes: list[PathDiff]
+    rebuildable: dict[str, int] = Field(default={}, exclude_if=is_absent)  # So many paths in these are not listed.
 
 
 @dataclass(frozen=True)
@@ -80,6 +92,27 @@ class ChangedPaths:
     card: str
     paths: Sequence[ChangedPath]
     shows_secrets: bool = True
+    unlisted_paths: Sequence[ChangedPath] = ()
+
+    @classmethod
+    def of(
+        cls, card: str, paths: Sequence[ChangedPath], named: str | None = None, *, shows_secrets: bool = True
+    ) -> Self:
+        """What is in a rebuildable folder is only counted, unless that folder or something in it was `named`."""
+        listed, unlisted = list[ChangedPath](), list[ChangedPath]()
+        for each in paths:
+            is_folded = (folder := each.rebuildable) and not (named and is_within(named, folder))
+            (unlisted if is_folded else listed).append(each)
+        return cls(card, listed, shows_secrets, unlisted)
+
+    @property
+    def unlisted(self) -> dict[str, int]:
+        return dict(Counter(each.rebuildable or "" for each in self.unlisted_paths))
+
+    def patch(self) -> bytes:
+        """The changes to the files, as `git apply` takes them."""
+        files = [each for each in self.paths if not each.where]
+        return files[0].patch_of(files) if files else b""
 
     def diffs(self, *, names_only: bool = False) -> Iterator[PathDiff]:
         """The diffs one at a time, so that a large change set is never all in memory."""
@@ -107,7 +140,26 @@ class ChangedPaths:
         )
 
     def whole(self, *, names_only: bool = False) -> Diff:
-        return Diff(card=self.card, changes=list(self.diffs(names_only=names_only)))
+        return Diff(card=self.card, changes=list(self.diffs(names_only=names_only)), rebuildable=self.unlisted)
+
+
+class CommitDiff(View):
+    id: str
+    message: str
+    changes: list[PathDiff]
+
+
+class CommitChanges(NamedTuple):
+    id: str
+    message: str
+    changed: ChangedPaths
+
+    def whole(self) -> CommitDiff:
+        return CommitDiff(id=self.id, message=self.message, changes=[*self.changed.diffs()])
+
+
+class CommitDiffs(View):
+    commits: list[CommitDiff]
 
 
 class SnapshotView(View):

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from hashlib import sha256
+from itertools import count, takewhile
 from typing import NamedTuple
 
 from ..core.wording import some
@@ -29,6 +30,16 @@ class Hunk(View):
     new_start: int
     new_lines: int
     heading: NotInJson[str]
+    text: NotInJson[str]
+
+    def numbered_lines(self) -> Iterator[tuple[int | None, str]]:
+        """Each line of the diff, with its number in the new file if it is there."""
+        numbers = count(self.new_start)
+        return ((next(numbers) if line.startswith(("+", " ")) else None, line) for line in self.text.split("\n"))
+
+    @property
+    def first_changed_line(self) -> int:
+        return max(1, self.new_start + len([*takewhile(lambda line: line.startswith(" "), self.text.split("\n", 4))]))
 
     @property
     def in_words(self) -> str:
@@ -40,12 +51,16 @@ def steps_in_words(steps: list[int]) -> str:
 
 
 def hunks_in(diff: str, path: str, blame: LineSteps | None) -> list[Hunk]:
-    """A hunk's id comes from its path and its text, so it stays the same when the hunk moves."""
-    written, removed = ([step for step, count in runs for step in [step] * count] for runs in blame or ((), ()))
-    headings, seen, found = [*_HEADING.finditer(diff)], Counter[str](), list[Hunk]()
-    for heading, following in zip(headings, [*headings[1:], None], strict=False):
-        text = diff[heading.end() + 1 : following.start() - 1 if following else None]
-        seen[text] += 1
+    """A hunk's id comes from its path and its text, so it stays the same when the hunk moves.
+
+    Hunks with the same text are told apart by their places in the old file.
+    """
+    written, removed = ([step for step, lines in runs for _ in range(lines)] for runs in blame or ((), ()))
+    headings, found = [*_HEADING.finditer(diff)], list[Hunk]()
+    ends = [*(each.start() - 1 for each in headings[1:]), len(diff)]
+    texts = [diff[heading.end() + 1 : end] for heading, end in zip(headings, ends, strict=False)]
+    counts = Counter(texts)
+    for heading, text in zip(headings, texts, strict=True):
         old_start, old_lines, new_start, new_lines = map(int, heading.groups())
         steps = (
             _steps_of(
@@ -57,13 +72,14 @@ def hunks_in(diff: str, path: str, blame: LineSteps | None) -> list[Hunk]:
             else ()
         )
         hunk = Hunk(
-            id="h" + sha256(ascii((path, text, seen[text])).encode()).hexdigest()[:7],
+            id="h" + sha256(ascii((path, text, old_start if counts[text] > 1 else 0)).encode()).hexdigest()[:7],
             steps=sorted({step for step in steps if step}),
             old_start=old_start,
             old_lines=old_lines,
             new_start=new_start,
             new_lines=new_lines,
             heading=heading[0],
+            text=text,
         )
         found.append(hunk)
     return found

@@ -61,6 +61,7 @@ class StepView(View):
     by_subagent: bool
     overlaps: bool  # Another step's tools, or a process that one left behind, may have made some of its changes.
     is_unparsed: bool
+    is_cut_off: bool
     rewinds_to: int | None = Field(default=None, exclude_if=is_absent)
 
     @property
@@ -69,6 +70,7 @@ class StepView(View):
             f"rewound to just before step {self.rewinds_to}": self.rewinds_to,
             "by a subagent": self.by_subagent,
             "its reply could not be read": self.is_unparsed,
+            "its reply was cut off, so the agent may not have run it": self.is_cut_off,
             "changed git": self.changes_git,
             "overlaps other work, which may have made some of its changes": self.overlaps,
         }
@@ -82,6 +84,7 @@ class StepLog(View):
     is_running: bool
     conversation: str | None
     steps: list[StepView]
+    last_prompt: str
     closing_words: str
     can_rewind: bool  # The checkpoints last until the workspace next starts with no unapplied work.
     tokens: int  # These totals also count the replies that called no tool.
@@ -119,6 +122,6 @@ class Rewound(View):
 
 
 def cost_in_words(tokens: int, dollars: float | None) -> str:
-    return counted(tokens, "token") + (
+    return (counted(tokens, "token") if tokens else "no usage was reported") + (
         "" if dollars is None else f", ${dollars:,.2f}" if dollars >= 0.01 else f", ${dollars:.4f}"
     )

@@ -5,13 +5,14 @@ from typing import Literal
 from pydantic import computed_field
 
 from ..core.wording import counted
-from .base import View
+from .base import NotInJson, View
 from .cards import Cards
 
 
 class WorkspaceView(View):
     id: str
     folder: str
+    location: str  # Its copy of the folder is here, for an editor to open.
     state: Literal["running", "unapplied", "clean"]
     program: str | None  # This names the program that was started last.
     disk_bytes: int
@@ -24,6 +25,7 @@ class WorkspaceNews(View):
     folder: str
     program: str | None
     trouble: str  # This says why it has no card, and is empty while its program runs.
+    has_conflicts: bool
 
 
 class WorkspaceList(View):
@@ -34,6 +36,7 @@ class Conflict(View):
     path: str
     message: str  # This says how the path was left in the workspace.
     needs_settling: bool = True  # Sayso itself settles refs that both sides have moved, and says how.
+    text: NotInJson[str | None] = None  # This is the file with both versions in it, if it is text.
 
 
 class Synced(View):
@@ -46,6 +49,27 @@ class Synced(View):
     @property
     def message(self) -> str:
         return f"Brought {counted(self.paths, 'path')} up to date, with {counted(len(self.conflicts), 'conflict')}."
+
+
+class HandedOver(View):
+    workspace: str
+    is_told: bool
+
+    @computed_field
+    @property
+    def message(self) -> str:
+        later = f"The agent is told when you go on with it: sayso wrap --resume --workspace {self.workspace}"
+        return "The agent has been told." if self.is_told else later
+
+
+class Published(View):
+    workspace: str
+    url: str
+
+    @computed_field
+    @property
+    def message(self) -> str:
+        return f"It is at {self.url}, until the program ends."
 
 
 class Discarded(View):

@@ -13,7 +13,7 @@ def in_a_world(code):
     start = """
         import json
         from support import coding_model
-        from support.real_agents import HEADLESS, environment, own_set_up, sign_in, wrapped
+        from support.real_agents import HEADLESS, WITH_A_SCREEN, environment, own_set_up, sign_in, wrapped
         from support.repositories import shell, start_repository, state
         from support.workspaces import ORDINARY_SAYSO, at_home
 
@@ -118,6 +118,29 @@ def test_it_stops_when_more_spending_is_rejected(agent):
     """)
 
 
+@pytest.mark.parametrize("agent", HEADLESS)
+def test_it_resumes_its_conversation_with_the_comments(agent):
+    in_a_world(f"""
+        from support.shell_model import END, shell_model
+        with shell_model(["echo remember-me > a", END, "echo 2 > b"]) as model:
+            env |= model.variables
+            [card] = json.loads(wrapped(env, {agent!r}, *HEADLESS[{agent!r}], "Make a file.").stdout)["cards"]
+            subprocess.run([*ORDINARY_SAYSO, "reject", card["id"], "--comment", "a:1=Add another."], env=env, check=True)
+            ran = subprocess.run([*ORDINARY_SAYSO, "wrap", "--resume"], env=env, stdin=subprocess.DEVNULL, capture_output=True)
+        assert (ran.returncode, "remember-me" in model.bodies[-1]) == (0, True), ran.stderr
+        first, second = world.operator.workspaces.steps.log(None).steps
+        assert ("a:1: Add another." in second.prompt, "Make a file" in second.prompt) == (True, False), second.prompt
+    """)
+
+
+@pytest.mark.parametrize("agent", HEADLESS)
+def test_a_task_in_two_rounds_takes_one_terminal(agent):
+    in_a_world(f"""
+        from support.real_agents import check_two_rounds
+        check_two_rounds(world, env, {agent!r})
+    """)
+
+
 def test_claude_keeps_its_model_and_obeys_its_administrator():
     in_a_world("""
         at_home(world, {".claude/settings.json": '{"model": "haiku"}'})
@@ -188,9 +211,7 @@ def test_its_first_start_on_a_terminal_needs_no_dialog_and_no_card(agent):
     in_a_world(f"""
         import pexpect
         env |= coding_model.start_recalling(seen) | {{"TERM": "xterm-256color"}}
-        given = {{"gemini": ["-m", "gemini-2.5-pro", "-i"], "opencode": ["-m", "anthropic/claude-sonnet-4-5",
-            "--prompt"]}}
-        command = [*ORDINARY_SAYSO, "wrap", "--", {agent!r}, *given.get({agent!r}, []), "Hello there."]
+        command = [*ORDINARY_SAYSO, "wrap", "--", {agent!r}, *WITH_A_SCREEN[{agent!r}], "Hello there."]
         with pexpect.spawn(command[0], command[1:], env=env, dimensions=(40, 120), timeout=60) as terminal:
             # Some agents wait to be told where the cursor is.
             while (found := terminal.expect_exact([b"Done.", b"\\x1b[6n", pexpect.TIMEOUT])) == 1:

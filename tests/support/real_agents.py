@@ -5,13 +5,16 @@ import os
 import random
 import shutil
 import subprocess
+import time
 from base64 import urlsafe_b64encode
 from importlib.resources import files
 from pathlib import Path
 
+from support.processes import until
 from support.repositories import state
-from support.shell_model import KEY, shell_model
-from support.workspaces import ORDINARY_SAYSO
+from support.shell_model import END, KEY, shell_model
+from support.tmux import terminal_with
+from support.workspaces import ORDINARY_SAYSO, web_server
 
 INSTALLED = os.environ.get("CODING_AGENTS")
 HEADLESS = {
@@ -19,6 +22,12 @@ HEADLESS = {
     "codex": ["exec"],
     "gemini": ["--model", "gemini-2.5-pro", "-p"],
     "opencode": ["run", "--model", "anthropic/claude-sonnet-4-5"],
+}
+WITH_A_SCREEN = {
+    "claude": [],
+    "codex": [],
+    "gemini": ["-m", "gemini-2.5-pro", "-i"],
+    "opencode": ["-m", "anthropic/claude-sonnet-4-5", "--prompt"],
 }
 MCP_SERVER = """
 const answers = {
@@ -133,3 +142,63 @@ def check_thirty_steps(world, env, agent, *, is_signed_in):
     assert [(each.text, each.step) for each in steps.blame(None, "lines").lines] == [(str(n), n) for n in range(1, 31)]
     for step in random.Random(0).sample(range(1, 31), 30):
         assert (steps.rewind(None, step).not_restored, state(copy())) == ([], states[step - 1]), step
+
+
+def check_two_rounds(world, env, agent):
+    """A new host, a wrong step, a comment while it runs, and another after it has ended."""
+
+    def comment(text):
+        terminal.choose("c")
+        terminal.choose("c")
+        terminal.answer("Line (Enter", "")
+        terminal.answer("Comment (Enter", text)
+        terminal.choose("q")
+        terminal.choose("b")
+
+    def quit_after(steps):
+        until(
+            lambda: (
+                len(world.operator.workspaces.steps.log(None).steps) == steps
+                and world.operator.workspaces.steps.log(None).closing_words
+            )
+        )
+        time.sleep(1)
+        terminal.answer("", "/exit" if agent in ("claude", "opencode") else "/quit")
+
+    with web_server() as server:
+        steps = [f"curl -s {server.host} > a", "rm greeting.txt", END, "echo second >> a", END, "echo third >> a"]
+        command = [*ORDINARY_SAYSO, "wrap", "--", agent, *WITH_A_SCREEN[agent], "Fetch it."]
+        with shell_model(steps) as model, terminal_with(command, env | model.variables | {"PAGER": "cat"}) as terminal:
+            terminal.wait_for(f"allow {server.host}? Press Ctrl-]")
+            terminal.press("C-]")
+            terminal.choose("g")
+            terminal.wait_for("All done.")
+            terminal.wait_for("Press Ctrl-]", gone=True)
+            time.sleep(2)
+            picture = terminal.screen()
+            terminal.press("C-]")
+            terminal.choose("w")
+            terminal.answer("which step?", "2")
+            terminal.choose("q")
+            terminal.wait_for("All done.")
+            time.sleep(0.5)
+            assert sum(a != b for a, b in zip(picture.split("\n"), terminal.screen().split("\n"), strict=True)) < 3, (
+                picture,
+                terminal.screen(),
+            )
+            terminal.press("C-]")
+            terminal.choose("r")
+            comment("Add a second line.")
+            quit_after(4)
+            terminal.wait_for("Since your last review")
+            terminal.choose("w")
+            comment("And a third.")
+            quit_after(5)
+            terminal.wait_for("+third")
+            terminal.choose("w")
+            terminal.choose("g")
+            terminal.wait_for("ended with")
+    assert all(
+        each in model.bodies[-1] for each in ("Fetch it.", "has rewound", "a:1: Add a second line.", "And a third.")
+    )
+    assert Path("a").read_text() + Path("greeting.txt").read_text() == "hellosecond\nthird\nhello\n"

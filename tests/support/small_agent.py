@@ -1,7 +1,8 @@
 """An agent with one tool, a shell, that speaks any of the four formats.
 
 It runs inside a workspace, so it imports nothing of the tests.
-Its arguments are a format and then prompts. A prompt of `-` is read from standard input.
+Its arguments are a format and then prompts. A prompt of `-` is read from standard input. With `--chat`, it takes the whole
+terminal, switches the keyboard's protocol, and reads prompts until one is `quit`.
 """
 
 import json
@@ -76,8 +77,20 @@ def gemini(history):
     return [{"role": "model", "parts": parts}, *([{"role": "user", "parts": results}] if results else [])]
 
 
+def typed_prompts():
+    print("\x1b[?1049h\x1b[?2004h\x1b[>1u\x1b[>4;2m\x1b[H\x1b[32mThe small agent\x1b[0m")
+    while True:
+        print("ready> ", end="", flush=True)
+        text = sys.stdin.readline()
+        while "\x1b[200~" in text and "\x1b[201~" not in text:
+            text += sys.stdin.readline()
+        if text.strip() == "quit":
+            return
+        yield text.replace("\x1b[200~", "").replace("\x1b[201~", "").strip()
+
+
 def main(wire, *prompts):
-    history = []
+    history, prompts = [], typed_prompts() if prompts == ("--chat",) else prompts
     for prompt in prompts:
         if prompt == "-":
             print("waiting", file=sys.stderr, flush=True)

@@ -179,3 +179,8 @@ def company_proxy(login=None):
 
     with web_server(respond, "127.0.0.3") as proxy:
         yield proxy
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]

@@ -78,6 +78,12 @@ class Stored(NamedTuple):
     is_intermediate: bool  # Later commits replace this version with the one that the diff of the files does show.
 
 
+class NewCommit(NamedTuple):
+    id: str
+    message: str
+    edits: tuple[Edit, ...]
+
+
 class RepositoryChange(Frozen):
     folder: str  # This is the git folder that all the repository's work trees share.
     moves: tuple[Move, ...] = ()
@@ -89,10 +95,11 @@ class RepositoryChange(Frozen):
     packs: tuple[str, ...] = ()  # These are the digests, in the snapshots, of the packs that the new state needs.
     # The card's ordinary edits make or remove these whole: `worktrees/NAME/`, or the repository itself if it is empty.
     whole: tuple[str, ...] = ()
-    # `describing` fills in the last three fields.
+    # `describing` fills in the last four fields.
     old_packs: tuple[str, ...] = ()  # These hold what only the old state needs, so an undo outlasts `git gc`.
     refs: tuple[RefChange, ...] = ()
     stored: tuple[Stored, ...] = ()
+    commits: tuple[NewCommit, ...] = ()  # These are for showing, and a long history has only its newest here.
 
     @model_validator(mode="before")
     @classmethod

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -14,13 +14,15 @@ from ..file_view import FileView
 from ..net_change import NetChange
 from ..nodes import Edit, Node
 from ..snapshots.repository import Batch, blob_digest
-from .change import IN_THE_INDEX, STASH, Move, RepositoryChange, Stored, ids_in, is_head, is_of_an_operation
+from .change import IN_THE_INDEX, STASH, Move, NewCommit, RepositoryChange, Stored, ids_in, is_head, is_of_an_operation
 from .layout import tree_of
 from .packs import add_packs, check_complete, keep_pack, reached, revisions, staged_blobs
+from .program import split_at_nuls
 from .repository import INTENDED
 from .scratch import Scratch, copy_of
 from .settings import is_partial_clone
 
+_MOST_COMMITS_SHOWN, _MOST_FILES_SHOWN, _MOST_OF_A_MESSAGE = 100, 200, 10_000
 _RAW_DIFF = re.compile(r"([0-9a-f]{40,64})\0|:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]*)\0")
 _Entry = tuple[str, str] | None  # An entry of a tree or of the index is a mode and an object's id.
 
@@ -53,8 +55,37 @@ def describe(
         versions = [*_committed(scratch, change, held)]
         committed = {(version.path, version.new) for version in versions}
         versions += (each for each in _staged(scratch, change) if (each.path, each.new) not in committed)
-        stored = tuple(_not_shown(scratch, versions, net, batch, denylist))
-    return change.but(refs=refs, stored=stored, old_packs=old_packs)
+        contents = _Contents(scratch, {entry[1] for each in versions for entry in (each.old, each.new) if entry})
+        stored = tuple(_not_shown(contents, versions, net, batch, denylist))
+        commits = tuple(_one_by_one(scratch, refs, versions, contents, batch, denylist))
+    return change.but(refs=refs, stored=stored, old_packs=old_packs, commits=commits)
+
+
+def _one_by_one(
+    scratch: Scratch,
+    refs: Sequence[RefChange],
+    versions: Sequence[_Version],
+    contents: "_Contents",
+    batch: Batch,
+    denylist: Denylist,
+) -> Iterator[NewCommit]:
+    own = (ref for ref in refs if not ref.ref.startswith(("refs/remotes/", STASH)))
+    wanted = [*dict.fromkeys(commit.id for ref in own for commit in reversed(ref.commits))][-_MOST_COMMITS_SHOWN:]
+    if not wanted:
+        return
+    given = "".join(f"{each}\n" for each in wanted).encode()
+    messages = split_at_nuls(scratch.run("log", "--no-walk=unsorted", "-z", "--format=%B", "--stdin", given=given))
+    by_place: defaultdict[str, list[_Version]] = defaultdict(list)
+    for version in versions:
+        by_place[version.where].append(version)
+    for commit, message in zip(wanted, messages, strict=False):
+        edits: list[Edit] = []
+        for _, path, old, new in by_place[f"in commit {commit[:7]}"][:_MOST_FILES_SHOWN]:
+            keeps = None if denylist.why(path) else batch
+            edits.append(Edit(path, contents.node(old, keeps), contents.node(new, keeps)))
+        left = len(by_place[f"in commit {commit[:7]}"]) - len(edits)
+        more = f"\n\n({left:,} more of its files are not shown here.)" if left else ""
+        yield NewCommit(commit, shortened(message.strip(), _MOST_OF_A_MESSAGE) + more, tuple(sorted(edits)))
 
 
 def _old_packs(scratch: Scratch, change: RepositoryChange, kept: Collection[str], batch: Batch) -> tuple[str, ...]:
@@ -144,9 +175,8 @@ def _staged(scratch: Scratch, change: RepositoryChange) -> Iterator[_Version]:
 
 
 def _not_shown(
-    scratch: Scratch, versions: Sequence[_Version], net: NetChange, batch: Batch, denylist: Denylist
+    contents: "_Contents", versions: Sequence[_Version], net: NetChange, batch: Batch, denylist: Denylist
 ) -> Iterator[Stored]:
-    contents = _Contents(scratch, {entry[1] for each in versions for entry in (each.old, each.new) if entry})
     first, last = {each.path: each.old for each in reversed(versions)}, {each.path: each.new for each in versions}
     counts = Counter(each.path for each in versions)
     for where, path, old, new in versions:

@@ -20,6 +20,7 @@ from .replay import without_paths
 from .repository import SKIPPED
 from .scratch import copy_of
 from .tracking import modified_in
+from .trimming import Trims
 
 # The commits may change a file that is left out for one of these reasons. It is only its copy that is not written.
 _STILL_COMMITTED = (Reason.HIDDEN_IN_GIT, Reason.HOLDS_HIDDEN, Reason.SPARSE)
@@ -29,8 +30,15 @@ class Landing:
     """This can leave out more paths, so it comes before the files are merged."""
 
     def __init__(
-        self, edits: Mapping[str, Edit], left: LeftOut, view: FileView, contents: KnownContents, batch: Batch
+        self,
+        edits: Mapping[str, Edit],
+        left: LeftOut,
+        view: FileView,
+        contents: KnownContents,
+        batch: Batch,
+        trims: Trims,
     ) -> None:
+        self._trims = trims
         self.cautions: list[Note] = []
         self.conflicts: list[str] = []
         self.taken_out: set[str] = set()  # These paths were in the commits or the index.
@@ -156,9 +164,10 @@ class Landing:
         def is_left_out(path: str) -> bool:
             return self._is_taken_out(path) and self._left.reason_for(path) != Reason.OF_THE_UNFINISHED
 
-        if not change.has_effect or not any(is_left_out(path) and "/.git/" not in f"{path}/" for path in self._left):
+        leaves_out = self._trims or any(is_left_out(path) and "/.git/" not in f"{path}/" for path in self._left)
+        if not (change.has_effect and leaves_out):
             return change, set(), True
-        return without_paths(change, is_left_out, self._view_for(change), self._batch)
+        return without_paths(change, is_left_out, self._trims, self._view_for(change), self._batch)
 
     def _without_left_out(self, change: RepositoryChange) -> RepositoryChange:
         change, paths, is_clean = self._replayed(change)

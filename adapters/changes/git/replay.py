@@ -6,12 +6,13 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 
 from ..file_view import FileView
 from ..snapshots.repository import Batch
-from .change import RepositoryChange, ids_in, is_head
+from .change import ListChange, RepositoryChange, Staging, ids_in, is_head
 from .layout import tree_of
 from .packs import add_packs, parents_of, revisions, with_pack
 from .program import nul_ended, split_at_nuls
 from .repository import resolved
 from .scratch import Scratch, copy_of
+from .trimming import Trimmer, Trims
 
 _Entries = dict[str, str]  # This maps a path to its mode and its object's id.
 _MOST_PATHSPECS = 500
@@ -20,7 +21,7 @@ _SIGNATURES = re.compile(rb"(?m)^(?:gpgsig\S*|mergetag) .*\n(?: .*\n)*")
 
 
 def without_paths(
-    change: RepositoryChange, is_left_out: Callable[[str], bool], view: FileView, batch: Batch
+    change: RepositoryChange, is_left_out: Callable[[str], bool], trims: Trims, view: FileView, batch: Batch
 ) -> tuple[RepositoryChange, set[str], bool]:
     """The change with no trace of some paths, the paths that it had, and whether that could be done cleanly.
 
@@ -42,7 +43,21 @@ def without_paths(
         fetched = ids_in(move.new for move in change.moves if move.name.startswith("refs/remotes/"))
         earlier = scratch.sizes(ids_in(move.old for move in change.moves if move.old != move.new))
         stashes = [entry.split()[0] for entry in change.stash.added]
-        replay = _Replay(scratch, {*change.tips, *earlier}, held | fetched, is_dropped, stashes)
+        starts = [f"{tops[tree]}/" for tree in changed_trees]
+        trimmer = Trimmer(
+            scratch,
+            {path.removeprefix(at): each for path, each in trims.items() for at in starts if path.startswith(at)},
+        )
+        replay = _Replay(scratch, {*change.tips, *earlier}, held | fetched, is_dropped, stashes, trimmer)
+        staging = [_trimmed(entry, trimmer) for entry in change.staging]
+        if not trimmer.is_clean:
+            # A commit on any branch would hold what is left out.
+            fetches = (move for move in change.moves if move.name.startswith("refs/remotes/"))
+            return (
+                with_pack(change.but(moves=tuple(fetches), staging=(), stash=ListChange()), scratch, held, batch),
+                set(),
+                False,
+            )
         staged = {entry.path for entry in change.staging if is_dropped(entry.path) or entry.path in replay.paths}
         # A stash that was popped stays, if some of what it held is left out and would then be nowhere.
         popped = [each for each in change.stash.removed if any(map(is_dropped, _in_stash(scratch, each.split()[0])))]
@@ -50,18 +65,25 @@ def without_paths(
         before, after = (old | {move.name: move[side] for move in moves} for side in (1, 2))
         heads = [(resolved(before, name), resolved(after, name)) for name in after if is_head(name)]
         differing = {path for pair in heads for path in _differing(scratch, *pair) if is_dropped(path)}
-        if not ((found := replay.paths | staged | differing) or popped):
+        if not ((found := replay.paths | staged | differing) or popped or trimmer.names):
             return change, set(), True
         added = (entry.partition(" ") for entry in change.stash.added)
         kept = (each for each in change.stash.old if each in popped or each in change.stash.new)
         stash = (*kept, *(f"{replay.of(commit)} {subject}" for commit, _, subject in added))
         change = change.but(
             moves=tuple(moves),
-            staging=tuple(entry for entry in change.staging if entry.path not in staged),
+            staging=tuple(entry for entry in staging if entry.path not in staged and entry.old != entry.new),
             stash=change.stash._replace(new=stash),
         )
         paths = {f"{tops[tree]}/{name}" for tree in changed_trees for name in found}
         return with_pack(change, scratch, held, batch), paths, not differing
+
+
+def _trimmed(entry: Staging, trimmer: Trimmer) -> Staging:
+    if entry.path not in trimmer.names:
+        return entry
+    old, new = (tuple(trimmer.entry(entry.path, each) for each in side) for side in entry[2:])
+    return entry._replace(old=old, new=new)
 
 
 def _under_any_name(statuses: list[str], is_dropped: Callable[[str], bool]) -> set[str]:
@@ -98,8 +120,9 @@ class _Replay:
         held: Collection[str],
         is_dropped: Callable[[str], bool],
         stashes: Collection[str],
+        trimmer: Trimmer,
     ) -> None:
-        self._scratch = scratch
+        self._scratch, self._trimmer = scratch, trimmer
         self._new_ids: dict[str, str] = {}
         self._entries: dict[str, _Entries] = {}
         given = revisions(scratch, tips, held)
@@ -116,7 +139,8 @@ class _Replay:
             given="".join(f"{line}\n" for line in listed).encode(),
         )
         self.paths = _under_any_name(split_at_nuls(touched), is_dropped)
-        if self.paths:
+        self._watched = self.paths | trimmer.names
+        if self._watched:
             for commit, *parents in commits:
                 self._replay(commit, parents)
             for tip in tips:
@@ -131,11 +155,11 @@ class _Replay:
         if commit is None:
             return {}
         if commit not in self._entries:
-            only = sorted(self.paths) if len(self.paths) <= _MOST_PATHSPECS else []
+            only = sorted(self._watched) if len(self._watched) <= _MOST_PATHSPECS else []
             rows = (
                 row.partition("\t") for row in split_at_nuls(self._scratch.run("ls-tree", "-r", "-z", commit, *only))
             )
-            self._entries[commit] = {name: fields for fields, _, name in rows if name in self.paths}
+            self._entries[commit] = {name: fields for fields, _, name in rows if name in self._watched}
         return self._entries[commit]
 
     def _replay(self, commit: str, parents: list[str]) -> None:
@@ -148,6 +172,9 @@ class _Replay:
                 if present.get(path) == self._entries_in(parent).get(path) != self._entries_in(parents[0]).get(path):
                     wanted.pop(path, None)
                     wanted |= {name: each for name, each in self._entries_in(new_parent).items() if name == path}
+        for name in self._trimmer.names - self.paths:
+            wanted.pop(name, None)
+            wanted |= {name: self._trimmer.entry(name, present[name])} if name in present else {}
         if present == wanted and parents == new_parents:
             return
         tree = old_tree = self._tree_of(commit)
@@ -168,7 +195,7 @@ class _Replay:
 
     def _tree_with(self, commit: str, wanted: Mapping[str, str]) -> str:
         scratch, env = self._scratch, {"GIT_INDEX_FILE": f"{self._scratch.path}/replayed-index"}
-        removals: Iterable[str] = (f"0 {scratch.no_object}\t{path}" for path in self.paths)
+        removals: Iterable[str] = (f"0 {scratch.no_object}\t{path}" for path in self._watched)
         additions = (f"{fields}\t{path}" for path, fields in wanted.items())
         scratch.run("read-tree", commit, env=env)
         scratch.run("update-index", "-z", "--index-info", given=nul_ended([*removals, *additions]), env=env)

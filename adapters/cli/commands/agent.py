@@ -24,8 +24,8 @@ from ..common import FailOnOption, FolderOption, JsonFlag, Newest, exit_if_sever
 from ..keys import at_terminal
 from ..model_options import BaseUrl, ModelOption, Seconds, Steps, Tools, listed
 from ..output import finish, local_time, only_json, print_error, print_json, say, spinner, table
+from ..reviewing import ReviewPass
 from ..turn_view import Narrating, Streaming, show_lines
-from .review import ReviewPass
 
 Form = Literal["text", "markdown", "json", "html"]
 FormOption = Annotated[Form, typer.Option("--format", help="How to write the report.")]

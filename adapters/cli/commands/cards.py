@@ -1,17 +1,29 @@
 """Deciding and running cards, one command at a time."""
 
+import re
 from typing import Annotated, Literal
 
 import typer
 
 from ....engine.api.operator import Operator
+from ....engine.core.card_contents import Comment
 from ....engine.core.errors import BadInput
 from ....engine.core.ids import is_plan
 from ....engine.core.next_step import suggest
 from ....engine.core.workspace import AWAITED
 from ....engine.views.cards import Attempted
 from ..card_view import show_run
-from ..common import AnyId, CardId, ExcludeOption, IncludeOption, JsonFlag, ReasonOption, complete_any, operating
+from ..common import (
+    AnyId,
+    CardId,
+    ExcludeHunkOption,
+    ExcludeOption,
+    IncludeOption,
+    JsonFlag,
+    ReasonOption,
+    complete_any,
+    operating,
+)
 from ..editing import edit_in_editor, parse_assignments
 from ..output import finish, print_error, say
 from .viewing import report
@@ -21,10 +33,11 @@ def combine(
     plan: Annotated[str, typer.Argument(metavar="PLAN", autocompletion=complete_any)],
     exclude: ExcludeOption = None,
     include: IncludeOption = None,
+    exclude_hunk: ExcludeHunkOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     with operating() as operator:
-        report(operator, operator.combine(plan, exclude or (), include or ()), as_json)
+        report(operator, operator.combine(plan, exclude or (), include or (), exclude_hunk=exclude_hunk or []), as_json)
 
 
 def approve(
@@ -58,10 +71,23 @@ def approve(
 def reject(
     card: CardId,
     reason: Annotated[str, typer.Option(help="The reason, for the log and the proposer.", show_default=False)] = "",
+    comments: Annotated[
+        list[str] | None,
+        typer.Option("--comment", metavar="PATH:LINE=TEXT", help="A comment on a line. It can be repeated."),
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     with operating() as operator:
-        report(operator, operator.reject(card, reason=reason), as_json)
+        rejected = operator.reject(card, reason=reason, comments=[*map(_comment, comments or ())])
+        report(operator, rejected, as_json)
+    if rejected[0].workspace and not as_json:
+        say(f"To have the agent go on, with your words: sayso wrap --resume --workspace {rejected[0].workspace}")
+
+
+def _comment(written: str) -> Comment:
+    if not (found := re.fullmatch(r"(?s)(.+?):0*([1-9][0-9]{0,8}) ?=(.*)", written)):
+        raise BadInput("bad_argument", f"--comment {written!r:.200} names no line.", "Write it like src/a.py:12=TEXT.")
+    return Comment(path=found[1], line=int(found[2]), text=found[3].strip())
 
 
 def edit(

@@ -8,13 +8,12 @@ import typer
 from ....engine.api.operator import Operator
 from ....engine.core.errors import BadInput
 from ....engine.views.steps import StepLog
-from ..card_view import BODY, show_changed_paths
+from ..card_view import show_changed_paths
 from ..common import JsonFlag, inspecting, operating
 from ..output import finish, print_json, say
-from ..step_view import show_blame, show_step, show_steps, show_totals
+from ..step_view import show_blame, show_rewound, show_step, show_steps, show_totals
 
 WorkspaceOption = Annotated[str | None, typer.Option(metavar="ID", help="A workspace. Default: the current folder's.")]
-_MOST_PATHS = 20
 
 
 def log(
@@ -88,11 +87,7 @@ def rewind(
         rewound = operator.workspaces.steps.rewind(workspace, step)
 
     def show() -> None:
-        say(rewound.message)
-        for each in rewound.not_restored[:_MOST_PATHS]:
-            say((f"! Not restored: {each.path}. ", "yellow"), each.why, margin=BODY)
-        if len(rewound.not_restored) > _MOST_PATHS:
-            say(f"and {len(rewound.not_restored) - _MOST_PATHS:,} more, which --json lists", margin=BODY)
+        show_rewound(rewound)
         say(f"To take that back: sayso workspace rewind {rewound.step} --workspace {rewound.workspace}")
         say(f"For a card of the work as it is now: sayso workspace propose {rewound.workspace}")
 

@@ -5,11 +5,12 @@ from typing import Annotated
 import typer
 
 from ....engine.core.wording import size
-from ..card_view import show_changed_paths, styled
-from ..common import ExcludeOption, IncludeOption, JsonFlag, inspecting, operating
-from ..output import finish, print_json, say, table
+from ...config.settings import load_settings
+from ..card_view import styled
+from ..common import ExcludeHunkOption, ExcludeOption, IncludeOption, JsonFlag, inspecting, operating
+from ..output import finish, say, table
 from . import steps
-from .snapshots import DiffPath, NamesFlag
+from .snapshots import DiffPath, NamesFlag, PatchFlag, print_diff
 from .viewing import report
 
 workspace = typer.Typer()
@@ -31,21 +32,28 @@ def list_workspaces(as_json: JsonFlag = False) -> None:
     def show() -> None:
         if not rows:
             return say("There are no workspaces. To make one: sayso wrap -- PROGRAM")
-        return table(["workspace", "state", "program", "on disk", "card", "folder"], rows)
+        table(["workspace", "state", "program", "on disk", "card", "folder"], rows)
+        say()
+        say(("To open a workspace's files in an editor, which must run nothing from them:", "dim"))
+        for each in found.workspaces:
+            say(f"{each.id}  {each.location}")
+        return None
 
     finish(as_json, found, show)
 
 
 @workspace.command()
 def diff(
-    wanted: WorkspaceId = None, path: DiffPath = None, names: NamesFlag = False, as_json: JsonFlag = False
+    wanted: WorkspaceId = None,
+    path: DiffPath = None,
+    names: NamesFlag = False,
+    patch: PatchFlag = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Show what has changed in a workspace's files, even while its program runs."""
     with inspecting() as operator:
         changed = operator.workspaces.changed_paths(wanted, path)
-    if as_json:
-        return print_json(changed.whole(names_only=names))
-    return show_changed_paths(changed, names_only=names) if changed.paths else say("No file has changed.")
+    print_diff(changed, names=names, patch=patch, as_json=as_json)
 
 
 @workspace.command()
@@ -67,7 +75,7 @@ def sync(
             say(f"and {len(synced.conflicts) - _MOST_CONFLICTS:,} more, which --json lists", margin="    ")
         if any(conflict.needs_settling for conflict in synced.conflicts):
             say(f"Choose a side: sayso workspace sync {synced.workspace} --mine PATH, or --theirs PATH")
-            say(f"Or have the agent settle them: sayso wrap --workspace {synced.workspace} -- PROGRAM")
+            say(f"Or have the agent settle them: sayso wrap --resume --workspace {synced.workspace}")
             say(f"Or edit the files in {synced.location}, but run nothing there.")
         say(f"For a card of any work that it holds: sayso workspace propose {synced.workspace}")
 
@@ -76,11 +84,19 @@ def sync(
 
 @workspace.command()
 def propose(
-    wanted: WorkspaceId = None, exclude: ExcludeOption = None, include: IncludeOption = None, as_json: JsonFlag = False
+    wanted: WorkspaceId = None,
+    exclude: ExcludeOption = None,
+    include: IncludeOption = None,
+    exclude_hunk: ExcludeHunkOption = None,
+    as_json: JsonFlag = False,
 ) -> None:
     """Make the card of a workspace's net change."""
     with operating() as operator:
-        report(operator, [operator.workspaces.propose(wanted, exclude or (), include or ())], as_json)
+        report(
+            operator,
+            [operator.workspaces.propose(wanted, exclude or (), include or (), exclude_hunk=exclude_hunk or [])],
+            as_json,
+        )
 
 
 @workspace.command()
@@ -89,6 +105,44 @@ def discard(wanted: WorkspaceId = None, as_json: JsonFlag = False) -> None:
     with operating() as operator:
         gone = operator.workspaces.discard(wanted)
     finish(as_json, gone, lambda: say(gone.message))
+
+
+@workspace.command()
+def shell(
+    command: Annotated[
+        list[str] | None, typer.Argument(metavar="[-- PROGRAM ARG…]", help="Default: your shell.")
+    ] = None,
+    wanted: Annotated[
+        str | None, typer.Option("--workspace", metavar="ID", help="Default: the current folder's.")
+    ] = None,
+) -> None:
+    """Run a shell in a workspace, beside its agent if that is running."""
+    from ...workspaces import joining, wrapped_run
+    from ...workspaces.copy.workspace import Workspace
+    from ...workspaces.environment.options import Wanted
+
+    settings, command = load_settings(), command or joining.persons_shell()
+    with operating() as operator:
+        if operator.workspaces.is_running(name := operator.workspaces.whole_id(wanted)):
+            raise typer.Exit(joining.join(operator.workspaces, Workspace(settings, name), command))
+        ending = wrapped_run.wrap(
+            operator, settings, Wanted(command, workspace=name, is_a_shell=True), 1, lambda briefing: None
+        )
+    raise typer.Exit(ending.wrapped.exit_code)
+
+
+@workspace.command()
+def publish(
+    port: Annotated[int, typer.Argument(metavar="PORT")],
+    wanted: Annotated[
+        str | None, typer.Option("--workspace", metavar="ID", help="Default: the current folder's.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show a running workspace's web server on this machine, until its program ends."""
+    with operating() as operator:
+        published = operator.workspaces.publish(wanted, port)
+    finish(as_json, published, lambda: say(published.message))
 
 
 for command in (steps.log, steps.blame, steps.rewind):

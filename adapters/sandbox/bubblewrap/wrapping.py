@@ -2,6 +2,8 @@
 
 import json
 import os
+import select
+import signal
 import socket
 import subprocess
 import sys
@@ -170,6 +172,29 @@ class _Started:
         with suppress(OSError):
             self.control.send(b"signal %d" % number)
 
+    def join(self, arguments: Sequence[str], cwd: str, streams: Sequence[int]) -> "_Joined":
+        ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs, self.asking:
+            ours.send(json.dumps({"arguments": [*arguments], "cwd": cwd}).encode())
+            socket.send_fds(self.control, [b"join"], [theirs.fileno(), *streams])
+        # Until this answer has come, a pause could miss the new process.
+        if (answer := ours.recv(4_096)) != b"started":
+            ours.close()
+            raise Refusal(
+                "unsupported",
+                f"{arguments[0]} could not start in the sandbox ({os.fsdecode(answer)}).",
+                "Name another program.",
+            )
+        return _Joined(ours)
+
+    def pids(self) -> list[int]:
+        with suppress(psutil.Error):
+            inside = (
+                each for first in psutil.Process(self.process.pid).children() for each in first.children(recursive=True)
+            )
+            return [each.pid for each in inside]
+        return []
+
     def processes(self) -> list[psutil.Process]:
         with suppress(psutil.Error, OSError):
             found = sorted(psutil.Process(self.process.pid).children(recursive=True), key=psutil.Process.create_time)
@@ -181,6 +206,16 @@ class _Started:
 
     def wait(self) -> int:
         return exit_status(self.process)
+
+
+@dataclass
+class _Joined:
+    channel: socket.socket
+
+    def wait(self, unless_closed: socket.socket) -> int:
+        with self.channel:
+            has_ended = self.channel in select.select([self.channel, unless_closed], [], [])[0]
+            return int((has_ended and self.channel.recv(64)) or 128 + signal.SIGHUP)
 
 
 def _did_not_start(program: Program, why: str) -> Refusal:

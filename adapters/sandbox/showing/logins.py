@@ -22,7 +22,7 @@ _GIVES_A_LOGIN = re.compile(
 _SECRET_NAME = re.compile(
     r"(?i)token|secret|passw|passphrase|credential|cookie|authoriz|api.?key|_(?:key|pat|pw|pass|auth|headers)$"
 )
-_GIVES_A_PASSWORD = re.compile(r"(?i)(?:\b|[._])(?:pass|pwd)=[^\s$]")
+_GIVES_A_PASSWORD = re.compile(r"(?i)(?:\b|[._])(?:pass|pwd)=[^\s$]|[?&](?:key|auth|sig|code)=[^\s$]")
 _NO_SECRET = re.compile(r"(?i)\d{0,7}|true|false|(?:\w+ )?(?:\$\{?\w+\}?|\{env:\w+\})")
 _NAMES_A_VARIABLE = re.compile(r"(?i)env_?(?:key|var)$")
 # A long run of both letters and digits is no word, number or version. Nor is a shorter one that keeps changing case.

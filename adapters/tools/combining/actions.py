@@ -21,8 +21,9 @@ from ...changes.net_change import NetChange, folded
 from ...changes.nodes import Edit
 from ...changes.rebuildable import changed_among
 from ...changes.renames import find_renames, with_edited_renames
+from ...changes.rounds import between
 from ...changes.snapshots.repository import SnapshotRepository
-from ...changes.source import Advice, Changes, Choice
+from ...changes.source import Advice, Changes
 from ...config.settings import Settings
 from ..arguments import ChoiceArgs
 from ..commands.observing import recorded_change
@@ -51,8 +52,10 @@ def prepare_combined(settings: Settings, args: ChoiceArgs, context: Context) -> 
     commands = tuple(dict.fromkeys(command for work in works for command in work.commands))
     with SnapshotRepository(settings.snapshots).writing() as batch:
         try:
-            title, choice = title_of(steps, context), Choice(args.exclude, args.include)
-            preview, work = make_card(changes, title, batch, context, settings, advice, choice, step_commands=commands)
+            title, choice = title_of(steps, context), args.choice
+            preview, work, _ = make_card(
+                changes, title, batch, context, settings, advice, choice, step_commands=commands
+            )
         except NothingCrosses as nothing:
             if nothing.notes:
                 raise
@@ -60,7 +63,11 @@ def prepare_combined(settings: Settings, args: ChoiceArgs, context: Context) -> 
             raise Refusal("no_change", "Together, those steps change nothing.", step) from None
     from_trash = tuple(item for each in works for item in each.from_trash if item.source in work.net.written)
     work = work.model_copy(update={"from_trash": from_trash})
-    undoes = () if args.exclude else tuple(card for step in steps for card in step.proposal.undone_cards)
+    undoes = (
+        ()
+        if args.exclude or args.exclude_hunk
+        else tuple(card for step in steps for card in step.proposal.undone_cards)
+    )
     return Prepared(args, combined_preview(preview, work, steps, context), work, undoes=undoes)
 
 
@@ -153,3 +160,13 @@ def net_paths(settings: Settings, cards: Iterable[Card]) -> list[ChangedPath]:
     rebuildable = {folder for work in works for folder in work.net.rebuildable}
     git = (change for work in works for change in work.git)
     return changed_paths(settings, NetChange(net.edits, net.renames, ignored, rebuildable), git)
+
+
+def paths_between(settings: Settings, earlier: Card, later: Card) -> list[ChangedPath]:
+    one, other = (ChangeSet.from_json(each.proposal.work) for each in (earlier, later))
+    return changed_paths(settings, between(one, other), folder=other.folder)
+
+
+def commits_of(settings: Settings, card: Card) -> list[tuple[str, str, list[ChangedPath]]]:
+    commits = (each for change in ChangeSet.from_json(card.proposal.work).git for each in change.commits)
+    return [(each.id, each.message, changed_paths(settings, find_renames(each.edits))) for each in commits]

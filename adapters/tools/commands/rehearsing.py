@@ -63,7 +63,7 @@ def rehearse(
         advice = Advice("The command", "Propose it again without that path.", to_include)
         title, origin = "Apply what a command changed in rehearsal", {"command": job.command, "cwd": job.cwd}
         try:
-            preview, work = make_card(
+            preview, work, _ = make_card(
                 changes,
                 title,
                 batch,

@@ -133,5 +133,5 @@ def _prepared(
         batch.add(data)
         changes = Changes(edits, batch, view, "", now, branches=branches, by_name={edit.path for edit in edits})
         advice = Advice("That edit", "Keep the rule that ignores it, or make that edit yourself.")
-        preview, work = make_card(changes, title, batch, context, settings, advice, is_by_name=True)
+        preview, work, _ = make_card(changes, title, batch, context, settings, advice, is_by_name=True)
     return Prepared(args, preview.model_copy(update={"target": args.path}), work)

@@ -1,6 +1,7 @@
 """Preparing `apply_workspace`."""
 
 import re
+from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -18,9 +19,9 @@ from ....engine.views.steps import cost_in_words
 from ...changes.change_set import ChangeSet
 from ...changes.losses import lost_contents
 from ...changes.snapshots.repository import SnapshotRepository
-from ...changes.source import Choice
 from ...config.settings import Settings
-from ...workspaces.copy.card import card_of, lasting_exclusions
+from ...workspaces.copy.card import card_of, lasting_choice
+from ...workspaces.copy.last_run import LastRun, last_run_in
 from ...workspaces.copy.local_copies import work_in
 from ...workspaces.copy.workspace import Workspace
 from ...workspaces.environment.outside import Outside
@@ -47,7 +48,9 @@ class ApplyArgs(ChoiceArgs, WorkspaceArgs):
 def prepare_apply(settings: Settings, args: ApplyArgs, context: Context) -> Prepared[ChangeSet]:
     workspace, history = Workspace(settings, args.workspace), context.history_of(args.workspace)
     program, cautions = history.program or "a program", list[Note]()
-    if history.exit_code != 0:
+    if history.is_unfinished and not history.is_in_a_shell and workspace.is_running():
+        cautions.append(Note(text=f"{program} is still running, so this is its work so far"))
+    elif history.exit_code != 0:
         ending = "was cut off" if history.exit_code is None else f"exited with status {history.exit_code}"
         cautions.append(Note(text=f"{program} {ending}, so these changes may be unfinished"))
     cautions += (Note(text=each) for each in history.limited)
@@ -58,10 +61,10 @@ def prepare_apply(settings: Settings, args: ApplyArgs, context: Context) -> Prep
         )
         cautions.append(Note(text=text))
     with work_in(workspace, context) as found:
-        choice = Choice(args.exclude, args.include)
-        args = args.model_copy(update={"exclude": lasting_exclusions(found, choice)})
+        choice = lasting_choice(found, args.choice)
+        args = args.model_copy(update={"exclude": choice.exclude, "exclude_hunk": choice.hunks})
         try:
-            preview, work = card_of(found, f"Apply {program}'s work in {workspace.folder}", choice, cautions)
+            preview, work, _ = card_of(found, f"Apply {program}'s work in {workspace.folder}", choice, cautions)
         except Refusal as refusal:
             if refusal.code not in ("file_in_use", "permission_denied", "no_trash"):
                 raise
@@ -79,6 +82,8 @@ def prepare_apply(settings: Settings, args: ApplyArgs, context: Context) -> Prep
     preview = preview.model_copy(update=update)
     if history.conversation:
         preview = _with_account(preview, program, history.conversation, context.account_of(history.conversation))
+    if (run := last_run_in(workspace)).options.check:
+        preview = _with_check(preview, workspace, run, history.reached, work, context)
     preview = preview.showing(beside, first_cautions=losses)
     return Prepared(args, preview, work, authors=history.authors)
 
@@ -99,3 +104,16 @@ def _with_account(preview: Preview, program: str, conversation: str, account: Ac
         )
     )
     return preview.model_copy(update=update).showing([line], [unparsed] if account.unparsed else [])
+
+
+def _with_check(
+    preview: Preview, workspace: Workspace, run: LastRun, reached: Sequence[str], work: ChangeSet, context: Context
+) -> Preview:
+    # This loads the sandbox and the proxy, which no other card needs.
+    from ...workspaces.checking import hosts_of_a_check, run_check
+
+    check = run_check(workspace, run, hosts := hosts_of_a_check(run, reached), work, context)
+    could_reach = f", and could reach {', '.join(hosts)}" if hosts else ""
+    line = Note(text=f"checked  {check.command}: {check.ending} on exactly these files{could_reach}")
+    failure = [] if check.has_passed else [Note(text=f"Your check {check.ending}: {check.command}")]
+    return preview.model_copy(update={"check": check}).showing([line], first_cautions=failure)

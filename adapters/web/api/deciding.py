@@ -3,12 +3,14 @@
 from typing import Any, Literal
 
 from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
 from pydantic import Field
 
+from ....engine.core.card_contents import Comment
 from ....engine.core.errors import BadInput
 from ....engine.views.base import View
 from ....engine.views.cards import Cards, Plans, RunReport
-from ....engine.views.files import Diff, Trash
+from ....engine.views.files import CommitDiffs, Diff, Trash
 from ....engine.views.policy import AllowedFolders, ExposedFiles, PolicyView
 from ...system.places import warning_about
 from ..callers import Person, Reviewer, Runner
@@ -33,6 +35,13 @@ class Reason(RequestBody):
     reason: str = ""
 
 
+class Rejection(Reason):
+    comments: list[Comment] = Field(default=[], description="Comments on lines, for a wrapped agent.")
+    send_back: bool = Field(
+        default=False, description="Have a `wrap` that is there pass the review to its agent at once."
+    )
+
+
 class Undo(Reason):
     paths: list[str] = Field(default=[], description="Take back only these files or folders.")
     exclude: list[str] = Field(default=[], description="Leave these files or folders as they are.")
@@ -43,6 +52,11 @@ class Combining(RequestBody):
     include: OneOrMore = Field(
         default=[], description="Paths to apply too, such as a git hook or one that was left out."
     )
+    exclude_hunk: OneOrMore = Field(default=[], description="Hunks to leave out, by their ids in the diff.")
+
+    @property
+    def more(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"exclude", "include"}, exclude_defaults=True)
 
 
 class Running(RequestBody):
@@ -82,9 +96,12 @@ def approve(operator: Reviewer, card: str, body: Approval | None = None) -> Resp
 
 
 @router.post("/cards/{card}/reject", response_model=Cards)
-def reject(operator: Reviewer, card: str, body: Reason | None = None) -> Response:
+def reject(operator: Reviewer, card: str, body: Rejection | None = None) -> Response:
     """Reject a card, and drop those that build on it."""
-    return answer(Cards.of(operator.reject(card, reason=body.reason if body else "")))
+    body = body or Rejection()
+    return answer(
+        Cards.of(operator.reject(card, reason=body.reason, comments=body.comments, sends_back=body.send_back))
+    )
 
 
 @router.post("/cards/{card}/resolve", response_model=Cards)
@@ -118,7 +135,7 @@ def undo(operator: Reviewer, card: str, body: Undo | None = None) -> Response:
 def combine(operator: Reviewer, plan: str, body: Combining | None = None) -> Response:
     """Fold a plan's waiting change sets into one undecided card."""
     body = body or Combining()
-    return answer(Cards.of(operator.combine(plan, body.exclude, body.include)))
+    return answer(Cards.of(operator.combine(plan, body.exclude, body.include, **body.more)))
 
 
 @router.post("/plans/{plan}/undo", response_model=Cards)
@@ -159,9 +176,23 @@ def list_plans(operator: Reviewer, limit: Limit = 50, before: Before = None) -> 
 
 
 @router.get("/cards/{card}/diff", response_model=Diff)
-def show_diff(operator: Reviewer, card: str, path: str | None = None, names: bool = False) -> Response:
-    """Every path that a command or an edit changes, with whole diffs."""
-    return answer(operator.changed_paths(card, path).whole(names_only=names))
+def show_diff(
+    operator: Reviewer, card: str, path: str | None = None, names: bool = False, since: str | None = None
+) -> Response:
+    """Every path that a command or an edit changes, with whole diffs. `since` names an earlier card to compare with."""
+    return answer(operator.changed_paths(card, path, since).whole(names_only=names))
+
+
+@router.get("/cards/{card}/patch", response_class=PlainTextResponse)
+def show_patch(operator: Reviewer, card: str, path: str | None = None, since: str | None = None) -> Response:
+    """The same, as `git apply` takes it."""
+    return PlainTextResponse(operator.changed_paths(card, path, since).patch())
+
+
+@router.get("/cards/{card}/commits", response_model=CommitDiffs)
+def show_commits(operator: Reviewer, card: str) -> Response:
+    """Each commit that a card adds, with its message and its own diff."""
+    return answer(CommitDiffs(commits=[each.whole() for each in operator.commits(card)]))
 
 
 @router.get("/plans/{plan}/diff", response_model=Diff)

@@ -9,7 +9,7 @@ from ....engine.views.cards import Cards
 from ....engine.views.files import Diff
 from ....engine.views.policy import AllowedHosts
 from ....engine.views.steps import Blamed, Rewound, StepLog
-from ....engine.views.workspaces import Discarded, Synced, WorkspaceList
+from ....engine.views.workspaces import Discarded, HandedOver, Published, Synced, WorkspaceList
 from ..callers import Reviewer
 from ..responses import answer
 from .deciding import Combining
@@ -34,6 +34,11 @@ class StepToRewindTo(RequestBody):
 class Sides(RequestBody):
     mine: OneOrMore = Field(default=[], description="Settle the conflicts at these paths with your versions.")
     theirs: OneOrMore = Field(default=[], description="Settle the conflicts at these paths with the agent's.")
+    edited: dict[str, str] = Field(default={}, description="Settle the conflicts in these files with these texts.")
+
+
+class PortToPublish(RequestBody):
+    port: Annotated[int, Field(ge=1, le=65_535)]
 
 
 @router.get("/workspaces", response_model=WorkspaceList)
@@ -84,14 +89,26 @@ def rewind_workspace(operator: Reviewer, workspace: str, body: StepToRewindTo) -
 def sync_workspace(operator: Reviewer, workspace: str, body: Sides | None = None) -> Response:
     """Bring the folder's own changes into a workspace."""
     body = body or Sides()
-    return answer(operator.workspaces.sync(workspace, body.mine, body.theirs))
+    return answer(operator.workspaces.sync(workspace, body.mine, body.theirs, body.edited))
 
 
 @router.post("/workspaces/{workspace}/propose", response_model=Cards)
 def propose_workspace(operator: Reviewer, workspace: str, body: Combining | None = None) -> Response:
     """Make the card of a workspace's net change."""
     body = body or Combining()
-    return answer(Cards.of([operator.workspaces.propose(workspace, body.exclude, body.include)]))
+    return answer(Cards.of([operator.workspaces.propose(workspace, body.exclude, body.include, **body.more)]))
+
+
+@router.post("/workspaces/{workspace}/hand-over", response_model=HandedOver)
+def hand_over_conflicts(operator: Reviewer, workspace: str) -> Response:
+    """Leave a workspace's conflicts to its agent."""
+    return answer(operator.workspaces.hand_over(workspace))
+
+
+@router.post("/workspaces/{workspace}/publish", response_model=Published)
+def publish_port(operator: Reviewer, workspace: str, body: PortToPublish) -> Response:
+    """Show a running workspace's web server on the loopback of its machine, until its program ends."""
+    return answer(operator.workspaces.publish(workspace, body.port))
 
 
 @router.post("/workspaces/{workspace}/discard", response_model=Discarded)

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections.abc import Mapping
 from functools import cache, partial
 from hashlib import sha256
@@ -15,7 +16,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from ....engine.core import lossless, wording
-from ....engine.core.card import ACTED, LIVE
+from ....engine.core.card import ACTED, LIVE, REPLACEABLE
 from ....engine.core.errors import SaysoError
 from ....engine.views.hunks import steps_in_words
 from ....engine.views.steps import cost_in_words
@@ -25,7 +26,17 @@ from .forms import fields_of
 from .highlighting import diff_page
 from .markdown import markdown
 
-_SCRIPTS = ("access.js", "notices.js", "live.js", "places.js", "arguments.js", "forms.js", "chat.js", "start.js")
+_SCRIPTS = (
+    "access.js",
+    "notices.js",
+    "live.js",
+    "places.js",
+    "arguments.js",
+    "comments.js",
+    "forms.js",
+    "chat.js",
+    "start.js",
+)
 _STYLES = ("base.css", "cards.css", "diffs.css", "pages.css")
 
 
@@ -39,6 +50,12 @@ def _lines(text: str) -> list[str]:
 
 def _prose(text: str) -> Markup:
     return Markup("\n").join(wording.visible(line.expandtabs(4)) for line in _lines(text))
+
+
+def _is_editable(text: str) -> bool:
+    """Whether a text area would give the text back as it is, with one kind of line end."""
+    has_one_ending = text.count("\r") == text.count("\r\n") in (0, text.count("\n"))
+    return has_one_ending and not re.search(r"[\0\ud800-\udfff]", text)
 
 
 def _json(value: object) -> Markup:
@@ -88,6 +105,7 @@ def _templates() -> Environment:
         "prose": _prose,
         "markdown": markdown,
         "exact": escape,
+        "is_editable": _is_editable,
         "json": _json,
         "query": _query,
         "time": _local_time,
@@ -105,6 +123,7 @@ def _templates() -> Environment:
         "cost_in_words": cost_in_words,
         "steps_in_words": steps_in_words,
         "LIVE": LIVE,
+        "REPLACEABLE": REPLACEABLE,
         "ACTED": ACTED,
     }
     return templates
@@ -126,6 +145,7 @@ def page(request: Request, name: str, values: Mapping[str, Any], status: int = 2
         viewer = Caller(site, credential).viewer
         shared |= {"now": viewer.now(), "files_of": partial(site.file_lists.of, viewer, credential.role)}
         shared |= {"waiting": viewer.waiting_for_a_person(), "folders": viewer.allowed_folders()}
+        shared |= {"last_review_of": viewer.workspaces.reviews.last_before}
     return HTMLResponse(_templates().get_template(f"{name}.html").render({**shared, **values}), status)
 
 

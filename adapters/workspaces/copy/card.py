@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from ....engine.core.card import REPLACEABLE
@@ -18,11 +19,14 @@ from ...changes.change_set import ChangeSet
 from ...changes.contents import KnownContents
 from ...changes.databases import database_beside, has_whole_pages, is_database
 from ...changes.git.layout import GitFolders, is_git_folder, part_of
+from ...changes.hunk_choice import Trim
 from ...changes.left_out import LeftOut, Reason
 from ...changes.nodes import Edit, Node
 from ...changes.snapshots.repository import Batch, SnapshotRepository
 from ...changes.source import Advice, Changes, Choice
-from ..steps.checkpoints import steps_of
+from ...changes.trees import read
+from ...system.syncing import write_privately
+from ..steps.checkpoints import catch_up, steps_of
 from ..steps.placeholders import gaining_a_placeholder
 from ..steps.reporting import blamed
 from .base import DATABASE, DIGEST, LINK, UNKNOWN, Base, Entry, entry_from
@@ -35,19 +39,27 @@ from .work import CopyWork
 _MOST_NAMED = 20
 
 
-def lasting_exclusions(work: CopyWork, choice: Choice) -> list[str]:
+def lasting_choice(work: CopyWork, choice: Choice) -> Choice:
     """What is left out now: all that was before and is not included again, and what has just been named."""
-    earlier: list[str] = work.base.note(BaseNote.EXCLUDED) or []
-    kept = (path for path in (*earlier, *choice.exclude) if not any(is_within(path, each) for each in choice.include))
-    return [*dict.fromkeys(kept)]
+    paths: list[str] = work.base.note(BaseNote.EXCLUDED) or []
+    hunks: dict[str, str] = work.base.note(BaseNote.HUNKS) or {}
+
+    def is_included(path: str) -> bool:
+        return any(is_within(path, each) for each in choice.include)
+
+    exclude = [path for path in dict.fromkeys((*paths, *choice.exclude)) if not is_included(path)]
+    wanted = [
+        each for each in dict.fromkeys((*hunks, *choice.hunks)) if not (each in hunks and is_included(hunks[each]))
+    ]
+    return replace(choice, exclude=exclude, hunks=wanted, remembered={*paths, *hunks, *hunks.values()})
 
 
 def card_of(work: CopyWork, title: str, choice: Choice, cautions: Sequence[Note]) -> ChangeCard:
-    workspace, context, earlier = work.workspace, work.context, work.base.note(BaseNote.EXCLUDED) or ()
+    """`choice` is the lasting one."""
+    workspace, context, exclude = work.workspace, work.context, choice.exclude
     if not os.path.isdir(workspace.folder):
         step = suggest("Put it back there, and then", "workspace propose", workspace.id)
         raise Refusal("file_not_found", f"{workspace.folder} is gone. Workspace {workspace.id} keeps the work.", step)
-    exclude = lasting_exclusions(work, choice)
     _check_settled(work, exclude)
     check_fits(work, exclude)
     advice = Advice(
@@ -56,7 +68,6 @@ def card_of(work: CopyWork, title: str, choice: Choice, cautions: Sequence[Note]
         to_include=suggest("To let one cross", "workspace propose", workspace.id, "--include"),
         to_settle=partial(_to_settle, workspace.id),
     )
-    choice = Choice(exclude, choice.include, remembered=earlier)
     with SnapshotRepository(workspace.settings.snapshots).writing() as batch:
         changes = work.changes(batch, cautions)
         try:
@@ -69,9 +80,13 @@ def card_of(work: CopyWork, title: str, choice: Choice, cautions: Sequence[Note]
             message = f"In workspace {workspace.id}, git still holds the unsettled {some(paths, _MOST_NAMED)}."
             advice = "Leave that out, or have the settled version committed"
             raise Refusal("conflict", message, suggest(advice, "wrap", "--workspace", workspace.id, "--", "PROGRAM"))
-    offer = {"time": time.time(), "entries": dict(_base_once_applied(work, changes, card.work))}
+    entries = dict(_base_once_applied(work, changes, card.work))
+    for path, trim in card.hunks.trims.items():
+        entries |= _base_of_a_part(work, path, trim, entries.get(path))
+    offer, hunks = {"time": time.time(), "entries": entries}, dict[str, str](work.base.note(BaseNote.HUNKS) or ())
+    hunks = {name: path for name, path in (hunks | card.hunks.paths).items() if name in choice.hunks}
     workspace.sync_written()
-    work.base.save({BaseNote.OFFER + context.card: offer, BaseNote.EXCLUDED: exclude})
+    work.base.save({BaseNote.OFFER + context.card: offer, BaseNote.EXCLUDED: exclude, BaseNote.HUNKS: hunks})
     return card
 
 
@@ -81,6 +96,9 @@ def _with_steps(work: CopyWork, card: ChangeCard, batch: Batch) -> ChangeCard:
     with steps_of(work.workspace) as store:
         if store is None:
             return card
+        if work.workspace.is_running():
+            with store.changing():
+                catch_up(work.workspace, store)
         edits = [each for each in net.file_by_file if not net.is_rebuildable(each.path)]
         edits += (each.edit for change in card.work.git for each in change.stored)
         if paths := sorted({*gaining_a_placeholder(edits, source)}):
@@ -146,6 +164,17 @@ def _base_once_applied(work: CopyWork, changes: Changes, card: ChangeSet) -> Ite
         if not (is_held or ((path in withheld or path in around) and path not in card.net.by_path)):
             stamp = stamps.get(path) or stamp_at(workspace.tree + path)
             yield path, Entry(UNKNOWN, stamp, source_of(path, after)) if after else None
+
+
+def _base_of_a_part(work: CopyWork, path: str, trim: Trim, whole: Entry | None) -> dict[str, Entry]:
+    """The base gets only the hunks that cross, so that the others are still work."""
+    if whole is None or (text := trim.of(read(work.copy_tree, path))) is None:
+        return {}
+    if kept := work.base.kept_file(whole):
+        os.unlink(kept)
+    write_privately(part := f"{work.workspace.path}/incoming", text)
+    # No file has this stamp, so the path is always compared.
+    return {path: Entry(UNKNOWN, (whole.copy[0], len(text), whole.copy[2], 0, 0), work.workspace.keep(part))}
 
 
 def settle_offers(base: Base, context: Context) -> None:

@@ -2,17 +2,24 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+import stat
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
+from ....engine.core.errors import BadInput
 from ....engine.core.limits import MAX_EDITED_BYTES
+from ....engine.core.next_step import suggest
+from ....engine.views.workspaces import Conflict
 from ...changes.contents import Source, Unreadable, contents_of
 from ...changes.git.change import IN_THE_INDEX, RepositoryChange
 from ...changes.merging import CONFLICT_MARKER
 from ...changes.nodes import Node
 from ...changes.trees import read
+from ..steps.tree import LiveTree
+from .base import Base
 from .notes import BaseNote
 from .work import CopyWork
+from .workspace import Workspace
 
 _MARKER_LINE = re.compile(rb"(?m)^%b\r?$" % CONFLICT_MARKER)
 
@@ -26,7 +33,7 @@ def free_name_beside(path: str, tree: str) -> str:
 def versions_beside(work: CopyWork) -> dict[str, str]:
     """Each of the person's versions that is still in the copy, with the file that it is a version of."""
     names: list[str] = work.base.note(BaseNote.BESIDE) or []
-    return {name: re.sub(r"\.yours\d*$", "", name) for name in names if work.copy_tree.status(name)}
+    return {name: _of_which(name) for name in names if work.copy_tree.status(name)}
 
 
 def still_marked(work: CopyWork) -> Iterator[str]:
@@ -54,3 +61,35 @@ def unsettled_in_git(work: CopyWork, changes: Sequence[RepositoryChange], source
         return False
 
     return sorted({path for (path, _), node in latest.items() if node and is_unsettled(path, node)})
+
+
+def still_waiting(workspace: Workspace, base: Base) -> Iterator[Conflict]:
+    said: dict[str, str] = base.note(BaseNote.CONFLICTS) or {}
+    marked, tree = base.note(BaseNote.MARKED) or (), LiveTree(workspace.tree, workspace.roots)
+    beside = {_of_which(name): name for name in base.note(BaseNote.BESIDE) or ()}
+    for path, message in said.items():
+        data = tree.read(path, MAX_EDITED_BYTES) or b"" if path in marked else b""
+        if _MARKER_LINE.search(data):
+            yield Conflict(path=path, message=message, text=os.fsdecode(data))
+        elif path not in marked and (path not in beside or tree.stamp(beside[path])):
+            yield Conflict(path=path, message=message)
+
+
+def write_settled(work: CopyWork, texts: Mapping[str, str]) -> None:
+    waiting = {each.path for each in still_waiting(work.workspace, work.base) if each.text}
+    for path, text in texts.items():
+        if path not in waiting:
+            step = suggest("To see the conflicts", "workspace sync", work.workspace.id)
+            raise BadInput("bad_argument", f"{path} has no conflict markers to edit.", step)
+        if _MARKER_LINE.search(os.fsencode(text)):
+            raise BadInput(
+                "bad_argument", f"The markers are still in {path}.", "Take them out, and keep what you want."
+            )
+    tree = LiveTree(work.workspace.tree, work.workspace.roots)
+    for path, text in texts.items():
+        tree.write(path, os.fsencode(text), stat.S_IMODE((tree.stamp(path) or (0o644,))[0]))
+        work.workspace.written.add(work.workspace.tree + path)
+
+
+def _of_which(beside: str) -> str:
+    return re.sub(r"\.yours\d*$", "", beside)

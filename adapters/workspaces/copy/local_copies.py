@@ -6,15 +6,17 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 from glob import glob
 
 from ....engine.core.errors import BadInput
+from ....engine.ports.copies import Sides
 from ....engine.ports.tools import Context
 from ....engine.views.files import ChangedPath
 from ....engine.views.steps import Blamed, Measured, Rewound
-from ....engine.views.workspaces import Discarded, Synced
+from ....engine.views.workspaces import Conflict, Discarded, Synced
 from ...changes.changed_paths import changed_paths
 from ...changes.git.crossing import by_git_folder
 from ...changes.git.layout import part_of, repository_beside
 from ...changes.git.tracking import ignored_among
 from ...changes.net_change import NetChange
+from ...changes.rebuildable import rebuildable_among
 from ...changes.renames import find_renames, with_edited_renames
 from ...changes.similarity import similar_renames
 from ...changes.snapshots.repository import SnapshotRepository
@@ -30,11 +32,13 @@ from ..steps.rewinding import rewind
 from ..steps.store import StepStore
 from .base import Base
 from .card import settle_offers
+from .conflicts import still_waiting, write_settled
+from .control import asking, held_still
 from .discard import discard, prune_discarded
 from .durability import make_durable, this_process
 from .merging_sync import MergingSync
 from .notes import BaseNote
-from .stamps import ChangedStamp, copy_differences
+from .stamps import copy_differences
 from .sync import Sync
 from .work import CopyWork
 from .workspace import Workspace
@@ -51,27 +55,29 @@ def _opened(workspace: Workspace, context: Context) -> Generator[Base]:
 
 @contextmanager
 def work_in(workspace: Workspace, context: Context) -> Generator[CopyWork]:
-    """What an idle workspace holds. Nothing else changes or starts it until the block ends."""
-    with _opened(workspace, context) as base:
-        workspace.check_idle()
+    """What a workspace holds. Nothing else changes or starts it until the block ends, as its programs are paused."""
+    with _opened(workspace, context) as base, held_still(workspace) as is_running:
         workspace.unlock_roots()
         if base.note(BaseNote.MIRRORING):
             _mirror(CopyWork(workspace, base, copy_differences(workspace, base, context), context))
         differences = copy_differences(workspace, base, context)
-        make_durable(workspace, base, differences)
-        base.save({BaseNote.SURVEYED: {path: stamp for path, _, stamp in differences}})
+        if is_running:
+            workspace.written.update(workspace.tree + path for path, _, _ in differences)
+        else:
+            make_durable(workspace, base, differences)
         yield CopyWork(workspace, base, differences, context)
 
 
-def _as_last_seen(workspace: Workspace, base: Base, context: Context) -> CopyWork:
-    stamps: dict[str, list[int]] | None = base.note(BaseNote.SURVEYED)
-    if stamps is None or base.note(BaseNote.SHOWN):
-        workspace.unlock_roots()
-        return CopyWork(workspace, base, copy_differences(workspace, base, context), context)
-    found = (ChangedStamp(path, base.get(path), tuple(stamp)) for path, stamp in stamps.items())
-    # What has been applied since is part of the base now.
-    left = [each for each in found if (each.stamp or None) != (each.entry and each.entry.copy)]
-    return CopyWork(workspace, base, left, context)
+def fill(workspace: Workspace, roots: list[str], context: Context) -> None:
+    workspace.make(roots)
+    with workspace.opened() as base:
+        _mirror(CopyWork(workspace, base, [], context))
+
+
+def _as_it_was_left(workspace: Workspace, base: Base, context: Context) -> CopyWork:
+    """The copy is walked every time, because the person may have opened it in an editor since its last card."""
+    workspace.unlock_roots()
+    return CopyWork(workspace, base, copy_differences(workspace, base, context), context)
 
 
 def _as_it_is(workspace: Workspace, base: Base, context: Context) -> CopyWork:
@@ -85,7 +91,7 @@ def _holds_work(work: CopyWork) -> bool:
 
 
 def _mirror(work: CopyWork) -> Sync:
-    work.base.save({BaseNote.MIRRORING: True, BaseNote.SURVEYED: None})
+    work.base.save({BaseNote.MIRRORING: True})
     (sync := Sync(work)).mirror()
     work.base.save({BaseNote.MIRRORING: None})
     return sync
@@ -128,9 +134,7 @@ class LocalCopies:
         prune_discarded(self._settings)
         new = self._named(workspace)
         try:
-            new.make(_roots_for(folders, context))
-            with new.opened() as base:
-                _mirror(CopyWork(new, base, [], context))
+            fill(new, _roots_for(folders, context), context)
         except BaseException:
             remove_tree(new.path)
             raise
@@ -147,13 +151,13 @@ class LocalCopies:
             with _opened(named, context) as base:
                 if workspace in self._just_made:
                     self._just_made.remove(workspace)
-                elif holds_work := _holds_work(work := _as_last_seen(named, base, context)):
+                elif holds_work := _holds_work(work := _as_it_was_left(named, base, context)):
                     make_durable(named, base, work.differences)
                     Sync(work).hide_denied()
                 else:
                     _forget_steps(named)
                     _mirror(work)
-                base.save({BaseNote.SURVEYED: None, BaseNote.UNSYNCED: this_process(named)})
+                base.save({BaseNote.UNSYNCED: this_process(named)})
                 stack.enter_context(named.running())
             yield holds_work
 
@@ -162,7 +166,7 @@ class LocalCopies:
 
     def holds_work(self, workspace: str, context: Context) -> bool:
         with _opened(named := self._named(workspace), context) as base:
-            return _holds_work(_as_last_seen(named, base, context))
+            return _holds_work(_as_it_was_left(named, base, context))
 
     def disk_bytes(self, workspace: str) -> int:
         return bytes_under(self._named(workspace).path)
@@ -175,10 +179,11 @@ class LocalCopies:
         edits += (edit for name, edit in named_in_git if part_of(name) in ("hook", "settings", "unknown"))
         net, ignored = find_renames(edits), ignored_among(edits)
         net = with_edited_renames(net, similar_renames(net, work.contents, ignored), ())
-        net = NetChange(net.edits, net.renames, ignored)
+        units = rebuildable_among(edits, work.copy_tree, context.policy)
+        net = NetChange(net.edits, net.renames, {**ignored, **units}, {*units.values()})
         with steps_of(named) as store:
             blame = [*reporting.blamed(store, net, work.contents)] if store else []
-        return changed_paths(self._settings, net, source=work.contents, blame=blame)
+        return changed_paths(self._settings, net, source=work.contents, blame=blame, folder=named.folder)
 
     def measured(self, workspace: str) -> dict[int, Measured]:
         with steps_of(self._named(workspace)) as store:
@@ -196,22 +201,47 @@ class LocalCopies:
             return reporting.blame_of(named, store, path)
 
     def rewind(self, workspace: str, to: int, applied: Mapping[str, int], context: Context) -> Rewound:
-        with _opened(named := self._named(workspace), context) as base, steps_with(named, to) as store:
+        with (
+            _opened(named := self._named(workspace), context) as base,
+            steps_with(named, to) as store,
+            held_still(named),
+        ):
             named.unlock_roots()
-            base.save({BaseNote.SURVEYED: None, BaseNote.UNSYNCED: base.note(BaseNote.UNSYNCED) or this_process(named)})
+            base.save({BaseNote.UNSYNCED: base.note(BaseNote.UNSYNCED) or this_process(named)})
             return rewind(named, store, to, applied)
 
-    def sync(self, workspace: str, mine: Sequence[str], theirs: Sequence[str], context: Context) -> Synced:
+    def publish(self, workspace: str, port: int) -> None:
+        with asking(self._named(workspace), "publish", port=port):
+            pass
+
+    def hand_over(self, workspace: str) -> None:
+        with asking(self._named(workspace), "hand over"):
+            pass
+
+    def location(self, workspace: str) -> str:
+        return (named := self._named(workspace)).tree + named.folder
+
+    def sync(self, workspace: str, sides: Sides, context: Context) -> Synced:
         with work_in(named := self._named(workspace), context) as work, by_the_person(named):
-            work.base.save({BaseNote.SHOWN: True})
-            if mine or theirs or work.holds_work():
-                work.base.save({BaseNote.SURVEYED: None, BaseNote.UNSYNCED: this_process(named)})
+            if sides.edited:
+                write_settled(work, sides.edited)
+                work = CopyWork(named, work.base, copy_differences(named, work.base, context), context)
+            # A mirroring that is cut off would have all that a running program does next count as no work.
+            if sides.mine or sides.theirs or named.is_running() or work.holds_work():
+                writer = work.base.note(BaseNote.UNSYNCED)
+                work.base.save({BaseNote.UNSYNCED: writer or this_process(named)})
                 with SnapshotRepository(self._settings.snapshots).writing() as batch:
-                    (merging := MergingSync(sync := Sync(work), batch)).run(mine, theirs)
+                    (merging := MergingSync(sync := Sync(work), batch)).run(sides.mine, sides.theirs)
                 conflicts = sorted(merging.conflicts, key=lambda each: each.path)
+                said = {each.path: each.message for each in conflicts if each.needs_settling}
+                work.base.save({BaseNote.UNSYNCED: writer, BaseNote.CONFLICTS: said})
             else:
                 sync, conflicts = _mirror(work), []
-        return Synced(workspace=workspace, paths=sync.paths, conflicts=conflicts, location=named.tree + named.folder)
+        return Synced(workspace=workspace, paths=sync.paths, conflicts=conflicts, location=self.location(workspace))
+
+    def conflicts(self, workspace: str) -> list[Conflict]:
+        with (named := self._named(workspace)).opened() as base:
+            return [*still_waiting(named, base)]
 
     def discard(self, workspace: str, context: Context) -> Discarded:
         """This needs no allowed folder, because a workspace must be removable once its folder is gone or disallowed."""

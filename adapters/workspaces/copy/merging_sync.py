@@ -86,7 +86,7 @@ class MergingSync:
         self.conflicts += repositories.write()
         self._date_what_came()
         notes = {BaseNote.MARKED: self._marked, BaseNote.UNMARKED: self._unmarked, BaseNote.BESIDE: [*self._beside]}
-        self._sync.save({**notes, BaseNote.UNSYNCED: None})
+        self._sync.save({**notes})
 
     def _owner_of(self, path: str) -> str:
         """The path whose edit stands for this one, which for a side file is its database."""

@@ -4,10 +4,6 @@ from enum import StrEnum
 
 
 class BaseNote(StrEnum):
-    # The copy's differences as its last card found them, which spares the next start a walk.
-    SURVEYED = "surveyed"
-    # A sync has told the person where the copy is. From then on it can change with no program.
-    SHOWN = "shown"
     # A copy with no work is being brought up to date, and is not all on the disk yet. Nothing in it is work.
     MIRRORING = "mirroring"
     # The process that last let the copy change, for as long as those changes may not be on the disk.
@@ -20,6 +16,10 @@ class BaseNote(StrEnum):
     BRANCHES = "branches"
     # The paths that the person has left out of its cards.
     EXCLUDED = "excluded"
+    # The hunks that they have left out, each with its file.
+    HUNKS = "hunks"
+    # What the last sync said of each conflict.
+    CONFLICTS = "conflicts"
     # The files in which a sync has left conflict markers, and what the program had in each before that.
     MARKED = "marked"
     UNMARKED = "unmarked"

@@ -18,7 +18,15 @@ from .notes import BaseNote
 from .stamps import real_differences
 from .work import CopyWork
 
-_OF_EARLIER_WORK = (BaseNote.MARKED, BaseNote.BESIDE, BaseNote.EXCLUDED, BaseNote.EMPTIED, BaseNote.UNSYNCED)
+_OF_EARLIER_WORK = (
+    BaseNote.MARKED,
+    BaseNote.BESIDE,
+    BaseNote.EXCLUDED,
+    BaseNote.HUNKS,
+    BaseNote.CONFLICTS,
+    BaseNote.EMPTIED,
+    BaseNote.UNSYNCED,
+)
 
 
 class Sync:

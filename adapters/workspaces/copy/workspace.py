@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from ....engine.core.errors import BadInput, workspace_busy
+from ....engine.core.errors import BadInput
 from ....engine.core.next_step import suggest
 from ...changes.trees import DISK, is_file, is_folder
 from ...config.settings import Settings
@@ -137,9 +137,5 @@ class Workspace:
         with locked_then_removed(self._lock("running"), _GLANCE_SECONDS) as is_free:
             return not is_free
 
-    def check_idle(self) -> None:
-        if self.is_running():
-            raise workspace_busy(self.id)
-
     def _lock(self, purpose: str) -> str:
-        return f"{self.settings.locks}/workspace-{self.id}-{purpose}"
+        return f"{self.settings.locks}/workspace-{self.id.replace('/', '-')}-{purpose}"

@@ -39,6 +39,7 @@ class Arrangement:
         cwd: str,
         tokens: Tokens,
         denylist: Denylist,
+        profile: Profile | None = None,
     ) -> None:
         if not command or not command[0] or any("\0" in each for each in command):
             raise BadInput("bad_usage", "There is no program to wrap.", suggest("Name it last", "wrap", "--", "claude"))
@@ -49,7 +50,7 @@ class Arrangement:
             options,
             tokens,
         )
-        self.profile = profile = load_profile(settings, self.name) or Profile()
+        self.profile = profile = profile or load_profile(settings, self.name) or Profile()
         self.facts = facts = Facts(profile, cwd, Logins(settings).of(self.name, profile.login))
         self.flags, self.settings = list[str](), list[tuple[str, dict[str, Any]]]()
         # These are the person's own variables that the agent gets, and then those that Sayso sets.
@@ -106,11 +107,18 @@ class Arrangement:
         ports = [
             *dict.fromkeys([*options.ports, *(each.port for each in hosts if _is_a_local_port(each) and each.port)])
         ]
-        _check_ports(ports, options.published)
+        check_ports(ports, options.published)
         # The agent calls its MCP servers as it starts, and would wait there for a card that nobody expects.
         unwanted = [*map(parse_host, profile.refuse), *self.set_up.hosts]
         return Launch(
-            self.name, self.arguments[1:], hosts, unwanted, ports, options.published, options.read, bool(self.models)
+            self.name,
+            self.arguments[1:],
+            hosts,
+            unwanted,
+            ports,
+            options.published,
+            options.read,
+            is_recorded=bool(self.models),
         )
 
     def find_file(self, tree: str | None = None, roots: Sequence[str] = ()) -> str:
@@ -133,7 +141,7 @@ def _is_a_local_port(host: NetworkHost) -> bool:
     return host.name == "127.0.0.1" and (host.port or 0) >= 1_024
 
 
-def _check_ports(ports: Sequence[int], published: Sequence[int]) -> None:
+def check_ports(ports: Sequence[int], published: Sequence[int]) -> None:
     if len(ports) + len(published) > _MOST_PORTS:
         raise Refusal("too_large", f"That is over {_MOST_PORTS} ports.", "Give fewer.")
     for port in (*ports, *published):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ....engine.api.operator import Operator
+from ....engine.core.arguments import check_text
 from ....engine.core.errors import BadInput, Refusal
 from ....engine.core.hosts import parse_host
 from ....engine.core.next_step import suggest
@@ -31,6 +32,9 @@ class Wanted:
     env: Sequence[str] = ()
     save: bool = False
     budget: float | None = None
+    check: str | None = None
+    resumes: bool = False
+    is_a_shell: bool = False
 
 
 def main_folder(operator: Operator, wanted: Wanted, may_allow: Callable[[str], bool]) -> str:
@@ -57,6 +61,7 @@ def options_of(wanted: Wanted, saved: WrapOptions, denylist: Denylist) -> WrapOp
         ports=tuple(wanted.ports),
         published=tuple(wanted.published),
         budget=wanted.budget,
+        check=wanted.check and check_text("check", wanted.check).strip(),
     )
     options = WrapOptions().with_more(given) if wanted.save else saved.with_more(given)
     if max(map(len, (options.folders, options.read, options.env))) > _MOST_OF_EACH:

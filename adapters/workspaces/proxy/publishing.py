@@ -1,5 +1,6 @@
 """Showing a workspace's web server in the person's browser."""
 
+import os
 import socket
 from collections.abc import Callable
 
@@ -21,7 +22,9 @@ def listen_for(settings: Settings, port: int) -> socket.socket:
         return socket.create_server(("127.0.0.1", port))
     except OSError as error:
         step = suggest("Choose another. To see what holds it", "read port-owner", str(port))
-        raise BadInput("bad_argument", f"Port {port} cannot be published ({error.strerror}).", step) from error
+        raise BadInput(
+            "bad_argument", f"Port {port} cannot be published ({os.strerror(error.errno or 0)}).", step
+        ) from error
 
 
 def publish(new_socket: Callable[[int], socket.socket], port: int, connection: socket.socket) -> None:

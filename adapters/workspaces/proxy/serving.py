@@ -18,12 +18,13 @@ MOST_CONNECTIONS = 96
 @contextmanager
 def serving(listener: socket.socket, handle: Callable[[socket.socket], None]) -> Generator[None]:
     slots, stopping = threading.Semaphore(MOST_CONNECTIONS), threading.Event()
-    clients: set[socket.socket] = set()
+    clients, is_tcp = set[socket.socket](), listener.type == socket.SOCK_STREAM
 
     def serve(client: socket.socket) -> None:
         try:
             with client, suppress(OSError, SaysoError):
-                client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                if is_tcp:
+                    client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 handle(client)
         finally:
             clients.discard(client)
@@ -40,7 +41,8 @@ def serving(listener: socket.socket, handle: Callable[[socket.socket], None]) ->
             else:
                 threading.Thread(target=serve, args=[client], daemon=True).start()
 
-    send_unpaced(listener)
+    if is_tcp:
+        send_unpaced(listener)
     (acceptor := threading.Thread(target=accept, daemon=True)).start()
     try:
         yield

@@ -1,7 +1,8 @@
 """Putting placeholders for secrets on the way to the model, and the secrets back in its tool calls.
 
-A placeholder stands only for a run of characters that need no escaping, and a secret with spaces, quotes or several
-lines becomes several. So one can be put back in JSON, in a script or in a string within either, just as it is.
+A placeholder stands only for a run of characters that need no escaping, and a secret with spaces, quotes, a shell's
+operators or several lines becomes several. So one can be put back in JSON, in a script or in a string within either,
+just as it is.
 """
 
 import hmac
@@ -13,8 +14,10 @@ from typing import Any, cast
 from ....engine.core.redaction import secret_spans
 from ..steps.placeholders import PLACEHOLDER, PREFIX
 
-_RUN = re.compile(r"""-----(?:BEGIN|END)[A-Z ]*-----|\\u[0-9a-fA-F]{4}|\\.|([^\s"'`\\$\x00-\x1f\ud800-\udfff]+)""")
-_LEAST_BARE = 8  # A shorter secret is masked only where it is recognised, or it would be found in ordinary words.
+_RUN = re.compile(
+    r"""-----(?:BEGIN|END)[A-Z ]*-----|\\u[0-9a-fA-F]{4}|\\.|([^\s"'`\\$;&|<>()\x00-\x1f\ud800-\udfff]+)"""
+)
+_LEAST_BARE = 8
 _LEAST_RESTORED = 4
 _MOST_CACHED_CHARACTERS = 64_000_000
 # A provider has signed or encoded these, or matches them between requests, so a change would have it refuse them.
@@ -43,7 +46,7 @@ class Masks:
         """
         self._key, self._secrets, self._never = key, dict(known), never_restored
         self.unsaved: dict[str, str] = {}  # These must be stored before the model sees them.
-        self._bare = {*never_restored, *(each for each in known.values() if len(each) >= _LEAST_BARE)}
+        self._bare = {*never_restored, *(each for each in known.values() if _is_distinctive(each))}
         self._settings: list[re.Pattern[str]] = []
         self._cache: dict[str, str] = {}
         self._cached_characters = 0
@@ -58,9 +61,7 @@ class Masks:
         )
         self._settings += [re.compile(f"\\b(?:{either})")] if found else []
         words = [*(value for _, value in found), *re.findall(r"(?m)^[\w+/=.-]{16,}", _A_SETTING.sub("", text))]
-        self._bare.update(
-            each for each in words if len(each) >= _LEAST_BARE and not re.fullmatch(r"[a-z]+|[\d.]+", each)
-        )
+        self._bare.update(filter(_is_distinctive, words))
 
     def mask(self, value: Any, *, is_a_tools: bool = False) -> Any:
         """A request, masked. What has no secret in it is the same object."""
@@ -98,12 +99,9 @@ class Masks:
         spans = [*secret_spans(text)]
         spans += (found.span(found.lastindex or 0) for each in self._settings for found in each.finditer(text))
         self._bare.update(
-            run
-            for span in spans
-            for run in (text[slice(*each)] for each in _runs(text, *span))
-            if len(run) >= _LEAST_BARE
+            run for span in spans for run in (text[slice(*each)] for each in _runs(text, *span)) if _is_distinctive(run)
         )
-        spans += (found.span() for each in self._bare if each in text for found in re.finditer(re.escape(each), text))
+        spans += (found.span() for each in self._bare if each in text for found in _finder(each).finditer(text))
         pieces, at = list[str](), 0
         for start, end in _joined(spans):
             for first, last in _runs(text, start, end):
@@ -131,6 +129,15 @@ class Masks:
         return os.fsencode(self._masked(os.fsdecode(data)))
 
 
+def _is_distinctive(secret: str) -> bool:
+    """A password such as "postgres" is masked only where it is recognised, or the model could not read the word."""
+    return len(secret) >= _LEAST_BARE and not re.fullmatch(r"[A-Za-z][a-z]{0,11}|[\d.]+", secret)
+
+
+def _finder(secret: str) -> re.Pattern[str]:
+    return re.compile(re.escape(secret) if _is_distinctive(secret) else rf"(?<!\w){re.escape(secret)}(?!\w)")
+
+
 def _joined(spans: Iterable[tuple[int, int]]) -> list[list[int]]:
     found: list[list[int]] = []
     for start, end in sorted(spans):
@@ -144,7 +151,8 @@ def _joined(spans: Iterable[tuple[int, int]]) -> list[list[int]]:
 def _runs(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     """A secret that starts just after a backslash starts with part of an escape, which must stay whole."""
     for found in _RUN.finditer(text, start - (text[start - 1 : start] == "\\"), end):
-        if found[1] and PREFIX not in found[1] and any(map(str.isalnum, found[1])):
+        is_a_line_number = bool(found[1]) and found[1].isdigit() and text.startswith("\t", found.end())
+        if found[1] and PREFIX not in found[1] and any(map(str.isalnum, found[1])) and not is_a_line_number:
             yield found.span(1)
 
 

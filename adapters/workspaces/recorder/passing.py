@@ -22,7 +22,10 @@ class Record(Protocol):
 
 
 class Passing:
-    def __init__(self, wire: Format | None, record: Record, restore: Callable[[Any], Any]) -> None:
+    def __init__(
+        self, wire: Format | None, record: Record, restore: Callable[[Any], Any], *, hides_usage: bool = False
+    ) -> None:
+        self._hides_usage = hides_usage
         self._wire, self._record, self._restore = wire, record, restore
         self._reply, self._recorded = Reply(), set[int]()
         self._held: list[Frame] = []
@@ -53,6 +56,8 @@ class Passing:
     def _parsed(self, chunks: Iterator[bytes], content_type: bytes) -> Iterator[bytes]:
         for frame in frames.frames_of(chunks, content_type):
             kind = self._read(frame)
+            if self._hides_usage and kind == "other" and frame.data and frame.data.get("choices") == []:
+                continue
             self._is_unparsed |= kind == "unknown" and not self._was_unparsed
             # The frames that end a reply are held too, so that all of it is on record before the agent can leave.
             is_held = bool(self._held) or kind == "call" or self._is_unparsed or self._reply.is_whole

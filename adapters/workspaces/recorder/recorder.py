@@ -36,6 +36,8 @@ class Asked:
     model: str = ""
     thread: str = ""
     is_aside: bool = False  # It is a subagent's, or the agent's own housekeeping, such as finding a title.
+    hides_usage: bool = False  # Sayso asked for the usage, and the agent does not expect it.
+    acts_on_words: bool = False  # The agent offers no tool, so any reply may hold a command.
     reply: int = 0
     step: int | None = None
     said: int = 0  # This many pieces of the reply's text are on record.
@@ -56,7 +58,7 @@ class Recorder:
         self._recording, self._checkpoints, self._masks, self._budget = recording, checkpoints, masks, budget
         self._habits, self._has_tools = habits, habits.has_tools
         self._lock = threading.Condition()
-        self._open, self._is_closed = 0, False
+        self._open, self._shells, self._is_closed = 0, 0, False
         self._subagents: set[str] = set()
         self._last_prompt: tuple[int, str] | None = None
         self._last_text = ""
@@ -83,6 +85,18 @@ class Recorder:
             self._checkpoints.end_step()
             self._recording.close(exit_code, measured(self._checkpoints.store))
 
+    @contextmanager
+    def by_the_person(self) -> Generator[None]:
+        """What changes during the block belongs to no step, unless the agent is at work too."""
+        with self._lock:
+            self._shells += 1
+            self._checkpoints.share_step() if self._recording.has_calls_running else self._checkpoints.end_step()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._shells -= 1
+
     def _check_open(self) -> None:
         if self._is_closed:
             raise Refusal("stopped", "The program has ended.", "")
@@ -106,10 +120,17 @@ class Recorder:
         return asked
 
     def _as_sent(self, asked: Asked, request: Any) -> bytes:
-        masked, is_told = self._masks.mask(request), False
+        masked, is_added_to = self._masks.mask(request), False
         with suppress(*MALFORMED):
-            is_told = asked.wire is not None and self._note_news(asked, asked.wire, masked)
-        return json.dumps(masked, separators=(",", ":")).encode() if is_told or masked is not request else asked.body
+            if asked.wire:
+                is_added_to = self._note_news(asked, asked.wire, masked)
+                # A server that has no price list may not know the option either.
+                if asked.is_billed and asked.wire.lacks_usage(masked) and price_of((asked.model,), {}) is not None:
+                    masked["stream_options"] = {"include_usage": True}
+                    is_added_to = asked.hides_usage = True
+        return (
+            json.dumps(masked, separators=(",", ":")).encode() if is_added_to or masked is not request else asked.body
+        )
 
     def _note_news(self, asked: Asked, wire: Format, request: Json) -> bool:
         """Return whether a message was added to the request."""
@@ -123,6 +144,7 @@ class Recorder:
         asked.is_aside = (
             news.is_housekeeping or news.thread in self._subagents or (self._has_tools and not news.has_tools)
         )
+        asked.acts_on_words = not self._has_tools
         if asked.is_aside:
             return False
         is_a_summary = len(self._last_text) >= _LEAST_SUMMARY and self._last_text[-_LEAST_SUMMARY:-20] in news.words
@@ -134,7 +156,8 @@ class Recorder:
 
     def _tell_of_rewinds(self, wire: Format, request: Json, news: News) -> bool:
         """The agent does not keep what is added here, so each later request is given it again, in the same place."""
-        messages, notices = wire.messages(request), self._checkpoints.store.notices(news.place)
+        messages = wire.messages(request)
+        notices = self._checkpoints.store.notices(news.place if any(map(wire.is_the_models, messages)) else None)
         due = [
             (at, text)
             for at, digest, text in notices
@@ -152,7 +175,7 @@ class Recorder:
         if not 200 <= status < 300:
             self._record(asked, Reply(), [], is_unparsed=False, problem=f"status_{status}", is_last=True)
             return iter
-        passing = Passing(asked.wire, partial(self._record, asked), self._restore)
+        passing = Passing(asked.wire, partial(self._record, asked), self._restore, hides_usage=asked.hides_usage)
         return lambda chunks: asked.reading.enter_context(closing(passing.through(chunks, content_type)))
 
     def _restore(self, value: object) -> object:
@@ -167,8 +190,10 @@ class Recorder:
             self._check_open()
             self._budget.spent += (cost and cost.dollars) or 0
             text, asked.said = "".join(reply.text[asked.said :]), len(reply.text)
-            if (calls or is_unparsed) and asked.step is None:
-                asked.step = self._checkpoints.begin_step(overlaps=self._recording.has_others_running(asked.thread))
+            if (calls or is_unparsed or (asked.acts_on_words and is_last and not problem)) and asked.step is None:
+                asked.step = self._checkpoints.begin_step(
+                    overlaps=bool(self._shells) or self._recording.has_others_running(asked.thread)
+                )
             asked.reply = asked.reply or self._recording.next_reply()
             said = turns.Said(
                 text=self._masks.mask_text(text),

@@ -76,20 +76,26 @@ class Blame:
         if step in self._rewinds:
             old, step = self._text_before(change.path, self._rewinds[step]), None
         elif change.after.kind == "file" and not change.before.kind:
-            old = self._renamed_from(change, lines) or old
+            removal = self._renamed_from(change, lines)
+            old = self._text_before(removal.path, min(removal.id, change.id)) if removal else old
         origins = _carried(old.lines, lines, old.origins, None)
         gone = {*filter(None, old.origins)}.difference(origins)
         removed = old.removed | dict.fromkeys(gone, step) if gone and step else old.removed
         return _Text(lines, _carried(old.lines, lines, old.steps, step), origins, removed)
 
-    def _renamed_from(self, change: Change, lines: list[str]) -> _Text | None:
+    def earlier_name(self, change: Change) -> str:
+        """The path that a change's file was renamed from. It is empty if there is none."""
+        removal = None if change.before.kind else self._renamed_from(change, self._lines_of(change.after))
+        return removal.path if removal else ""
+
+    def _renamed_from(self, change: Change, lines: list[str]) -> Change | None:
         """A new file that is mostly one which the same step removed keeps that one's history."""
         removals, own = self._removals.get(change.step, []), {*lines}
         same = [each for each in removals if each.before.content == change.after.content]
         for removal in same or removals[:20]:
             text = self._text_before(removal.path, min(removal.id, change.id))
             if 2 * sum(line in own for line in text.lines) > max(len(lines), len(text.lines)):
-                return text
+                return removal
         return None
 
     def _lines_of(self, version: Version) -> list[str]:

@@ -37,6 +37,11 @@ class Checkpoints:
     def end_step(self) -> None:
         self._meanwhile.submit(self._measure_apart, ends_step=True).result()
 
+    def share_step(self) -> None:
+        with self.store.changing():
+            if step := self.store.open_step():
+                self.store.mark_overlapping(step)
+
     def close(self) -> None:
         self._meanwhile.shutdown()
         self._watcher.close()

@@ -4,14 +4,17 @@ import os
 from collections import defaultdict
 from collections.abc import Generator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from ....engine.core.path_policy import ancestors
 from ....engine.core.wording import some
 from ....engine.views.steps import NotRestored, Rewound
+from ...changes.git.index_merging import merged_index
 from ...changes.merging import merged_text
 from ...changes.rebuildable import is_cache
 from ...changes.trees import DISK, is_file, read
 from ..copy.workspace import Workspace
+from .blaming import Blame
 from .checkpoints import catch_up
 from .store import ABSENT, IN_THE_REAL_FOLDER, Change, StepStore, Version
 from .survey import Survey, is_an_object, name_in_git
@@ -20,6 +23,8 @@ from .tree import LiveTree
 _REBUILDABLE = "It is a rebuildable folder, which no checkpoint holds. Have its tool make it again."
 _NOT_HELD = "Its earlier contents are not held, as it is too large or you have changed your own since."
 _CONFLICT = "What was synced into it since does not merge with its earlier contents."
+_TOO_LARGE = "It is too large for a checkpoint, so a rewind that changed it could not be taken back."
+_SYNCED_GIT = "You have synced commits or staging of your own since, so git stays as it is."
 _APPLIED = "Its changes have been applied. To take those back, undo their card."
 
 
@@ -39,6 +44,10 @@ def rewind(workspace: Workspace, store: StepStore, to: int, applied: Mapping[str
         lacking = [NotRestored(path=path, why=why) for path, why in sorted(rewinding.lacking.items())]
         store.add_notice(_notice(to, files, changed, lacking))
     return Rewound(workspace=workspace.id, step=step, to=to, paths=files, not_restored=lacking)
+
+
+def _git_folder_of(path: str) -> str:
+    return f"{path.rpartition('/.git/')[0]}/.git"
 
 
 def _notice(to: int, files: list[str], changed: list[str], lacking: list[NotRestored]) -> str:
@@ -65,6 +74,14 @@ class _Rewinding:
     def run(self) -> list[str]:
         """Return the paths that it has changed."""
         wanted = {path: version for path in sorted(self._since) if (version := self._wanted(path)) is not None}
+        self._follow_renames(wanted)
+        # Git's refs and its index make sense only together.
+        for folder in {
+            _git_folder_of(path) for path, why in self.lacking.items() if name_in_git(path) and why == _CONFLICT
+        }:
+            wanted = {path: version for path, version in wanted.items() if not path.startswith(f"{folder}/")}
+            self.lacking = {path: why for path, why in self.lacking.items() if not path.startswith(f"{folder}/")}
+            self.lacking[folder] = _SYNCED_GIT
         # Git's newer objects do no harm, and a commit that is kept may need them.
         kept = {path for path in wanted if is_an_object(f"{path}/") and not wanted[path].kind}
         kept = {path for path in kept if wanted.get(f"{path.rpartition('/.git/')[0]}/.git") != ABSENT}
@@ -87,29 +104,55 @@ class _Rewinding:
         last_applied = max((self._applied.get(each, 0) for each in (path, *ancestors(path))), default=0)
         changes = self._since[path]
         if taken := [at for at, each in enumerate(changes) if each.step and each.step <= last_applied]:
-            self.lacking[path.partition("/.git/")[0] + "/.git" * ("/.git/" in path)] = _APPLIED
+            self.lacking[_git_folder_of(path) if name_in_git(path) else path] = _APPLIED
             changes = changes[taken[-1] + 1 :]
         if not any(each.step for each in changes):
             return None
         if any("rebuildable" in (each.before.kind, each.after.kind) for each in changes):
             self.lacking[path] = _REBUILDABLE
             return None
-        wanted = changes[0].before
-        for change in (each for each in changes if each.step is None):
-            if (wanted := self._with(change, wanted)) is None:
-                self.lacking[path] = _CONFLICT
-                return None
+        if changes[-1].after.kind == "file" and not changes[-1].after.content:
+            self.lacking[path] = _TOO_LARGE
+            return None
+        if (wanted := self._with_the_persons(changes, changes[0].before)) is None:
+            self.lacking[path] = _CONFLICT
+            return None
         if wanted.kind == "file" and self._contents(path, wanted) is None:
             self.lacking[path] = _NOT_HELD
             return None
         return wanted
 
+    def _with_the_persons(self, changes: list[Change], version: Version | None) -> Version | None:
+        for change in (each for each in changes if each.step is None):
+            version = version and self._with(change, version)
+        return version
+
+    def _follow_renames(self, wanted: dict[str, Version]) -> None:
+        """What was synced into a file that a step had renamed goes back with it, or else neither name is restored."""
+        for path in [path for path, why in self.lacking.items() if why == _CONFLICT and not name_in_git(path)]:
+            names = [path]
+            while (old := Blame(self._store).earlier_name(self._since[names[0]][0])) in wanted and old not in names:
+                names.insert(0, old)
+            version = self._with_the_persons(
+                [each for name in names[1:] for each in self._since[name]], wanted.get(names[0])
+            )
+            if version and names[1:]:
+                wanted |= {names[0]: version, path: ABSENT}
+                del self.lacking[path]
+            elif names[1:]:
+                del wanted[names[0]]
+                self.lacking[names[0]] = _CONFLICT
+
     def _with(self, change: Change, version: Version) -> Version | None:
         """A version with a change of the person's made to it too."""
         if version in (change.before, change.after):
             return change.after
+        name = name_in_git(change.path) or ""
+        if name.startswith("logs/") or name == "ORIG_HEAD":
+            return version
         base, ours, theirs = (self._store.contents(each.content) for each in (change.before, version, change.after))
-        if base is None or ours is None or theirs is None or (merged := merged_text(base, ours, theirs)) is None:
+        merge = partial(merged_index, _git_folder_of(change.path)) if name == "index" else merged_text
+        if base is None or ours is None or theirs is None or (merged := merge(base, ours, theirs)) is None:
             return None
         mode = version.mode if change.before.mode == change.after.mode else change.after.mode
         return Version("file", mode, self._store.keep(merged), len(merged))

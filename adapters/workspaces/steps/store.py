@@ -158,10 +158,13 @@ class StepStore:
     def add_notice(self, text: str) -> None:
         self._rows("INSERT INTO notices VALUES (NULL, ?, NULL, NULL)", json.dumps(text))
 
-    def notices(self, place: tuple[int, str]) -> list[tuple[int, str, str]]:
-        """What the agent is to be told, each with its place in the conversation. A new one is given this place."""
-        if place[0] >= 0 and self._rows("SELECT 1 FROM notices WHERE place IS NULL"):
-            self._rows("UPDATE notices SET place = ?, digest = ? WHERE place IS NULL", *place)
+    def notices(self, place: tuple[int, str] | None) -> list[tuple[int, str, str]]:
+        """What the agent is to be told, each with its place in the conversation. A new one is given this place.
+
+        There is no place in a conversation that is only beginning, which has nothing to unlearn.
+        """
+        if (place is None or place[0] >= 0) and self._rows("SELECT 1 FROM notices WHERE place IS NULL"):
+            self._rows("UPDATE notices SET place = ?, digest = ? WHERE place IS NULL", *(place or (-1, "")))
         rows = self._rows("SELECT place, digest, text FROM notices WHERE place IS NOT NULL ORDER BY place, id")
         return [(at, digest, json.loads(text)) for at, digest, text in rows]
 

@@ -8,12 +8,12 @@ import time
 
 # These end any unfinished sequence, and then reset the colours, the character sets, the keypad, the scrolling region,
 # the cursor, wrapping, the mouse, pasting, the keyboard's protocols, and the reports that a terminal sends unasked.
-_ALWAYS = (
+EVERYTHING_OFF = (
     b"\x18\x1b\\\x1b[0m\x1b(B\x0f\x1b>\x1b7\x1b[r\x1b[?6l\x1b8\x1b[4l\x1b[?25h\x1b[?7h"
     + b"".join(b"\x1b[?%dl" % mode for mode in (1, 9, 1000, 1002, 1003, 1004, 1005, 1006, 1015, 2004, 2026, 2031, 2048))
     + b"\x1b[<99u\x1b[>4m"
 )
-_OTHER_SCREEN = re.compile(rb"\x1b\[\?(?:[0-9]+;)*(?:47|1047|1049)(?:;[0-9]+)*([hl])")
+OTHER_SCREEN = re.compile(rb"\x1b\[\?(?:[0-9]+;)*(?:47|1047|1049)(?:;[0-9]+)*([hl])")
 _NEW_PALETTE = re.compile(rb"\x1b\](?:4;[0-9]+|1[01]);[^?]")
 _DEVICE_REPLY = re.compile(rb"\x1b\[\?[0-9;]*c")
 _MOST_SECONDS, _SILENT_SECONDS, _AFTER_A_REPLY_SECONDS = 5, 1, 0.3
@@ -31,12 +31,14 @@ class TerminalModes:
         data, self._tail = self._tail + data, (self._tail + data[-64:])[-64:]
         self.has_seen_escapes |= any(each in data for each in b"\x05\x0e\x1b\x9b")
         self._has_new_palette |= bool(_NEW_PALETTE.search(data))
-        for switch in _OTHER_SCREEN.findall(data):
+        for switch in OTHER_SCREEN.findall(data):
             self._is_on_other_screen = switch == b"h"
 
+    def palette_reset(self) -> bytes:
+        return b"\x1b]104\a\x1b]110\a\x1b]111\a" * self._has_new_palette
+
     def reset(self) -> bytes:
-        palette = b"\x1b]104\a\x1b]110\a\x1b]111\a" * self._has_new_palette
-        return _ALWAYS * self.has_seen_escapes + b"\x1b[?1049l" * self._is_on_other_screen + palette
+        return EVERYTHING_OFF * self.has_seen_escapes + b"\x1b[?1049l" * self._is_on_other_screen + self.palette_reset()
 
 
 def discard_replies(keyboard: int, screen: int) -> None:

@@ -137,8 +137,12 @@ def _about_workspace(event: events.WorkspaceEvent) -> str:
             return text
         case events.WorkspaceUnrecorded():
             return event.destination
-        case events.WorkspaceStarted():
+        case events.WorkspaceStarted() | events.WorkspaceJoined():
             return event.program
+        case events.WorkspacePublished():
+            return f"port {event.port}"
+        case events.WorkspaceTold():
+            return f"of the review of card {event.review}"
         case events.WorkspaceBlocked() | events.WorkspaceLimited():
             return event.message
         case events.WorkspaceEnded():

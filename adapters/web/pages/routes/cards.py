@@ -1,5 +1,6 @@
 """The queue, plans, cards, workspaces and their diffs."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -22,7 +23,7 @@ Start = Annotated[int, Query(ge=0, le=2**31)]
 _MOST_PLANS = 30
 _MOST_EXPIRED = 200
 _MOST_FINISHED = 5
-_LINES_PER_PAGE = 500
+_LINES_PER_PAGE, _LINES_OF_ALL_COMMITS = 500, 10_000
 
 router.get("/cards/{card}/receipt")(get_receipt)
 
@@ -66,8 +67,8 @@ def one_card(request: Request, caller: LogReader, card: str) -> Response:
 
 
 @router.get("/cards/{card}/diff")
-def card_diff(request: Request, caller: LogReader, card: str, start: Start = 0) -> Response:
-    changed = caller.viewer.changed_paths(card)
+def card_diff(request: Request, caller: LogReader, card: str, start: Start = 0, under: str | None = None) -> Response:
+    changed = caller.viewer.changed_paths(card, under and lossless.unescape(under))
     return _diff_page(request, changed, start, f"/cards/{changed.card}", f"card {changed.card}")
 
 
@@ -77,6 +78,27 @@ def card_file(request: Request, caller: LogReader, card: str, path: str, where: 
     return _file_page(request, changed, path, where, start, on_the_card)
 
 
+@router.get("/cards/{card}/round")
+def since_the_last_review(request: Request, caller: LogReader, card: str, since: str) -> Response:
+    changed, earlier = caller.viewer.changed_paths(card, since=since), caller.viewer.card(since)
+    files = list_files(changed, changed.paths, _LINES_PER_PAGE, {})
+    return page(request, "round", {"files": files, "total": len(changed.paths), "earlier": earlier})
+
+
+@router.get("/cards/{card}/commits")
+def card_commits(request: Request, caller: LogReader, card: str) -> Response:
+    found = caller.viewer.commits(card)
+    lines = max(_LINES_PER_PAGE, _LINES_OF_ALL_COMMITS // max(1, len(found)))
+    commits = [(each, list_files(each.changed, each.changed.paths, lines, {})) for each in found]
+    return page(request, "commits", {"commits": commits, "folder": caller.viewer.card(card).folder})
+
+
+@router.get("/workspaces/{workspace}/conflicts")
+def conflicts(request: Request, operator: Reviewer, workspace: str) -> Response:
+    workspace = operator.workspaces.whole_id(workspace)
+    return page(request, "conflicts", {"workspace": workspace, "conflicts": operator.workspaces.conflicts(workspace)})
+
+
 @router.get("/workspaces")
 def workspaces(request: Request, operator: Reviewer) -> Response:
     values = {"workspaces": operator.workspaces.listed().workspaces, "hosts": operator.policy().hosts}
@@ -84,8 +106,16 @@ def workspaces(request: Request, operator: Reviewer) -> Response:
 
 
 @router.get("/workspaces/{workspace}/diff")
-def workspace_diff(request: Request, operator: Reviewer, workspace: str, start: Start = 0) -> Response:
-    return _diff_page(request, operator.workspaces.changed_paths(workspace), start, "/workspaces", "the workspaces")
+def workspace_diff(
+    request: Request, operator: Reviewer, workspace: str, start: Start = 0, under: str | None = None
+) -> Response:
+    return _diff_page(
+        request,
+        operator.workspaces.changed_paths(workspace, under and lossless.unescape(under)),
+        start,
+        "/workspaces",
+        "the workspaces",
+    )
 
 
 @router.get("/workspaces/{workspace}/file")
@@ -116,13 +146,16 @@ def _diff_page(request: Request, changed: ChangedPaths, start: int, back: str, b
     places = [place for each in files for place in (each.change.path, each.change.moved_from) if place]
     values = {"files": files, "start": start, "total": len(changed.paths), "per_page": FILES_PER_PAGE}
     values |= {"folder": folder_around(places)}
-    return page(request, "diff", values | {"name": changed.card, "back": back, "back_to": back_to})
+    return page(
+        request, "diff", values | {"name": changed.card, "back": back, "back_to": back_to, "unlisted": changed.unlisted}
+    )
 
 
 def _file_page(
     request: Request, changed: ChangedPaths, path: str, where: str, start: int, on_the_card: dict[str, str]
 ) -> Response:
     wanted = lossless.unescape(path), lossless.unescape(where)
+    changed = replace(changed, paths=[*changed.paths, *changed.unlisted_paths])
     for each, named in zip(changed.paths, changed.diffs(names_only=True), strict=True):
         if (named.path, named.where or "") == wanted:
             return page(request, "file", {"change": diff_of(changed, each, on_the_card), "start": start})

@@ -7,7 +7,8 @@ const READERS = {
   json: (field) => JSON.parse(field.value),
 };
 
-const TICKED = ".card:is(.pending, .approved, .expired) [data-leave-out]:checked";
+const OPEN_CARD = ".card:is(.pending, .approved, .expired, .refused)";
+const TICKED = `${OPEN_CARD} [data-leave-out]:checked`;
 const valueOf = (field) => READERS[field.dataset.argument]?.(field) ?? field.value;
 const isAbsolute = (path) => /^(\/|~|[A-Za-z]:)/.test(path);
 
@@ -26,7 +27,15 @@ function pathsOf(field, form) {
   return Array.isArray(value) ? value.map((path) => absolute(path, form, field)) : absolute(value, form, field);
 }
 
+// Leaving out makes one card of the whole plan, so the ticks on all of its cards count.
+function tickedAround(form) {
+  const boxes = [...(form.closest(".plan") ?? form.closest(".card")).querySelectorAll(TICKED)];
+  const [hunks, files] = [true, false].map((isHunk) => boxes.filter((box) => "hunk" in box.dataset === isHunk));
+  return boxes.length ? { exclude: files.map((box) => JSON.parse(box.dataset.leaveOut)), exclude_hunk: hunks.map((box) => box.dataset.hunk) } : null;
+}
+
 function bodyOf(form) {
+  if (form.dataset.settles) return { edited: { [JSON.parse(form.dataset.settles)]: valueOf(form.querySelector("textarea")) } };
   const body = JSON.parse(form.dataset.body ?? "{}");
   const args = {};
   for (const field of form.querySelectorAll("input[name], textarea[name]")) {
@@ -38,10 +47,8 @@ function bodyOf(form) {
     // An argument that was not touched is not sent, so the browser cannot alter it.
     else if (isChanged(field) || (form.dataset.action && ("needed" in field.dataset || (isPath && field.value)))) args[field.name] = read();
   }
-  // Leaving out makes one card of the whole plan, so the ticks on all of its cards count.
-  const ticks = form.matches(".files") ? (form.closest(".plan") ?? form).querySelectorAll(TICKED) : [];
-  const ticked = [...ticks].map((box) => JSON.parse(box.dataset.leaveOut));
-  if (ticked.length) return { exclude: ticked };
+  if (form.matches(".files")) return tickedAround(form) ?? {};
+  if (form.dataset.api.endsWith("/reject")) body.comments = commentsIn(form.closest(".card"));
   if (form.dataset.action) return { cards: [{ action: form.dataset.action, args }] };
   return form.querySelector("[data-argument]") ? { args } : body;
 }

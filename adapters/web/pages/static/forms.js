@@ -4,7 +4,11 @@ const SETTLE_MS = 1500;
 
 // Otherwise the person would approve the old card, believing that it held their change.
 function unsentChange(form) {
-  const ticks = "The ticked files are still part of the card. Press “Leave out the ticked files”, or “Keep them all”.";
+  const ticks = "What you have ticked is still part of the card. Press “Leave out what is ticked”, or “Keep them all”.";
+  const card = form.closest(".card");
+  const hasComments = commentBoxes(card ?? form).length > 0;
+  if (hasComments && !form.dataset.api.endsWith("/reject")) return "Your comments have not been sent. Press “Send back”, which also leaves out what is ticked, or empty them.";
+  if (form.dataset.body?.includes("send_back") && !hasComments && !card.querySelector(".check-failed")) return "There is nothing to send back yet. Press “Comment” on a hunk, or the number of a line.";
   const makesNewCards = /\/(combine|refresh|edit)$/.test(form.dataset.api) && !form.matches(".files");
   if (makesNewCards && (form.closest(".plan") ?? form.closest(".card"))?.querySelector(TICKED)) return ticks;
   const scope = /\/(approve|run)$/.test(form.dataset.api) && form.closest(".card, .plan");
@@ -25,7 +29,7 @@ function showResult(...lines) {
 
 // The page is not loaded again, because that would take away the answer's conflicts or where it kept the files.
 function showWorkspaceNews(form, { message, conflicts }) {
-  if (!conflicts) form.closest("li").remove();
+  if (form.dataset.api.endsWith("/discard")) form.closest("li").remove();
   delete form.dataset.sent;
   showResult(message, ...(conflicts ?? []).map((each) => `${each.path}: ${each.message}`));
 }
@@ -40,10 +44,15 @@ function reportRun(form, asked, answer) {
   tell(`Ran ${tried.length} of the plan's cards.${waiting ? ` Still waiting for a decision: ${waiting}.` : ""}`);
 }
 
+async function leaveOutAndSendBack(form, body) {
+  const combined = await send(form.closest(".card").querySelector(".files").dataset.api, tickedAround(form));
+  return combined.error ? combined : send(`/api/v1/cards/${combined.cards[0].id}/reject`, body);
+}
+
 async function request(form, body, thenRun) {
   // The cards are noted first, because the page may show them as done before the answer comes.
   const asked = [...form.closest(".plan")?.querySelectorAll(".card.approved") ?? []].map((card) => card.id);
-  const answer = await send(form.dataset.api, body);
+  const answer = body.send_back && tickedAround(form) ? await leaveOutAndSendBack(form, body) : await send(form.dataset.api, body);
   const [card] = answer.cards ?? [];
   if (card) reportRun(form, asked, answer);
   if (!thenRun || answer.error || card.status !== "approved") return answer;
@@ -56,7 +65,10 @@ async function follow(form, answer) {
   const leave = (url) => location.assign(url) ?? true;
   const { result } = answer;
   if (result) return showResult(result.note, `Exit status ${result.exit_code}`, "", result.output);
-  if (answer.workspace) return showWorkspaceNews(form, answer);
+  const isSettling = answer.conflicts && (isLive || form.closest(".conflict") || answer.conflicts.some((each) => each.needs_settling));
+  if (isSettling) return leave(`/workspaces/${answer.workspace}/conflicts`);
+  if (answer.workspace && !answer.to) return showWorkspaceNews(form, answer);
+  if (answer.not_restored) showResult(answer.message, ...answer.not_restored.map((each) => `Not restored: ${each.path}. ${each.why}`));
   if (answer.conversation && answer.conversation !== document.body.dataset.live) return leave(`/chat/${answer.conversation}`);
   if (isLive) await update();
   if (answer.error) return;

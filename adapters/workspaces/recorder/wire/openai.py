@@ -95,6 +95,11 @@ class ChatCompletions(Format):
     def has_tools(self, request: Json) -> bool:
         return bool(request.get("tools") or request.get("functions"))
 
+    def lacks_usage(self, request: Json) -> bool:
+        return bool(request.get("stream")) and not (request.get("stream_options") or dict[str, bool]()).get(
+            "include_usage"
+        )
+
     def read(self, data: Json, reply: Reply) -> Kind:
         usage: Json = data.get("usage") or {}
         details: Json = usage.get("prompt_tokens_details") or {}

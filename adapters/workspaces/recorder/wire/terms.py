@@ -111,6 +111,10 @@ class Format(ABC):
     def has_tools(self, request: Json) -> bool:
         return bool(self.inner(request).get("tools"))
 
+    def lacks_usage(self, request: Json) -> bool:
+        """Whether the reply will not say what it cost, unless `stream_options` asks for that."""
+        return False
+
     @abstractmethod
     def read(self, data: Json, reply: Reply) -> Kind:
         """Take in one frame of a stream, or a whole reply."""

@@ -15,10 +15,14 @@ class Agent:
     def __init__(self, world, stack):
         self._stack, (self._wrap, self._program) = stack, install_small_agent(world)
 
-    def start(self, *commands, wire="anthropic", prompts=("Do the work.",), options=(), tokens=1_000):
+    def start(self, *commands, wire="anthropic", prompts=("Do the work.",), options=(), tokens=1_000, program=None):
         self.model = self._stack.enter_context(shell_model(commands, tokens))
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        command = [*self._wrap, *options, *self._program, wire, *prompts]
+        command = [
+            *self._wrap,
+            *options,
+            *([*self._program[:2], *program] if program else [*self._program, wire, *prompts]),
+        ]
         self.process = self._stack.enter_context(
             subprocess.Popen(command, text=True, env=os.environ | self.model.variables, **pipes)
         )

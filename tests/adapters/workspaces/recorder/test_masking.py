@@ -101,6 +101,18 @@ def test_signed_blocks_stay_as_they_are_and_a_placeholder_is_the_workspaces_own(
     assert Masks(b"2", {}).restore(one[1]["text"]) == one[1]["text"]
 
 
+@pytest.mark.parametrize(
+    ("text", "sent"),
+    [
+        ('password = "ab\\"cdZq8vT3"', 'password = "#\\"#"'),
+        ("DB_PASSWORD='p9;Qz7w2Lx8'", "DB_PASSWORD='#;#'"),
+        ("POSTGRES_PASSWORD: postgres\nimage: postgresql postgres", "POSTGRES_PASSWORD: #\nimage: postgresql postgres"),
+    ],
+)
+def test_all_of_a_secret_is_masked_but_its_quoting_and_ordinary_words_are_not(text, sent):
+    assert PLACEHOLDER.sub("#", Masks(b"key", {}).mask_text(text)) == sent
+
+
 def test_a_models_key_is_never_put_back():
     masks = Masks(b"key", {}, ["the-key-of-the-model"])
     assert PLACEHOLDER.fullmatch(masks.restore(masks.mask_text("the-key-of-the-model")))

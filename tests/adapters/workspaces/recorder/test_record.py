@@ -126,3 +126,13 @@ def test_at_the_budget_a_request_waits_for_a_card_and_rejecting_that_keeps_the_w
 @pytest.mark.parametrize("budget", ["0", "-1", "nan", "inf", "lots"])
 def test_a_budget_must_be_a_number_of_dollars(world, cli, budget):
     cli("wrap", "--budget", budget, "--", "true", status=2)
+
+
+def test_usage_is_asked_for_where_the_budget_needs_it_and_an_agent_without_tools_has_steps(agent, cli):
+    body = json.dumps({"model": "gpt-5", "stream": True, "messages": [{"role": "user", "content": "Go."}]})
+    agent.start(program=["-c", f"import os; os.system({f'curl -s -d {body!r} $MODEL/v1/chat/completions > c'!r})"])
+    agent.finish()
+    assert json.loads(agent.model.bodies[0])["stream_options"] == {"include_usage": True}
+    [step] = cli.json("workspace", "log")["steps"]
+    assert (step["tokens"], step["calls"], len(step["changes"])) == (1_100, [], 1)
+    assert "prompt_tokens" not in cli("workspace", "diff").out

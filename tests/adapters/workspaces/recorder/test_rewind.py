@@ -60,7 +60,7 @@ def test_blame_names_the_step_of_each_line_and_hunk_and_sees_through_rewinds_and
     card = cli.card("workspace", "propose")
     [change] = cli.json("diff", card["id"])["changes"]
     assert [each["steps"] for each in change["hunks"]] == [[1, 3], [2]]
-    assert "@@ steps 1, 3" in cli("diff", card["id"]).out
+    assert f"@@ {change['hunks'][0]['id']} steps 1, 3" in cli("diff", card["id"]).out
     assert "+two" in cli("workspace", "log", "--step", 3).out
 
 
@@ -102,3 +102,18 @@ def test_a_rewind_follows_no_link_out_of_the_workspace(world, agent, cli):
 def test_a_step_or_file_that_is_not_there_is_bad_input(agent, cli, arguments):
     agent("touch c")
     assert cli.error("workspace", *arguments, status=2)["code"] == "bad_argument"
+
+
+def test_a_rewind_removes_no_file_that_it_could_not_bring_back(world, agent, cli):
+    agent("truncate -s 70M large; echo c > c")
+    assert [Path(each["path"]).name for each in cli.json("workspace", "rewind", 1)["not_restored"]] == ["large"]
+    assert shell("ls", copy_of(world)).split() == ["a", "b", "large"]
+
+
+def test_what_was_synced_into_a_renamed_file_goes_back_with_it(world, agent, cli):
+    agent("git mv a c", "mv c d")
+    shell("sed -i s/^3$/mine/ a; git add a; echo more >> b; git add b", world.folder)
+    cli("workspace", "sync")
+    cli("workspace", "rewind", 1)
+    assert shell("ls; sed -n 3p a", copy_of(world)).split() == ["a", "b", "mine"]
+    assert "M  b" in shell("git status --short", copy_of(world))
