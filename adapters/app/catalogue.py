@@ -41,6 +41,7 @@ from ..tools.network.sockets import ListSocketsArgs, PortArgs, list_sockets, por
 from ..tools.processes.priority import PriorityArgs, PriorityChange, PriorityProbe, prepare_priority
 from ..tools.processes.reads import ListProcessesArgs, PidArgs, list_processes, process_details, system_overview
 from ..tools.processes.signals import Signal, SignalArgs, SignalProbe, prepare_signal
+from ..tools.pushing.action import Push, PushArgs, PushProbe, prepare_push
 from ..tools.undo import UndoArgs, prepare_undo
 from ..tools.workspaces.applying import ApplyArgs, prepare_apply
 from ..tools.workspaces.budget import BudgetArgs, BudgetGrant, BudgetProbe, prepare_budget
@@ -142,6 +143,8 @@ def _actions(settings: Settings, change_sets: Handler[ChangeSet],
                partial(prepare_command, settings), (change_sets, runs), sees_plan=True, may_read=True, may_trash=True),
         Action("undo", "Take back a card that has run.", UndoArgs,
                undo, (relocations, change_sets), sees_plan=True, may_trash=True),
+        Action("push", "Push a git branch to a remote.", PushArgs, prepare_push,
+               Handler(Push, PushProbe(), effect_named("tools.pushing.effects:push"))),
         Action("set_priority", "Change a process's CPU priority.", PriorityArgs, prepare_priority, priorities),
         Action("block_address", "Block an IP address.", rules.AddressArgs,
                rules.prepare_address, firewall, lock="firewall"),

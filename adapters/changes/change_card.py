@@ -58,11 +58,16 @@ def make_card(
     """`fields` go on the change set as they are."""
     result = NetResult(changes, choice, batch, context)
     _check_choice(choice, changes, result, advice)
-    hunks = _chosen_hunks(choice, result, advice)
+    hunks = _chosen_hunks(
+        choice,
+        NetResult(changes, replace(choice, branch=None), batch, context) if choice.branch and choice.hunks else result,
+        advice,
+    )
     if hunks.paths:
         changes = trimmed(changes, hunks.trims, batch, advice)
         result = NetResult(changes, replace(choice, exclude=[*choice.exclude, *hunks.whole_files]), batch, context)
-    check_same_branches(changes.branches, changes.view, changes.git, "conflict", advice.to_settle([]))
+    if not choice.branch:
+        check_same_branches(changes.branches, changes.view, changes.git, "conflict", advice.to_settle([]))
     if result.conflicts:
         message = (
             f"{advice.subject} conflicts with what has been changed meanwhile: {some(result.conflicts, _MOST_NAMED)}."
@@ -72,7 +77,9 @@ def make_card(
     if result.is_empty:
         raise _nothing_crosses(result, [*result.cautions, *notes], advice)
     work = _change_set(changes, result, batch, context, settings, fields)
-    return ChangeCard(preview_of(title, work, changes.view, context, settings).showing(cautions=notes), work, hunks)
+    preview = preview_of(title, work, changes.view, context, settings).showing(cautions=notes)
+    figures = {"branch": result.branch, "commits_the_rest": result.commits_the_rest} if result.branch else {}
+    return ChangeCard(preview.model_copy(update={"figures": preview.figures | figures}), work, hunks)
 
 
 def _check_choice(choice: Choice, changes: Changes, result: NetResult, advice: Advice) -> None:
@@ -128,7 +135,14 @@ def _change_set(
         policy.check_change(f"{change.folder}/HEAD")
     check_none_in_use(net)
     git = [
-        describe(change, net, with_skeletons(change, net.by_path, view, result.contents), batch, policy.denylist)
+        describe(
+            change,
+            net,
+            with_skeletons(change, net.by_path, view, result.contents),
+            batch,
+            policy.denylist,
+            may_sign=not changes.is_undo,
+        )
         for change in result.git
     ]
     keep_contents(context.card, net, git, result.withheld, result.contents, batch, view)
@@ -153,7 +167,8 @@ def _change_set(
         hidden_moves=tuple(result.hidden_moves.items()),
         withheld=tuple(result.withheld),
         left_out=tuple(result.left.outermost().items()),
-        branches=tuple(changes.branches.items()),
+        branches=() if result.branch else tuple(changes.branches.items()),
+        goes_on=result.branch,
         folder=changes.folder,
         since_ns=changes.since_ns,
         restored=restored_among(changes.restored),

@@ -56,6 +56,7 @@ class ChangeSet(Work):
     # These cautions cannot be worked out from the edits, so a combined card repeats them.
     caveats: tuple[Annotated[Note, BeforeValidator(as_note)], ...] = ()
     blame: tuple[tuple[str, LineSteps], ...] = ()  # A recorded agent's steps wrote the lines of these paths.
+    goes_on: str = ""  # All of the work goes on this branch, and none of it to the files.
     is_undo: bool = False
     is_by_name: bool = False  # It writes one file that was named, and is not what some program was seen to do.
     step_commands: tuple[tuple[str, str | None], ...] = ()  # A combined card has its steps' commands and folders here.

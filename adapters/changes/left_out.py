@@ -33,6 +33,7 @@ class Reason(StrEnum):
     UNFINISHED = auto()
     OF_THE_UNFINISHED = auto()
     CHANGED_SINCE = auto()
+    NOT_IN_GIT = auto()
 
     @property
     def is_a_source(self) -> bool:
@@ -63,6 +64,7 @@ _HEADINGS = {
     Reason.WORK_TREE: "Stays behind, because git's record of a worktree would not match its files",
     Reason.RUNS_COMMANDS: "Stays behind, because going on with the rebase would run its exec lines",
     Reason.OF_THE_UNFINISHED: "Stays behind, as part of an unfinished merge or rebase",
+    Reason.NOT_IN_GIT: "Stays behind, as git ignores it and so no branch can hold it",
     Reason.CHANGED_SINCE: "Left out, as it has changed since",
 }
 # The person can overrule these reasons, by including the path.

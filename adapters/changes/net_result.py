@@ -6,13 +6,16 @@ from contextlib import suppress
 from functools import cached_property
 
 from ...engine.core.card_lines import Note, naming
+from ...engine.core.errors import BadInput
 from ...engine.core.path_policy import ancestors, is_within
+from ...engine.core.wording import some
 from ...engine.ports.tools import Context
 from . import databases, hidden_files
 from .contents import KnownContents, Unreadable, contents_of
+from .git.branching import Branching, NewBranch
 from .git.change import RepositoryChange
 from .git.landing import Landing
-from .git.layout import part_of
+from .git.layout import part_of, repository_of, work_tree_of
 from .git.tracking import ignored_among
 from .inheritance import with_inherited_rights
 from .left_out import INCLUDABLE, LeftOut, Reason
@@ -49,8 +52,13 @@ class NetResult:
         self._origins = self._find_origins()
         self._leave_out(choice)
         self._settle_hidden_files()
-        self.git = self._land_in_git()
-        self.net = self._net_change(self._merged())
+        # If there is a branch, all the work goes there and not to the files.
+        self.branch, self.commits_the_rest = "", False
+        self._diverged: dict[str, str] = {}
+        self.git = [] if choice.branch else self._land_in_git()
+        if choice.branch or self._diverged:
+            self.git = self._onto_a_branch(choice)
+        self.net = NetChange([]) if choice.branch or self._diverged else self._net_change(self._merged())
 
     @property
     def is_empty(self) -> bool:
@@ -212,12 +220,55 @@ class NetResult:
             len(self.left),
         )
         landed = [landing.land(change, [edit.path for edit in self.withheld]) for change in self._changes.git]
-        self.cautions += landing.cautions
+        self._diverged = {} if self._changes.is_current else landing.diverged
+        self.cautions += [] if self._diverged else landing.cautions
         self.conflicts += landing.conflicts
         self.named_in_git = landing.taken_out
         if len(self.left) != count:
             self._settle_hidden_files()
         return [change for change in landed if change and (change.has_effect or change.whole)]
+
+    def _onto_a_branch(self, choice: Choice) -> list[RepositoryChange]:
+        changes, edits = self._changes, self._taken()
+        staying = {
+            edit.path
+            for edit in edits
+            if edit.path in self._ignored or edit.path in self._units or "/.git/" in edit.path
+        }
+        edits = [edit for edit in edits if edit.path not in staying]
+        top = work_tree_of(changes.folder or os.path.dirname(edits[0].path if edits else changes.git[0].folder))
+        folder = repository_of(top)[0] if top else None
+        others = [each.folder for each in changes.git if each.folder != folder and not self.left.covers(each.folder)]
+        others += (edit.path for edit in edits if not (top and is_within(edit.path, top)))
+        if others and self._diverged:
+            self.conflicts += self._diverged
+            return []
+        if not (top and folder) or others:
+            why = f"the work also changes {some(others, 3)}" if top else f"{changes.folder} is in none"
+            raise BadInput(
+                "bad_argument", f"A branch is of one repository, and {why}.", "Leave that out, or give no branch."
+            )
+        landing = Landing({}, self.left, self._view, self.contents, self._batch, changes.trims)
+        own = next((each for each in changes.git if each.folder == folder and not self.left.covers(folder)), None)
+        change = landing.without_left_out(own) if own else RepositoryChange(folder=folder)
+        branching = Branching(top, self._view, self.contents, self._batch)
+        wanted = NewBranch(choice.branch, choice.message or "Add the uncommitted work", choice.own_branches)
+        change = branching.of(change, edits, wanted, self.left.covers)
+        self.branch, self.commits_the_rest, self.named_in_git = (
+            branching.name,
+            branching.has_uncommitted,
+            landing.taken_out,
+        )
+        self.left.add(
+            (self._units.get(path) or self._ignored.get(path, path) for path in staying if not is_in_a_cache(path)),
+            Reason.NOT_IN_GIT,
+        )
+        cause = "".join(f"Its commits conflict with your changes to {each}. " for each in self._diverged.values())
+        self.cautions += [
+            *landing.cautions,
+            Note(text=f"{cause}The work goes on the branch {self.branch}, and your checkout stays as it is"),
+        ]
+        return [change] if change.has_effect else []
 
     def _merged(self) -> list[Edit]:
         changes, view, edits = self._changes, self._view, self._taken()

@@ -20,6 +20,7 @@ from .git.branches import check_same_branches
 from .git.change import RepositoryChange
 from .git.checking import check_repositories, remaining
 from .git.scratch import copy_of
+from .git.signatures import final_ids
 from .hidden_files import uncovered_by
 from .net_change import with_contents
 from .nodes import Edit, Node, is_a, same
@@ -56,7 +57,8 @@ class ChangeProbe(Probe[ChangeSet]):
             raise file_changed(f"{folder} has changed since the card was prepared, and it is applied only whole.")
         for change in work.git:
             policy.check_change(f"{change.folder}/HEAD")
-        check_repositories(work.git)
+        ids = ids_before(work, context)
+        check_repositories(change.with_ids(ids) for change in work.git)
         check_results(work.expects, context, paths)
         if work.can and not work.can.is_usable():
             raise no_trash(work.edits[0].path)
@@ -70,6 +72,11 @@ class ChangeProbe(Probe[ChangeSet]):
         found = [status for edit in edits if (status := disk.status(edit.path))]
         total = sum(status.st_size for status in found if stat.S_ISREG(status.st_mode))
         return {"paths_present": len(found), "size_bytes": total, **volume_figures(os.path.dirname(work.first_path))}
+
+
+def ids_before(work: ChangeSet, context: Context) -> dict[str, str]:
+    """The ids that the commits of the cards below this one were given when they were signed."""
+    return final_ids(map(context.find_card, work.expects)) if work.git else {}
 
 
 def _check_hidden_moves(work: ChangeSet, disk: FileView) -> None:
@@ -143,7 +150,7 @@ def check_results(cards: Iterable[str], context: Context, checked: Iterable[str]
         # Git goes on writing to the files that a card starts a repository with, so its refs are checked instead.
         made = tuple(f"{change.folder}/{tree}" for change in earlier.git for tree in change.whole)
         expected |= {edit.path: (card.id, edit.after) for edit in earlier.edits if not edit.path.startswith(made)}
-        for change in earlier.git:
+        for change in (each.with_ids(final_ids([card])) for each in earlier.git):
             moved = {move.name: (card.id, move.new) for move in change.moves if move.old != move.new}
             earlier_moves = {
                 name: each for name, each in refs.get(change.folder, {}).items() if not change.is_whole(name)

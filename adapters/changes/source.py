@@ -53,6 +53,9 @@ class Choice:
     # These paths and hunks were named for an earlier card, and need not be among these changes.
     remembered: Collection[str] = ()
     hunks: Sequence[str] = ()
+    branch: str | None = None
+    message: str = ""  # On a branch, what was not committed becomes a commit with this message.
+    own_branches: Collection[str] = ()  # Earlier cards of the same work made these, so this one may move them.
 
 
 @dataclass(frozen=True)

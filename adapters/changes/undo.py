@@ -23,6 +23,7 @@ from .file_view import FileView
 from .git.change import RepositoryChange
 from .git.checking import remaining
 from .git.layers import with_planned_repositories
+from .git.signatures import final_ids
 from .left_out import LeftOut, Reason
 from .moved_items import MovedItem
 from .net_change import NetChange
@@ -40,7 +41,8 @@ def prepare_change_back(
 ) -> Prepared[ChangeSet]:
     statuses: dict[str, ItemStatus] = {item.path: item.status for item in (card.outcome.items if card.outcome else ())}
     leftovers = {partial_name(os.path.dirname(edit.path), card.id) for edit in work.edits} | {*work.parking.values()}
-    ran = WhatRan(card, work.net, work.folder, work.cleared, statuses, leftovers, git=work.git)
+    git = [change.with_ids(final_ids([card])) for change in work.git]
+    ran = WhatRan(card, work.net, work.folder, work.cleared, statuses, leftovers, git=git)
     return prepare_reversal(settings, args, ran, context)
 
 

@@ -3,13 +3,13 @@
 import logging
 from collections.abc import Generator, Iterable
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ...engine.api.observer import Observer
 from ...engine.core.card_contents import Finding, Severity
-from ...engine.core.errors import Refusal, SaysoError
+from ...engine.core.errors import BadInput, Refusal, SaysoError
 from ...engine.core.wording import counted
 from ...engine.views.cards import CardView
 from ..app.journal import open_observer
@@ -114,6 +114,12 @@ ExcludeHunkOption = Annotated[
         "--exclude-hunk", metavar="HUNK", help="Leave out this hunk, by its id in the diff. It can be repeated."
     ),
 ]
+BranchOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Put the work on this new branch, and leave your checkout alone.")
+]
+MessageOption = Annotated[
+    str, typer.Option(metavar="TEXT", help="With --branch: the message for what was not committed.", show_default=False)
+]
 IncludeOption = Annotated[
     list[str] | None,
     typer.Option("--include", metavar="PATH", help="Apply this too, such as a git hook or a path that you left out."),
@@ -121,3 +127,9 @@ IncludeOption = Annotated[
 Since = Annotated[str | None, typer.Option(metavar="TIME", help="From a date, a time or an age such as 2h.")]
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="Up to a time, an age or the start of a date.")]
 Before = Annotated[int | None, typer.Option(metavar="POSITION", min=1, max=LAST_POSITION, help="Page back from here.")]
+
+
+def more_choices(hunks: list[str] | None, branch: str | None, message: str) -> dict[str, Any]:
+    if branch is not None and not branch.strip():
+        raise BadInput("bad_argument", "The branch has no name.", "Give one, or leave --branch out.")
+    return {name: each for name, each in {"exclude_hunk": hunks, "branch": branch, "message": message}.items() if each}

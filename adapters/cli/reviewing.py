@@ -7,6 +7,7 @@ from functools import partial
 from typing import TypeVar
 
 from ...engine.api.operator import Operator
+from ...engine.core.arguments import Request
 from ...engine.core.card import LIVE
 from ...engine.core.card_contents import Comment
 from ...engine.core.card_lines import Note
@@ -157,6 +158,7 @@ class ReviewPass:
             "x": "[x] leave out" * card.can_combine,
             "h": "[h]unks" * bool(card.can_combine and changed),
             "c": "[c]omment" * bool(card.workspace and changed),
+            "o": "[o]n a branch" * bool(card.can_combine and card.changes),
             "b": "[b]ack to the agent" * bool(card.workspace),
             "r": "[r]eject",
             "e": "[e]dit",
@@ -202,6 +204,8 @@ class ReviewPass:
                 walked = walk_hunks(changed, card.folder, takes_comments=bool(card.workspace))
                 self._comments.setdefault(card.plan, []).extend(walked.comments)
                 return operator.combine(card.plan, exclude_hunk=walked.left_out)[0].id if walked.left_out else card.id
+            case "o":
+                return self._onto_a_branch(card)
             case "z":
                 del self._comments[card.plan]
             case "e":
@@ -219,6 +223,28 @@ class ReviewPass:
                 if operator.workspaces.reviews.status_of(card.id) in CHOICES:
                     say("Time ran out.")
         return card.id
+
+    def _onto_a_branch(self, card: CardView) -> str:
+        if not (branch := ask("The new branch's name (Enter for none)")):
+            return card.id
+        made = self._operator.combine(card.plan, branch=branch)[0]
+        if made.figures.get("commits_the_rest"):
+            usual = next(ref for ref in made.git if ref.ref == f"refs/heads/{branch}").commits[0].subject
+            if message := ask(f'A message for what was not committed (Enter for "{visible(usual)}")'):
+                made = self._operator.combine(card.plan, message=message)[0]
+        return made.id
+
+    def offer_push(self, workspace: str, applied: CardView | None = None) -> None:
+        """Review the push that a wrapped agent asked for, if there is anything to push."""
+        if wish := self._operator.workspaces.wished_push(workspace, applied):
+            try:
+                made = self._operator.propose([Request("push", wish)])
+            except (Refusal, BadInput) as error:
+                if error.code != "no_change":
+                    print_error(error.within("The push that the agent asked for"))
+                return
+            say()
+            self.go_through([each for each in made if isinstance(each, CardView)])
 
     def _send_back(self, card: CardView) -> None:
         comments = self._comments.get(card.plan, [])
@@ -264,4 +290,7 @@ class ReviewPass:
         if report.error:
             print_error(report.error)
             self.problem = self.problem if isinstance(self.problem, Failure) else report.error
+        for card in (each for each in report.cards if each.id in report.ran and each.status == "done"):
+            if card.workspace:
+                self.offer_push(card.workspace, card)
         return report.error is None

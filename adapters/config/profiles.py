@@ -121,16 +121,11 @@ class Resume(Frozen):
     """One way in which an agent goes on with its last conversation."""
 
     when: _List[_Text] = ()  # It was started with one of these arguments, and so cannot go on without a prompt.
-    arguments: _List[_Text]  # `$options` stands for the person's own, and `$prompt` for the next prompt.
+    # `$options` stands for the person's own, and `$prompt` for the next prompt. Without that, the prompt is pasted in.
+    arguments: _List[_Text]
     prompt_flags: _List[_Text] = ()  # A prompt follows one of these, and the first is used.
     drops: _List[_Text] = ()  # These arguments of the person's are left out,
     drops_with_value: _List[_Text] = ()  # and so are these, with their values.
-
-    @model_validator(mode="after")
-    def _has_a_prompt(self) -> Self:
-        if "$prompt" not in self.arguments:
-            raise ValueError('should have "$prompt" among its arguments')
-        return self
 
 
 class Profile(Setup):

@@ -73,12 +73,19 @@ class CardMethods:
         exclude: Iterable[str | os.PathLike[str]] = (),
         include: Iterable[str | os.PathLike[str]] = (),
         exclude_hunk: Iterable[str] = (),
+        branch: str | None = None,
+        message: str = "",
     ) -> Card:
         """Fold a plan's waiting edits and rehearsed commands into one undecided card of their net change."""
         return Card(
-            self._operator.combine(plan, path_list(exclude), path_list(include), exclude_hunk=path_list(exclude_hunk))[
-                0
-            ]
+            self._operator.combine(
+                plan,
+                path_list(exclude),
+                path_list(include),
+                exclude_hunk=path_list(exclude_hunk),
+                branch=branch,
+                message=message,
+            )[0]
         )
 
     @with_python_hints

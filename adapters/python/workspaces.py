@@ -65,11 +65,18 @@ class WorkspaceMethods:
         exclude: Iterable[str | os.PathLike[str]] = (),
         include: Iterable[str | os.PathLike[str]] = (),
         exclude_hunk: Iterable[str] = (),
+        branch: str | None = None,
+        message: str = "",
     ) -> Card:
         """Make the card of a workspace's net change."""
         return Card(
             self._operator.workspaces.propose(
-                workspace, path_list(exclude), path_list(include), exclude_hunk=path_list(exclude_hunk)
+                workspace,
+                path_list(exclude),
+                path_list(include),
+                exclude_hunk=path_list(exclude_hunk),
+                branch=branch,
+                message=message,
             )
         )
 

@@ -96,6 +96,12 @@ Included = Annotated[
 ]
 
 
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("should hold no NUL")
+    return text.strip()
+
+
 def _hunk_id(text: str) -> str:
     if not re.fullmatch(r"h[0-9a-f]{7}", text := text.strip().lower()):
         raise ValueError("should be a hunk's id, such as h3f9a0c1")
@@ -111,9 +117,18 @@ class ChoiceArgs(Arguments):
         [], description="Hunks to leave out, by the ids that a diff gives them.", exclude_if=operator.not_
     )
 
+    branch: Annotated[Text, AfterValidator(_without_nul)] | None = Field(
+        None, description="Put the work on this new branch, and leave the checkout alone.", exclude_if=operator.not_
+    )
+    message: Annotated[Text, AfterValidator(_without_nul)] = Field(
+        "", description="On a branch, the message of the commit of what was not committed.", exclude_if=operator.not_
+    )
+
     @property
     def choice(self) -> Choice:
-        return Choice(self.exclude, self.include, hunks=self.exclude_hunk)
+        return Choice(
+            self.exclude, self.include, hunks=self.exclude_hunk, branch=self.branch or None, message=self.message
+        )
 
 
 def path_target(path: str) -> Target:

@@ -20,12 +20,14 @@ from .environment.arrangement import Arrangement
 
 if TYPE_CHECKING:
     from .terminal.relayed_streams import Streams
+    from .terminal.screen import Screen
 
 # Given a workspace and its program's name, this shows Sayso's screen. It returns whether the agent is to be told now of
 # all that it has yet to hear.
 OwnScreen = Callable[[str, str], bool]
 _TICK_SECONDS = 0.3
 _NOTICE_SECONDS = 10
+_QUIET_SECONDS, _MOST_SECONDS_TO_START = 3, 20
 _KEY, _NEWS, _TELL = "key", "news", "tell"
 
 
@@ -45,6 +47,7 @@ class Attendant:
         self._streams: Streams | None = None
         self._awaited: list[CardView] = []
         self._notice, self._notice_ends = "", 0.0
+        self._started_at: float | None = None
         self._seen = self._reviews.position()
 
     @contextmanager
@@ -65,6 +68,19 @@ class Attendant:
             self._streams.print_line(visible(f"Sayso: {text}"))
         self._notice, self._notice_ends = visible(f"Sayso: {text}"), time.monotonic() + _NOTICE_SECONDS
         self._happenings.put(_NEWS)
+
+    def tell_once_ready(self) -> None:
+        self._started_at = time.monotonic()
+
+    def _is_ready(self, screen: "Screen") -> bool:
+        """An agent that has only just started is ready once it has stopped drawing, or has had long enough."""
+        now = time.monotonic()
+        if self._started_at is None or (
+            now - screen.drawn_at < _QUIET_SECONDS and now - self._started_at < _MOST_SECONDS_TO_START
+        ):
+            return False
+        self._started_at = None
+        return True
 
     def _question(self, card: CardView, *, has_key: bool) -> str:
         is_a_host = card.action == ALLOW_HOST
@@ -103,6 +119,8 @@ class Attendant:
 
     def _look_after(self, *, must_tell: bool) -> None:
         has_news, self._seen = (position := self._reviews.position()) != self._seen, position
+        if has_news:
+            self._workspaces.follow_final_ids(self._id)
         if not (self._streams and (screen := self._streams.screen)):
             return
         if has_news or self._awaited:
@@ -111,7 +129,9 @@ class Attendant:
         screen.show(self._question(self._awaited[0], has_key=self._key != "off") if self._awaited else notice)
         # Only a program that is waiting at a prompt of its own asks for pasted text to be marked.
         can_be_told = self._is_an_agent and screen.drawing.takes_pastes
-        is_due = can_be_told and (must_tell or (has_news and self._reviews.is_sent_back(self._id)))
+        is_due = can_be_told and (
+            must_tell or self._is_ready(screen) or (has_news and self._reviews.is_sent_back(self._id))
+        )
         if is_due and (feedback := self._reviews.feedback(self._id)).prompt:
             self._reviews.record_told(self._id, feedback)
             self._streams.paste(feedback.prompt)

@@ -10,7 +10,6 @@ from functools import partial
 
 from ...engine.api.workspaces import Run, Workspaces
 from ...engine.core.errors import SaysoError
-from ...engine.views.cards import CardView
 from ..sandbox.interface import Started, WorkspaceSandbox
 from ..sandbox.showing.shown import Shown
 from .answering import Answerer
@@ -47,13 +46,10 @@ class Visit:
     ) -> None:
         self._workspaces, self._sandbox, self._workspace = workspaces, sandbox, workspace
         self._settings, self._arrangement, self._published = workspace.settings, arrangement, published
-        self._attendant = Attendant(workspaces, workspace, arrangement, own_screen)
+        self.attendant = Attendant(workspaces, workspace, arrangement, own_screen)
         self._offences = 0
         self._timers: list[threading.Timer] = []
         self._told: set[str] = set()
-
-    def announce(self, card: CardView) -> None:
-        self._attendant.announce(card)
 
     def run(
         self, run: Run, output: int, unapplied: list[str], brief: Callable[[Briefing], None], afterwards: ExitStack
@@ -75,12 +71,12 @@ class Visit:
         with ExitStack() as stack:
             stack.callback(Logins(self._settings).take_back, Outside(workspace))
             program = furnish(workspace, arrangement, shown, file, resumes=run.resumes)
-            streams = stack.enter_context(self._attendant.streams(output))
+            streams = stack.enter_context(self.attendant.streams(output))
             started = stack.enter_context(_passing_signals(self._sandbox.start(program, shown, streams), afterwards))
             stack.callback(lambda: [timer.cancel() for timer in self._timers])
             stack.enter_context(watching(self._settings, workspace.path, started.processes, self._report))
             self._serve(stack, run, started, dialler)
-            run.exit_code = self._attendant.wait_for(started)
+            run.exit_code = self.attendant.wait_for(started)
             return run.exit_code
 
     def _serve(self, stack: ExitStack, run: Run, started: Started, dialler: Dialler) -> None:
@@ -96,7 +92,7 @@ class Visit:
         for port, handle in handlers.items():
             stack.enter_context(serving(started.listeners[port], handle))
         stack.enter_context(
-            (answerer := Answerer(self._workspace, started, by_the_person, self._attendant.hand_over)).answering()
+            (answerer := Answerer(self._workspace, started, by_the_person, self.attendant.hand_over)).answering()
         )
         for port, listener in self._published.items():
             answerer.publish(listener, port)
@@ -104,7 +100,7 @@ class Visit:
     def _stop(self, started: Started) -> None:
         """The agent is given a moment to end by itself, once its request has been refused."""
         if not self._timers:
-            self._attendant.tell(f"{self._arrangement.name} may spend no more, and is being stopped. Its work is kept.")
+            self.attendant.tell(f"{self._arrangement.name} may spend no more, and is being stopped. Its work is kept.")
             for seconds, number in ((1, signal.SIGTERM), (1 + _GRACE_SECONDS, signal.SIGKILL)):
                 self._timers.append(timer := threading.Timer(seconds, started.signal, [number]))
                 timer.start()
@@ -113,13 +109,13 @@ class Visit:
         """Most programs show only that a tunnel failed, and not why."""
         if error.message not in self._told:
             self._told.add(error.message)
-            self._attendant.tell(f"{error.message} {error.hint}")
+            self.attendant.tell(f"{error.message} {error.hint}")
 
     def _report(self, offence: Offence) -> None:
         self._offences += 1
         if self._offences <= _MOST_OFFENCES:
             self._workspaces.record_limit(self._workspace.id, *offence)
-            self._attendant.tell(offence.message)
+            self.attendant.tell(offence.message)
 
 
 @contextmanager

@@ -25,7 +25,7 @@ from .copy.workspace import Workspace
 from .environment.arrangement import Arrangement
 from .environment.options import Wanted, main_folder, options_of
 from .environment.outside import Outside
-from .environment.resuming import resumed
+from .environment.resuming import Resumed, resumed
 from .proxy.dialling import LOOPBACK
 from .proxy.own_services import OwnServices
 from .proxy.publishing import listen_for
@@ -58,12 +58,14 @@ def wrap(
     Everything that can be refused without copying is refused first.
     """
     sandbox, workspaces, last, feedback = workspace_sandbox(settings), operator.workspaces, LastRun(), None
+    needs_pasting = False
     if wanted.resumes or wanted.workspace is not None:
         wanted = replace(wanted, workspace=(name := workspaces.whole_id(wanted.workspace)))
         last = last_run_in(Workspace(settings, name))
         if wanted.resumes:
             feedback = workspaces.reviews.feedback(name)
-            wanted = replace(wanted, command=_resumed(workspaces, settings, name, last, feedback.prompt))
+            command, needs_pasting = _resumed(workspaces, settings, name, last, feedback.prompt)
+            wanted = replace(wanted, command=command)
     folders, arrangement = _arrange(operator, settings, wanted, last, may_allow)
     if feedback and feedback.prompt and not arrangement.profile.resume:
         arrangement.variables["REVIEW_COMMENTS"] = feedback.prompt
@@ -73,17 +75,21 @@ def wrap(
             workspaces.save_options(folders[0], arrangement.options)
         name, unapplied = stack.enter_context(workspaces.reserved(folders, wanted.workspace))
         visit = Visit(workspaces, sandbox, workspace := Workspace(settings, name), arrangement, published, own_screen)
-        with workspaces.running(name, replace(arrangement.launch, is_a_shell=wanted.is_a_shell), visit.announce) as run:
+        with workspaces.running(
+            name, replace(arrangement.launch, is_a_shell=wanted.is_a_shell), visit.attendant.announce
+        ) as run:
             if not wanted.is_a_shell:
                 _remember(workspace, last.command if wanted.resumes else wanted.command, arrangement, last)
-            if feedback:
+            if needs_pasting:
+                visit.attendant.tell_once_ready()
+            elif feedback:
                 workspaces.reviews.record_told(name, feedback)
             wrapped = Wrapped.of([], workspace=name, exit_code=visit.run(run, output, unapplied, brief, stack))
         ending = RunResult(wrapped, arrangement.name, bool(arrangement.profile.resume))
         return ending if wanted.is_a_shell else _with_card(ending, workspaces, workspace, run)
 
 
-def _resumed(workspaces: Workspaces, settings: Settings, workspace: str, last: LastRun, feedback: str) -> list[str]:
+def _resumed(workspaces: Workspaces, settings: Settings, workspace: str, last: LastRun, feedback: str) -> Resumed:
     if not last.command:
         step = suggest("Name the program", "wrap", "--workspace", workspace, "--", "PROGRAM")
         raise BadInput("bad_usage", f"Workspace {workspace} does not know how its program was started.", step)

@@ -76,6 +76,7 @@ class Workspaces:
     def __init__(self, runtime: Runtime, files: Files, copies: Copies) -> None:
         self._runtime, self._files, self._copies = runtime, files, copies
         self.steps = Steps(runtime, files, copies, self.whole_id)
+        self._followed: set[str] = set()
         self.reviews = Reviews(runtime, copies)
 
     def context(self) -> Context:
@@ -264,6 +265,27 @@ class Workspaces:
         if is_running := self._copies.is_running(workspace := self.whole_id(workspace)):
             self._copies.hand_over(workspace)
         return HandedOver(workspace=workspace, is_told=is_running)
+
+    def follow_final_ids(self, workspace: str) -> None:
+        with self._runtime.journal.read() as log:
+            done = [
+                row.id
+                for row in log.projections.cards(actions=[APPLY], statuses=["done"], newest=20)
+                if row.workspace == workspace
+            ]
+        if done and done[-1] not in self._followed:
+            self._followed.add(done[-1])
+            with refusing_os_errors():
+                self._copies.follow_final_ids(workspace, self.context())
+
+    def wished_push(self, workspace: str, card: CardView | None = None) -> dict[str, object] | None:
+        """The arguments of the push that a workspace's program asked for.
+
+        If `card` made a branch, it is of that one.
+        """
+        wish = self._copies.wished_push(workspace) if workspace in self._copies.folders() else None
+        branch = card and card.figures.get("branch")
+        return wish | {"branch": branch, "to": None, "force": False} if wish and branch else wish
 
     def is_running(self, workspace: str) -> bool:
         return self._copies.is_running(workspace)

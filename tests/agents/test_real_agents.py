@@ -122,11 +122,13 @@ def test_it_stops_when_more_spending_is_rejected(agent):
 def test_it_resumes_its_conversation_with_the_comments(agent):
     in_a_world(f"""
         from support.shell_model import END, shell_model
+        from sayso.engine.core.card_contents import Comment
         with shell_model(["echo remember-me > a", END, "echo 2 > b"]) as model:
             env |= model.variables
             [card] = json.loads(wrapped(env, {agent!r}, *HEADLESS[{agent!r}], "Make a file.").stdout)["cards"]
-            subprocess.run([*ORDINARY_SAYSO, "reject", card["id"], "--comment", "a:1=Add another."], env=env, check=True)
-            ran = subprocess.run([*ORDINARY_SAYSO, "wrap", "--resume"], env=env, stdin=subprocess.DEVNULL, capture_output=True)
+            world.operator.reject(card["id"], comments=[Comment(path="a", line=1, text="Add another.")])
+            resume = [*ORDINARY_SAYSO, "wrap", "--resume"]
+            ran = subprocess.run(resume, env=env, stdin=subprocess.DEVNULL, capture_output=True)
         assert (ran.returncode, "remember-me" in model.bodies[-1]) == (0, True), ran.stderr
         first, second = world.operator.workspaces.steps.log(None).steps
         assert ("a:1: Add another." in second.prompt, "Make a file" in second.prompt) == (True, False), second.prompt

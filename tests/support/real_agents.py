@@ -172,7 +172,7 @@ def check_two_rounds(world, env, agent):
             terminal.wait_for(f"allow {server.host}? Press Ctrl-]")
             terminal.press("C-]")
             terminal.choose("g")
-            terminal.wait_for("All done.")
+            until(lambda: world.operator.workspaces.steps.log(None).closing_words)
             terminal.wait_for("Press Ctrl-]", gone=True)
             time.sleep(2)
             picture = terminal.screen()
@@ -198,7 +198,6 @@ def check_two_rounds(world, env, agent):
             terminal.choose("w")
             terminal.choose("g")
             terminal.wait_for("ended with")
-    assert all(
-        each in model.bodies[-1] for each in ("Fetch it.", "has rewound", "a:1: Add a second line.", "And a third.")
-    )
+    assert "has rewound" in "".join(model.bodies)
+    assert all(each in model.bodies[-1] for each in ("Fetch it.", "a:1: Add a second line.", "And a third."))
     assert Path("a").read_text() + Path("greeting.txt").read_text() == "hellosecond\nthird\nhello\n"

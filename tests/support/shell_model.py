@@ -119,7 +119,7 @@ def shell_model(commands, tokens=1_000):
         body = (outer := json.loads(text)).get("request", outer)
         offered = json.dumps([body.get("tools"), body.get("input", [])[:3]])
         tool = next((each for each in (*_SHELLS, "exec") if f'"name": "{each}"' in offered), None)
-        command = pending.pop(0) if tool and pending else END
+        command = pending.pop(0) if tool and pending and "json_schema" not in str(body.get("text")) else END
         command = command(text) if callable(command) else command
         arguments = {"command": command, **({"description": "A step"} if tool == "bash" else {})}
         if isinstance(command, int):

@@ -1,8 +1,8 @@
 """An agent with one tool, a shell, that speaks any of the four formats.
 
 It runs inside a workspace, so it imports nothing of the tests.
-Its arguments are a format and then prompts. A prompt of `-` is read from standard input. With `--chat`, it takes the whole
-terminal, switches the keyboard's protocol, and reads prompts until one is `quit`.
+Its arguments are a format and then prompts. A prompt of `-` is read from standard input.
+With `--chat`, it takes the whole terminal, switches the keyboard's protocol, and reads prompts until `quit`.
 """
 
 import json

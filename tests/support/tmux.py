@@ -20,7 +20,7 @@ class Terminal:
     def screen(self, *options):
         return self.tmux("capture-pane", "-p", *options)
 
-    def wait_for(self, words, *, gone=False, seconds=60):
+    def wait_for(self, words, *, gone=False, seconds=30):
         deadline = time.monotonic() + seconds
         while (words in self.screen("-J")) == gone:
             assert time.monotonic() < deadline, f"{words!r} in:\n{self.screen()}"
@@ -31,7 +31,7 @@ class Terminal:
 
     def choose(self, key):
         """Sayso takes no key until its prompt is on the screen."""
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + 30
         while not (before := self.screen().rstrip()).endswith(">"):
             assert time.monotonic() < deadline, before
             time.sleep(0.05)

@@ -3,7 +3,7 @@
 import errno
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from ....engine.core.card_contents import Ending, Item, Outcome, refused
@@ -21,12 +21,13 @@ from ..change_set import ChangeSet, check_none_in_use, keeps_its_inode
 from ..databases import check_no_rows_wait
 from ..file_times import BINARY_PROBE_BYTES, dated, oldest_unseen_source, outputs_among
 from ..git.checking import check_repositories, remaining
+from ..git.signatures import with_final_ids
 from ..git.tracking import tracked_among
 from ..listing import change_kind
 from ..net_change import by_folder, removed_whole
 from ..nodes import Edit, Node, is_a
 from ..preview import impact_of
-from ..probe import check_just_before, check_results, set_aside
+from ..probe import check_just_before, check_results, ids_before, set_aside
 from ..snapshots.repository import SnapshotRepository
 from ..snapshots.saving import save_before
 from ..trees import DISK
@@ -34,6 +35,7 @@ from .entries import create, set_metadata
 from .recovery import clear_temporary_names, unfinished_name
 from .removals import TrashMoves
 from .repositories import add_objects, move_refs
+from .signing import signed
 
 _FILES_PER_SYNC = 5_000  # So many files are written under temporary names, synced together, and then named.
 _FULL = (errno.ENOSPC, errno.EDQUOT)
@@ -41,10 +43,13 @@ _FULL = (errno.ENOSPC, errno.EDQUOT)
 
 def apply_changes(changes: ChangeSet, context: Context) -> Ending:
     try:
-        save_before(repository := SnapshotRepository(changes.shadow), changes.card, changes.net)
+        repository, ids = SnapshotRepository(changes.shadow), ids_before(changes, context)
+        git = tuple(signed(change, changes.net.by_path, repository, ids) for change in changes.git)
+        changes = changes.model_copy(update={"git": git})
+        save_before(repository, changes.card, changes.net)
         for change in changes.git:
             add_objects(change, repository)
-        applier = _Applier(changes, context)
+        applier = _Applier(changes, context, ids)
         context.confirm()
         check_repositories(changes.git)
         check_results(changes.expects, context, changes.net.by_path)
@@ -57,7 +62,14 @@ def apply_changes(changes: ChangeSet, context: Context) -> Ending:
     except (OSError, Refusal) as error:
         clear_temporary_names(changes)
         return applier.failed(error)
-    message = f"Applied: {impact_of(changes)}."
+    tips = (
+        f"{name.removeprefix('refs/heads/')} is at {new}"
+        for each in git
+        if each.signs
+        for name, old, new in each.moves
+        if old != new and new in ids.values()
+    )
+    message = " ".join([f"Applied: {impact_of(changes)}.", *(f"Signed, {each}." for each in tips)])
     return "done", Outcome(code="done", message=message, items=applier.items(), warnings=applier.warnings())
 
 
@@ -76,8 +88,8 @@ def _stamp_of(path: str) -> Stamp | None:
 
 
 class _Applier:
-    def __init__(self, changes: ChangeSet, context: Context) -> None:
-        self._changes, self._net = changes, changes.net
+    def __init__(self, changes: ChangeSet, context: Context, final_ids: Mapping[str, str]) -> None:
+        self._changes, self._net, self._final_ids = changes, changes.net, final_ids
         self._context = context
         self._repository = SnapshotRepository(changes.shadow)
         self._trash = TrashMoves(changes, context)
@@ -157,7 +169,8 @@ class _Applier:
         for old in self._hidden.keys() & self._done:
             found[old] = self._item(old, f"Moved unread to {self._hidden[old]}", is_done=True)
         for folder in (change.folder for change in self._changes.git if change.has_effect):
-            found[folder] = self._item(folder, "Its refs and index were updated", is_done=folder in self._done)
+            item = self._item(folder, "Its refs and index were updated", is_done=folder in self._done)
+            found[folder] = with_final_ids(item, self._final_ids)
         return tuple(item for _, item in sorted((found | self._trash.items | set_aside(self._changes)).items()))
 
     def warnings(self) -> tuple[str, ...]:

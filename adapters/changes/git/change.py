@@ -1,7 +1,7 @@
 """What a card does to one repository."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 from pydantic import model_validator
@@ -95,7 +95,9 @@ class RepositoryChange(Frozen):
     packs: tuple[str, ...] = ()  # These are the digests, in the snapshots, of the packs that the new state needs.
     # The card's ordinary edits make or remove these whole: `worktrees/NAME/`, or the repository itself if it is empty.
     whole: tuple[str, ...] = ()
-    # `describing` fills in the last four fields.
+    is_replayed: bool = False  # Its commits were made again, on top of the person's.
+    # `describing` fills in the rest.
+    signs: tuple[str, ...] = ()  # These commits are signed as they are applied, oldest first.
     old_packs: tuple[str, ...] = ()  # These hold what only the old state needs, so an undo outlasts `git gc`.
     refs: tuple[RefChange, ...] = ()
     stored: tuple[Stored, ...] = ()
@@ -139,6 +141,11 @@ class RepositoryChange(Frozen):
 
     def but(self, **fields: object) -> Self:
         return self.model_copy(update=fields)
+
+    def with_ids(self, ids: Mapping[str, str]) -> Self:
+        """The same change, with other objects in the place of some."""
+        moves = (Move(name, old and ids.get(old, old), new and ids.get(new, new)) for name, old, new in self.moves)
+        return self.but(moves=tuple(moves)) if ids else self
 
     def without_tree(self, tree: str) -> Self:
         return self.but(

@@ -16,11 +16,13 @@ from ..nodes import Edit, Node
 from ..snapshots.repository import Batch, blob_digest
 from .change import IN_THE_INDEX, STASH, Move, NewCommit, RepositoryChange, Stored, ids_in, is_head, is_of_an_operation
 from .layout import tree_of
+from .on_top import own_commits
 from .packs import add_packs, check_complete, keep_pack, reached, revisions, staged_blobs
 from .program import split_at_nuls
 from .repository import INTENDED
 from .scratch import Scratch, copy_of
 from .settings import is_partial_clone
+from .signatures import signing_settings
 
 _MOST_COMMITS_SHOWN, _MOST_FILES_SHOWN, _MOST_OF_A_MESSAGE = 100, 200, 10_000
 _RAW_DIFF = re.compile(r"([0-9a-f]{40,64})\0|:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]*)\0")
@@ -35,7 +37,7 @@ class _Version(NamedTuple):
 
 
 def describe(
-    change: RepositoryChange, net: NetChange, view: FileView, batch: Batch, denylist: Denylist
+    change: RepositoryChange, net: NetChange, view: FileView, batch: Batch, denylist: Denylist, *, may_sign: bool
 ) -> RepositoryChange:
     """Have git check that the result is whole, and add what the card shows and what its undo needs."""
     if not change.has_effect:
@@ -58,7 +60,9 @@ def describe(
         contents = _Contents(scratch, {entry[1] for each in versions for entry in (each.old, each.new) if entry})
         stored = tuple(_not_shown(contents, versions, net, batch, denylist))
         commits = tuple(_one_by_one(scratch, refs, versions, contents, batch, denylist))
-    return change.but(refs=refs, stored=stored, old_packs=old_packs, commits=commits)
+        is_signed = may_sign and change.tips and not change.unfinished and signing_settings(change.folder) is not None
+        signs = tuple(each[0] for each in own_commits(scratch, change, held)) if is_signed else ()
+    return change.but(signs=signs, refs=refs, stored=stored, old_packs=old_packs, commits=commits)
 
 
 def _one_by_one(
@@ -94,7 +98,7 @@ def _old_packs(scratch: Scratch, change: RepositoryChange, kept: Collection[str]
     return keep_pack(scratch, {*objects, *staged_blobs(entry.new for entry in undo.staging)}, batch)
 
 
-def _commits(scratch: Scratch, tips: Collection[str], without: Collection[str]) -> tuple[Commit, ...]:
+def commits_between(scratch: Scratch, tips: Collection[str], without: Collection[str]) -> tuple[Commit, ...]:
     if not tips:
         return ()
     lines = scratch.lines("log", "--topo-order", "--format=%H %s", "--stdin", given=revisions(scratch, tips, without))
@@ -105,8 +109,8 @@ def _ref(scratch: Scratch, move: Move, old: Mapping[str, str], new: Mapping[str,
     name, before, after = move
     # A branch that moves is compared with itself. Any other ref is compared with all the refs there are.
     is_moved = before and after and not is_head(name)
-    commits = _commits(scratch, ids_in([after]), ids_in([before] if is_moved else old.values()))
-    dropped = _commits(scratch, ids_in([before]), ids_in([after] if is_moved else new.values()))
+    commits = commits_between(scratch, ids_in([after]), ids_in([before] if is_moved else old.values()))
+    dropped = commits_between(scratch, ids_in([before]), ids_in([after] if is_moved else new.values()))
     return RefChange(repository=scratch.real, ref=name, old=before, new=after, commits=commits, dropped=dropped)
 
 

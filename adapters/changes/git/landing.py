@@ -11,10 +11,12 @@ from ..nodes import Edit, same
 from ..snapshots.repository import Batch
 from ..trees import read
 from .branches import branches_around
-from .change import OPERATION, RepositoryChange, Staging, is_head, own_name
-from .checking import remaining
+from .change import OPERATION, RepositoryChange, Staging, ids_in, is_head, own_name
+from .checking import Clashes, remaining
 from .layers import with_skeletons
 from .layout import is_git_folder, part_of, path_in_pointer, tree_of
+from .on_top import on_top, own_commits
+from .packs import add_packs, with_pack
 from .parking import of_checkouts, park
 from .replay import without_paths
 from .repository import SKIPPED
@@ -41,6 +43,8 @@ class Landing:
         self._trims = trims
         self.cautions: list[Note] = []
         self.conflicts: list[str] = []
+        # In each of these repositories, the commits conflict with the person's refs or staging, which this names.
+        self.diverged: dict[str, str] = {}
         self.taken_out: set[str] = set()  # These paths were in the commits or the index.
         self._edits, self._left, self._view, self._contents, self._batch = edits, left, view, contents, batch
 
@@ -100,14 +104,27 @@ class Landing:
                 Note(text=f"Its unfinished {change.unfinished} stays behind, as it cannot cross whole")
             )
             change = change.but(moves=tuple(move for move in change.moves if not is_head(move.name)))
-            return self._parked(self._without_left_out(change), keeps_checkouts=True)
-        change = self._without_left_out(change)
+            return self._parked(self.without_left_out(change), keeps_checkouts=True)
+        change = self.without_left_out(change)
         left, clashes = remaining(change, self._view)
         if not clashes:
             return left
         if any(map(change.is_whole, clashes.refs)):
             self.conflicts.append(folder)
             return None
+        return self._fitted(change, clashes)
+
+    def _fitted(self, change: RepositoryChange, clashes: Clashes) -> RepositoryChange:
+        with copy_of(change.folder, self._view_for(change)) as scratch:
+            add_packs(scratch, change.packs, self._batch)
+            held = ids_in((refs := scratch.refs()).values())
+            if fitted := on_top(change, scratch):
+                if fitted.is_replayed:
+                    self.cautions.append(Note(text="Its commits go on top of those that you have made meanwhile"))
+                return with_pack(fitted, scratch, held, self._batch)
+            checkouts = of_checkouts(change, refs)
+            if own_commits(scratch, change, held) and (clashes.staged or checkouts & {*clashes.refs}):
+                self.diverged[change.folder] = clashes.words()
         return self._parked(change, keeps_checkouts=False)
 
     def _view_for(self, change: RepositoryChange) -> FileView:
@@ -169,7 +186,7 @@ class Landing:
             return change, set(), True
         return without_paths(change, is_left_out, self._trims, self._view_for(change), self._batch)
 
-    def _without_left_out(self, change: RepositoryChange) -> RepositoryChange:
+    def without_left_out(self, change: RepositoryChange) -> RepositoryChange:
         change, paths, is_clean = self._replayed(change)
         self.taken_out |= paths
         if is_clean:

@@ -1,7 +1,5 @@
 """Making a program's commits again without the paths that are left out, with their authors, dates and messages."""
 
-import os
-import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 
 from ..file_view import FileView
@@ -11,13 +9,12 @@ from .layout import tree_of
 from .packs import add_packs, parents_of, revisions, with_pack
 from .program import nul_ended, split_at_nuls
 from .repository import resolved
+from .rewriting import commit_again, retag, tree_of_commit
 from .scratch import Scratch, copy_of
 from .trimming import Trimmer, Trims
 
 _Entries = dict[str, str]  # This maps a path to its mode and its object's id.
 _MOST_PATHSPECS = 500
-# A header's value goes on for as long as its lines start with a space.
-_SIGNATURES = re.compile(rb"(?m)^(?:gpgsig\S*|mergetag) .*\n(?: .*\n)*")
 
 
 def without_paths(
@@ -144,7 +141,7 @@ class _Replay:
             for commit, *parents in commits:
                 self._replay(commit, parents)
             for tip in tips:
-                self._retag(tip)
+                retag(scratch, tip, self._new_ids)
 
     def of(self, value: str | None) -> str | None:
         """What takes the place of a ref's value."""
@@ -177,21 +174,19 @@ class _Replay:
             wanted |= {name: self._trimmer.entry(name, present[name])} if name in present else {}
         if present == wanted and parents == new_parents:
             return
-        tree = old_tree = self._tree_of(commit)
+        tree = old_tree = tree_of_commit(self._scratch, commit)
         if present != wanted:
             tree = self._tree_with(commit, wanted)
         # As in a rebase, a commit that had nothing else in it is dropped.
         can_go = len(parents) == 1 and commit not in self._of_stashes
-        if can_go and tree == self._tree_of(new_parents[0]) and old_tree != self._tree_of(parents[0]):
+        if (
+            can_go
+            and tree == tree_of_commit(self._scratch, new_parents[0])
+            and old_tree != tree_of_commit(self._scratch, parents[0])
+        ):
             self._new_ids[commit] = new_parents[0]
             return
-        header, blank, message = self._scratch.run("cat-file", "commit", commit).partition(b"\n\n")
-        rest = re.sub(rb"(?m)^(?:tree|parent) .*\n", b"", _SIGNATURES.sub(b"", header + b"\n"))
-        start = f"tree {tree}\n" + "".join(f"parent {each}\n" for each in dict.fromkeys(new_parents))
-        self._new_ids[commit] = self._store("commit", start.encode() + rest + blank[1:] + message)
-
-    def _tree_of(self, commit: str) -> str:
-        return self._scratch.lines("rev-parse", f"{commit}^{{tree}}")[0]
+        self._new_ids[commit] = commit_again(self._scratch, commit, tree, new_parents)
 
     def _tree_with(self, commit: str, wanted: Mapping[str, str]) -> str:
         scratch, env = self._scratch, {"GIT_INDEX_FILE": f"{self._scratch.path}/replayed-index"}
@@ -200,16 +195,3 @@ class _Replay:
         scratch.run("read-tree", commit, env=env)
         scratch.run("update-index", "-z", "--index-info", given=nul_ended([*removals, *additions]), env=env)
         return scratch.run("write-tree", "--missing-ok", env=env).decode().strip()
-
-    def _retag(self, tip: str) -> None:
-        """Make an annotated tag again, without its signature, if its commit has been replayed."""
-        if tip in self._new_ids or self._scratch.lines("cat-file", "-t", tip) != ["tag"]:
-            return
-        first, _, rest = self._scratch.run("cat-file", "tag", tip).partition(b"\n")
-        self._retag(target := os.fsdecode(first.split()[1]))
-        if target in self._new_ids:
-            unsigned = re.sub(rb"(?ms)^-----BEGIN [A-Z ]*SIGNATURE-----.*", b"", rest)
-            self._new_ids[tip] = self._store("tag", f"object {self._new_ids[target]}\n".encode() + unsigned)
-
-    def _store(self, kind: str, data: bytes) -> str:
-        return self._scratch.run("hash-object", "-w", "--literally", "-t", kind, "--stdin", given=data).decode().strip()

@@ -22,6 +22,9 @@ def git_lines(change: RepositoryChange) -> Iterator[GitStep]:
         notes.append(
             Note(text="the shallow history " + ("reaches further" if change.shallow.removed else "gains an end"))
         )
+    if change.signs:
+        commits = counted(len(change.signs), "commit")
+        notes.append(Note(text=f"your key signs {commits} once this is approved, which gives each another id"))
     notes += naming("settings that cross", [setting.name for setting in change.settings])
     paths = [*dict.fromkeys(each.edit.path for each in change.stored if not each.is_intermediate)]
     notes += naming("commits or the index hold changes beyond the files' diff", paths)

@@ -15,13 +15,16 @@ from ....engine.views.cards import Attempted
 from ..card_view import show_run
 from ..common import (
     AnyId,
+    BranchOption,
     CardId,
     ExcludeHunkOption,
     ExcludeOption,
     IncludeOption,
     JsonFlag,
+    MessageOption,
     ReasonOption,
     complete_any,
+    more_choices,
     operating,
 )
 from ..editing import edit_in_editor, parse_assignments
@@ -34,10 +37,16 @@ def combine(
     exclude: ExcludeOption = None,
     include: IncludeOption = None,
     exclude_hunk: ExcludeHunkOption = None,
+    branch: BranchOption = None,
+    message: MessageOption = "",
     as_json: JsonFlag = False,
 ) -> None:
     with operating() as operator:
-        report(operator, operator.combine(plan, exclude or (), include or (), exclude_hunk=exclude_hunk or []), as_json)
+        report(
+            operator,
+            operator.combine(plan, exclude or (), include or (), **more_choices(exclude_hunk, branch, message)),
+            as_json,
+        )
 
 
 def approve(
@@ -130,7 +139,22 @@ def run(
     with operating() as operator:
         ran = operator.run(wanted, keep_going=keep_going)
         now = operator.now()
-    finish(as_json, ran, lambda: show_run(ran, now), ran.error)
+        applied = (card for card in ran.cards if card.id in ran.ran and card.status == "done")
+        wishes = [
+            wish
+            for card in applied
+            if card.workspace and (wish := operator.workspaces.wished_push(card.workspace, card))
+        ]
+
+    def show() -> None:
+        show_run(ran, now)
+        for wish in wishes:
+            options = (
+                word for name, each in wish.items() if each for word in (f"--{name}", each) if isinstance(word, str)
+            )
+            say(str(suggest("The agent asked to push. For that card", "plan push", *options)))
+
+    finish(as_json, ran, show, ran.error)
 
 
 def resolve(

@@ -7,7 +7,17 @@ import typer
 from ....engine.core.wording import size
 from ...config.settings import load_settings
 from ..card_view import styled
-from ..common import ExcludeHunkOption, ExcludeOption, IncludeOption, JsonFlag, inspecting, operating
+from ..common import (
+    BranchOption,
+    ExcludeHunkOption,
+    ExcludeOption,
+    IncludeOption,
+    JsonFlag,
+    MessageOption,
+    inspecting,
+    more_choices,
+    operating,
+)
 from ..output import finish, say, table
 from . import steps
 from .snapshots import DiffPath, NamesFlag, PatchFlag, print_diff
@@ -88,13 +98,19 @@ def propose(
     exclude: ExcludeOption = None,
     include: IncludeOption = None,
     exclude_hunk: ExcludeHunkOption = None,
+    branch: BranchOption = None,
+    message: MessageOption = "",
     as_json: JsonFlag = False,
 ) -> None:
     """Make the card of a workspace's net change."""
     with operating() as operator:
         report(
             operator,
-            [operator.workspaces.propose(wanted, exclude or (), include or (), exclude_hunk=exclude_hunk or [])],
+            [
+                operator.workspaces.propose(
+                    wanted, exclude or (), include or (), **more_choices(exclude_hunk, branch, message)
+                )
+            ],
             as_json,
         )
 

@@ -112,7 +112,9 @@ def _review(operator: Operator, ending: "RunResult") -> tuple[bool, SaysoError |
             return True, None
         cards = [] if isinstance(settled, Settled) else [settled]
     if not cards:
-        return _report(operator, ending, as_json=False)
+        _report(operator, ending, as_json=False)
+        (review := ReviewPass(operator)).offer_push(workspace)
+        return False, review.problem
     say()
     (review := ReviewPass(operator)).go_through(cards)
     if operator.workspaces.reviews.is_sent_back(workspace):

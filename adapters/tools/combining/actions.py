@@ -1,6 +1,7 @@
 """Preparing a combined card, and listing a plan's net change."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from ....engine.core.card import Card
@@ -52,7 +53,8 @@ def prepare_combined(settings: Settings, args: ChoiceArgs, context: Context) -> 
     commands = tuple(dict.fromkeys(command for work in works for command in work.commands))
     with SnapshotRepository(settings.snapshots).writing() as batch:
         try:
-            title, choice = title_of(steps, context), args.choice
+            title = title_of(steps, context)
+            choice = replace(args.choice, message=args.message or title)
             preview, work, _ = make_card(
                 changes, title, batch, context, settings, advice, choice, step_commands=commands
             )
@@ -65,7 +67,7 @@ def prepare_combined(settings: Settings, args: ChoiceArgs, context: Context) -> 
     work = work.model_copy(update={"from_trash": from_trash})
     undoes = (
         ()
-        if args.exclude or args.exclude_hunk
+        if args.exclude or args.exclude_hunk or work.goes_on
         else tuple(card for step in steps for card in step.proposal.undone_cards)
     )
     return Prepared(args, combined_preview(preview, work, steps, context), work, undoes=undoes)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -25,9 +26,11 @@ from ...workspaces.copy.last_run import LastRun, last_run_in
 from ...workspaces.copy.local_copies import work_in
 from ...workspaces.copy.workspace import Workspace
 from ...workspaces.environment.outside import Outside
+from ...workspaces.environment.pushes import last_wish
+from ...workspaces.steps.placeholders import PREFIX
 from ..arguments import ChoiceArgs
 
-_MOST_IN_A_TITLE = 100
+_MOST_IN_A_TITLE, _MOST_IN_A_SUBJECT = 100, 72
 _MOST_CLAIMED = 2_000
 
 
@@ -60,8 +63,9 @@ def prepare_apply(settings: Settings, args: ApplyArgs, context: Context) -> Prep
             f"recorded route"
         )
         cautions.append(Note(text=text))
+    account = context.account_of(history.conversation) if history.conversation else None
     with work_in(workspace, context) as found:
-        choice = lasting_choice(found, args.choice)
+        choice = lasting_choice(found, replace(args.choice, message=args.message or _usual_message(program, account)))
         args = args.model_copy(update={"exclude": choice.exclude, "exclude_hunk": choice.hunks})
         try:
             preview, work, _ = card_of(found, f"Apply {program}'s work in {workspace.folder}", choice, cautions)
@@ -80,12 +84,21 @@ def prepare_apply(settings: Settings, args: ApplyArgs, context: Context) -> Prep
     ]
     losses = lost_contents(work.net, SnapshotRepository(work.shadow))
     preview = preview.model_copy(update=update)
-    if history.conversation:
-        preview = _with_account(preview, program, history.conversation, context.account_of(history.conversation))
+    if history.conversation and account:
+        preview = _with_account(preview, program, history.conversation, account)
+    if wish := last_wish(workspace):
+        push = f"to push {work.goes_on or wish.branch} to {wish.remote}"
+        beside.append(Note(text=f"asks     {push}, which is a card of its own once this has run"))
     if (run := last_run_in(workspace)).options.check:
         preview = _with_check(preview, workspace, run, history.reached, work, context)
     preview = preview.showing(beside, first_cautions=losses)
     return Prepared(args, preview, work, authors=history.authors)
+
+
+def _usual_message(program: str, account: Account | None) -> str:
+    """A masked secret in the prompt must not reach a commit."""
+    is_usable = account and account.prompt and PREFIX not in account.prompt
+    return one_line(account.prompt, _MOST_IN_A_SUBJECT) if account and is_usable else f"Add {program}'s work"
 
 
 def _with_account(preview: Preview, program: str, conversation: str, account: Account) -> Preview:

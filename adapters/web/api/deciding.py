@@ -53,6 +53,10 @@ class Combining(RequestBody):
         default=[], description="Paths to apply too, such as a git hook or one that was left out."
     )
     exclude_hunk: OneOrMore = Field(default=[], description="Hunks to leave out, by their ids in the diff.")
+    branch: str | None = Field(
+        default=None, description="Put the work on this new branch, and leave the checkout alone."
+    )
+    message: str = Field(default="", description="On a branch, the message for what was not committed.")
 
     @property
     def more(self) -> dict[str, Any]:

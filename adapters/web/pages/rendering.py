@@ -145,7 +145,10 @@ def page(request: Request, name: str, values: Mapping[str, Any], status: int = 2
         viewer = Caller(site, credential).viewer
         shared |= {"now": viewer.now(), "files_of": partial(site.file_lists.of, viewer, credential.role)}
         shared |= {"waiting": viewer.waiting_for_a_person(), "folders": viewer.allowed_folders()}
-        shared |= {"last_review_of": viewer.workspaces.reviews.last_before}
+        shared |= {
+            "last_review_of": viewer.workspaces.reviews.last_before,
+            "wished_push": viewer.workspaces.wished_push,
+        }
     return HTMLResponse(_templates().get_template(f"{name}.html").render({**shared, **values}), status)
 
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from ....engine.core.card import REPLACEABLE
 from ....engine.core.card_lines import Note
@@ -35,6 +36,7 @@ from .notes import BaseNote
 from .oversize import check_fits
 from .stamps import stamp_at
 from .work import CopyWork
+from .workspace import Workspace
 
 _MOST_NAMED = 20
 
@@ -51,6 +53,7 @@ def lasting_choice(work: CopyWork, choice: Choice) -> Choice:
     wanted = [
         each for each in dict.fromkeys((*hunks, *choice.hunks)) if not (each in hunks and is_included(hunks[each]))
     ]
+    choice = replace(choice, own_branches=work.base.note(BaseNote.OWN_BRANCHES) or ())
     return replace(choice, exclude=exclude, hunks=wanted, remembered={*paths, *hunks, *hunks.values()})
 
 
@@ -74,16 +77,13 @@ def card_of(work: CopyWork, title: str, choice: Choice, cautions: Sequence[Note]
             card = make_card(changes, title, batch, context, workspace.settings, advice, choice)
         except NothingCrosses as nothing:
             work.base.save({BaseNote.EXCLUDED: exclude})
-            raise _no_change(workspace.id, nothing, exclude) from None
+            raise _no_change(workspace, nothing, exclude) from None
         card = _with_steps(work, card, batch)
         if paths := unsettled_in_git(work, card.work.git, batch):
             message = f"In workspace {workspace.id}, git still holds the unsettled {some(paths, _MOST_NAMED)}."
             advice = "Leave that out, or have the settled version committed"
             raise Refusal("conflict", message, suggest(advice, "wrap", "--workspace", workspace.id, "--", "PROGRAM"))
-    entries = dict(_base_once_applied(work, changes, card.work))
-    for path, trim in card.hunks.trims.items():
-        entries |= _base_of_a_part(work, path, trim, entries.get(path))
-    offer, hunks = {"time": time.time(), "entries": entries}, dict[str, str](work.base.note(BaseNote.HUNKS) or ())
+    offer, hunks = _offer(work, changes, card), dict[str, str](work.base.note(BaseNote.HUNKS) or ())
     hunks = {name: path for name, path in (hunks | card.hunks.paths).items() if name in choice.hunks}
     workspace.sync_written()
     work.base.save({BaseNote.OFFER + context.card: offer, BaseNote.EXCLUDED: exclude, BaseNote.HUNKS: hunks})
@@ -129,14 +129,16 @@ def _to_settle(workspace: str, conflicts: Sequence[str]) -> NextStep:
     return suggest(advice, "workspace sync", workspace)
 
 
-def _no_change(workspace: str, nothing: NothingCrosses, exclude: Sequence[str]) -> Refusal:
+def _no_change(workspace: Workspace, nothing: NothingCrosses, exclude: Sequence[str]) -> Refusal:
     if exclude:
-        message = f"That leaves out all the changes of workspace {workspace}, which still holds them."
-        step = suggest("To take a path back in", "workspace propose", workspace, "--include", exclude[0])
+        message = f"That leaves out all the changes of workspace {workspace.id}, which still holds them."
+        step = suggest("To take a path back in", "workspace propose", workspace.id, "--include", exclude[0])
         return Refusal("no_change", message, step)
     if any(note.next_step for note in nothing.notes):
         return Refusal(nothing.code, nothing.message, nothing.next_step)
-    return Refusal(nothing.code, nothing.message, suggest("To free its room", "workspace discard", workspace))
+    if workspace.is_running():
+        return Refusal(nothing.code, nothing.message, "Try again once it has changed something.")
+    return Refusal(nothing.code, nothing.message, suggest("To free its room", "workspace discard", workspace.id))
 
 
 def _base_once_applied(work: CopyWork, changes: Changes, card: ChangeSet) -> Iterator[tuple[str, Entry | None]]:
@@ -166,6 +168,31 @@ def _base_once_applied(work: CopyWork, changes: Changes, card: ChangeSet) -> Ite
             yield path, Entry(UNKNOWN, stamp, source_of(path, after)) if after else None
 
 
+def _offer(work: CopyWork, changes: Changes, card: ChangeCard) -> dict[str, object]:
+    """What becomes of the base if the card is applied."""
+    branch, git = card.work.goes_on, card.work.git
+    # Work that goes on a branch is not in the folder. So the base takes it only if that leaves nothing to go on with.
+    is_kept = branch and (card.work.left_out or card.hunks.paths or work.workspace.is_running())
+    entries = {} if is_kept else dict(_base_once_applied(work, changes, card.work))
+    for path, trim in card.hunks.trims.items():
+        entries |= _base_of_a_part(work, path, trim, entries.get(path))
+    changes_ids = not branch and any(each.is_replayed or each.signs for each in git)
+    return {"time": time.time(), "entries": entries, "branch": branch, "changes_ids": changes_ids}
+
+
+def keep_work_for_branches(base: Base) -> None:
+    """A program is about to go on with the work, so a waiting card that puts it on a branch no longer ends it."""
+    for card, offered in base.notes(BaseNote.OFFER).items():
+        if offered.get("branch"):
+            _release(base, offered)
+            base.save({BaseNote.OFFER + card: offered | {"entries": {}}})
+
+
+def _release(base: Base, offered: dict[str, Any]) -> None:
+    for stored in filter(None, offered["entries"].values()):
+        base.release(entry_from(stored).source)
+
+
 def _base_of_a_part(work: CopyWork, path: str, trim: Trim, whole: Entry | None) -> dict[str, Entry]:
     """The base gets only the hunks that cross, so that the others are still work."""
     if whole is None or (text := trim.of(read(work.copy_tree, path))) is None:
@@ -187,9 +214,14 @@ def settle_offers(base: Base, context: Context) -> None:
             status = "pending" if abs(time.time() - offered["time"]) < 3_600 else None
         if status in (*REPLACEABLE, "running"):
             continue
-        for path, stored in offered["entries"].items():
-            if status == "done":
+        notes: dict[str, object] = {BaseNote.OFFER + card: None}
+        if status != "done":
+            _release(base, offered)
+        else:
+            for path, stored in offered["entries"].items():
                 base.set(path, stored and entry_from(stored))
-            elif stored:
-                base.release(entry_from(stored).source)
-        base.save({BaseNote.OFFER + card: None})
+            if offered.get("changes_ids"):
+                notes[BaseNote.HAS_OLD_IDS] = True
+            if offered.get("branch"):
+                notes[BaseNote.OWN_BRANCHES] = [*(base.note(BaseNote.OWN_BRANCHES) or ()), offered["branch"]]
+        base.save(notes)

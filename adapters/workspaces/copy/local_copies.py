@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from glob import glob
 
-from ....engine.core.errors import BadInput
+from ....engine.core.errors import BadInput, Refusal
 from ....engine.ports.copies import Sides
 from ....engine.ports.tools import Context
 from ....engine.views.files import ChangedPath
@@ -26,12 +26,13 @@ from ...system.scratch_trees import remove_tree
 from ..environment.earlier_homes import carry_over
 from ..environment.logins import Logins
 from ..environment.outside import Outside
+from ..environment.pushes import forget_wishes, last_wish
 from ..steps import reporting
 from ..steps.checkpoints import by_the_person, catch_up, steps_of, steps_with
 from ..steps.rewinding import rewind
 from ..steps.store import StepStore
 from .base import Base
-from .card import settle_offers
+from .card import keep_work_for_branches, settle_offers
 from .conflicts import still_waiting, write_settled
 from .control import asking, held_still
 from .discard import discard, prune_discarded
@@ -147,8 +148,10 @@ class LocalCopies:
     def running(self, workspace: str, context: Context) -> Generator[bool]:
         named, holds_work = self._named(workspace), False
         carry_over(named, self._beside(named))
+        self.follow_final_ids(workspace, context)
         with ExitStack() as stack:
             with _opened(named, context) as base:
+                keep_work_for_branches(base)
                 if workspace in self._just_made:
                     self._just_made.remove(workspace)
                 elif holds_work := _holds_work(work := _as_it_was_left(named, base, context)):
@@ -156,6 +159,7 @@ class LocalCopies:
                     Sync(work).hide_denied()
                 else:
                     _forget_steps(named)
+                    forget_wishes(named)
                     _mirror(work)
                 base.save({BaseNote.UNSYNCED: this_process(named)})
                 stack.enter_context(named.running())
@@ -238,6 +242,21 @@ class LocalCopies:
             else:
                 sync, conflicts = _mirror(work), []
         return Synced(workspace=workspace, paths=sync.paths, conflicts=conflicts, location=self.location(workspace))
+
+    def follow_final_ids(self, workspace: str, context: Context) -> None:
+        with _opened(named := self._named(workspace), context) as base:
+            if not base.note(BaseNote.HAS_OLD_IDS):
+                return
+        with suppress(Refusal), work_in(named, context) as work, by_the_person(named):
+            writer = work.base.note(BaseNote.UNSYNCED)
+            work.base.save({BaseNote.HAS_OLD_IDS: None, BaseNote.UNSYNCED: writer or this_process(named)})
+            if named.is_running() or work.holds_work():
+                with SnapshotRepository(self._settings.snapshots).writing() as batch:
+                    MergingSync(Sync(work), batch).run((), (), only_if_clean=True)
+            work.base.save({BaseNote.UNSYNCED: writer})
+
+    def wished_push(self, workspace: str) -> dict[str, object] | None:
+        return wish._asdict() if (wish := last_wish(self._named(workspace))) else None
 
     def conflicts(self, workspace: str) -> list[Conflict]:
         with (named := self._named(workspace)).opened() as base:

@@ -60,9 +60,11 @@ class MergingSync:
         self._unmarked: dict[str, str] = self._base.note(BaseNote.UNMARKED) or {}
         self._beside = versions_beside(sync.work)
 
-    def run(self, mine: Sequence[str], theirs: Sequence[str]) -> None:
+    def run(self, mine: Sequence[str], theirs: Sequence[str], *, only_if_clean: bool = False) -> None:
         repositories = RepositorySync(self._sync, self._changes, self._batch)
         self._find_disputes(repositories)
+        if only_if_clean and self._disputes:
+            return
         sides = self._chosen(mine, theirs)
         self._wanted = self._sync.with_databases(self._housekeeping(repositories)) | self._wanted
         for path, (place, text, mode) in self._merged.items():
@@ -86,7 +88,7 @@ class MergingSync:
         self.conflicts += repositories.write()
         self._date_what_came()
         notes = {BaseNote.MARKED: self._marked, BaseNote.UNMARKED: self._unmarked, BaseNote.BESIDE: [*self._beside]}
-        self._sync.save({**notes})
+        self._sync.save({**notes, BaseNote.HAS_OLD_IDS: None})
 
     def _owner_of(self, path: str) -> str:
         """The path whose edit stands for this one, which for a side file is its database."""

@@ -18,6 +18,10 @@ class BaseNote(StrEnum):
     EXCLUDED = "excluded"
     # The hunks that they have left out, each with its file.
     HUNKS = "hunks"
+    # The branches that its cards have made.
+    OWN_BRANCHES = "own_branches"
+    # A card has given its commits other ids, which the copy has yet to get.
+    HAS_OLD_IDS = "has_old_ids"
     # What the last sync said of each conflict.
     CONFLICTS = "conflicts"
     # The files in which a sync has left conflict markers, and what the program had in each before that.

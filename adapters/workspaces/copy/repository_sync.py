@@ -1,6 +1,7 @@
 """Bringing the person's refs and index into a copy of a repository in which the program has changed them too."""
 
 from collections.abc import Iterator
+from glob import escape, glob
 
 from ....engine.core.errors import Refusal
 from ....engine.core.next_step import suggest
@@ -10,6 +11,7 @@ from ...changes.git.change import RepositoryChange
 from ...changes.git.checking import remaining
 from ...changes.git.layers import state_files
 from ...changes.git.layout import GitFolders, is_git_folder, part_of
+from ...changes.git.on_top import on_top
 from ...changes.git.packs import add_packs
 from ...changes.git.parking import park
 from ...changes.git.scratch import Scratch, copy_of
@@ -70,8 +72,9 @@ class RepositorySync:
                 continue
             with copy_of(folder, self._work.base_tree) as scratch:
                 add_packs(scratch, change.packs, self._batch)
-                parking = park(change, scratch)
+                parking = park(on_top(change, scratch) or change, scratch)
                 write_change(scratch, parking.change, "sayso: sync")
+                self._write_objects(scratch, change.folder, parking.change)
                 self._write_state(scratch, change)
             if settings := parking.change.settings:
                 text = read(self._copy(), path := f"{folder}/config")
@@ -83,6 +86,13 @@ class RepositorySync:
 
     def _copy(self) -> CopyTree:
         return CopyTree(self._work.workspace, self._work.contents)
+
+    def _write_objects(self, scratch: Scratch, folder: str, change: RepositoryChange) -> None:
+        """Replayed commits, and versions that were merged in the index, are only in the scratch repository."""
+        copy = self._copy()
+        for place in glob(f"{escape(scratch.path)}/objects/??/*") if change.has_effect else ():
+            if not copy.status(path := folder + place.removeprefix(scratch.path)):
+                self._filler.write(path, read(DISK, place), 0o444)
 
     def _write_state(self, scratch: Scratch, change: RepositoryChange) -> None:
         copy = self._copy()

@@ -23,6 +23,8 @@ _OF_EARLIER_WORK = (
     BaseNote.BESIDE,
     BaseNote.EXCLUDED,
     BaseNote.HUNKS,
+    BaseNote.OWN_BRANCHES,
+    BaseNote.HAS_OLD_IDS,
     BaseNote.CONFLICTS,
     BaseNote.EMPTIED,
     BaseNote.UNSYNCED,

@@ -18,12 +18,13 @@ from .arrangement import Arrangement
 from .home import Home, copy_of, merged
 from .logins import Logins
 from .network import NODE_SCRIPT, PROXY_PORT, git_over_https, proxy_variables
+from .pushes import HELPER, diverting_settings
 
 
 def furnish(workspace: Workspace, arrangement: Arrangement, shown: Shown, file: str, *, resumes: bool) -> Program:
     home, profile = Home(workspace, shown), arrangement.profile
     (logins := Logins(workspace.settings)).take_back(home.outside)
-    updated = _place_settings(home, arrangement, shown)
+    updated = _place_settings(workspace, home, arrangement, shown)
     _show_policies(arrangement, shown)
     places = {name: where for name in profile.login if (where := home.locate(in_home(name)))}
     logins.lend(arrangement.name, places, home.outside)
@@ -38,7 +39,7 @@ def furnish(workspace: Workspace, arrangement: Arrangement, shown: Shown, file: 
         resumes=resumes,
     )
     variables, own_files = _variables(arrangement, shown, home)
-    own_files[NODE_SCRIPT] = (files(str(__package__)) / NODE_SCRIPT).read_bytes()
+    own_files |= {name: (files(str(__package__)) / name).read_bytes() for name in (NODE_SCRIPT, HELPER)}
     for folder, copy in arrangement.policies.items():
         paths = {name: path for name in names_in(folder) if (path := f"{folder}/{name}") not in shown.hidden}
         own_files |= {f"{copy}/{name}": shown.copies.get(at) or read_small(at) or b"" for name, at in paths.items()}
@@ -56,13 +57,17 @@ def furnish(workspace: Workspace, arrangement: Arrangement, shown: Shown, file: 
     )
 
 
-def _place_settings(home: Home, arrangement: Arrangement, shown: Shown) -> list[str]:
+def _place_settings(workspace: Workspace, home: Home, arrangement: Arrangement, shown: Shown) -> list[str]:
     """Return the agent's own files in which some values were set."""
     set_up, of_the_profile = arrangement.set_up, dict[str, dict[str, Any]]()
     for name, settings in arrangement.settings:
         of_the_profile[in_home(name)] = merged(of_the_profile.get(in_home(name), {}), settings)
     copies = {path: copy_of(shown.copies.pop(path)) for path in [*shown.copies] if home.locate(path)}
-    git = [("include.path", f"{PRIVATE}/gitconfig"), *git_over_https(arrangement.tokens.variables)]
+    git = [
+        ("include.path", f"{PRIVATE}/gitconfig"),
+        *git_over_https(arrangement.tokens.variables),
+        *diverting_settings(workspace),
+    ]
     copies[in_home(".gitconfig")] = copy_of(settings_text(git))
     for path, settings in set_up.settings.items():
         copies[path] = copy_of(written(path, merged(settings, of_the_profile.pop(path, {}))), keeps_edits=False)

@@ -19,7 +19,7 @@ _HOUSEKEEPING = re.compile(
     rf"~/(?:{'|'.join(map(re.escape, WRITTEN_BY_TOOLS))})/(?!bin$|config|settings|gradle\.properties)[^/]+"
     r"|~/\.(?:pki|java|dotnet|mamba|config/(?:go/telemetry|chromium|google-chrome|configstore)|\w*_history|lesshst)"
     r"|/tmp/(?:node-compile-cache|\.bun-.*|(?:claude|codex|gemini|opencode|hsperfdata|pytest-of|tmux|v8-compile-cache)\b.*|hsperfdata_.*)"
-    r"|.*/__pycache__|.*\.lock"
+    r"|/var/tmp/\.sayso-pushes|.*/__pycache__|.*\.lock"
 )
 _MOST_DEPTH = {"~": 3, "/tmp": 1, "/var/tmp": 1}  # A change below this is named by the folder that it is in.
 

@@ -1,6 +1,7 @@
 """The command that has an agent go on with its last conversation."""
 
 from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from ...config.profiles import Profile, Resume
 
@@ -8,18 +9,24 @@ _GO_ON = "Go on with the task."
 _COMPARED = 20  # A recorded prompt has its secrets masked, so only its start is compared with an argument.
 
 
-def resumed(profile: Profile, command: Sequence[str], prompts: Collection[str], feedback: str) -> list[str]:
+class Resumed(NamedTuple):
+    command: list[str]
+    needs_pasting: bool  # The command does not hold the prompt.
+
+
+def resumed(profile: Profile, command: Sequence[str], prompts: Collection[str], feedback: str) -> Resumed:
     """`prompts` are those of the conversation so far. A program with no way to resume is started as it was before."""
     program, *given = command
     names = {each.partition("=")[0] for each in given}
     if (way := next((each for each in profile.resume if not each.when or names & {*each.when}), None)) is None:
-        return [*command]
+        return Resumed([*command], needs_pasting=False)
     prompt = feedback or (_GO_ON if way.when else "")
     parts = {
         "$options": [*_options(way, given, prompts)],
         "$prompt": [*way.prompt_flags[:1], prompt] if prompt else [],
     }
-    return [program, *(word for each in way.arguments for word in parts.get(each, [each]))]
+    words = (word for each in way.arguments for word in parts.get(each, [each]))
+    return Resumed([program, *words], needs_pasting="$prompt" not in way.arguments)
 
 
 def _options(way: Resume, given: Sequence[str], prompts: Collection[str]) -> Iterator[str]:

@@ -40,8 +40,9 @@ def news_in(wire: Format, request: Json, habits: Habits) -> News:
     opening = (_words([*wire.items(each)], ()) for each in messages if not wire.is_the_models(each))
     place = (last := max(tail), digest_of(wire, messages[last])) if tail else (-1, "")
     words = said[-1] if said else ""
-    is_housekeeping = any(line.startswith(habits.housekeeping) for line in words.split("\n"))
-    return News(next(filter(None, opening), ""), place, words, results, wire.has_tools(request), is_housekeeping)
+    thread = next(filter(None, opening), "")
+    is_housekeeping = any(line.startswith(habits.housekeeping) for line in (thread, *words.split("\n")))
+    return News(thread, place, words, results, wire.has_tools(request), is_housekeeping)
 
 
 def digest_of(wire: Format, message: Json) -> str:

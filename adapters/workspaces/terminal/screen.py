@@ -29,13 +29,14 @@ class Screen:
         self._real, self._programs, self._modes, self._write = real, programs, modes, write
         self._lock = threading.Condition()
         self._held, self._is_lent = bytearray(), False
-        self._notice = ""
+        self._notice, self.drawn_at = "", time.monotonic()
 
     def draw(self, data: bytes) -> None:
         """The start of a sequence is held until its end has come, so that nothing of Sayso's can fall inside one."""
         with self._lock:
             self._lock.wait_for(lambda: len(self._held) < _MOST_HELD_BYTES)
             self._held += data
+            self.drawn_at = time.monotonic()
             if not self._is_lent:
                 self._draw_held()
 

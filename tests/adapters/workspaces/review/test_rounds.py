@@ -125,9 +125,9 @@ def test_the_review_is_the_next_prompt_and_the_next_round_shows_what_changed(wor
         ("gemini -m pro --prompt=Fix.", "gemini --resume latest -m pro -p NEXT"),
         ("gemini -i Fix.", "gemini --resume latest -i NEXT"),
         ("opencode run -m a/b Fix.", "opencode run -m a/b --continue NEXT"),
-        ("opencode --prompt Fix.", "opencode --continue --prompt NEXT"),
+        ("opencode --prompt Fix.", "opencode --continue"),
     ],
 )
 def test_each_agent_resumes_with_its_options_and_without_its_old_prompt(world, command, expected):
     profile = load_profile(world.settings, command.split()[0])
-    assert resumed(profile, command.split(), ["Fix."], "NEXT") == expected.split()
+    assert resumed(profile, command.split(), ["Fix."], "NEXT").command == expected.split()

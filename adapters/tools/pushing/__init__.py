@@ -1,0 +1,1 @@
+"""`push`: sending one branch to a remote, with the person's own git."""
