@@ -252,7 +252,7 @@ class NetResult:
         own = next((each for each in changes.git if each.folder == folder and not self.left.covers(folder)), None)
         change = landing.without_left_out(own) if own else RepositoryChange(folder=folder)
         branching = Branching(top, self._view, self.contents, self._batch)
-        wanted = NewBranch(choice.branch, choice.message or "Add the uncommitted work", choice.own_branches)
+        wanted = NewBranch(choice.branch, choice.message or "Add the uncommitted work", choice.own_tips)
         change = branching.of(change, edits, wanted, self.left.covers)
         self.branch, self.commits_the_rest, self.named_in_git = (
             branching.name,

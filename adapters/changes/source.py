@@ -55,7 +55,7 @@ class Choice:
     hunks: Sequence[str] = ()
     branch: str | None = None
     message: str = ""  # On a branch, what was not committed becomes a commit with this message.
-    own_branches: Collection[str] = ()  # Earlier cards of the same work made these, so this one may move them.
+    own_tips: Collection[str] = ()  # Earlier cards of the same work made these commits, which this one may replace.
 
 
 @dataclass(frozen=True)

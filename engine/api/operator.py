@@ -19,6 +19,7 @@ from ..core.ids import is_plan, turn_lock
 from ..core.next_step import suggest
 from ..core.path_policy import is_within
 from ..core.redaction import redact
+from ..core.workspace import APPLY
 from ..decide import combining, folders, late_approval, review, rules, undoing
 from ..log.journal import recorded_name
 from ..log.runtime import Runtime
@@ -162,6 +163,9 @@ class Operator(Observer):
 
     def run(self, plan_or_card: str, *, keep_going: bool = False, in_plan: bool = False) -> RunReport:
         report = executor.run(self._unit(), plan_or_card, keep_going=keep_going, in_plan=in_plan)
+        for card in report.cards:
+            if card.id in report.ran and card.action == APPLY and card.status == "done":
+                self.workspaces.refresh_cards_beside(card)
         self.prune_if_due()
         return report
 

@@ -17,6 +17,7 @@ from ..core.shrinking import shortened
 from ..core.wording import some
 from ..core.workspace import APPLY, AWAITED
 from ..core.wrap_options import WrapOptions
+from ..decide import review
 from ..decide.budget_gate import BudgetGate
 from ..decide.host_gate import HostGate, hosts_by_card
 from ..decide.workspace_cards import cards_of, propose_for, withdraw
@@ -265,6 +266,16 @@ class Workspaces:
         if is_running := self._copies.is_running(workspace := self.whole_id(workspace)):
             self._copies.hand_over(workspace)
         return HandedOver(workspace=workspace, is_told=is_running)
+
+    def refresh_cards_beside(self, applied: CardView) -> None:
+        """Merge the undecided cards of the folder's other workspaces again, so that each can be applied next."""
+        with self._runtime.journal.read() as log:
+            waiting = [(row.id, row.workspace) for row in log.projections.cards(actions=[APPLY], statuses=["pending"])]
+        for card, workspace in waiting:
+            # A card that now conflicts stays as it is, and says so when it is refreshed.
+            with suppress(Refusal, BadInput):
+                if workspace != applied.workspace and self.folder(None, workspace) == applied.folder:
+                    review.prepare_again(UnitOfWork(self._runtime), card, "refresh", {})
 
     def follow_final_ids(self, workspace: str) -> None:
         with self._runtime.journal.read() as log:

@@ -44,7 +44,7 @@ def switch_on(name: str):
 
 
 def sayso(*arguments):
-    done = subprocess.run([sys.executable, "-m", "sayso", *arguments, "--json"], capture_output=True, check=False)
+    done = subprocess.run([sys.executable, "-m", "sayso", *arguments, "--json"], input=b"", capture_output=True)
     return (json.loads(done.stdout).get("cards") or [{}])[0].get("id")
 
 
@@ -199,6 +199,24 @@ def fill_with_work_in_git():
     sayso("workspace", "propose", workspace)
 
 
+def fill_with_a_second_round_and_a_push():
+    """Join a running workspace, send its card back with a comment, and push the signed result."""
+    start_repository("landed")
+    setup = f"""ssh-keygen -qt ed25519 -N '' -C tester -f {ROOT}/key; git clone -q --bare . {ROOT}/remote.git
+        git config gpg.format ssh; git config user.signingKey {ROOT}/key; git config commit.gpgSign true
+        git remote add origin {ROOT}/remote.git"""
+    subprocess.run(setup, shell=True, check=True)
+    script = "echo $RANDOM >> new; git add new; git commit -qm New; echo ready >&2; read line || true"
+    command = [sys.executable, "-m", "sayso", "wrap", "--json", "--check", "true", "--", "bash", "-c", script]
+    with subprocess.Popen(command, text=True, **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)) as first:
+        assert "ready\n" in iter(first.stderr.readline, "")
+        sayso("workspace", "publish", "3000")
+        subprocess.run([sys.executable, "-m", "sayso", "workspace", "shell"], input=b"exit\n", check=True)
+        card = json.loads(first.communicate("\n")[0])["cards"][0]["id"]
+    sayso("reject", card, "--comment", "new:1=Make it two.")
+    sayso("approve", card := sayso("wrap", "--resume")), sayso("run", card), do("push")
+
+
 def fill_with_a_workflow():
     """Resolve an unknown card, reopen one that needs another, fire a schedule and leave one in place."""
 
@@ -224,7 +242,7 @@ if __name__ == "__main__":
     os.environ.clear(), os.environ.update(ENVIRONMENT, PATH=os.defpath)
     (ROOT / "home/work").mkdir(parents=True), os.chdir(ROOT / "home/work")
     fill(), fill_with_other_work(), fill_with_a_task(), fill_with_workspaces()
-    fill_with_steps(), fill_with_work_in_git(), fill_with_a_workflow()
+    fill_with_steps(), fill_with_a_second_round_and_a_push(), fill_with_work_in_git(), fill_with_a_workflow()
     sayso("audit", "checkpoint", "--output", f"{ROOT}/checkpoint.txt"), sayso("events", "--cursor", "reader")
     sayso("audit", "export", "--attachments", "--output", f"{ROOT}/export.jsonl")
     (ROOT / "state/sayso.db.reserve").unlink(missing_ok=True)

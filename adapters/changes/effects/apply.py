@@ -44,9 +44,9 @@ _FULL = (errno.ENOSPC, errno.EDQUOT)
 def apply_changes(changes: ChangeSet, context: Context) -> Ending:
     try:
         repository, ids = SnapshotRepository(changes.shadow), ids_before(changes, context)
-        git = tuple(signed(change, changes.net.by_path, repository, ids) for change in changes.git)
+        git = tuple(signed(change, changes, repository, ids) for change in changes.git)
         changes = changes.model_copy(update={"git": git})
-        save_before(repository, changes.card, changes.net)
+        save_before(repository, changes.card, changes.net, [pack for each in git for pack in each.packs])
         for change in changes.git:
             add_objects(change, repository)
         applier = _Applier(changes, context, ids)

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from ....engine.core.errors import Refusal
 from ....engine.core.redaction import redact
+from ..change_set import ChangeSet
 from ..contents import KnownContents
 from ..file_view import FileView
 from ..git.change import RepositoryChange, ids_in
@@ -16,30 +17,33 @@ from ..git.persons_git import persons_variables
 from ..git.rewriting import retag, unsigned
 from ..git.scratch import Scratch, copy_of
 from ..git.signatures import signing_settings
-from ..nodes import Edit
 from ..snapshots.repository import SnapshotRepository
+from ..snapshots.saving import save_signed
 
 _MOST_SECONDS = 300  # The person may have to type a passphrase, or touch a key.
 
 
 def signed(
-    change: RepositoryChange, edits: Mapping[str, Edit], repository: SnapshotRepository, ids: dict[str, str]
+    change: RepositoryChange, of: ChangeSet, repository: SnapshotRepository, ids: dict[str, str]
 ) -> RepositoryChange:
     """`ids` has the final ids of earlier cards' commits, and gets those of this one's."""
     if not change.signs:
         return change.with_ids(ids)
     if (settings := signing_settings(change.folder)) is None:
         raise _failed("your git no longer signs commits")
-    view = with_skeletons(change, edits, FileView(), KnownContents(repository))
-    with copy_of(change.folder, view) as scratch, repository.writing() as batch:
+    view = with_skeletons(change, of.net.by_path, FileView(), KnownContents(repository))
+    with copy_of(change.folder, view) as scratch:
         add_packs(scratch, change.packs, repository)
         for commit in change.signs:
             ids[commit] = _sign(scratch, commit, ids, settings)
         for tip in change.tips:
             retag(scratch, tip, ids)
         held = ids_in(value for name, value in scratch.refs().items() if not change.is_whole(name))
-        # A stash, or a later card of the plan, can still need the commits as they were.
-        return (final := with_pack(change.with_ids(ids), scratch, held, batch)).but(packs=(*change.packs, *final.packs))
+        with repository.writing() as batch:
+            final = with_pack(change.with_ids(ids), scratch, held, batch)
+            save_signed(batch, of.card, final.packs)
+    # A stash, or a later card of the plan, can still need the commits as they were.
+    return final.but(packs=(*change.packs, *final.packs))
 
 
 def _sign(scratch: Scratch, commit: str, ids: Mapping[str, str], settings: Mapping[str, str]) -> str:

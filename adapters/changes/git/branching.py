@@ -27,7 +27,7 @@ from .settings import read_settings
 class NewBranch:
     name: str | None  # If there is none, the branch is named after the commits.
     message: str
-    replaceable: Collection[str] = ()  # Earlier cards of the same work made these branches.
+    replaceable: Collection[str] = ()  # Earlier cards of the same work made these commits.
 
 
 class Branching:
@@ -71,7 +71,7 @@ class Branching:
         if name.startswith(("-", "refs/")) or name in ("HEAD", "@") or scratch.call("check-ref-format", ref).returncode:
             raise BadInput("bad_argument", f"Git allows no branch named {name!r}.", "Use letters, digits, - and /.")
         in_the_way = [each for each in refs if each.startswith(f"{ref}/") or ref.startswith(f"{each}/")]
-        is_taken = refs.get(ref, tip) != tip and name not in wanted.replaceable
+        is_taken = refs.get(ref, tip) not in (tip, *wanted.replaceable)
         if in_the_way or is_taken or f"ref: {ref}" in refs.values():
             found = next(iter(in_the_way), ref).removeprefix("refs/heads/")
             raise Refusal("conflict", f"{self._top} has a branch {found} already.", "Choose another name.")

@@ -18,14 +18,19 @@ def save_after(batch: Batch, card: str, net: NetChange, others: Iterable[str]) -
     _commit(batch, AFTER, card, {edit.path: edit.after for edit in net.edits}, others)
 
 
-def save_before(repository: SnapshotRepository, card: str, net: NetChange) -> None:
+def save_before(repository: SnapshotRepository, card: str, net: NetChange, others: Iterable[str] = ()) -> None:
     with repository.writing() as batch:
         for path, before, _ in (*net.steps, *net.renamed_and_edited):
             if before and before.kind == "file" and not batch.has(before.content):
                 with open_plain(path) as file:
                     if batch.add_file(file, before.size) != before.content:
                         raise file_changed(f"{path} is changing right now.")
-        _commit(batch, BEFORE, card, {edit.path: edit.before for edit in net.edits})
+        _commit(batch, BEFORE, card, {edit.path: edit.before for edit in net.edits}, others)
+
+
+def save_signed(batch: Batch, card: str, packs: Iterable[str]) -> None:
+    """Keep the packs of signed commits until `save_before` takes them over."""
+    _commit(batch, BEFORE, card, {}, packs)
 
 
 def _commit(batch: Batch, kind: str, card: str, nodes: dict[str, Node | None], others: Iterable[str] = ()) -> None:

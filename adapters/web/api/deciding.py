@@ -17,6 +17,7 @@ from ..callers import Person, Reviewer, Runner
 from ..responses import answer
 from .inputs import Before, Limit, OneOrMore, RequestBody
 
+_TEXT: dict[int | str, dict[str, Any]] = {200: {"content": {"text/plain": {"schema": {"type": "string"}}}}}
 router = APIRouter(tags=["Decide and run"])
 
 
@@ -187,7 +188,7 @@ def show_diff(
     return answer(operator.changed_paths(card, path, since).whole(names_only=names))
 
 
-@router.get("/cards/{card}/patch", response_class=PlainTextResponse)
+@router.get("/cards/{card}/patch", response_class=PlainTextResponse, responses=_TEXT)
 def show_patch(operator: Reviewer, card: str, path: str | None = None, since: str | None = None) -> Response:
     """The same, as `git apply` takes it."""
     return PlainTextResponse(operator.changed_paths(card, path, since).patch())

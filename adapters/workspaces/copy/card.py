@@ -20,6 +20,7 @@ from ...changes.change_set import ChangeSet
 from ...changes.contents import KnownContents
 from ...changes.databases import database_beside, has_whole_pages, is_database
 from ...changes.git.layout import GitFolders, is_git_folder, part_of
+from ...changes.git.signatures import final_ids
 from ...changes.hunk_choice import Trim
 from ...changes.left_out import LeftOut, Reason
 from ...changes.nodes import Edit, Node
@@ -53,7 +54,7 @@ def lasting_choice(work: CopyWork, choice: Choice) -> Choice:
     wanted = [
         each for each in dict.fromkeys((*hunks, *choice.hunks)) if not (each in hunks and is_included(hunks[each]))
     ]
-    choice = replace(choice, own_branches=work.base.note(BaseNote.OWN_BRANCHES) or ())
+    choice = replace(choice, own_tips=work.base.note(BaseNote.OWN_TIPS) or ())
     return replace(choice, exclude=exclude, hunks=wanted, remembered={*paths, *hunks, *hunks.values()})
 
 
@@ -177,13 +178,14 @@ def _offer(work: CopyWork, changes: Changes, card: ChangeCard) -> dict[str, obje
     for path, trim in card.hunks.trims.items():
         entries |= _base_of_a_part(work, path, trim, entries.get(path))
     changes_ids = not branch and any(each.is_replayed or each.signs for each in git)
-    return {"time": time.time(), "entries": entries, "branch": branch, "changes_ids": changes_ids}
+    tip = next((move.new for each in git for move in each.moves if move.name == f"refs/heads/{branch}"), None)
+    return {"time": time.time(), "entries": entries, "tip": tip, "changes_ids": changes_ids}
 
 
 def keep_work_for_branches(base: Base) -> None:
     """A program is about to go on with the work, so a waiting card that puts it on a branch no longer ends it."""
     for card, offered in base.notes(BaseNote.OFFER).items():
-        if offered.get("branch"):
+        if offered.get("tip"):
             _release(base, offered)
             base.save({BaseNote.OFFER + card: offered | {"entries": {}}})
 
@@ -222,6 +224,8 @@ def settle_offers(base: Base, context: Context) -> None:
                 base.set(path, stored and entry_from(stored))
             if offered.get("changes_ids"):
                 notes[BaseNote.HAS_OLD_IDS] = True
-            if offered.get("branch"):
-                notes[BaseNote.OWN_BRANCHES] = [*(base.note(BaseNote.OWN_BRANCHES) or ()), offered["branch"]]
+            # The workspace still holds this work, so its next card can take this one's place on the branch.
+            if (tip := offered.get("tip")) and not offered["entries"]:
+                tip = final_ids([context.find_card(card)]).get(tip, tip)
+                notes[BaseNote.OWN_TIPS] = [*(base.note(BaseNote.OWN_TIPS) or ()), tip]
         base.save(notes)

@@ -19,7 +19,7 @@ class BaseNote(StrEnum):
     # The hunks that they have left out, each with its file.
     HUNKS = "hunks"
     # The branches that its cards have made.
-    OWN_BRANCHES = "own_branches"
+    OWN_TIPS = "own_tips"
     # A card has given its commits other ids, which the copy has yet to get.
     HAS_OLD_IDS = "has_old_ids"
     # What the last sync said of each conflict.

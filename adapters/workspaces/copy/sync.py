@@ -23,7 +23,7 @@ _OF_EARLIER_WORK = (
     BaseNote.BESIDE,
     BaseNote.EXCLUDED,
     BaseNote.HUNKS,
-    BaseNote.OWN_BRANCHES,
+    BaseNote.OWN_TIPS,
     BaseNote.HAS_OLD_IDS,
     BaseNote.CONFLICTS,
     BaseNote.EMPTIED,

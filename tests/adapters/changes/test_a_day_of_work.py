@@ -14,7 +14,7 @@ import pytest
 
 from sayso import SaysoError
 from support.databases import rows_in, write_and_die
-from support.repositories import check_sound, clone_of_origin, shell, subjects, use_git_with_reftable
+from support.repositories import check_sound, clone_of_origin, shell, start_repository, subjects, use_git_with_reftable
 from support.sandbox import needs, rehearses
 from support.sources import by_plan, by_workspace, said
 
@@ -179,9 +179,18 @@ def test_applying_is_right_or_refused(world, scratch, monkeypatch, kind, seed):
         assert conflicts, error
         card = card_without(world, conflicts)
     print(said(card))
+    files = files_in(world.folder)
     world.apply(card)
     person.check()
-    assert os.path.exists("work") == (direct / "work").exists() or "unfinished" in said(card)
+    if branch := card.figures.get("branch"):
+        assert (files_in(world.folder), bool(subjects(branch))) == (files, True)
+    else:
+        assert os.path.exists("work") == (direct / "work").exists() or "unfinished" in said(card)
+    if "on top" in said(card):
+        # Every commit of the program's is there once, and none of the person's has left their branch.
+        made = [each for each in shell("git log --format=%s", direct).split() if each.startswith("agent")]
+        assert [each for each in subjects() if each.startswith("agent")] == made
+        assert {*person.commits} <= {*subjects()}
 
     commits = len(person.commits)
     person.works()
@@ -192,3 +201,31 @@ def test_applying_is_right_or_refused(world, scratch, monkeypatch, kind, seed):
     world.apply(undo)
     person.check()
     assert not os.path.exists("work")
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FIRST_SEED", 0)), int(os.environ.get("SEEDS", 6))))
+def test_replaying_gives_what_a_rebase_does_or_a_side_branch_where_that_stops(world, scratch, seed):
+    dice = random.Random(seed)
+
+    def commits(who):
+        others = [f"git mv -k docs/two docs/{who}", f"echo {who} > {who}", "chmod +x a.c"]
+        steps = (
+            dice.choice([edit(dice, who), edit(dice, who), dice.choice(others)]) for _ in range(dice.randint(1, 4))
+        )
+        return "; ".join(
+            f"{each}; git add -A; git commit -q --allow-empty -m {who}{at}" for at, each in enumerate(steps)
+        )
+
+    start_repository(world.folder, FILES | {".gitignore": ""})
+    script, mine, direct = commits("agent"), commits("person"), scratch / "direct"
+    shell(f"git clone -q . {direct}; cd {direct}; {script}")
+    card, error = outcome_of(dice.choice([by_workspace, by_plan]), world, script, lambda: shell(mine))
+    stopped = shell("git pull -q --rebase >/dev/null 2>&1 || echo yes", direct)
+    assert not error, error
+    before, log = files_in(world.folder), "git log --format='%T %s %an %at'; git status --short"
+    world.apply(card)
+    check_sound()
+    if stopped:
+        assert (files_in(world.folder), subjects(card.figures["branch"])[0][:5]) == (before, "agent")
+    else:
+        assert (shell(log), files_in(world.folder)) == (shell(log, direct), files_in(direct))

@@ -39,7 +39,8 @@ FIXED = {
     *("POST /cards/{card}/edit", "POST /cards/{card}/undo"),
     *(f"POST /{what}{verb}" for what in ("folders", "exposed", "allowed-hosts") for verb in ("", "/remove")),
     *("POST /conversations", "POST /schedules", "POST /schedules/{name}/run"),
-    *(f"POST /workspaces/{{workspace}}/{verb}" for verb in ("sync", "propose", "discard")),
+    *(f"POST /workspaces/{{workspace}}/{verb}" for verb in ("sync", "propose", "discard", "rewind")),
+    *("POST /workspaces/{workspace}/hand-over", "POST /workspaces/{workspace}/publish"),
 }
 
 
@@ -162,5 +163,7 @@ def test_policy_schedules_conversations_and_cursors_are_as_described(world, api)
 def test_workspaces_are_as_described(world, api):
     workspace = wrap(world, "echo 1 > a").workspace
     api("GET /workspaces"), api("GET /workspaces/{workspace}/diff", workspace=workspace)
-    for verb in ("sync", "propose", "discard"):
+    api("POST /workspaces/{workspace}/rewind", {"step": 1}, status=409, workspace=workspace)
+    api("POST /workspaces/{workspace}/publish", {"port": 3000}, status=409, workspace=workspace)
+    for verb in ("hand-over", "sync", "propose", "discard"):
         api(f"POST /workspaces/{{workspace}}/{verb}", workspace=workspace)
