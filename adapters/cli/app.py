@@ -15,7 +15,7 @@ _COMPLETING = "_SAYSO_COMPLETE"
 _TYPE_NAMES = {"<str>": "TEXT", "<int>": "N", "<int range>": "N"}
 # All that follows the name of a wrapped program is that program's, even with no `--` before it.
 _SETTINGS = {"wrap": {"allow_interspersed_args": False}}
-_WRAP_FLAGS = ("--json", "--save", "-h", "--help")  # Each of its other options takes a value.
+_WRAP_FLAGS = ("--json", "--save", "--resume", "-h", "--help")  # Each of its other options takes a value.
 _NAMED_OTHERWISE = {"eval": "evaluate", "audit": "app", "mcp": "app"}
 
 

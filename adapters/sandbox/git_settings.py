@@ -30,6 +30,9 @@ class GitSettings:
         self._users = [(name, value) for scope, name, value in scoped if scope in ("system", "global")]
         self._denylist = denylist
         self.forced = _required_filters({name for _, name, _ in scoped})  # These override a repository's own too.
+        # These are for work that a card applies, which is signed then. No key is within its reach before that.
+        own = {name for scope, name, _ in scoped if scope not in ("system", "global")}
+        self.forced_until_applied = self.forced | dict.fromkeys(own & {"commit.gpgsign", "tag.gpgsign"}, "false")
         self.files = [path for name in _NAME_FILES for path in self._paths(name)[-1:]]
         commands = (value for name, value in self._users if name.startswith(("alias.", "filter.")))
         words = (os.path.expanduser(word.strip("!\"'")) for command in commands for word in command.split())

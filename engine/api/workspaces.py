@@ -271,10 +271,13 @@ class Workspaces:
         """Merge the undecided cards of the folder's other workspaces again, so that each can be applied next."""
         with self._runtime.journal.read() as log:
             waiting = [(row.id, row.workspace) for row in log.projections.cards(actions=[APPLY], statuses=["pending"])]
+        folders = self._copies.folders() if waiting else {}
         for card, workspace in waiting:
             # A card that now conflicts stays as it is, and says so when it is refreshed.
             with suppress(Refusal, BadInput):
-                if workspace != applied.workspace and self.folder(None, workspace) == applied.folder:
+                if workspace != applied.workspace and folders.get(workspace or "") == folders.get(
+                    applied.workspace or ""
+                ):
                     review.prepare_again(UnitOfWork(self._runtime), card, "refresh", {})
 
     def follow_final_ids(self, workspace: str) -> None:

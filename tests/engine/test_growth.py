@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from sayso.adapters.changes.effects import removals
-from sayso.adapters.cli.commands import review
+from sayso.adapters.cli import reviewing
 from sayso.adapters.sandbox.bubblewrap import collecting, sandbox
 from sayso.engine.log import chain
 from sayso.engine.log.view import LogView
@@ -94,11 +94,11 @@ def test_a_card_names_only_the_card_right_below_it_and_falls_with_any_lower_one(
 
 
 def test_review_looks_up_each_card_a_fixed_number_of_times(world, looked_up, monkeypatch):
-    monkeypatch.setattr(review, "choose", lambda words, keys, **_: next(key for key in "oan" if key in keys))
+    monkeypatch.setattr(reviewing, "choose", lambda words, keys, **_: next(key for key in "oan" if key in keys))
     work = []
     for cards in (stack_edits(world, edits) for edits in (2, 4, 6)):
         looked_up.clear()
-        review.ReviewPass(world.operator).go_through(cards)
+        reviewing.ReviewPass(world.operator).go_through(cards)
         work.append(looked_up["card"])
         assert {world.card(card).status for card in cards} == {"approved"}
         world.operator.reject(cards[0].id)

@@ -124,7 +124,8 @@ class Bubblewrap:
         # Bash reads this file as it starts. Prefixing the command instead would show in its error messages.
         with open(f"{private}/limits", "w") as file:
             file.write(f"unset BASH_ENV; ulimit -c 0 -u {4 * MOST_PROCESSES} 2>&-\n")
-        env = environment(PRIVATE, PRIVATE if job.root == "/tmp" else "/tmp", shown.git.forced, network=job.network)
+        forced = shown.git.forced if for_real else shown.git.forced_until_applied
+        env = environment(PRIVATE, PRIVATE if job.root == "/tmp" else "/tmp", forced, network=job.network)
         env |= private_caches(PRIVATE) if shown.is_in_a_root(shown.home) else {}
         variables, files = tool_variables(shown, env)
         env |= variables | dict(job.credentials)

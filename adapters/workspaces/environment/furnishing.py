@@ -86,7 +86,7 @@ def _show_policies(arrangement: Arrangement, shown: Shown) -> None:
 
 
 def _variables(arrangement: Arrangement, shown: Shown, home: Home) -> tuple[dict[str, str], dict[str, bytes]]:
-    found = program_environment(PRIVATE, shown.git.forced) | arrangement.passed | arrangement.asked
+    found = program_environment(PRIVATE, shown.git.forced_until_applied) | arrangement.passed | arrangement.asked
     found = {name: value for name, value in found.items() if not any(each in value for each in arrangement.secrets)}
     if home.path == ELSEWHERE_HOME:
         found = {name: value for name, value in found.items() if f"${name}" not in MOVED.values()}

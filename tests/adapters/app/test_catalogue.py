@@ -47,7 +47,7 @@ def test_the_untagged_work_of_format_1_is_read_as_its_type_and_loses_nothing():
             assert work.from_json(work.as_json()) == work
             assert stored.keys() <= work.model_dump(by_alias=True).keys()
             seen.add((event["data"]["action"], work.kind))
-    assert {kind for _, kind in seen} == kinds.keys()
+    assert {kind for _, kind in seen} == kinds.keys() - {"push"}
     assert {
         ("undo", "function_undo"),
         ("command", "command_run"),

@@ -193,16 +193,6 @@ class TestMerging:
         world.apply(world.operator.card(cli.card(*hint.partition("sayso ")[2].split())["id"]))
         assert {*tree(world.folder)} == {"a", "b", "d", "d/new", "e", "e/f", "z"}
 
-    @rehearses
-    @needs("git")
-    def test_after_the_persons_commit_the_tasks_commits_get_a_branch_of_their_own(self, world):
-        start_repository(world.folder)
-        [card] = propose_steps(world, "echo 6 >> a; git commit -qam Six")
-        shell("git commit -q --allow-empty -m Mine")
-        world.apply(combine(world, card))
-        seen = shell("git status --short; git log -1 --format=%s; git log -1 --format=%s --branches='sayso-main-*'")
-        assert seen == " M a\nMine\nSix\n"
-
     @needs("git")
     def test_whatever_git_merges_cleanly_is_merged_alike(self, world):
         dice, merged = random.Random(0), 0

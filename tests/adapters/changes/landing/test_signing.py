@@ -75,3 +75,10 @@ def test_a_signing_program_that_the_agent_names_does_not_run(world):
     script = f"printf '#!/bin/sh\ntouch {world.home}/ran' > s; chmod +x s; git config gpg.ssh.program $PWD/s"
     world.apply(card_of(world, f"{script}; {TWO_COMMITS}"))
     assert (signatures(), (world.home / "ran").exists()) == ("GGN", False)
+
+
+@every_source
+def test_signing_that_only_the_repository_asks_for_does_not_stop_the_work_from_committing(world, card_from):
+    shell("git config --global --unset commit.gpgSign; git config commit.gpgSign true; git config tag.gpgSign true")
+    world.apply(card_from(world, f"{TWO_COMMITS}; git tag v1"))
+    assert signatures("v1") == "GGN"

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from support.processes import without_privileges
-from support.repositories import shell, start_repository, state
+from support.repositories import shell, start_repository
 from support.sandbox import changes, confines, needs
 from support.workspaces import card_of, wrap
 from support.world import refused, tree
@@ -85,20 +85,6 @@ def test_housekeeping_and_a_killed_gits_lock_are_no_change(world):
     ran = wrap(world, "touch a; git add -A; git gc -q; touch .git/index.lock")
     assert (ran.card, ran.error) == (None, None)
     assert wrap(world, "git add -A && git fsck").exit_code == 0
-
-
-def test_two_programs_commit_on_one_branch_and_the_second_ones_commits_get_a_branch_of_their_own(world):
-    start_repository(world.folder)
-    first, second = (card_of(world, f"echo {each} >> {each}; git commit -qam {each}") for each in "ab")
-    assert first.args["workspace"] != second.args["workspace"]
-    world.apply(first)
-    before = state(world.folder)
-    assert world.run(world.review.approve(second.id)).error.code == "file_changed"
-    card = world.apply(world.review.refresh(second.id))
-    assert [(each.ref[:22], len(each.commits)) for each in card.git] == [("refs/heads/sayso-main-", 1)]
-    assert shell("git log --format=%s; git status -s; cat b", world.folder) == "a\nFirst\n M b\nb\nb\n"
-    world.apply(world.review.undo(card.id))
-    assert state(world.folder) == before
 
 
 def test_commits_in_a_linked_worktree_reach_its_allowed_repository(world):

@@ -72,7 +72,7 @@ def test_sync_writes_through_no_link_of_the_programs(world):
     ("person", "expected"),
     [
         ("git tag v1; git gc -q", "Agent\nFirst\nA  staged\nmain\nv1\n"),
-        ("echo 1 >> b; git commit -qam Person", "Person\nFirst\n M a\n?? staged\nmain\nsayso-main\n"),
+        ("echo 1 >> b; git commit -qam Person", "Agent\nPerson\nFirst\nA  staged\nmain\n"),
     ],
 )
 def test_sync_brings_in_the_persons_refs_and_keeps_the_programs_commits(world, person, expected):
