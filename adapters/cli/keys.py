@@ -25,8 +25,7 @@ def choose(legend: str, keys: str, status: Callable[[], str | None] = lambda: ""
         unfinished, since = b"", time.monotonic()
         while typed := read_typed(_QUIET_SECONDS):
             unfinished = _unfinished_part(unfinished + typed)
-        for row in legend.split("\n"):
-            say((row, "bold"), margin="    ")
+        show_legend(legend)
         shown = ""
         try:
             while (text := status()) is not None:
@@ -49,6 +48,11 @@ def choose(legend: str, keys: str, status: Callable[[], str | None] = lambda: ""
             return None
         finally:
             print(flush=True)
+
+
+def show_legend(legend: str) -> None:
+    for row in legend.split("\n"):
+        say((row, "bold"), margin="    ")
 
 
 def _unfinished_part(typed: bytes) -> bytes:

@@ -143,7 +143,7 @@ class ReviewPass:
                     )
                 )
                 choose("[w] the whole card", "w ")
-        show_screenful(card, self._clock(), changed, self._new_warnings(card))
+        show_screenful(card, self._clock(), changed, self._new_warnings(card), self._legend(card, changed)[0])
         show_comments(self._comments.get(card.plan, []), card.folder)
 
     def _page(self, card: CardView, changed: ChangedPaths | None) -> None:

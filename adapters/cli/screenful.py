@@ -15,16 +15,21 @@ from ...engine.views.files import ChangedPath, ChangedPaths, CommitChanges, Path
 from ...engine.views.hunks import steps_in_words
 from . import card_view
 from .card_view import BODY, CHANGE_STYLES
+from .keys import show_legend
 from .output import Part, lines_of, page_through, print_lines, say
 
-_ROWS_AROUND = 4  # The card's number, the two lines of keys and the prompt take these rows.
+_ROWS_AROUND = 2  # The card's number and the prompt take these rows.
 _FEWEST_ROWS = 14
 _FEW_FILES = 5
 _ROWS_OF_A_CHECK = 6
 
 
-def show_screenful(card: CardView, now: Moment, changed: ChangedPaths | None, cautions: Sequence[Note]) -> None:
-    rows = max(_FEWEST_ROWS, shutil.get_terminal_size().lines - _ROWS_AROUND)
+def show_screenful(
+    card: CardView, now: Moment, changed: ChangedPaths | None, cautions: Sequence[Note], legend: str
+) -> None:
+    """`legend` names the keys, and room is left for it below the card."""
+    taken = _ROWS_AROUND + len(lines_of(partial(show_legend, legend)))
+    rows = max(_FEWEST_ROWS, shutil.get_terminal_size().lines - taken)
     tracked = [each for each in changed.paths if not each.ignored] if changed else []
     if len(tracked) > _FEW_FILES:
         tracked.sort(key=_importance)

@@ -94,7 +94,7 @@ def test_a_card_names_only_the_card_right_below_it_and_falls_with_any_lower_one(
 
 
 def test_review_looks_up_each_card_a_fixed_number_of_times(world, looked_up, monkeypatch):
-    monkeypatch.setattr(reviewing, "choose", lambda words, keys, **_: next(key for key in "oan" if key in keys))
+    monkeypatch.setattr(reviewing, "choose", lambda words, keys, **_: next(key for key in "aon" if key in keys))
     work = []
     for cards in (stack_edits(world, edits) for edits in (2, 4, 6)):
         looked_up.clear()

@@ -65,7 +65,7 @@ def test_the_terminal_is_reset_and_its_late_replies_decide_nothing(world):
         terminal.send(byte)
     assert [card.status for card in world.operator.queue()] == ["pending"]
     terminal.send("r"), terminal.expect("Reason"), terminal.sendline("Not like that")
-    terminal.expect(r"To go on with it: sayso wrap --workspace (\w+) -- bash")
+    terminal.expect(r"To go on with it: sayso wrap --resume\s+To drop it: sayso workspace discard (\w+)\s")
     assert wrap(world, "ls", workspace=terminal.match[1]).output == "a\n"
     assert status_of(terminal) == 0
 

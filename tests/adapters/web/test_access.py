@@ -19,7 +19,7 @@ AUDITOR |= {f"POST /cursors/{{name}}/{verb}" for verb in ("ack", "move", "remove
 AUDITOR_PAGES |= {
     "GET /metrics",
     "GET /plans/{plan}",
-    *(f"GET /cards/{{card}}{part}" for part in ("", "/diff", "/file", "/receipt")),
+    *(f"GET /cards/{{card}}{part}" for part in ("", "/diff", "/file", "/receipt", "/commits", "/round")),
 }
 
 

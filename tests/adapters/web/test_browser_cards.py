@@ -45,7 +45,7 @@ def test_a_card_of_many_files_is_a_short_list_whose_decision_stays_in_reach(worl
             press(page, "Approve and run"),
         )
         expect(page.get_by_role("alert")).to_contain_text("still part of the card")
-        press(page, "Leave out the ticked files"), expect(page.locator(".card.pending")).to_contain_text("Left out")
+        press(page, "Leave out what is ticked"), expect(page.locator(".card.pending")).to_contain_text("Left out")
         page.get_by_label("A note").fill("Good."), page.keyboard.press("Enter"), page.wait_for_timeout(800)
         assert [each.status for each in world.operator.queue()] == ["pending"]
         press(page, "Approve and run"), expect(page.locator(".card.done")).to_contain_text("Good.")
@@ -223,8 +223,8 @@ def test_ticks_on_every_step_of_a_plan_are_left_out_together(world, server):
     with browsing(server) as page:
         page.get_by_label("Leave out a1").check(), page.get_by_label("Leave out keep").check()
         page.get_by_role("button", name="Review 2 steps as one card").click()
-        expect(page.get_by_text("The ticked files are still part")).to_be_visible()
-        page.get_by_role("button", name="Leave out the ticked files").first.click()
+        expect(page.get_by_text("What you have ticked is still part")).to_be_visible()
+        page.get_by_role("button", name="Leave out what is ticked").first.click()
         expect(page.locator(".card.pending")).to_have_count(1)
     [card] = world.operator.queue()
     assert sorted(change.path for change in card.changes) == [str(world.folder / name) for name in ("a2", "b1")]

@@ -163,7 +163,7 @@ def test_policy_schedules_conversations_and_cursors_are_as_described(world, api)
 def test_workspaces_are_as_described(world, api):
     workspace = wrap(world, "echo 1 > a").workspace
     api("GET /workspaces"), api("GET /workspaces/{workspace}/diff", workspace=workspace)
-    api("POST /workspaces/{workspace}/rewind", {"step": 1}, status=409, workspace=workspace)
+    api("POST /workspaces/{workspace}/rewind", {"step": 1}, status=400, workspace=workspace)
     api("POST /workspaces/{workspace}/publish", {"port": 3000}, status=409, workspace=workspace)
     for verb in ("hand-over", "sync", "propose", "discard"):
         api(f"POST /workspaces/{{workspace}}/{verb}", workspace=workspace)

@@ -116,19 +116,14 @@ def test_discarding_keeps_the_changed_files_and_the_home_for_the_retention(world
 
 
 @pytest.mark.slow
-def test_a_running_workspace_can_be_compared_but_not_changed_and_another_opens_beside_it(world):
+def test_a_running_workspace_can_be_compared_but_not_discarded_or_started_again_and_another_opens_beside_it(world):
     workspaces = world.operator.workspaces
     with Wrapper("echo so far > a; echo ready; read line") as wrapper:
         wrapper.wait_for("ready")
         [running] = workspaces.listed().workspaces
         assert (running.state, running.program, running.disk_bytes > 0) == ("running", "bash", True)
         assert [each.diff for each in workspaces.changed_paths(running.id).diffs()] == ["@@ -0,0 +1,1 @@\n+so far"]
-        for change in (
-            workspaces.sync,
-            workspaces.propose,
-            workspaces.discard,
-            lambda it: wrap(world, "", workspace=it),
-        ):
+        for change in (workspaces.discard, lambda it: wrap(world, "", workspace=it)):
             with refused("workspace_busy"):
                 change(running.id)
         assert wrap(world, "true").workspace != running.id
