@@ -4,6 +4,7 @@ import secrets
 import shutil
 import signal
 import sqlite3
+import sys
 import tempfile
 from contextlib import closing, suppress
 from pathlib import Path
@@ -74,6 +75,14 @@ def scratch(tmp_path, monkeypatch):
     for reserve in [path for depth in range(3) for path in tmp_path.glob("*/" * depth + "*.reserve")]:
         with suppress(OSError):
             reserve.unlink()
+
+
+@pytest.fixture(autouse=True, scope="module")
+def one_browser():
+    """A module's tests share a browser. It must close after them, as it holds this thread's event loop."""
+    yield
+    if browser := sys.modules.get("support.browser"):
+        browser.close_browser()
 
 
 @pytest.fixture(scope="session")

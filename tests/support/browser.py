@@ -6,7 +6,8 @@ import re
 import shutil
 import sys
 import tempfile
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -16,27 +17,36 @@ HOSTILE = "<img src=x onerror=alert(1)>\"'{{7*7}}\u202egpj.exe"
 PHONE, DESKTOP = {"width": 375, "height": 667}, {"width": 1_200, "height": 800}
 _AXE = Path(sys.prefix, "axe/node_modules/axe-core/axe.min.js")
 _REPORT_HELD = "addEventListener('click', (e) => e.target.closest('[aria-disabled=true]') && console.log('held'), true)"
-_held = []
+_held, _running = [], ExitStack()
 expect.set_options(timeout=20_000)
 
 
-def _launch(playwright, env):
+@cache
+def _browser():
     # No name resolves, so the browser's own background traffic goes nowhere.
     options = ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=options, env=env)
+    # The browser outlasts a test, and Chromium puts a socket in TMPDIR, for which a test's own path is too long.
+    own = _running.enter_context(tempfile.TemporaryDirectory(dir="/tmp"))
+    env = os.environ | dict.fromkeys(("TMPDIR", "HOME", "XDG_DATA_HOME"), own)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TMPDIR", own), patch.chdir(own)
+        playwright = _running.enter_context(sync_playwright())
+    _running.callback(_browser.cache_clear)
+    return _running.enter_context(
+        playwright.chromium.launch(executable_path=shutil.which("chromium"), args=options, env=env)
+    )
+
+
+def close_browser():
+    _running.close()
 
 
 @contextmanager
 def browsing(server, link=True, **options):
     """Fails if the page throws, breaks its content policy, opens a dialog or loads from elsewhere."""
     faults, own = [], (server.url, "data:", "blob:")
-    # Chromium puts a socket in TMPDIR, and a test's own is too long for one.
-    with (
-        sync_playwright() as playwright,
-        tempfile.TemporaryDirectory(dir="/tmp") as short,
-        _launch(playwright, os.environ | {"TMPDIR": short}) as launched,
-    ):
-        page = launched.new_context(**options).new_page()
+    with _browser().new_context(**options) as context:
+        page = context.new_page()
         page.on("pageerror", faults.append), page.on("dialog", faults.append)
         page.on("console", lambda said: re.search("Content.Security", said.text) and faults.append(said.text))
         page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))

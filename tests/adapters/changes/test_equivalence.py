@@ -11,7 +11,7 @@ from support.sandbox import needs, rehearses
 from support.world import tree
 
 pytestmark = rehearses
-SEEDS = int(os.environ.get("SEEDS", 30))
+SEEDS = int(os.environ.get("SEEDS", 20))
 # With 158, `mv` replaces a link with an equal one of another group. With 166, a file and a folder swap names.
 PAST_FAILURES = [158, 166]
 

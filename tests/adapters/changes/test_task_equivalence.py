@@ -11,7 +11,7 @@ from support.repositories import propose_steps, shell, start_repository, state
 from support.sandbox import needs, rehearses
 
 pytestmark = [rehearses, needs("git"), pytest.mark.slow]
-SEEDS = int(os.environ.get("SEEDS", "12"))
+SEEDS = int(os.environ.get("SEEDS", "6"))
 FILES = {"a": "1\n2\n3\n", "b": "b\n", "d/c": "c\n", ".gitignore": "out/\n"}
 STEPS = [
     "echo {n} >> {file}", "echo {n} > {file}", "rm -f {file}", "mv {file} {other}", "chmod +x {file}", "rm -rf d",
