@@ -4,16 +4,19 @@ Their hashes are kept outside the log, so restoring a backup never revives a rev
 """
 
 import hmac
+import os
 import re
 import secrets
+from collections.abc import Sequence
 from hashlib import sha256
 from typing import Literal
 
 from pydantic import ConfigDict
 
 from ...engine.api.operator import Operator
-from ...engine.core.arguments import check_text
-from ...engine.core.errors import BadInput, Refusal
+from ...engine.core.arguments import check_text, tool_name
+from ...engine.core.errors import BadInput, Refusal, unknown_name
+from ...engine.core.host_policy import SIGNED_IN
 from ...engine.core.next_step import suggest
 from ...engine.core.token import SECOND
 from ...engine.core.values import Frozen
@@ -21,10 +24,13 @@ from ...engine.log.signing import Signer
 from ..config.settings import Settings
 from ..store.state_file import StateFile
 from ..store.state_folder import make_home
+from .new_files import new_file
 
 Role = Literal["agent", "service", "reviewer", "auditor"]
 LINK_SECONDS = 3_600
 BROWSER_SECONDS = 30 * 86_400
+SIGNED_IN_SECONDS = 12 * 3_600  # Someone who is taken out of their group keeps their role for at most this long.
+_LONGEST_SECONDS = 3_653 * 86_400
 _PREFIX = "sayso_"  # Redaction recognises an access token by this prefix.
 
 
@@ -37,6 +43,12 @@ class Credential(Frozen):
     digest: str
     created_at: int
     expires_at: int | None = None
+    tools: tuple[str, ...] | None = None  # If this is set, its holder can use only these tools.
+
+    @property
+    def is_a_browsers(self) -> bool:
+        """Whether a sign-in made the token, so that it belongs to one browser alone."""
+        return self.actor != f"{self.role}:{self.name}"
 
 
 class _Link(Frozen):
@@ -61,10 +73,20 @@ class Credentials:
     def listed(self) -> list[Credential]:
         return [each for each in self._file.read().values() if each.expires_at is None or self._now() < each.expires_at]
 
-    def create(self, name: str, role: Role, actor: str | None = None, seconds: int | None = None) -> str:
+    def create(
+        self,
+        name: str,
+        role: Role,
+        actor: str | None = None,
+        seconds: int | None = None,
+        tools: Sequence[str] | None = None,
+    ) -> str:
         if not re.fullmatch(r"[A-Za-z0-9][\w.@-]{0,63}", name, re.ASCII):
             message = f"{name[:100]!r} cannot name a token."
             raise BadInput("bad_argument", message, "Use up to 64 letters, digits and . _ @ -")
+        if seconds is not None and not 0 < seconds <= _LONGEST_SECONDS:
+            raise BadInput("bad_argument", "A token must last between a second and ten years.", "Give such a time.")
+        limited = None if tools is None else self._known_tools(tools, role)
         token, now = _PREFIX + secrets.token_hex(32), self._now()
         with self._file.changing() as held:
             for dead in held.keys() - {each.name for each in self.listed()}:
@@ -80,8 +102,18 @@ class Credentials:
                 digest=_digest(token),
                 created_at=now,
                 expires_at=seconds and now + seconds * SECOND,
+                tools=limited,
             )
         return token
+
+    def _known_tools(self, tools: Sequence[str], role: Role) -> tuple[str, ...]:
+        if role not in ("agent", "service"):
+            raise BadInput("bad_usage", f"A {role}'s token cannot be limited to some tools.", "Leave them out.")
+        known = {tool.name for tool in (*self._operator.tools().tools, *self._operator.offered_tools())}
+        for name in (names := tuple(map(tool_name, tools))):
+            if name not in known:
+                raise unknown_name("tool", name, known, "unknown_tool", "A service's tools are known once it has run.")
+        return names
 
     def revoke(self, name: str, *, keeps_approvals: bool = False) -> None:
         # The token is removed before the event is written, so that it stops working even if the log cannot be written.
@@ -118,7 +150,14 @@ class Credentials:
             link = links.pop(_digest(code), None)
         if link is None or link.expires_at <= self._now():
             return None
-        return self.create(f"browser-{secrets.token_hex(3)}", "reviewer", link.actor, BROWSER_SECONDS)
+        return self._for_a_browser("reviewer", link.actor, BROWSER_SECONDS)
+
+    def sign_in(self, person: str, role: Role) -> str:
+        """A token for someone whom a company's provider has named."""
+        return self._for_a_browser(role, SIGNED_IN + person, SIGNED_IN_SECONDS)
+
+    def _for_a_browser(self, role: Role, actor: str, seconds: int) -> str:
+        return self.create(f"browser-{secrets.token_hex(3)}", role, actor, seconds)
 
 
 def require_role(credential: Credential, *roles: Role) -> None:
@@ -128,9 +167,9 @@ def require_role(credential: Credential, *roles: Role) -> None:
 
 
 def for_reviewer(operator: Operator, credential: Credential, token: str) -> Operator:
-    # A browser that was signed in by link is this host's own person, and signs with the host's key.
+    # A browser that was signed in by link or by a provider signs with the host's key.
     has_own_key = operator.is_shared and credential.actor.startswith("reviewer:")
-    return operator.acting_as(credential.actor, signer_for(token) if has_own_key else None)
+    return operator.acting_as(credential.actor, signer_for(token) if has_own_key else None, credential.expires_at)
 
 
 def signer_for(token: str) -> Signer:
@@ -142,7 +181,17 @@ def signer_for(token: str) -> Signer:
 
 
 def own_public_key(settings: Settings) -> str:
-    from ..store.signing_keys import home_key
+    from ..store.signing_keys import own_key
 
     make_home(settings.home)
-    return home_key(settings.home).key
+    return own_key(settings).key
+
+
+def write_new_key(path: str) -> str:
+    """Make a key for replicas to share, and return its public half."""
+    from ..store.signing_keys import new_key
+
+    private, public = new_key()
+    with new_file(os.path.expanduser(path)) as file:
+        file.write(private)
+    return public

@@ -43,6 +43,7 @@ def build_denylist(settings: Settings) -> Denylist:
         locations[os.path.join(moved, ".claude.json")] = "a coding agent's login"
     locations |= dict.fromkeys(settings.deny_paths, ADDED_BY_SETTINGS)
     locations |= dict.fromkeys(filter(os.path.isabs, settings.modules), "a module that Sayso runs")
+    locations |= {settings.key_file: "Sayso's own key"} if settings.key_file else {}
     locations[settings.trash or home_trash()] = "the Trash"
     state = [settings.home, *(settings.database + ending for ending in ("", "-wal", "-shm", "-journal", ".lock"))]
     locations |= dict.fromkeys([*state, *scratch_places(settings)], "Sayso's own state")

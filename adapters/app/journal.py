@@ -27,8 +27,18 @@ def host_name(settings: Settings) -> str:
     return settings.host_name or socket.gethostname()
 
 
+def service_name(settings: Settings) -> str | None:
+    """Replicas that were given no name are named after their key."""
+    if settings.service or not settings.is_replica:
+        return settings.service
+    from ..store.signing_keys import own_key
+
+    return f"key-{own_key(settings).key[-8:]}"
+
+
 def actor_name(actor: str, settings: Settings) -> str:
-    return on_host(actor, host_name(settings)) if settings.is_shared else actor
+    host = (settings.is_replica and service_name(settings)) or host_name(settings)
+    return on_host(actor, host) if settings.is_shared else actor
 
 
 def silent(message: str) -> None:
@@ -52,7 +62,7 @@ def open_journal(settings: Settings, actor: str, clock: Clock = system_clock) ->
     if settings.is_shared:
         from ..store.signing_keys import trust_for
 
-        trust = trust_for(settings.home, clock)
+        trust = trust_for(settings, clock)
     with closing(_open_store(settings)) as store:
         yield Journal(
             store, HeadFile(settings.head_file, joins=settings.is_shared), clock, actor_name(actor, settings), trust

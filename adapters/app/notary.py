@@ -4,13 +4,14 @@ from ...engine.api.proofs import Notary
 from ...engine.core.card import Card
 from ...engine.log.signing import Signer
 from ...engine.views.receipts import AppliedFile
+from ..config.settings import Settings
 
 
-def notary_for(home: str) -> Notary:
+def notary_for(settings: Settings) -> Notary:
     def signer() -> Signer:
-        from ..store.signing_keys import home_key
+        from ..store.signing_keys import own_key
 
-        return home_key(home)
+        return own_key(settings)
 
     return Notary(signer, verify_signature, _applied_files)
 

@@ -12,6 +12,7 @@ from ..tools.functions.defining import ActionFunction, Definition, FunctionArgum
 from ..tools.functions.modules import definitions_in
 from ..tools.functions.preparing import FunctionCall, FunctionProbe, FunctionUndo
 from .catalogue import build_catalogue, effect_named
+from .journal import service_name
 
 
 class UserTools:
@@ -32,7 +33,7 @@ class UserTools:
         name, reads = definition.name, self.catalogue.reads
         is_free = not self.catalogue.has(name)
         if isinstance(definition, ActionFunction) and (is_free or name in self._functions):
-            definition = bound(definition, self._settings.service, self._settings.service_version)
+            definition = bound(definition, service_name(self._settings), self._settings.service_version)
             self._functions[name] = definition
             self.catalogue.add(self._action(definition))
         elif isinstance(definition, ReadFunction) and (is_free or (name in reads and reads[name].is_custom)):
@@ -47,17 +48,14 @@ class UserTools:
         undo = partial(preparing.prepare_undo_of_call, functions)
         calls = Handler(FunctionCall, FunctionProbe[FunctionCall](functions), effect, undo)
         undos = Handler(FunctionUndo, FunctionProbe[FunctionUndo](functions), effect)
-        # Without the lock, two cards could both pass their fingerprint check before either had acted.
-        lock, prepare = "functions" if definition.fingerprint else None, partial(preparing.prepare_call, definition)
-        name, owner = definition.name, definition.owner
         return Action(
-            name,
+            definition.name,
             definition.summary,
             definition.arguments,
-            prepare,
+            partial(preparing.prepare_call, definition),
             (calls, undos),
-            lock,
-            owner=owner,
+            owner=definition.owner,
+            code=definition.code,
             risks=definition.risks,
         )
 

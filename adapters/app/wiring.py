@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from ...engine.api.agent import AgentHandle, Session, locked_to
-from ...engine.api.operator import Operator
+from ...engine.api.operator import Operator, check_names
 from ...engine.api.proofs import Proofs
 from ...engine.log.runtime import Runtime
 from ...engine.ports.host import Clock, Progress
@@ -21,7 +21,7 @@ from ..tools.files.local_files import LocalFiles
 from ..workspaces.copy.discard import prune_discarded
 from ..workspaces.copy.local_copies import LocalCopies
 from .denylist import build_denylist
-from .journal import actor_name, host_name, open_journal, person, silent
+from .journal import actor_name, host_name, open_journal, person, service_name, silent
 from .notary import notary_for
 from .user_tools import UserTools
 
@@ -34,6 +34,8 @@ def open_runtime(
     progress: Progress = silent,
     catalogue: Catalogue | None = None,
     folder: str | None = None,
+    *,
+    checks_names: bool = True,
 ) -> Generator[Runtime]:
     """Given a `folder`, every read and proposal is locked to it."""
     catalogue = catalogue or UserTools(settings).catalogue
@@ -47,7 +49,11 @@ def open_runtime(
             token_seconds=settings.token_ttl_seconds,
             reads_per_minute=settings.reads_per_minute,
             progress=progress,
+            service=service_name(settings),
+            is_replica=settings.is_replica,
         )
+        if settings.is_shared and checks_names:
+            check_names(runtime)
         yield runtime if folder is None else locked_to(runtime, LocalFiles(), folder)
 
 
@@ -57,7 +63,7 @@ def _clear_leftovers(settings: Settings) -> None:
 
 
 def build_operator(settings: Settings, runtime: Runtime) -> Operator:
-    return Operator(runtime, scratch_projections, LocalFiles(), LocalCopies(settings), notary_for(settings.home))
+    return Operator(runtime, scratch_projections, LocalFiles(), LocalCopies(settings), notary_for(settings))
 
 
 @contextmanager
@@ -73,7 +79,7 @@ def open_proofs(settings: Settings, actor: str | None = None, *, shows_secrets: 
     """For a server. Reading the whole log takes a while, so it gets a connection of its own."""
     with open_journal(settings, person()) as journal:
         caller = replace(journal, actor=actor or journal.actor, originals=shows_secrets)
-        yield Proofs(caller, notary_for(settings.home), silent)
+        yield Proofs(caller, notary_for(settings), silent)
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from ...engine.core.card import LIVE
+from ...engine.core.card import LIVE, REPLACEABLE
 from ...engine.core.card_contents import Comment, Passage, Requirement
 from ...engine.core.card_lines import ChangeKind, FileStep, Note
 from ...engine.core.next_step import ASK_ANOTHER
@@ -57,6 +57,8 @@ def time_left(card: CardView, now: Moment) -> str:
 def show_heading(card: CardView, now: Moment) -> None:
     expiry = f" · expires in {time_left(card, now)}" if card.status in LIVE else ""
     successor = f" by {card.superseded_by}" if card.superseded_by else ""
+    if card.superseded_by and card.status == "failed":
+        successor = f", and proposed again as {card.superseded_by}"
     host = f" on {card.host}" if card.on_shared_store else ""
     say((f"{card.id}  {card.title}{host}", "bold"), " · ", styled(card.status), successor, expiry)
 
@@ -176,6 +178,8 @@ def show_cautions(card: CardView, cautions: Sequence[Note], folder: str = "") ->
             (f"!! It can never run, because card {card.lost_need.id} is {card.lost_need.state}.", "bold red"),
             margin=BODY,
         )
+    if card.failed_need:
+        say((f"! It waits for that step to be tried again: sayso refresh {card.failed_need.id}", "yellow"), margin=BODY)
     if card.approve_again:
         say((f"! The approval of {', '.join(card.approve_again)} is needed again.", "yellow"), margin=BODY)
     if card.conflict:
@@ -207,6 +211,8 @@ def show_cautions(card: CardView, cautions: Sequence[Note], folder: str = "") ->
 def show_people(card: CardView) -> None:
     if card.owner and card.status in LIVE:
         say(("Runs in ", "dim"), card.owner, " · asked to run" if card.awaits_run else "", margin=BODY)
+    if card.cited and not card.evidence and card.status in REPLACEABLE:
+        say((f"Proposed on {counted(len(card.cited), 'read')}: sayso show {card.id}", "dim"), margin=BODY)
     replaces = f" · replaces {card.supersedes}" if card.supersedes and card.supersedes not in card.combines else ""
     decided = f" · decided by {card.decided_by}" if card.decided_by else ""
     ran = f" · run by {card.run_by}" if card.run_by else ""
@@ -215,6 +221,16 @@ def show_people(card: CardView) -> None:
         if words:
             say((f"{speaker} says: ", "dim"), (f'"{words}"', "italic"), margin=QUOTED)
     show_comments(card.comments, card.folder)
+
+
+def show_evidence(card: CardView, most_lines: int | None = _MOST_OUTPUT_LINES) -> None:
+    for read in card.evidence:
+        say(("Its proposer had read: ", "dim"), f"{read.tool} {read.asked}", margin=BODY)
+        lines = read.text.split("\n")
+        for line in lines[:most_lines]:
+            say(line.expandtabs(4), margin=QUOTED)
+        if rest := len(lines) - len(lines[:most_lines]):
+            say((f"{rest:,} more lines are in: sayso show {card.id} --json", "dim"), margin=BODY)
 
 
 def show_ending(card: CardView) -> None:
@@ -277,6 +293,8 @@ def show_run(report: RunReport, now: Moment, *, offer_undo: bool = True) -> None
                 _warn_of_silence(card)
             items = card.outcome.items if card.outcome else ()
             has_acted = any(item.status == "done" for item in items) if items else card.status == "done"
+            if card.status == "failed" and card.id in report.ran:
+                say((f"To propose it again: sayso refresh {card.id}", "dim"), margin=BODY)
             if offer_undo and has_acted and card.undoable:
                 say((f"To take it back: sayso undo {card.id}", "dim"), margin=BODY)
 

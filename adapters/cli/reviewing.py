@@ -147,7 +147,12 @@ class ReviewPass:
         show_comments(self._comments.get(card.plan, []), card.folder)
 
     def _page(self, card: CardView, changed: ChangedPaths | None) -> None:
-        page_card(card, self._clock(), changed, self._operator.commits(card.id) if changed else [])
+        page_card(
+            self._operator.card_with_evidence(card.id),
+            self._clock(),
+            changed,
+            self._operator.commits(card.id) if changed else [],
+        )
 
     def _legend(self, card: CardView, changed: ChangedPaths | None) -> tuple[str, str]:
         words, keys = _FOR_OTHERS if card.awaits_other_reviewers else CHOICES[card.status]
@@ -254,7 +259,7 @@ class ReviewPass:
 
     def _approve(self, card: CardView, note: str, *, runs: bool) -> str:
         typed = None if card.confirm is None else ask("Type the target to confirm")
-        if card.status != "expired":
+        if card.status != "expired" and not card.approve_again:
             card = self._operator.approve(card.id, note=note, confirm=typed)
         else:
             attempted = self._operator.approve_refreshed(card.id, note=note, confirm=typed)

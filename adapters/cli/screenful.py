@@ -151,5 +151,6 @@ def page_card(card: CardView, now: Moment, changed: ChangedPaths | None, commits
             yield from lines_of(partial(card_view.show_path_diff, each))
         for commit in commits:
             yield from lines_of(partial(card_view.show_commits, [commit]))
+        yield from lines_of(partial(card_view.show_evidence, card, None))
 
     page_through(lines())

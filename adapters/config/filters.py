@@ -5,10 +5,10 @@ import re
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 
-from ...engine.core.arguments import check_text
+from ...engine.core.arguments import check_text, tool_name
 from ...engine.core.errors import BadInput
 from ...engine.core.wording import to_microseconds
-from ...engine.views.history import OUTCOMES, ActivityFilter, ClockTime, Point, Scope
+from ...engine.views.history import OUTCOMES, ActivityFilter, ClockTime, Point, QueueFilter, Scope
 
 LAST_POSITION = 2**62
 _DAYS_AGO = {"tomorrow": -1, "today": 0, "yesterday": 1}
@@ -29,6 +29,24 @@ def parse_time(option: str, text: str | None, zone: tzinfo | None = None) -> int
     except (ValueError, OverflowError):
         hint = "Give a date (2026-01-31), a time (2026-01-31T14:00), an age (30m, 2h, 7d), today or yesterday."
         raise BadInput("bad_argument", f"{option}: {text!r} is not a time.", hint) from None
+
+
+def parse_seconds(option: str, text: str | None) -> int | None:
+    """A length of time such as `12h` or `90d`."""
+    if text is None:
+        return None
+    if not (length := re.fullmatch(r"([0-9]{1,8}) ?([smhdw])", text.strip().lower())):
+        raise BadInput(
+            "bad_argument", f"{option}: {text[:100]!r} is not a length of time.", "Give one like 12h or 90d."
+        )
+    return int(timedelta(**{_UNITS[length[2]]: int(length[1])}).total_seconds())
+
+
+def queue_filter(action: str | None, status: str | None, proposed_by: str | None) -> QueueFilter:
+    action, status, proposed_by = (
+        check_text("filter", each or "").strip() or None for each in (action, status, proposed_by)
+    )
+    return QueueFilter(action and tool_name(action), status, proposed_by)
 
 
 def parse_point(option: str, text: str | int, zone: tzinfo | None = None) -> Point:

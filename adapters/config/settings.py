@@ -19,12 +19,15 @@ from ...engine.core.record import digest_of
 from ...engine.core.values import Frozen
 from ..system.recycle_bin import Keep
 from . import documents
+from .urls import is_loopback
 from .values import as_list, as_typed, not_a_flag, variable_name
 
 DEFAULT_PORT = 7297
 _SQLITE = "sqlite:///"
 _POSTGRES = "postgresql://"
 _LISTS = ("deny_paths", "deny_names", "deny_commands", "toolchains", "command_credentials", "modules")
+# These lists are not split at colons, which URLs and the names of groups can hold. None stands for spaces.
+_SEPARATORS = {"notify": None, "oidc_scopes": None, "oidc_reviewers": ",", "oidc_auditors": ","}
 _OTHER_VARIABLES = ("home", "debug", "token", "command")
 # Every pod is given variables like these for each service in its namespace, which may well be named sayso.
 _SET_BY_KUBERNETES = re.compile(r"_SERVICE_(?:HOST|PORT\w*)$|_PORT(?:_\d+_\w+)?$")
@@ -77,6 +80,15 @@ def _origin(url: str) -> str:
     raise ValueError("should have a valid host, and a port from 1 to 65535")
 
 
+def _issuer(url: str) -> str:
+    address = urlsplit(url := url.strip().removesuffix("/.well-known/openid-configuration"))
+    if not address.hostname or address.scheme not in (
+        ("http", "https") if is_loopback(address.hostname) else ("https",)
+    ):
+        raise ValueError("should be like https://login.example.com")
+    return url
+
+
 def _command_words(command: str) -> str:
     words = shlex.split(command := as_typed(command))
     if not words or re.search(r"[|;&<>$`\\]|\.\*", command):
@@ -127,6 +139,8 @@ class Options(Frozen):
     host_name: _Name | None = None
     service: _Name | None = None
     service_version: Annotated[str, Field(min_length=1, max_length=200)] | None = None
+    key_file: Annotated[str, AfterValidator(_anchored)] | None = None
+    workers: Annotated[int, Field(ge=1, le=200), BeforeValidator(not_a_flag)] = 8
     log_level: Annotated[Literal["info", "warning", "error"], BeforeValidator(_in_lower_case)] | None = None
     deny_paths: Annotated[tuple[Annotated[str, AfterValidator(_literal_path)], ...], BeforeValidator(as_list)] = ()
     deny_names: Annotated[tuple[Annotated[str, AfterValidator(_bare_name)], ...], BeforeValidator(as_list)] = ()
@@ -150,6 +164,14 @@ class Options(Frozen):
     modules: Annotated[tuple[Annotated[str, AfterValidator(_module)], ...], BeforeValidator(as_list)] = ()
     public_url: Annotated[str, AfterValidator(_origin)] | None = None
     notify: Annotated[tuple[str, ...], BeforeValidator(as_list), Field(max_length=10)] = ()
+    oidc_issuer: Annotated[str, AfterValidator(_issuer)] | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: str | None = Field(default=None, repr=False)
+    oidc_scopes: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ("openid", "email", "profile")
+    oidc_name_claim: str = "email"
+    oidc_groups_claim: str = "groups"
+    oidc_reviewers: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
+    oidc_auditors: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
     requests_per_minute: Annotated[int, Field(ge=1, le=1_000_000), BeforeValidator(not_a_flag)] = 6_000
 
 
@@ -180,6 +202,10 @@ class Settings(Options):
     @property
     def is_shared(self) -> bool:
         return (self.database_url or "").startswith(_POSTGRES)
+
+    @property
+    def is_replica(self) -> bool:
+        return self.is_shared and self.key_file is not None
 
     @property
     def database(self) -> str:
@@ -215,8 +241,9 @@ def load_settings(environment: Mapping[str, str] = os.environ) -> Settings:
             given = [part for part in text.split(os.pathsep) if part] if name in _LISTS else text
             if name == "deny_commands":
                 given = _command_rules(text)
-            # The `notify` variable is split at spaces and not at colons, because it holds URLs.
-            value = getattr(_validate({name: text.split() if name == "notify" else given}, variable), name)
+            elif name in _SEPARATORS:
+                given = [part.strip() for part in text.split(_SEPARATORS[name]) if part.strip()]
+            value = getattr(_validate({name: given}, variable), name)
             values[name] = (*values[name], *value) if name in _LISTS else value
     return Settings(home=home, **values)
 

@@ -41,12 +41,12 @@ def _details(event: events.Event, entry: ActivityEntry) -> _Details:
         moves += [f"{each.moved_from} → {each.path}" for each in event.outcome.changes if each.moved_from]
         is_cut = len(event.outcome.changes) == events.CHANGES_IN_EVENT
     if is_cut or len(moves) > _MOST_DESTINATIONS:
-        moves[_MOST_DESTINATIONS:] = [f"perhaps more, which this lists: sayso diff {entry.card}"]
+        moves[_MOST_DESTINATIONS:] = ["perhaps more, which the ledger lists"]
     return _Details(reason, entry.message if entry.quotes_a_person else "", moves, figures)
 
 
 def csv_lines(export: Export) -> Generator[str]:
-    yield _csv_line(_COLUMNS)
+    yield csv_line(_COLUMNS)
     scope = f"partial: {export.scope}" if export.scope.is_partial else "the whole log"
     for record, event, row in export.activity():
         details = _details(event, row)
@@ -64,14 +64,14 @@ def csv_lines(export: Export) -> Generator[str]:
             "figures": _pairs(details.figures),
             "scope": scope,
         }
-        yield _csv_line([fields[name] for name in _COLUMNS])
+        yield csv_line([fields[name] for name in _COLUMNS])
 
 
 def _pairs(figures: Figures) -> str:
     return "; ".join(f"{name}={value}" for name, value in figures.items())
 
 
-def _csv_line(cells: Iterable[object]) -> str:
+def csv_line(cells: Iterable[object]) -> str:
     texts = (visible("" if cell is None else str(cell)) for cell in cells)
     line = io.StringIO()
     # A cell that starts like a formula gets an apostrophe, or a spreadsheet would run it. Every cell is quoted, so that

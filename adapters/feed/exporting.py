@@ -11,8 +11,9 @@ from ...engine.core.errors import BadInput, Refusal
 from ...engine.views.history import Scope
 from .audit_reports import csv_lines, html_lines
 from .export_file import export_lines, partial_lines
+from .ledger import ledger_lines
 
-Form = Literal["jsonl", "csv", "html"]
+Form = Literal["jsonl", "csv", "html", "ledger"]
 
 
 @contextmanager
@@ -29,5 +30,7 @@ def exported(
             message = f"The log has nothing to export, taking {export.scope}."
             raise Refusal("nothing_to_export", message, "Widen the range. A date alone means the start of that day.")
         jsonl = partial_lines if scope.is_partial else partial(export_lines, attachments=attachments)
-        with closing({"jsonl": jsonl, "csv": csv_lines, "html": html_lines}[form](export)) as text:
+        with closing(
+            {"jsonl": jsonl, "csv": csv_lines, "html": html_lines, "ledger": ledger_lines}[form](export)
+        ) as text:
             yield export, text

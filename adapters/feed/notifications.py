@@ -1,11 +1,11 @@
-"""Sending each notice once, through apprise."""
+"""Sending each notice once, and a burst of them as one digest, through apprise."""
 
 import os
 from typing import Any
 
 from ...engine.api.observer import Observer
 from ...engine.core.errors import BadInput
-from ...engine.core.record import digest_of
+from ...engine.core.record import Head, digest_of
 from ...engine.core.token import SECOND
 from ...engine.core.values import Frozen
 from ...engine.views.feed import NotifierView
@@ -13,10 +13,11 @@ from ..config.extras import missing_extra
 from ..config.settings import Settings
 from ..store.state_file import StateFile
 from ..system.locks import locked
-from .notices import notices
+from .notices import Notice, as_one_message, notices
 from .retrying import backoff, is_due
 
-_GATHER = SECOND  # A notification waits this long, because an agent's cards often come in quick succession.
+# Cards often come in quick succession. A notification waits until there has been no news for a moment, within a limit.
+_QUIET, _LONGEST_BURST = SECOND, 30 * SECOND
 
 
 class _Told(Frozen):
@@ -40,6 +41,8 @@ class Notifier:
             raise BadInput("bad_setting", message, "For each service's form of URL, see: apprise --details")
         self._file, self._name = StateFile(settings.home, "notified", dict[str, _Told]), digest_of(ascii(url))[:16]
         self._observer, self._lock = observer, os.path.join(settings.locks, f"notify-{self._name}")
+        self._current: list[Notice] = []
+        self._read_at: Head | None = None
 
     def state(self) -> dict[str, Any]:
         failures = self._file.read().get(self._name, _Told()).failures
@@ -53,15 +56,16 @@ class Notifier:
                     states[self._name] = told
 
     def _tell(self, told: _Told, base_url: str | None) -> _Told:
-        current = {notice.key: notice for notice in notices(self._observer, base_url)}
+        if (head := self._observer.head()) != self._read_at:
+            self._current, self._read_at = [*notices(self._observer, base_url)], head
         # Forget what no longer holds, so that a plan is announced again if it gets a new card.
-        told = told.model_copy(update={"plans": told.plans & frozenset(current)})
-        for key, notice in current.items():
-            now = self._observer.now().wall
-            if key not in told.plans and abs(now - notice.since) >= _GATHER and is_due(told.retry_at, now):
-                if self._apprise.notify(title=notice.title, body=notice.body):
-                    told = _Told(plans=told.plans | {key})
-                else:
-                    failures = told.failures + 1
-                    told = _Told(plans=told.plans, failures=failures, retry_at=now + backoff(min(failures, 5)))
-        return told
+        told = told.model_copy(update={"plans": told.plans & {notice.key for notice in self._current}})
+        now, news = self._observer.now().wall, [each for each in self._current if each.key not in told.plans]
+        ages = [abs(now - each.since) for each in news]
+        if not (news and is_due(told.retry_at, now) and (min(ages) >= _QUIET or max(ages) >= _LONGEST_BURST)):
+            return told
+        title, body = as_one_message(news, base_url)
+        if self._apprise.notify(title=title, body=body):
+            return _Told(plans=told.plans | {each.key for each in news})
+        self._read_at, failures = None, told.failures + 1
+        return _Told(plans=told.plans, failures=failures, retry_at=now + backoff(min(failures, 5)))

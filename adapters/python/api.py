@@ -10,6 +10,7 @@ from functools import partial
 from types import ModuleType
 from typing import Any, Literal, Self, get_args, overload
 
+from ...engine.api import service
 from ...engine.api.operator import Operator
 from ...engine.core.arguments import Request
 from ...engine.core.errors import BadInput
@@ -20,8 +21,10 @@ from ..app.jobs import Jobs, without_repeating
 from ..app.scheduling import fire_schedules, usual_agent
 from ..app.user_tools import UserTools
 from ..app.wiring import open_operator
-from ..app.worker import keep_working, schedule_housekeeping
+from ..app.worker import keep_working, schedule_housekeeping, send_notifications
+from ..config.filters import parse_seconds
 from ..config.settings import Settings, as_service, load_settings
+from ..feed.notifications import Notifier
 from ..system.clock import system_clock
 from ..tools.functions.defining import Definition
 from ..tools.functions.modules import definitions_of
@@ -38,7 +41,7 @@ from .reports import Reports
 from .schedules import ScheduleMethods
 from .service import Service
 from .values import Needs, need_list
-from .waiting import Wait, answering
+from .waiting import Wait, Waits
 from .workspaces import WorkspaceMethods
 
 
@@ -53,7 +56,7 @@ class Sayso(Decorators, CardMethods, FeedMethods, Proofs, Reports, ScheduleMetho
         self._settings, self._tools, self._resources = settings, UserTools(settings), ExitStack()
         opened = open_operator(settings, clock=clock, catalogue=self._tools.catalogue)
         self._operator = self._resources.enter_context(opened)
-        self._turns = OpenTurns()
+        self._turns, self._waits = OpenTurns(), Waits(self._operator)
         self._resources.callback(self._turns.end_all)
         self._credentials = Credentials(settings.home, self._operator)
         self._closed = threading.Event()
@@ -120,7 +123,7 @@ class Sayso(Decorators, CardMethods, FeedMethods, Proofs, Reports, ScheduleMetho
         """A handle that can only read and propose, as `agent:NAME`."""
         if not (name.isprintable() and 0 < len(name) <= 100):
             raise BadInput("bad_argument", f"{name[:100]!r} cannot name an agent.", "Use a short, printable name.")
-        return Proposer(self._operator.session(f"agent:{name}"), self._resources, self._turns)
+        return Proposer(self._operator.session(f"agent:{name}"), self._resources, self._turns, self._waits)
 
     @explaining_os_errors()
     def as_reviewer(self, token: str) -> Reviewer:
@@ -135,14 +138,22 @@ class Sayso(Decorators, CardMethods, FeedMethods, Proofs, Reports, ScheduleMetho
     @explaining_os_errors()
     def as_service(self, token: str) -> Service:
         """A handle that proposes in the name of a service's token, and runs what was approved. It cannot approve."""
-        self._credentials.holder(token, "service")
-        return Service(lambda: self._operator.service(self._credentials.holder(token, "service").actor), self._operator)
+
+        def acting() -> service.Service:
+            holder = self._credentials.holder(token, "service")
+            return self._operator.service(holder.actor, holder.tools)
+
+        acting()
+        return Service(acting, self._waits)
 
     @explaining_os_errors()
-    def create_token(self, name: str, role: Role) -> str:
+    def create_token(self, name: str, role: Role, *, expires: str | None = None, tools: list[str] | None = None) -> str:
+        """`expires` is a length of time, such as `90d`. With `tools`, the token can use only those."""
         if role not in get_args(Role):
             raise BadInput("bad_argument", f"There is no role {role!r}.", f"Use one of: {', '.join(get_args(Role))}.")
-        return self._credentials.create(name, role)
+        return self._credentials.create(
+            name, role, None, parse_seconds("expires", expires), None if tools is None else need_list(tools)
+        )
 
     @with_python_hints
     def look(self, tool: str, /, *, plan: str | None = None, **args: Any) -> dict[str, Any]:
@@ -189,24 +200,27 @@ class Sayso(Decorators, CardMethods, FeedMethods, Proofs, Reports, ScheduleMetho
         return await self._wait(card, timeout, until, through_expiry).result_async()
 
     def _wait(self, card: str, timeout: float | None, until: Until, through_expiry: bool) -> Wait:
-        return Wait(answering(self._operator, self._operator.card, until), card, until, timeout, through_expiry)
+        return self._waits.start_answering(self._operator.card, card, until, timeout, through_expiry)
 
     @explaining_os_errors()
-    def work(self, stop: threading.Event | None = None) -> None:
+    def work(self, stop: threading.Event | None = None, *, run_on_approval: bool = False) -> None:
         """Answer requests for this program's cards and fire its schedules, until `stop` is set or it is closed."""
 
         def is_stopped() -> bool:
             return self._closed.is_set() or bool(stop and stop.is_set())
 
+        settings = self._settings
         with Jobs(without_repeating(logging.getLogger("sayso").warning)).running() as jobs:
             schedule_housekeeping(jobs, self._operator)
             fire_schedules(jobs, self._operator, usual_agent(self._settings), is_stopped, with_goals=False)
-            keep_working(self._operator, is_stopped)
+            notifiers = [Notifier(url, settings, self._operator) for url in settings.notify]
+            send_notifications(jobs, notifiers, settings.public_url)
+            keep_working(self._operator, is_stopped, at_once=settings.workers, runs_on_approval=run_on_approval)
 
-    async def work_async(self) -> None:
+    async def work_async(self, *, run_on_approval: bool = False) -> None:
         """Work until cancelled. A card that is running then is finished first."""
         stop = threading.Event()
-        working = asyncio.ensure_future(in_thread(partial(self.work, stop)))
+        working = asyncio.ensure_future(in_thread(partial(self.work, stop, run_on_approval=run_on_approval)))
         try:
             await asyncio.shield(working)
         finally:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 from ...engine.api.operator import Operator
+from ..config.filters import queue_filter
 from .asynchrony import async_form
 from .cards import Card, cards_or_error
 from .errors import explaining_os_errors, with_python_hints
@@ -16,7 +17,7 @@ class CardMethods:
 
     @explaining_os_errors()
     def card(self, card: str) -> Card:
-        return Card(self._operator.card(card))
+        return Card(self._operator.card_with_evidence(card))
 
     @explaining_os_errors()
     def cards(self, plan_or_card: str) -> list[Card]:
@@ -24,8 +25,10 @@ class CardMethods:
         return [Card(card) for card in self._operator.cards(plan_or_card)]
 
     @explaining_os_errors()
-    def queue(self) -> list[Card]:
-        return [Card(card) for card in self._operator.queue()]
+    def queue(
+        self, *, action: str | None = None, status: str | None = None, proposed_by: str | None = None
+    ) -> list[Card]:
+        return [Card(card) for card in self._operator.queue(None, queue_filter(action, status, proposed_by))]
 
     @explaining_os_errors()
     def attention(self) -> list[Card]:

@@ -10,14 +10,14 @@ from .cards import Card, proposed
 from .errors import explaining_os_errors
 from .open_turns import OpenTurns
 from .values import Needs, need_list
-from .waiting import Wait
+from .waiting import Waits
 
 
 class Proposer:
     """A handle that can only read and propose. Recognised secrets are redacted from all that it returns."""
 
-    def __init__(self, session: Session, resources: object = None, turns: OpenTurns | None = None) -> None:
-        self._session, self._turns = session, turns or OpenTurns()
+    def __init__(self, session: Session, resources: object, turns: OpenTurns, waits: Waits) -> None:
+        self._session, self._turns, self._start_waiting = session, turns, waits.start
         self._resources = resources  # Holding this reference keeps the store open for as long as the handle is in use.
 
     @explaining_os_errors()
@@ -61,12 +61,12 @@ class Proposer:
     def wait(
         self, card: str, timeout: float | None = None, *, until: Until = "decided", through_expiry: bool = False
     ) -> Card:
-        return Wait(self._session.card, card, until, timeout, through_expiry).result()
+        return self._start_waiting(self._session.card, card, until, timeout, through_expiry).result()
 
     async def wait_async(
         self, card: str, timeout: float | None = None, *, until: Until = "decided", through_expiry: bool = False
     ) -> Card:
-        return await Wait(self._session.card, card, until, timeout, through_expiry).result_async()
+        return await self._start_waiting(self._session.card, card, until, timeout, through_expiry).result_async()
 
     @explaining_os_errors()
     def end_turn(self) -> None:

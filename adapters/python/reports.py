@@ -15,7 +15,7 @@ from ..feed.exporting import Form
 from ..feed.webhooks import Webhooks
 from .asynchrony import async_form
 from .errors import explaining_os_errors, validated
-from .values import Json, PathLike, Position, plain
+from .values import Json, PathLike, Position, need_list, plain
 
 if TYPE_CHECKING:
     from ..feed.metrics import Metrics
@@ -99,14 +99,22 @@ class Reports:
         all_cards: bool = False,
         reviewers: int = 1,
         not_own: bool = False,
+        when: str | None = None,
+        from_: str | list[str] | tuple[str, ...] = (),
         elsewhere: bool = False,
     ) -> Json:
         """Ask for more approvals on the cards of one action, on those with one risk, or on all cards."""
-        return plain(self._operator.add_rule(action, risk, all_cards, reviewers, not_own, elsewhere=elsewhere))
+        return plain(
+            self._operator.add_rule(
+                action, risk, all_cards, reviewers, not_own, when=when, named=need_list(from_), elsewhere=elsewhere
+            )
+        )
 
     @validated
-    def drop_rule(self, *, action: str | None = None, risk: str | None = None, all_cards: bool = False) -> Json:
-        return plain(self._operator.drop_rule(action, risk, all_cards))
+    def drop_rule(
+        self, *, action: str | None = None, risk: str | None = None, all_cards: bool = False, when: str | None = None
+    ) -> Json:
+        return plain(self._operator.drop_rule(action, risk, all_cards, when))
 
     @validated
     def replay(self, export: PathLike | None = None, *, to: Position | str | None = None) -> Json:

@@ -4,21 +4,20 @@ from collections.abc import Callable
 from typing import Any
 
 from ...engine.api import service
-from ...engine.api.operator import Operator
 from ...engine.core.arguments import Request
 from ...engine.views.cards import Until
 from .asynchrony import async_form
 from .cards import Card, cards_or_error, proposed
 from .errors import explaining_os_errors
 from .values import Needs, need_list
-from .waiting import Wait, answering
+from .waiting import Wait, Waits
 
 
 class Service:
     """It sees only the cards of its own plans, with secrets redacted. Its token is checked at each call."""
 
-    def __init__(self, acting: Callable[[], service.Service], worker: Operator) -> None:
-        self._acting, self._worker = acting, worker
+    def __init__(self, acting: Callable[[], service.Service], waits: Waits) -> None:
+        self._acting, self._waits = acting, waits
 
     @explaining_os_errors()
     def look(self, tool: str, /, *, plan: str | None = None, **args: Any) -> dict[str, Any]:
@@ -57,8 +56,7 @@ class Service:
         return await self._wait(card, timeout, until, through_expiry).result_async()
 
     def _wait(self, card: str, timeout: float | None, until: Until, through_expiry: bool) -> Wait:
-        look = answering(self._worker, lambda card: self._acting().card(card), until)
-        return Wait(look, card, until, timeout, through_expiry)
+        return self._waits.start_answering(lambda card: self._acting().card(card), card, until, timeout, through_expiry)
 
     look_async = async_form(look)
     propose_async = async_form(propose)

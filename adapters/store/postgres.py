@@ -15,6 +15,7 @@ from sqlalchemy.exc import DBAPIError
 
 from ...engine.core.errors import BadInput, Failure, SaysoError, store_closed, tampered
 from ...engine.core.next_step import suggest
+from ...engine.core.record import digest_of
 from ...engine.ports.store import Expected
 from ..system.locks import locked
 from . import migrate
@@ -193,6 +194,19 @@ class PostgresStore:
 
     def wait(self, position: int, seconds: float) -> None:
         self._listener.wait(position, seconds)
+
+    @contextmanager
+    def try_lock(self, name: str) -> Generator[bool]:
+        number = int(digest_of(f"{self.id} {name}")[:15], 16)
+        with self.reading():
+            is_held = bool(self._connection.exec_driver_sql(f"SELECT pg_try_advisory_lock({number})").scalar())
+        try:
+            yield is_held
+        finally:
+            # A lock that cannot be given back has gone with its connection.
+            if is_held:
+                with suppress(SaysoError), self.reading():
+                    self._connection.exec_driver_sql(f"SELECT pg_advisory_unlock({number})")
 
     def scrub(self) -> bool:
         with self._explaining(), self._turn:

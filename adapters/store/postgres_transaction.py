@@ -25,6 +25,7 @@ BEGIN_WRITING: Beginning = (
     (Statement(text("SELECT 1 FROM log_head FOR UPDATE")), ()),
     (Statement(text(f"{_NOW}, txid_current()")), ()),
 )
+_UP_SINCE = Statement(text("SELECT (extract(epoch FROM pg_catalog.pg_postmaster_start_time()) * 1000000)::bigint"))
 _MOST_HELD = 500
 
 
@@ -92,6 +93,9 @@ class PostgresReader(SqlReader):
 
     def time(self) -> int | None:
         return self._began
+
+    def up_since(self) -> int:
+        return self._sql.value(_UP_SINCE)
 
 
 class PostgresWriter(PostgresReader, SqlWriter):

@@ -5,7 +5,13 @@ import sqlite3
 import threading
 import time
 from collections.abc import Generator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
 from typing import TypeVar
 
 from sqlalchemy import Connection, NullPool, create_engine
@@ -132,6 +138,10 @@ class SqliteStore:
     def scrub(self) -> bool:
         with self._explaining(), self._turn, self._locked():
             return not self._connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+
+    def try_lock(self, name: str) -> AbstractContextManager[bool]:
+        """Only one machine uses this store, and that has locks of its own."""
+        return nullcontext(True)
 
     def check_reachable(self) -> None:
         """A file on this machine has no server to be down."""

@@ -78,6 +78,9 @@ class SqlReader:
     def workers(self) -> dict[str, int]:
         return dict(self._sql.rows(_WORKERS))
 
+    def up_since(self) -> int:
+        return 0
+
     def omitted_through(self) -> int:
         return self._sql.value(_OMITTED) or 0
 
@@ -156,8 +159,11 @@ class SqlWriter(SqlReader):
         self._cache.is_dirty, self._cache.head, self._has_moved = True, head, True
 
     def note_worker(self, host: str, seen_at: int) -> None:
-        self._sql.write(_FORGET_WORKER, host)
+        self.forget_worker(host)
         self._sql.write(_NOTE_WORKER, host, seen_at)
+
+    def forget_worker(self, host: str) -> None:
+        self._sql.write(_FORGET_WORKER, host)
 
     def mark_omitted(self, through: int) -> None:
         self._sql.write(_MARK_OMITTED, through)

@@ -1,10 +1,11 @@
 """This machine: its name, which of its processes are alive, and the locks that they share."""
 
 import os
+import secrets
 import sys
 from collections.abc import Collection, Generator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import count
 from pathlib import Path
 
@@ -26,6 +27,18 @@ class LocalHost:
 
     def runner(self) -> Runner:
         return _runner(os.getpid())
+
+    @property
+    def replica(self) -> str:
+        return self._name_of_the_folder
+
+    @cached_property
+    def _name_of_the_folder(self) -> str:
+        path = Path(self._lock_folder, "replica")
+        with self.lock("naming", lambda _: None):
+            if not path.exists():
+                write_privately(str(path), secrets.token_hex(8).encode())
+        return path.read_text()
 
     def is_alive(self, runner: Runner) -> bool:
         return started(runner.pid) == runner.started

@@ -22,6 +22,7 @@ from .site import Site
 
 HEALTH = ("/health", "/api/v1/health")
 SIGN_IN = "/sign-in"  # This route needs no token, because the code in its link is the credential.
+AT_THE_PROVIDER, FROM_THE_PROVIDER = "/sign-in/provider", "/sign-in/return"  # Nor do these, which lead to a token.
 _FAILURES = RateLimitItemPerMinute(120)
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -117,7 +118,7 @@ class Admission:
             raise Refusal("forbidden", "Requests from other sites are refused.", "Use Sayso's own pages.")
 
     def _identify(self, request: Request) -> Credential | None:
-        is_link = (request.scope["path"], request.method) == (SIGN_IN, "GET")
+        is_link = request.method == "GET" and request.scope["path"] in (SIGN_IN, AT_THE_PROVIDER, FROM_THE_PROVIDER)
         # A browser first asks for each page with no token. That is no guess, so it does not count as a failure.
         if is_page(request) and not is_link and not bearer(request):
             raise unauthorized()

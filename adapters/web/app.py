@@ -11,6 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from ...engine.core.errors import BadInput, Failure, SaysoError, system_failure
+from ...engine.core.next_step import suggest
 from ...engine.views.base import View
 from .admission import HEALTH, Admission, is_page
 from .api import auditing, deciding, feed, proofs, proposing, schedules, workspaces
@@ -57,8 +58,14 @@ def _handle(request: Request, error: Exception) -> Response:
     return _explain(request, _as_ours(error))
 
 
-def _health() -> Response:
-    """The one route that needs no token."""
+def _health(request: Request) -> Response:
+    """Whether the log can be read and has not lost its end. It needs no token, and so gives no cause."""
+    try:
+        request.app.state.site.operator.check_head()
+    except SaysoError:
+        return answer(
+            Health(ok=False), Failure("unhealthy", "The store cannot be used.", suggest("See", "doctor")), 503
+        )
     return answer(Health(ok=True))
 
 

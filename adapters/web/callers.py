@@ -53,7 +53,11 @@ async def _reviewer(request: Request) -> Operator:
 async def _runner(request: Request) -> Service | Operator:
     caller = _admit(request, "service", "reviewer")
     is_service = caller.credential.role == "service"
-    return caller.site.operator.service(caller.credential.actor) if is_service else await _reviewer(request)
+    return (
+        caller.site.operator.service(caller.credential.actor, caller.credential.tools)
+        if is_service
+        else await _reviewer(request)
+    )
 
 
 async def _proposer(request: Request) -> Session | Service | Operator:
@@ -61,6 +65,17 @@ async def _proposer(request: Request) -> Session | Service | Operator:
     return caller.site.session(caller.credential) if caller.credential.role == "agent" else await _runner(request)
 
 
+async def _viewer(request: Request) -> Operator:
+    caller = _admit(request, "reviewer", "auditor")
+    return caller.viewer
+
+
+async def _card_reader(request: Request) -> Session | Service | Operator:
+    return await (_viewer if request.state.credential.role == "auditor" else _proposer)(request)
+
+
+Viewer = Annotated[Operator, Depends(_viewer)]
+CardReader = Annotated[Session | Service | Operator, Depends(_card_reader)]
 Anyone = Annotated[Caller, Depends(_with_role("agent", "service", "reviewer", "auditor"))]
 LogReader = Annotated[Caller, Depends(_with_role("reviewer", "auditor"))]
 Person = Annotated[Caller, Depends(_with_role("reviewer"))]

@@ -135,7 +135,7 @@ def _schedule(jobs: Jobs, site: Site, base_url: str, stopping: threading.Event) 
         delivering.update(names)
 
     schedule_housekeeping(jobs, site.operator)
-    jobs.every(1, "requests", partial(keep_working, site.operator, stopping.is_set))
+    jobs.every(1, "requests", partial(keep_working, site.operator, stopping.is_set, at_once=site.settings.workers))
     jobs.every(1, "webhooks", follow_webhooks)
     jobs.every(86_400, "verifying the log", site.verify)
     # The log itself says when the last checkpoint was made, so restarts neither add one nor put one off.

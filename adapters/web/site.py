@@ -18,6 +18,7 @@ from ..feed.webhooks import Webhooks
 from .chats import Chats
 from .file_lists import FileLists
 from .hub import EventHub
+from .provider import Provider
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,9 @@ class Site:
         self.operator = operator
         self.tools = operator.tools().tools
         self.credentials = Credentials(settings.home, operator)
+        self.provider = Provider(settings) if settings.oidc_issuer else None
+        if self.provider:
+            operator.vouch_for_people()
         self.webhooks = Webhooks(settings, operator)
         self.notifiers = [Notifier(url, settings, operator) for url in settings.notify]
         self.hub = EventHub(operator)
@@ -49,7 +53,7 @@ class Site:
         # reads.
         with self._lock:
             if credential.digest not in self._sessions:
-                self._sessions[credential.digest] = self.operator.session(credential.actor)
+                self._sessions[credential.digest] = self.operator.session(credential.actor, credential.tools)
             return self._sessions[credential.digest]
 
     def end_turns(self) -> None:

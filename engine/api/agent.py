@@ -22,8 +22,7 @@ from ..log.unit_of_work import UnitOfWork
 from ..ports.files import Files
 from ..ports.model import Model
 from ..propose.grounding import AgentReply, Grounds, redacting_errors
-from ..propose.proposals import Proposal
-from ..propose.reads import read
+from ..propose.relay import propose_anywhere, read_anywhere
 from ..propose.stacking import PlanReader
 from ..propose.turns import AgentHandle
 from ..views.cards import CardView
@@ -99,7 +98,7 @@ class Session(OwnCards):
         self, tool: str, args: Mapping[str, Any], plan: str | None = None, cancellation: Cancellation | None = None
     ) -> Reading:
         with self._call() as reply:
-            reading = read(self._unit(cancellation), tool, args, self._own_plan(plan), reply.during, self._plans)
+            reading = read_anywhere(self._unit(cancellation), tool, args, self._own_plan(plan), reply, self._plans)
             reply.grounds.take_in(self._runtime.journal)
         return reading
 
@@ -113,8 +112,8 @@ class Session(OwnCards):
         cancellation: Cancellation | None = None,
     ) -> list[CardView | Reading]:
         with self._call() as reply:
-            made = Proposal(self._unit(cancellation), self._plans).propose(
-                requests, plan=self._own_plan(plan), title=title, reply=reply, key=key
+            made = propose_anywhere(
+                self._unit(cancellation), requests, self._own_plan(plan), title, key, reply, self._plans
             )
         self._given.update(each.id for each in made if isinstance(each, CardView) and each.during != reply.during)
         return made

@@ -1,19 +1,24 @@
 """The facade for looking at the log. It writes nothing, and answers for the time of asking."""
 
 from collections import Counter
-from collections.abc import Collection, Generator
+from collections.abc import Collection, Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from ..audit.activity import find_activity
+from ..audit.evidence import with_evidence
 from ..audit.export import Export
 from ..audit.past_state import state_at
 from ..audit.replay import replay
 from ..audit.verify import StoredLog, verify
 from ..core import events
+from ..core.actors import names_of
 from ..core.card import OPEN, plan_status
+from ..core.errors import unknown_name
 from ..core.redaction import redact_all
+from ..core.token import SECOND
 from ..core.transitions import Status
 from ..log.card_views import view_attention, view_card, view_cards, view_page, view_plan, view_unknown
 from ..log.journal import Journal
@@ -23,6 +28,7 @@ from ..log.view import LogView
 from ..ports.host import Progress
 from ..ports.rows import CardRow, ConversationRow, PlanRow, TokenRow
 from ..ports.store import R, ScratchProjections
+from ..run.heartbeats import runner_of
 from ..views.audit import Replay, Verification
 from ..views.cards import NEEDS_A_PERSON, CardPage, CardView, PlanCards, Plans, PlanView
 from ..views.history import (
@@ -34,12 +40,17 @@ from ..views.history import (
     HostView,
     PastState,
     Point,
+    QueueFilter,
     Scope,
     Tally,
 )
 from ..views.schedules import FiringView
 from ..views.turns import ERASED, TurnRecord
 from .feed import Feed
+
+_ALL, _WHOLE = QueueFilter(), slice(None)
+_QUEUE_ORDER: tuple[Status, ...] = ("pending", "approved", "running", "unknown", "refused", "expired")
+_LONGEST_RUN = 86_400 * SECOND
 
 
 class Observer(Feed):
@@ -57,6 +68,10 @@ class Observer(Feed):
         with self._journal.read() as log:
             return view_card(log, log.card_id(card))
 
+    def card_with_evidence(self, card: str) -> CardView:
+        with self._journal.read() as log:
+            return with_evidence(log, view_card(log, log.card_id(card)))
+
     def whole_id(self, plan_or_card: str) -> str:
         with self._journal.read() as log:
             return log.any_id(plan_or_card)
@@ -73,15 +88,37 @@ class Observer(Feed):
         with self._journal.read() as log:
             return view_page(log, wanted)
 
-    def queue(self, most_expired: int | None = None) -> list[CardView]:
-        """The open cards, plan by plan with the oldest plan first, and each plan in its running order.
+    def queue(
+        self, most_expired: int | None = None, wanted: QueueFilter = _ALL, part: slice = _WHOLE
+    ) -> list[CardView]:
+        """The open cards plan by plan, and each plan in its running order.
 
         Expired cards pile up until someone deals with them, so a caller can ask for only the newest of those.
         """
+        self.check_action(wanted.action)
         with self._journal.read() as log:
-            rows = _open_rows(log, most_expired)
-            plans = {plan: index for index, plan in enumerate(dict.fromkeys(row.plan for row in rows))}
-            return [view_card(log, row.id) for row in sorted(rows, key=lambda row: (plans[row.plan], row.place))]
+            return [view_card(log, row.id) for row in _queued(log, OPEN, most_expired, wanted)[part]]
+
+    def queued_plans(self, wanted: QueueFilter = _ALL) -> list[str]:
+        """The plans that have an open, unknown or refused card, in the queue's order."""
+        self.check_action(wanted.action)
+        with self._journal.read() as log:
+            rows = _queued(log, (*OPEN, "unknown", "refused"), None, wanted)
+            doubted = [card.plan for card in view_unknown(log)] if wanted == _ALL else []
+            return [*dict.fromkeys([*(row.plan for row in rows), *doubted])]
+
+    def check_action(self, name: str | None) -> None:
+        """Refuse a name that is no tool here, and that the log does not have."""
+        if name and name not in self._tool_names():
+            self.activity(ActivityFilter(1, action=name))
+
+    def not_done_since(self, time: int, most: int) -> list[CardView]:
+        """Of the newest cards that failed or were refused, those that ended after a time."""
+        with self._journal.read() as log:
+            rows = log.projections.cards(statuses=["failed", "refused"], newest=most)
+            # A card ends within minutes of its proposal, unless its action takes very long.
+            recent = takewhile(lambda row: log.reader.time_at(row.position) > time - _LONGEST_RUN, reversed(rows))
+            return [card for card in (view_card(log, row.id) for row in recent) if card.changed_at > time]
 
     def has_more_expired_than(self, count: int) -> bool:
         with self._journal.read() as log:
@@ -115,10 +152,6 @@ class Observer(Feed):
             for card in (rows.get(CardRow, token.id) for token in rows.rows(TokenRow) if log.is_dead(token)):
                 cards.update({card.status: -1, "expired": 1} if card else {})
             return Tally(log.reader.head().position, cards, rows.refusals(after), rows.waits(after))
-
-    def open_plans(self, most_expired: int) -> list[str]:
-        with self._journal.read() as log:
-            return list(dict.fromkeys(row.plan for row in _open_rows(log, most_expired)))
 
     def plans(self, newest: int, before: int | None = None) -> Plans:
         with self._journal.read() as log:
@@ -171,6 +204,7 @@ class Observer(Feed):
             return [
                 HostView(host=host, state="silent" if log.is_silent(host) else "ok", seen_at=seen)
                 for host, seen in log.reader.workers().items()
+                if not host.startswith(runner_of(""))
             ]
 
     def check_head(self) -> None:
@@ -190,14 +224,33 @@ class Observer(Feed):
 
     @contextmanager
     def export(self, scope: Scope) -> Generator[Export]:
-        with self._journal.read_whole() as log:
+        with replace(self._journal, originals=False).read_whole() as log:
             yield Export(log, scope, self._progress)
 
 
-def _open_rows(log: LogView, most_expired: int | None) -> list[CardRow]:
-    others = log.projections.cards(statuses=[each for each in OPEN if each != "expired"])
+def _queued(log: LogView, statuses: Sequence[Status], most_expired: int | None, wanted: QueueFilter) -> list[CardRow]:
+    """Plans with a card to decide come first, and the oldest of them first, as it expires soonest.
+
+    Those that have only expired cards come last, and the newest of them first.
+    """
+    if wanted.status not in (None, *statuses):
+        raise unknown_name("status in the queue", wanted.status or "", statuses)
+    others = log.projections.cards(statuses=[each for each in statuses if each != "expired"])
     expired = log.projections.cards(statuses=["expired"], newest=most_expired)
-    return sorted((*others, *expired), key=lambda row: row.position)
+    rows = [row._replace(status=_status_now(log, row)) for row in (*others, *expired)]
+    rows = [row for row in rows if _fits(row, wanted)]
+    ranks: dict[str, tuple[int, int]] = {}
+    for row in rows:
+        rank = _QUEUE_ORDER.index(row.status), -row.position if row.status == "expired" else row.position
+        ranks[row.plan] = min(rank, ranks.get(row.plan, rank))
+    return sorted(rows, key=lambda row: (ranks[row.plan], row.place, row.position))
+
+
+def _fits(row: CardRow, wanted: QueueFilter) -> bool:
+    is_theirs = not wanted.proposed_by or any(
+        wanted.proposed_by in names_of(each) for each in row.proposers.splitlines()
+    )
+    return is_theirs and wanted.action in (None, row.action) and wanted.status in (None, row.status)
 
 
 def _paged(rows: list[R], newest: int) -> tuple[list[R], dict[str, Any]]:

@@ -13,14 +13,15 @@ from ..core import decisions, events
 from ..core.arguments import Request
 from ..core.card import REPLACEABLE, Card, OpenRequest
 from ..core.card_contents import Comment
-from ..core.errors import BadInput
+from ..core.conditions import Condition
+from ..core.errors import BadInput, Refusal
 from ..core.host_policy import HostPolicy
 from ..core.ids import is_plan, turn_lock
 from ..core.next_step import suggest
 from ..core.path_policy import is_within
 from ..core.redaction import redact
 from ..core.workspace import APPLY
-from ..decide import combining, folders, late_approval, review, rules, undoing
+from ..decide import combining, folders, late_approval, names, review, rules, undoing
 from ..log.journal import recorded_name
 from ..log.runtime import Runtime
 from ..log.signing import Signer
@@ -30,15 +31,15 @@ from ..ports.copies import Copies
 from ..ports.files import Files
 from ..ports.host import Progress
 from ..ports.store import ScratchProjections
-from ..propose.proposals import Proposal
-from ..propose.reads import read
+from ..propose import relay
 from ..run import executor, worker
 from ..run.expiry import catch_up, caught_up
+from ..run.heartbeats import record_heartbeat
 from ..views.audit import Acceptance, Erasure, Verification
-from ..views.cards import Attempted, CardView, Handled, RunReport
+from ..views.cards import Attempted, CardView, Errand, Handled, RunReport
 from ..views.files import ChangedPath, ChangedPaths, CommitChanges, Pruned, SnapshotList, Trash
 from ..views.policy import PolicyView
-from ..views.tools import Reading, Tools, ToolView
+from ..views.tools import OfferedTool, Reading, Tools, ToolView
 from ..views.turns import TurnRecord
 from .agent import AgentHandle, Session
 from .observer import Observer
@@ -58,7 +59,7 @@ class Operator(Observer):
         notary: Notary,
     ) -> None:
         super().__init__(runtime.journal, scratch, runtime.progress)
-        self.host_name = runtime.host.name
+        self.host_name = runtime.name
         self._runtime = runtime
         self._files = files
         self._copies = copies
@@ -67,20 +68,23 @@ class Operator(Observer):
         self.schedules = Schedules(runtime)
         self.proofs = Proofs(runtime.journal, notary, runtime.progress)
 
-    def acting_as(self, actor: str, signer: Signer | None = None) -> "Operator":
-        """The same operator under another name, for a front end that has established who is calling."""
-        return self._with(self._runtime.acting_as(actor, signer))
+    def acting_as(self, actor: str, signer: Signer | None = None, until: int | None = None) -> "Operator":
+        """The same operator under another name, for a front end that has established who is calling.
+
+        `until` is when that caller's token expires.
+        """
+        return self._with(replace(self._runtime.acting_as(actor, signer), token_until=until))
 
     def _with(self, runtime: Runtime) -> "Operator":
         return Operator(runtime, self._scratch, self._files, self._copies, self._notary)
 
-    def session(self, actor: str) -> Session:
-        """A facade for an agent whose loop runs elsewhere."""
-        return Session(self._runtime.acting_as_program(actor))
+    def session(self, actor: str, tools: Collection[str] | None = None) -> Session:
+        """A facade for an agent whose loop runs elsewhere. It can be limited to some tools."""
+        return Session(self._runtime.acting_as_program(actor).limited_to(tools))
 
-    def service(self, actor: str) -> Service:
+    def service(self, actor: str, tools: Collection[str] | None = None) -> Service:
         """A facade for a program that proposes, and runs what has been approved."""
-        return Service(self._runtime.acting_as_program(actor))
+        return Service(self._runtime.acting_as_program(actor).limited_to(tools))
 
     def agent(self, name: str, progress: Progress | None = None) -> AgentHandle:
         """A handle for Sayso's own loop, to take turns that this person asks for."""
@@ -109,13 +113,13 @@ class Operator(Observer):
         return next(tool for tool in self.tools().tools if tool.name == found.name)
 
     def read(self, tool: str, args: Mapping[str, Any], plan: str | None = None) -> Reading:
-        return read(self._unit(), tool, args, plan)
+        return relay.read_anywhere(self._unit(), tool, args, plan)
 
     def propose(
         self, requests: Sequence[Request], *, plan: str | None = None, title: str = "", key: str | None = None
     ) -> list[CardView | Reading]:
         """A card for every request, or no card at all. A command that changed nothing gives a reading instead."""
-        return Proposal(self._unit()).propose(requests, plan=plan, title=title, key=key)
+        return relay.propose_anywhere(self._unit(), requests, plan, title, key)
 
     def approve(self, card: str, *, note: str = "", confirm: str | None = None) -> CardView:
         return review.approve(self._unit(), card, note, confirm)
@@ -137,7 +141,7 @@ class Operator(Observer):
     def check_editable(self, card: str) -> None:
         """Refuse a card that could not be edited, so that a front end need not ask for changes in vain."""
         with self._journal.read() as log:
-            decisions.require(log.card(log.card_id(card)).at(log.now), "superseded")
+            decisions.require_replaceable(log.card(log.card_id(card)).at(log.now))
 
     def edit(self, card: str, changes: Mapping[str, Any]) -> list[CardView]:
         return review.prepare_again(self._unit(), card, "edit", changes)
@@ -254,20 +258,38 @@ class Operator(Observer):
         reviewers: int,
         not_own: bool,
         *,
+        when: str | None = None,
+        named: Sequence[str] = (),
         elsewhere: bool = False,
     ) -> PolicyView:
         """`elsewhere` says that the action or the risk is another program's, and so cannot be checked here."""
-        subject = rules.subject_of(action, risk, everything)
+        subject, condition = rules.subject_of(action, risk, everything), _condition(when)
+        wanted = rules.requirement_of(reviewers, not_own, named)
         if not elsewhere:
             with self._journal.read() as log:
-                rules.check_binds(subject, log, self._runtime.catalogue)
-        return self._change_policy(partial(rules.require, subject, reviewers, not_own))
+                rules.check_binds(subject, condition, log, self._runtime.catalogue)
+        return self._change_policy(partial(rules.require, subject, condition, wanted))
 
-    def drop_rule(self, action: str | None, risk: str | None, everything: bool) -> PolicyView:
-        return self._change_policy(partial(rules.drop, rules.subject_of(action, risk, everything)))
+    def drop_rule(self, action: str | None, risk: str | None, everything: bool, when: str | None = None) -> PolicyView:
+        return self._change_policy(partial(rules.drop, rules.subject_of(action, risk, everything), _condition(when)))
 
-    def trust(self, name: str, key: str) -> PolicyView:
-        return self._change_policy(partial(rules.trust, name, key))
+    def trust(self, name: str, key: str, *, for_people: bool = False) -> PolicyView:
+        return self._change_policy(partial(rules.trust, name, key, for_people))
+
+    def vouch_for_people(self) -> None:
+        """Have this host's own cards accept the people who sign in at its server."""
+        key = self._journal.reviewer_key
+        if key and not any(each.key == key and each.for_people for each in self.policy().keys):
+            self.trust(
+                next((each.name for each in self.policy().keys if each.key == key), self.host_name),
+                key,
+                for_people=True,
+            )
+
+    def take_over_names(self) -> list[str]:
+        if not self.is_shared:
+            raise BadInput("bad_usage", "Only on a shared database does a name belong to a key.", "Set database_url.")
+        return names.take_over_names(self._unit())
 
     def distrust(self, name_or_key: str) -> PolicyView:
         return self._change_policy(partial(rules.distrust, name_or_key))
@@ -286,9 +308,9 @@ class Operator(Observer):
     def record_token_revoked(self, name: str, actor: str | None) -> None:
         """Given the token's actor, this also withdraws their approvals of the cards that have not run."""
         with self._journal.write() as log:
-            log.append(events.ACCESS_STREAM, events.TokenRevoked(name=name))
-            if actor:
-                review.withdraw_approvals(log, recorded_name(actor))
+            if reviewer := actor and recorded_name(actor):
+                review.withdraw_approvals(log, reviewer)
+            log.append(events.ACCESS_STREAM, events.TokenRevoked(name=name, withdraws=reviewer))
 
     def snapshots(self) -> SnapshotList:
         return retention.list_snapshots(self._journal, self._runtime.snapshots)
@@ -319,11 +341,28 @@ class Operator(Observer):
         catch_up(self._unit())
 
     def record_heartbeat(self) -> None:
-        worker.record_heartbeat(self._runtime)
+        record_heartbeat(self._journal, self.host_name)
+
+    def offer_tools(self) -> None:
+        relay.offer_tools(self._runtime)
+
+    def offered_tools(self) -> list[OfferedTool]:
+        return relay.offered_tools(self._runtime)
+
+    def calls(self) -> relay.Calls:
+        return relay.Calls(self._runtime)
+
+    def errands(self, *, runs_on_approval: bool = False) -> list[Errand]:
+        return worker.errands(self._runtime, runs_on_approval=runs_on_approval)
+
+    def pick_up(self, card: str, *, runs: bool, runs_on_approval: bool = False) -> Handled | None:
+        return worker.pick_up(self._runtime, card, self._answer, runs=runs, runs_on_approval=runs_on_approval)
 
     def answer_requests(self, plan: str | None = None, *, runs: bool = True) -> Iterator[Handled]:
         """Answer what other processes have asked of this one, a request at a time as the result is iterated."""
-        return worker.answer_requests(self._runtime, self._answer, plan, runs=runs)
+        for errand in self.errands():
+            if plan in (None, errand.plan) and (runs or not errand.runs):
+                yield from filter(None, (self.pick_up(card, runs=errand.runs) for card in errand.cards))
 
     def _answer(self, card: Card, request: OpenRequest) -> str | None:
         if request.kind != "run":
@@ -331,6 +370,19 @@ class Operator(Observer):
         if error := self.run(card.id, in_plan=request.in_plan).error:
             raise error
         return None
+
+
+def check_names(runtime: Runtime) -> None:
+    # A damaged log must still open, to be examined and accepted. Nothing can be written to it until then.
+    try:
+        names.check_names(UnitOfWork(runtime))
+    except Refusal as refusal:
+        if refusal.code != "log_tampered":
+            raise
+
+
+def _condition(written: str | None) -> Condition | None:
+    return None if written is None else Condition.parse(written)
 
 
 def _counting_towards(log: LogView, plan: str) -> list[Card]:

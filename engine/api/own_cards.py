@@ -5,9 +5,11 @@ from ..core.ids import could_be_id
 from ..log.card_views import view_attention, view_page, view_plan
 from ..log.runtime import Runtime
 from ..ports.rows import PlanRow
+from ..propose.relay import offered_tools
 from ..propose.turns import AgentHandle, for_an_agent
 from ..views.cards import CardPage, CardView, PlanCards
 from ..views.history import CardFilter
+from ..views.tools import OfferedTool
 
 
 class OwnCards:
@@ -26,6 +28,9 @@ class OwnCards:
         if card.id not in self._given and not self._is_own(card.plan):
             raise BadInput("unknown_id", f"There is no card {card_id!r}.", "Give its whole id.")
         return card
+
+    def offered_tools(self) -> list[OfferedTool]:
+        return offered_tools(self._runtime)
 
     def page(self, wanted: CardFilter) -> CardPage:
         """A page of cards, from the caller's own plans only."""

@@ -49,7 +49,7 @@ class Schedules:
         body = _goal(task) if isinstance(task, str) else self._plan(*task)
         added = events.ScheduleAdded(
             schedule=name,
-            host=self._runtime.host.name,
+            host=self._runtime.name,
             cron=when.line,
             timezone=when.timezone,
             actions={
@@ -102,7 +102,8 @@ class Schedules:
 
     def _can_fire(self, schedule: Schedule) -> bool:
         own = {name: action.owner for name, action in self._runtime.catalogue.actions.items()}
-        return schedule.added.host == self._runtime.host.name and schedule.added.actions.items() <= own.items()
+        is_here = schedule.added.host in (self._runtime.name, self._runtime.host.name)
+        return is_here and schedule.added.actions.items() <= own.items()
 
     def run(self, name: str, options: Callable[[], AgentOptions], watcher: Watcher) -> Fired:
         """Fire a schedule now, whether or not it is due."""
@@ -120,7 +121,7 @@ class Schedules:
             owners = some([*dict.fromkeys(filter(None, schedule.added.actions.values()))]) or "Sayso"
             message = f"Only {owners} on {schedule.added.host} can fire the schedule {name}."
             raise Refusal("unknown_action", message, "Fire it from there.")
-        with self._runtime.host.try_lock(schedule.stream) as is_ours:
+        with self._runtime.try_lock_among_replicas(schedule.stream) as is_ours:
             if not (is_ours and (firing := self._begin(schedule, if_due=if_due))):
                 return None
             try:

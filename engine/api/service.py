@@ -14,8 +14,7 @@ from ..decide.replacing import with_dependants
 from ..log.runtime import Runtime
 from ..log.unit_of_work import UnitOfWork
 from ..propose.grounding import redacting_errors
-from ..propose.proposals import Proposal
-from ..propose.reads import read
+from ..propose.relay import propose_anywhere, read_anywhere
 from ..propose.turns import AGENT_EVENTS
 from ..run import executor
 from ..views.cards import CardView, RunReport
@@ -24,7 +23,7 @@ from .own_cards import OwnCards
 
 _SERVICE_EVENTS = AGENT_EVENTS | {
     *(events.RunRequested, events.RunRefused, events.CardClaimed, events.CardRevalidated, events.UndoClaimed),
-    *(events.ChangeRequested, events.DecisionRefused, events.CardSuperseded),
+    *(events.ChangeRequested, events.DecisionRefused, events.CardSuperseded, events.CardRetried),
 }
 
 
@@ -38,15 +37,13 @@ class Service(OwnCards):
 
     def read(self, tool: str, args: Mapping[str, Any], plan: str | None = None) -> Reading:
         with redacting_errors():
-            return read(UnitOfWork(self._runtime), tool, args, self._own_plan(plan))
+            return read_anywhere(UnitOfWork(self._runtime), tool, args, self._own_plan(plan))
 
     def propose(
         self, requests: Sequence[Request], *, plan: str | None = None, title: str = "", key: str | None = None
     ) -> list[CardView | Reading]:
         with redacting_errors():
-            return Proposal(UnitOfWork(self._runtime)).propose(
-                requests, plan=self._own_plan(plan), title=title, key=key
-            )
+            return propose_anywhere(UnitOfWork(self._runtime), requests, self._own_plan(plan), title, key)
 
     def cards(self, plan_or_card: str) -> list[CardView]:
         return self.plan(plan_or_card).cards if is_plan(check_text("id", plan_or_card)) else [self.card(plan_or_card)]

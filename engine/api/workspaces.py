@@ -136,7 +136,7 @@ class Workspaces:
 
     def save_options(self, folder: str, options: WrapOptions) -> None:
         with self._runtime.journal.write() as log:
-            event = events.OptionsSaved(path=folder, host=self._runtime.host.name, options=options)
+            event = events.OptionsSaved(path=folder, host=self._runtime.name, options=options)
             log.append(events.POLICY_STREAM, event)
 
     def record_limit(self, workspace: str, setting: str, program: str, message: str) -> None:

@@ -1,5 +1,6 @@
 """Erasing attachments. Each event keeps its attachments' digests, so the log still verifies and replays."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ..core import events
@@ -12,7 +13,7 @@ from ..log.projections.paths import path_rows
 from ..log.schedules import schedules
 from ..log.unit_of_work import UnitOfWork
 from ..log.view import ORIGINAL, LogView
-from ..ports.rows import CardRow
+from ..ports.rows import CardRow, CitedRow
 from ..views.audit import Erasure
 
 _DIGESTS_PER_EVENT = 1_000
@@ -67,6 +68,7 @@ def _forget_paths(log: LogWriter, record: Record) -> None:
 def _select(log: LogView, card: str | None, before: int | None) -> _Selection:
     records = chain_after(log.reader) if card is None else _records_of(log, log.card_id(card))
     found, in_use = _Selection(), {schedule.position for schedule in schedules(log).values()}
+    in_use.update(() if card else _evidence_in_use(log, before))
     for record in records:
         if (
             record.stream == events.POLICY_STREAM
@@ -79,6 +81,13 @@ def _select(log: LogView, card: str | None, before: int | None) -> _Selection:
             found.digests += held
             found.originals += [record] if ORIGINAL in record.attachments() else []
     return found
+
+
+def _evidence_in_use(log: LogView, before: int | None) -> Iterator[int]:
+    """The reads of the cards that keep their own attachments."""
+    for row in log.projections.rows(CardRow) if any(log.projections.rows(CitedRow)) else ():
+        if row.status in OPEN or (before is not None and log.reader.time_at(row.position) >= before):
+            yield from log.card_as_stored(row.id).proposal.evidence
 
 
 def _records_of(log: LogView, card: str) -> list[Record]:

@@ -11,6 +11,7 @@ from ..log.view import LogView
 from ..ports.host import Progress
 from ..views.history import ActivityEntry, Scope
 from .entries import Entries
+from .ledger import LedgerEntry, ledger
 from .verify import Attached, StoredLog, verify
 
 
@@ -46,6 +47,9 @@ class Export:
             [record for record, _ in log.stream(card.id)] for card in log.projections.cards(plan=self.scope.plan)
         )
         yield from (record for record in merge(*streams) if any(record.position in span for span in spans))
+
+    def ledger(self) -> Iterator[LedgerEntry]:
+        return ledger(self._log, self.records())
 
     def activity(self) -> Iterator[tuple[Record, events.Event, ActivityEntry]]:
         entries = Entries(self._log)

@@ -1,6 +1,7 @@
 """Erasing the bulky attachments of old reads, so that an agent that reads for ever cannot fill the disk with results.
 
-The events stay, with their arguments, summaries and digests. Nothing records how far the erasing has got: it is done
+The events stay, with their arguments, summaries and digests, and so does all of a read that a card has as
+its evidence. Nothing records how far the erasing has got: it is done
 by the first read in each stretch of the log, for as many reads as the stretch before it added.
 """
 
@@ -12,7 +13,7 @@ from ..core import events
 from ..core.limits import READS_KEPT_WHOLE, SMALL_ATTACHMENT_CHARACTERS
 from ..log.journal import SYSTEM, LogWriter
 from ..log.view import LogView
-from ..ports.rows import FacetRow
+from ..ports.rows import CitedRow, FacetRow
 
 _STRETCH = 100  # This many events make a stretch of the log.
 
@@ -27,6 +28,7 @@ def erase_old_reads(log: LogWriter) -> None:
         return
     added = sum(1 for _ in takewhile(lambda each: each // _STRETCH == newest // _STRETCH, _reads_from_the_end(log)))
     old = islice(_reads_from_the_end(log), READS_KEPT_WHOLE, READS_KEPT_WHOLE + added)
+    old = [position for position in old if not log.projections.get(CitedRow, str(position))]
     if digests := tuple(digest for position in old for digest in _bulky_attachments(log, position)):
         log.append(events.LOG_STREAM, events.AttachmentsErased(digests=digests), actor=SYSTEM)
         for digest in digests:

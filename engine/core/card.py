@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from . import events
-from .card_contents import Comment, Outcome, Preview, Runner
+from .card_contents import Comment, Outcome, Preview, Requirement, Runner
+from .errors import tampered
 from .record import Record
 from .token import Moment
 from .transitions import Status, ends_request, status_after
@@ -24,6 +25,9 @@ class Approval:
     by: str
     key: str | None  # This key signed the approval, and the signature covers this very card.
     position: int = 0
+    time: int = 0
+    until: int | None = None  # The reviewer's token expires at this time.
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,12 @@ class Card:
     host_key: str | None = None  # On a shared store, this key signed the event that proposed the card.
     approvals: tuple[Approval, ...] = ()
     withdrawn: tuple[Approval, ...] = ()  # These approvals were given before a card that this one needs was edited.
+    carries_from: tuple[str, ...] = ()  # An approver found these expired cards equal to this one.
+    carried: tuple[Approval, ...] = ()  # These are their approvals that count. Only `with_carried` fills them in.
+    claimed_with: tuple[int, ...] = ()  # These are the positions of the carried approvals that its runner counted.
+    bound_by: Requirement | None = None  # This is what the rules asked for at its claim, if more than at first.
+    had_expired: bool = False  # The card had expired when it was replaced.
+    finished_at: int | None = None
     status: Status = "pending"
     decided_by: str | None = None
     note: str = ""  # The reviewer gave this note with the approval or the rejection.
@@ -99,6 +109,11 @@ class Card:
         """The status by what Sayso itself saw. A person's resolution does not say which files changed."""
         return "unknown" if self.resolution else self.status
 
+    @property
+    def awaits_outcome(self) -> bool:
+        """Whether its runner can still record how it ended. One that was only taken for dead can."""
+        return self.status == "running" or (self.status == "unknown" and bool(self.runner and self.runner.replica))
+
     def but(self, **changes: object) -> "Card":
         """A copy with some fields changed. It does what `dataclasses.replace` does, in a tenth of the time."""
         copy = object.__new__(Card)
@@ -116,8 +131,14 @@ def evolve(card: Card, event: events.CardEvent, record: Record, key: str | None 
     """Apply one event to a card. `key` is the key whose signature on the event has been verified, if any."""
     actor = record.actor
     if isinstance(event, events.Approving):
-        approval = Approval(actor, key if event.digest == card.digest else None, record.position)
-        card = card.but(approvals=(*card.approvals, approval))
+        approval = Approval(
+            actor, key if event.digest == card.digest else None, record.position, record.time, event.until, event.note
+        )
+        card = card.but(approvals=(*card.approvals, approval), carries_from=card.carries_from + event.carries_from)
+    elif isinstance(event, events.CardSuperseded):
+        card = card.but(had_expired=card.status == "expired" or record.time >= card.proposal.token.expires_at)
+    elif isinstance(event, events.CardFinished) and card.status == "unknown" and not card.awaits_outcome:
+        raise tampered(f"card {card.id} is finished twice")
     if (status := status_after(card.status, event)) != card.status:
         card = card.but(status=status, changed_at=record.time)
     if isinstance(event, events.CardClaimed):
@@ -143,6 +164,8 @@ def evolve(card: Card, event: events.CardEvent, record: Record, key: str | None 
             return card.but(approvals=(), withdrawn=(*card.withdrawn, *card.approvals), decided_by=None, note="")
         case events.CardSuperseded():
             return card.but(successor=event.by, was_edited=not event.cause.endswith("refreshed"), dropped=event.message)
+        case events.CardRetried():
+            return card.but(successor=event.by)
         case events.CardResolved():
             return card.but(resolution=Resolution(actor, event.note, record.time))
         case events.DecisionRefused(code="conflict"):
@@ -152,11 +175,11 @@ def evolve(card: Card, event: events.CardEvent, record: Record, key: str | None 
         case events.SnapshotPruned():
             return card.but(pruned=True)
         case events.CardClaimed():
-            return card.but(runner=event.runner)
+            return card.but(runner=event.runner, bound_by=event.bound_by, claimed_with=event.carried)
         case events.CardRevalidated():
             return card.but(before=event.before)
         case events.CardFinished():
-            return card.but(outcome=event.outcome)
+            return card.but(outcome=event.outcome, finished_at=record.time)
         case _:
             return card
 

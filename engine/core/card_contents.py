@@ -15,6 +15,7 @@ FinalStatus = Literal["done", "failed", "refused", "unknown"]
 Resolved = Literal["done", "failed"]
 # These are the built-in risks. A user's own action can name others.
 RISKS = ("delete", "network", "spend", "unconfined", "unsaved_work")
+CODE = "Its code"  # The state of the subject with this name is a digest of the action's code.
 ItemStatus = Literal["done", "failed", "not_done", "unknown"]
 
 
@@ -176,12 +177,28 @@ class Finding(Frozen):
     evidence: str
 
 
+class Named(Frozen):
+    """So many of a card's reviewers must be among these people."""
+
+    names: tuple[str, ...]
+    at_least: int
+
+    def __str__(self) -> str:
+        if self.at_least == len(self.names):
+            return " and ".join(self.names)
+        return f"{self.at_least} of {', '.join(self.names)}"
+
+
 class Requirement(Frozen):
     reviewers: int = 1
     not_own: bool = False  # If this is set, whoever proposed the card does not count as a reviewer.
+    named: tuple[Named, ...] = Field(default=(), exclude_if=operator.not_)
 
     def __str__(self) -> str:
-        return f"{self.reviewers} reviewer{'s' * (self.reviewers > 1)}{', other than its proposer' * self.not_own}"
+        parts = [f"{self.reviewers} reviewer{'s' * (self.reviewers > 1)}"]
+        if self.not_own:
+            parts.append("other than its proposer")
+        return ", ".join([*parts, *(f"including {each}" for each in self.named)])
 
 
 class Author(Frozen):
@@ -201,6 +218,8 @@ class Runner(Frozen):
 
     pid: int
     started: str  # The start time tells this process from a later one with the same PID.
+    # On a shared store, this names the state folder of whoever runs a user's action. Such a runner sends heartbeats.
+    replica: str | None = Field(default=None, exclude_if=operator.not_)
 
 
 Ending = tuple[FinalStatus, Outcome]

@@ -4,7 +4,7 @@ from . import events
 from .card import ACTED, Approval, Card
 from .card_contents import Comment, Origin, Resolved, Runner
 from .errors import Refusal
-from .host_policy import HostPolicy
+from .host_policy import HostPolicy, shortfall
 from .next_step import ASK_ANOTHER, suggest
 from .token import Moment
 from .transitions import Status, can_become
@@ -13,7 +13,14 @@ SNAPSHOT_PRUNED = "can no longer be undone: its snapshot was pruned"
 
 
 def approve(
-    card: Card, now: Moment, here: Origin, policy: HostPolicy, approval: Approval, note: str, confirm: str | None
+    card: Card,
+    now: Moment,
+    here: Origin,
+    policy: HostPolicy,
+    approval: Approval,
+    note: str,
+    confirm: str | None,
+    carries_from: tuple[str, ...] = (),
 ) -> events.Approving:
     """The event for one more approval of a card. `policy` is that of the card's host."""
     if card.at(now).status == "expired":
@@ -22,12 +29,20 @@ def approve(
     require(card, "approved")
     # On a shared store, a reviewer may approve any host's card. An imported card belongs to no host, and is refused.
     _require_runnable_here(card, here.model_copy(update={"host": card.proposal.origin.host}) if card.host_key else here)
-    needs, before = policy.requirement_of(card), policy.reviewers(card)
-    if (person := reviewer(card, policy, approval)) in before and len(before) < needs.reviewers:
-        raise Refusal("already_approved", f"You have approved card {card.id}, which needs {needs}.", ASK_ANOTHER)
+    person, needs, before = reviewer(card, policy, approval), policy.requirement_of(card), policy.reviewers(card)
+    after = policy.reviewers(card.but(approvals=(*card.approvals, approval)))
+    if (lacking := shortfall(needs, after))[0] and lacking == shortfall(needs, before):
+        if person in before:
+            raise Refusal("already_approved", f"You have approved card {card.id}, which needs {needs}.", ASK_ANOTHER)
+        raise Refusal("not_allowed", f"Card {card.id} needs {needs}, so your approval would not count.", ASK_ANOTHER)
     require_confirmed(card, confirm)
-    kind = events.CardApproved if len({*before, person}) >= needs.reviewers else events.CardEndorsed
-    return kind(card=card.id, note=note, digest=card.digest if card.host_key else "")
+    return (events.CardEndorsed if lacking[0] else events.CardApproved)(
+        card=card.id,
+        note=note,
+        digest=card.digest if card.host_key else "",
+        until=approval.until,
+        carries_from=carries_from,
+    )
 
 
 def reviewer(card: Card, policy: HostPolicy, approval: Approval) -> str:
@@ -69,9 +84,19 @@ def reject(
     return events.CardRejected(card=card.id, reason=reason, comments=comments, sends_back=sends_back)
 
 
-def supersede(card: Card, successor: str | None, cause: str, message: str = "") -> events.CardSuperseded:
-    require(card, "superseded")
+def supersede(card: Card, successor: str | None, cause: str, message: str = "") -> events.CardEvent:
+    """A card that failed keeps that status, as it may have acted in part."""
+    require_replaceable(card)
+    if card.status == "failed" and successor:
+        return events.CardRetried(card=card.id, by=successor)
     return events.CardSuperseded(card=card.id, by=successor, cause=cause, message=message)
+
+
+def require_replaceable(card: Card) -> None:
+    if card.status != "failed":
+        require(card, "superseded")
+    elif card.successor:
+        raise why_not(card.but(status="superseded"))
 
 
 def require_ran(base: Card, dependant: str) -> None:
@@ -82,12 +107,24 @@ def require_ran(base: Card, dependant: str) -> None:
 
 
 def claim(card: Card, now: Moment, here: Origin, policy: HostPolicy, runner: Runner) -> events.CardClaimed:
-    if (found := card.at(now._replace(is_shared=False))).status != "approved":
+    if (found := card.at(now)).status != "approved":
         raise why_not(found)
     _require_runnable_here(card, here)
     if policy.key not in (None, card.host_key):
         raise Refusal("untrusted", f"Card {card.id} was not prepared by this host.", suggest("See", "audit verify"))
-    if (count := len(policy.reviewers(card))) < (needs := policy.requirement_of(card)).reviewers:
+    require_enough_approvals(card, policy)
+    needs, counted = policy.requirement_of(card), policy.reviewers(card).values()
+    return events.CardClaimed(
+        card=card.id,
+        runner=runner,
+        bound_by=None if needs == card.proposal.requires else needs,
+        carried=tuple(each.position for each in card.carried if each in counted),
+    )
+
+
+def require_enough_approvals(card: Card, policy: HostPolicy) -> None:
+    if not policy.has_enough(card):
+        needs, count = policy.requirement_of(card), len(policy.reviewers(card))
         raise Refusal(
             "untrusted",
             f"Card {card.id} needs {needs}, and has {count} that this host accepts. Nothing was done.",
@@ -95,7 +132,6 @@ def claim(card: Card, now: Moment, here: Origin, policy: HostPolicy, runner: Run
                 "Check this host's rules and pinned keys. To have it decided again as a new card", "refresh", card.id
             ),
         )
-    return events.CardClaimed(card=card.id, runner=runner)
 
 
 def require(card: Card, following: Status) -> None:

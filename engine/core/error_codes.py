@@ -58,7 +58,8 @@ TABLE = (
     Row(_REFUSAL, "The command or the edit cannot be carried out",
         "no_change no_match many_matches redacted_content doubtful_encoding stopped no_sandbox no_snapshot "
         "snapshot_damaged signing_failed holds_secret unreachable_remote"),
-    Row(_REFUSAL, "Policy forbids it", "not_allowed denied ungrounded untrusted own_proposal overlap needs_tls"),
+    Row(_REFUSAL, "Policy forbids it",
+        "not_allowed denied ungrounded untrusted wrong_key own_proposal overlap needs_tls"),
     Row(_REFUSAL, "The input is past a limit", "too_large", 413),
     Row(_REFUSAL, "There were too many requests or file reads", "rate_limited", 429, retry=True),
     Row(_REFUSAL, "The target has changed, or cannot be acted on",

@@ -18,6 +18,7 @@ from .card_contents import (
     Resolved,
     Runner,
 )
+from .conditions import Condition
 from .errors import from_newer_release, tampered
 from .limits import MAX_PATHS_PER_CARD
 from .token import Token
@@ -40,7 +41,9 @@ _RARE: dict[str, object] = {
     **dict.fromkeys(
         ("check", "confirm", "cost", "exit_code", "folder", "result", "step", "undoes", "variable", "workspace")
     ),
-    **dict.fromkeys(("in_plan", "is_a_shell", "sends_back", "stacks", "unforeseen"), False),
+    **dict.fromkeys(("carried", "carries_from", "earlier_actors", "evidence"), ()),
+    **dict.fromkeys(("bound_by", "until", "when", "withdraws")),
+    **dict.fromkeys(("for_people", "in_plan", "is_a_shell", "sends_back", "stacks", "unforeseen"), False),
     **dict.fromkeys(("digest", "prompt"), ""),
     "needs": {},
     "requires": {"reviewers": 1, "not_own": False},
@@ -212,6 +215,7 @@ class CardProposed(CardEvent):
     reason_by: str = ""
     key: str | None = None  # This is a digest of the proposer's idempotency key.
     during: TurnRef | None = None
+    evidence: tuple[int, ...] = ()  # These are the positions of the reads that an agent proposed the card on.
     supersedes: str | None = None
     differences: tuple[Difference, ...] = ()
     owner: str = ""  # If the action is not built in, this names the program that has it.
@@ -239,6 +243,8 @@ def _abridged_ref(ref: dict[str, Any]) -> dict[str, Any]:
 class Approving(CardEvent):
     digest: str = ""  # On a shared store, this is the hash of the event that proposed the card.
     note: str = ""
+    until: int | None = None  # The reviewer's token expires at this time, and the approval then carries no further.
+    carries_from: tuple[str, ...] = ()  # These cards are expired and equal, so their approvals count on this one.
 
 
 class CardEndorsed(Approving):
@@ -272,6 +278,13 @@ class CardSuperseded(CardEvent):
     by: str | None
     cause: str
     message: str = ""
+
+
+class CardRetried(CardEvent):
+    """A card that failed was proposed again, as the card `by`."""
+
+    type = "card.retried"
+    by: str
 
 
 class CardExpired(CardEvent):
@@ -321,6 +334,8 @@ class RequestAnswered(CardEvent):
 class CardClaimed(CardEvent):
     type = "card.claimed"
     runner: Runner
+    bound_by: Requirement | None = None  # This is what the rules asked for by then, if more than the card says.
+    carried: tuple[int, ...] = ()  # These are the positions of earlier cards' approvals that counted.
 
 
 class CardRevalidated(CardEvent):
@@ -331,6 +346,7 @@ class CardRevalidated(CardEvent):
 class CardFinished(CardEvent):
     type = "card.finished"
     keeps_original = True
+    action: str = ""  # This is empty in the events of releases before format 5.
     status: FinalStatus
     outcome: Outcome
 
@@ -548,6 +564,7 @@ class RuleAdded(Event):
     type = "rule.added"
     host: str
     subject: str
+    when: Condition | None = None
     requires: Requirement
 
 
@@ -555,6 +572,50 @@ class RuleDropped(Event):
     type = "rule.dropped"
     host: str
     subject: str
+    when: Condition | None = None
+
+
+class NameClaimed(Event):
+    """From here on, a service's or a host's name belongs to the key that signed this."""
+
+    type = "name.claimed"
+    name: str
+    host: str
+    earlier_actors: tuple[str, ...] = ()  # The service proposed under these names before, and their keys still hold.
+
+
+class ToolsOffered(Event):
+    """A service's own reads and actions are described in the attachment `body`."""
+
+    type = "tools.offered"
+    service: str
+    host: str
+
+
+class CallRequested(Event):
+    """A service was asked to read or to propose in this event's actor's name. The rest is in the attachment `body`."""
+
+    type = "call.requested"
+    service: str
+    during: TurnRef | None
+    unanswered: tuple[int, ...]  # The agent had yet to receive the results of these replies.
+    authors: tuple[Author, ...]
+
+
+class CallAnswered(Event):
+    type = "call.answered"
+    request: int  # This is the position of the request's event.
+    read: int | None = None  # This is the position of the read that it led to.
+    cards: tuple[str, ...] = ()
+    code: str | None = None
+    message: str = ""
+    hint: str = ""
+
+
+class CodeRecorded(Event):
+    """The code of a user's action is in the attachment `body`. The stream's name ends in its digest."""
+
+    type = "code.recorded"
 
 
 class KeyEvent(Event):
@@ -565,6 +626,7 @@ class KeyEvent(Event):
 
 class KeyPinned(KeyEvent):
     type = "key.pinned"
+    for_people: bool = False  # The key is a server's, and vouches for each person who has signed in there.
 
 
 class KeyUnpinned(KeyEvent):
@@ -580,6 +642,7 @@ class TokenCreated(Event):
 class TokenRevoked(Event):
     type = "token.revoked"
     name: str
+    withdraws: str | None = None  # This actor's earlier approvals no longer count.
 
 
 class AttachmentsErased(Event):
@@ -626,6 +689,7 @@ EVENT_TYPES: dict[str, type[Event]] = {
         CardRejected,
         CardReopened,
         CardSuperseded,
+        CardRetried,
         CardExpired,
         ProposalMatched,
         UndoClaimed,
@@ -665,6 +729,11 @@ EVENT_TYPES: dict[str, type[Event]] = {
         ScheduleEnded,
         RuleAdded,
         RuleDropped,
+        NameClaimed,
+        ToolsOffered,
+        CallRequested,
+        CallAnswered,
+        CodeRecorded,
         KeyPinned,
         KeyUnpinned,
         TokenCreated,

@@ -29,6 +29,7 @@ class Evidence:
     words: tuple[str, ...]  # These are the person's own requests in the conversation.
     # A read whose result has not come back yet grounds nothing, but it changes the advice in the refusal.
     read_in_this_reply: bool
+    reads: tuple[int, ...] = ()  # These are the positions of the reads that the card is to keep.
 
 
 def check_grounded(action: str, targets: Sequence[Target], evidence: Evidence) -> None:

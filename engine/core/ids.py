@@ -24,3 +24,12 @@ def turn_lock(conversation: str, turn: int) -> str:
 def on_host(actor: str, host: str) -> str:
     """An actor's name on a shared store, where two hosts may each have a user or an agent of one name."""
     return f"{actor}@{host}"
+
+
+def service_owner(service: str) -> str:
+    """The owner that a card of that service's action has."""
+    return f"the service {service}"
+
+
+def is_a_service(owner: str) -> bool:
+    return owner.startswith(service_owner(""))

@@ -1,6 +1,7 @@
 """The limits on input that several parts of Sayso share. A limit that only one tool has is defined beside that tool."""
 
 MAX_TOKEN_SECONDS = 300
+CARRY_SECONDS = 7 * 86_400  # For this long, an approval of an expired card can count on an equal one.
 HEARTBEAT_SECONDS = 5
 SILENT_AFTER_SECONDS = 20
 MAX_REVIEWERS = 9

@@ -11,7 +11,7 @@ from .next_step import NextStep, suggest
 from .wording import some
 from .workspace import APPLY
 
-NEVER_DONE = ("failed", "rejected", "dropped", "undone")
+NEVER_DONE = ("rejected", "dropped", "undone")
 
 
 class Need(NamedTuple):
@@ -60,11 +60,25 @@ def _next_step(card: Card, unmet: Need) -> NextStep:
         return suggest("Find out what happened, and then", "resolve", unmet.card.id, "--as", "done", "--note", "TEXT")
     if unmet.state == "undoing" and unmet.unsettled_undo:
         return suggest("Wait for its undo, or resolve that if it is unknown. To see it", "show", unmet.unsettled_undo)
+    if unmet.state == "failed":
+        return try_again(unmet.card.id)
     if unmet.state in NEVER_DONE:
         return never_runs(card.id)
     if unmet.state in ("approved", "running"):
         return suggest("Run that card first", "run", unmet.card.id)
     return suggest("Decide and run that card first", "review", unmet.card.plan)
+
+
+def try_again(failed: str) -> NextStep:
+    return suggest(
+        "Check its target. To propose that step again, as a card that this one then needs", "refresh", failed
+    )
+
+
+def require_possible(card: Card, needs: Iterable[Need]) -> None:
+    if lost := next((need for need in needs if need.state in NEVER_DONE), None):
+        message = f"Card {card.id} needs card {lost.card.id}, which is {lost.state}."
+        raise Refusal("base_not_run", message, never_runs(card.id))
 
 
 def never_runs(card: str) -> NextStep:

@@ -41,6 +41,9 @@ TRANSITIONS: dict[tuple[Status, type[events.CardEvent]], tuple[Status, ...]] = {
     ("expired", events.CardSuperseded): ("superseded",),
     ("refused", events.CardRejected): ("rejected",),
     ("refused", events.CardSuperseded): ("superseded",),
+    ("failed", events.CardRetried): ("failed",),
+    # A runner that was taken for dead can come back with the outcome.
+    ("unknown", events.CardFinished): ("done", "failed", "refused", "unknown"),
     ("unknown", events.CardResolved): ("done", "failed"),
     **{(status, remark): (status,) for status in STATUSES for remark in _REMARKS},
 }

@@ -25,6 +25,8 @@ from . import review
 from .outdated_needs import needs_of_all
 from .replacing import replace_cards
 
+_MOST_READS = 100
+
 
 def combine(unit: UnitOfWork, prefix: str, choice: Mapping[str, Any]) -> list[CardView]:
     """Return one card of the plan's net change, followed by the other cards that built on its steps."""
@@ -111,6 +113,7 @@ def _inherited(unit: UnitOfWork, steps: Sequence[Card], *, is_edited: bool) -> d
     return {
         "supersedes": old[-1].card,
         "during": old[-1].during,
+        "evidence": tuple(sorted({position for each in old for position in each.evidence})[-_MOST_READS:]),
         "combines": tuple(each.card for each in old),
         "step_actions": tuple(dict.fromkeys(name for each in old for name in (each.action, *each.step_actions))),
         "at_least": strictest(each.requires for each in old),

@@ -18,7 +18,7 @@ def allow(unit: UnitOfWork, files: Files, written: str) -> None:
         denylist.check(folder)
     with caught_up(unit, unit.write) as log:
         if folder not in log.allowed_folders():
-            log.append(events.POLICY_STREAM, events.FolderAllowed(path=folder, host=unit.runtime.host.name))
+            log.append(events.POLICY_STREAM, events.FolderAllowed(path=folder, host=unit.runtime.name))
 
 
 def disallow(unit: UnitOfWork, files: Files, written: str) -> None:
@@ -28,7 +28,7 @@ def disallow(unit: UnitOfWork, files: Files, written: str) -> None:
         folder = as_written if as_written in (allowed := log.allowed_folders()) else resolved
         if folder not in allowed:
             raise BadInput("bad_argument", f"{folder} is not one of the allowed folders.", suggest("See them", "allow"))
-        log.append(events.POLICY_STREAM, events.FolderRemoved(path=folder, host=unit.runtime.host.name))
+        log.append(events.POLICY_STREAM, events.FolderRemoved(path=folder, host=unit.runtime.name))
 
 
 def expose(unit: UnitOfWork, files: Files, written: str) -> None:
@@ -46,7 +46,7 @@ def expose(unit: UnitOfWork, files: Files, written: str) -> None:
     with caught_up(unit, unit.write) as log:
         for path in named:
             if path not in log.policy().exposed:
-                log.append(events.POLICY_STREAM, events.FileExposed(path=path, host=unit.runtime.host.name))
+                log.append(events.POLICY_STREAM, events.FileExposed(path=path, host=unit.runtime.name))
 
 
 def hide(unit: UnitOfWork, files: Files, written: str) -> None:
@@ -55,7 +55,7 @@ def hide(unit: UnitOfWork, files: Files, written: str) -> None:
         if not (exposed := [path for path in paths if path in log.policy().exposed]):
             raise BadInput("bad_argument", f"{written} is not an exposed file.", suggest("See them", "expose"))
         for path in exposed:
-            log.append(events.POLICY_STREAM, events.FileHidden(path=path, host=unit.runtime.host.name))
+            log.append(events.POLICY_STREAM, events.FileHidden(path=path, host=unit.runtime.name))
 
 
 def _refused(action: str, error: SaysoError) -> tuple[str, events.Refused]:

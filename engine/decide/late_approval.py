@@ -9,6 +9,7 @@ from ..core.needs import is_edit
 from ..core.next_step import suggest
 from ..core.wording import some
 from ..log.card_views import view_card
+from ..log.code import change_between_cards
 from ..log.following import needs_of, successor_of
 from ..log.unit_of_work import UnitOfWork
 from ..run.expiry import caught_up
@@ -30,7 +31,9 @@ def _approve_refreshed(unit: UnitOfWork, prefix: str, note: str, confirm: str | 
     with deciding(unit, prefix, "approve") as find, caught_up(unit, unit.read) as log:
         latest = meant = find(log)
         # The card may have been refreshed already, by another reviewer or along with a card that it builds on.
-        while (successor := successor_of(log, latest)) and not is_edit(latest, successor):
+        while (successor := successor_of(log, latest)) and not (
+            is_edit(latest, successor) or latest.status == "failed"
+        ):
             latest = successor
         # Whatever would refuse the approval is found out first, so that the card is not replaced in vain.
         check_text("note", note)
@@ -46,22 +49,19 @@ def _approve_refreshed(unit: UnitOfWork, prefix: str, note: str, confirm: str | 
     try:
         if new.id != meant.id:
             _require_same(unit, meant, new.id)
-        return Attempted.of([approve(unit, new.id, note, confirm), *following], problems={})
+        return Attempted.of([approve(unit, new.id, note, confirm, carries=True), *following], problems={})
     except Refusal as refusal:
         return Attempted.of([new, *following], problems={new.id: refusal})
 
 
 def _require_same(unit: UnitOfWork, old: Card, new_id: str) -> None:
-    def essence(card: Card) -> object:
-        # Another program's work cannot be read here, and is compared as it was stored.
-        return unit.catalogue.work_of(card)[1].essence() if unit.catalogue.handler_for(card) else card.proposal.work
-
     with deciding(unit, new_id, "approve") as find, unit.read() as log:
         decisions.require_original(new := find(log))
-        found = what_differs(old, new, does_the_same=essence(old) == essence(new))
+        found = what_differs(old, new, does_the_same=unit.catalogue.does_the_same(old, new))
         found += (
             f"Card {need.card.id}, which it needs" for need in needs_of(log, new) if need.edited_at > old.position
         )
         if found:
             message = f"Nothing was approved. Card {new.id} replaces card {old.id}, and this differs: {some(found)}."
+            message += change_between_cards(log, old.preview, new.preview)
             raise Refusal("changed", message, suggest("Read the new card, and decide it", "review", new.plan))

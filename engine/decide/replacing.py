@@ -7,12 +7,14 @@ from typing import Any
 from ..audit.retention import note_staged
 from ..core import decisions
 from ..core.card import Card
+from ..core.card_contents import Difference
 from ..core.comparison import differences
 from ..core.errors import BadInput, Refusal
 from ..core.next_step import suggest
 from ..core.wording import some
 from ..core.workspace import APPLY
 from ..log.card_views import view_card
+from ..log.code import change_between_cards
 from ..log.journal import LogWriter
 from ..log.runtime import Runtime
 from ..log.unit_of_work import UnitOfWork
@@ -29,10 +31,15 @@ def replace_card(unit: UnitOfWork, card_id: str, changes: Mapping[str, Any], cau
     """Return the new card, followed by the cards that build on it."""
     with unit.read() as log:
         card = log.card(card_id)
-    decisions.require(card, "superseded")
+    decisions.require_replaceable(card)
 
     def record(builder: PlanBuilder, new: Draft) -> CardView:
-        return builder.add(new, **_inherited(unit.runtime, card, new, changes))
+        fields = _inherited(unit.runtime, card, new, changes)
+        if code := change_between_cards(builder.log, card.preview, new.prepared.preview):
+            fields["differences"] += (Difference(message=code.strip()),)
+        if card.status == "failed":
+            fields["differences"] += (Difference(message=f"Card {card.id} failed, and may have acted in part."),)
+        return builder.add(new, **fields)
 
     return replace_cards(unit, [card], partial(_prepare, unit, card, changes), record, cause)
 
@@ -113,7 +120,7 @@ def _prepare(unit: UnitOfWork, card: Card, changes: Mapping[str, Any], earlier: 
 
 def _inherited(runtime: Runtime, card: Card, new: Draft, changes: Mapping[str, Any]) -> dict[str, Any]:
     old = card.proposal
-    fields: dict[str, Any] = {"order": old.order, "supersedes": card.id, "during": old.during}
+    fields: dict[str, Any] = {"order": old.order, "supersedes": card.id, "during": old.during, "evidence": old.evidence}
     fields |= {"folder": old.folder, "combines": old.combines, "step_actions": old.step_actions, "needs": old.needs}
     fields |= {"at_least": old.requires} if old.combines else {}
     if new.reason == old.reason:

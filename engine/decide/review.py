@@ -9,9 +9,11 @@ from ..core.arguments import Request, check_text
 from ..core.card import LIVE, Approval, Card, OpenRequest
 from ..core.card_contents import Comment
 from ..core.errors import BadInput, Refusal, SaysoError
+from ..core.needs import require_possible
 from ..core.next_step import suggest
 from ..log.card_views import view_card
-from ..log.following import lineage
+from ..log.carrying import equal_and_expired, with_carried
+from ..log.following import lineage, needs_of
 from ..log.journal import LogWriter, recorded_name
 from ..log.runtime import Runtime
 from ..log.signing import AbsentReviewer
@@ -26,16 +28,21 @@ from .replacing import drop_dependants, replace_card, with_dependants
 _MOST_IN_COMMENTS = 20_000
 
 
-def approve(unit: UnitOfWork, prefix: str, note: str, confirm: str | None) -> CardView:
+def approve(unit: UnitOfWork, prefix: str, note: str, confirm: str | None, *, carries: bool = False) -> CardView:
+    """With `carries`, the approvals of the equal, expired cards that this one replaces count too."""
     with deciding(unit, prefix, "approve") as find, caught_up(unit, unit.write) as log:
-        card, note = find(log), check_text("note", note)
-        origin, policy = unit.runtime.origin, log.policy(card)
-        log.record(decisions.approve(card, log.now, origin, policy, approval_by(unit), note, confirm))
+        card, note, same_work = find(log), check_text("note", note), unit.catalogue.does_the_same
+        earlier = tuple(old.id for old in equal_and_expired(log, card, same_work)) if carries else ()
+        card = with_carried(log, card.but(carries_from=card.carries_from + earlier), same_work)
+        origin, policy = unit.runtime.origin_to_run(card), log.policy(card)
+        event = decisions.approve(card, log.now, origin, policy, approval_by(unit), note, confirm, earlier)
+        require_possible(card, needs_of(log, card))
+        log.record(event)
         return view_card(log, card.id)
 
 
 def approval_by(unit: UnitOfWork) -> Approval:
-    return Approval(recorded_name(unit.journal.actor), unit.journal.reviewer_key)
+    return Approval(recorded_name(unit.journal.actor), unit.journal.reviewer_key, until=unit.runtime.token_until)
 
 
 def resolve(unit: UnitOfWork, prefix: str, status: str, note: str) -> CardView:
@@ -81,7 +88,7 @@ def _check_comments(log: LogView, card: Card, comments: Sequence[Comment]) -> No
 
 def withdraw_approvals(log: LogWriter, reviewer: str) -> None:
     for card in (log.card(row.id) for row in log.projections.cards(statuses=LIVE)):
-        if any(each.by == reviewer for each in card.approvals):
+        if any(each.by == reviewer for each in (*card.approvals, *with_carried(log, card).carried)):
             log.record(events.CardReopened(card=card.id, revoked=reviewer))
 
 

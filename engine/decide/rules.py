@@ -1,12 +1,16 @@
 """Changing this host's allowed hosts, rules and pinned keys. Each function returns the events to record."""
 
 import re
+from collections.abc import Sequence
 
+from ..audit.entries import indexed_record
 from ..core import events
-from ..core.card_contents import RISKS, Requirement
-from ..core.errors import BadInput, unknown_name
-from ..core.host_policy import EVERYTHING, HostPolicy, plain_name, strictest
+from ..core.card_contents import RISKS, Named, Requirement
+from ..core.conditions import Condition
+from ..core.errors import BadInput, Refusal, unknown_name
+from ..core.host_policy import EVERYTHING, HostPolicy, plain_name, rule_name, strictest
 from ..core.hosts import parse_host
+from ..core.ids import is_a_service
 from ..core.limits import MAX_REVIEWERS
 from ..core.next_step import suggest
 from ..core.redaction import redact
@@ -18,6 +22,7 @@ from ..ports.tools import Catalogue
 from ..views.policy import PinnedKey, PolicyView, RuleView
 
 _A_VARIABLE = re.compile(r"(?!.*[A-Za-z\d]{20})[A-Za-z_][A-Za-z\d_]{0,99}")
+_MOST_NAMED = 100
 _SEE_POLICY = suggest("See", "policy")
 
 
@@ -31,14 +36,29 @@ def subject_of(action: str | None, risk: str | None, everything: bool) -> str:
     return EVERYTHING if everything else f"{'action' if action else 'risk'}:{name}"
 
 
-def check_binds(subject: str, log: LogView, catalogue: Catalogue) -> None:
+def check_binds(subject: str, when: Condition | None, log: LogView, catalogue: Catalogue) -> None:
     """Refuse a rule that no card would meet, going by the actions that are loaded and those that have had a card."""
     kind, _, name = subject.partition(":")
-    names = _names_in(catalogue)
-    names["action"] |= {facet.action for facet in log.projections.rows(FacetRow) if facet.outcome == "proposed"}
+    names, others = _names_in(catalogue), dict[str, str]()
+    for facet in (each for each in log.projections.rows(FacetRow) if each.outcome == "proposed"):
+        card = log.card_as_stored(indexed_record(log, facet.position).stream)
+        if log.is_own(card) or is_a_service(card.proposal.owner):
+            names["action"].add(facet.action)
+            names["risk"].update(map(plain_name, card.preview.risks))
+        else:
+            others[facet.action] = card.proposal.origin.host
+    offered = (tool for event in log.policy().offers.values() for tool in log.attachment(event, "body") or ())
+    arguments = {tool["name"]: tool["arguments"].get("properties", ()) for tool in offered if tool["kind"] == "action"}
+    names["action"].update(arguments)
     if subject != EVERYTHING and name not in names[kind]:
-        otherwise = "If another program or host defines it, give --elsewhere."
+        if kind == "action" and name in others:
+            message = f"The cards of {name} run on {others[name]}, and a rule that is set here would not bind them."
+            raise BadInput("unknown_action", message, f"Set the rule on {others[name]}.")
+        otherwise = "If another program on this host defines it, or a service does, give --elsewhere."
         raise unknown_name(kind, name, names[kind], otherwise=otherwise)
+    known = catalogue.actions[name].arguments.model_fields if name in catalogue.actions else arguments.get(name)
+    if when and kind == "action" and known is not None and (first := when.argument.split(".")[0]) not in known:
+        raise unknown_name("argument", first, known)
 
 
 def _names_in(catalogue: Catalogue) -> dict[str, set[str]]:
@@ -47,22 +67,39 @@ def _names_in(catalogue: Catalogue) -> dict[str, set[str]]:
     return {"action": {action.name for action in actions}, "risk": risks}
 
 
-def require(subject: str, reviewers: int, not_own: bool, policy: HostPolicy, host: str) -> list[events.Event]:
-    """Add a requirement on top of any rule that the subject already has."""
+def requirement_of(reviewers: int, not_own: bool, names: Sequence[str]) -> Requirement:
     if type(reviewers) is not int or not 1 <= reviewers <= MAX_REVIEWERS:
         message = f"A rule cannot ask for {reviewers!r} reviewers."
         raise BadInput("bad_argument", message, f"Give a number from 1 to {MAX_REVIEWERS}.")
-    wanted = Requirement(reviewers=reviewers, not_own=not_own)
-    if (both := strictest([wanted, policy.rules.get(subject, wanted)])) == Requirement():
-        hint = "Ask for 2 reviewers or more, for one who is not the proposer, or for both."
+    if len(names) > _MOST_NAMED:
+        raise Refusal("too_large", f"A rule can name at most {_MOST_NAMED} reviewers.", "Name fewer.")
+    if odd := [name for name in names if not re.fullmatch(r"[\w.@:+'-]{1,200}", name.strip())]:
+        raise BadInput("bad_argument", f"{odd[0][:100]!r} is not one reviewer's name.", "Give each name by itself.")
+    listed = tuple(sorted({name.strip().casefold() for name in names}))
+    named = (Named(names=listed, at_least=min(reviewers, len(listed))),) if listed else ()
+    return Requirement(reviewers=reviewers, not_own=not_own, named=named)
+
+
+def require(
+    subject: str, when: Condition | None, wanted: Requirement, policy: HostPolicy, host: str
+) -> list[events.Event]:
+    """Add a requirement on top of any rule that the subject already has with the same condition."""
+    earlier = policy.rules.get(rule_name(subject, when))
+    if (both := strictest([earlier.requires if earlier else wanted, wanted])) == Requirement():
+        hint = "Ask for 2 reviewers or more, for one who is not the proposer, or for one from a list."
         raise BadInput("bad_argument", "Every card needs one approval already.", hint)
-    return [events.RuleAdded(host=host, subject=subject, requires=both)]
+    return [events.RuleAdded(host=host, subject=subject, when=when, requires=both)]
 
 
-def drop(subject: str, policy: HostPolicy, host: str) -> list[events.Event]:
-    if subject not in policy.rules:
-        raise BadInput("bad_argument", f"There is no rule for {subject}.", _SEE_POLICY)
-    return [events.RuleDropped(host=host, subject=subject)]
+def drop(subject: str, when: Condition | None, policy: HostPolicy, host: str) -> list[events.Event]:
+    others = (name for name, _ in policy.others_rules) if _has_a_service(policy) else ()
+    if (name := rule_name(subject, when)) not in (*policy.rules, *others):
+        raise BadInput("bad_argument", f"This host has no rule for {name}.", _SEE_POLICY)
+    return [events.RuleDropped(host=host, subject=subject, when=when)]
+
+
+def _has_a_service(policy: HostPolicy) -> bool:
+    return any(is_a_service(name) for name, _ in policy.claims)
 
 
 def allow_host(written: str, variable: str | None, policy: HostPolicy, host: str) -> list[events.Event]:
@@ -85,14 +122,14 @@ def remove_host(written: str, policy: HostPolicy, host: str) -> list[events.Even
     return [events.HostRemoved(destination=destination, host=host)]
 
 
-def trust(name: str, key: str, policy: HostPolicy, host: str) -> list[events.Event]:
+def trust(name: str, key: str, for_people: bool, policy: HostPolicy, host: str) -> list[events.Event]:
     if not re.fullmatch(r"[\w.@-]{1,64}", name):
         raise BadInput("bad_argument", f"{name[:100]!r} cannot be a name.", "Use letters, digits and . _ @ -")
     if not re.fullmatch(f"{KEY_PREFIX}[0-9a-f]{{64}}", key := key.strip().lower()):
         raise BadInput("bad_argument", "That is not a public key.", suggest("Its owner gets it from", "key"))
     if (other := policy.trusted.get(key, name := name.casefold())) != name:
         raise BadInput("bad_argument", f"That key is pinned for {other}.", suggest("First", "policy distrust", other))
-    return [events.KeyPinned(host=host, name=name, key=key)]
+    return [events.KeyPinned(host=host, name=name, key=key, for_people=for_people)]
 
 
 def distrust(name_or_key: str, policy: HostPolicy, host: str) -> list[events.Event]:
@@ -104,12 +141,18 @@ def distrust(name_or_key: str, policy: HostPolicy, host: str) -> list[events.Eve
 
 def view_policy(policy: HostPolicy, runtime: Runtime) -> PolicyView:
     known = {EVERYTHING, *(f"{kind}:{name}" for kind, names in _names_in(runtime.catalogue).items() for name in names)}
+    others = policy.others_rules.values() if _has_a_service(policy) else ()
+
+    def view(rule: events.RuleAdded, set_on: str | None) -> RuleView:
+        when, is_known = rule.when and str(rule.when), rule.subject in known
+        return RuleView(subject=rule.subject, when=when, set_on=set_on, is_known=is_known, **vars(rule.requires))
+
     return PolicyView(
-        host=runtime.host.name,
+        host=runtime.name,
         allowed=tuple(policy.folders),
         exposed=tuple(policy.exposed),
         hosts=tuple(policy.hosts),
         token_from={name: variable for name, variable in policy.hosts.items() if variable},
-        rules=[RuleView(subject=name, is_known=name in known, **vars(needs)) for name, needs in policy.rules.items()],
-        keys=[PinnedKey(name=name, key=key) for key, name in policy.trusted.items()],
+        rules=[view(rule, None) for rule in policy.rules.values()] + [view(rule, rule.host) for rule in others],
+        keys=[PinnedKey(name=name, key=key, for_people=key in policy.vouching) for key, name in policy.trusted.items()],
     )

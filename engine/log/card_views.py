@@ -4,13 +4,14 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any, cast
 
-from ..core.card import ACTED, LIVE, OPEN, REPLACEABLE, Card, plan_status
+from ..core.card import ACTED, LIVE, OPEN, REPLACEABLE, Approval, Card, plan_status
 from ..core.card_contents import Outcome, Requirement
 from ..core.decisions import SNAPSHOT_PRUNED
 from ..core.ids import is_plan
 from ..ports.rows import ResolutionRow
 from ..views.cards import CardPage, CardView, ItemView, NeedView, OutcomeView, PlanCards, ResolutionView
 from ..views.history import CardFilter
+from .carrying import with_carried
 from .following import needs_of, predecessors, undone_by
 from .view import LogView
 
@@ -29,9 +30,15 @@ def view_card(log: LogView, card_id: str) -> CardView:
     if card.preview.prompt:
         preview = preview | {"title": card.preview.prompt}
     # A rule that was added after the card was made binds it too.
-    requires = log.policy(card).requirement_of(card) if card.status in LIVE else proposal.requires
+    requires = log.policy(card).requirement_of(card) if card.status in LIVE else card.bound_by or proposal.requires
     needed = tuple(
-        NeedView(id=need.card.id, title=need.card.preview.title, target=need.card.preview.target, state=need.state)
+        NeedView(
+            id=need.card.id,
+            title=need.card.preview.title,
+            target=need.card.preview.target,
+            state=need.state,
+            changed_at=need.card.changed_at,
+        )
         for need in needs_of(log, card)
     )
     return CardView(
@@ -67,6 +74,7 @@ def view_card(log: LogView, card_id: str) -> CardView:
         approve_again=_lapsed_approvers(log, card),
         needs=tuple(need.id for need in needed),
         needed=needed,
+        cited=proposal.evidence,
         resolution=card.resolution and ResolutionView(**vars(card.resolution)),
         owner=proposal.owner or None,
         requested=card.request and card.request.kind,
@@ -118,7 +126,12 @@ def view_page(log: LogView, wanted: CardFilter) -> CardPage:
     statuses = (*wanted.statuses, *(LIVE if "expired" in wanted.statuses else ()))
     plan, most = wanted.plan and log.plan_id(wanted.plan), wanted.newest + 1
     rows = log.projections.cards(
-        plan=plan, statuses=statuses, newest=most, before=wanted.before, plans_by=wanted.plans_by
+        plan=plan,
+        statuses=statuses,
+        newest=most,
+        actions=[wanted.action] if wanted.action else (),
+        before=wanted.before,
+        plans_by=wanted.plans_by,
     )
     cards, more = [view_card(log, row.id) for row in rows[-wanted.newest :]], len(rows) == most
     matching = [card for card in cards if not statuses or card.status in wanted.statuses]
@@ -139,20 +152,29 @@ def _view_outcome(outcome: Outcome, traceback: str) -> OutcomeView:
     return OutcomeView(items=tuple(items), traceback=traceback or None, **shared)
 
 
-def approvers_of(log: LogView, card: Card) -> tuple[str, ...]:
-    """On a shared store anyone can claim any actor's name, so each is followed by the name that the host pinned."""
-    if not (card.approvals and log.own_key):
-        return tuple(each.by for each in card.approvals)
+def approvals_of(log: LogView, card: Card) -> list[tuple[str, Approval]]:
+    """A card's approvals, the carried ones first, each with the name to show for it.
+
+    On a shared store anyone can claim any actor's name, so each is followed by the name that the host pinned.
+    """
+    if not card.approvals:
+        return []
+    own = {each.by for each in card.approvals}
+    carried = {each.by: each for each in with_carried(log, card).carried if each.by not in own}
+    approvals = [*carried.values(), *card.approvals]
+    if not log.own_key:
+        return [(each.by, each) for each in approvals]
     policy = log.policy(card)
     names = {policy.key: "the card's host", **policy.trusted}
-    return tuple(f"{each.by} ({names.get(each.key, 'unverified')})" for each in card.approvals)
+    return [(f"{each.by} ({names.get(each.key, 'unverified')})", each) for each in approvals]
+
+
+def approvers_of(log: LogView, card: Card) -> tuple[str, ...]:
+    return tuple(name for name, _ in approvals_of(log, card))
 
 
 def _is_unverified(log: LogView, card: Card) -> bool:
-    if card.status != "approved" or not log.own_key:
-        return False
-    policy = log.policy(card)
-    return len(policy.reviewers(card)) < policy.requirement_of(card).reviewers
+    return card.status == "approved" and bool(log.own_key) and not log.policy(card).has_enough(with_carried(log, card))
 
 
 def _lapsed_approvers(log: LogView, card: Card) -> tuple[str, ...]:
@@ -161,12 +183,12 @@ def _lapsed_approvers(log: LogView, card: Card) -> tuple[str, ...]:
     # Where one approval is enough, whoever refreshes a card gives it, and nobody else needs telling.
     earlier = predecessors(log, card) if card.proposal.requires.reviewers > 1 else ()
     lapsed = (*card.withdrawn, *(each for old in earlier for each in (*old.withdrawn, *old.approvals)))
-    current = {each.by for each in card.approvals}
+    current = {each.by for each in (*card.approvals, *with_carried(log, card).carried)}
     return tuple(dict.fromkeys(each.by for each in lapsed if each.by not in current))
 
 
 def _awaits_others_than(actor: str, card: Card, needs: Requirement) -> bool:
     """This goes by actors' names and not by keys, so it may word a card but must never decide one."""
     is_own = needs.not_own and any(each.actor == actor for each in card.proposal.authors)
-    has_approved = needs.reviewers > 1 and any(each.by == actor for each in card.approvals)
+    has_approved = (needs.reviewers > 1 or bool(needs.named)) and any(each.by == actor for each in card.approvals)
     return card.status == "pending" and (is_own or has_approved)

@@ -44,7 +44,7 @@ class RunningTranscript:
         if erasures != self._erasures or not self._bookmark.holds(log):
             self._start_over(erasures)
         try:
-            for event in self._bookmark.advance(log):
+            for event in self._bookmark.advance(log).values():
                 _fold(self._turns, log, event)
                 if isinstance(event, events.TurnStarted):
                     self.is_outside |= event.outside

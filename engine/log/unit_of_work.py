@@ -17,6 +17,7 @@ from ..ports.tools import Context, Layer
 from ..views.cards import CardView
 from ..views.history import CardFilter
 from .card_views import standing, view_cards, view_page
+from .code import code_in
 from .journal import LogWriter, recorded_name
 from .projections.paths import key_of
 from .runtime import Runtime
@@ -71,6 +72,7 @@ class UnitOfWork:
             self._account_of,
             self._was_changed,
             lock,
+            self._code_in,
             earlier=earlier,
         )
 
@@ -111,6 +113,10 @@ class UnitOfWork:
     def _account_of(self, conversation: str) -> Account:
         with self.read() as log:
             return account_of(log, conversation)
+
+    def _code_in(self, digest: str) -> str | None:
+        with self.read() as log:
+            return code_in(log, digest)
 
     def _was_changed(self, path: str) -> bool:
         with self.read() as log:

@@ -56,6 +56,12 @@ def _from_the_end(reader: Reader, name: str) -> Iterator[tuple[Record, str | Non
     yield from reversed(reader.stream(name)[:-1])
 
 
+def _is_for_its_host_to_say(card: Card, event: events.Event) -> bool:
+    """Any host may say that a replica has fallen silent, as none of its service may be left to say so."""
+    is_silence = isinstance(event, events.CardFinished) and (card.status, event.status) == ("running", "unknown")
+    return isinstance(event, _BY_ITS_HOST) and not (is_silence and card.runner and card.runner.replica)
+
+
 class Viewer(Protocol):
     """Who is reading the log, and what they may see."""
 
@@ -137,11 +143,14 @@ class LogView:
         found = list(self._verified(name, self.reader.stream(name)))
         return [event for _, event, key in found if key == (self.own_key if own else found[0][2])]
 
-    def conversation_after(self, name: str, sequence: int) -> list[events.Event]:
-        """This host's events of a conversation, less the first so many of its stream, which are not even fetched."""
+    def checked(self, record: Record) -> events.Event:
+        return self._checked(record, self.reader.hash_at(record.position - 1))[1]
+
+    def signed_after(self, name: str, sequence: int) -> list[_Signed]:
+        """A stream's events with their signing keys, less the first so many, which are not even fetched."""
         added = self.reader.last_sequence(name) - sequence
         stored = self.reader.stream_end(name, added)[::-1] if added > 0 else []
-        return [event for _, event, key in self._verified(name, stored, sequence) if key == self.own_key]
+        return [*self._verified(name, stored, sequence)]
 
     def history_of(self, workspace: str) -> History:
         return history_of(self.conversation(workspace, own=True))
@@ -199,7 +208,7 @@ class LogView:
             event = stored if form == "stored" else restore(record, stored) or stored
             if card is None and isinstance(event, events.CardProposed) and event.card == card_id:
                 card = Card(event, record.position, record.time, record.hash, key)
-            elif card is not None and isinstance(event, _BY_ITS_HOST) and key != card.host_key:
+            elif card is not None and key != card.host_key and _is_for_its_host_to_say(card, event):
                 raise tampered(f"event {record.position} is not from the host of card {card_id}")
             elif card is not None and isinstance(event, events.CardResolved) and event.card == card_id:
                 # An unshared store checks no signature, so of an imported card's resolutions the last one stands.
@@ -251,6 +260,8 @@ class LogView:
             # A signed event in an unshared store came by import, and set the policy of some other host.
             if key == policy.key and (key or not stored.signed):
                 policy.apply(self._unredacted(record, stored), stored, record.position)
+            if key or not stored.signed:
+                policy.notice(stored, key)
             return policy
 
         host_key = (of and of.host_key) or self.own_key

@@ -58,6 +58,13 @@ class ResolutionRow(NamedTuple):
     position: int
 
 
+class CitedRow(NamedTuple):
+    """A read that some card has as its evidence."""
+
+    id: str  # This is the position too, as text.
+    position: int
+
+
 class RequestRow(NamedTuple):
     """A request that has not been answered."""
 
@@ -121,7 +128,7 @@ class MoveRow(NamedTuple):
 
 
 PathRow = TouchRow | MoveRow
-KeyedRow = PlanRow | CardRow | TokenRow | MatchRow | ResolutionRow | RequestRow | ConversationRow | FacetRow
+KeyedRow = PlanRow | CardRow | TokenRow | MatchRow | ResolutionRow | CitedRow | RequestRow | ConversationRow | FacetRow
 Row = KeyedRow | ActivityRow | SetbackRow | PathRow
 ROW_KINDS: dict[str, type[Row]] = {
     "plans": PlanRow,
@@ -129,6 +136,7 @@ ROW_KINDS: dict[str, type[Row]] = {
     "tokens": TokenRow,
     "matches": MatchRow,
     "resolutions": ResolutionRow,
+    "cited": CitedRow,
     "requests": RequestRow,
     "conversations": ConversationRow,
     "facets": FacetRow,

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
@@ -40,8 +41,10 @@ class Context(NamedTuple):
     account_of: Callable[[str], Account]  # This takes the id of a workspace's conversation.
     was_changed: Callable[[str], bool]  # This says whether a card has written a path, or moved a folder above it.
     lock: Callable[[str], AbstractContextManager[object]]  # Given a name, this holds that lock across processes.
+    code_in: Callable[[str], str | None]  # Given its digest, this gives the code that an action once had.
     card: str = ""  # This is the id of the card that is being prepared or run.
     earlier: Sequence["Layer"] = ()  # These are the plan's change sets that have yet to run, in order.
+    idempotency_key: str = ""  # This is the same for each attempt at one request, and an effect can pass it on.
     is_refresh: bool = False  # A card is being prepared again, for whatever is left of its targets.
     # An effect calls this after slow preparation. It refuses if the card has expired or lost its folder meanwhile.
     confirm: Callable[[], None] = lambda: None
@@ -80,6 +83,7 @@ class Prepared(Generic[W_co]):
     undoes: tuple[str, ...] = ()  # The work takes these cards back whole.
     is_partial: bool = False  # An undo leaves some of its card for later.
     authors: tuple[Author, ...] = ()  # The work is these people's, whoever proposes it.
+    code: str | None = None  # This is the code of a user's action, as `code_in` gives it.
 
 
 class Probe(ABC, Generic[W]):
@@ -91,6 +95,10 @@ class Probe(ABC, Generic[W]):
 
     def paths(self, work: W) -> Collection[str]:
         """The files and folders that the work changes. Two cards whose paths overlap never run at the same time."""
+        return ()
+
+    def locks(self, work: W) -> Collection[str]:
+        """Names for whatever else the work depends on. Two cards that share one never run at the same time."""
         return ()
 
     def measure(self, work: W, context: Context) -> Figures:
@@ -134,6 +142,7 @@ class Action(Generic[A, W]):
     may_read: bool = False  # Preparing the action can show that it changes nothing, and it then counts as a read.
     may_trash: bool = False  # `sayso trash` looks only through the cards of actions that can put things there.
     owner: str = ""  # The owner tells a user's action from another program's action of the same name.
+    code: str | None = None  # This is a digest of the code of a user's action.
     risks: tuple[str, ...] = ()  # A user's action can name risks of its own, for rules to go by.
     bound_by: tuple[str, ...] = ()  # The approval rules on these other actions bind this one too.
     is_awaited: bool = False  # Whoever waits for such a card runs it on approval, so finding it done is no refusal.
@@ -196,6 +205,21 @@ class Catalogue:
         if (handler := self.handler_for(card)) is None:
             raise cannot_perform(card)
         return handler, handler.work.from_json(card.proposal.work)
+
+    def does_the_same(self, one: Card, other: Card) -> bool:
+        """Another program's work cannot be read here, and is compared as it was stored."""
+        first, second = (
+            self.work_of(card)[1].essence() if self.handler_for(card) else card.proposal.work for card in (one, other)
+        )
+        return first == second
+
+    def only(self, names: Collection[str]) -> "Catalogue":
+        """The same catalogue with only these tools on offer. It can still carry out any kind of work."""
+        limited = copy(self)
+        limited.reads = {name: tool for name, tool in self.reads.items() if name in names}
+        limited.actions = {name: tool for name, tool in self.actions.items() if name in names}
+        limited.for_people = {}
+        return limited
 
     def views(self, *, for_a_person: bool = False) -> list[ToolView]:
         tools = [*self.reads.values(), *self._offered(to_a_person=for_a_person).values()]

@@ -16,6 +16,7 @@ from ..core.token import Token
 from ..core.wording import some
 from ..core.work import Work
 from ..log.card_views import view_card
+from ..log.code import record_code
 from ..log.journal import LogWriter, recorded_name
 from ..log.new_ids import new_id
 from ..log.runtime import Runtime
@@ -37,6 +38,7 @@ class Draft:
     reason: str
     token: Token
     bound_by: tuple[str, ...]
+    evidence: tuple[int, ...] = ()
 
     @property
     def layers(self) -> list[Layer]:
@@ -75,7 +77,7 @@ class PlanBuilder:
         self, runtime: Runtime, log: LogWriter, plan: str | None, title: str = "", reader: PlanReader | None = None
     ) -> None:
         self._runtime = runtime
-        self._log = log
+        self.log = log
         self._policy = log.policy()
         self.id = plan or new_id("p", lambda candidate: log.projections.get(PlanRow, candidate))
         existing = log.projections.get(PlanRow, self.id)
@@ -83,7 +85,7 @@ class PlanBuilder:
         rows = log.projections.cards(plan=self.id) if existing else []
         self._size = max((row.place for row in rows), default=0)
         self._statuses = {row.id: row.status for row in rows}
-        own = (row for row in rows if row.status in OPEN and row.host == runtime.host.name)
+        own = (row for row in rows if row.status in OPEN and row.host in (runtime.host.name, runtime.name))
         # These are this host's open cards, in the order in which they were proposed.
         self._open = (reader or PlanReader(runtime.catalogue)).steps(log, own) if rows else []
         self._labels: dict[str, str] = {}
@@ -126,35 +128,39 @@ class PlanBuilder:
             "reason_by": actor if new.reason else "",
             "folder": self._runtime.folder,
             "step_actions": new.bound_by,
+            "evidence": new.evidence,
         }
         fields = defaults | fields
         fields["authors"] = tuple(dict.fromkeys((*fields["authors"], *new.prepared.authors)))
-        rules = self._policy.requirement((new.action, *fields["step_actions"]), preview.risks)
+        args, owner = new.prepared.args.as_json(), new.prepared.owner
+        rules = self._policy.requirement((new.action, *fields["step_actions"]), preview.risks, args, owner)
+        if new.prepared.code:
+            record_code(self.log, new.prepared.code)
         self._title = self._title or preview.title
         event = events.CardProposed(
             card=new.card,
             plan=self.id,
             plan_title=self._title,
             action=new.action,
-            args=new.prepared.args.as_json(),
+            args=args,
             withheld=new.prepared.args.withheld(),
             preview=preview,
             work=new.prepared.work.as_json(),
             token=new.token,
-            origin=self._runtime.origin,
+            origin=self._runtime.origin_for(owner),
             undoes=next(iter(new.prepared.undoes), None),
             also_undoes=new.prepared.undoes[1:],
-            owner=new.prepared.owner,
+            owner=owner,
             requires=strictest([rules, at_least]),
             reason=new.reason,
             **fields,
         )
-        self._log.record(event)
-        row = self._log.projections.get(CardRow, event.card)
+        self.log.record(event)
+        row = self.log.projections.get(CardRow, event.card)
         assert row
-        self._open.append(OpenCard(row, Card(event, row.position, self._log.now.wall), self._runtime.catalogue))
+        self._open.append(OpenCard(row, Card(event, row.position, self.log.now.wall), self._runtime.catalogue))
         self._statuses[row.id], self._labels[row.id] = row.status, label
-        return view_card(self._log, event.card)
+        return view_card(self.log, event.card)
 
 
 def authors_with(earlier: tuple[Author, ...], runtime: Runtime) -> tuple[Author, ...]:

@@ -1,9 +1,12 @@
 """Gathering, from a conversation's events, what an agent had been shown when it made a proposal."""
 
 import threading
+from collections import deque
 from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
 
 from ..core import events
 from ..core.arguments import Arguments, Target
@@ -15,6 +18,15 @@ from ..log.journal import Journal
 from ..log.unit_of_work import UnitOfWork
 from ..log.view import LogView
 
+# A card keeps the reads that gave its targets, and the last reads before it, up to this many of each.
+_MOST_CITED = 20
+
+
+class _Read(NamedTuple):
+    turn: int
+    reply: int
+    position: int
+
 
 @dataclass(frozen=True)
 class AgentReply:
@@ -24,13 +36,14 @@ class AgentReply:
     during: events.TurnRef
     unanswered: Collection[int] = ()  # These are earlier replies whose results the agent had not yet received.
 
-    def check_grounded(self, unit: UnitOfWork, action: str, args: Arguments) -> None:
-        """Refuse any target that the agent had not been shown by the time of this reply."""
+    def check_grounded(self, unit: UnitOfWork, action: str, args: Arguments) -> tuple[int, ...]:
+        """Refuse any target that the agent had not been shown by this reply. Return the reads to keep with the card."""
         with refusing_os_errors():
             targets = args.targets()
         with unit.read() as log:
             evidence = self.grounds.evidence(log, self, targets)
         check_grounded(action, targets, evidence)
+        return evidence.reads
 
     def follows(self, turn: int, reply: int) -> bool:
         """Whether the agent had the results of that other reply when it made this one."""
@@ -40,16 +53,18 @@ class AgentReply:
 class Grounds:
     """What the person has said in a conversation, and what its reads have returned. Each event is folded in once."""
 
-    def __init__(self, conversation: str) -> None:
+    def __init__(self, conversation: str, also_by: str | None = None) -> None:
         self.conversation = conversation
+        self._also_by = also_by
         self._lock = threading.Lock()
         self._start_over()
 
     def _start_over(self) -> None:
-        self._bookmark = Bookmark(self.conversation)
+        self._bookmark = Bookmark(self.conversation, self._also_by)
         self._words: dict[int, str] = {}
         self._reads: dict[int, set[int]] = {}  # For each turn, this has the replies that made a read.
-        self._first_seen: dict[str, tuple[int, int]] = {}  # This maps a target's key to a turn and a reply.
+        self._first_seen: dict[str, _Read] = {}  # This maps a target's key to the read that first gave it.
+        self._latest = deque[_Read](maxlen=2 * _MOST_CITED)
 
     def take_in(self, journal: Journal) -> None:
         """Call this after a read, so that it grounds proposals even once its attachments are too old to be kept."""
@@ -60,21 +75,21 @@ class Grounds:
         if not self._bookmark.holds(log):
             self._start_over()
         try:
-            for event in self._bookmark.advance(log):
-                self._fold(log, event)
+            for position, event in self._bookmark.advance(log).items():
+                self._fold(log, position, event)
         except BaseException:
             self._start_over()  # The bookmark has passed events that were not folded.
             raise
 
-    def _fold(self, log: LogView, event: events.Event) -> None:
+    def _fold(self, log: LogView, position: int, event: events.Event) -> None:
         if isinstance(event, events.TurnStarted):
             self._words[event.turn] = log.attachment(event, "request") or ""
         elif isinstance(event, events.ReadDone) and (then := event.during):
             self._reads.setdefault(then.turn, set()).add(then.reply)
-            when = then.turn, then.reply
+            self._latest.append(when := _Read(then.turn, then.reply, position))
             for key in log.attachment(event, "targets") or ():
                 # Two processes can take turns at once, so an earlier turn's read can be recorded after a later one's.
-                if key not in self._first_seen or then.turn < self._first_seen[key][0]:
+                if key not in self._first_seen or then.turn < self._first_seen[key].turn:
                     self._first_seen[key] = when
 
     def evidence(self, log: LogView, reply: AgentReply, targets: Sequence[Target]) -> Evidence:
@@ -83,7 +98,10 @@ class Grounds:
         with self._lock:
             self._catch_up(log)
             reads = self._reads.get(now.turn, set())
+            giving = {read.position for target in targets for read in islice(self._reads_of(reply, target), 1)}
+            latest = [read.position for read in self._latest if reply.follows(read.turn, read.reply)]
             return Evidence(
+                reads=tuple(sorted({*sorted(giving)[:_MOST_CITED], *latest[-_MOST_CITED:]})),
                 read_this_turn=any(reply.follows(now.turn, each) for each in reads),
                 seen=frozenset(target.key for target in targets if self._was_seen(log, reply, target)),
                 words=tuple(words for turn, words in self._words.items() if turn <= now.turn),
@@ -96,7 +114,11 @@ class Grounds:
             then = log.card(target.value).proposal.during
             if then and then.conversation == self.conversation:
                 return True
-        return any(reply.follows(*self._first_seen[key]) for key in self._keys_for(target))
+        return any(self._reads_of(reply, target))
+
+    def _reads_of(self, reply: AgentReply, target: Target) -> Iterator[_Read]:
+        reads = (self._first_seen[key] for key in self._keys_for(target))
+        return (read for read in reads if reply.follows(read.turn, read.reply))
 
     def _keys_for(self, target: Target) -> Iterator[str]:
         """The keys that would ground a target: its own and, if it is in a project, that of any path in there."""

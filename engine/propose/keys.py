@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ..core import events, lossless
 from ..core.arguments import Request
 from ..core.errors import Refusal
+from ..core.ids import on_host
 from ..core.limits import MAX_CARDS_PER_PLAN
 from ..core.record import digest_of
 from ..core.redaction import redact_all
@@ -22,17 +23,25 @@ _Asked = tuple[str, JsonObject]
 
 class Keys:
     def __init__(self, unit: UnitOfWork) -> None:
-        self._unit = unit
+        self._unit, runtime = unit, unit.runtime
+        actor = unit.journal.actor
+        is_its_own = runtime.is_replica and actor.endswith(f"@{runtime.name}")
+        self._proposer = on_host(_program(actor), runtime.name) if is_its_own else actor
 
     def digest(self, key: str | None) -> str | None:
         # The digest includes the actor, so that one proposer's key never fetches another's card.
-        return None if key is None else digest_of(lossless.dumps([self._unit.journal.actor, key]))
+        return None if key is None else digest_of(lossless.dumps([self._proposer, key]))
 
     def cards(self, log: LogView, key: str | None) -> list[CardView]:
-        if (digest := self.digest(key)) is None:
+        if key is None:
             return []
-        matched = (each.removeprefix(digest) for each in log.projections.ids(MatchRow, digest, MAX_CARDS_PER_PLAN))
-        return [view_card(log, card) for card in (*matched, *(row.id for row in log.projections.cards(key=digest)))]
+        earlier = log.policy().earlier_actors if self._unit.runtime.is_replica else ()
+        for actor in (self._proposer, *(each for each in earlier if _program(each) == _program(self._proposer))):
+            digest = digest_of(lossless.dumps([actor, key]))
+            matched = (each.removeprefix(digest) for each in log.projections.ids(MatchRow, digest, MAX_CARDS_PER_PLAN))
+            if found := [*matched, *(row.id for row in log.projections.cards(key=digest))]:
+                return [view_card(log, card) for card in found]
+        return []
 
     def card_for(self, log: LogView, request: Request) -> CardView | None:
         return next(iter(self.earlier(log, request.key, [request])), None)
@@ -77,6 +86,11 @@ class Keys:
 
     def _may_read(self, asked: _Asked) -> bool:
         return self._unit.catalogue.action(asked[0]).may_read
+
+
+def _program(actor: str) -> str:
+    """An actor's name without its host. A service is one proposer, whichever OS users its replicas run as."""
+    return "user" if actor.startswith("user:") else actor.rpartition("@")[0]
 
 
 def _with_request(key: str | None, asked: Sequence[_Asked]) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from ..audit.retention import discard_staged, note_staged
 from ..core import events
@@ -130,8 +131,7 @@ class Proposal:
         args, reason = parse(action, request.args, context.policy)
         if (names := args.only_for_a_person()) and (reply or not unit.journal.is_a_persons):
             raise Refusal("not_allowed", f"Only a person can give {names[0]}.", "Propose it without, and tell them.")
-        if reply and not action.may_read:
-            reply.check_grounded(unit, action.name, args)
+        evidence = reply.check_grounded(unit, action.name, args) if reply and not action.may_read else ()
         if action.may_read or stacked:
             with unit.read() as log:
                 check_rate(unit.runtime, log, action.name)
@@ -144,8 +144,8 @@ class Proposal:
         if isinstance(new, Reading):
             return record_read(unit, action.name, request.args, args, new, reply.during if reply else None)
         if reply and action.may_read:
-            reply.check_grounded(unit, action.name, args)
-        return new
+            evidence = reply.check_grounded(unit, action.name, args)
+        return replace(new, evidence=evidence) if evidence else new
 
     def _record(
         self,
@@ -187,7 +187,8 @@ class Proposal:
     def _identical(self, log: LogView, new: Draft, plan: str | None) -> CardView | None:
         preview, args = new.prepared.preview, new.prepared.args.as_json()
         # The subjects must match too, because an earlier card whose target has since changed would only be refused.
-        wanted = (args, new.prepared.owner, self._unit.runtime.origin, preview.builds_on, preview.subjects, False)
+        origin = self._unit.runtime.origin_for(new.prepared.owner)
+        wanted = (args, new.prepared.owner, origin, preview.builds_on, preview.subjects, False)
         # A change set must be in this same plan, or this plan's later cards would not see its changes.
         rows = log.projections.cards(statuses=LIVE, actions=[new.action], plan=plan if preview.stacks else None)
         # An identical card has the same target, and came after the cards that it builds on. Rows show both.

@@ -86,7 +86,8 @@ def record_read(
         check_rate(unit.runtime, log, tool)
         erase_old_reads(log)
         log.append(stream_of(during), done, attachments)
-    return reading if unit.journal.originals else safe
+        position = log.reader.head().position
+    return replace(reading if unit.journal.originals else safe, position=position)
 
 
 def stream_of(during: events.TurnRef | None) -> str:

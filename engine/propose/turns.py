@@ -36,6 +36,8 @@ AGENT_EVENTS = frozenset(
         events.ProposalRefused,
         events.ProposalMatched,
         events.CardProposed,
+        events.CodeRecorded,
+        events.CallRequested,
         events.CardExpired,
         events.CardFinished,
         events.AttachmentsErased,

@@ -9,15 +9,18 @@ from typing import TypeVar
 
 from ..core import events, lossless
 from ..core.card import LIVE, Card
-from ..core.card_contents import Outcome
-from ..core.errors import SaysoError
+from ..core.card_contents import FinalStatus, Outcome
+from ..core.errors import Refusal, SaysoError
 from ..core.ids import plan_lock
+from ..core.limits import SILENT_AFTER_SECONDS
 from ..core.next_step import suggest
-from ..log.journal import SYSTEM
+from ..log.journal import SYSTEM, LogWriter
 from ..log.unit_of_work import UnitOfWork
 from ..log.view import LogView
-from ..ports.rows import TokenRow
+from ..ports.rows import CardRow, TokenRow
+from .heartbeats import has_vanished, runner_of
 
+_MOST_LOOKED_AT = 100
 _Log = TypeVar("_Log", bound=LogView)
 
 
@@ -29,25 +32,81 @@ def caught_up(unit: UnitOfWork, begin: Callable[[], AbstractContextManager[_Log]
     """
     with begin() as log:
         due, running = _due(log), log.projections.cards(statuses=["running"])
-        if not (due or running):
+        unattended = [row for row in running if _may_be_unattended(unit, log, row)]
+        vanished = [row.id for row in running if log.own_key and _has_vanished(log, row)]
+        if not (due or unattended or vanished):
             yield log
             return
     if due:
         _record_expiries(unit)
-    host = unit.runtime.host
-    for row in running:
-        if not unit.journal.trust or row.host == host.name:
-            # A runner holds its plan's lock from before the claim until after the outcome.
-            with host.try_lock(plan_lock(row.plan)) as is_unattended:
-                if is_unattended:
-                    settle(unit, row.id)
+    for row in unattended:
+        _settle_if_unattended(unit, row)
+    for card in vanished:
+        _record_silence(unit, card)
     with begin() as log:
         yield log
 
 
 def catch_up(unit: UnitOfWork) -> None:
-    with caught_up(unit, unit.read):
-        pass
+    with caught_up(unit, unit.read) as log:
+        # Another host may have taken this one for dead while it could not reach the store.
+        unknown = log.projections.cards(statuses=["unknown"], newest=_MOST_LOOKED_AT) if log.own_key else []
+    for row in (row for row in unknown if unit.runtime.host.kept_outcome(row.id)):
+        _settle_if_unattended(unit, row)
+
+
+def _may_be_unattended(unit: UnitOfWork, log: LogView, row: CardRow) -> bool:
+    """Whether a card was claimed in this state folder, and its plan's lock is free.
+
+    A runner holds that lock from before the claim until after the outcome.
+    """
+    runtime = unit.runtime
+    if log.own_key and row.host not in (runtime.host.name, runtime.name):
+        return False
+    with runtime.host.try_lock(plan_lock(row.plan)) as is_free:
+        return is_free and _was_claimed_here(unit, log.card_as_stored(row.id))
+
+
+def _was_claimed_here(unit: UnitOfWork, card: Card) -> bool:
+    return card.runner is not None and (not card.runner.replica or card.runner.replica == unit.runtime.host.replica)
+
+
+def _settle_if_unattended(unit: UnitOfWork, row: CardRow) -> None:
+    with unit.runtime.host.try_lock(plan_lock(row.plan)) as is_unattended:
+        if is_unattended:
+            settle(unit, row.id)
+
+
+def _has_vanished(log: LogView, row: CardRow) -> bool:
+    # Another host's damaged card must not stop every command here.
+    with suppress(Refusal):
+        return has_vanished(log, log.card_as_stored(row.id))
+    return False
+
+
+def _record_silence(unit: UnitOfWork, card_id: str) -> None:
+    with unit.write() as log:
+        if has_vanished(log, card := log.card_as_stored(card_id)):
+            cause = f"Nothing has been heard for {SILENT_AFTER_SECONDS} seconds from the process that was running it."
+            log.record(finished(card, "unknown", _unknown_outcome(card, cause)), actor=SYSTEM)
+            log.writer.forget_worker(runner_of(card_id))
+
+
+def finished(card: Card, status: FinalStatus, outcome: Outcome) -> events.CardFinished:
+    return events.CardFinished(card=card.id, action=card.proposal.action, status=status, outcome=outcome)
+
+
+def record_outcome(
+    log: LogWriter, event: events.CardFinished, attachments: Mapping[str, object], actor: str | None = None
+) -> None:
+    """A person may have resolved the card while its runner was silent. Their word stands, with this beside it."""
+    if (card := log.card(event.card)).awaits_outcome:
+        log.append(card.id, event, attachments, actor=actor)
+    elif card.resolution:
+        message = (
+            f"Its runner came back after it was resolved as {card.status}, and reported that it is {event.status}."
+        )
+        log.record(events.RunRefused(card=card.id, code="interrupted", message=message), actor=actor)
 
 
 def _record_expiries(unit: UnitOfWork) -> None:
@@ -70,18 +129,18 @@ def settle(unit: UnitOfWork, card_id: str) -> None:
     with unit.read() as log:
         card, host = log.card(card_id, originals=True), unit.runtime.host
     # Only the card's own host can tell whether its runner is alive.
-    if card.status != "running" or card.runner is None or not log.is_own(card):
+    if not (card.awaits_outcome and card.runner and log.is_own(card) and _was_claimed_here(unit, card)):
         return
-    if kept := _kept_outcome(unit, card_id):
-        _finish(unit, *kept)
-        host.drop_outcome(card_id)
-        return
-    if card.runner != host.runner() and host.is_alive(card.runner):
-        return
-    outcome = observed_outcome(
-        unit, card, f"The process running it (PID {card.runner.pid}) stopped before recording an outcome."
-    )
-    _finish(unit, events.CardFinished(card=card_id, status="unknown", outcome=outcome), {})
+    if not (ending := _kept_outcome(unit, card_id)):
+        is_this_process = card.runner.model_copy(update={"replica": None}) == host.runner()
+        if card.status != "running" or (not is_this_process and host.is_alive(card.runner)):
+            return
+        cause = f"The process running it (PID {card.runner.pid}) stopped before recording an outcome."
+        ending = finished(card, "unknown", observed_outcome(unit, card, cause)), dict[str, object]()
+    with unit.write() as log:
+        record_outcome(log, *ending, SYSTEM)
+        if card.runner.replica:
+            log.writer.forget_worker(runner_of(card_id))
     host.drop_outcome(card_id)
 
 
@@ -95,12 +154,6 @@ def _kept_outcome(unit: UnitOfWork, card_id: str) -> tuple[events.CardFinished, 
     return None
 
 
-def _finish(unit: UnitOfWork, event: events.CardFinished, attachments: Mapping[str, object]) -> None:
-    with unit.write() as log:
-        if log.card(event.card).status == "running":
-            log.append(event.card, event, attachments, actor=SYSTEM)
-
-
 def keep_for_later(unit: UnitOfWork, event: events.CardFinished, attachments: Mapping[str, object]) -> bool:
     """Keep an outcome that the store could not take, for `settle` to record. Return whether that was possible."""
     with suppress(OSError):
@@ -109,13 +162,17 @@ def keep_for_later(unit: UnitOfWork, event: events.CardFinished, attachments: Ma
     return False
 
 
-def observed_outcome(unit: UnitOfWork, card: Card, cause: str) -> Outcome:
-    """The outcome of a card whose end nobody saw, with whatever its target shows now."""
+def _unknown_outcome(card: Card, cause: str) -> Outcome:
     message = f"{cause} It may or may not have acted, and will not be retried."
-    outcome = Outcome(code="unknown", message=message, before=card.before).suggesting(
+    return Outcome(code="unknown", message=message, before=card.before).suggesting(
         suggest("Check the target, and record what happened", "resolve", card.id, "--as", "done", "--note", "TEXT")
     )
-    if card.redacted or card.proposal.origin.host != unit.runtime.host.name or unit.runtime.delegate_for(card):
+
+
+def observed_outcome(unit: UnitOfWork, card: Card, cause: str) -> Outcome:
+    """The outcome of a card whose end nobody saw, with whatever its target shows now."""
+    outcome, runtime = _unknown_outcome(card, cause), unit.runtime
+    if card.redacted or card.proposal.origin.host != runtime.origin_to_run(card).host or runtime.delegate_for(card):
         return outcome
     # A target that cannot be inspected must not keep the claim open for ever.
     with suppress(OSError, SaysoError):

@@ -38,9 +38,9 @@ def request_change(
         if kind == "undo":
             decisions.require_undoable(card)
         else:
-            decisions.require(card, "superseded")
+            decisions.require_replaceable(card)
         _require_known(unit, log, card)
-        log.record(events.ChangeRequested(card=card_id, kind=kind, changes=_as_json(changes)))
+        log.record(events.ChangeRequested(card=card_id, kind=kind, changes=as_plain_json(changes)))
         asked, began = log.reader.head().position, log.now.uptime
     delegate = unit.runtime.delegate_for(card)
     while True:
@@ -64,11 +64,11 @@ def request_change(
         unit.journal.store.wait(seen, 0.5)
 
 
-def _as_json(changes: Mapping[str, Any]) -> JsonObject:
+def as_plain_json(changes: Mapping[str, Any]) -> JsonObject:
     try:
         text = lossless.canonical(changes)
     except (TypeError, ValueError) as error:
-        raise BadInput("bad_argument", f"The changes are not JSON ({error}).", "Use plain values.") from error
+        raise BadInput("bad_argument", f"The arguments are not JSON ({error}).", "Use plain values.") from error
     return json.loads(check_text("change", text, MAX_BODY_BYTES))
 
 

@@ -1,5 +1,6 @@
 """Cards as they are shown, alone and in the answers that list them."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
@@ -65,12 +66,37 @@ class NeedView(View):
     title: str
     target: str
     state: str  # This is the needed card's status, or `undoing`, `undone` or `dropped`.
+    changed_at: int
 
 
 class ResolutionView(View):
     by: str
     note: str
     time: Timestamp
+
+
+class ReadView(View):
+    position: int
+    time: Timestamp
+    tool: str
+    args: dict[str, Any]
+    summary: str
+    result: dict[str, Any] | None  # The result is null if it has been erased.
+
+    @property
+    def asked(self) -> str:
+        return ", ".join(f"{name} {value}" for name, value in self.args.items())
+
+    @property
+    def text(self) -> str:
+        """The result for a person to read, with each text in it as it was written."""
+        if self.result is None:
+            return f"{self.summary} (its result has been erased)"
+        shown = {
+            name: each if isinstance(each, str) else json.dumps(each, ensure_ascii=False)
+            for name, each in self.result.items()
+        }
+        return "\n".join(f"{name}: {text}" for name, text in shown.items())
 
 
 class CardView(Preview, View):
@@ -119,7 +145,10 @@ class CardView(Preview, View):
     requested: Literal["run"] | RequestKind | None
     outcome: OutcomeView | None
     resolution: ResolutionView | None = Field(exclude_if=is_absent)
+    # An agent had made these reads when it proposed the card. A list of cards leaves them out.
+    evidence: tuple[ReadView, ...] = Field(default=(), exclude_if=is_absent)
 
+    cited: NotInJson[tuple[int, ...]]  # These are the positions of those reads.
     needed: NotInJson[tuple[NeedView, ...]]
     plan_title: NotInJson[str]
     position: NotInJson[int]
@@ -139,6 +168,17 @@ class CardView(Preview, View):
     def lost_need(self) -> NeedView | None:
         """A card that this one still waits for, and that can never be done."""
         return next((need for need in self.needed if need.state in NEVER_DONE and self.status in REPLACEABLE), None)
+
+    @property
+    def needs_met_at(self) -> int | None:
+        """When the last of the cards that it needs was done, if that was while this card waited."""
+        last = max((need.changed_at for need in self.needed), default=0)
+        return last if last > self.prepared_at and all(need.state == "done" for need in self.needed) else None
+
+    @property
+    def failed_need(self) -> NeedView | None:
+        """A card that this one waits for, and that must be proposed again first."""
+        return next((need for need in self.needed if need.state == "failed" and self.status in REPLACEABLE), None)
 
     @property
     def can_combine(self) -> bool:
@@ -222,6 +262,15 @@ class PlanView(View):
 
 class Plans(Page):
     plans: list[PlanView]
+
+
+@dataclass(frozen=True)
+class Errand:
+    """What waits for a worker in one plan: runs, which go in order, or else edits, refreshes and undos."""
+
+    plan: str
+    runs: bool
+    cards: tuple[str, ...]
 
 
 @dataclass(frozen=True)

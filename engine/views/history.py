@@ -17,7 +17,7 @@ OUTCOMES = (
     *("created", "revoked", "added", "dropped", "pinned", "unpinned"),
     *("opened", "started", "reached", "blocked", "ended", "synced", "discarded"),
     *("reopened", "resolved", "fired", "signed", "saved", "limited", "prompted", "rewound", "unrecorded"),
-    *("joined", "published", "told"),
+    *("joined", "published", "told", "retried", "claimed", "offered"),
 )
 
 
@@ -45,6 +45,13 @@ class CardFilter(NamedTuple):
     plan: str | None = None
     plans_by: str | None = None  # Only cards in plans that this actor began match.
     before: int | None = None  # Only cards before this position match, which is how earlier pages are fetched.
+    action: str | None = None
+
+
+class QueueFilter(NamedTuple):
+    action: str | None = None
+    status: str | None = None
+    proposed_by: str | None = None
 
 
 class ActivityEntry(View):

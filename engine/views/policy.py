@@ -1,5 +1,7 @@
 """A host's policy: its allowed folders, files and hosts, its approval rules and the keys that it has pinned."""
 
+import operator
+
 from pydantic import Field
 
 from ..core.card_contents import Requirement
@@ -8,12 +10,15 @@ from .base import NotInJson, View, is_absent
 
 class RuleView(Requirement):
     subject: str
+    when: str | None = Field(exclude_if=is_absent)
+    set_on: str | None = Field(exclude_if=is_absent)  # That other host set the rule, which binds only services' cards.
     is_known: NotInJson[bool]  # The rule names an action or a risk that exists here, so it is probably spelt right.
 
 
 class PinnedKey(View):
     name: str
     key: str
+    for_people: bool = Field(exclude_if=operator.not_)
 
 
 class PolicyView(View):

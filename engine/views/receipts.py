@@ -1,7 +1,7 @@
 """A receipt. Its fields are a stored format: to change one, raise `FORMAT` and go on reading the earlier ones.
 
-Only `first_proposed` may be absent, and the signature covers it where it is there. No field is a fraction or above
-2**53, so any JSON tool can rewrite a receipt without changing a value.
+Only `first_proposed` and `carried` may be absent, and the signature covers them where they are there. No field is a
+fraction or above 2**53, so any JSON tool can rewrite a receipt without changing a value.
 """
 
 from typing import Annotated
@@ -87,6 +87,8 @@ class Account(View):
     shown: Shown
     # If the card is a refresh, as after a late approval, this is the card that was first proposed.
     first_proposed: FirstProposal | None = Field(default=None, exclude_if=is_absent)
+    # These approvals were given for an equal card that had expired, and were counted when this one ran.
+    carried: tuple[Decision, ...] = Field(default=(), exclude_if=is_absent)
     course: Course
     unpinned: list[str | None]  # These are the keys of approvals that the card's host did not accept.
     applied: Applied | None  # This is null unless the log has the card's change set, and knows that it was applied.

@@ -23,6 +23,16 @@ class ToolView(View):
     sees_plan: NotInJson[bool]
 
 
+class OfferedTool(View):
+    """A tool as another process knows it, with a JSON Schema of its arguments."""
+
+    name: str
+    kind: Literal["read", "action"]
+    summary: str
+    arguments: dict[str, Any]
+    service: NotInJson[str]
+
+
 class Tools(View):
     tools: list[ToolView]
     allowed: tuple[str, ...]
@@ -35,3 +45,4 @@ class Reading:
     targets: Sequence[Target] = ()  # After this read, an agent may propose these targets.
     findings: Sequence[Finding] = ()
     bytes: int = 0  # This counts the bytes of file contents that were read.
+    position: int = 0  # Once the read is on record, this is the position of its event.

@@ -1,4 +1,4 @@
-"""The workspace that a card belongs to. The store fills the column in from its events."""
+"""The workspace that a card belongs to, and the reads that cards cite. The store fills both in from its events."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,3 +9,8 @@ down_revision = "0004"
 
 def upgrade() -> None:
     op.add_column("cards", sa.Column("workspace", sa.Text()))
+    op.create_table(
+        "cited",
+        sa.Column("position", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("id", sa.Text(), nullable=False, unique=True),
+    )

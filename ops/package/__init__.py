@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from sayso.adapters.python.decorators import action, read
     from sayso.adapters.python.proposer import Proposer
     from sayso.adapters.python.service import Service
+    from sayso.adapters.tools.functions.defining import IdempotencyKey
     from sayso.engine.core.errors import BadInput, Failure, OutcomeUnknown, Refusal, SaysoError
 
 __version__ = "0.1.0"
@@ -18,6 +19,7 @@ __all__ = [
     "Card",
     "Event",
     "Failure",
+    "IdempotencyKey",
     "Outcome",
     "OutcomeUnknown",
     "Proposer",
@@ -38,6 +40,7 @@ _HOMES = {
     "adapters.python.decorators": ("action", "read"),
     "adapters.python.proposer": ("Proposer",),
     "adapters.python.service": ("Service",),
+    "adapters.tools.functions.defining": ("IdempotencyKey",),
     "engine.core.errors": ("BadInput", "Failure", "OutcomeUnknown", "Refusal", "SaysoError"),
 }
 

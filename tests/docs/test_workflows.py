@@ -36,7 +36,7 @@ def cancel_shipment(order):
     if order == "shipped":
         raise ValueError("it has left the warehouse")
 
-def refund(order, cents):
+def refund(order, cents, once):
     note("refunded", order)
     if order == "crash":
         os._exit(9)

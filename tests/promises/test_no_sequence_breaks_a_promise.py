@@ -145,7 +145,7 @@ class Promises(RuleBasedStateMachine):
         try:
             self.world.review.approve(expected.card.id)
         except Refusal:
-            assert not may or expected.may_be_dead
+            assert not may or expected.may_be_dead or self.world.card(expected.card).lost_need
         else:
             assert may
             expected.approved = True

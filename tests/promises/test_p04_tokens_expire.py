@@ -111,5 +111,11 @@ def test_approving_checks_the_deadline_itself(world):
     world.clock.wait(300)
     with refused("expired"):
         decisions.approve(
-            world.folded(card), world.clock(), world.runtime.origin, HostPolicy(), Approval("user:you", None), "", None
+            world.folded(card),
+            world.clock(),
+            world.runtime.origin_for(""),
+            HostPolicy(),
+            Approval("user:you", None),
+            "",
+            None,
         )

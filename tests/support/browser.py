@@ -42,9 +42,9 @@ def close_browser():
 
 
 @contextmanager
-def browsing(server, link=True, **options):
+def browsing(server, link=True, elsewhere="data:", **options):
     """Fails if the page throws, breaks its content policy, opens a dialog or loads from elsewhere."""
-    faults, own = [], (server.url, "data:", "blob:")
+    faults, own = [], (server.url, elsewhere, "data:", "blob:")
     with _browser().new_context(**options) as context:
         page = context.new_page()
         page.on("pageerror", faults.append), page.on("dialog", faults.append)

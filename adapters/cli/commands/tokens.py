@@ -7,6 +7,7 @@ import typer
 from ....engine.api.operator import Operator
 from ....engine.core.wording import timestamp
 from ...app.access_tokens import Credentials, Role, signer_for
+from ...config.filters import parse_seconds
 from ...config.settings import DEFAULT_PORT, load_settings
 from ..common import JsonFlag, operating
 from ..output import finish, local_time, say, table
@@ -22,11 +23,15 @@ def _credentials(operator: Operator) -> Credentials:
 def create_token(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The token's name, which is its actor in the log.")],
     role: Annotated[Role, typer.Option(help="What it may do.")],
+    expires: Annotated[str | None, typer.Option(metavar="TIME", help="How long it lasts, such as 12h or 90d.")] = None,
+    tools: Annotated[
+        list[str] | None, typer.Option("--tool", metavar="NAME", help="Let it use only this tool. It can be repeated.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Make a token. It is shown once, and only its hash is kept."""
     with operating() as operator:
-        secret = _credentials(operator).create(name, role)
+        secret = _credentials(operator).create(name, role, seconds=parse_seconds("--expires", expires), tools=tools)
     key = None
     if role == "reviewer" and operator.is_shared:
         key = signer_for(secret).key
@@ -46,7 +51,7 @@ def list_tokens(as_json: JsonFlag = False) -> None:
     with operating() as operator:
         found = _credentials(operator).listed()
     views = [
-        each.model_dump(include={"name", "role", "actor"})
+        each.model_dump(include={"name", "role", "actor", "tools"})
         | {"created_at": timestamp(each.created_at), "expires_at": each.expires_at and timestamp(each.expires_at)}
         for each in found
     ]
@@ -54,8 +59,18 @@ def list_tokens(as_json: JsonFlag = False) -> None:
     def show() -> None:
         if not found:
             return say("No tokens. To make one: sayso token create NAME --role ROLE")
-        rows = [[each.name, each.role, each.actor, local_time(each.created_at)] for each in found]
-        return table(["name", "role", "acts as", "created"], rows)
+        rows = [
+            [
+                each.name,
+                each.role,
+                each.actor,
+                local_time(each.created_at),
+                local_time(each.expires_at) if each.expires_at else "never",
+                "all" if each.tools is None else ", ".join(each.tools),
+            ]
+            for each in found
+        ]
+        return table(["name", "role", "acts as", "created", "expires", "tools"], rows)
 
     finish(as_json, {"tokens": views}, show)
 

@@ -2,6 +2,9 @@
 
 import signal
 import threading
+from typing import Annotated
+
+import typer
 
 from ....engine.core.errors import BadInput, SaysoError
 from ....engine.views.cards import Handled
@@ -36,7 +39,11 @@ def metrics() -> None:
         print(Metrics(observer, Webhooks(load_settings(), observer)).text(), end="")
 
 
-def worker() -> None:
+def worker(
+    runs_on_approval: Annotated[
+        bool, typer.Option("--run-on-approval", help="Run a card of your own actions as soon as it is approved.")
+    ] = False,
+) -> None:
     from ...app.jobs import Jobs, without_repeating
 
     stop, warn = threading.Event(), without_repeating(lambda warning: say((warning, "yellow"), error=True))
@@ -63,4 +70,4 @@ def worker() -> None:
         except BadInput as error:
             warn("notifications", error)
         say(f"Working as {operator.host_name}. Ctrl-C stops it.", error=True)
-        keep_working(operator, stop.is_set, report)
+        keep_working(operator, stop.is_set, report, at_once=settings.workers, runs_on_approval=runs_on_approval)

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from ....engine.core import lossless
 from ....engine.core.errors import BadInput
+from ....engine.core.ids import service_owner
 from ....engine.core.record import digest_of
 from .defining import ActionFunction
 
@@ -20,8 +21,9 @@ def bound(definition: ActionFunction, service: str | None, version: str | None) 
         # A function that was typed at a prompt has no source, so its compiled code stands in.
         hooks = (definition.function, definition.preview, definition.fingerprint, definition.undo)
         code = [marshal.dumps(getattr(hook, "__code__", None), 2).hex() for hook in hooks]
-    owner = f"the service {service}" if service else definition.owner
-    return replace(definition, owner=owner, code=digest_of(lossless.dumps([code, version])))
+    owner = service_owner(service) if service else definition.owner
+    text = lossless.dumps([code, version])
+    return replace(definition, owner=owner, code=digest_of(text), code_text=text)
 
 
 @lru_cache(maxsize=32)

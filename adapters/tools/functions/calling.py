@@ -25,9 +25,13 @@ def call(function: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
 
 def call_with_some(function: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
     """Call a preview, a fingerprint or an undo with only the arguments that its signature names."""
+    return call(function, some_of(function, arguments))
+
+
+def some_of(function: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
     parameters = inspect.signature(function).parameters
     takes_all = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-    return call(function, {name: value for name, value in arguments.items() if takes_all or name in parameters})
+    return {name: value for name, value in arguments.items() if takes_all or name in parameters}
 
 
 def _finish(awaitable: Awaitable[Any]) -> Any:

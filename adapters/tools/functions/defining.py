@@ -9,7 +9,7 @@ import typing
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, NewType, cast
 
 from pydantic import PydanticUserError, create_model, model_validator
 from pydantic_core import to_jsonable_python
@@ -26,6 +26,8 @@ _RESERVED = ("reason", "key", "plan", "needs", "help")
 _SHADOWED = ("schema", "schema_json", "json", "copy", "dict", "validate", "construct")
 _LONGEST_INLINE = 1_000
 
+# An argument with this annotation is filled in by Sayso, with a key that is the same for each attempt at one request.
+IdempotencyKey = NewType("IdempotencyKey", str)
 Hook = Callable[..., Any]
 Grounds = Mapping[str, Iterable[object]]  # For each kind of target, these are the values that a read has shown.
 
@@ -33,6 +35,7 @@ Grounds = Mapping[str, Iterable[object]]  # For each kind of target, these are t
 class FunctionArguments(Arguments):
     target_names: ClassVar[tuple[str, ...]] = ()
     json_names: ClassVar[tuple[str, ...]] = ()
+    key_names: ClassVar[tuple[str, ...]] = ()  # These parameters take the idempotency key, and are no arguments.
 
     @model_validator(mode="before")
     @classmethod
@@ -88,11 +91,14 @@ class ActionFunction(Definition):
     risks: tuple[str, ...]
     sources: tuple[str | None, ...]  # These are the modules of the function and of its hooks.
     code: str | None = None  # Once it is in a catalogue, this is a digest of the action's code.
+    code_text: str | None = None  # This is what that is a digest of.
 
 
 def define_read(function: Hook, name: str | None, targets: Callable[[Any], Grounds] | None) -> ReadFunction:
     name = _checked_name(name or function.__name__)
-    return ReadFunction(name, _summary(function, name), _arguments(function, ()), function, targets)
+    if (arguments := _arguments(function, ())).key_names:
+        raise TypeError(f"{name} is a read, and only an action is given an IdempotencyKey.")
+    return ReadFunction(name, _summary(function, name), arguments, function, targets)
 
 
 def define_action(
@@ -163,6 +169,8 @@ def _arguments(function: Hook, targets: tuple[str, ...]) -> type[FunctionArgumen
     for name, parameter in inspect.signature(function).parameters.items():
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY) or name not in hints:
             raise TypeError(f"{function.__name__}: {name} must be a named argument with a type annotation.")
+        if hints[name] is IdempotencyKey:
+            continue
         if name in _RESERVED or name.startswith("_") or (hasattr(FunctionArguments, name) and name not in _SHADOWED):
             raise TypeError(f"{function.__name__}: Sayso uses the name {name!r} itself. Rename that argument.")
         fields[name] = hints[name], ... if parameter.default is parameter.empty else parameter.default
@@ -174,6 +182,7 @@ def _arguments(function: Hook, targets: tuple[str, ...]) -> type[FunctionArgumen
     except PydanticUserError as error:
         raise TypeError(f"{function.__name__}: its arguments must be of types that JSON can hold. {error}") from error
     model.target_names = targets
+    model.key_names = tuple(name for name, hint in hints.items() if hint is IdempotencyKey and name != "return")
     model.json_names = tuple(
         name
         for name, schema in described.items()

@@ -17,7 +17,7 @@ def call_function(functions: Functions, work: FunctionCall | FunctionUndo, conte
         if isinstance(work, FunctionUndo) and definition.undo:
             value = call_with_some(definition.undo, {**args.values(), "result": work.result})
         else:
-            value = call(definition.function, args.values())
+            value = call(definition.function, args.values() | dict.fromkeys(args.key_names, context.idempotency_key))
     except OutcomeUnknown:
         raise
     except Exception as error:

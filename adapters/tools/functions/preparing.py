@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -11,7 +11,8 @@ from pydantic import JsonValue
 from ....engine.core import lossless
 from ....engine.core.arguments import Arguments, check_text
 from ....engine.core.card import Card
-from ....engine.core.card_contents import Item, Passage, Preview, Subject
+from ....engine.core.card_contents import CODE, Item, Passage, Preview, Subject
+from ....engine.core.code_changes import change_in_code
 from ....engine.core.errors import BadInput, Refusal
 from ....engine.core.limits import MAX_CONTENT_CHARACTERS
 from ....engine.core.next_step import suggest
@@ -21,7 +22,7 @@ from ....engine.core.wording import before_and_after
 from ....engine.core.work import Work
 from ....engine.ports.tools import Context, Prepared, Probe
 from ....engine.views.tools import Reading
-from .calling import as_json, call, call_with_some, refusing_on_error
+from .calling import as_json, call, call_with_some, refusing_on_error, some_of
 from .defining import ActionFunction, FunctionArguments, ReadFunction, targets_of
 
 Functions = Mapping[str, ActionFunction]
@@ -84,11 +85,11 @@ def prepare_call(definition: ActionFunction, args: FunctionArguments, context: C
         passages=(arguments_passage(given),) if is_long else (),
     )
     work = FunctionCall(function=definition.name, args=given, fingerprint=fingerprint, code=definition.code)
-    return Prepared(args, preview, work, definition.owner)
+    return Prepared(args, preview, work, definition.owner, code=definition.code_text)
 
 
 def _subjects(definition: ActionFunction, fingerprint: str | None = None) -> tuple[Subject, ...]:
-    states = {"Its target": fingerprint, "Its code": definition.code}
+    states = {"Its target": fingerprint, CODE: definition.code}
     return tuple(Subject(name=name, identity="", state=state) for name, state in states.items() if state)
 
 
@@ -157,7 +158,7 @@ def prepare_undo_of_call(
         passages=card.preview.passages,
         confirm=card.preview.confirm,
     )
-    return Prepared(args, preview, work, definition.owner)
+    return Prepared(args, preview, work, definition.owner, code=definition.code_text)
 
 
 def _require_not_undone(card: str, context: Context) -> None:
@@ -175,7 +176,21 @@ def _require_unchanged(definition: ActionFunction, args: FunctionArguments, work
 class FunctionProbe(Probe[_Call]):
     functions: Functions
 
+    def locks(self, work: _Call) -> Collection[str]:
+        """Without a lock, two cards could both pass their fingerprint check before either had acted.
+
+        Sayso cannot see what a fingerprint looks at. It takes two cards to have one target if their fingerprints were
+        given an equal argument, or came to the same.
+        """
+        hook = definition.fingerprint if (definition := self.functions.get(work.function)) else None
+        own = work.undoes if isinstance(work, FunctionUndo) else work.fingerprint
+        given = [*(some_of(hook, work.args).values() or ["everything"])] if hook else []
+        return [f"target-{digest_of(lossless.canonical(each))[:16]}" for each in (own, *given) if each is not None]
+
     def revalidate(self, work: _Call, context: Context) -> Figures:
+        if (now := self.functions.get(work.function)) and work.code and work.code != now.code:
+            lines = change_in_code(context.code_in(work.code), now.code_text)
+            raise Refusal("tool_changed", f"The code of {now.name} has changed since the card was prepared.{lines}", "")
         definition, args = resolve(self.functions, work)
         if isinstance(work, FunctionUndo):
             _require_not_undone(work.undoes, context)

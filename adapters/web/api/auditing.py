@@ -21,7 +21,7 @@ from .inputs import Before, Limit
 
 router = APIRouter(tags=["The log"])
 
-_MEDIA = {"jsonl": "application/jsonl", "csv": "text/csv", "html": "text/html"}
+_MEDIA = {"jsonl": "application/jsonl", "csv": "text/csv", "html": "text/html", "ledger": "text/csv"}
 
 
 Zone = Annotated[str, Query(description="The zone of any time that is given, if not the server's.")]
@@ -107,7 +107,7 @@ def export(
     except BaseException:
         file.close()
         raise
-    name = f"sayso-{'partial' if scope.is_partial else 'log'}.{form}"
+    name = f"sayso-{'partial' if scope.is_partial else 'log'}.{form}".replace(".ledger", "-ledger.csv")
     headers = {"Content-Disposition": f'attachment; filename="{name}"', "Content-Length": str(file.tell())}
     return StreamingResponse(_chunks(file), media_type=_MEDIA[form], headers=headers)
 

@@ -13,7 +13,7 @@ from ....engine.views.cards import Cards, Plans, RunReport
 from ....engine.views.files import CommitDiffs, Diff, Trash
 from ....engine.views.policy import AllowedFolders, ExposedFiles, PolicyView
 from ...system.places import warning_about
-from ..callers import Person, Reviewer, Runner
+from ..callers import Person, Reviewer, Runner, Viewer
 from ..responses import answer
 from .inputs import Before, Limit, OneOrMore, RequestBody
 
@@ -125,7 +125,7 @@ def edit(operator: Reviewer, card: str, body: Edit) -> Response:
 
 @router.post("/cards/{card}/refresh", response_model=Cards)
 def refresh_card(operator: Runner, card: str) -> Response:
-    """Measure a card again, as a new undecided one."""
+    """Measure a card again, as a new undecided one. A card that failed is proposed again in this way."""
     return answer(Cards.of(operator.refresh(card)))
 
 
@@ -175,14 +175,14 @@ def refresh_plan(operator: Reviewer, plan: str) -> Response:
 
 
 @router.get("/plans", response_model=Plans)
-def list_plans(operator: Reviewer, limit: Limit = 50, before: Before = None) -> Response:
+def list_plans(operator: Viewer, limit: Limit = 50, before: Before = None) -> Response:
     """Plans, oldest first."""
     return answer(operator.plans(limit, before))
 
 
 @router.get("/cards/{card}/diff", response_model=Diff)
 def show_diff(
-    operator: Reviewer, card: str, path: str | None = None, names: bool = False, since: str | None = None
+    operator: Viewer, card: str, path: str | None = None, names: bool = False, since: str | None = None
 ) -> Response:
     """Every path that a command or an edit changes, with whole diffs. `since` names an earlier card to compare with."""
     return answer(operator.changed_paths(card, path, since).whole(names_only=names))
@@ -195,25 +195,25 @@ def show_patch(operator: Reviewer, card: str, path: str | None = None, since: st
 
 
 @router.get("/cards/{card}/commits", response_model=CommitDiffs)
-def show_commits(operator: Reviewer, card: str) -> Response:
+def show_commits(operator: Viewer, card: str) -> Response:
     """Each commit that a card adds, with its message and its own diff."""
     return answer(CommitDiffs(commits=[each.whole() for each in operator.commits(card)]))
 
 
 @router.get("/plans/{plan}/diff", response_model=Diff)
-def show_net_diff(operator: Reviewer, plan: str, path: str | None = None, names: bool = False) -> Response:
+def show_net_diff(operator: Viewer, plan: str, path: str | None = None, names: bool = False) -> Response:
     """The net change of a plan's cards, with whole diffs."""
     return show_diff(operator, plan, path, names)
 
 
 @router.get("/policy", response_model=PolicyView)
-def show_policy(operator: Reviewer) -> Response:
+def show_policy(operator: Viewer) -> Response:
     """The allowed folders, exposed files, approval rules and pinned keys. No token can change the last two."""
     return answer(operator.policy())
 
 
 @router.get("/trash", response_model=Trash)
-def list_trash(operator: Reviewer, limit: Limit = 50, before: Before = None) -> Response:
+def list_trash(operator: Viewer, limit: Limit = 50, before: Before = None) -> Response:
     """What the newest cards put in the Trash."""
     return answer(operator.trash(limit, before))
 

@@ -6,15 +6,17 @@ from fastapi import APIRouter, Body, Header, Query, Response
 from pydantic import Field
 
 from ....engine.api.operator import Operator
+from ....engine.core.arguments import tool_name
 from ....engine.core.card import OPEN
-from ....engine.core.errors import BadInput
+from ....engine.core.errors import BadInput, unknown_name
 from ....engine.core.transitions import STATUSES, Status
+from ....engine.views.base import View
 from ....engine.views.cards import CardPage, Cards, PlanCards, QueuePage
 from ....engine.views.history import CardFilter
-from ....engine.views.tools import Tools
+from ....engine.views.tools import OfferedTool
 from ...app.access_tokens import Role
 from ...config.plan_file import PlannedCard, request_of
-from ..callers import Anyone, Proposer
+from ..callers import Anyone, CardReader, Proposer
 from ..responses import answer
 from .inputs import Before, Limit, RequestBody
 
@@ -29,7 +31,9 @@ class NewPlan(RequestBody):
     cards: list[PlannedCard] = Field(min_length=1)
 
 
-class ToolsForRole(Tools):
+class ToolsForRole(View):
+    tools: list[OfferedTool]
+    allowed: tuple[str, ...]
     role: Role
 
 
@@ -37,7 +41,8 @@ class ToolsForRole(Tools):
 def list_tools(who: Proposer, caller: Anyone) -> Response:
     """Every read and action, with a JSON Schema of its arguments, and the allowed folders."""
     tools = (who.agent("") if isinstance(who, Operator) else who).tools()
-    return answer(ToolsForRole(**vars(tools), role=caller.credential.role))
+    own = [OfferedTool(**tool.as_json(), service="") for tool in tools.tools]
+    return answer(ToolsForRole(tools=[*own, *who.offered_tools()], allowed=tools.allowed, role=caller.credential.role))
 
 
 @router.post("/reads/{tool}", response_model=Cards)
@@ -59,27 +64,34 @@ def propose(
 
 @router.get("/cards", response_model=CardPage | QueuePage)
 def list_cards(
-    who: Proposer,
+    who: CardReader,
     status: Annotated[str | None, Query(description="A status, or `open` for the queue.")] = None,
     plan: str | None = None,
+    action: str | None = None,
     limit: Limit = 50,
     before: Before = None,
 ) -> Response:
     """Cards, oldest first. An agent or a service sees those of its own plans. The queue also has `attention`."""
     if status is not None and status not in _STATUSES:
         raise BadInput("bad_argument", f"There is no status {status[:100]!r}.", f"Use one of: {', '.join(_STATUSES)}.")
-    wanted = CardFilter(limit, _STATUSES[status] if status else (), plan or None, before=before)
+    wanted = CardFilter(
+        limit, _STATUSES[status] if status else (), plan or None, before=before, action=action and tool_name(action)
+    )
+    if isinstance(who, Operator):
+        who.check_action(wanted.action)
+    elif action and wanted.action not in (known := {tool.name for tool in (*who.tools().tools, *who.offered_tools())}):
+        raise unknown_name("action", action, known, "unknown_action")
     page = who.page(wanted)
     return answer(QueuePage(**vars(page), attention=who.attention()) if status == "open" else page)
 
 
 @router.get("/cards/{card}", response_model=Cards)
-def show_card(who: Proposer, card: str) -> Response:
+def show_card(who: CardReader, card: str) -> Response:
     """One card. An agent must give its whole id."""
-    return answer(Cards.of([who.card(card)]))
+    return answer(Cards.of([who.card_with_evidence(card) if isinstance(who, Operator) else who.card(card)]))
 
 
 @router.get("/plans/{plan}", response_model=PlanCards)
-def show_plan(who: Proposer, plan: str) -> Response:
+def show_plan(who: CardReader, plan: str) -> Response:
     """A plan's cards in running order, and its status."""
     return answer(who.plan(plan))

@@ -136,7 +136,8 @@ def page(request: Request, name: str, values: Mapping[str, Any], status: int = 2
         "decides": credential and credential.role == "reviewer",
         "tools": {tool.name: tool for tool in site.tools},
         "path": request.scope["path"],
-        "origin": site.settings.public_url or f"{request.url.scheme}://{request.headers.get('host')}",
+        "origin": origin_of(request),
+        "has_provider": site.provider is not None,
         "with_query": partial(_with_query, request),
         "waiting": 0,
     }
@@ -150,6 +151,10 @@ def page(request: Request, name: str, values: Mapping[str, Any], status: int = 2
             "wished_push": viewer.workspaces.wished_push,
         }
     return HTMLResponse(_templates().get_template(f"{name}.html").render({**shared, **values}), status)
+
+
+def origin_of(request: Request) -> str:
+    return request.app.state.site.settings.public_url or f"{request.url.scheme}://{request.headers.get('host')}"
 
 
 def _with_query(request: Request, **changes: object) -> Markup:

@@ -4,7 +4,7 @@ Issuing and checking both come through here, so a receipt cannot say one thing a
 part of the receipt's format.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from ...core import events, lossless
 from ...core.record import Record
@@ -66,6 +66,15 @@ def course_of(records: Iterable[Record]) -> Course:
     )
 
 
+def carried_to(card: str, records: Sequence[Record]) -> tuple[Decision, ...]:
+    """The earlier cards' approvals, among these events, that the card's claim counted."""
+    found = [(record, record.event()) for record in records]
+    claims = (event for record, event in found if record.stream == card and isinstance(event, events.CardClaimed))
+    counted = {position for claim in claims for position in claim.carried}
+    approvals = ((record, event) for record, event in found if isinstance(event, events.Approving))
+    return tuple(_decision(record, event, event.note) for record, event in approvals if record.position in counted)
+
+
 def _decision(record: Record, event: events.Event, note: str) -> Decision:
     return Decision(by=record.actor, time=timestamp(record.time), note=note, key=event.signed and event.signed.key)
 
@@ -88,6 +97,8 @@ def _lines(card: Account) -> Iterator[str]:
     yield f"Proposed by {shown.proposed_by} on {shown.host} at {first.time if first else shown.time}"
     if first:
         yield f"Refreshed from card {first.card} at {shown.time}"
+    for each in card.carried:
+        yield f"Approved by {each.by} at {each.time}, on an equal card that expired"
     for each in course.approvals:
         doubt = ", with a key that the card's host had not pinned" if each.key in card.unpinned else ""
         yield f"Approved by {each.by} at {each.time}{doubt}"

@@ -22,7 +22,8 @@ from ...log.signing import Signer, Verifier
 from ...log.view import LogView
 from ...ports.host import Progress
 from ...views.receipts import Account, Applied, AppliedFile, Course, FirstProposal, Receipt, UndoAccount
-from .account import course_of, hosts_in, shown_by, summary_of
+from ..entries import indexed_record
+from .account import carried_to, course_of, hosts_in, shown_by, summary_of
 from .history import sign_history
 from .receipt import sign_receipt
 
@@ -57,17 +58,21 @@ def issue_receipt(
     own, undos, reached = _events_of(log, card), _undos_of(log, card), _reached_for(log, card)
     course, first = course_of(own[1:]), _first_refreshed(log, card)
     origin = _events_of(log, first)[:1] if first else []
+    carried = [indexed_record(log, position) for position in card.claimed_with]
     account = Account(
         id=card.id,
         shown=shown_by(own[0], cast("events.CardProposed", own[0].event())),
         first_proposed=next((FirstProposal(card=each.stream, time=timestamp(each.time)) for each in origin), None),
+        carried=carried_to(card.id, [*carried, *own]),
         course=course,
         unpinned=_unpinned(log, card, course),
         applied=_applied(files_of(card), digests=digests),
         hosts=None if reached is None else hosts_in(reached),
         undos=[_account_of_undo(log, card, undo) for undo in undos],
     )
-    records = sorted({*origin, *own, *(reached or ()), *(record for undo in undos for record in _events_of(log, undo))})
+    records = sorted(
+        {*origin, *carried, *own, *(reached or ()), *(record for undo in undos for record in _events_of(log, undo))}
+    )
     records = sorted({*records, *_steps_of(log, card)})
     withheld = {each.position for each in (card, *undos, first or card) if _is_titled_for_others(log, each)}
     withheld |= {record.position for undo in undos if _does_more(undo, card) for record in _events_of(log, undo)}

@@ -16,7 +16,7 @@ from ...log.signing import Signer, Verifier
 from ...views.base import View
 from ...views.proofs import ReceiptVerification
 from ...views.receipts import FORMAT, Leaf, ProvenEvent, Receipt
-from .account import course_of, hosts_in, shown_by, summary_of
+from .account import carried_to, course_of, hosts_in, shown_by, summary_of
 from .checkpoint import Checkpoint, wrong_signer
 from .history import SIGNER_UNCHECKED
 
@@ -123,6 +123,9 @@ def _misreported(receipt: Receipt) -> Iterator[str]:
         yield "when it was first proposed"
     if not _is(card.course, course_of(_record(event) for event in later if event)):
         yield "what became of the card"
+    carried = carried_to(card.id, [_record(event) for event in receipt.events if event.data is not None])
+    if len(carried) != len(card.carried) or not all(map(_is, card.carried, carried)):
+        yield "the approvals that carried over"
     if (card.hosts or []) != hosts_in(_record(event) for event in receipt.events if event.data is not None):
         yield "the hosts that were reached"
     for undo in card.undos:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ...core import events, lossless
+from ...core.host_policy import rule_name
 from ...core.record import Record, digest_of
 from ...core.wording import counted, some
 from ...ports.rows import CardRow, FacetRow
@@ -14,10 +15,26 @@ _BOOKKEEPING = (
     events.CardRevalidated,
     events.WorkspaceRecording,
     events.StepsMeasured,
+    events.CodeRecorded,
+    events.CallRequested,
+    events.CallAnswered,
     *events.OF_A_TURN,
 )
 # An entry that is about no tool has one of these as its action.
-OTHER_ACTIONS = ("allow", "audit", "expose", "key", "plan", "rule", "schedule", "step", "token", "workspace")
+OTHER_ACTIONS = (
+    "allow",
+    "audit",
+    "expose",
+    "key",
+    "name",
+    "plan",
+    "rule",
+    "schedule",
+    "step",
+    "token",
+    "tools",
+    "workspace",
+)
 
 
 def is_notable(event: events.Event) -> bool:
@@ -63,6 +80,10 @@ def describe(record: Record, event: events.Event, card: CardRow | None) -> Line:
             return line._replace(message=f"The token of {reviewer} was revoked")
         case events.CardReopened():
             return line._replace(message=f"A card that it needs was edited, and is now {event.edited}")
+        case events.CardRetried():
+            return line._replace(message=f"Proposed again as card {event.by}")
+        case events.NameClaimed(name=name) | events.ToolsOffered(service=name):
+            return line._replace(target=name, host=event.host)
         case events.UndoClaimed():
             return line._replace(message=f"Card {event.by} began to undo it")
         case events.CardResolved():
@@ -113,7 +134,7 @@ def describe(record: Record, event: events.Event, card: CardRow | None) -> Line:
             return line._replace(target=event.workspace, message=_about_workspace(event))
         case events.RuleAdded() | events.RuleDropped():
             needs = f"needs {event.requires}" if isinstance(event, events.RuleAdded) else ""
-            return line._replace(target=event.subject, message=needs, host=event.host)
+            return line._replace(target=rule_name(event.subject, event.when), message=needs, host=event.host)
         case events.KeyEvent():
             return line._replace(target=event.name, message=event.key, host=event.host)
         case events.TokenCreated():

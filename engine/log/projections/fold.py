@@ -10,6 +10,7 @@ from ...core.transitions import Status, ends_request, status_after
 from ...core.workspace import workspace_of
 from ...ports.rows import (
     CardRow,
+    CitedRow,
     ConversationRow,
     MatchRow,
     PlanRow,
@@ -65,6 +66,9 @@ def _open_card(into: Projections, record: Record, event: events.CardProposed) ->
     card = row_of(event, record.position)._replace(proposers="\n".join(dict.fromkeys(proposers)))
     into.add(card)
     into.add(TokenRow(event.card, record.position, **event.token.model_dump()))
+    for position in (each for each in event.evidence if 0 < each < record.position):
+        if into.get(CitedRow, str(position)) is None:
+            into.add(CitedRow(str(position), position))
     return card
 
 

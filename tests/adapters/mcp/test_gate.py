@@ -14,13 +14,13 @@ FULL_AT_FIRST = """
     import errno
     from sayso.adapters.cli.main import main
     from sayso.engine.api.operator import Operator
-    answer_requests = Operator.answer_requests
+    errands = Operator.errands
 
-    def fail_once(operator):
-        Operator.answer_requests = answer_requests
+    def fail_once(operator, **options):
+        Operator.errands = errands
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    Operator.answer_requests = fail_once
+    Operator.errands = fail_once
     main()
 """
 

@@ -1,6 +1,7 @@
 import re
 import ssl
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +9,7 @@ from sayso.adapters.web.api import auditing, deciding, feed, proofs, proposing, 
 from sayso.adapters.web.pages import routes, signing_in
 from support.sandbox import needs
 from support.web import Server, error, ok, plan_of
+from support.world import SECRET
 
 AGENT = {"GET /tools", "POST /reads/{tool}", "POST /plans", "GET /cards", "GET /cards/{card}", "GET /plans/{plan}"}
 SERVICE = {"POST /cards/{card}/run", "POST /plans/{plan}/run", "POST /cards/{card}/refresh"}
@@ -16,10 +18,12 @@ AUDITOR_PAGES = {"GET /", "GET /activity", "GET /activity/export", "GET /live", 
 AUDITOR |= {"GET /metrics", "GET /cards/{card}/receipt", "POST /audit/verify-receipt"}
 AUDITOR |= {"GET /audit/state", "GET /events/schema", "GET /cursors"}
 AUDITOR |= {f"POST /cursors/{{name}}/{verb}" for verb in ("ack", "move", "remove")}
+AUDITOR |= {"GET /cards", "GET /plans", "GET /policy", "GET /trash", "GET /plans/{plan}", "GET /plans/{plan}/diff"}
+AUDITOR |= {f"GET /cards/{{card}}{part}" for part in ("", "/diff", "/commits")}
 AUDITOR_PAGES |= {
     "GET /metrics",
     "GET /plans/{plan}",
-    *(f"GET /cards/{{card}}{part}" for part in ("", "/diff", "/file", "/receipt", "/commits", "/round")),
+    *(f"GET /cards/{{card}}{part}" for part in ("", "/diff", "/file", "/receipt", "/commits", "/round", "/evidence")),
 }
 
 
@@ -41,7 +45,9 @@ def test_every_route_with_no_token_and_with_each_role(server):
     api = {f"{verb.upper()} {path.removeprefix('/api/v1')}" for path, verbs in described.items() for verb in verbs}
     api -= {"GET /health"}
     pages = routes_of(routes.activity, routes.cards, routes.chat, routes.live, routes.system, signing_in) - {
-        "GET /sign-in"
+        "GET /sign-in",
+        "GET /sign-in/provider",
+        "GET /sign-in/return",
     }
     assert api == routes_of(auditing, deciding, feed, proofs, proposing, schedules, workspaces) | {"GET /openapi.json"}
     permitted = {
@@ -136,3 +142,28 @@ def test_tls(world):
     with Server(world, "--tls-cert", certificate, "--tls-key", key) as server:
         response = server.client(verify=ssl.create_default_context(cafile=certificate)).get(server.link)
         assert (server.link[:6], response.status_code) == ("https:", 200)
+
+
+def test_a_token_can_expire_and_be_limited_to_some_tools(world, cli, server):
+    create = "token", "create", "support", "--role", "agent"
+    assert cli.error(*create, "--tool", "list_foldr", status=2)["hint"].startswith("Did you mean list_folder")
+    token = cli.json(*create, "--tool", "list-folder", "--expires", "2h")["token"]
+    (agent := server.client()).headers["Authorization"] = f"Bearer {token}"
+    assert [tool["name"] for tool in ok(agent.get("/tools"))["tools"]] == ["list_folder"]
+    ok(agent.post("/reads/list_folder", json={"path": str(world.folder)}))
+    assert error(agent.post("/reads/list_processes")) == (404, "unknown_read")
+    assert error(agent.post("/plans", json=plan_of("command", command="true"))) == (400, "unknown_action")
+    world.clock.wait(7_200)
+    assert server.credentials.by_token(token) is None
+
+
+def test_the_health_check_fails_once_the_log_has_lost_its_end(world, server):
+    assert ok(server.client().get("/health")) == {"ok": True}
+    Path(world.settings.head_file).unlink()
+    assert error(server.client().get("/health")) == (503, "unhealthy")
+
+
+def test_an_auditor_reads_cards_over_http_without_their_secrets(world, server):
+    card, auditor = world.propose("write_file", path="a", content=f"key {SECRET}\n"), server.client("auditor")
+    for route in ("/cards", f"/cards/{card.id}", f"/cards/{card.id}/diff", f"/plans/{card.plan}/diff"):
+        assert ("key " in (text := str(ok(auditor.get(route)))), SECRET in text) == (True, False)

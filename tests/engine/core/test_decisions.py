@@ -126,9 +126,9 @@ def test_only_a_card_that_has_acted_can_be_undone():
 def test_a_dropped_rule_binds_no_new_card():
     policy, rule = HostPolicy(), {"host": "here", "subject": "all"}
     policy.apply(added := events.RuleAdded(**rule, requires=Requirement(reviewers=2)), added, 1)
-    assert policy.requirement("a", []).reviewers == 2
+    assert policy.requirement("a", [], {}, "").reviewers == 2
     policy.apply(dropped := events.RuleDropped(**rule), dropped, 2)
-    assert policy.requirement("a", []).reviewers == 1
+    assert policy.requirement("a", [], {}, "").reviewers == 1
 
 
 @pytest.mark.parametrize(("lost", "left"), [(events.FolderRemoved, []), (events.FolderAllowed, ["/a"])])

@@ -25,7 +25,7 @@ def test_three_workers_run_each_card_once_and_on_its_own_host(team):
     with ThreadPoolExecutor(3) as pool:
         reports = list(pool.map(lambda each: reviewer.approve_and_run(each[0].propose(label=each[1])), wanted))
     assert [[*each.requested.values()][0].split()[-1] for each in reports] == [host.name for host, _ in wanted]  # noqa: RUF015
-    until(lambda: not reviewer.operator.open_plans(most_expired=1))
+    until(lambda: not reviewer.operator.queue(most_expired=1))
     assert sorted(team.marks()) == sorted((label, host.name) for host, label in wanted)
     assert sum(record.type == "card.claimed" for record in whole_log(reviewer)) == len(wanted)
     assert [(each.host, each.state) for each in reviewer.operator.hosts()] == [(name, "ok") for name in "abc"]

@@ -12,6 +12,7 @@ from .....engine.core.errors import BadInput
 from .....engine.core.wording import folder_around
 from .....engine.views.files import ChangedPaths
 from .....engine.views.history import ActivityFilter
+from ....config.filters import queue_filter
 from ...api.proofs import get_receipt
 from ...callers import LogReader, Reviewer
 from ...file_lists import FILES_PER_PAGE, diff_of, diffs_on, list_files
@@ -21,7 +22,6 @@ router = APIRouter()
 _READS = 10
 Start = Annotated[int, Query(ge=0, le=2**31)]
 _MOST_PLANS = 30
-_MOST_EXPIRED = 200
 _MOST_FINISHED = 5
 _LINES_PER_PAGE, _LINES_OF_ALL_COMMITS = 500, 10_000
 
@@ -29,26 +29,43 @@ router.get("/cards/{card}/receipt")(get_receipt)
 
 
 @router.get("/")
-def queue(request: Request, caller: LogReader, keep: Annotated[str, Query(max_length=2_000)] = "") -> Response:
-    """`keep` names the plans already on screen, which stay after they finish so that the page does not jump."""
+def queue(
+    request: Request,
+    caller: LogReader,
+    keep: Annotated[str, Query(max_length=2_000)] = "",
+    action: str = "",
+    status: str = "",
+    proposed_by: str = "",
+    start: Start = 0,
+) -> Response:
+    """`keep` names the plans already on screen, which stay in their places so that the page does not jump."""
     if caller.credential.role == "auditor":
         return RedirectResponse("/activity", 303)
-    operator = caller.viewer
-    attention = operator.attention()
-    unknown, refused = ([card.plan for card in attention if card.status == each] for each in ("unknown", "refused"))
-    waiting = list(dict.fromkeys([*unknown, *operator.open_plans(_MOST_EXPIRED), *refused]))
-    shown = list(dict.fromkeys([*keep.split(), *waiting[:_MOST_PLANS]]))
+    operator, wanted = caller.viewer, queue_filter(action, status, proposed_by)
+    waiting = operator.queued_plans(wanted)
+    shown = _with_newcomers(keep.split(), waiting[start : start + _MOST_PLANS])
     # A plan that is on screen has its own finished cards with it.
     ended = (card for card in operator.last_run(4 * _MOST_FINISHED) if card.plan not in shown)
     values = {
         "plans": [operator.plan(plan).cards for plan in shown],
-        "not_shown": len({*waiting} - {*shown}),
-        "has_older": operator.has_more_expired_than(_MOST_EXPIRED),
+        "wanted": wanted,
+        "total": len(waiting),
+        "start": start,
+        "per_page": _MOST_PLANS,
         "finished": [*ended][:_MOST_FINISHED],
         "workspaces": operator.workspaces.without_cards(),
         "schedules": operator.schedules.listed().schedules,
     }
     return page(request, "queue", values)
+
+
+def _with_newcomers(on_screen: list[str], ranked: list[str]) -> list[str]:
+    """Each new plan goes above the first plan on screen that ranks below it, and otherwise at the end."""
+    shown, ranks = [*dict.fromkeys(on_screen)], {plan: rank for rank, plan in enumerate(ranked)}
+    for plan in (each for each in ranked if each not in on_screen):
+        below = (index for index, other in enumerate(shown) if ranks.get(other, -1) > ranks[plan])
+        shown.insert(next(below, len(shown)), plan)
+    return shown
 
 
 @router.get("/plans/{plan}")
@@ -76,6 +93,11 @@ def card_diff(request: Request, caller: LogReader, card: str, start: Start = 0, 
 def card_file(request: Request, caller: LogReader, card: str, path: str, where: str = "", start: Start = 0) -> Response:
     changed, on_the_card = caller.viewer.changed_paths(card), diffs_on(caller.viewer.cards(card)[-1])
     return _file_page(request, changed, path, where, start, on_the_card)
+
+
+@router.get("/cards/{card}/evidence")
+def card_evidence(request: Request, caller: LogReader, card: str) -> Response:
+    return page(request, "evidence", {"card": caller.viewer.card_with_evidence(card)})
 
 
 @router.get("/cards/{card}/round")

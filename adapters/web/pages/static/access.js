@@ -3,6 +3,7 @@
 // The scripts are joined into one module, in rendering.py's order, and this one is first because it replaces the page.
 
 const TOKEN = "sayso-token";
+const SIGNING_IN = "sayso-signing-in";
 const NO_ANSWER = "No answer came from Sayso.";
 const authorized = (token = localStorage.getItem(TOKEN)) => ({ Authorization: `Bearer ${token}` });
 const parsePage = (html) => new DOMParser().parseFromString(html, "text/html");
@@ -50,6 +51,31 @@ async function signOut() {
   localStorage.removeItem(TOKEN);
   location.assign("/sign-in");
 }
+
+async function askAboutProvider(url, headers) {
+  const answer = await fetch(url, { headers }).then((response) => response.json(), () => ({ error: { message: NO_ANSWER, hint: "" }, next_step: {} }));
+  return answer.error ? explain(answer) : answer;
+}
+
+// The secret stays in this tab while the person is at the provider, and shows that the sign-in began here.
+async function leaveForProvider() {
+  const answer = await askAboutProvider("/sign-in/provider");
+  if (!answer) return;
+  const page = location.pathname.startsWith("/sign-in") ? "/" : location.href;
+  sessionStorage.setItem(SIGNING_IN, JSON.stringify({ secret: answer.secret, page }));
+  location.assign(answer.url);
+}
+
+async function returnFromProvider() {
+  const { secret = "none", page } = JSON.parse(sessionStorage.getItem(SIGNING_IN) ?? "{}");
+  sessionStorage.removeItem(SIGNING_IN);
+  const answer = await askAboutProvider(location.href, { "Sayso-Sign-In": secret });
+  if (!answer) return;
+  localStorage.setItem(TOKEN, answer.token);
+  location.replace(page);
+}
+
+if (document.querySelector("[data-from-provider]")) returnFromProvider();
 
 const granted = document.querySelector("[data-token]");
 if (granted) {

@@ -112,6 +112,7 @@ async function submit(form, button) {
 document.addEventListener("submit", (event) => {
   const form = event.target;
   const button = event.submitter ?? form.querySelector("button");
+  if ("navigates" in form.dataset) return;
   event.preventDefault();
   if ("inPlace" in form.dataset) applyFilters(form);
   else if (button && button.ariaDisabled !== "true" && form.ariaBusy !== "true") submit(form, button);

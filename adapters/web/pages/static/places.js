@@ -63,6 +63,7 @@ const ON_CLICK = {
   "a[data-in-place]": (link) => goInPlace(new URL(link.getAttribute("href"), location)),
   "a[data-more]": (link) => load(link.parentElement, link.href),
   "a[data-download]": download,
+  "[data-to-provider]": leaveForProvider,
   "[data-unfolds]": foldAll,
 };
 
