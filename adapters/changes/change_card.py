@@ -63,7 +63,7 @@ def make_card(
         NetResult(changes, replace(choice, branch=None), batch, context) if choice.branch and choice.hunks else result,
         advice,
     )
-    if hunks.paths:
+    if hunks.found:
         changes = trimmed(changes, hunks.trims, batch, advice)
         result = NetResult(changes, replace(choice, exclude=[*choice.exclude, *hunks.whole_files]), batch, context)
     if not choice.branch:
@@ -106,11 +106,11 @@ def _check_choice(choice: Choice, changes: Changes, result: NetResult, advice: A
 def _chosen_hunks(choice: Choice, result: NetResult, advice: Advice) -> ChosenHunks:
     if result.conflicts or not choice.hunks:
         return ChosenHunks({}, {}, [])
-    found = find_hunks(result.net, result.contents, choice.hunks)
-    if lacking := [each for each in choice.hunks if each not in found.paths and each not in choice.remembered]:
+    chosen = find_hunks(result.net, result.contents, choice.hunks, choice.earlier_hunks)
+    if lacking := [each for each in choice.hunks if each not in chosen.found and each not in choice.remembered]:
         message = f"{advice.subject} has no hunk {lacking[0]}. Its text may have changed since you saw it."
         raise BadInput("bad_argument", message, "Make the card again, and take the id from its diff.")
-    return found
+    return chosen
 
 
 def _nothing_crosses(result: NetResult, notes: Sequence[Note], advice: Advice) -> Refusal:

@@ -1,5 +1,6 @@
 """Leaving hunks out: of the files, of the commits and of the index."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -16,6 +17,8 @@ from .nodes import Edit, identical, is_a
 from .snapshots.repository import Batch
 from .source import Advice, Changes
 
+_RUN = r"(?<![^\n])[-+].*(?:\n[-+].*)*"  # This matches lines of a diff that change, with none between them that stays.
+
 
 class Trim(NamedTuple):
     """What a card would leave in a file, with all of its hunks and with only those that are wanted."""
@@ -29,30 +32,61 @@ class Trim(NamedTuple):
 
 
 class ChosenHunks(NamedTuple):
-    paths: dict[str, str]  # This maps the id of each hunk that was found to its file.
+    found: dict[str, tuple[str, str]]  # This maps the id of each hunk that was found to its file and its text.
     trims: dict[str, Trim]
     whole_files: list[str]  # These files are new or deleted, and so are one hunk.
 
 
-def find_hunks(net: NetChange, source: Source, ids: Collection[str]) -> ChosenHunks:
-    found = ChosenHunks({}, {}, [])
+def find_hunks(
+    net: NetChange, source: Source, ids: Collection[str], earlier: Mapping[str, Sequence[str]]
+) -> ChosenHunks:
+    """`earlier` has the file and the text of the hunks that were left out before.
+
+    Such a hunk gets another id once a line near it changes, and is then known by the lines that it adds and removes.
+    """
+    chosen = ChosenHunks({}, {}, [])
     for edit, old, new in _texts(net, source):
         wanted = new
         # Leaving out one of two hunks with the same text changes the other's id, so the ids are looked for again.
         while hunks := [
-            each for each in _hunks(edit.path, old, wanted) if each.id in ids and each.id not in found.paths
+            each for each in _hunks(edit.path, old, wanted) if each.id in ids and each.id not in chosen.found
         ]:
-            found.paths.update((each.id, edit.path) for each in hunks)
+            chosen.found.update((each.id, (edit.path, each.text)) for each in hunks)
             wanted = _without(old, wanted, hunks)
+        lost = {name: text for name, (path, text) in earlier.items() if path == edit.path and name not in chosen.found}
+        if unwanted := {run for text in lost.values() for run in re.findall(_RUN, text)}:
+            runs = [run for hunk in _hunks(edit.path, old, wanted) for run in _runs_of(hunk)]
+            if again := [*_among(runs, unwanted)]:
+                chosen.found.update((name, (edit.path, text)) for name, text in lost.items())
+                wanted = _without(old, wanted, again)
         if wanted != new and is_a(old_side(edit, net), "file") and is_a(edit.after, "file"):
             if b"\0" in old + new:
                 raise BadInput(
                     "bad_argument", f"{edit.path} is UTF-16, so it crosses only whole.", "Leave the file out."
                 )
-            found.trims[edit.path] = Trim(new, wanted)
+            chosen.trims[edit.path] = Trim(new, wanted)
         elif wanted != new:
-            found.whole_files.append(edit.path)
-    return found
+            chosen.whole_files.append(edit.path)
+    return chosen
+
+
+def _runs_of(hunk: Hunk) -> Iterator[Hunk]:
+    """Each stretch of changed lines in a hunk, as a hunk with no lines around it."""
+    old_line, new_line = hunk.old_start + (not hunk.old_lines), hunk.new_start + (not hunk.new_lines)
+    for part in re.split(f"({_RUN})", hunk.text):
+        signs = [line[:1] for line in part.split("\n")]
+        removed, added, same = map(signs.count, "-+ ")
+        if removed or added:
+            old_side = {"old_start": old_line - (not removed), "old_lines": removed}
+            yield hunk.model_copy(
+                update={"text": part, "new_start": new_line - (not added), "new_lines": added, **old_side}
+            )
+        old_line, new_line = old_line + removed + same, new_line + added + same
+
+
+def _among(runs: Sequence[Hunk], unwanted: Collection[str]) -> Iterator[Hunk]:
+    """A stretch that has since grown round the unwanted lines stays out with them."""
+    return (run for run in runs if any(f"\n{text}\n" in f"\n{run.text}\n" for text in unwanted))
 
 
 def _texts(net: NetChange, source: Source) -> Iterator[tuple[Edit, bytes, bytes]]:

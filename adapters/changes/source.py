@@ -53,6 +53,8 @@ class Choice:
     # These paths and hunks were named for an earlier card, and need not be among these changes.
     remembered: Collection[str] = ()
     hunks: Sequence[str] = ()
+    # This has the file and the text of each hunk that was left out of an earlier card, by its id.
+    earlier_hunks: Mapping[str, Sequence[str]] = field(default_factory=dict[str, Sequence[str]])
     branch: str | None = None
     message: str = ""  # On a branch, what was not committed becomes a commit with this message.
     own_tips: Collection[str] = ()  # Earlier cards of the same work made these commits, which this one may replace.

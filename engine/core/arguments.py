@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Self, cast
+from typing import Annotated, Any, ClassVar, Self, cast
 
 from pydantic import AfterValidator, ValidationError
 
@@ -39,6 +39,8 @@ Text = Annotated[str, AfterValidator(lambda text: check_text("text", text))]
 
 
 class Arguments(Frozen):
+    has_positional: ClassVar[bool] = True  # On the command line, the first argument is given without its name.
+
     def withheld(self) -> tuple[str, ...]:
         """The names of the arguments that hold file contents.
 

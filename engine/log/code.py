@@ -8,8 +8,13 @@ from .journal import LogWriter
 from .view import LogView
 
 
-def record_code(log: LogWriter, code: str) -> None:
-    if not log.reader.last_sequence(stream := _stream(digest_of(code))):
+def record_code(log: LogWriter, code: str, on_record: set[str]) -> None:
+    """`on_record` has the code that this process has found in the log before, which saves looking again."""
+    if code in on_record:
+        return
+    if log.reader.last_sequence(stream := _stream(digest_of(code))):
+        on_record.add(code)
+    else:
         log.append(stream, events.CodeRecorded(), {"body": code})
 
 

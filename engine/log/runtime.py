@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Generator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from ..core.card import Card
@@ -34,6 +34,7 @@ class Runtime:
     is_replica: bool = False  # Other machines may have the same key, and then share the service's cards.
     token_until: int | None = None  # The actor's access token expires at this time.
     tools: frozenset[str] | None = None  # If this is set, the actor may use only these tools.
+    code_on_record: set[str] = field(default_factory=set[str])
 
     @property
     def name(self) -> str:

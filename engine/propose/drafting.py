@@ -135,7 +135,7 @@ class PlanBuilder:
         args, owner = new.prepared.args.as_json(), new.prepared.owner
         rules = self._policy.requirement((new.action, *fields["step_actions"]), preview.risks, args, owner)
         if new.prepared.code:
-            record_code(self.log, new.prepared.code)
+            record_code(self.log, new.prepared.code, self._runtime.code_on_record)
         self._title = self._title or preview.title
         event = events.CardProposed(
             card=new.card,

@@ -9,6 +9,8 @@ from typing import Any, Literal, NamedTuple, Protocol, Self
 from pydantic import Field
 
 from ..core.card_lines import ChangeKind
+from ..core.errors import BadInput
+from ..core.next_step import suggest
 from ..core.path_policy import is_within
 from ..core.redaction import MARKER, redact
 from .base import NotInJson, Page, Timestamp, View, is_absent
@@ -112,6 +114,9 @@ class ChangedPaths:
     def patch(self) -> bytes:
         """The changes to the files, as `git apply` takes them."""
         files = [each for each in self.paths if not each.where]
+        if self.paths and not files:
+            message = f"Card {self.card} changes commits or the index, and no file, so it is no patch."
+            raise BadInput("bad_argument", message, suggest("For each commit's diff", "diff", self.card, "--commits"))
         return files[0].patch_of(files) if files else b""
 
     def diffs(self, *, names_only: bool = False) -> Iterator[PathDiff]:

@@ -18,7 +18,7 @@ class RuleView(Requirement):
 class PinnedKey(View):
     name: str
     key: str
-    for_people: bool = Field(exclude_if=operator.not_)
+    for_people: bool = Field(default=False, exclude_if=operator.not_)
 
 
 class PolicyView(View):

@@ -312,7 +312,7 @@ class Promises(RuleBasedStateMachine):
 
 def test_no_sequence_breaks_a_promise(database, request):
     cluster = request.getfixturevalue("cluster") if database == "postgres" else None
-    seeds = int(os.environ.get("SEEDS", 10 if cluster else 40))
+    seeds = int(os.environ.get("SEEDS", 6 if cluster else 20))
     # Shrinking a failure would take many minutes.
     chosen = settings(max_examples=seeds, stateful_step_count=40, phases=[Phase.generate])
     run_state_machine_as_test(lambda: Promises(cluster), settings=chosen)

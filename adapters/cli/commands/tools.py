@@ -119,9 +119,9 @@ def _parameters(arguments: type[Arguments]) -> list[inspect.Parameter]:
         )
         # In every command, `--json` asks for JSON.
         flag, about = "json-value" if name == "json" else name.replace("_", "-"), f"{field.description or ''}{usual}"
-        details = (partial(typer.Option, f"--{flag}") if parameters else typer.Argument)(
-            help=about, metavar=name.upper()
-        )
+        details = (
+            partial(typer.Option, f"--{flag}") if parameters or not arguments.has_positional else typer.Argument
+        )(help=about, metavar=name.upper())
         if field.annotation is bool:
             kind, details = bool, typer.Option(f"--{flag}/--no-{flag}", help=about)
         default = inspect.Parameter.empty if field.is_required() else None

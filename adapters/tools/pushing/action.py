@@ -26,6 +26,8 @@ _MOST_LISTED = 20
 
 
 class PushArgs(Arguments):
+    has_positional = False
+
     repository: FollowedPath = Field(".", validate_default=True, description="A folder of the repository.")
     remote: Text = Field("origin", description="One of its remotes, by name.")
     branch: Text | None = Field(None, description="Default: the current one.")
@@ -88,7 +90,7 @@ def _preview(args: PushArgs, work: Push, change: RefChange, remote: Remote, *, i
     loss = f"drops {counted(len(change.dropped), 'commit') if change.dropped else 'commits that you have not fetched'}"
     start = f"from {work.old[:7]}" if work.old else "as a new branch"
     preview = Preview(
-        title=f"Push {args.branch} to {args.remote}",
+        title=f"Push {args.branch} to {args.remote}" + (f" as {args.to}" if args.to else ""),
         target=f"{name} on {address}",
         impact=f"sends {counted(len(change.commits), 'commit')}, and {loss if drops else 'drops none'}",
         undoable=False,

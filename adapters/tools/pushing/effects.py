@@ -32,7 +32,7 @@ def push(work: Push, context: Context) -> Ending:
         status, why = "not_done" if verdict[1] == "!" else "done", without_logins(verdict[2])
     else:
         [seen] = PushProbe().observe(work, context)
-        status, why = seen.status, "git gave up" if seen.status == "not_done" else seen.message
+        status, why = seen.status, "git or your pre-push hook stopped it" if seen.status == "not_done" else seen.message
     if status == "done":
         return "done", Outcome(
             code="done", message=f"{branch} on {work.remote} is now at {work.new}.", passages=passages

@@ -46,5 +46,6 @@ def _additions(log: IO[bytes]) -> Iterator[tuple[str, str, str]]:
         elif line.startswith(b"@@"):
             columns = len(line) - len(line.lstrip(b"@")) - 1
         elif place == "its message" or (columns and line.startswith(b"+" * columns)):
-            added += line[columns or 1 :]
+            # Without its zero bytes, a token in UTF-16 reads as it does in ASCII.
+            added += line[columns or 1 :].replace(b"\0", b"")
     yield commit, place, added.decode(errors="replace")

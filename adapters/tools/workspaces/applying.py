@@ -87,7 +87,8 @@ def prepare_apply(settings: Settings, args: ApplyArgs, context: Context) -> Prep
     if history.conversation and account:
         preview = _with_account(preview, program, history.conversation, account)
     if wish := last_wish(workspace):
-        push = f"to push {work.goes_on or wish.branch} to {wish.remote}"
+        push = f"to {'force-push' if wish.force else 'push'} {work.goes_on or wish.branch} to {wish.remote}"
+        push += f" as {wish.to}" if wish.to else ""
         beside.append(Note(text=f"asks     {push}, which is a card of its own once this has run"))
     if (run := last_run_in(workspace)).options.check:
         preview = _with_check(preview, workspace, run, history.reached, work, context)

@@ -45,17 +45,18 @@ _MOST_NAMED = 20
 def lasting_choice(work: CopyWork, choice: Choice) -> Choice:
     """What is left out now: all that was before and is not included again, and what has just been named."""
     paths: list[str] = work.base.note(BaseNote.EXCLUDED) or []
-    hunks: dict[str, str] = work.base.note(BaseNote.HUNKS) or {}
+    hunks: dict[str, Sequence[str]] = work.base.note(BaseNote.HUNKS) or {}
 
     def is_included(path: str) -> bool:
         return any(is_within(path, each) for each in choice.include)
 
     exclude = [path for path in dict.fromkeys((*paths, *choice.exclude)) if not is_included(path)]
-    wanted = [
-        each for each in dict.fromkeys((*hunks, *choice.hunks)) if not (each in hunks and is_included(hunks[each]))
-    ]
-    choice = replace(choice, own_tips=work.base.note(BaseNote.OWN_TIPS) or ())
-    return replace(choice, exclude=exclude, hunks=wanted, remembered={*paths, *hunks, *hunks.values()})
+    earlier = {name: hunk for name, hunk in hunks.items() if not is_included(hunk[0])}
+    wanted = [*earlier, *(each for each in dict.fromkeys(choice.hunks) if each not in hunks)]
+    choice = replace(choice, earlier_hunks=earlier, own_tips=work.base.note(BaseNote.OWN_TIPS) or ())
+    return replace(
+        choice, exclude=exclude, hunks=wanted, remembered={*paths, *hunks, *(path for path, _ in hunks.values())}
+    )
 
 
 def card_of(work: CopyWork, title: str, choice: Choice, cautions: Sequence[Note]) -> ChangeCard:
@@ -78,14 +79,15 @@ def card_of(work: CopyWork, title: str, choice: Choice, cautions: Sequence[Note]
             card = make_card(changes, title, batch, context, workspace.settings, advice, choice)
         except NothingCrosses as nothing:
             work.base.save({BaseNote.EXCLUDED: exclude})
-            raise _no_change(workspace, nothing, exclude) from None
+            raise _no_change(
+                workspace, nothing, [*exclude, *(path for path, _ in choice.earlier_hunks.values())]
+            ) from None
         card = _with_steps(work, card, batch)
         if paths := unsettled_in_git(work, card.work.git, batch):
             message = f"In workspace {workspace.id}, git still holds the unsettled {some(paths, _MOST_NAMED)}."
             advice = "Leave that out, or have the settled version committed"
             raise Refusal("conflict", message, suggest(advice, "wrap", "--workspace", workspace.id, "--", "PROGRAM"))
-    offer, hunks = _offer(work, changes, card), dict[str, str](work.base.note(BaseNote.HUNKS) or ())
-    hunks = {name: path for name, path in (hunks | card.hunks.paths).items() if name in choice.hunks}
+    offer, hunks = _offer(work, changes, card), {**choice.earlier_hunks, **card.hunks.found}
     workspace.sync_written()
     work.base.save({BaseNote.OFFER + context.card: offer, BaseNote.EXCLUDED: exclude, BaseNote.HUNKS: hunks})
     return card
@@ -173,7 +175,7 @@ def _offer(work: CopyWork, changes: Changes, card: ChangeCard) -> dict[str, obje
     """What becomes of the base if the card is applied."""
     branch, git = card.work.goes_on, card.work.git
     # Work that goes on a branch is not in the folder. So the base takes it only if that leaves nothing to go on with.
-    is_kept = branch and (card.work.left_out or card.hunks.paths or work.workspace.is_running())
+    is_kept = branch and (card.work.left_out or card.hunks.found or work.workspace.is_running())
     entries = {} if is_kept else dict(_base_once_applied(work, changes, card.work))
     for path, trim in card.hunks.trims.items():
         entries |= _base_of_a_part(work, path, trim, entries.get(path))

@@ -16,7 +16,7 @@ class BaseNote(StrEnum):
     BRANCHES = "branches"
     # The paths that the person has left out of its cards.
     EXCLUDED = "excluded"
-    # The hunks that they have left out, each with its file.
+    # The hunks that they have left out, each with its file and its text.
     HUNKS = "hunks"
     # The branches that its cards have made.
     OWN_TIPS = "own_tips"

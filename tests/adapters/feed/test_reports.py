@@ -70,4 +70,4 @@ def test_a_large_cards_row_says_that_it_may_not_list_every_destination(world, cl
     world.file("z")
     card = world.propose("command", command="for n in $(seq 150); do echo $n > a$n; done; mv z zz")
     [row] = rows(cli("audit", "export", "--plan", card.plan, "--format", "csv").out)
-    assert row["destinations"].endswith(f"sayso diff {card.id}")
+    assert row["destinations"].endswith("which the ledger lists")

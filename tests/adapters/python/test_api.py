@@ -119,7 +119,11 @@ def test_another_programs_action_of_the_same_name_is_not_run(world, sayso, paid)
         # A card that is approved only after the run has first seen it gets as far as the claim, which refuses too.
         late = sayso.propose("refund", order="A1", cents=3)
         with pytest.MonkeyPatch.context() as patch, refused("unknown_action"):
-            patch.setattr(LocalHost, "lock", lambda *given: nullcontext(not sayso.approve(late.id)))
+            patch.setattr(
+                LocalHost,
+                "lock",
+                lambda _, name, progress: nullcontext(name.startswith("plan") and not sayso.approve(late.id)),
+            )
             other.run(late.id)
         with refused("undecided"):
             other.run(sayso.propose("refund", order="A1", cents=2).id)

@@ -47,6 +47,7 @@ def sent(team, shared, monkeypatch):
 
     host, trips, execute = team.host("host"), [], psycopg.Cursor.execute
     with postgres.connect(shared) as other:
+        host.propose(label="first"), host.propose(label="second")  # The first cards of an action record its code.
         # The statements are planned while the tables are known to be tiny.
         other.execute("ANALYZE events, cards")
         write_elsewhere = partial(execute, other.cursor(), "UPDATE log_head SET position = position")

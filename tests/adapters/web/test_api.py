@@ -23,7 +23,8 @@ def test_an_agent_proposes_what_it_has_read_and_a_reviewer_edits_runs_and_undoes
     assert error(agent.post("/plans", json=wanted)) == (409, "ungrounded")
     ok(agent.post("/reads/list_folder", json={"path": str(world.folder)}))
     [card] = ok(agent.post("/plans", json=wanted))["cards"]
-    assert (card, card["proposed_by"]) == (cli.card("show", card["id"]), "agent:bot")
+    shown = cli.card("show", card["id"])
+    assert (card, card["proposed_by"], shown.pop("evidence")[0]["tool"]) == (shown, "agent:bot", "list_folder")
     assert error(reviewer.post(f"/plans/{card['plan']}/run")) == (409, "undecided")
 
     [new] = ok(reviewer.post(f"/cards/{card['id']}/edit", json={"args": {"paths": [str(second)]}}))["cards"]

@@ -8,12 +8,11 @@ from support.world import SECRET
 
 def test_a_cards_reads_are_shown_and_kept_for_as_long_as_it_is(world, cli, monkeypatch):
     monkeypatch.setattr("sayso.engine.audit.old_reads.READS_KEPT_WHOLE", 10)
-    monkeypatch.setattr("sayso.engine.audit.old_reads._STRETCH", 5)
     ticket = world.file("ticket", f"Please remove it. {SECRET}\n" + "Thanks.\n" * 300)
     agent, other = world.operator.session("agent:a"), world.file("other", "Not this.\n" * 300)
     agent.read("read_file", {"path": str(ticket)})
     [card] = agent.propose([Request("trash", {"paths": [str(ticket)]})])
-    for _ in range(30):
+    for _ in range(110):
         agent.read("read_file", {"path": str(other)})
     assert "attachments.erased" in world.types()
     card = world.review.refresh(card.id)
@@ -39,6 +38,6 @@ def test_the_ledger_has_the_rule_each_approver_the_result_and_every_name(team, c
     assert (refund["rule"], refund["status"], refund["title"]) == ("2 reviewers", "done", "Refund =A1")
     assert ("(ann)" in refund["approved_by"], "(bob)" in refund["approved_by"]) == (True, True)
     assert ("re_=A1" in refund["result"], "hunter2" in refund["result"]) == (True, False)
-    assert {f"{folder}/f{n} → {folder}/to/f{n}" for n in range(600)} == {*move["changes"].split("; ")}
+    assert {f"f{n} → to/f{n}" for n in range(600)} == {*move["changes"].split("; ")}
     [finished] = [each for each in one.operator.events(0, 1_000) if each.type == "card.finished"]
     assert finished.fields()["action"] == "refund"

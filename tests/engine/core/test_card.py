@@ -21,6 +21,7 @@ LEGAL = {
     "approved": {"claim": "running", "reject": "rejected", "supersede": "superseded", "expire": "expired"},
     "running": {"revalidate": "running", "finish": "done"},
     "expired": {"reject": "rejected", "supersede": "superseded"},
+    "unknown": {"finish": "done"},
     "refused": {"reject": "rejected", "supersede": "superseded"},
 }
 

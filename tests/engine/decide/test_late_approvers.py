@@ -110,12 +110,12 @@ def test_a_card_that_has_run_or_was_rejected_does_not_come_back(both):
     assert witness.lines() == ["ran"]
 
 
-def test_with_two_reviewers_no_approval_carries_over_and_the_first_is_told(world):
+def test_with_two_reviewers_a_plain_refresh_carries_no_approval_and_the_first_is_told(world):
     world.operator.add_rule(None, None, True, 2, False)
     first, second = (world.operator.acting_as(f"reviewer:{name}") for name in ("first", "second"))
     old = first.approve(world.propose("tally").id)
     world.clock.wait(HOURS)
-    [new] = second.approve_refreshed(old.id).cards
+    new = second.approve(second.refresh(old.id)[0].id)
     assert (new.status, new.approved_by, new.approve_again) == ("pending", ("reviewer:second",), ("reviewer:first",))
     [same] = first.approve_refreshed(new.id).cards
     assert (same.id, same.status, same.approve_again) == (new.id, "approved", ())

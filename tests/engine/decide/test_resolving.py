@@ -13,12 +13,12 @@ def test_an_unknown_card_stays_in_sight_until_it_is_resolved_once_and_is_never_r
     card = both.crashed(both.propose("tally"))
     both.clock.wait(86_400)
     assert ([each.id for each in both.operator.attention()], both.operator.queue()) == ([card.id], [])
+    with refused("token_used"):
+        both.review.refresh(card.id)
     resolved = both.operator.resolve(card.id, status, "I looked.")
     assert (resolved.status, resolved.resolution.note, both.operator.attention()) == (status, "I looked.", [])
     with refused("nothing_to_resolve"):
         both.operator.resolve(card.id, "done", "Again.")
-    with refused("token_used"):
-        both.review.refresh(card.id)
     assert (both.run(card).error.code, witness.lines(), both.audit()) == ("token_used", [], [])
 
 

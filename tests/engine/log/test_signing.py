@@ -171,9 +171,9 @@ def test_a_forged_resolution_does_not_count_or_stop_a_real_one(team, pair, forge
 def test_a_need_is_not_followed_to_a_forged_successor(team, pair, forger):
     host, _ = pair
     need, done = host.propose(label="need"), host.approve_and_run(host.propose(label="other")).cards[0]
-    after = host.propose(label="after", needs=need.id)
+    after = host.review.approve(host.propose(label="after", needs=need.id).id)
     append(forger, events.CardSuperseded(card=need.id, by=done.id, cause="refreshed"))
-    assert host.approve_and_run(after).error.code == "base_not_run"
+    assert host.run(after.id).error.code == "base_not_run"
 
 
 def test_a_forged_schedule_or_removal_does_not_count(pair, forger):
@@ -191,10 +191,10 @@ def test_forged_events_neither_revive_an_undone_need_nor_hide_a_firing(team, pai
     host, _ = pair
     host.operator.allow(str(team.root / "home/work"))
     need = host.approve_and_run(host.propose("write_file", path="a", content="a")).cards[0]
+    after = host.review.approve(host.propose(label="after", needs=need.id).id)
     host.approve_and_run(host.review.undo(need.id))
-    after = host.propose(label="after", needs=need.id)
     append(forger, events.UndoClaimed(card=need.id, by=after.id), signs=False)
-    assert host.approve_and_run(after).error.code == "base_not_run"
+    assert host.run(after.id).error.code == "base_not_run"
     host.operator.schedules.add("real", "@daily", None, "UTC", ("", [Request("mark", {"label": "x"})]))
     host.operator.schedules.run("real", None, None)
     [before], stream = host.operator.last_firings(), host.operator.events(0, 1_000)[-1].stream

@@ -255,3 +255,10 @@ def test_an_agent_at_the_hub_reads_and_proposes_through_the_service(shop):
         with refused("unknown_action"):
             hub.operator.session("agent:limited", ["ticket"]).propose([refund])
     assert [read.args for read in hub.operator.card_with_evidence(card.id).evidence] == [{"number": 6}, {"number": 7}]
+
+
+def test_only_a_replica_runs_a_card_that_was_prepared_before_another_boot(shop):
+    host = shop.host("host", clock := Clock())
+    card = host.review.approve(host.propose(label="a").id)
+    clock.boot = "another"
+    assert host.run(card.id).error.code == "expired"

@@ -141,7 +141,7 @@ def test_a_history_moves_both_ways_with_the_same_head(cluster, scratch, cli, mon
         before = verified()
         cli("audit", "export", "--attachments", "-o", export := scratch / f"export{number}")
         monkeypatch.setenv("SAYSO_HOME", str(scratch / f"state{number}")), monkeypatch.setenv("SAYSO_DATABASE_URL", url)
-        cli("audit", "import", export)
+        monkeypatch.setenv("SAYSO_HOST_NAME", f"host{number}"), cli("audit", "import", export)
         assert verified() == before
         assert cli.error("approve", cli.json("queue")["cards"][0]["id"], status=3)["code"] == "foreign_card"
         cli("allow", "."), cli("audit", "replay")

@@ -62,7 +62,7 @@ def test_a_remote_that_has_moved_is_left_alone_and_forcing_needs_the_branch_type
     with refused("conflict"):
         world.propose("push")
     shell("git fetch -q")
-    card = world.propose("push", force=True)
+    card = world.operator.card(cli.card("plan", "push", "--repository", ".", "--force")["id"])
     assert f"drops    {theirs[:7]} Theirs" in said(card)
     assert cli.error("approve", card.id, status=3)["code"] == "confirmation_needed"
     cli("approve", card.id, "--confirm", "main"), cli("run", card.id)

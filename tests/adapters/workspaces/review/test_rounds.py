@@ -131,3 +131,16 @@ def test_the_review_is_the_next_prompt_and_the_next_round_shows_what_changed(wor
 def test_each_agent_resumes_with_its_options_and_without_its_old_prompt(world, command, expected):
     profile = load_profile(world.settings, command.split()[0])
     assert resumed(profile, command.split(), ["Fix."], "NEXT").command == expected.split()
+
+
+@pytest.mark.parametrize("later", ["true", "sed -i '18s/$/ near/' a", "sed -i '16a grown' a", "sed -i '1i top' a"])
+def test_a_hunk_stays_out_when_its_id_changes(world, later):
+    world.file("a", "".join(f"{line}\n" for part in "abc" for line in (part, *range(1, 11))))
+    workspaces, ran = world.operator.workspaces, wrap(world, "sed -i 's/^4$/NEW/' a")
+    [diff] = world.operator.changed_paths(ran.card.id).diffs()
+    world.apply(workspaces.propose(ran.workspace, exclude_hunk=[diff.hunks[1].id]))
+    world.apply(wrap(world, f"{later}; touch c", workspace=ran.workspace).card)
+    text = (world.folder / "a").read_text()
+    assert (text.count("NEW"), "near" in text, "top" in text) == (2, "near" in later, "top" in later)
+    world.apply(workspaces.propose(ran.workspace, [], ["a"]))
+    assert (world.folder / "a").read_text().count("NEW") == 3

@@ -23,7 +23,7 @@ def append_unsigned(host, actor):
 def test_every_event_is_signed_by_this_host_or_a_key_that_it_pinned(host):
     result = host.operator.proofs.verify()
     assert (result.signatures.signed, len(result.unproven)) == (result.events, 1)
-    assert [(each.events, each.unpinned) for each in result.signatures.keys] == [(2, 0), (1, 0)]
+    assert [(each.events, each.unpinned) for each in result.signatures.keys] == [(3, 0), (1, 0)]
 
 
 def test_a_key_counts_as_pinned_only_while_it_is(pair, team):
