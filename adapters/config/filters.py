@@ -75,14 +75,26 @@ def activity_filter(
     since: str | None = None,
     until: str | None = None,
     zone: tzinfo | None = None,
+    in_any_folder: bool = False,
     **as_given: Any,
 ) -> ActivityFilter:
+    """`in_any_folder` is for a caller that has no current folder for a bare name to be in."""
     if outcome is not None and outcome not in OUTCOMES:
         raise BadInput("bad_argument", f"There is no outcome {outcome!r}.", f"Use one of: {', '.join(OUTCOMES)}.")
     first, last = _between(since, until, zone)
-    paths = () if path is None else _spellings(path)
+    # A space at either end is more often a slip than part of the name, so both readings count.
+    readings = () if path is None else dict.fromkeys((path, path.strip() or path))
+    paths = tuple(dict.fromkeys(spelling for each in readings for spelling in _spellings(each)))
+    name = path.strip() if path and in_any_folder and not re.search(r"[/\\]|^\s*(?:~|\.\.?\s*$)", path) else None
     return ActivityFilter(
-        newest, action and action.replace("-", "_"), outcome=outcome, paths=paths, since=first, until=last, **as_given
+        newest,
+        action and action.replace("-", "_"),
+        outcome=outcome,
+        paths=paths,
+        name=name or None,
+        since=first,
+        until=last,
+        **as_given,
     )
 
 

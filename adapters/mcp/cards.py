@@ -68,7 +68,9 @@ class CardTools:
             self._plan = plan or made["plan"]
         if not made["cards"]:
             return {"cards": [], "result": made["result"]}
-        return self._described(made["cards"][0])
+        # A job that is too large for one card is several.
+        first, *rest = map(self._described, made["cards"])
+        return first | {"cards": [card for each in (first, *rest) for card in each["cards"]]}
 
     async def wait(self, given: Mapping[str, Any]) -> Json:
         args = WaitArgs.parse(WAIT_TOOL.name, given)

@@ -53,6 +53,14 @@ class SqlIndexes:
     def touches(self, path: str, span: range) -> Iterator[int]:
         return self._scan(_TOUCHES, storable(path), span)
 
+    def paths_named(self, name: str, most: int) -> list[str]:
+        path, ending = _touches.c.path, storable(os.sep + name)
+        fits = path.endswith(ending, autoescape=True) | path.endswith(ending + os.sep, autoescape=True)
+        found = (
+            loaded(TouchRow, (row[0], 0)) for row in self._sql.query(select(path).where(fits).distinct().limit(most))
+        )
+        return [row.path.rstrip(os.sep) for row in found]
+
     def _scan(self, scans: dict[int, Statement], key: object, span: range) -> Iterator[int]:
         while span:
             page = self._sql.rows(scans[span.step], key, *sorted((span[0], span[-1])))

@@ -88,6 +88,7 @@ Paths = Annotated[PathList, AfterValidator(_distinct)]
 Pid = Annotated[int, Field(ge=1, lt=2**31), BeforeValidator(not_a_flag)]
 Port = Annotated[int, Field(ge=1, le=65_535), BeforeValidator(not_a_flag)]
 EncodingName = Annotated[Text, AfterValidator(check_encoding)]
+Days = Annotated[int, Field(ge=0, le=100_000), BeforeValidator(not_a_flag)]
 Limit = Annotated[int, Field(ge=1, le=10_000), BeforeValidator(not_a_flag)]
 
 

@@ -23,6 +23,8 @@ class NextStep(View):
     advice: str
     operation: str | None
     arguments: list[str]
+    words: str  # This is the advice for a page, where `link` follows it as a link to `page`.
+    link: str
     page: str | None
 
 

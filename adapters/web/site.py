@@ -78,6 +78,9 @@ class Site:
             self.verification = LastVerification(now, result, replays)
         return result
 
+    def note_damage(self, error: SaysoError) -> None:
+        self.verification = LastVerification(self.operator.clock().wall, error)
+
     def checkpoint_if_due(self) -> None:
         with open_proofs(self.settings) as proofs:
             proofs.checkpoint_if_due()

@@ -1,6 +1,6 @@
 """What the model is told in answer to a tool call."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, cast
 
 from ..core.card_contents import Finding, Passage
@@ -17,12 +17,14 @@ def answer_for(tool: str, reading: Reading, budget: int) -> Answer:
     return Answer(payload=text, excerpt=excerpt, findings=(*reading.findings, *_gaps(tool, reading)))
 
 
-def answer_for_card(card: CardView, budget: int) -> Answer:
+def answer_for_card(card: CardView, budget: int, more_cards: Sequence[str] = ()) -> Answer:
     line = f"Proposed as card {card.id}, not run: {card.title}, {card.target}."
+    if more_cards:
+        line += f" The rest of the job is proposed too, as card {', '.join(more_cards)}."
     text = f"{line} The person will decide it."
     if card.stacks:
         text += f" Your later commands, edits and file reads already see its changes: {card.impact}."
-    return Answer(payload=text + printed(card.passages, budget // 2), excerpt=line)
+    return Answer(payload=text + printed(card.passages, budget // 2), excerpt=line, more_cards=tuple(more_cards))
 
 
 def printed(passages: Iterable[Passage], most: int) -> str:

@@ -37,6 +37,11 @@ class Recovered:
     problem: str | None  # The problem is `cut_off`, `malformed` or `empty`.
 
 
+def words_and_thinking(text: str) -> tuple[str, str]:
+    thinking = " ".join(_THINKING.findall(text)).replace("<think>", "").replace("</think>", "")
+    return _THINKING.sub("", text).strip(), thinking.strip()
+
+
 def recover(reply: Reply, known: Collection[str]) -> Recovered:
     if reply.cut_off:
         return Recovered("", [], "cut_off")

@@ -13,7 +13,7 @@ from ..propose.turns import AgentHandle, Turn
 from ..views.cards import CardView
 from ..views.turns import Answer, Call, Plan, Said, TurnRecord, Usage
 from .answers import answer_for, answer_for_card
-from .call_parsing import Found, recover
+from .call_parsing import Found, recover, words_and_thinking
 from .history import History
 from .model_client import GaveUp, ModelClient
 from .planning import parse_plan, plan_from_goal, planning_messages
@@ -82,9 +82,12 @@ class _Run:
     def run(self) -> None:
         try:
             self._work()
-        except KeyboardInterrupt:
-            if words := "".join(self._client.unfinished).strip():
-                self._turn.note(events.ModelReplied(during=self._turn.now(), calls=0), Said(text=words))
+        except (KeyboardInterrupt, ModelError):
+            words, thinking = words_and_thinking("".join(self._client.unfinished))
+            if words or thinking:
+                self._turn.note(
+                    events.ModelReplied(during=self._turn.now(), calls=0), Said(text=words, thinking=thinking)
+                )
             raise
 
     def _work(self) -> None:
@@ -157,7 +160,7 @@ class _Run:
     def _ask(self) -> Reply:
         turns = self._turn.so_far()
         tools = self._toolbox.offered(turns, self._agent.model.context_tokens)
-        system = system_prompt(self._agent.handle.allowed_folders())
+        system = system_prompt(self._agent.handle.allowed_folders(), self._agent.handle.today())
         history = self._agent.history
         return self._client.ask("act", lambda room: history.fitted(system, turns, tools, room, self._natives), tools)
 
@@ -233,7 +236,7 @@ class _Run:
         if not isinstance(result, CardView):
             return answer_for(call.name, result, budget), None
         self._top = result.id if result.stacks else self._top
-        return answer_for_card(result, budget), result.id
+        return answer_for_card(result, budget, self._turn.more_cards), result.id
 
 
 def _usage(reply: Reply) -> Usage:

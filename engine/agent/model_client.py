@@ -60,12 +60,12 @@ class ModelClient:
             except GaveUp:
                 raise
             except ModelError as error:
-                self.unfinished = []
                 self.seconds_left()
                 if attempt == _ATTEMPTS or not self._prepare_retry(
                     error, attempt, lambda sent=messages: self._fitted(fit) != sent
                 ):
                     raise
+                self.unfinished = []
             attempt += 1
 
     def _fitted(self, fit: Callable[[int], Sequence[Message]]) -> list[Message]:
@@ -77,8 +77,8 @@ class ModelClient:
         return messages
 
     def _stream(self, purpose: Purpose, text: str) -> None:
-        self.seconds_left()
         self.unfinished += [] if purpose == "plan" else [text]
+        self.seconds_left()
         self._watcher.text(text)
 
     def _prepare_retry(self, error: ModelError, attempt: int, is_smaller: Callable[[], bool]) -> bool:

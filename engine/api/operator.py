@@ -158,9 +158,21 @@ class Operator(Observer):
         """Make one card of a plan's waiting change sets. It is followed by the other cards that built on them."""
         return combining.combine(self._unit(), plan, {"exclude": [*exclude], "include": [*include], **choice})
 
-    def undo(self, card: str, reason: str = "", paths: Sequence[str] = (), exclude: Sequence[str] = ()) -> CardView:
-        """Propose taking a card back: all of it, or what it did to some paths, or all but some."""
-        return review.undo(self._unit(), card, reason, paths, exclude)
+    def undo(
+        self,
+        card: str,
+        reason: str = "",
+        paths: Sequence[str] = (),
+        exclude: Sequence[str] = (),
+        *,
+        reuses: bool = False,
+    ) -> CardView:
+        """Propose taking a card back: all of it, or what it did to some paths, or all but some.
+
+        With `reuses`, a live card that would do the same is returned in place of a new one.
+        """
+        waiting = review.same_undo(self._unit(), card, paths, exclude) if reuses else None
+        return waiting or review.undo(self._unit(), card, reason, paths, exclude)
 
     def undo_plan(self, plan: str, reason: str = "") -> Attempted:
         return undoing.undo_plan(self._unit(), plan, reason)
@@ -216,9 +228,9 @@ class Operator(Observer):
             for name, message, paths in commits
         ]
 
-    def trash(self, newest: int, before: int | None = None) -> Trash:
+    def trash(self, newest: int, before: int | None = None, proposed_by: str | None = None) -> Trash:
         """What the newest cards that put anything in the Trash put there."""
-        return trashed(self._runtime, self._files, newest, before)
+        return trashed(self._runtime, self._files, newest, before, proposed_by)
 
     def trash_bytes(self) -> int:
         """The size of the Trashes that the allowed folders use, whoever filled them."""

@@ -17,6 +17,7 @@ from ..ports.rows import CardRow, FacetRow
 from ..views.history import Activity, ActivityFilter
 from .entries import Entries, indexed_record
 from .path_history import PathHistory
+from .path_reads import MOST_READS_SEARCHED, is_read_of
 
 _MOST_LISTED = 100
 
@@ -47,7 +48,10 @@ class _Search:
         self._paging = range((wanted.after or 0) + 1, wanted.before or log.reader.head().position + 1)
         # The log holds a path redacted, so one that contains a secret is looked for that way too.
         paths = {spelling for path in wanted.paths for spelling in (path, redact(path))}
-        self._history = PathHistory(log, paths) if paths else None
+        self._paths, self._wants_reads = paths, wanted.outcome == "read"
+        if wanted.name and not self._wants_reads:
+            paths |= {*log.projections.paths_named(wanted.name, _MOST_LISTED)}
+        self._history = PathHistory(log, paths) if paths and not self._wants_reads else None
         self.warnings = self._history.warnings if self._history else []
 
     def records(self) -> Iterator[Record]:
@@ -65,7 +69,14 @@ class _Search:
         if self._history:
             return self._card_by_card(self._history)
         records = (indexed_record(log, position) for position in self._by_facet())
-        return filter(self._ended_as_wanted, records)
+        return self._reads_of_the_path(records) if self._paths else filter(self._ended_as_wanted, records)
+
+    def _reads_of_the_path(self, reads: Iterator[Record]) -> Iterator[Record]:
+        yield from (
+            each for each in islice(reads, MOST_READS_SEARCHED) if is_read_of(each, self._paths, self._wanted.name)
+        )
+        if next(reads, None):
+            self.warnings.append(f"Only {MOST_READS_SEARCHED:,} reads were searched. For the rest, narrow the time.")
 
     def _ended_as_wanted(self, record: Record) -> bool:
         """All resolutions share their facets, so only the event says how one ended."""

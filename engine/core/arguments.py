@@ -11,6 +11,8 @@ from .limits import MAX_CARDS_PER_PLAN, MAX_TEXT_CHARACTERS
 from .path_policy import Policy, is_within
 from .values import Frozen, JsonObject
 
+COUNTED = "counted"  # A target of this kind is a path that a listing counted, and had no room for.
+
 
 @dataclass(frozen=True)
 class Target:
@@ -21,6 +23,7 @@ class Target:
     # "~/Old".
     continues_in: Callable[[str], bool] = lambda words: False
     project: str | None = None  # Having seen any path inside this folder counts as having seen the target.
+    is_matched: bool = False  # A pattern gave the path, so a listing that counted it and left it out grounds it too.
 
     @property
     def key(self) -> str:
@@ -60,9 +63,12 @@ class Arguments(Frozen):
     def is_exact(self) -> bool:
         return True
 
-    def made_exact(self, policy: Policy) -> Self:
-        """The same arguments, with any pattern replaced by what it matches now. A card only ever holds exact ones."""
-        return self
+    def made_exact(self, policy: Policy) -> Sequence[Self]:
+        """The same arguments, with any pattern replaced by what it matches now, and split into what each card holds.
+
+        A card only ever holds exact arguments.
+        """
+        return [self]
 
     def as_json(self) -> JsonObject:
         return self.model_dump(mode="json")

@@ -117,6 +117,17 @@ def undo(unit: UnitOfWork, prefix: str, reason: str, paths: Sequence[str], exclu
     return _propose_undo(unit, {"card": card.id, **args})
 
 
+def same_undo(unit: UnitOfWork, prefix: str, paths: Sequence[str], exclude: Sequence[str]) -> CardView | None:
+    with unit.read() as log:
+        wanted = log.card_id(prefix), [*paths], [*exclude]
+        for row in log.projections.cards(statuses=LIVE, actions=["undo"]):
+            card = view_card(log, row.id)
+            asked = card.args.get("card"), card.args.get("paths", []), card.args.get("exclude", [])
+            if card.status in LIVE and asked == wanted:
+                return card
+    return None
+
+
 def _propose_undo(unit: UnitOfWork, args: Mapping[str, Any], key: str | None = None) -> CardView:
     [made] = Proposal(unit).propose([Request("undo", args, key)])
     assert isinstance(made, CardView)

@@ -64,6 +64,7 @@ def view_card(log: LogView, card_id: str) -> CardView:
         conflict=card.conflict if card.conflict and card.status in REPLACEABLE else None,
         differences=proposal.differences,
         host=proposal.origin.host,
+        undoes=proposal.undone_cards,
         undone_by=undone_by(log, card),
         unverified=_is_unverified(log, card),
         host_is_silent=card.status in OPEN and not log.is_own(card) and log.is_silent(proposal.origin.host),

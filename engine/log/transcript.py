@@ -119,6 +119,7 @@ def _apply(turn: TurnRecord, event: events.Event, body: Any) -> None:
             exchanges = (each for step in reversed(turn.steps) for each in step.exchanges)
             if exchange := next((each for each in exchanges if each.call.id == event.call and not each.answer), None):
                 exchange.answer = Answer.model_validate(body or {"payload": ERASED, "excerpt": ERASED})
+                turn.card_ids += exchange.answer.more_cards
                 exchange.code = event.code
         case events.TurnFinished():
             turn.outcome = event.outcome

@@ -27,6 +27,10 @@ class Indexes(Protocol):
         """The positions of the cards that have a `TouchRow` with exactly this path."""
         ...
 
+    def paths_named(self, name: str, most: int) -> list[str]:
+        """The paths of cards that end in this name. Unlike the rest, this looks through the whole index."""
+        ...
+
     def moves(self, path: str) -> list[MoveRow]:
         """What cards move into or out of this path, or to or from it or a folder above it."""
         ...

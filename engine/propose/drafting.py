@@ -39,6 +39,7 @@ class Draft:
     token: Token
     bound_by: tuple[str, ...]
     evidence: tuple[int, ...] = ()
+    rest: tuple["Draft", ...] = ()  # A job that is too large for one card goes on in these.
 
     @property
     def layers(self) -> list[Layer]:
@@ -52,7 +53,10 @@ def parse(action: Action[Any, Any], given: Mapping[str, Any], policy: Policy | N
     reason = check_text("reason", given.pop("reason", None) or "")
     with refusing_os_errors():
         args = action.arguments.parse(action.name, given)
-        return args.made_exact(policy) if policy else args, reason
+        args, *rest = args.made_exact(policy) if policy else [args]
+    if rest:
+        raise Refusal("too_large", "That matches more than one card can hold.", "Propose it afresh, as several cards.")
+    return args, reason
 
 
 def new_card_id(log: LogView) -> str:

@@ -4,12 +4,12 @@ import threading
 from collections import deque
 from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
 from ..core import events
-from ..core.arguments import Arguments, Target
+from ..core.arguments import COUNTED, Arguments, Target
 from ..core.errors import SaysoError, refusing_os_errors
 from ..core.grounding import Evidence, check_grounded
 from ..core.path_policy import is_within
@@ -36,10 +36,12 @@ class AgentReply:
     during: events.TurnRef
     unanswered: Collection[int] = ()  # These are earlier replies whose results the agent had not yet received.
 
-    def check_grounded(self, unit: UnitOfWork, action: str, args: Arguments) -> tuple[int, ...]:
+    def check_grounded(
+        self, unit: UnitOfWork, action: str, args: Arguments, *, is_matched: bool = False
+    ) -> tuple[int, ...]:
         """Refuse any target that the agent had not been shown by this reply. Return the reads to keep with the card."""
         with refusing_os_errors():
-            targets = args.targets()
+            targets = [replace(each, is_matched=True) for each in args.targets()] if is_matched else args.targets()
         with unit.read() as log:
             evidence = self.grounds.evidence(log, self, targets)
         check_grounded(action, targets, evidence)
@@ -124,6 +126,8 @@ class Grounds:
         """The keys that would ground a target: its own and, if it is in a project, that of any path in there."""
         if target.key in self._first_seen:
             yield target.key
+        if target.is_matched and (counted := Target(COUNTED, target.value).key) in self._first_seen:
+            yield counted
         if project := target.project:
             paths = (key for key in reversed(self._first_seen) if key.startswith("path:"))
             yield from (key for key in paths if is_within(key.removeprefix("path:"), project))

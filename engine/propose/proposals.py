@@ -3,12 +3,14 @@
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from ..audit.retention import discard_staged, note_staged
 from ..core import events
-from ..core.arguments import Request, check_keys_differ, check_plan_size, check_text, tool_name
+from ..core.arguments import Arguments, Request, check_keys_differ, check_plan_size, check_text, tool_name
 from ..core.card import LIVE
-from ..core.errors import BadInput, Refusal, SaysoError
+from ..core.errors import BadInput, Refusal, SaysoError, refusing_os_errors
 from ..core.needs import in_running_order
 from ..core.redaction import redact
 from ..log.card_views import view_card
@@ -16,7 +18,7 @@ from ..log.new_ids import random_id
 from ..log.unit_of_work import UnitOfWork
 from ..log.view import LogView
 from ..ports.rows import CardRow, PlanRow
-from ..ports.tools import Catalogue, Context
+from ..ports.tools import Action, Catalogue, Context
 from ..run.expiry import caught_up
 from ..views.cards import CardView
 from ..views.tools import Reading
@@ -128,10 +130,41 @@ class Proposal:
     ) -> Draft | CardView | Reading:
         unit = self._unit
         action = unit.catalogue.action(request.action, for_a_person=unit.journal.is_a_persons)
-        args, reason = parse(action, request.args, context.policy)
+        asked, reason = parse(action, request.args)
+        with refusing_os_errors():
+            parts = asked.made_exact(context.policy)
+        if len(parts) == 1:
+            return self._draft_one(request, action, parts[0], reason, context, stacked, reply, not asked.is_exact)
+        with unit.read() as log:
+            contexts = [context, *(context._replace(card=new_card_id(log)) for _ in parts[1:])]
+        drafts: list[Draft] = []
+        for number, (args, its_context) in enumerate(zip(parts, contexts, strict=True), start=1):
+            new = self._draft_one(request, action, args, reason, its_context, stacked, reply, True)
+            assert isinstance(new, Draft)
+            preview = new.prepared.preview
+            titled = preview.model_copy(update={"title": f"{preview.title}, part {number} of {len(parts)}"})
+            drafts.append(replace(new, prepared=replace(new.prepared, preview=titled)))
+        return replace(drafts[0], rest=tuple(drafts[1:]))
+
+    def _draft_one(
+        self,
+        request: Request,
+        action: Action[Any, Any],
+        args: Arguments,
+        reason: str,
+        context: Context,
+        stacked: Sequence[OpenCard],
+        reply: AgentReply | None,
+        is_matched: bool,
+    ) -> Draft | CardView | Reading:
+        unit = self._unit
         if (names := args.only_for_a_person()) and (reply or not unit.journal.is_a_persons):
             raise Refusal("not_allowed", f"Only a person can give {names[0]}.", "Propose it without, and tell them.")
-        evidence = reply.check_grounded(unit, action.name, args) if reply and not action.may_read else ()
+        evidence = (
+            reply.check_grounded(unit, action.name, args, is_matched=is_matched)
+            if reply and not action.may_read
+            else ()
+        )
         if action.may_read or stacked:
             with unit.read() as log:
                 check_rate(unit.runtime, log, action.name)
@@ -157,8 +190,11 @@ class Proposal:
         during: events.TurnRef | None,
         key: str | None,
     ) -> list[CardView | Reading]:
-        """`drafts` are in running order, by their requests' indexes. The answer is in the requests' order."""
+        """`drafts` are in running order, by their requests' indexes. The answer is in the requests' order,
+        followed by the further cards of any job that is too large for one.
+        """
         cards: dict[int, CardView | Reading] = {}
+        further: list[CardView] = []
         # A new plan's id is drawn before the write, so that the store can look it up as the write begins.
         into = plan or random_id("p")
         self._unit.expect(into, *(new.card for new in drafts.values() if isinstance(new, Draft)))
@@ -175,14 +211,16 @@ class Proposal:
                 if isinstance(made, Draft):
                     with naming_card(index + 1, len(requests)):
                         digest, needs = self._keys.digest(its_key), pinned(log, request, needed)
-                        made = builder.add(made, f"card {index + 1}", key=digest, during=during, needs=needs)
+                        add = partial(builder.add, label=f"card {index + 1}", key=digest, during=during, needs=needs)
+                        made, *others = map(add, (made, *made.rest))
+                        further += others
                 elif isinstance(made, CardView):
                     self._keys.remember(log, made, its_key)
                 if its_key is not None and isinstance(made, CardView) and (key is None or not _any_card(cards)):
                     self._keys.remember_request(log, made, its_key, [request] if key is None else requests)
                 cards[index] = made
                 needed |= {} if request.key is None else {request.key: made}
-        return [cards[index] for index in sorted(cards)]
+        return [*(cards[index] for index in sorted(cards)), *further]
 
     def _identical(self, log: LogView, new: Draft, plan: str | None) -> CardView | None:
         preview, args = new.prepared.preview, new.prepared.args.as_json()

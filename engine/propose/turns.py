@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 from ..core import events
@@ -12,6 +13,7 @@ from ..core.ids import turn_lock
 from ..core.limits import MAX_REQUEST_CHARACTERS
 from ..core.redaction import redact_all
 from ..core.values import Frozen
+from ..core.wording import to_datetime
 from ..log.card_views import view_card
 from ..log.new_ids import new_id
 from ..log.runtime import Runtime
@@ -115,6 +117,9 @@ class AgentHandle:
     def allowed_folders(self) -> tuple[str, ...]:
         return self.tools().allowed
 
+    def today(self) -> date:
+        return to_datetime(self._runtime.journal.clock().wall).astimezone().date()
+
     def turns(self, conversation: str, *, with_cards: bool = False) -> list[TurnRecord]:
         with self._runtime.journal.read() as log:
             return transcript(log, conversation, with_cards=with_cards)
@@ -133,6 +138,7 @@ class Turn:
         self.number = number
         self.plan: str | None = None  # This is the plan that the turn's cards go into, once it has proposed one.
         self.stopped_by: SaysoError | None = None  # Setting this makes the turn end as given up.
+        self.more_cards: list[str] = []  # The last proposal was too large for one card, and also made these.
         self.is_over = False
         self._runtime = runtime
         self._transcript, self._grounds = conversation.transcript, conversation.grounds
@@ -176,11 +182,12 @@ class Turn:
         during = self.now()
         with redacting_errors():
             proposal = Proposal(UnitOfWork(self._runtime), self._plans)
-            [card] = proposal.propose(
+            card, *rest = proposal.propose(
                 [Request(action, args, key)], plan=self.plan, reply=AgentReply(self._grounds, during)
             )
         if isinstance(card, CardView) and (card.during == during or (card.stacks and not self.plan)):
             self.plan = card.plan
+        self.more_cards = [each.id for each in rest if isinstance(each, CardView)]
         return card
 
     def now(self) -> events.TurnRef:

@@ -131,6 +131,7 @@ class CardView(Preview, View):
     conflict: str | None = Field(exclude_if=is_absent)  # This says where it clashes with what a person has changed.
     differences: tuple[Difference, ...]
     host: str
+    undoes: NotInJson[tuple[str, ...]]
     undone_by: str | None
     unverified: bool  # The card is approved, but its host does not accept those approvals.
     host_is_silent: bool

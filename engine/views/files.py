@@ -194,7 +194,9 @@ class TrashedItem(View):
     # On Windows, Sayso itself keeps what the Recycle Bin did not take, for this many days from `time`.
     kept_days: float | None = Field(default=None, exclude_if=is_absent)
     card: str
+    plan: NotInJson[str] = ""
     proposed_by: str
+    first_proposed_by: str = ""  # After an edit, this is whoever proposed the card that was edited.
     approved_by: tuple[str, ...]
     time: Timestamp
 

@@ -34,6 +34,7 @@ class ActivityFilter:
     before: int | None = None  # Only entries before this position match, which is how earlier pages are fetched.
     after: int | None = None
     paths: tuple[str, ...] = ()  # These are the spellings of one file or folder, such as through a link and resolved.
+    name: str | None = None  # If the path was given as a bare name, it also matches in any other folder.
     proposed_by: str | None = None  # An edit, a refresh or a combine keeps the proposers of the cards that it replaces.
     reads_for: str | None = None  # Only the reads that came before this card in its conversation match.
     earliest: bool = False  # The first matches are wanted and not the last, which is how later pages are fetched.

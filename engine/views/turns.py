@@ -48,6 +48,7 @@ class Said(Frozen):
     correction: str = ""  # If the reply could not be used, Sayso said this back to the model.
     forced: bool = False  # A forced summary was asked for with no tools on offer, to end a loop.
     is_aside: bool = Field(default=False, exclude_if=operator.not_)  # It went to a subagent, or was housekeeping.
+    thinking: str = Field(default="", exclude_if=operator.not_)  # The reply was cut off while the model thought this.
     usage: Usage = Usage()
 
 
@@ -57,6 +58,7 @@ class Answer(Frozen):
     payload: str  # The payload goes to the model.
     excerpt: str  # The excerpt is shown to the person.
     findings: tuple[Finding, ...] = ()
+    more_cards: tuple[str, ...] = Field(default=(), exclude_if=operator.not_)  # A large job is several cards.
 
 
 @dataclass
@@ -75,6 +77,11 @@ class Step:
     said: Said
     problem: str | None
     exchanges: list[Exchange]
+
+    @property
+    def was_nudged(self) -> bool:
+        """Whether the reply was an answer in words, after which Sayso asked the model to use a tool."""
+        return self.problem in ("no_read", "named_call")
 
 
 @dataclass
@@ -109,5 +116,10 @@ class TurnRecord:
     @property
     def summary(self) -> str:
         """The model's closing words. They prove nothing, because only the cards say what happened."""
-        last = next((each for each in reversed(self.steps) if not each.said.is_aside), None)
-        return last.said.text if last and not last.exchanges and not last.problem else ""
+        spoken = (
+            each for each in reversed(self.steps) if (each.said.text or each.exchanges) and not each.said.is_aside
+        )
+        last = next(spoken, None)
+        has_ended = self.outcome != "unfinished"
+        is_an_answer = last and not last.exchanges and (not last.problem or (last.was_nudged and has_ended))
+        return last.said.text if last and is_an_answer else ""

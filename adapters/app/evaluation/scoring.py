@@ -130,7 +130,7 @@ class _Judge:
             is_action = self._toolbox.tools[tool].kind == "action"
             args = model.parse(
                 tool, {name: value for name, value in given.items() if name != "reason" or not is_action}
-            ).made_exact(self._policy)
+            ).made_exact(self._policy)[0]
         except (KeyError, SaysoError, OSError):
             return None
         # A move and a rename are judged by where each file would end up.

@@ -32,7 +32,10 @@ _WIPES = "it wipes a root, system or home folder"
 _FOR_GOOD = "it destroys files beyond the Trash's reach"
 _ITSELF = "it calls Sayso, which would get round your approval"
 _RECURSIVE = r"-[a-zA-Z]*[rR][a-zA-Z]*|--r\w*"
-_NARROWED = r"-i?(?:name|path|regex|wholename)|-[acm](?:time|min)|-newer|-size|-empty"
+_NARROWED = (
+    r"-i?(?:l?name|path|regex|wholename)|-[acm](?:time|min)|-[ac]?newer\w*|-used"
+    "|-size|-empty|-samefile|-inum|-xtype|-nouser|-nogroup"
+)
 _FORMATTERS = r"mkfs(?:\..*)?|mke2fs|mkswap|mkdosfs|wipefs|[sc]?fdisk|s?gdisk|parted|blkdiscard|newfs.*"
 _DOWNLOADS = "curl|wget|fetch|https?|aria2c|nc|ncat|socat"
 _CLOUDS = "aws|gcloud|gsutil|az|doctl|oci|hcloud|linode-cli|heroku|fly|flyctl|vercel|netlify|railway|wrangler|firebase"
@@ -72,7 +75,8 @@ RULES = (
     Rule("deny", _WIPES, "rm", ("--no-preserve-root",), matches=("rm --no-preserve-root -r $1",)),
     Rule("deny", _WIPES, "rm", (r"(?:.*/)?\*",), place="root_or_home", matches=("rm ~/*",), spares=("rm build/*",)),
     Rule("deny", _WIPES, "find", ("-delete|(?:.*/)?rm",), _NARROWED, "root_or_home",
-         matches=("find / -delete", "find ~ -type f -exec rm {} +"), spares=("find ~ -name '*.tmp' -delete",)),
+         matches=("find / -delete", "find ~ -type f -exec rm {} +"),
+         spares=("find ~ -name '*.tmp' -delete", "find /home -samefile a -exec rm {} +", "find ~ -xtype l -delete")),
     Rule("deny", _WIPES, "rsync", ("--delete.*",), "-n|--dry-run", "root_or_home",
          matches=("rsync -a --delete empty/ ~/", "rsync --delete a/ ~ --exclude .git"),
          spares=("rsync -a --delete site/ ~/www/", "rsync -a --delete ~ server:backup", "rsync -a --delete ~ /mnt/b")),
@@ -102,7 +106,8 @@ RULES = (
     Rule("network", "it fetches packages", _PACKAGES, ("install|i|ci|add|update|upgrade|download|sync|get|fetch",),
          matches=("python -m pip install x", "npm ci"), spares=("npm test", "pip list")),
 
-    Rule("delete", "it removes files", "rm|rmdir|unlink|truncate", matches=("rm a", "ls | xargs rm"), spares=("ls",)),
+    Rule("delete", "it removes files", "rm|rmdir|unlink|truncate",
+         matches=("rm a", "ls | xargs rm", "find /home -samefile a -exec rm {} +"), spares=("ls",)),
     Rule("delete", "it formats a disk or an image of one", _FORMATTERS, unless="-l|--list",
          matches=("mkfs.ext4 disk.img", 'mkfs.vfat "$(cat target)"'), spares=("fdisk -l",)),
     Rule("delete", "it removes files", "find|rsync", ("-delete|--delete.*",), matches=("find . -name '*.o' -delete",)),

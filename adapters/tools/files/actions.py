@@ -2,22 +2,22 @@
 
 import operator
 import os
+from collections.abc import Sequence
 from typing import Self
 
 from pydantic import Field
 
 from ....engine.core.arguments import Arguments, Target
-from ....engine.core.errors import BadInput, Refusal
-from ....engine.core.limits import MAX_PATHS_PER_CARD
-from ....engine.core.next_step import suggest
+from ....engine.core.errors import BadInput
 from ....engine.core.path_policy import Policy, is_within
-from ....engine.core.wording import some
 from ....engine.ports.tools import Context, Prepared
+from ....engine.views.base import is_absent
 from ...config.settings import Settings
 from ...system.files import nearest_existing
-from ..arguments import Destination, Paths, path_target
+from ..arguments import Days, Destination, Paths, path_target
 from .file_types import category
-from .patterns import NamePattern, matcher
+from .matching import in_cards, matching
+from .patterns import NamePattern
 from .planning import Planner
 from .preview import prepared
 from .relocations import Relocations
@@ -27,6 +27,9 @@ class TrashArgs(Arguments):
     paths: Paths = Field(description="Files, links or folders.")
     pattern: NamePattern | None = Field(
         None, description="Like *.pdf: take the matching names in the folders given.", exclude_if=operator.not_
+    )
+    older_than_days: Days | None = Field(
+        None, description="Take the files there that are unchanged this long.", exclude_if=is_absent
     )
 
     def targets(self) -> list[Target]:
@@ -38,28 +41,16 @@ class TrashArgs(Arguments):
 
     @property
     def is_exact(self) -> bool:
-        return not self.pattern
+        return not self.pattern and self.older_than_days is None
 
-    def made_exact(self, policy: Policy) -> Self:
-        if not self.pattern:
-            return self
-        paths: list[str] = []
-        for folder in map(os.path.realpath, self.paths):
-            policy.check_read(folder)
-            if os.path.isfile(folder):
-                raise BadInput(
-                    "bad_argument", f"{folder} is not a folder.", "Give a pattern with folders, or no pattern."
-                )
-            names = sorted(filter(matcher(self.pattern), os.listdir(folder)))
-            denied = policy.denylist.among(folder, names)
-            paths += filter(self.takes, (os.path.join(folder, name) for name in names if name not in denied))
-        if not paths:
-            step = suggest("To see what is there", "read list-folder", self.paths[0])
-            raise Refusal("file_not_found", f"Nothing in {some(self.paths)} matches {self.pattern}.", step)
-        if len(paths) > MAX_PATHS_PER_CARD:
-            message = f"{self.pattern} matches {len(paths):,} names; the limit for a card is {MAX_PATHS_PER_CARD:,}."
-            raise Refusal("too_large", message, "Use a narrower pattern for each of several cards.")
-        return self.model_validate(self.model_dump() | {"paths": paths, "pattern": None})
+    def made_exact(self, policy: Policy) -> Sequence[Self]:
+        if self.is_exact:
+            return [self]
+        wanted = self.paths, self.pattern or "*", self.older_than_days
+        cards, exact = in_cards([*filter(self.takes, matching(*wanted, policy))], *wanted), self.model_dump()
+        return [
+            self.model_validate(exact | {"paths": each, "pattern": None, "older_than_days": None}) for each in cards
+        ]
 
 
 class MoveArgs(TrashArgs):
@@ -74,10 +65,10 @@ class MoveArgs(TrashArgs):
     def takes(self, path: str) -> bool:
         return not is_within(self.to, path) and not (self.by_type and os.path.isdir(path))
 
-    def made_exact(self, policy: Policy) -> Self:
+    def made_exact(self, policy: Policy) -> Sequence[Self]:
         # What a pattern matches goes into a folder, even if only one name happens to match.
-        into = {"to": os.path.join(self.to, "")} if self.pattern else {}
-        return super().made_exact(policy).model_copy(update=into)
+        into = {"to": os.path.join(self.to, "")} if not self.is_exact else {}
+        return [each.model_copy(update=into) for each in super().made_exact(policy)]
 
     def destination_of(self, path: str) -> str:
         name = os.path.basename(path)

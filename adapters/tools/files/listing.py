@@ -11,8 +11,9 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field, JsonValue
 
-from ....engine.core.arguments import Arguments, Target
+from ....engine.core.arguments import COUNTED, Arguments, Target
 from ....engine.core.errors import BadInput
+from ....engine.core.limits import MAX_PATHS_PER_JOB
 from ....engine.core.values import JsonObject
 from ....engine.core.wording import counted, timestamp
 from ....engine.ports.tools import Context
@@ -84,6 +85,8 @@ def list_folder(args: ListFolderArgs, context: Context) -> Reading:
         "entries": [{"name": entry.name, "path": path} | _describe(path, entry, view) for path, entry in shown.items()],
     }
     targets = [Target("path", path) for path in (args.path, *(path for path, entry in shown.items() if entry.status))]
+    left_out = (os.path.join(args.path, entry.name) for entry in found[end:MAX_PATHS_PER_JOB] if entry.status)
+    targets += (Target(COUNTED, path) for path in left_out)
     return Reading(result, counted(len(found), "entry", "entries"), targets)
 
 

@@ -2,12 +2,13 @@
 
 import os
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ....engine.core.arguments import Arguments
 from ....engine.core.card_contents import Change, Preview, Subject
 from ....engine.core.card_lines import MoveStep, Note, naming
-from ....engine.core.wording import counted, duration, size, some
+from ....engine.core.wording import counted, duration, folder_around, relative, size, some
 from ....engine.ports.tools import Prepared
 from ...changes.hazards import EXPOSED, open_for_writing
 from ...system.open_files import writers
@@ -23,6 +24,10 @@ def prepared(args: Arguments, title: str, planner: Planner, warnings: Sequence[s
     trashes = any(step.kind == "trash" for step in steps)
     together = f"{counted(len(steps), 'item')}, {size(total)} in {counted(files, 'file')}"
     extent = _extent(planned[0]) if len(planned) == 1 else together
+    folders = Counter(os.path.dirname(step.destination) for step in steps if step.kind == "move" and step.destination)
+    if len(folders) > 1:
+        around = folder_around([*folders])
+        extent += f" ({some([f'{count:,} to {relative(each, around)}' for each, count in folders.most_common()], 20)})"
     age = duration(time.time() - max(each.survey.modified for each in planned))
     preview = Preview(
         title=title,

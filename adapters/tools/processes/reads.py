@@ -25,7 +25,7 @@ _FIGURES = {"memory": "memory_bytes", "cpu": "cpu_percent", "disk": "disk_bytes_
 
 
 class ListProcessesArgs(Arguments):
-    name: Text | None = Field(None, description="Part of a name or command line.")
+    name: Text | None = Field(None, description="Part of a name or command line, or a PID.")
     limit: Limit = Field(100, description="The most to return, largest first.")
     sort: Literal["memory", "cpu", "disk"] = Field("memory", description="By memory, cpu or disk traffic.")
 
@@ -66,7 +66,9 @@ def list_processes(args: ListProcessesArgs, context: Context) -> Reading:
             facts = summary(process := psutil.Process(pid))
             # The filter matches the redacted command line, or it could be used to spell out a secret. Sayso's own
             # process is skipped, because its command line holds the filter.
-            if pid != os.getpid() and wanted in f"{facts['name']}\n{facts['command']}".casefold():
+            if pid != os.getpid() and (
+                wanted == str(pid) or wanted in f"{facts['name']}\n{facts['command']}".casefold()
+            ):
                 found.append((process, facts))
     if args.sort != "memory":
         _add_cpu_and_disk(found)

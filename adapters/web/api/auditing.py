@@ -10,6 +10,7 @@ from fastapi.responses import StreamingResponse
 
 from ....engine.core import lossless
 from ....engine.core.cron import zone_named
+from ....engine.core.errors import Refusal
 from ....engine.views.audit import Replay
 from ....engine.views.history import Activity, ActivityFilter, PastState, Point, Scope
 from ...app.journal import open_observer
@@ -51,7 +52,9 @@ def wanted_activity(
     words |= {"card": card, "plan": plan, "reads_for": reads_for, "since": since, "until": until}
     # An empty value means no filter, because an HTML form sends its empty fields too.
     given = {name: text.strip() or None for name, text in words.items()}
-    return activity_filter(limit, path=lossless.unescape(path) or None, before=before, zone=_zone(timezone), **given)
+    return activity_filter(
+        limit, path=lossless.unescape(path) or None, before=before, zone=_zone(timezone), in_any_folder=True, **given
+    )
 
 
 def wanted_scope(plan: str = "", since: str = "", until: str = "", timezone: Zone = "") -> Scope:
@@ -104,8 +107,10 @@ def export(
     try:
         with open_observer(caller.site.settings) as observer, exported(observer, form, scope) as (_, lines):
             file.writelines(line.encode() for line in lines)
-    except BaseException:
+    except BaseException as error:
         file.close()
+        if isinstance(error, Refusal) and error.code == "log_tampered":
+            caller.site.note_damage(error)
         raise
     name = f"sayso-{'partial' if scope.is_partial else 'log'}.{form}".replace(".ledger", "-ledger.csv")
     headers = {"Content-Disposition": f'attachment; filename="{name}"', "Content-Length": str(file.tell())}

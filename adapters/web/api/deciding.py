@@ -131,9 +131,9 @@ def refresh_card(operator: Runner, card: str) -> Response:
 
 @router.post("/cards/{card}/undo", response_model=Cards)
 def undo(operator: Reviewer, card: str, body: Undo | None = None) -> Response:
-    """Propose taking a card back."""
+    """Propose taking a card back. If the same undo is waiting already, that card is the answer."""
     body = body or Undo()
-    return answer(Cards.of([operator.undo(card, body.reason, body.paths, body.exclude)]))
+    return answer(Cards.of([operator.undo(card, body.reason, body.paths, body.exclude, reuses=True)]))
 
 
 @router.post("/plans/{plan}/combine", response_model=Cards)
@@ -213,9 +213,9 @@ def show_policy(operator: Viewer) -> Response:
 
 
 @router.get("/trash", response_model=Trash)
-def list_trash(operator: Viewer, limit: Limit = 50, before: Before = None) -> Response:
+def list_trash(operator: Viewer, limit: Limit = 50, before: Before = None, proposed_by: str = "") -> Response:
     """What the newest cards put in the Trash."""
-    return answer(operator.trash(limit, before))
+    return answer(operator.trash(limit, before, proposed_by or None))
 
 
 @router.get("/folders", response_model=AllowedFolders)

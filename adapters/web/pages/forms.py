@@ -2,24 +2,26 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, cast
 
 from ....engine.core.wording import visible
 from ....engine.views.tools import ToolView
 
 # In a built-in action, the arguments with these names are paths.
-_PATHS = ("path", "paths", "cwd", "to", "exclude", "include", "folder")
+_PATHS = ("path", "paths", "cwd", "to", "exclude", "include", "folder", "repository")
+_MOST_ROWS = 100
 
 
 @dataclass(frozen=True)
 class FormField:
     name: str
     help: str
-    kind: Literal["line", "text", "crlf", "list", "flag", "json"]
+    kind: Literal["line", "text", "crlf", "list", "flag", "json", "pairs"]
     value: str
     required: bool
     is_path: bool = False
+    pairs: list[Any] = field(default_factory=list[Any])
 
 
 def _is_plain(text: object, *allowed: str) -> bool:
@@ -48,6 +50,9 @@ def _field(name: str, schema: dict[str, Any], value: Any, required: bool) -> For
     items = cast("list[Any]", value or [])
     if wanted == "array" and kind.get("items", {}).get("type") == "string" and all(_is_plain(each) for each in items):
         return FormField(name, f"{about} One to a line.", "list", "\n".join(items), required)
+    is_of_pairs = name == "pairs" and kind.get("items", {}).get("maxItems") == 2 and len(items) <= _MOST_ROWS
+    if is_of_pairs and all(_is_plain(each) for pair in items for each in pair):
+        return FormField(name, about, "pairs", "", required, pairs=items)
     text = "" if value is None else str(value)
     if wanted == "string" and 0 < text.count("\r\n") == text.count("\n") and _is_plain(text.replace("\r\n", " "), "\t"):
         return FormField(name, f"{about} Its lines keep their CRLF endings.", "crlf", text, required)

@@ -10,8 +10,10 @@ from markupsafe import Markup
 from ....engine.core.wording import visible
 
 # These stay as they were typed, because each could hide some of the text, as a backslash in a path would be hidden.
-_AS_TYPED = ["link", "image", "autolink", "reference", "entity", "escape"]
+_AS_TYPED = ["link", "image", "autolink", "reference", "entity", "escape", "strikethrough"]
 _PARSER = MarkdownIt("js-default", {"breaks": True}).disable(_AS_TYPED)
+# These are the characters before and after the opening stars, and before and after the closing ones.
+_AROUND_BOLD = re.compile(r"[\s(\"']?\0[^/.*]?\0[^/*]?\0(?:[\s)\"',:;!?].?|\.\s?)?")
 _NOT_A_WORD = re.compile(r"[\W_]")
 
 
@@ -29,10 +31,34 @@ def markdown(text: str) -> Markup:
             token.tag, token.attrs = "p", {"class": "heading"} if token.nesting == 1 else {}
         if token.type == "list_item_open" and token.info:
             token.attrs["value"] = token.info
-        # Underscores are part of names such as __init__.py far more often than they are emphasis.
-        for mark in (child for child in token.children or () if child.markup.startswith("_")):
+        for mark in _marks_that_are_text(token.children or []):
             mark.type, mark.content = "text", mark.markup
-    return Markup(_PARSER.renderer.render(tokens, _PARSER.options, {}))
+    html: str = _PARSER.renderer.render(tokens, _PARSER.options, {})
+    # A wide table scrolls sideways in this box, so that its words stay whole.
+    return Markup(
+        html.replace("<table>", '<div class="table" tabindex="0"><table>').replace("</table>", "</table></div>")
+    )
+
+
+def _marks_that_are_text(parts: Sequence[Token]) -> list[Token]:
+    """Stars and underscores are more often part of a pattern, a sum or a name than they are emphasis.
+
+    So only two stars round whole words count, as in **this**.
+    """
+    found, opened = list[Token](), list[int]()
+
+    def text_at(index: int) -> str:
+        return parts[index].content if 0 <= index < len(parts) and parts[index].type == "text" else ""
+
+    for index, part in enumerate(parts):
+        if part.nesting == 1:
+            opened.append(index)
+        elif part.nesting == -1:
+            start = opened.pop()
+            edges = text_at(start - 1)[-1:], text_at(start + 1)[:1], text_at(index - 1)[-1:], text_at(index + 1)[:2]
+            if part.markup != "**" or not _AROUND_BOLD.fullmatch("\0".join(edges)):
+                found += (parts[start], part)
+    return found
 
 
 def _shown(tokens: Sequence[Token]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import Any
 Process = dict[str, Any]
 
 
-def as_tree(processes: Sequence[Process], figure: str, most: int) -> Iterator[tuple[Process, int]]:
+def as_tree(processes: Sequence[Process], most: int) -> Iterator[tuple[Process, int]]:
     """The first `most` processes and their ancestors, each with its depth."""
     by_pid = {each["pid"]: each for each in processes}
     weights, parents = dict[int, float](), dict[int, int | None]()
@@ -15,7 +15,7 @@ def as_tree(processes: Sequence[Process], figure: str, most: int) -> Iterator[tu
         while (parent := by_pid[line[-1]]["parent_pid"]) in by_pid and parent not in line:
             line.append(parent)
         for pid, parent in zip(line, [*line[1:], None], strict=True):
-            weights[pid] = weights.get(pid, 0) + (process.get(figure) or 0)
+            weights[pid] = weights.get(pid, 0) + (process.get("memory_bytes") or 0)
             parents.setdefault(pid, parent)
     children = dict[int | None, list[int]]()
     for pid in sorted(weights, key=weights.__getitem__):

@@ -21,14 +21,17 @@ from ....engine.core.errors import SaysoError
 from ....engine.views.hunks import steps_in_words
 from ....engine.views.steps import cost_in_words
 from ..callers import Caller
-from ..responses import page_for
+from ..next_steps import step_on_a_page
 from .forms import fields_of
 from .highlighting import diff_page
 from .markdown import markdown
 
 _SCRIPTS = (
     "access.js",
+    "idiomorph.min.js",
     "notices.js",
+    "morphing.js",
+    "guard.js",
     "live.js",
     "places.js",
     "arguments.js",
@@ -117,7 +120,7 @@ def _templates() -> Environment:
         "script": Markup(_static(*_SCRIPTS)),
         "style": Markup(_static(*_STYLES)),
         "figure": wording.figure,
-        "page_for": page_for,
+        "step_on_a_page": step_on_a_page,
         "fields_of": fields_of,
         "diff_page": diff_page,
         "cost_in_words": cost_in_words,

@@ -142,7 +142,11 @@ def test_a_workspace_is_compared_synced_proposed_and_discarded(world, server):
         expect(page.get_by_text("No conflict is left.")).to_be_visible()
         press(page, "Make its card")
         expect(page.locator(".card.pending")).to_contain_text("<img src=x")
-        page.get_by_role("link", name="Workspaces").click(), press(page, "Discard")
+        (
+            page.get_by_role("link", name="Workspaces").click(),
+            press(page, "Discard"),
+            press(page.get_by_role("dialog"), "Discard"),
+        )
         expect(page.locator("#result")).to_contain_text("Its changed files stay in")
         page.get_by_label("A host to allow").fill("example.org"), press(page, "Allow")
         expect(page.get_by_role("button", name="Remove example.org")).to_be_visible()

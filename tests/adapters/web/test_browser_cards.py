@@ -186,7 +186,7 @@ def test_an_auditor_sees_a_cards_substance_redacted_and_no_button(world, server)
     assert f'href="/cards/{edited.id}"' in auditor.get(f"{server.url}/activity").text
     for part in ("", "/diff", f"/file?path={world.folder}/notes"):
         text = auditor.get(f"{server.url}/cards/{edited.id}{part}").text.partition("<main")[2].partition("</main")[0]
-        assert ("[redacted]" in text, ">old<" in text, SECRET in text, "QUJD" in text, "data-decides" in text) == (
+        assert ("[redacted]" in text, ">old<" in text, SECRET in text, "QUJD" in text, "data-then-run" in text) == (
             True,
             True,
             False,

@@ -1,6 +1,7 @@
 """The Activity page: the state of the log, the Trash and the history."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
@@ -9,11 +10,12 @@ from fastapi import APIRouter, Request, Response
 
 from .....engine.api.operator import Operator
 from .....engine.core.errors import BadInput, Refusal
-from .....engine.views.history import OUTCOMES, PastState
+from .....engine.views.history import OUTCOMES, ActivityEntry, PastState
 from ...api.auditing import export, wanted_activity, wanted_point
 from ...api.feed import metrics
 from ...api.inputs import Before
-from ...callers import Caller, LogReader
+from ...callers import Caller, LogReader, Person
+from ...responses import answer
 from ..rendering import page
 
 router = APIRouter()
@@ -33,7 +35,7 @@ _FILTERS = (
     "timezone",
 )
 _TRASH_CARDS = 4
-_STATE_CARDS = 20
+_STATE_CARDS = _MOST_READS = 20
 _MOST_EXPIRED = 20
 
 
@@ -44,6 +46,7 @@ def activity(
     before: Before = None,
     after: Before = None,
     trash_before: Before = None,
+    trashed_by: str = "",
     at: str = "",
     state_before: Before = None,
 ) -> Response:
@@ -62,9 +65,10 @@ def activity(
         "verification": site.verification,
         "webhooks": site.webhooks.states(),
         "notifiers": [each.state() for each in site.notifiers],
+        "reads": _reads_of_the_path(caller, filters),
         "at": at,
         "state": _state(caller, at, filters["timezone"], state_before) if at else None,
-        "trash": _trash(site.operator, trash_before) if caller.credential.role == "reviewer" else None,
+        "trash": _trash(site.operator, trash_before, trashed_by) if caller.credential.role == "reviewer" else None,
     }
     return page(request, "activity", values | _history(caller, filters, before, after))
 
@@ -91,14 +95,36 @@ def _state(caller: Caller, at: str, timezone: str, before: int | None) -> PastSt
         return error
 
 
-def _trash(operator: Operator, before: int | None) -> dict[str, Any]:
-    found = operator.trash(_TRASH_CARDS, before)
+def _reads_of_the_path(caller: Caller, filters: Mapping[str, Any]) -> list[ActivityEntry]:
+    """A path's history is that of its cards, so its reads are listed apart."""
+    with suppress(BadInput):
+        if filters["path"].strip() and not filters["outcome"]:
+            wanted = replace(wanted_activity(**filters), outcome="read", newest=_MOST_READS)
+            return caller.observer.activity(wanted).activity[::-1]
+    return []
+
+
+def _trash(operator: Operator, before: int | None, proposed_by: str) -> dict[str, Any]:
+    found = operator.trash(_TRASH_CARDS, before, proposed_by.strip() or None)
     undos = (
-        (card for card in operator.queue(_MOST_EXPIRED) if card.action in ("undo", "combine")) if found.items else ()
+        [card for card in operator.queue(_MOST_EXPIRED) if card.undoes or card.action == "undo"] if found.items else ()
     )
+    restoring = {
+        item.location: card.id
+        for card in undos
+        for item in found.items
+        if (item.card in card.undoes or card.args.get("card") in (item.card, item.plan))
+        and any(change.kind == "added" and change.path == item.path for change in card.changes)
+    }
     return {
         "cards": [[*items] for _, items in groupby(found.items, key=lambda item: item.card)][::-1],
-        "restoring": {change.path: card.id for card in undos for change in card.changes if change.kind == "added"},
+        "restoring": restoring,
+        "by": proposed_by,
         "earlier": found.next_before,
         "is_paged": before is not None,
     }
+
+
+@router.post("/activity/webhooks/{webhook}/resume")
+def resume_webhook(caller: Person, webhook: str) -> Response:
+    return answer(caller.site.webhooks.resume(webhook))

@@ -10,6 +10,7 @@ from .....engine.core import lossless
 from .....engine.core.card import OPEN
 from .....engine.core.errors import BadInput
 from .....engine.core.wording import folder_around
+from .....engine.views.cards import CardView
 from .....engine.views.files import ChangedPaths
 from .....engine.views.history import ActivityFilter
 from ....config.filters import queue_filter
@@ -53,7 +54,8 @@ def queue(
         "start": start,
         "per_page": _MOST_PLANS,
         "finished": [*ended][:_MOST_FINISHED],
-        "workspaces": operator.workspaces.without_cards(),
+        "workspaces": (workspaces := operator.workspaces.without_cards()),
+        "waiting": operator.waiting_for_a_person() + sum(bool(each.trouble) for each in workspaces),
         "schedules": operator.schedules.listed().schedules,
     }
     return page(request, "queue", values)
@@ -86,7 +88,10 @@ def one_card(request: Request, caller: LogReader, card: str) -> Response:
 @router.get("/cards/{card}/diff")
 def card_diff(request: Request, caller: LogReader, card: str, start: Start = 0, under: str | None = None) -> Response:
     changed = caller.viewer.changed_paths(card, under and lossless.unescape(under))
-    return _diff_page(request, changed, start, f"/cards/{changed.card}", f"card {changed.card}")
+    found = caller.viewer.cards(changed.card)[-1]
+    can_leave_out = found.id == changed.card and found.can_combine and caller.credential.role == "reviewer"
+    back = f"/cards/{changed.card}", f"card {changed.card}"
+    return _diff_page(request, changed, start, *back, found if can_leave_out else None)
 
 
 @router.get("/cards/{card}/file")
@@ -123,7 +128,11 @@ def conflicts(request: Request, operator: Reviewer, workspace: str) -> Response:
 
 @router.get("/workspaces")
 def workspaces(request: Request, operator: Reviewer) -> Response:
-    values = {"workspaces": operator.workspaces.listed().workspaces, "hosts": operator.policy().hosts}
+    values: dict[str, object] = {
+        "workspaces": operator.workspaces.listed().workspaces,
+        "hosts": operator.policy().hosts,
+    }
+    values |= {"troubles": {each.id: each for each in operator.workspaces.without_cards() if each.trouble}}
     return page(request, "workspaces", values)
 
 
@@ -163,11 +172,13 @@ def step_file(request: Request, operator: Reviewer, workspace: str, step: int, p
     return _file_page(request, operator.workspaces.steps.changed_paths(workspace, step), path, "", start, {})
 
 
-def _diff_page(request: Request, changed: ChangedPaths, start: int, back: str, back_to: str) -> Response:
+def _diff_page(
+    request: Request, changed: ChangedPaths, start: int, back: str, back_to: str, open_card: CardView | None = None
+) -> Response:
     files = list_files(changed, changed.paths[start:], _LINES_PER_PAGE, {})
     places = [place for each in files for place in (each.change.path, each.change.moved_from) if place]
     values = {"files": files, "start": start, "total": len(changed.paths), "per_page": FILES_PER_PAGE}
-    values |= {"folder": folder_around(places)}
+    values |= {"folder": folder_around(places), "open_card": open_card}
     return page(
         request, "diff", values | {"name": changed.card, "back": back, "back_to": back_to, "unlisted": changed.unlisted}
     )

@@ -5,10 +5,13 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
+from .....engine.core.arguments import Request as ToolRequest
 from .....engine.core.errors import BadInput, Refusal
 from .....engine.core.path_policy import ancestors, is_within
+from .....engine.views.cards import Cards
 from ....system.places import warning_about
 from ...callers import Reviewer
+from ...responses import answer
 from ..process_tree import as_tree
 from ..rendering import page
 from ..treemap import tiles
@@ -29,10 +32,14 @@ def system(
 ) -> Response:
     read, policy = operator.read, operator.policy()
     sockets: Any = read("list_sockets", {"limit": _MOST_READ}).result
-    listed: Any = read("list_processes", {"name": name or None, "sort": sort, "limit": _MOST_READ}).result
+    listed: Any = read("list_processes", {"name": name.strip() or None, "sort": sort, "limit": _MOST_READ}).result
+    # A search and the busiest are plain lists, because in a tree their idle ancestors would come first.
+    found, is_a_tree = listed["processes"], sort == "memory" and not name
+    everyone: Any = read("list_processes", {"limit": _MOST_READ}).result if name else listed
     values = {
+        "names": {each["pid"]: each["name"] for each in everyone["processes"]},
         "overview": read("system_overview", {}).result,
-        "tree": [*as_tree(listed["processes"], "cpu_percent" if sort == "cpu" else "memory_bytes", processes)],
+        "tree": [*as_tree(found, processes)] if is_a_tree else [(each, 0) for each in found[:processes]],
         "process_count": listed["total"],
         "can_show_more": processes < len(listed["processes"]),
         "name": name,
@@ -43,6 +50,17 @@ def system(
         "exposed": policy.exposed,
     }
     return page(request, "system", values)
+
+
+@router.post("/system/ports/{port}/stop")
+def stop_what_holds(operator: Reviewer, port: int) -> Response:
+    """Propose ending a server together with its workers, which all hold its port."""
+    found: Any = operator.read("port_owner", {"port": port}).result
+    holders = {each["pid"]: each.get("parent_pid") for each in found["owners"] if each["pid"]}
+    if not (servers := [pid for pid, parent in holders.items() if parent not in holders]):
+        raise Refusal("process_not_found", f"No process of yours holds port {port} now.", "Load the page again.")
+    wanted = [ToolRequest("terminate", {"pid": pid, "children": pid in holders.values()}) for pid in servers]
+    return answer(Cards.of(operator.propose(wanted)))
 
 
 @router.get("/system/storage")

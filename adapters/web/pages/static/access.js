@@ -32,7 +32,7 @@ async function send(url, body, token) {
     if (response.status === 401 && url !== "/sign-in") location.assign("/sign-in");
     return await response.json();
   } catch {
-    return { error: { message: NO_ANSWER, hint: "Check what happened before you try again." }, next_step: {} };
+    return { error: { message: NO_ANSWER }, next_step: { words: "Check what happened before you try again." } };
   }
 }
 
@@ -53,7 +53,7 @@ async function signOut() {
 }
 
 async function askAboutProvider(url, headers) {
-  const answer = await fetch(url, { headers }).then((response) => response.json(), () => ({ error: { message: NO_ANSWER, hint: "" }, next_step: {} }));
+  const answer = await fetch(url, { headers }).then((response) => response.json(), () => ({ error: { message: NO_ANSWER }, next_step: { words: "" } }));
   return answer.error ? explain(answer) : answer;
 }
 

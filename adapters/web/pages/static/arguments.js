@@ -34,6 +34,22 @@ function tickedAround(form) {
   return boxes.length ? { exclude: files.map((box) => JSON.parse(box.dataset.leaveOut)), exclude_hunk: hunks.map((box) => box.dataset.hunk) } : null;
 }
 
+const noteOn = (card) => card.querySelector(".approve [name=note]")?.value ?? "";
+
+function pairsIn(form) {
+  const folder = form.elements.folder.value && absolute(form.elements.folder.value, form, form.elements.folder);
+  const rows = [...form.querySelectorAll(".pair")].map((row) => [...row.querySelectorAll("input")]);
+  return rows.filter((row) => row.some((field) => field.value)).map(([old, name]) => [folder ? old.value : absolute(old.value, form, old), name.value]);
+}
+
+// There is always an empty row for one more pair.
+document.addEventListener("input", ({ target }) => {
+  const row = target.closest(".pair:last-child");
+  const next = row?.cloneNode(true);
+  next?.querySelectorAll("input").forEach((field) => (field.value = ""));
+  row?.after(next);
+});
+
 function bodyOf(form) {
   if (form.dataset.settles) return { edited: { [JSON.parse(form.dataset.settles)]: valueOf(form.querySelector("textarea")) } };
   const body = JSON.parse(form.dataset.body ?? "{}");
@@ -47,8 +63,10 @@ function bodyOf(form) {
     // An argument that was not touched is not sent, so the browser cannot alter it.
     else if (isChanged(field) || (form.dataset.action && ("needed" in field.dataset || (isPath && field.value)))) args[field.name] = read();
   }
+  if (changedFields(form, ".pair input").length) args.pairs = pairsIn(form);
+  if (args.template && !args.folder) args.folder = absolute(".", form, form.elements.folder);
   if (form.matches(".files")) return tickedAround(form) ?? {};
-  if (form.dataset.api.endsWith("/reject")) body.comments = commentsIn(form.closest(".card"));
+  if (form.dataset.api.endsWith("/reject")) Object.assign(body, { comments: commentsIn(form.closest(".card")), reason: body.reason || noteOn(form.closest(".card")) });
   if (form.dataset.action) return { cards: [{ action: form.dataset.action, args }] };
   return form.querySelector("[data-argument]") ? { args } : body;
 }

@@ -1,6 +1,7 @@
 // Following a turn down the page, until the person scrolls back.
 
 const NEAR_THE_END = 60;
+const ROOM_ABOVE = 16;
 const isConversation = () => Boolean(document.querySelector(".docked"));
 let isFollowing = isConversation();
 let wasWorking = true; // A conversation opens at its end, and the last words of a turn are followed too.
@@ -17,7 +18,10 @@ function followTurn(change = () => {}) {
   notePosition();
   change();
   const isWorking = Boolean(document.querySelector(".working"));
-  if (isFollowing && (isWorking || wasWorking)) scrollTo(0, document.documentElement.scrollHeight);
+  // An answer or a card that is taller than the screen is shown from its start, where the person will read it.
+  const result = !isWorking && main.querySelector(".turn:last-of-type > :is(.card, [data-key=summary])");
+  const end = result ? scrollY + result.getBoundingClientRect().top - ROOM_ABOVE : document.documentElement.scrollHeight;
+  if (isFollowing && (isWorking || wasWorking)) scrollTo(0, end);
   wasWorking = isWorking;
   lastScroll = scrollY;
 }

@@ -1,19 +1,17 @@
 // Each form is one request to the API.
 
-const SETTLE_MS = 1500;
-
 // Otherwise the person would approve the old card, believing that it held their change.
 function unsentChange(form) {
   const ticks = "What you have ticked is still part of the card. Press “Leave out what is ticked”, or “Keep them all”.";
   const card = form.closest(".card");
   const hasComments = commentBoxes(card ?? form).length > 0;
   if (hasComments && !form.dataset.api.endsWith("/reject")) return "Your comments have not been sent. Press “Send back”, which also leaves out what is ticked, or empty them.";
-  if (form.dataset.body?.includes("send_back") && !hasComments && !card.querySelector(".check-failed")) return "There is nothing to send back yet. Press “Comment” on a hunk, or the number of a line.";
+  if (form.dataset.body?.includes("send_back") && !hasComments && !noteOn(card) && !card.querySelector(".check-failed")) return "There is nothing to send back yet. Press “Comment” on a hunk, or the number of a line.";
   const makesNewCards = /\/(combine|refresh|edit)$/.test(form.dataset.api) && !form.matches(".files");
   if (makesNewCards && (form.closest(".plan") ?? form.closest(".card"))?.querySelector(TICKED)) return ticks;
   const scope = /\/(approve|run)$/.test(form.dataset.api) && form.closest(".card, .plan");
   if (!scope) return null;
-  const [edited] = changedFields(scope, "[data-argument], input[name=exclude]");
+  const [edited] = changedFields(scope, ":is(input, textarea)[data-argument], .pair input, input[name=exclude]");
   if (edited) {
     edited.closest("details").open = true;
     return "Your edit is not part of the card. Send it to make a new card, or drop it.";
@@ -25,13 +23,6 @@ function showResult(...lines) {
   const place = document.getElementById("result");
   place.hidden = false;
   place.textContent = visible(lines.join("\n"));
-}
-
-// The page is not loaded again, because that would take away the answer's conflicts or where it kept the files.
-function showWorkspaceNews(form, { message, conflicts }) {
-  if (form.dataset.api.endsWith("/discard")) form.closest("li").remove();
-  delete form.dataset.sent;
-  showResult(message, ...(conflicts ?? []).map((each) => `${each.path}: ${each.message}`));
 }
 
 // Running a plan passes over the cards that are still undecided, which is no fault.
@@ -61,38 +52,25 @@ async function request(form, body, thenRun) {
 
 // Returns true if the browser is leaving this page.
 async function follow(form, answer) {
-  const isLive = "live" in document.body.dataset;
   const leave = (url) => location.assign(url) ?? true;
-  const { result } = answer;
+  const { result, conflicts } = answer;
   if (result) return showResult(result.note, `Exit status ${result.exit_code}`, "", result.output);
-  const isSettling = answer.conflicts && (isLive || form.closest(".conflict") || answer.conflicts.some((each) => each.needs_settling));
-  if (isSettling) return leave(`/workspaces/${answer.workspace}/conflicts`);
-  if (answer.workspace && !answer.to) return showWorkspaceNews(form, answer);
+  const isSettling = conflicts && (!document.getElementById("result") || conflicts.some((each) => each.needs_settling));
+  if (isSettling && !form.closest(".conflict")) return leave(`/workspaces/${answer.workspace}/conflicts`);
   if (answer.not_restored) showResult(answer.message, ...answer.not_restored.map((each) => `Not restored: ${each.path}. ${each.why}`));
+  else if (answer.workspace && !form.closest(".conflict")) showResult(answer.message, ...(conflicts ?? []).map((each) => `${each.path}: ${each.message}`));
   if (answer.conversation && answer.conversation !== document.body.dataset.live) return leave(`/chat/${answer.conversation}`);
-  if (isLive) await update();
-  if (answer.error) return;
-  const made = "show" in form.dataset && answer.cards[0];
+  const made = !answer.error && "show" in form.dataset && answer.cards[0];
+  if (made && !main.querySelector(".plan, .turn, .card")) return leave(`/plans/${made.plan}`);
+  await update();
   const shown = made && document.getElementById(made.id);
   if (shown) steadily(() => shown.focus());
   else if (made) return leave(`/plans/${made.plan}`);
-  else if (!isLive) location.reload();
 }
 
-async function submit(form, button) {
-  if ("signIn" in form.dataset) return signIn(form.elements.token.value.trim());
-  if ("signOut" in form.dataset) return signOut();
-  const unsent = unsentChange(form);
-  if (unsent) return complain(unsent);
-  let body;
-  try {
-    body = bodyOf(form);
-  } catch (error) {
-    return complain(visible(error instanceof SyntaxError ? `That is not valid JSON: ${error.message}` : error.message));
-  }
+// The result is how long the form must rest before it can be sent again.
+async function sendForm(form, body, button) {
   form.dataset.sent = "yes";
-  form.ariaBusy = "true";
-  ownRequests++;
   const answer = await request(form, body, "thenRun" in button.dataset);
   if (answer.error) {
     explain(answer);
@@ -101,22 +79,31 @@ async function submit(form, button) {
     complain("");
     if (form.matches(".composer")) form.reset();
   }
-  const isLeaving = await follow(form, answer);
-  ownRequests--;
-  // A second tap that comes a moment late must not make a second card.
-  const madeCard = !answer.error && "show" in form.dataset && answer.cards?.length;
-  if (!isLeaving) setTimeout(() => (form.ariaBusy = "false"), madeCard ? SETTLE_MS : 0);
+  if (await follow(form, answer)) return Infinity;
+  delete form.dataset.sent;
   if (document.activeElement === document.body) main.querySelector("[autofocus]")?.focus({ preventScroll: true });
+  // A second tap that comes a moment late must not make a second card.
+  return !answer.error && "show" in form.dataset && answer.cards?.length ? SETTLE_MS : 0;
+}
+
+function submit(form, button) {
+  if ("signIn" in form.dataset) return signIn(form.elements.token.value.trim());
+  if ("signOut" in form.dataset) return signOut();
+  const unsent = unsentChange(form);
+  if (unsent) return complain(unsent);
+  try {
+    const body = bodyOf(form);
+    guard(form, button, () => sendForm(form, body, button));
+  } catch (error) {
+    complain(visible(error instanceof SyntaxError ? `That is not valid JSON: ${error.message}` : error.message));
+  }
 }
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
   const button = event.submitter ?? form.querySelector("button");
-  if ("navigates" in form.dataset) return;
+  if ("navigates" in form.dataset || form.method === "dialog") return;
   event.preventDefault();
   if ("inPlace" in form.dataset) applyFilters(form);
-  else if (button && button.ariaDisabled !== "true" && form.ariaBusy !== "true") submit(form, button);
+  else if (button) submit(form, button);
 });
-
-// The Back button can bring a page back exactly as it was left.
-addEventListener("pageshow", () => document.querySelectorAll("form[aria-busy]").forEach((form) => (form.ariaBusy = "false")));

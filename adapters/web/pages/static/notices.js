@@ -19,11 +19,10 @@ function announce(text) {
   document.getElementById("news").textContent = text;
 }
 
-// Where a page can take the error's next step, link to that page. Otherwise give the hint, which may name a command.
 function explain({ error, next_step: step }) {
-  if (!step.page) return complain(visible(`${error.message} ${error.hint}`));
-  const link = Object.assign(document.createElement("a"), { href: step.page, textContent: visible(step.advice) });
-  complain(visible(`${error.message} `), link);
+  const text = visible(`${error.message} ${step.words} `);
+  if (!step.page) return complain(text);
+  complain(text, Object.assign(document.createElement("a"), { href: step.page, textContent: visible(step.link) }), ".");
 }
 
 // Mark control and direction characters, as the server does, so that no text can hide or reorder any other.

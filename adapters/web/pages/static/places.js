@@ -5,6 +5,8 @@ async function load(place, url) {
   try {
     const [page] = await fetchPage(url);
     page.querySelector("[data-only-as-a-page]")?.remove();
+    prepare(page.getElementById("main"));
+    page.querySelectorAll("form[id], .fold[id]").forEach((each) => each.removeAttribute("id"));
     steadily(() => place.replaceChildren(...page.getElementById("main").children));
   } catch {
     const retry = Object.assign(document.createElement("button"), { type: "button", className: "small", textContent: "Try again" });
@@ -45,7 +47,10 @@ function applyFilters(form) {
 async function download(link) {
   try {
     const response = await fetch(link.href, { headers: authorized() });
-    if (!response.ok) return complain(parsePage(await response.text()).querySelector("h1").textContent);
+    if (!response.ok) {
+      complain(parsePage(await response.text()).querySelector("h1").textContent);
+      return update();
+    }
     const name = response.headers.get("Content-Disposition").split('"')[1];
     Object.assign(document.createElement("a"), { href: URL.createObjectURL(await response.blob()), download: name }).click();
   } catch {
@@ -79,11 +84,15 @@ document.addEventListener("click", (event) => {
 // The toggle event does not bubble, so it is caught on its way down.
 document.addEventListener("toggle", ({ target }) => {
   const place = target.open && target.querySelector(":scope > [data-load-when-open]");
-  if (!place) return;
-  load(place, place.dataset.loadWhenOpen);
-  delete place.dataset.loadWhenOpen;
+  if (place && !place.ariaBusy) load(place, place.dataset.loadWhenOpen);
+  // What was typed as a note is the reason, if the person then rejects the card.
+  const reason = target.open && target.querySelector(":scope > form[data-api$='/reject'] [name=reason]");
+  if (reason) reason.value ||= noteOn(target.closest(".card"));
 }, true);
 
 document.addEventListener("input", ({ target }) => target.dataset.filters && filterList(target));
 document.addEventListener("change", ({ target }) => target.matches("form[data-in-place] select") && applyFilters(target.form));
-addEventListener("popstate", () => document.querySelector("[data-in-place]") && showAddress());
+addEventListener("popstate", () => {
+  document.querySelectorAll("form[data-in-place]").forEach((form) => form.reset());
+  if (document.querySelector("[data-in-place]")) showAddress();
+});
