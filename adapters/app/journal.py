@@ -3,6 +3,7 @@
 import socket
 from collections.abc import Generator
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 from ...engine.api.observer import Observer
 from ...engine.core.ids import on_host
@@ -15,6 +16,7 @@ from ..store.head_file import HeadFile
 from ..store.sqlite import SqliteStore, scratch_projections
 from ..store.state_folder import make_home
 from ..system.clock import system_clock
+from ..system.syncing import write_privately
 from ..system.users import user_name
 
 
@@ -24,7 +26,15 @@ def person() -> str:
 
 
 def host_name(settings: Settings) -> str:
-    return settings.host_name or socket.gethostname()
+    """On a shared store, callers' cards and idempotency keys go by this name.
+
+    So the state folder remembers the system's name, which changes whenever a container is replaced.
+    """
+    if settings.host_name or not settings.is_shared:
+        return settings.host_name or socket.gethostname()
+    if not (remembered := Path(settings.home, "host-name")).exists():
+        write_privately(str(remembered), socket.gethostname().encode())
+    return remembered.read_text()
 
 
 def service_name(settings: Settings) -> str | None:

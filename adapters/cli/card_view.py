@@ -225,7 +225,7 @@ def show_people(card: CardView) -> None:
 
 def show_evidence(card: CardView, most_lines: int | None = _MOST_OUTPUT_LINES) -> None:
     for read in card.evidence:
-        say(("Its proposer had read: ", "dim"), f"{read.tool} {read.asked}", margin=BODY)
+        say(("The agent had read: ", "dim"), f"{read.tool} {read.asked}", margin=BODY)
         lines = read.text.split("\n")
         for line in lines[:most_lines]:
             say(line.expandtabs(4), margin=QUOTED)
@@ -243,6 +243,8 @@ def show_ending(card: CardView) -> None:
             (f'"{resolution.note}"', "italic"),
             margin=QUOTED,
         )
+        if resolution.reported:
+            say((f"!! Its runner came back afterwards, and reported: {resolution.reported}", "bold red"), margin=BODY)
 
 
 def _warn_of_silence(card: CardView) -> None:

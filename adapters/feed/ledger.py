@@ -13,7 +13,7 @@ from .audit_reports import csv_line
 _COLUMNS = (
     *("card", "plan", "action", "title", "arguments", "host", "proposed_by", "proposed_at", "reason", "rule"),
     *("approved_by", "approved_at", "rejected_by", "note", "run_by", "status", "finished_at", "outcome", "result"),
-    *("resolved_by", "replaces", "replaced_by", "undone_by", "folder", "changes"),
+    *("resolved_by", "reported_later", "replaces", "replaced_by", "undone_by", "folder", "changes"),
 )
 _LONGEST_ARGUMENTS = 30_000  # A spreadsheet's cell holds about 32,000 characters.
 
@@ -54,6 +54,7 @@ def _row(entry: LedgerEntry) -> dict[str, object]:
         "outcome": outcome and outcome.message,
         "result": outcome and _json(outcome.result),
         "resolved_by": resolution and resolution.by,
+        "reported_later": resolution and resolution.reported,
         "replaces": card.supersedes,
         "replaced_by": card.superseded_by,
         "undone_by": card.undone_by,

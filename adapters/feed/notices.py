@@ -21,6 +21,7 @@ _HEADINGS = {
     "decide": "Sayso needs your say-so",
     "ready": "Sayso has a step that is ready",
     "unknown": "Sayso has an unknown outcome",
+    "reported": "A card of Sayso's was done after all",
     "failed": "A card of Sayso's did not end done",
     "unrun": "An approved card of Sayso's expired",
     "reminder": "Sayso still needs your say-so",
@@ -30,6 +31,7 @@ _IN_A_DIGEST = {
     "decide": "To decide",
     "ready": "Ready, as what they need is done",
     "unknown": "Outcome unknown",
+    "reported": "Resolved as failed, and done after all",
     "failed": "Did not end done",
     "unrun": "Approved, and expired without running",
     "reminder": "Expired undecided, and can be approved if unchanged",
@@ -76,7 +78,9 @@ def notices(observer: Observer, base_url: str | None) -> Iterator[Notice]:
     for card in observer.unknown():
         yield about("unknown", card, "Nobody knows whether this acted: {}. Check its target, and resolve it.")
     for card in observer.not_done_since(now.wall - _NEWS_FOR, _MOST_ENDED):
-        if not (card.resolution or card.superseded_by):
+        if card.resolution and card.resolution.reported == "done":
+            yield about("reported", card, "This was resolved as failed, and its runner now reports it done: {}.")
+        elif not (card.resolution or card.superseded_by):
             ending = "failed" if card.status == "failed" else "was refused"
             yield about("failed", card, f"This {ending}: {{}}. It can be proposed again.")
     for firing in observer.last_firings():

@@ -8,7 +8,7 @@ from ..system.syncing import make_folders
 from ..system.users import is_open_to_others, is_ours
 
 _OUR_FILES = re.compile(
-    r"sayso\.db.*|(?:head.*|tokens|links|logins|webhooks|cursors|notified)\.json|config\.toml|signing-key|spent|locks"
+    r"sayso\.db.*|(?:head.*|tokens|links|logins|webhooks|cursors|notified)\.json|config\.toml|signing-key|host-name|spent|locks"
     r"|snapshots\.git|kept|rehearsals|workspaces|agents"
 )
 

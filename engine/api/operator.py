@@ -260,7 +260,7 @@ class Operator(Observer):
 
     def policy(self) -> PolicyView:
         with self._journal.read() as log:
-            return rules.view_policy(log.policy(), self._runtime)
+            return rules.view_policy(log, self._runtime)
 
     def add_rule(
         self,
@@ -311,7 +311,7 @@ class Operator(Observer):
             for event in decide(log.policy(), self.host_name):
                 log.append(events.POLICY_STREAM, event)
         with unit.read() as log:
-            return rules.view_policy(log.policy(), self._runtime)
+            return rules.view_policy(log, self._runtime)
 
     def record_token_created(self, name: str, role: str) -> None:
         with self._journal.write() as log:

@@ -79,6 +79,7 @@ class Card:
     outcome: Outcome | None = None
     traceback: str = ""
     resolution: Resolution | None = None
+    reported: Status | None = None  # Its runner came back with this outcome, after the resolution.
     redacted: bool = False  # Part of a redacted card is masked or missing, so it must never be acted on.
     erased: bool = False  # Part of an erased card is gone for good, or was left out of the export that it came from.
     dropped: str = ""  # If the card was superseded with no successor, this says why.
@@ -160,6 +161,10 @@ def evolve(card: Card, event: events.CardEvent, record: Record, key: str | None 
         case events.CardReopened(revoked=str(reviewer)):
             others = tuple(each for each in card.approvals if each.by != reviewer)
             return card.but(approvals=others, decided_by=None, note="")
+        case events.CardReopened(is_short=True):
+            return card.but(decided_by=None, note="")
+        case events.CardReported():
+            return card.but(reported=event.status)
         case events.CardReopened():
             return card.but(approvals=(), withdrawn=(*card.withdrawn, *card.approvals), decided_by=None, note="")
         case events.CardSuperseded():

@@ -59,7 +59,9 @@ class Condition(Frozen):
         text = str(given).strip()
         if _NUMBER.fullmatch(self.value):
             return not _NUMBER.fullmatch(text) or _COMPARE[self.comparison](Decimal(text), Decimal(self.value))
+        if not isinstance(given, str) and not (isinstance(given, bool) and self.value.casefold() in ("true", "false")):
+            return True
         # An action may or may not tell capitals apart, so the condition is met if it is met either way.
         if self.comparison == "==":
             return text.casefold() == self.value.casefold()
-        return (text.lower() if isinstance(given, bool) else given) != self.value
+        return given != self.value if isinstance(given, str) else text.casefold() != self.value.casefold()

@@ -97,6 +97,13 @@ def require_replaceable(card: Card) -> None:
         require(card, "superseded")
     elif card.successor:
         raise why_not(card.but(status="superseded"))
+    require_not_reported_done(card)
+
+
+def require_not_reported_done(card: Card) -> None:
+    if card.reported == "done":
+        message = f"Card {card.id} was resolved as failed, but its runner has since reported that it is done."
+        raise Refusal("token_used", message, "If you want it done again, propose it afresh.")
 
 
 def require_ran(base: Card, dependant: str) -> None:
@@ -112,6 +119,9 @@ def claim(card: Card, now: Moment, here: Origin, policy: HostPolicy, runner: Run
     _require_runnable_here(card, here)
     if policy.key not in (None, card.host_key):
         raise Refusal("untrusted", f"Card {card.id} was not prepared by this host.", suggest("See", "audit verify"))
+    if policy.key and policy.key not in policy.holders.get(card.proposal.owner, {policy.key}):
+        message = f"Another key has taken over the name of {card.proposal.owner}. Nothing was done."
+        raise Refusal("wrong_key", message, "Start this process again, with the new key.")
     require_enough_approvals(card, policy)
     needs, counted = policy.requirement_of(card), policy.reviewers(card).values()
     return events.CardClaimed(

@@ -43,7 +43,7 @@ _RARE: dict[str, object] = {
     ),
     **dict.fromkeys(("carried", "carries_from", "earlier_actors", "evidence"), ()),
     **dict.fromkeys(("bound_by", "until", "when", "withdraws")),
-    **dict.fromkeys(("for_people", "in_plan", "is_a_shell", "sends_back", "stacks", "unforeseen"), False),
+    **dict.fromkeys(("for_people", "in_plan", "is_a_shell", "is_short", "sends_back", "stacks", "unforeseen"), False),
     **dict.fromkeys(("digest", "prompt"), ""),
     "needs": {},
     "requires": {"reviewers": 1, "not_own": False},
@@ -270,6 +270,7 @@ class CardReopened(CardEvent):
     type = "card.reopened"
     edited: str | None = None  # An edit made this card, which it needs. No approval counts.
     revoked: str | None = None  # This reviewer's token was revoked. The other approvals still count.
+    is_short: bool = False  # Every approval still counts, and the rules now ask for more.
 
 
 class CardSuperseded(CardEvent):
@@ -366,6 +367,13 @@ class CardResolved(CardEvent):
     type = "card.resolved"
     status: Resolved
     note: str
+
+
+class CardReported(CardEvent):
+    """A runner that was taken for dead came back with the outcome, after a person had resolved its card."""
+
+    type = "card.reported"
+    status: FinalStatus
 
 
 class SnapshotPruned(CardEvent):
@@ -700,6 +708,7 @@ EVENT_TYPES: dict[str, type[Event]] = {
         CardRevalidated,
         CardFinished,
         CardResolved,
+        CardReported,
         SnapshotPruned,
         FolderAllowed,
         FolderRemoved,

@@ -71,7 +71,10 @@ class HostPolicy:
     _pinnings: dict[str, list[int]] = field(default_factory=dict[str, list[int]])
 
     def notice(self, event: events.Event, key: str | None) -> None:
-        """Take from a policy event of any host what concerns them all. `key` has signed it."""
+        """Take from a policy event of any host what concerns them all.
+
+        `key` has signed it. Call this before `apply`.
+        """
         if isinstance(event, events.ToolsOffered) and key in self.holders.get(service_owner(event.service), {None}):
             self.offers[event.service] = event
         if key is None:
@@ -84,9 +87,10 @@ class HostPolicy:
         if isinstance(event, events.RuleAdded) and key != self.key:
             self.others_rules[rule_name(event.subject, event.when), key] = event
         elif isinstance(event, events.RuleDropped):
-            # A service can lift another host's rule from its own cards, as that host may be gone.
+            # A service with no such rule of its own lifts the other hosts' from its cards, as they may be gone.
             dropped = rule_name(event.subject, event.when)
-            for place in [each for each in self.others_rules if each[0] == dropped and key in (each[1], self.key)]:
+            lifts_all = key == self.key and dropped not in self.rules
+            for place in [each for each in self.others_rules if each[0] == dropped and (lifts_all or key == each[1])]:
                 del self.others_rules[place]
 
     def apply(self, event: events.Event | None, stored: events.Event, position: int) -> None:

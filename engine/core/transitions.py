@@ -16,6 +16,7 @@ _REMARKS = (
     events.UndoClaimed,
     events.DecisionRefused,
     events.RunRefused,
+    events.CardReported,
     events.SnapshotPruned,
     events.RunRequested,
     events.ChangeRequested,

@@ -32,6 +32,11 @@ def approve(unit: UnitOfWork, prefix: str, note: str, confirm: str | None, *, ca
     """With `carries`, the approvals of the equal, expired cards that this one replaces count too."""
     with deciding(unit, prefix, "approve") as find, caught_up(unit, unit.write) as log:
         card, note, same_work = find(log), check_text("note", note), unit.catalogue.does_the_same
+        if card.at(log.now).status == "approved" and not log.policy(card).has_enough(
+            with_carried(log, card, same_work)
+        ):
+            log.record(events.CardReopened(card=card.id, is_short=True))
+            card = log.card(card.id)
         earlier = tuple(old.id for old in equal_and_expired(log, card, same_work)) if carries else ()
         card = with_carried(log, card.but(carries_from=card.carries_from + earlier), same_work)
         origin, policy = unit.runtime.origin_to_run(card), log.policy(card)

@@ -1,7 +1,7 @@
 """Changing this host's allowed hosts, rules and pinned keys. Each function returns the events to record."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from ..audit.entries import indexed_record
 from ..core import events
@@ -47,8 +47,7 @@ def check_binds(subject: str, when: Condition | None, log: LogView, catalogue: C
             names["risk"].update(map(plain_name, card.preview.risks))
         else:
             others[facet.action] = card.proposal.origin.host
-    offered = (tool for event in log.policy().offers.values() for tool in log.attachment(event, "body") or ())
-    arguments = {tool["name"]: tool["arguments"].get("properties", ()) for tool in offered if tool["kind"] == "action"}
+    arguments = _offered_actions(log)
     names["action"].update(arguments)
     if subject != EVERYTHING and name not in names[kind]:
         if kind == "action" and name in others:
@@ -59,6 +58,12 @@ def check_binds(subject: str, when: Condition | None, log: LogView, catalogue: C
     known = catalogue.actions[name].arguments.model_fields if name in catalogue.actions else arguments.get(name)
     if when and kind == "action" and known is not None and (first := when.argument.split(".")[0]) not in known:
         raise unknown_name("argument", first, known)
+
+
+def _offered_actions(log: LogView) -> dict[str, Collection[str]]:
+    """Each action of a service, with the names of its arguments."""
+    offered = (tool for event in log.policy().offers.values() for tool in log.attachment(event, "body") or ())
+    return {tool["name"]: tool["arguments"].get("properties", ()) for tool in offered if tool["kind"] == "action"}
 
 
 def _names_in(catalogue: Catalogue) -> dict[str, set[str]]:
@@ -139,8 +144,10 @@ def distrust(name_or_key: str, policy: HostPolicy, host: str) -> list[events.Eve
     return [events.KeyUnpinned(host=host, name=name, key=key) for key, name in keys.items()]
 
 
-def view_policy(policy: HostPolicy, runtime: Runtime) -> PolicyView:
+def view_policy(log: LogView, runtime: Runtime) -> PolicyView:
+    policy = log.policy()
     known = {EVERYTHING, *(f"{kind}:{name}" for kind, names in _names_in(runtime.catalogue).items() for name in names)}
+    known.update(f"action:{name}" for name in _offered_actions(log))
     others = policy.others_rules.values() if _has_a_service(policy) else ()
 
     def view(rule: events.RuleAdded, set_on: str | None) -> RuleView:

@@ -3,6 +3,7 @@
 import logging
 
 from ..core import events
+from ..core.errors import Failure
 from ..core.record import Record
 
 _LOGGER = logging.getLogger("sayso.events")
@@ -22,3 +23,9 @@ def announce(record: Record, event: events.Event) -> None:
         fields |= {name: value for name, value in (("status", status), ("code", code)) if value}
         words = " ".join(f"{name}={value}" for name, value in fields.items())
         _LOGGER.log(level, "%s %s", record.type, words, extra={"sayso": {"type": record.type, **fields}})
+
+
+def survived(error: Exception) -> Failure:
+    """A request that crashed one worker would stay open, and go on to crash every other."""
+    logging.getLogger("sayso").error("A request failed", exc_info=error)
+    return Failure("internal_error", f"Its worker hit an internal error ({type(error).__name__}).", "See its output.")

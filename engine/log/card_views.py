@@ -76,7 +76,7 @@ def view_card(log: LogView, card_id: str) -> CardView:
         needs=tuple(need.id for need in needed),
         needed=needed,
         cited=proposal.evidence,
-        resolution=card.resolution and ResolutionView(**vars(card.resolution)),
+        resolution=card.resolution and ResolutionView(**vars(card.resolution), reported=card.reported),
         owner=proposal.owner or None,
         requested=card.request and card.request.kind,
         outcome=card.outcome and _view_outcome(card.outcome, card.traceback),

@@ -29,7 +29,7 @@ ORIGINAL = "original"  # The attachment with this name holds an event as it was 
 
 _INITIALS = {CardRow: "c", PlanRow: "p", ConversationRow: "t"}
 _LISTED_BY = {CardRow: "queue", PlanRow: "plans", ConversationRow: "conversations"}
-_BY_ITS_HOST = (events.CardClaimed, events.CardRevalidated, events.CardFinished)
+_BY_ITS_HOST = (events.CardClaimed, events.CardRevalidated, events.CardFinished, events.CardReported)
 
 
 _State = TypeVar("_State")
@@ -257,11 +257,11 @@ class LogView:
 
         def apply(policy: HostPolicy, signed: _Signed) -> HostPolicy:
             record, stored, key = signed
+            if key or not stored.signed:
+                policy.notice(stored, key)
             # A signed event in an unshared store came by import, and set the policy of some other host.
             if key == policy.key and (key or not stored.signed):
                 policy.apply(self._unredacted(record, stored), stored, record.position)
-            if key or not stored.signed:
-                policy.notice(stored, key)
             return policy
 
         host_key = (of and of.host_key) or self.own_key

@@ -239,5 +239,9 @@ class Catalogue:
 def _named(tools: Mapping[str, T], name: str, kind: str) -> T:
     tool = tools.get(tool_name(name))
     if tool is None:
-        raise BadInput(f"unknown_{kind}", f"There is no {kind} named {name!r}.", f"Use one of: {', '.join(tools)}.")
+        raise BadInput(
+            f"unknown_{kind}",
+            f"There is no {kind} named {name!r}.",
+            f"Use one of: {', '.join(tools)}." if tools else "List your tools.",
+        )
     return tool

@@ -138,6 +138,8 @@ class PlanBuilder:
         fields["authors"] = tuple(dict.fromkeys((*fields["authors"], *new.prepared.authors)))
         args, owner = new.prepared.args.as_json(), new.prepared.owner
         rules = self._policy.requirement((new.action, *fields["step_actions"]), preview.risks, args, owner)
+        # Sayso cannot see what the undo of a user's action does, so it takes no less than the action did.
+        undone = [self._policy.requirement_of(self.log.card(each)) for each in new.prepared.undoes if owner]
         if new.prepared.code:
             record_code(self.log, new.prepared.code, self._runtime.code_on_record)
         self._title = self._title or preview.title
@@ -155,7 +157,7 @@ class PlanBuilder:
             undoes=next(iter(new.prepared.undoes), None),
             also_undoes=new.prepared.undoes[1:],
             owner=owner,
-            requires=strictest([rules, at_least]),
+            requires=strictest([rules, at_least, *undone]),
             reason=new.reason,
             **fields,
         )

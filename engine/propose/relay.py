@@ -16,6 +16,7 @@ from ..core.ids import service_owner
 from ..core.next_step import suggest
 from ..core.record import Record
 from ..core.token import SECOND
+from ..log.announcing import survived
 from ..log.card_views import view_card
 from ..log.runtime import Runtime
 from ..log.unit_of_work import UnitOfWork
@@ -193,6 +194,8 @@ class Calls:
             fields = self._carry_out(call.actor, asked, key, body)
         except SaysoError as error:
             fields = error_json(error.redacted())
+        except Exception as error:
+            fields = error_json(survived(error))
         with journal.write() as log:
             log.append(self._stream, events.CallAnswered(request=call.position, **fields))
 

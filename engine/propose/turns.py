@@ -42,6 +42,7 @@ AGENT_EVENTS = frozenset(
         events.CallRequested,
         events.CardExpired,
         events.CardFinished,
+        events.CardReported,
         events.AttachmentsErased,
     }
 )

@@ -246,6 +246,8 @@ class _Claim:
             raise decisions.cannot_perform(card)
         for base in card.preview.builds_on:
             decisions.require_ran(log.card(base).at(log.now), card.id)
+        for earlier in predecessors(log, card) if card.proposal.owner else ():
+            decisions.require_not_reported_done(earlier)
         require_met(card, needs_of(log, card))
         if is_replicated and _is_occupied(self._unit, log, card):
             raise _Occupied

@@ -103,10 +103,7 @@ def record_outcome(
     if (card := log.card(event.card)).awaits_outcome:
         log.append(card.id, event, attachments, actor=actor)
     elif card.resolution:
-        message = (
-            f"Its runner came back after it was resolved as {card.status}, and reported that it is {event.status}."
-        )
-        log.record(events.RunRefused(card=card.id, code="interrupted", message=message), actor=actor)
+        log.record(events.CardReported(card=card.id, status=event.status), actor=actor)
 
 
 def _record_expiries(unit: UnitOfWork) -> None:

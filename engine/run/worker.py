@@ -10,6 +10,7 @@ from ..core.errors import Failure, Refusal, SaysoError
 from ..core.needs import require_met
 from ..core.record import digest_of
 from ..core.token import SECOND
+from ..log.announcing import survived
 from ..log.card_views import view_card
 from ..log.carrying import with_carried
 from ..log.following import in_order_of_needs, needs_of
@@ -68,6 +69,8 @@ def _pick_up(unit: UnitOfWork, card_id: str, answer: Answerer, runs: bool, on_ap
         if isinstance(caught, Failure) and row_for(caught.code, caught.kind).in_store:
             raise
         error = caught
+    except Exception as caught:
+        error = survived(caught)
     with unit.write() as log:
         if request.kind != "run" or log.card(card.id).request == request:
             why = error_json(error) if error else {}

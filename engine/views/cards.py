@@ -73,6 +73,7 @@ class ResolutionView(View):
     by: str
     note: str
     time: Timestamp
+    reported: Status | None = Field(exclude_if=is_absent)  # The card's runner came back later with this outcome.
 
 
 class ReadView(View):

@@ -17,7 +17,7 @@ OUTCOMES = (
     *("created", "revoked", "added", "dropped", "pinned", "unpinned"),
     *("opened", "started", "reached", "blocked", "ended", "synced", "discarded"),
     *("reopened", "resolved", "fired", "signed", "saved", "limited", "prompted", "rewound", "unrecorded"),
-    *("joined", "published", "told", "retried", "claimed", "offered"),
+    *("joined", "published", "told", "retried", "reported", "claimed", "offered"),
 )
 
 

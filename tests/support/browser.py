@@ -18,7 +18,7 @@ PHONE, DESKTOP = {"width": 375, "height": 667}, {"width": 1_200, "height": 800}
 _AXE = Path(sys.prefix, "axe/node_modules/axe-core/axe.min.js")
 _REPORT_HELD = "addEventListener('click', (e) => e.target.closest('[aria-disabled=true]') && console.log('held'), true)"
 _held, _running = [], ExitStack()
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=int(os.environ.get("PATIENCE_MS", 20_000)))
 
 
 @cache
@@ -71,6 +71,8 @@ def serious_faults(page):
     if not _AXE.exists() and not os.environ.get("CI"):
         pytest.skip("needs axe-core, which ops/test installs")
     page.evaluate(_AXE.read_text())
+    # A button that has just moved is faint for a moment, and would be judged half-way through.
+    expect(page.locator("[aria-disabled=true], [aria-busy=true]")).to_have_count(0)
     found = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
     serious = (each for each in found if each["impact"] in ("serious", "critical"))
     return [(each["id"], node["html"][:150], node["failureSummary"]) for each in serious for node in each["nodes"][:2]]

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NewType, cast
 
-from pydantic import PydanticUserError, create_model, model_validator
+from pydantic import ConfigDict, PydanticUserError, create_model, model_validator
 from pydantic_core import to_jsonable_python
 
 from ....engine.core import lossless
@@ -33,6 +33,8 @@ Grounds = Mapping[str, Iterable[object]]  # For each kind of target, these are t
 
 
 class FunctionArguments(Arguments):
+    model_config = ConfigDict(allow_inf_nan=False)
+
     target_names: ClassVar[tuple[str, ...]] = ()
     json_names: ClassVar[tuple[str, ...]] = ()
     key_names: ClassVar[tuple[str, ...]] = ()  # These parameters take the idempotency key, and are no arguments.

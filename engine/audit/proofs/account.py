@@ -44,7 +44,7 @@ def course_of(records: Iterable[Record]) -> Course:
         match event := record.event():
             case events.Approving():
                 approvals.append(_decision(record, event, event.note))
-            case events.CardReopened():
+            case events.CardReopened(is_short=False):
                 approvals = [each for each in approvals if event.revoked not in (None, each.by)]
             case events.CardRejected():
                 rejection = _decision(record, event, event.reason)

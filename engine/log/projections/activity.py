@@ -78,6 +78,10 @@ def describe(record: Record, event: events.Event, card: CardRow | None) -> Line:
             return line._replace(message=text)
         case events.CardReopened(revoked=str(reviewer)):
             return line._replace(message=f"The token of {reviewer} was revoked")
+        case events.CardReopened(is_short=True):
+            return line._replace(message="It has too few approvals for the rules as they now are")
+        case events.CardReported():
+            return line._replace(message=f"Its runner came back, and reported: {event.status}")
         case events.CardReopened():
             return line._replace(message=f"A card that it needs was edited, and is now {event.edited}")
         case events.CardRetried():

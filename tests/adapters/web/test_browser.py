@@ -61,7 +61,7 @@ def test_a_stack_is_reviewed_as_one_card_with_a_path_left_out(world, server):
         card.get_by_text("Leave out…").click()
         card.get_by_label("The rest of the plan").fill("b"), press(card, "Leave it out")
         expect(card).to_contain_text("Left out")
-        press(card, "Approve card"), press(card, "Run card")
+        press(card, "Approve card"), press(page.locator(".card.approved"), "Run card")
         expect(page.locator(".card.done")).to_be_visible()
     assert {*tree(world.folder)} == {"a", "c"}
 

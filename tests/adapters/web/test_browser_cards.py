@@ -72,13 +72,13 @@ def test_the_queue_keeps_what_needs_a_person_and_then_what_has_just_finished(wor
     wrap(world, "echo agent > a.txt", lambda: world.file(text="person"))
     world.operator.schedules.add("tidy", "@daily", None, "UTC", "Tidy up.")
     with browsing(server) as page:
-        expect(page.locator(".card.refused")).to_be_visible(), expect(page).to_have_title("(2) Queue · Sayso")
+        expect(page.locator(".card.refused")).to_be_visible(), expect(page).to_have_title("(3) Queue · Sayso")
         expect(page.locator("main")).to_contain_text(
             re.compile("Workspaces.*conflict.*Just finished.*Schedules.*tidy", re.S)
         )
         page.get_by_text("Resolve as failed…").click()
         page.get_by_label("How do you know").last.fill("I looked."), press(page, "Record it as failed")
-        expect(page).to_have_title("(1) Queue · Sayso")
+        expect(page).to_have_title("(2) Queue · Sayso")
         press(page, f"Undo card {done.id}"), press(page, "Approve and run")
         expect(page.locator(".card.done")).to_be_visible()
     assert (world.folder / "done").exists()

@@ -81,7 +81,7 @@ def test_a_live_card_comes_before_expired_ones_with_its_evidence_and_the_queue_i
     )
     with browsing(server) as page:
         expect(page.locator(".card").first).to_have_id(hotfix.id)
-        page.get_by_text("What its proposer had read").click()
+        page.get_by_text("What the agent had read").click()
         expect(page.locator(".card figure")).to_contain_text("Remove <b>this</b>.")
         page.get_by_role("link", name="Later in the queue").click(), expect(page.locator(".card")).to_have_count(6)
         page.locator("summary", has_text="Filter").click(), page.get_by_label("Proposed by").fill("support ")

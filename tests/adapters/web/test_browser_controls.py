@@ -114,15 +114,16 @@ def test_activity_keeps_its_order_and_the_focus_and_finds_a_file(world, server):
         page.goto(f"{server.url}/activity"), (field := page.get_by_label("File or folder")).fill("a.txt ")
         field.press("Enter"), expect(page.locator("[data-key=rows] > li")).to_have_count(2)
         expect(page.locator("[data-key=reads]")).to_contain_text("read file"), expect(field).to_be_focused()
-        field.fill(""), field.press("Enter"), expect(page.locator("[data-key=rows] > li")).to_have_count(6)
+        field.fill(""), field.press("Enter"), expect(page.locator("[data-key=rows] > li")).to_have_count(7)
         order = page.locator("[data-key=rows] > li").evaluate_all("rows => rows.map(row => +row.dataset.key)")
         assert order == sorted(order, reverse=True)
         (who := page.get_by_label("Who")).fill("half typ"), world.propose("tally", line="news")
-        expect(page.locator("[data-key=rows] > li")).to_have_count(7)
+        expect(page.locator("[data-key=rows] > li")).to_have_count(8)
         expect(who).to_have_value("half typ"), expect(who).to_be_focused()
         expect(page.get_by_text("verified")).to_be_visible()
         world.tamper("UPDATE events SET actor = 'someone' WHERE position = 3")
-        page.get_by_role("link", name="JSONL").click(), expect(page.get_by_text("verified")).to_have_count(0)
+        page.get_by_role("link", name="JSONL").click(), expect(page.locator("[data-key=log] .alarm")).to_be_visible()
+        expect(page.locator(".badge.verified")).to_have_count(0)
 
 
 def test_the_trash_and_the_webhooks_say_what_is_so(world, server):
@@ -132,7 +133,7 @@ def test_the_trash_and_the_webhooks_say_what_is_so(world, server):
     world.apply(world.review.edit(proposed.id, {"paths": [path]})), world.do("trash", paths=[world.file("same")])
     with receiver(lambda received: 410) as (url, received), browsing(server) as page:
         hooks = Webhooks(world.settings, world.operator)
-        hooks.add(url), hooks.add(url), world.propose("tally")
+        hooks.add(url, None, allow_http=True), hooks.add(url, None, allow_http=True), world.propose("tally")
         page.goto(f"{server.url}/activity"), expect(page.get_by_text("nothing is being sent")).to_have_count(2)
         before = len(received)
         press(page.locator("[data-key=log] > [data-key]").first, "Resume"), until(lambda: len(received) > before)
@@ -148,11 +149,13 @@ def test_the_trash_and_the_webhooks_say_what_is_so(world, server):
 def test_chat_keeps_a_nudged_answer_and_a_goals_schedule_leads_to_its_report(world):
     table = "| " + " | ".join(["Unbreakable"] * 8) + " |\n" + "|-" * 8 + "|\n"
     world.operator.schedules.add("audit", "@daily", None, "UTC", "Audit.")
-    with Server(world, *scripted(world, f"The first answer.\n\n{table}", "Nothing to add.")) as server:
-        with browsing(server, viewport=PHONE) as page:
-            press(page, "Propose now"), page.wait_for_url("**/chat/*")
-            page.goto(server.url), expect(page.get_by_text("Last at")).to_be_visible()
-            page.get_by_role("link", name="its report").click()
-            expect(page.locator(".turn")).to_contain_text("The first answer.")
-            assert page.locator("th").first.bounding_box()["height"] < 40
-            assert (page.evaluate("document.documentElement.scrollWidth"), serious_faults(page)) == (PHONE["width"], [])
+    with (
+        Server(world, *scripted(world, f"The first answer.\n\n{table}", "Nothing to add.")) as server,
+        browsing(server, viewport=PHONE) as page,
+    ):
+        press(page, "Propose now"), page.wait_for_url("**/chat/*")
+        page.goto(server.url), expect(page.get_by_text("Last at")).to_be_visible()
+        page.get_by_role("link", name="its report").click()
+        expect(page.locator(".turn")).to_contain_text("The first answer.")
+        assert page.locator("th").first.bounding_box()["height"] < 40
+        assert (page.evaluate("document.documentElement.scrollWidth"), serious_faults(page)) == (PHONE["width"], [])

@@ -28,7 +28,7 @@ def ask(page, server, request="Tidy up."):
 
 
 def test_chat_renders_markdown_safely_shows_a_whole_thought_and_names_its_model(world):
-    thought = f"{'I think so. ' * 40}The *end*."
+    thought = f"{'I think so. ' * 40}The **end**."
     with Server(world, *scripted(world, (*LOOK, thought), MARKDOWN)) as server, browsing(server) as page:
         ask(page, server)
         expect((answer := page.locator("[data-key=summary]")).locator("strong, code, td")).to_have_text(
@@ -38,7 +38,7 @@ def test_chat_renders_markdown_safely_shows_a_whole_thought_and_names_its_model(
             "[link](http://a.example) ![i](http://a.example/i) <http://a.example> <img src=x"
         )
         assert (answer.locator("a, img, h1").count(), "\u202e" in page.content()) == (0, False)
-        expect(page.locator(".thought em")).to_have_text("end")
+        expect(page.locator(".thought strong")).to_have_text("end")
         expect(page.locator(".docked")).to_contain_text("scripted:script.json answers. It is local")
 
 
@@ -112,7 +112,7 @@ def test_a_webhook_that_fails_and_recovers_is_shown_live(world, server):
     with receiver(lambda _: 200 if is_mended.is_set() else 500) as (url, _), browsing(server) as page:
         page.goto(f"{server.url}/activity"), Webhooks(world.settings, world.operator).add(url, 0, allow_http=False)
         expect(page.locator(".badge.failing")).to_be_visible(), is_mended.set()
-        expect(page.get_by_text("Webhook to").locator(".badge")).to_have_text("ok")
+        expect(page.locator("p", has_text="Webhook").locator(".badge")).to_have_text("ok")
 
 
 def test_verify_checks_the_projections_and_a_failed_export_gives_its_cause(world, server):
@@ -189,7 +189,7 @@ def test_storage_is_a_treemap_that_is_drilled_into_and_that_outlasts_faults(worl
     with browsing(server) as page:
         page.goto(f"{server.url}/system")
         expect(storage := page.locator("#storage")).to_contain_text("The Trash holds 3.0 MB")
-        page.locator(".treemap .folder").click(), page.wait_for_url("**folder=*big"), page.reload()
+        page.locator(".treemap .folder").click(), page.wait_for_url("**folder=*big#storage"), page.reload()
         expect(storage.locator(".treemap .file")).to_have_count(20)
         page.get_by_role("link", name="Show more entries").click(), expect(storage.locator("li")).to_have_count(20)
         page.route("**/system/storage*", lambda route: route.abort()), storage.locator(".trail a").click()
@@ -199,7 +199,7 @@ def test_storage_is_a_treemap_that_is_drilled_into_and_that_outlasts_faults(worl
             press(storage, "Try again"),
         )
         storage.get_by_role("link", name=str(gone)).click(), expect(storage.locator(".warning")).to_contain_text("gone")
-        page.go_back(), expect(storage.locator("li")).to_contain_text("big/")
+        page.go_back(), expect(storage.locator("li").first).to_contain_text("big/")
 
 
 def test_processes_are_a_tree_that_sorts_and_ports_can_be_searched(world, server, children):
@@ -210,7 +210,9 @@ def test_processes_are_a_tree_that_sorts_and_ports_can_be_searched(world, server
         expect(first := page.locator(".tree li").first).to_contain_text(f"PID {large.pid}")
         page.get_by_label("Sort by").select_option("cpu"), expect(first).to_contain_text(f"PID {busy.pid}")
         page.goto(f"{server.url}/system?processes=1000")
-        expect(page.locator(".tree li", has_text=f"PID {busy.pid},")).to_contain_text(f"under {os.getpid()}")
+        expect(page.locator(".tree li", has_text=f"PID {busy.pid},")).to_contain_text(
+            re.compile(f"under .* {os.getpid()}")
+        )
         page.get_by_label("A port").fill(port := str(listener.getsockname()[1]))
         expect(page.locator("#listeners li:visible b")).to_have_text([port])
 

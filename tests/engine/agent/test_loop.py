@@ -1,9 +1,14 @@
 import json
+from contextlib import suppress
+from datetime import datetime
 
 import pytest
 
 from sayso.engine.agent.answers import answer_for
 from sayso.engine.agent.history import tokens
+from sayso.engine.agent.loop import Agent, Bounds
+from sayso.engine.agent.model_client import GaveUp
+from sayso.engine.ports.watcher import Watcher
 from sayso.engine.views.tools import Reading
 from support.models import last_sent
 from support.stub import Says, calls
@@ -173,3 +178,25 @@ def test_a_report_says_what_was_skipped_left_out_or_not_shown_to_the_model(world
 def test_a_result_that_only_shares_a_name_with_what_a_walk_skipped_is_passed_on(result):
     answer = answer_for("mine", Reading(result, "answered"), 1_000)
     assert (json.loads(answer.payload), answer.findings) == (result, ())
+
+
+@pytest.mark.parametrize(
+    ("cut_off_by", "words", "kept"),
+    [
+        (KeyboardInterrupt(), "<think>Perhaps delete it", ("", "Perhaps delete it")),
+        (GaveUp("out_of_time", "Time ran out.", "Wait."), "<think>Hm</think>It is large", ("It is large", "Hm")),
+    ],
+)
+def test_what_the_model_had_said_when_it_was_cut_off_is_kept_as_what_it_is(world, cut_off_by, words, kept):
+    class CutOff:
+        name, context_tokens, is_local = "cut", 32_000, True
+
+        def reply(self, prompt, on_text):
+            assert f"Today is {datetime.now().astimezone().date()}." in prompt.messages[0].text
+            on_text(words)
+            raise cut_off_by
+
+    with suppress(KeyboardInterrupt):
+        Agent(world.agent(), CutOff(), (), Bounds(), Watcher(), narrates=False).take_turn("How large is it?")
+    [turn] = world.operator.turns(world.operator.conversations(1).conversations[0].id)
+    assert (turn.summary, turn.steps[0].said.thinking) == kept

@@ -13,11 +13,13 @@ from support.world import SECRET, refused
         ("a>=1_000", [999], [1_000, "1000"]),
         ("a < 0", [0], [-1]),
         ("a = 5", [4], [5.0]),
-        ("a == production", ["staging", 5], ["production", "Production "]),
+        ("a == production", ["staging"], ["production", "Production ", 5]),
         ("a != 'test shop'", ["test shop"], ["Test shop", "shop"]),
         ("a == true", [False], [True]),
         # None of these can be judged.
         ("a > 100", [], [None, "many", "", True, [1], {"b": 1}, "NaN", float("nan"), "1,5", "\uff11"]),
+        ("a == yes", [], [True, False]),
+        ("a == 10k", [], [10_000]),
         ("a.b > 1", [{"b": 1}], [{"b": 2}, {}, 0]),
     ],
 )

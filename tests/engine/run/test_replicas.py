@@ -4,9 +4,12 @@ import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
 
+from sayso.adapters.app.access_tokens import write_new_key
+from sayso.adapters.app.wiring import build_operator, open_runtime
 from sayso.adapters.app.worker import keep_working
 from sayso.engine.core.arguments import Request
 from support.processes import until
@@ -116,6 +119,8 @@ def test_a_rule_on_the_hub_binds_a_service_and_is_refused_for_another_hosts_acti
     hub.operator.add_rule("refund", None, False, 2, False)
     assert (replica.review.approve(card.id).status, replica.operator.policy().rules[0].set_on) == ("pending", "hub")
     assert host.propose("refund", order="A1", cents=5).requires.reviewers == 1
+    replica.operator.add_rule("refund", None, False, 1, True), replica.operator.drop_rule("refund", None, False)
+    assert replica.propose("refund", order="A3", cents=5).requires.reviewers == 2
     replica.operator.drop_rule("refund", None, False)
     assert replica.propose("refund", order="A2", cents=5).requires.reviewers == 1
 
@@ -173,9 +178,11 @@ def test_a_silent_replica_leaves_an_unknown_card_and_may_still_come_back(shop, m
             (shop.root / "home/release").touch()
     last = hub.operator.events(0, 1_000)[-1]
     assert (status(hub, card), last.type) == (
-        ("failed", "run.refused") if is_resolved_first else ("done", "card.finished")
+        ("failed", "card.reported") if is_resolved_first else ("done", "card.finished")
     )
     assert hub.operator.replay().differences == []
+    with refused("token_used"):
+        two.review.refresh(card.id)
 
 
 def test_a_long_action_is_not_taken_for_dead(shop, monkeypatch):
@@ -262,3 +269,42 @@ def test_only_a_replica_runs_a_card_that_was_prepared_before_another_boot(shop):
     card = host.review.approve(host.propose(label="a").id)
     clock.boot = "another"
     assert host.run(card.id).error.code == "expired"
+
+
+def test_a_replica_whose_key_was_replaced_runs_nothing_more(shop):
+    old = shop.replica("old")
+    card = old.review.approve(old.propose(label="a").id)
+    write_new_key(key := str(shop.root / "new.key"))
+    with open_runtime(old.settings.model_copy(update={"key_file": key}), "user:admin", checks_names=False) as runtime:
+        build_operator(old.settings, runtime).take_over_names()
+    assert old.run(card.id).error.code == "wrong_key"
+
+
+def test_a_request_that_crashes_is_answered_and_the_worker_goes_on(shop):
+    (odd := shop.root / "odd.py").write_text("from sayso import action\n@action\ndef odd(size: float): pass")
+    one, hub = shop.replica("one", modules=odd), shop.host("hub")
+    one.trust(hub), (action := one.runtime.catalogue.actions["odd"])
+    with working(one):
+        until(hub.operator.offered_tools)
+        with refused("bad_argument"):
+            hub.propose("odd", size="nan")
+        one.runtime.catalogue.add(replace(action, prepare=lambda *given: 1 / 0))
+        with refused("internal_error"):
+            hub.propose("odd", size=1)
+        one.runtime.catalogue.add(action)
+        assert hub.propose("odd", size=1).status == "pending"
+
+
+def test_a_stricter_rule_takes_more_approvals_of_an_approved_card_and_binds_its_undo(shop):
+    (paying := shop.root / "paying.py").write_text("from sayso import action\n@action(undo=lambda: 0)\ndef pay(): pass")
+    one, ann = shop.replica("one", modules=paying), shop.host("ann")
+    card = one.review.approve(one.propose("pay").id)
+    one.trust(ann), one.operator.add_rule("pay", None, False, 2, False)
+    assert (len(ann.review.approve(card.id).approved_by), one.run(card.id).error) == (2, None)
+    assert one.review.undo(card.id).requires.reviewers == 2
+
+
+def test_a_state_folder_keeps_its_hosts_name_when_its_container_is_replaced(shared, world, monkeypatch):
+    card = world.propose("tally", key="k")
+    monkeypatch.setattr("socket.gethostname", lambda: "replaced"), world.open()
+    assert world.propose("tally", key="k").id == card.id
