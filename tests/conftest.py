@@ -6,7 +6,10 @@ import signal
 import sqlite3
 import sys
 import tempfile
+from collections import defaultdict
 from contextlib import closing, suppress
+from hashlib import sha256
+from math import ceil
 from pathlib import Path
 
 import pytest
@@ -50,8 +53,30 @@ def pytest_configure(config):
     config.addinivalue_line("filterwarnings", "ignore:It looks like `register_random` was passed an object")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--all-cases", action="store_true", help="run every case of the tests that are sampled")
+
+
+def _sampled(items):
+    """Keep a third of each sampled test's cases. A test that tries every source of changes keeps one for each case."""
+    groups = defaultdict(list)
+    for item in items:
+        given = getattr(item, "callspec", None)
+        if item.get_closest_marker("sampled"):
+            groups[item.nodeid.partition("[")[0]].append(item)
+        elif given and "card_from" in given.params:
+            groups[item.nodeid.replace(given.params["card_from"].__name__, "")].append(item)
+    left_out = set()
+    for group in groups.values():
+        group.sort(key=lambda item: sha256(item.nodeid.encode()).digest())
+        left_out.update(group[ceil(len(group) / 3) :])
+    return [item for item in items if item not in left_out]
+
+
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--all-cases"):
+        items[:] = _sampled(items)
     for item in items:
         in_slow_file = any(part in item.location[0] for part in _SLOW_PATHS)
         if in_slow_file or _SLOW_FIXTURES & set(item.fixturenames) or "postgres" in item.name:

@@ -87,7 +87,8 @@ class Visit:
             recording = recorder_for(self._workspace, arrangement, run, partial(self._stop, started))
             by_the_person = (recorder := stack.enter_context(recording)).by_the_person
             handlers |= {
-                port: partial(to_model, dialler, recorder, each.route) for port, each in arrangement.models.items()
+                port: stack.enter_context(to_model(dialler, recorder, each.route))
+                for port, each in arrangement.models.items()
             }
         for port, handle in handlers.items():
             stack.enter_context(serving(started.listeners[port], handle))

@@ -6,7 +6,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import psutil
 
@@ -32,7 +32,8 @@ class _Watch:
         self._settings, self._folder, self._processes = settings, folder, processes
         self._free = self._free_when_measured = shutil.disk_usage(folder).free
         self._is_over = False
-        self._written: dict[psutil.Process, int] = {}
+        self._written: dict[psutil.Process, tuple[int, int]] = {}
+        self._last_free, self._lately_used = self._free, 0
         self._agent_was_heavy = False
 
     def check(self) -> Offence | None:
@@ -54,6 +55,7 @@ class _Watch:
 
     def _lack_of_room(self) -> str | None:
         free, most = shutil.disk_usage(self._folder).free, int(self._settings.workspace_disk_mb * 1_000_000)
+        self._last_free, self._lately_used = free, self._last_free - free
         if free < min(_RESERVE_BYTES, self._free // 2):
             return "the disk was nearly full"
         # Free space is quick to read, but other programs use it too. So the workspace is measured before it is blamed.
@@ -65,7 +67,13 @@ class _Watch:
 
     def _heaviest_writer(self, processes: list[psutil.Process]) -> list[psutil.Process]:
         earlier, self._written = self._written, {each: _bytes_written(each) for each in processes}
-        lately = {each: count - earlier.get(each, 0) for each, count in self._written.items()} if earlier else {}
+        to_disk, to_anything = (
+            {each: counts[kind] - earlier.get(each, (0, 0))[kind] for each, counts in self._written.items() if earlier}
+            for kind in (0, 1)
+        )
+        # Writes to a volume in memory are counted only together with those to pipes and sockets.
+        is_uncounted = self._lately_used > _HEAVY_WRITE_BYTES >= max(to_disk.values(), default=0)
+        lately = to_anything if is_uncounted else to_disk
         heavy = sorted((each for each in lately if lately[each] > _HEAVY_WRITE_BYTES), key=lately.__getitem__)
         # A process is credited with the writes of each child that it has waited for, so one tick cannot convict the
         # agent.
@@ -85,10 +93,12 @@ def _crowd(processes: list[psutil.Process]) -> list[psutil.Process]:
     return largest if len(largest) > len(processes) // 10 else processes[len(processes) // 2 :]
 
 
-def _bytes_written(process: psutil.Process) -> int:
+def _bytes_written(process: psutil.Process) -> tuple[int, int]:
+    """What a process has written to disks, and what it has written to anything."""
     with suppress(psutil.Error):
-        return process.io_counters().write_bytes
-    return 0
+        counters: Any = process.io_counters()
+        return counters.write_bytes, counters.write_chars
+    return 0, 0
 
 
 def _end(processes: Iterable[psutil.Process], setting: str, why: str) -> Offence | None:

@@ -18,7 +18,10 @@ SUBJECTS = (
     "server",
     "tasks",
     "workspaces",
+    "installs",
+    "refs",
     "steps",
+    "first_byte",
     "postgres",
 )
 

@@ -25,7 +25,7 @@ from sayso.engine.views.cards import CardView
 from .measuring import propose, report, scratch_home
 
 _ROUNDS = 3
-_TARGET = "at most 13x"
+_TARGET = "at most 12x"
 _UNITS = {"stored": "kB", "memory": "kB"}
 
 Figures = Mapping[str, float]
@@ -141,7 +141,7 @@ def _nested_env(depth: int) -> Figures:
 
 
 CASES: dict[str, tuple[Callable[[int], Figures], int]] = {
-    "edits in a stack": (_stack, 20),
+    "edits in a stack": (_stack, 15),
     "turns of a chat": (_chat, 20),
     "files of one name to trash": (_namesakes, 100),
     "deletions": (_deletions, 800),

@@ -1,14 +1,12 @@
 """Rehearsing, approving and applying a `sed -i` over 5,000 files from the CLI, beside doing it by hand with git."""
 
-import json
 import os
 import subprocess
-import sys
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from .measuring import medians, plant, report, scratch_home, timed
+from .processes import sayso
 
 _FILES, _ROUNDS = 5_000, 5
 _SERIAL = count()
@@ -18,15 +16,10 @@ def _sed() -> str:
     return f"find . -type f -exec sed -i '1s/.*/edit {next(_SERIAL)} &/' {{}} +"
 
 
-def _sayso(folder: Path, *arguments: str) -> Any:
-    program = Path(sys.executable).with_name("sayso")
-    return json.loads(subprocess.check_output([program, *arguments, "--json"], cwd=folder))
-
-
 def _ours(folder: Path) -> None:
-    [card] = _sayso(folder, "plan", "command", _sed())["cards"]
-    _sayso(folder, "approve", card["id"])
-    [done] = _sayso(folder, "run", card["id"])["cards"]
+    [card] = sayso(folder, "plan", "command", _sed())["cards"]
+    sayso(folder, "approve", card["id"])
+    [done] = sayso(folder, "run", card["id"])["cards"]
     assert (done["status"], len(done["changes"])) == ("done", _FILES)
 
 
@@ -41,7 +34,7 @@ def run() -> None:
         ours, theirs = root / "home/ours", root / "home/theirs"
         for folder in (ours, theirs):
             plant(folder, _FILES)
-        _sayso(ours, "allow", ".")
+        sayso(ours, "allow", ".")
         subprocess.run(["git", "init", "-q", "--bare", root / "home/shadow.git"], check=True)
         trials = {
             "ours": lambda: (os.sync(), timed(lambda: _ours(ours)))[1],

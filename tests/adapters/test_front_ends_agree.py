@@ -43,6 +43,8 @@ def test_each_words_the_next_step_in_its_own_way(world, server, cli, sayso):
         "advice": "To decide",
         "operation": "review",
         "arguments": [card.plan],
+        "words": "To decide,",
+        "link": "review the plan",
         "page": f"/plans/{card.plan}",
     }
     assert f'<a href="/cards/{card.id}">' in http.get(f"{server.url}/cards/{card.id}/diff").text

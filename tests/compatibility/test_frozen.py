@@ -12,6 +12,7 @@ from sayso.engine.core.events import EVENT_TYPES
 from support.processes import in_namespaces
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+SHARED = sorted(Path(__file__).parent.glob("*.jsonl"))
 EVERY_WORK = [each for each in ARCHIVES if each.name != "format-1.tar.xz"]
 # The earlier archives hold no workspace of a repository, and no receipt.
 WITH_WORK_IN_GIT = [each for each in ARCHIVES if each.name >= "format-4_"]
@@ -30,7 +31,16 @@ def unpack(archive, folder):
 
 
 def test_the_archives_hold_every_type_of_event(scratch):
-    assert {event["type"] for each in ARCHIVES for event in unpack(each, scratch / each.name)} == EVENT_TYPES.keys()
+    events = [event for each in ARCHIVES for event in unpack(each, scratch / each.name)]
+    events += (json.loads(line) for each in SHARED for line in each.read_text().splitlines())
+    assert {event["type"] for event in events} == EVENT_TYPES.keys()
+
+
+@pytest.mark.parametrize("export", SHARED, ids=lambda path: path.name)
+def test_the_export_of_a_shared_store_opens_verifies_and_replays(export, cli):
+    head = cli.json("audit", "import", export)["head"]
+    assert cli.json("audit", "verify")["head"] == cli.json("audit", "replay")["head"] == head
+    assert head["hash"] == json.loads(export.read_text().splitlines()[-1])["hash"]
 
 
 @pytest.mark.slow

@@ -158,7 +158,7 @@ def test_the_bodies_of_requests_to_the_model(world, path):
 
 def test_requests_to_the_model(world, upstream):
     route = ModelRoute(f"http://{upstream.host}/v1", "Authorization: Bearer", KEY)
-    with recorder_in(world) as recorder, asking(partial(to_model, upstream.dialler, recorder, route)) as ask:
+    with recorder_in(world) as recorder, to_model(upstream.dialler, recorder, route) as handle, asking(handle) as ask:
         for data in damaged(*(b"POST /chat?a" + each for each in ENDINGS), rounds=ROUNDS * 2, pieces=HTTP_PIECES):
             answer = ask(data)
             assert (answer.startswith(b"HTTP/1.1 ") or not data, KEY.encode() in answer) == (True, False), data

@@ -49,6 +49,7 @@ def test_a_project_disk_that_is_full_is_the_reported_cause():
 
 @needs("git")
 @pytest.mark.parametrize("full", ["state/workspaces", "state/snapshots", "tmp"])
+@pytest.mark.sampled
 def test_a_full_disk_during_a_sync_or_a_proposal_is_the_reported_cause(full):
     in_namespaces(f"""
         from contextlib import suppress
@@ -85,6 +86,7 @@ def test_a_full_disk_during_a_sync_or_a_proposal_is_the_reported_cause(full):
 
 @skip_unless(sync_calls.IS_SUPPORTED, "Linux on x86-64 or ARM64")
 @pytest.mark.parametrize("many", [False, True])
+@pytest.mark.sampled
 def test_no_power_cut_from_a_first_copy_to_the_end_of_its_undo_empties_a_file(
     world, tmp_path_factory, monkeypatch, many
 ):

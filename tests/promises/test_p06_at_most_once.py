@@ -36,6 +36,7 @@ def start_runners(children, count, *arguments):
     return runners
 
 
+@pytest.mark.sampled
 def test_eight_processes_running_one_plan_act_once(world, children):
     plan = world.approved("trash", paths=[world.file()]).plan
     for number in range(10):
@@ -105,6 +106,7 @@ def test_an_effect_that_breaks_off_is_unknown_and_is_not_retried(world, error):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("action", "on_postgres"), [("tally", True), ("trash", False), ("move", False)])
+@pytest.mark.sampled
 def test_sigkill_at_every_line_of_a_run(request, action, on_postgres):
     if on_postgres:
         request.getfixturevalue("shared")

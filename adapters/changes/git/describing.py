@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ....engine.core.card_contents import Commit, RefChange
@@ -14,7 +14,8 @@ from ..file_view import FileView
 from ..net_change import NetChange
 from ..nodes import Edit, Node
 from ..snapshots.repository import Batch, blob_digest
-from .change import IN_THE_INDEX, STASH, Move, NewCommit, RepositoryChange, Stored, ids_in, is_head, is_of_an_operation
+from .change import IN_THE_INDEX, STASH, NewCommit, RepositoryChange, Stored, ids_in, is_head, is_of_an_operation
+from .histories import ref_changes
 from .layout import tree_of
 from .on_top import own_commits
 from .packs import add_packs, check_complete, keep_pack, reached, revisions, staged_blobs
@@ -52,8 +53,8 @@ def describe(
             # The history of a new clone is its remote's, and would bury the commits that were made on top of it.
             old = {name: value for name, value in new.items() if value and name.startswith("refs/remotes/")}
             held = ids_in(old.values())
-        moves = (move for move in change.moves if move.old != move.new and not is_of_an_operation(move.name))
-        refs = (*(_ref(scratch, move, old, new) for move in moves), *_stash(change))
+        moves = [move for move in change.moves if move.old != move.new and not is_of_an_operation(move.name)]
+        refs = (*ref_changes(scratch, moves, old, new), *_stash(change))
         versions = [*_committed(scratch, change, held)]
         committed = {(version.path, version.new) for version in versions}
         versions += (each for each in _staged(scratch, change) if (each.path, each.new) not in committed)
@@ -96,22 +97,6 @@ def _old_packs(scratch: Scratch, change: RepositoryChange, kept: Collection[str]
     undo = change.reverse()
     objects = reached(scratch, scratch.sizes(undo.tips), kept)
     return keep_pack(scratch, {*objects, *staged_blobs(entry.new for entry in undo.staging)}, batch)
-
-
-def commits_between(scratch: Scratch, tips: Collection[str], without: Collection[str]) -> tuple[Commit, ...]:
-    if not tips:
-        return ()
-    lines = scratch.lines("log", "--topo-order", "--format=%H %s", "--stdin", given=revisions(scratch, tips, without))
-    return tuple(Commit(id=line.partition(" ")[0], subject=shortened(line.partition(" ")[2], 200)) for line in lines)
-
-
-def _ref(scratch: Scratch, move: Move, old: Mapping[str, str], new: Mapping[str, str | None]) -> RefChange:
-    name, before, after = move
-    # A branch that moves is compared with itself. Any other ref is compared with all the refs there are.
-    is_moved = before and after and not is_head(name)
-    commits = commits_between(scratch, ids_in([after]), ids_in([before] if is_moved else old.values()))
-    dropped = commits_between(scratch, ids_in([before]), ids_in([after] if is_moved else new.values()))
-    return RefChange(repository=scratch.real, ref=name, old=before, new=after, commits=commits, dropped=dropped)
 
 
 def _stash(change: RepositoryChange) -> Iterator[RefChange]:

@@ -14,7 +14,7 @@ from ....engine.core.values import Figures
 from ....engine.core.wording import counted
 from ....engine.core.work import Work
 from ....engine.ports.tools import Context, Prepared, Probe
-from ...changes.git.describing import commits_between
+from ...changes.git.histories import commits_between
 from ...changes.git.layout import repository_of, work_tree_of
 from ...changes.git.scratch import copy_of
 from ...changes.trees import DISK

@@ -1,4 +1,4 @@
-"""Passing on one HTTP request and its response, as they stream. Each connection carries one exchange."""
+"""Passing on one HTTP request and its response, as they stream. A client's connection carries one exchange."""
 
 import socket
 import ssl
@@ -60,6 +60,10 @@ class Peer:
             if len(held) > most_bytes:
                 return None
         return bytes(held)
+
+    def is_between_exchanges(self) -> bool:
+        is_more_read = self.http.trailing_data[0] or (isinstance(self.socket, ssl.SSLSocket) and self.socket.pending())
+        return self.http.our_state is h11.DONE and self.http.their_state is h11.DONE and not is_more_read
 
     def invite_body(self) -> None:
         if self.http.they_are_waiting_for_100_continue:
@@ -128,10 +132,12 @@ def pass_on(
     edit_head: Callable[[h11.Response], h11.Response] = lambda response: response,
     edit_body: Callable[[Iterator[bytes]], Iterator[bytes]] | None = None,
     body: bytes | None = None,
+    keep: Callable[[], None] | None = None,
 ) -> None:
     """Send a request on with this target and these headers, and its response back. Redirects are not followed.
 
-    If the request's body has been read already, `body` goes in its place.
+    If the request's body has been read already, `body` goes in its place. `keep` is called if the connection to the
+    server can then take another request.
     """
     if body:
         headers = [*without(headers, b"content-length", b"transfer-encoding"), (b"Content-Length", b"%d" % len(body))]
@@ -139,7 +145,7 @@ def pass_on(
     # Two ways of framing one body would let a second request hide in it.
     headers = without(headers, *_FOR_ONE_HOP, *([b"content-length"] if b"transfer-encoding" in names else []))
     headers += [] if b"host" in names else [(b"Host", b"localhost")]
-    headers.append((b"Connection", b"Upgrade" if b"upgrade" in names else b"close"))
+    headers.append((b"Connection", b"Upgrade" if b"upgrade" in names else b"keep-alive" if keep else b"close"))
     server.send(h11.Request(method=request.method, target=target, headers=headers))
     client.invite_body()
     # A server may answer, and stop reading, before it has the whole request.
@@ -156,7 +162,8 @@ def pass_on(
             return switch_to_tunnel(client, upstream)
     if not isinstance(response, h11.Response):
         raise ConnectionAbortedError
-    return _send_back(client, server, edit_head(response), edit_body, has_body=request.method != b"HEAD")
+    _send_back(client, server, edit_head(response), edit_body, has_body=request.method != b"HEAD")
+    return keep() if keep and server.is_between_exchanges() else None
 
 
 def _send_back(

@@ -2,8 +2,8 @@
 
 import re
 import socket
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import partial
@@ -19,6 +19,7 @@ from ..recorder.wire.choice import refusing_status
 from ..recorder.wire.frames import MOST_BYTES
 from .dialling import Dialler
 from .exchange import Peer, answer_one, without
+from .idle import IdleConnections
 from .outward import by_proxy
 from .scrubbing import DUMMY_KEY, Filter, pass_on_with
 
@@ -51,11 +52,16 @@ class ModelRoute:
         return NetworkHost(parse_host(url.netloc).name, url.port or (443 if url.scheme == "https" else 80))
 
 
-def to_model(dialler: Dialler, recorder: Recorder, route: ModelRoute, connection: socket.socket) -> None:
-    answer_one(connection, partial(_handle, dialler, recorder, route))
+@contextmanager
+def to_model(dialler: Dialler, recorder: Recorder, route: ModelRoute) -> Generator[Callable[[socket.socket], None]]:
+    """Yield what answers each of the program's connections."""
+    with closing(IdleConnections()) as idle:
+        yield partial(answer_one, handle=partial(_handle, dialler, recorder, route, idle))
 
 
-def _handle(dialler: Dialler, recorder: Recorder, route: ModelRoute, client: Peer, request: h11.Request) -> None:
+def _handle(
+    dialler: Dialler, recorder: Recorder, route: ModelRoute, idle: IdleConnections, client: Peer, request: h11.Request
+) -> None:
     # What follows an upgrade, or comes back from a trace, could not be scrubbed. An offer of HTTP/2 can be ignored.
     if dict(request.headers).get(b"upgrade", b"h2c") != b"h2c":
         return client.answer(HTTPStatus.UPGRADE_REQUIRED, "Only plain requests reach the model.")
@@ -77,12 +83,13 @@ def _handle(dialler: Dialler, recorder: Recorder, route: ModelRoute, client: Pee
             asked = stack.enter_context(recorder.asking(request.method, path, body, is_billed=is_billed))
         except SaysoError as error:
             return client.answer(refusing_status(path), f"{error.message} {error.hint}")
-        return _forward(dialler, route, client, request, asked.body, partial(recorder.reply_filter, asked))
+        return _forward(dialler, route, idle, client, request, asked.body, partial(recorder.reply_filter, asked))
 
 
 def _forward(
     dialler: Dialler,
     route: ModelRoute,
+    idle: IdleConnections,
     client: Peer,
     request: h11.Request,
     body: bytes,
@@ -97,10 +104,18 @@ def _forward(
     given = without(given, *(_OF_A_KEY if route.key else ()), *(name.lower() for name, _ in added))
     headers, target = [(b"Host", url.netloc.encode()), *given, *added], url.path.encode() + target
     secrets = [each.encode() for each in (route.key, *(value.rpartition(" ")[2] for _, value in route.extra))]
+    if url.scheme != "https":
+        target, headers = by_proxy(dialler, route.host, target, headers)
     with ExitStack() as stack:
-        upstream = stack.enter_context(dialler.for_the_person(route.host, url.scheme))
-        if url.scheme == "https":
-            upstream = stack.enter_context(dialler.secured(upstream, route.host))
+        if upstream := idle.take():
+            stack.enter_context(upstream)
         else:
-            target, headers = by_proxy(dialler, route.host, target, headers)
-        return pass_on_with(secrets, client, request, upstream, target, headers, body, filter_for)
+            upstream = stack.enter_context(dialler.for_the_person(route.host, url.scheme))
+            if url.scheme == "https":
+                upstream = stack.enter_context(dialler.secured(upstream, route.host))
+
+        def keep() -> None:
+            stack.pop_all()
+            idle.keep(upstream)
+
+        return pass_on_with(secrets, client, request, upstream, target, headers, body, filter_for, keep)

@@ -29,6 +29,7 @@ def pass_on_with(
     headers: Headers,
     body: bytes | None = None,
     filter_for: Callable[[int, bytes], Filter] = lambda status, content_type: iter,
+    keep: Callable[[], None] | None = None,
 ) -> None:
     """`headers` begins with the Host header, and holds the secrets. The scrubbed reply goes through one more filter."""
     secrets = sorted((each for each in secrets if len(each) >= SHORTEST_SECRET), key=len, reverse=True)
@@ -45,7 +46,7 @@ def pass_on_with(
     def edit_body(chunks: Iterator[bytes]) -> Iterator[bytes]:
         return last_filter(reduce(lambda stream, secret: scrubbed(secret, stream), secrets, chunks))
 
-    pass_on(client, request, upstream, target, headers, edit_head, edit_body, body)
+    pass_on(client, request, upstream, target, headers, edit_head, edit_body, body, keep)
 
 
 def _scrubbed_head(secrets: Sequence[bytes], response: h11.Response) -> h11.Response:

@@ -153,6 +153,7 @@ def card_without(world, paths):
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("seed", range(int(os.environ.get("FIRST_SEED", 0)), int(os.environ.get("SEEDS", 2))))
+@pytest.mark.sampled
 def test_applying_is_right_or_refused(world, scratch, monkeypatch, kind, seed):
     dice, (options, then) = random.Random(f"{kind} {seed}"), KINDS[kind]
     if kind == "reftable":

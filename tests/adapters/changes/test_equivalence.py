@@ -19,6 +19,7 @@ PAST_FAILURES = [158, 166]
 @needs("setfacl")
 @needs("setfattr")
 @pytest.mark.parametrize("first", range(2))
+@pytest.mark.sampled
 def test_rehearse_apply_and_undo_as_an_ordinary_user(first):
     in_a_team(f"""
         from support.equivalence import check
@@ -39,6 +40,7 @@ SCRIPTS = [
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("script", SCRIPTS)
+@pytest.mark.sampled
 def test_a_crash_at_any_point_leaves_what_undo_restores(world, script):
     world.file("edited", "1"), world.file("was-a-file", "2"), world.file("folder/inner", "3"), world.file("folder/x")
     before, undone = tree(world.folder), 0

@@ -94,6 +94,7 @@ def test_holes_stay_holes(world):
         "mv shared team; echo more >> team/old; echo new > team/new",
     ],
 )
+@pytest.mark.sampled
 def test_rights_are_as_a_direct_run_gives(source, script):
     in_a_team(f"""
         from support import sources

@@ -13,6 +13,7 @@ NAMES = [f"photo-{number:03}" for number in range(600)]
 
 @pytest.mark.parametrize("how", ["move", pytest.param("command", marks=rehearses)])
 @pytest.mark.parametrize("then", ["changed", "removed"])
+@pytest.mark.sampled
 def test_an_undo_after_one_of_many_files_has_changed(world, how, then):
     files = [world.file(name, name) for name in NAMES]
     (world.folder / "sorted").mkdir()

@@ -33,6 +33,7 @@ def random_step(dice):
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.sampled
 def test_a_task_as_one_card(world, seed):
     dice, copy = random.Random(seed), world.root / "copy"
     start_repository(world.folder, FILES)

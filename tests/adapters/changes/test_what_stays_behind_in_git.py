@@ -93,7 +93,7 @@ def test_a_repository_that_is_moved_keeps_the_persons_settings(world, card_from)
 
 @every_source
 def test_a_worktree_whose_files_stay_behind_is_not_registered(world, repository, card_from):
-    card = card_from(world, f"git worktree add -q /tmp/wt -b f; cd /tmp/wt; {COMMIT}")
+    card = card_from(world, f"git worktree add -q /tmp/only-in-the-sandbox -b f; cd /tmp/only-in-the-sandbox; {COMMIT}")
     world.apply(card)
     assert shell("git worktree list | wc -l; git checkout -q f; git log -1 --format=%s") == "1\nAgent\n"
 

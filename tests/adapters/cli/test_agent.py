@@ -65,6 +65,7 @@ def test_on_a_terminal_a_turn_goes_on_into_review(ollama, suspect):
         assert (terminal.wait(), suspect.exists()) == (0, False)
 
 
+@pytest.mark.sampled
 def test_tokens_stream_and_ctrl_c_cancels_on_record(world, stub, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     stub.replies = [Says("Still thinking about it", hangs=True)]

@@ -97,8 +97,9 @@ def test_a_bad_plan_names_its_fault_and_makes_no_card(world, cli, case):
 
 
 @pytest.mark.slow
-def test_a_plan_cannot_grow_past_its_limit_one_card_at_a_time(world, cli):
-    names = [world.file(str(number)).name for number in range(500)]
+def test_a_plan_cannot_grow_past_its_limit_one_card_at_a_time(world, cli, monkeypatch):
+    monkeypatch.setattr("sayso.engine.core.arguments.MAX_CARDS_PER_PLAN", 5)
+    names = [world.file(str(number)).name for number in range(5)]
     Path("plan").write_text(json.dumps({"cards": [trash(name) for name in names]}))
     plan = cli.json("plan", "--file", "plan")
     assert cli.error("plan", "trash", "plan", "--plan", plan["plan"], status=3)["code"] == "too_large"

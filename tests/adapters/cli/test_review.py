@@ -117,7 +117,8 @@ def test_the_first_of_two_reviewers_is_told_that_the_card_waits(world, cli):
     assert (review.exitstatus, world.types()[-1]) == (0, "card.endorsed")
 
 
-def test_an_agents_stack_is_offered_as_one_card_and_a_path_can_be_left_out(world):
+def test_an_agents_stack_is_offered_as_one_card_and_a_path_can_be_left_out(world, monkeypatch):
+    monkeypatch.setenv("PAGER", "cat")
     session = world.operator.session("agent:a")
     session.read("list_folder", {"path": "."})
     session.propose([Request("write_file", {"path": name, "content": f"in {name}"}) for name in "abc"])
@@ -147,9 +148,9 @@ def test_one_key_approves_an_expired_card_unless_it_has_changed(world):
     same, changed = (world.propose("trash", paths=[world.file(name)]) for name in "ab")
     world.clock.wait(3_600), world.file("b", "other contents")
     with reviewing() as terminal:
-        press(terminal, "g"), press(terminal, "a")
+        press(terminal, "a")
         terminal.expect_exact("Nothing was approved")
-        press(terminal, "s")
+        press(terminal, "s"), press(terminal, "g")
     assert [world.operator.card(world.card(each).superseded_by).status for each in (same, changed)] == [
         "done",
         "pending",

@@ -91,6 +91,7 @@ def test_an_overflow_is_retried_with_less(world, cli, stub):
     assert run(cli, stub, too_long, status=1)["error"]["code"] == "context_overflow"
 
 
+@pytest.mark.sampled
 def test_a_model_that_stalls_runs_out_the_turn_and_its_cards_are_still_listed(world, cli, stub):
     world.file()
     run(cli, stub, LOOK, DONE)  # loads the provider's library, which is no part of the wait

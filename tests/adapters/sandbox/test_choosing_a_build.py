@@ -20,6 +20,7 @@ pytestmark = [confines, pytest.mark.slow]
     ],
     ids=["installed by root", "the user can change it", "a link into an allowed folder", "only on PATH"],
 )
+@pytest.mark.sampled
 def test_a_newer_one_is_used_unless_a_card_could_have_written_it(world, monkeypatch, install, prefix, used):
     real, ran = shutil.copy(shutil.which("bwrap"), world.root / "real"), world.root / "ran"
     older = bubblewrap_like("0.6.1", world.root / "older", real=real)

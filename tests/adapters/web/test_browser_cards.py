@@ -117,6 +117,7 @@ def test_an_unsent_edit_is_pointed_out_even_once_it_is_out_of_sight(world, serve
 
 
 @pytest.mark.parametrize(("address", "button"), [("/new/trash", "Propose"), ("/", "Undo"), ("/activity", "Restore")])
+@pytest.mark.sampled
 def test_a_double_tap_makes_one_card(world, server, address, button):
     world.do("trash", paths=[world.file("gone")]), world.file()
     with browsing(server) as page:

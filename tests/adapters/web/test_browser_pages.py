@@ -61,6 +61,7 @@ def test_on_a_phone_the_page_follows_a_turn_until_the_person_scrolls_and_stop_en
 
 @confines
 @pytest.mark.parametrize("way_back", ["scrolling", "the End key"])
+@pytest.mark.sampled
 def test_a_turn_is_followed_again_once_the_person_goes_back_to_its_end(world, way_back):
     def bring_news(page, waiting):
         world.propose("trash", paths=[world.file(f"file{waiting}")])

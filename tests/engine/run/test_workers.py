@@ -51,13 +51,13 @@ def test_edits_refreshes_and_undos_are_prepared_on_the_host_under_its_policy(tea
 def test_a_killed_worker_repeats_nothing_and_only_its_own_host_settles_its_claim(team, pair):
     host, reviewer = pair
     worker, card, later = host.start_worker(), host.propose(label="held", hold=True), host.propose(label="later")
-    reviewer.approve_and_run(card), reviewer.approve_and_run(later), until(team.marks)
+    reviewer.approve_and_run(card), until(team.marks)
     for is_killed in (False, True):
         if is_killed:
             worker.kill(), worker.wait()
         reviewer.operator.catch_up(), team.host("laptop").operator.catch_up()
         assert (reviewer.run(card.id).error.code, reviewer.card(card.id).status) == ("token_used", "running")
-    host.start_worker()
+    reviewer.approve_and_run(later), host.start_worker()
     until(lambda: [reviewer.card(each.id).status for each in (card, later)] == ["unknown", "done"])
     assert team.marks() == [("held", "host"), ("later", "host")]
 

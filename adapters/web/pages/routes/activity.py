@@ -37,6 +37,7 @@ _FILTERS = (
 _TRASH_CARDS = 4
 _STATE_CARDS = _MOST_READS = 20
 _MOST_EXPIRED = 20
+_NO_HISTORY: dict[str, Any] = {"rows": [], "earlier": None, "newer": None, "bad_filter": None, "warnings": ()}
 
 
 @router.get("/activity")
@@ -59,18 +60,26 @@ def activity(
     values = {
         "filters": filters,
         "outcomes": OUTCOMES,
-        "fault": fault,
         "is_shared": site.settings.is_shared,
         "hosts": caller.observer.hosts(),
         "verification": site.verification,
         "webhooks": site.webhooks.states(),
         "notifiers": [each.state() for each in site.notifiers],
-        "reads": _reads_of_the_path(caller, filters),
         "at": at,
-        "state": _state(caller, at, filters["timezone"], state_before) if at else None,
-        "trash": _trash(site.operator, trash_before, trashed_by) if caller.credential.role == "reviewer" else None,
     }
-    return page(request, "activity", values | _history(caller, filters, before, after))
+    try:
+        from_the_log: dict[str, Any] = _history(caller, filters, before, after) | {
+            "reads": _reads_of_the_path(caller, filters),
+            "state": _state(caller, at, filters["timezone"], state_before) if at else None,
+            "trash": _trash(site.operator, trash_before, trashed_by) if caller.credential.role == "reviewer" else None,
+        }
+    except Refusal as refusal:
+        if refusal.code != "log_tampered":
+            raise
+        # This is the page that must say so. An error in its place would leave an open tab saying "verified".
+        site.note_damage(fault := refusal)
+        from_the_log = _NO_HISTORY | {"reads": (), "state": None, "trash": None}
+    return page(request, "activity", values | from_the_log | {"fault": fault})
 
 
 def _history(caller: Caller, filters: Mapping[str, Any], before: int | None, after: int | None) -> dict[str, Any]:
@@ -78,7 +87,7 @@ def _history(caller: Caller, filters: Mapping[str, Any], before: int | None, aft
         wanted = wanted_activity(**filters)
         found = caller.observer.activity(replace(wanted, before=before, after=after, earliest=after is not None))
     except BadInput as error:
-        return {"rows": [], "earlier": None, "newer": None, "bad_filter": error, "warnings": ()}
+        return _NO_HISTORY | {"bad_filter": error}
     last = found.activity[-1].position if found.activity else before
     has_newer = (before or after) and last and caller.observer.activity(replace(wanted, newest=1, after=last)).activity
     # Paging forwards to the end gives the newest page, which is the one that follows new events.

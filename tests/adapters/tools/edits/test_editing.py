@@ -94,9 +94,9 @@ def test_contents_stay_out_of_events_and_secrets_away_from_agents(world, cli):
 
 def test_stored_contents_that_were_altered_are_never_written(world):
     card = world.approved("write_file", path="new", content="approved")
-    world.propose("write_file", path="other", content="swapped in")
+    swapped = world.propose("write_file", path="other", content="swapped in")
     shadow = world.root / "state/snapshots.git/objects"
-    wanted, other = (world.folded(each).proposal.work["edits"][0][2][2] for each in (card, world.operator.queue()[1]))
+    wanted, other = (world.folded(each).proposal.work["edits"][0][2][2] for each in (card, swapped))
     (shadow / wanted[:2] / wanted[2:]).write_bytes((shadow / other[:2] / other[2:]).read_bytes())
     assert (world.run(card).cards[0].status, os.listdir()) == ("failed", [])
 

@@ -56,6 +56,7 @@ def keep_both_sides(workspaces, workspace):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 5))))
+@pytest.mark.sampled
 def test_no_edit_is_lost_and_undo_restores_the_tree(world, seed):
     dice, words, workspaces = random.Random(seed), [], world.operator.workspaces
     start_repository(world.folder, {name: f"{name}\n{LINES}" for name in FILES} | {f"m/{n}": f"{n}" for n in range(60)})

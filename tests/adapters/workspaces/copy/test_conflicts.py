@@ -53,6 +53,7 @@ def test_a_sync_settles_nothing_by_itself(world, path, agent, person):
 @every_conflict
 @pytest.mark.parametrize("is_synced_first", [True, False])
 @pytest.mark.parametrize("side", ["mine", "theirs"])
+@pytest.mark.sampled
 def test_a_side_can_be_chosen(world, scratch, path, agent, person, side, is_synced_first):
     shell(f"cp -r . {scratch}/wanted; cd {scratch}/wanted; {person if side == 'mine' else agent}")
     workspace, workspaces = conflicting(world, agent, person), world.operator.workspaces

@@ -120,6 +120,7 @@ def test_a_models_key_is_never_put_back():
 
 @confines
 @pytest.mark.parametrize("wire", FORMATS)
+@pytest.mark.sampled
 def test_the_model_sees_no_secret_and_its_edits_work_even_after_a_resume(world, agent, cli, wire):
     shell(f"echo 'token = \"{TOKEN}\"' > settings.py; printf 'COLOUR=Verdigris77\\n' > .env", world.folder)
     cli("expose", ".env")

@@ -20,6 +20,7 @@ sed -i 's/^1$/one/; s/^20$/bad/; s/^40$/end/' a; echo agent > b; echo started >&
 
 
 @pytest.mark.parametrize("width", [1280, 375])
+@pytest.mark.sampled
 def test_work_is_taken_early_settled_commented_on_and_compared_with_the_next_round(world, server, width):
     start_repository(world.folder, {"a": LINES, "b": "b\r\n"})
     with (
