@@ -41,7 +41,7 @@ def generate(match: re.Match[str]) -> str:
     return "\n".join([f"<!-- generated: {match[1]} -->", *lines, "<!-- end -->"])
 
 
-for page in sorted((Path(__file__).parents[1] / "docs").glob("*.md")):
+for page in sorted((Path(__file__).parents[1] / "docs").rglob("*.md")):
     written = page.read_text(encoding="utf-8")
     wanted = re.sub(r"(?s)<!-- generated: (\w+) -->.*?<!-- end -->", generate, written)
     if wanted != written:

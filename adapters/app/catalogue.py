@@ -1,4 +1,4 @@
-"""Every built-in read and action. The CLI's commands, the models' tools and docs/tools.md all derive from this."""
+"""Every built-in read and action. The CLI's commands, the models' tools and their reference all derive from this."""
 
 from collections.abc import Callable, Iterable
 from functools import partial

@@ -12,7 +12,7 @@ from typing import IO
 from ...engine.core.path_policy import ancestors, is_within
 from ...engine.core.values import JsonObject
 from ...engine.ports.tools import Layer
-from ..system.files import open_plain
+from ..system.files import is_resolved, open_plain
 from ..system.spelling import with_true_name
 from ..system.status import lstat
 from .change_set import ChangeSet
@@ -98,7 +98,7 @@ class FileView:
         """The status of a path on the disk itself, or None if it is missing or a folder above it is a link."""
         parent = os.path.dirname(path)
         if parent not in self._is_real_folder:
-            self._is_real_folder[parent] = os.path.isdir(parent) and os.path.realpath(parent) == parent
+            self._is_real_folder[parent] = os.path.isdir(parent) and is_resolved(parent)
         try:
             # Windows would also find an entry whose name is in another case, and that is another path to a card.
             return lstat(path) if self._is_real_folder[parent] and with_true_name(path) == path else None

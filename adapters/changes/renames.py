@@ -20,6 +20,8 @@ def find_renames(edits: Iterable[Edit], *, never: Collection[str] = (), from_any
     That way, a file that is backed up and then edited shows as an edit, with its diff.
     """
     edits = sorted(edits)
+    if not (any(edit.before for edit in edits) and any(edit.after for edit in edits)):
+        return NetChange(edits, {})
     folders = _pair_folders(edits, never)
     moved = NetChange(edits, folders).origins
     taken = {*moved, *moved.values()}
@@ -91,6 +93,8 @@ def _pair_files(gone: dict[str, Node], come: dict[str, Node]) -> dict[str, str]:
 
 def _pair_folders(edits: list[Edit], never: Collection[str]) -> dict[str, str]:
     """Pair each new folder with a removed one that held the same, down to its files' modes, times and attributes."""
+    if not any(is_a(edit.before, "folder") and not edit.after for edit in edits):
+        return {}
     gone = _signatures((edit.path, edit.before) for edit in edits if edit.before and not edit.after)
     come = _signatures((edit.path, edit.after) for edit in edits if edit.after and not edit.before)
     gone = {path: signature for path, signature in gone.items() if path not in never}

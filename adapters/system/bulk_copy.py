@@ -1,5 +1,6 @@
 """Copying many files into a private tree. A few processes share the work, as threads would only wait for each other."""
 
+import errno
 import json
 import os
 import stat
@@ -16,6 +17,7 @@ from .files import OPEN_PLAIN, Stamp, file_stamp, has_holes, write_with_holes
 
 Copied = tuple[Stamp, Stamp]  # These are the stamps of a file and of its copy.
 _CLOCK_TICK_NS = 20_000_000  # Two writes that are closer together than this may give a file the same times.
+_CHUNK = 1 << 20
 _FILES_PER_PROCESS, _MOST_PROCESSES = 1_000, 4
 
 
@@ -46,13 +48,14 @@ def _start(stack: ExitStack, paths: Sequence[str], tree: str) -> IO[bytes]:
 
 def _try_copying(path: str, tree: str) -> Copied | None:
     with suppress(OSError):
-        return copy_with_mode_and_time(path, tree + path)
+        return copy_with_mode_and_time(path, tree + path, may_be_there=True)
     return None
 
 
-def copy_with_mode_and_time(source: str, destination: str) -> Copied:
+def copy_with_mode_and_time(source: str, destination: str, *, may_be_there: bool = False) -> Copied:
     """Copy a file, sharing its blocks on a volume that can. Any later write changes the stamp that this gives it.
 
+    With `may_be_there`, a file that has these contents already, as after its card was applied, is not written again.
     This works on bare descriptors, because file objects would double the time that a tree of small files takes.
     """
     old = os.open(source, OPEN_PLAIN)
@@ -60,9 +63,17 @@ def copy_with_mode_and_time(source: str, destination: str) -> Copied:
         if 0 <= time.time_ns() - (status := os.fstat(old)).st_ctime_ns < _CLOCK_TICK_NS:
             time.sleep(_CLOCK_TICK_NS / 1e9)
             status = os.fstat(old)
-        new = os.open(destination, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         try:
-            _copy_contents(old, new, status)
+            new, is_new = os.open(destination, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), True
+        except FileExistsError:
+            if not may_be_there:
+                raise
+            new, is_new = os.open(destination, OPEN_PLAIN), False
+        try:
+            if is_new:
+                _copy_contents(old, new, status)
+            elif not _is_a_copy(old, new, status):
+                raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), destination)
             os.fchmod(new, stat.S_IMODE(status.st_mode) | stat.S_IRUSR)
             os.utime(new, ns=(status.st_atime_ns, status.st_mtime_ns))
             return file_stamp(status), file_stamp(os.fstat(new))
@@ -72,11 +83,20 @@ def copy_with_mode_and_time(source: str, destination: str) -> Copied:
         os.close(old)
 
 
+def _is_a_copy(old: int, new: int, status: os.stat_result) -> bool:
+    # The mode and the time of a file with hard links are those of its other names too.
+    found = os.fstat(new)
+    if not stat.S_ISREG(found.st_mode) or (found.st_nlink, found.st_size) != (1, status.st_size):
+        return False
+    lengths = (min(_CHUNK, status.st_size - start) for start in range(0, status.st_size, _CHUNK))
+    return all(len(chunk := os.read(old, length)) == length and chunk == os.read(new, length) for length in lengths)
+
+
 def _copy_contents(old: int, new: int, status: os.stat_result) -> None:
     left = status.st_size
     if has_holes(status):
         with open(new, "wb", closefd=False) as file:
-            return write_with_holes(file, iter(lambda: os.read(old, 1 << 20), b""))
+            return write_with_holes(file, iter(lambda: os.read(old, _CHUNK), b""))
     try:
         while left and (copied := os.copy_file_range(old, new, left)):
             left -= copied

@@ -44,8 +44,21 @@ def nearest_existing(path: str) -> str:
 
 def is_direct(path: str) -> bool:
     """Whether no folder above the path is a link."""
-    parent = os.path.dirname(path)
-    return os.path.realpath(parent) == parent
+    return is_resolved(os.path.dirname(path))
+
+
+def is_resolved(folder: str) -> bool:
+    """Whether neither a folder nor any above it is a link."""
+    # Linux gives a folder's true path in a tenth of the time that looking at each of its parts takes.
+    if sys.platform == "linux":
+        with suppress(OSError):
+            descriptor = os.open(folder, os.O_PATH | os.O_DIRECTORY)
+            try:
+                if os.readlink(f"/proc/self/fd/{descriptor}") == folder:
+                    return True
+            finally:
+                os.close(descriptor)
+    return os.path.realpath(folder) == folder
 
 
 Inode = tuple[int, int]

@@ -9,7 +9,7 @@ from ...engine.core.next_step import NextStep
 
 # For each operation, this has what a person does in the pages, and where.
 _ON_A_PAGE = {
-    **dict.fromkeys(("allow", "expose"), ("choose folders and files", "/system")),
+    **dict.fromkeys(("allow", "expose"), ("add it to the allowed folders or the exposed files", "/system")),
     **dict.fromkeys(("queue", "plans", "review"), ("open the queue", "/")),
     **dict.fromkeys(("schedule list", "schedule remove"), ("go to the schedules", "/")),
     **dict.fromkeys(("chat", "conversations"), ("open the chat", "/chat")),

@@ -137,9 +137,10 @@ class Observer(Feed):
             return len(log.projections.cards(statuses=NEEDS_A_PERSON, newest=1_000))
 
     def last_run(self, most: int) -> list[CardView]:
-        """The newest cards that are done or have failed, the last to end first."""
+        """The newest cards that are done or have failed, the last to end first. A large one is abridged."""
         with self._journal.read() as log:
-            cards = [view_card(log, row.id) for row in log.projections.cards(statuses=["done", "failed"], newest=most)]
+            rows, abridged = log.projections.cards(statuses=["done", "failed"], newest=most), log.abridged()
+            cards = [view_card(abridged, row.id) for row in rows]
         return sorted(cards, key=lambda card: -card.changed_at)
 
     def last_firings(self) -> list[FiringView]:

@@ -168,7 +168,7 @@ class Workspaces:
         for workspace, folder in self._copies.folders().items():
             with self._runtime.journal.read() as log:
                 history, last = log.history_of(workspace), log.last_own_event(workspace)
-                newest_card = cards_of(log, workspace, APPLY)[-1:]
+                newest_card = cards_of(log.abridged(), workspace, APPLY)[-1:]
             refused = last[1] if last and isinstance(last[1], events.ProposalRefused) else None
             if last and newest_card and newest_card[0].position > last[0].position:
                 refused = None

@@ -12,6 +12,10 @@ def differences(old: Preview, new: Preview, *, same_request: bool) -> Iterator[D
 
     Changes that an edit asked for are not reported.
     """
+    if not same_request and new.stacks and {each.path for each in old.changes} != {each.path for each in new.changes}:
+        # A change set is one subject, which differs as soon as a path is left out, whatever became of the rest.
+        yield Difference(message="It has other paths than the old card. All were measured again.")
+        return
     earlier = {subject.name: subject for subject in old.subjects}
     for subject in new.subjects:
         was = earlier.get(subject.name)

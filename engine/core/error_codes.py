@@ -1,6 +1,6 @@
 """Every error code, with its exit status, its HTTP status and whether trying again can help.
 
-The table in docs/cli.md is generated from this one, and a test holds every error in the source to it.
+The table in docs/reference/errors.md is generated from this one. A test holds every error in the source to it.
 """
 
 from enum import Enum

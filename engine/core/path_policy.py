@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
 from fnmatch import translate
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Protocol, Self
 
 from .denylist import COPIES, NAMES, PRIVATE_KEY, SHAREABLE_NAMES
@@ -81,6 +81,11 @@ class Denylist:
         clues = {_clue(each) for patterns in (*NAMES.values(), added_names) for each in patterns}
         self._clues = [clue for clue in clues if not any(other in clue for other in clues - {clue})]
         self.locations = tuple(locations)
+        # A card asks about each path several times, and a project's names repeat.
+        self._has_a_clue = lru_cache(50_000)(self._find_a_clue)
+
+    def _find_a_clue(self, name: str) -> bool:
+        return any(map(fold(name).__contains__, self._clues))
 
     def exposing(self, paths: Iterable[str]) -> Self:
         """The same denylist, but with the built-in name rules lifted from these files."""
@@ -90,9 +95,9 @@ class Denylist:
 
     def name_rule(self, path: str) -> str | None:
         """What a built-in rule takes a file of this name to be, if anything."""
-        folder, name = os.path.split(fold(path))
-        if not any(map(name.__contains__, self._clues)):
+        if not self._has_a_clue(os.path.basename(path)):
             return None
+        folder, name = os.path.split(fold(path))
         if self._shareable.match(name):
             return None
         for each in with_originals(name):

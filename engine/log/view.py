@@ -1,6 +1,7 @@
 """Reading state from the log. Whatever this returns comes from events whose hashes were just checked."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from functools import lru_cache, reduce
 from typing import Any, Literal, Protocol, TypeVar
 
@@ -34,6 +35,7 @@ _BY_ITS_HOST = (events.CardClaimed, events.CardRevalidated, events.CardFinished,
 
 _State = TypeVar("_State")
 _Stream = list[tuple[Record, str | None]]
+_MOST_PATHS_UNABRIDGED = 1_000
 _Signed = tuple[Record, events.Event, str | None]
 # For each stream that a unit of work has folded, this holds the records that it saw and the state that they gave.
 Folds = dict[tuple[str, object], tuple[_Stream, Any]]
@@ -62,6 +64,11 @@ def _is_for_its_host_to_say(card: Card, event: events.Event) -> bool:
     return isinstance(event, _BY_ITS_HOST) and not (is_silence and card.runner and card.runner.replica)
 
 
+def _paths_in(card: Card) -> float:
+    counts = map(card.preview.figures.get, ("added", "modified", "renamed", "deleted"))
+    return sum(each for each in counts if isinstance(each, int))
+
+
 class Viewer(Protocol):
     """Who is reading the log, and what they may see."""
 
@@ -87,6 +94,13 @@ class LogView:
         self._pin = pin
         self._folds: Folds = {} if folds is None else folds
         self._workers: dict[str, int] | None = None
+        self._is_abridged = False
+
+    def abridged(self) -> "LogView":
+        """The same view, with each large card as it is stored. A list then decodes no attachment of megabytes."""
+        view = copy(self)
+        view._is_abridged = True
+        return view
 
     def _verified(self, name: str, stored: _Stream, start: int = 0) -> Iterator[_Signed]:
         """The events that follow a stream's first `start`, each with its signing key. Only a shared store has keys."""
@@ -192,6 +206,8 @@ class LogView:
 
     def card(self, card_id: str, *, originals: bool | None = None) -> Card:
         """The card as its events record it. For its status at the time of asking, use `.at(now)`."""
+        if self._is_abridged and _paths_in(stored := self.card_as_stored(card_id)) > _MOST_PATHS_UNABRIDGED:
+            return stored
         use_originals = self._viewer.originals if originals is None else originals
         return self._card(card_id, "originals" if use_originals else "for agents")
 

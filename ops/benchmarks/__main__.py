@@ -19,6 +19,7 @@ SUBJECTS = (
     "tasks",
     "workspaces",
     "installs",
+    "small_start",
     "refs",
     "steps",
     "first_byte",

@@ -16,7 +16,7 @@ from support.processes import python
 from support.sandbox import needs
 from support.web import Server, ok
 
-(_, FIRST), (_, SHOP), (_, CONFIG), (_, LANGGRAPH), (_, PYDANTIC_AI) = blocks("python.md")
+(_, FIRST), (_, SHOP), (_, CONFIG), (_, LANGGRAPH), (_, PYDANTIC_AI) = blocks("reference/python.md")
 *CLIENTS, (_, TOKEN), (_, REMOTE), (_, GATE) = blocks("mcp.md")
 
 

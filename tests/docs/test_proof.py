@@ -10,7 +10,7 @@ from cryptography.exceptions import InvalidSignature
 from support.documents import examples
 from support.proofs import LONG_TEXT, STRANGER, key_of, mutations, saved, signed_again
 
-[SCRIPT] = examples("proof.md", "python")
+[SCRIPT] = examples("reference/receipts.md", "python")
 FAILS = (InvalidSignature, SystemExit, ValueError, TypeError, KeyError, IndexError)
 
 

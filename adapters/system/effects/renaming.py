@@ -5,17 +5,23 @@ import errno
 import os
 import stat
 import sys
+from functools import cache
 
 from ..sharing import patiently
+
+
+@cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None, use_errno=True)
 
 
 def rename_exclusively(source: str, destination: str) -> None:
     if sys.platform == "win32":
         # Windows never overwrites in a rename.
         return patiently(os.rename, source, destination)
-    if renameat2 := getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None):
+    if hasattr(_libc(), "renameat2"):
         at_cwd, no_replace = -100, 1
-        if renameat2(at_cwd, os.fsencode(source), at_cwd, os.fsencode(destination), no_replace) == 0:
+        if _libc()["renameat2"](at_cwd, os.fsencode(source), at_cwd, os.fsencode(destination), no_replace) == 0:
             return None
         if (code := ctypes.get_errno()) not in (errno.EINVAL, errno.ENOSYS):
             raise OSError(code, os.strerror(code), destination)

@@ -120,6 +120,8 @@ def _summarise(steps: Sequence[Relocation], items: Sequence[Item]) -> Ending:
         "move": f"Moved {amount} to {some(places, most=3)}.",
         "restore": f"Restored {amount} from the Trash.",
     }[steps[0].kind]
+    if moved and all(os.path.dirname(step.destination or "") == os.path.dirname(step.source) for step in moved):
+        message = f"Renamed {amount} {'to' if len(moved) == 1 else 'in'} {some(places, most=3)}."
     if kept := sum(_is_kept(step, item) for step, item in zip(steps, items, strict=True)):
         message = f"Removed {amount}. Sayso itself keeps {kept:,}, which the Recycle Bin was not seen to take."
     problems = [item for item in items if item.status != "done"]

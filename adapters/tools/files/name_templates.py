@@ -43,6 +43,7 @@ def named_by(template: str, paths: Sequence[str]) -> list[Renamed]:
     dates = {path: own or _modified_at(path) for path, own in own_dates.items()}
     taken = {fold(name) for name in os.listdir(os.path.dirname(paths[0]))} if paths else set[str]()
     found, last_numbers = list[Renamed](), dict[str, int]()
+    paths = sorted(paths, key=_as_people_sort)
     for number, path in enumerate(sorted(paths, key=dates.__getitem__) if has_date else paths, start=1):
         wanted = name = _filled_in(template, path, dates[path], f"{number:0{len(str(len(paths)))}}")
         stem, ending = os.path.splitext(wanted)
@@ -54,6 +55,11 @@ def named_by(template: str, paths: Sequence[str]) -> list[Renamed]:
         taken.add(fold(name))
         found.append(Renamed(path, name, has_date and not own_dates[path] and _is_a_photo(path)))
     return found
+
+
+def _as_people_sort(path: str) -> list[str | int]:
+    """`IMG 2` comes before `img 10`."""
+    return [int(part) if place % 2 else part for place, part in enumerate(re.split("([0-9]+)", fold(path)))]
 
 
 def _filled_in(template: str, path: str, date: datetime, number: str) -> str:

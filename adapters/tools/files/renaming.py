@@ -44,7 +44,7 @@ class RenameArgs(Arguments):
     folder: FollowedPath | None = Field(None, description="Where the old names are.", exclude_if=operator.not_)
     template: NameTemplate | None = Field(
         None,
-        description="Or name all in folder like {date} Trip {n}, from {name} {ext} {n} {date} {time}.",
+        description="Or a new name for all in folder, of {name} {ext} {n} {date} {time}.",
         exclude_if=operator.not_,
     )
     pattern: NamePattern | None = Field(None, description="Which files, like *.jpg.", exclude_if=operator.not_)

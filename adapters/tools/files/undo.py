@@ -22,6 +22,10 @@ from .relocations import Relocations
 _UNSURE = "not known to have moved"
 
 
+class _PlaceTaken(Refusal):
+    """Something else is where an item would go back to."""
+
+
 def prepare_move_back(
     settings: Settings, args: UndoArguments, card: Card, work: Relocations, context: Context
 ) -> Prepared[Relocations]:
@@ -45,7 +49,9 @@ def prepare_moves_back(
         except Refusal as refusal:
             if refusal.code != "file_changed":
                 raise
-            planner.skip(item.path, "as it has changed since, or its old place is taken", refusal)
+            why = "as its old place is taken" if isinstance(refusal, _PlaceTaken) else "as it has changed since"
+            # An item in the Trash is known by its old path, and any other by where it is.
+            planner.skip(item.path if item.detail.get("kind") == "trash" else ends[1], why, refusal)
             is_partial = True
         else:
             if why:
@@ -84,7 +90,7 @@ def _reverse(moved: MovedItem, planner: Planner, context: Context) -> str | None
         planner.trash(moved.location, moved.made)
     elif os.path.lexists(moved.source):
         message = f"Something else is now at {moved.source}, and Sayso never overwrites."
-        raise Refusal("file_changed", message, "Move that away, then undo again.")
+        raise _PlaceTaken("file_changed", message, "Move that away, then undo again.")
     elif can:
         planner.restore(moved.location, moved.source, can)
     else:

@@ -11,7 +11,7 @@ from ...changes.contents import KnownContents
 from ...changes.file_view import FileView
 from ...changes.nodes import Node, node_of, status_of
 from ...changes.trees import DISK, is_file
-from ...system.files import kind_of, open_plain
+from ...system.files import is_resolved, kind_of, open_plain
 from .base import DATABASE, DIGEST, IN_GIT, LINK, Base, Entry, is_folder
 from .repositories import contents_in_git
 from .stamps import stamp_at
@@ -47,7 +47,7 @@ class CopyTree:
     def node(self, path: str) -> Node:
         node, folder = _read(self._top + path, self._contents), os.path.dirname(path)
         # A program that is still running could have put a link in place of a folder since the copy was walked.
-        if os.path.realpath(self._top + folder) != self._top + folder:
+        if not is_resolved(self._top + folder):
             raise file_changed(f"{folder} has become a link in the workspace.")
         return node
 

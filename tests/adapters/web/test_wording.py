@@ -67,3 +67,11 @@ def test_stars_that_are_part_of_the_text_stay(text):
 
 def test_whole_words_can_still_be_bold():
     assert markdown("**Note:** it is **big**, or **`a`**.").count("<strong>") == 3
+
+
+def test_the_queue_lists_a_large_finished_card_without_reading_its_attachments(world, monkeypatch):
+    monkeypatch.setattr("sayso.engine.log.view._MOST_PATHS_UNABRIDGED", 0)
+    card = world.do("write_file", path="a", content="a")
+    monkeypatch.setattr("sayso.engine.log.view.LogView.attachment", None)
+    [listed] = world.operator.last_run(5)
+    assert (listed.id, listed.title, listed.undoable) == (card.id, card.title, True)

@@ -82,3 +82,19 @@ def test_an_agent_sorts_more_files_than_a_card_holds_after_one_listing(world):
     assert world.run(first.plan).error is None
     assert [len(os.listdir(world.folder / name)) for name in (".", "Documents", "Images")] == [2, 800, 400]
     assert agent.propose([sorting])[0].id == first.id
+
+
+def test_files_are_numbered_as_people_sort_them_and_the_outcome_says_renamed(world):
+    for name in ("IMG 1.jpg", "img 2.jpg", "IMG 10.jpg"):
+        world.file(name, name)
+    card = world.card(world.do("rename", folder=".", template="Lisbon {n}"))
+    assert [(world.folder / f"Lisbon {n}.jpg").read_text() for n in "123"] == ["IMG 1.jpg", "img 2.jpg", "IMG 10.jpg"]
+    assert card.outcome.message.startswith("Renamed 3 items")
+
+
+def test_an_undo_names_what_it_leaves_by_where_that_is_and_says_why(world):
+    card = world.do("move", paths=[world.file(name) for name in "abc"], to="sorted/")
+    world.file("sorted/a", "changed"), world.file("b", "new")
+    said = world.review.undo(card.id).warnings
+    assert {f"Left out, as it has changed since: {world.folder}/sorted/a"} <= {*said}
+    assert {f"Left out, as its old place is taken: {world.folder}/sorted/b"} <= {*said}

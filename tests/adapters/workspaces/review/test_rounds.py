@@ -123,7 +123,7 @@ def test_the_review_is_the_next_prompt_and_the_next_round_shows_what_changed(wor
         ("codex -m o3 exec --json Fix.", "codex -m o3 exec --json resume --last NEXT"),
         ("codex Fix. --search", "codex resume --last --search NEXT"),
         ("gemini -m pro --prompt=Fix.", "gemini --resume latest -m pro -p NEXT"),
-        ("gemini -i Fix.", "gemini --resume latest -i NEXT"),
+        ("gemini -i Fix.", "gemini --resume latest"),
         ("opencode run -m a/b Fix.", "opencode run -m a/b --continue NEXT"),
         ("opencode --prompt Fix.", "opencode --continue"),
     ],
