@@ -58,15 +58,17 @@ def run() -> None:
     with (
         scratch_home() as root,
         Sayso.open() as sayso,
+        Sayso.open(root / "plans") as for_plans,
         peer("langgraph", root / "langgraph.db") as langgraph,
         closing(sqlite3.connect(root / "bare.db", isolation_level=None)) as bare,
     ):
-        sayso.allow(root / "home")
-        sayso.action(nothing)
+        for each in (sayso, for_plans):
+            each.allow(root / "home")
+            each.action(nothing)
         bare.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; CREATE TABLE rows (data)")
         trials = {
             "ours": lambda: timed(lambda: [cycle(sayso, number) for number in range(_BATCH)]),
-            "plan": lambda: timed(lambda: _plan(sayso)),
+            "plan": lambda: timed(lambda: _plan(for_plans)),
             "langgraph": lambda: langgraph(_BATCH),
             "bare": lambda: timed(lambda: [bare.execute("INSERT INTO rows VALUES (1)") for _ in range(4 * _BATCH)]),
         }
@@ -77,6 +79,5 @@ def run() -> None:
         )
         report("A cycle, beside four bare commits", found["ours"], found["bare"])
         ours, theirs = (_size(root / name) / _BATCH / (_ROUNDS + 1) for name in ("state/sayso.db", "langgraph.db"))
-        # Sayso has done two batches in each round.
-        report("Disk a cycle, beside LangGraph", ours / 2, theirs, "at most 0.75", "B")
+        report("Disk a cycle, beside LangGraph", ours, theirs, "at most 0.75", "B")
         _profile(sayso)

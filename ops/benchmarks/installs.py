@@ -77,7 +77,7 @@ def _served(folder: Path) -> Generator[Request]:
         address = next(word for line in server.stdout for word in line.split() if word.startswith("http://"))
         token = sayso(folder, "token", "create", f"bench{server.pid}", "--role", "reviewer")["token"]
         try:
-            yield Request("/".join(address.split("/")[:3]), headers={"Authorization": f"Bearer {token}"})
+            yield Request(address.rstrip("."), headers={"Authorization": f"Bearer {token}"})
         finally:
             server.terminate()
 
