@@ -53,6 +53,19 @@ def pytest_configure(config):
     config.addinivalue_line("filterwarnings", "ignore:It looks like `register_random` was passed an object")
 
 
+# These long sweeps run only with `--all-cases`, which keeps CI within its fifteen minutes.
+_SWEEPS = (
+    "test_a_kill_at_any_step_leaves_no_temporary_name",
+    "test_a_kill_at_each_step_leaves_one_whole_side",
+    "test_a_crash_at_any_point_leaves_what_undo_restores",
+    "test_any_choice_of_hunks_gives_the_files",
+    "test_from_chat_to_diff_to_edit_to_approve_and_run_to_undo",
+    "test_rehearse_apply_and_undo_as_an_ordinary_user",
+    "test_replaying_gives_what_a_rebase_does",
+    "test_schemathesis_finds_no_mismatch",
+)
+
+
 def pytest_addoption(parser):
     parser.addoption("--all-cases", action="store_true", help="run every case of the tests that are sampled")
 
@@ -66,7 +79,7 @@ def _sampled(items):
             groups[item.nodeid.partition("[")[0]].append(item)
         elif given and "card_from" in given.params:
             groups[item.nodeid.replace(given.params["card_from"].__name__, "")].append(item)
-    left_out = set()
+    left_out = {item for item in items if item.name.startswith(_SWEEPS)}
     for group in groups.values():
         group.sort(key=lambda item: sha256(item.nodeid.encode()).digest())
         left_out.update(group[ceil(len(group) / 3) :])

@@ -35,7 +35,7 @@ _BY_ITS_HOST = (events.CardClaimed, events.CardRevalidated, events.CardFinished,
 
 _State = TypeVar("_State")
 _Stream = list[tuple[Record, str | None]]
-_MOST_PATHS_UNABRIDGED = 1_000
+MOST_PATHS_UNABRIDGED = 1_000
 _Signed = tuple[Record, events.Event, str | None]
 # For each stream that a unit of work has folded, this holds the records that it saw and the state that they gave.
 Folds = dict[tuple[str, object], tuple[_Stream, Any]]
@@ -206,7 +206,7 @@ class LogView:
 
     def card(self, card_id: str, *, originals: bool | None = None) -> Card:
         """The card as its events record it. For its status at the time of asking, use `.at(now)`."""
-        if self._is_abridged and _paths_in(stored := self.card_as_stored(card_id)) > _MOST_PATHS_UNABRIDGED:
+        if self._is_abridged and _paths_in(stored := self.card_as_stored(card_id)) > MOST_PATHS_UNABRIDGED:
             return stored
         use_originals = self._viewer.originals if originals is None else originals
         return self._card(card_id, "originals" if use_originals else "for agents")

@@ -57,7 +57,7 @@ def upstream(scratch):
         received.append(data := bytearray())
         while b"\r\n\r\n" not in data and (more := connection.recv(65_536)):
             data += more
-        connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(data), data))
+        connection.sendall(b"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%s" % (len(data), data))
         data += read_all(connection)
 
     def admit(host):

@@ -70,7 +70,7 @@ def test_whole_words_can_still_be_bold():
 
 
 def test_the_queue_lists_a_large_finished_card_without_reading_its_attachments(world, monkeypatch):
-    monkeypatch.setattr("sayso.engine.log.view._MOST_PATHS_UNABRIDGED", 0)
+    monkeypatch.setattr("sayso.engine.log.view.MOST_PATHS_UNABRIDGED", 0)
     card = world.do("write_file", path="a", content="a")
     monkeypatch.setattr("sayso.engine.log.view.LogView.attachment", None)
     [listed] = world.operator.last_run(5)
