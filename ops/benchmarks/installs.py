@@ -13,7 +13,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 from sayso.adapters.system.files import bytes_under
 
-from .measuring import medians, report, scratch_home, timed
+from .measuring import medians, report, scratch_home, settle_after_deleting, timed
 from .processes import GIT, SAYSO, run_card, sayso, shell, wrap
 
 _ROUNDS = int(os.environ.get("ROUNDS", "3"))
@@ -34,19 +34,13 @@ def lay_out(folder: Path) -> None:
     sayso(folder, "allow", ".")
 
 
-def _settle() -> None:
-    """On ext4, making files is several times slower for five seconds after others were deleted."""
-    os.sync()
-    time.sleep(6)
-
-
 def _starts(root: Path, folder: Path) -> None:
     rounds: list[tuple[float, float]] = []
     for _ in range(_ROUNDS):
         for each in sayso(folder, "workspace", "list")["workspaces"]:
             sayso(folder, "workspace", "discard", each["id"])
         shutil.rmtree(copy := root / "copy", ignore_errors=True)
-        _settle()
+        settle_after_deleting()
         rounds.append((wrap(folder, "true").start, shell(folder, f"cp -a . {copy}")))
     ours, theirs = (median(each) for each in zip(*rounds, strict=True))
     report("A first start, beside cp -a", ours, theirs, "at most 0.75")
@@ -60,7 +54,7 @@ def _starts(root: Path, folder: Path) -> None:
 def _install(folder: Path) -> dict[str, float]:
     """The project has no `node_modules` before this, or after it."""
     wrap(folder, "true")
-    _settle()
+    settle_after_deleting()
     found = {"install": shell(folder.parent / "twin", _INSTALL), "card": (wrapped := wrap(folder, _INSTALL)).card}
     found |= {"run": run_card(folder, wrapped.cards[0]), "start": wrap(folder, "true").start}
     began = time.perf_counter()

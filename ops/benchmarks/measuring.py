@@ -24,6 +24,12 @@ def timed(work: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
+def settle_after_deleting() -> None:
+    """On ext4, making files is several times slower for five seconds after others were deleted."""
+    os.sync()
+    time.sleep(6)
+
+
 def medians(trials: Mapping[str, Trial], rounds: int) -> dict[str, float]:
     """Each trial's median time. An extra round comes first to warm the caches, and is not counted."""
     results = [{name: trial() for name, trial in trials.items()} for _ in range(rounds + 1)][1:]

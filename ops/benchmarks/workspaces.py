@@ -18,11 +18,11 @@ from sayso.adapters.workspaces import wrapped_run
 from sayso.adapters.workspaces.environment.options import Wanted
 from sayso.engine.api.operator import Operator
 
-from .measuring import medians, plant, report, scratch_home, timed
+from .measuring import medians, plant, report, scratch_home, settle_after_deleting, timed
+from .processes import GIT
 
 _SERIAL = count()
 _DOWNLOAD_BYTES = 2_000_000_000
-_GIT = "git -c user.name=Bench -c user.email=bench@example.com -c gc.auto=0"
 
 
 class Times(NamedTuple):
@@ -59,24 +59,18 @@ class Project:
     def first_start(self) -> float:
         for each in self._operator.workspaces.listed().workspaces:
             self._operator.workspaces.discard(each.id)
-        _settle()
+        settle_after_deleting()
         return self.wrap("true").start
 
     def copy(self) -> float:
         shutil.rmtree(copy := f"{self.folder}-copy", ignore_errors=True)
-        _settle()
+        settle_after_deleting()
         return self.shell(f"cp -a . {copy}")
-
-
-def _settle() -> None:
-    """On ext4, making files is several times slower for five seconds after others were deleted."""
-    os.sync()
-    time.sleep(6)
 
 
 def _starts_and_cards(project: Project, files: int) -> None:
     ten = " ".join(map(str, plant(project.folder, files)[:: files // 10]))
-    project.shell(f"git init -q; git add -A; {_GIT} commit -qm First; git gc -q")
+    project.shell(f"git init -q; git add -A; {GIT} commit -qm First; git gc -q")
     found = medians({"cp": project.copy, "first": project.first_start}, 3)
     report(f"{files:,} files: a first start, beside cp -a", found["first"], found["cp"], "at most 1.5")
     edit = f"echo $RANDOM | tee -a {ten} > /dev/null"
@@ -84,7 +78,7 @@ def _starts_and_cards(project: Project, files: int) -> None:
         "find": lambda: project.shell("find . -printf %s > /dev/null"),
         "card": lambda: project.wrap(edit).card,
         "later": lambda: (project.shell(edit), project.wrap("true").start)[1],
-        "commit": lambda: project.wrap(f"{edit}; {_GIT} commit -qam More").card,
+        "commit": lambda: project.wrap(f"{edit}; {GIT} commit -qam More").card,
         "after": lambda: project.wrap("true").start,
     }
     found = medians(trials, 7)
