@@ -14,7 +14,7 @@ from ...engine.ports.tools import Context
 from ..config.settings import Settings
 from ..system.trash import trash_for
 from ..system.volumes import mount_points
-from .change_set import ChangeSet, bytes_of, check_can_apply, check_none_in_use, check_size
+from .change_set import ChangeSet, bytes_of, check_can_apply, check_none_in_use, check_size, folded_places
 from .file_times import restored_among
 from .git.branches import check_same_branches
 from .git.describing import describe
@@ -57,6 +57,8 @@ def make_card(
 ) -> ChangeCard:
     """`fields` go on the change set as they are."""
     result = NetResult(changes, choice, batch, context)
+    if result.has_stray_parcels:
+        result = NetResult(changes := changes.unpacked(), choice, batch, context)
     _check_choice(choice, changes, result, advice)
     hunks = _chosen_hunks(
         choice,
@@ -91,7 +93,12 @@ def _check_choice(choice: Choice, changes: Changes, result: NetResult, advice: A
     for path in (*choice.exclude, *choice.include):
         # A person's new file in a folder that is to be removed can be named too, and then the folder stays.
         is_in_the_way = os.path.dirname(path) in removed and os.path.lexists(path)
-        if not (is_in_the_way or path in choice.remembered or any(is_within(each, path) for each in known)):
+        is_packed = any(
+            path[len(each) :] in parcel.stamps for each, parcel in changes.parcels.items() if is_within(path, each)
+        )
+        if not (
+            is_in_the_way or is_packed or path in choice.remembered or any(is_within(each, path) for each in known)
+        ):
             verb = "left out" if path in choice.exclude else "included"
             message = f"{advice.subject} does not change {path}, so that cannot be {verb}."
             raise BadInput("bad_argument", message, advice.to_list)
@@ -145,14 +152,10 @@ def _change_set(
         )
         for change in result.git
     ]
-    keep_contents(context.card, net, git, result.withheld, result.contents, batch, view)
-    removed, folded = removed_whole(net.steps), dict[str, list[int]]()
-    for place, edit in enumerate(net.edits):
-        if edit.path in net.ignored:
-            folded.setdefault(net.ignored[edit.path], []).append(place)
+    removed = removed_whole(net.steps)
     # Where waiting cards change a folder, it will not be as it is now, and those cards are checked in its place.
     unchecked = {folder for folder in result.rebuildable if is_cache(folder) or view.planned_under(folder)}
-    return ChangeSet(
+    work = ChangeSet(
         card=context.card,
         shadow=batch.repository.path,
         edits=tuple(net.edits),
@@ -160,7 +163,7 @@ def _change_set(
         can=trash_for(removed[0].path, mount_points(), settings.trash, settings.keep) if removed else None,
         cleared=tuple(named_like_secrets(net, context)),
         git=tuple(git),
-        ignored=tuple((folder, tuple(places)) for folder, places in folded.items()),
+        ignored=folded_places(net.edits, net.ignored),
         rebuildable=tuple(
             (each, "" if each in unchecked else fingerprint_of(each, policy)) for each in result.rebuildable
         ),
@@ -174,8 +177,14 @@ def _change_set(
         restored=restored_among(changes.restored),
         is_undo=changes.is_undo,
         caveats=tuple(dict.fromkeys(result.cautions)),
+        parcels=net.parcels,
+        stage=changes.stage if net.parcels else "",
         **fields,
     )
+    if net.unlisted or net.parcels:
+        work = work.model_copy(update={"manifest": batch.add(work.as_manifest())})
+    keep_contents(work, result.contents, batch, view)
+    return work
 
 
 def named_like_secrets(net: NetChange, context: Context) -> list[str]:

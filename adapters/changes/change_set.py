@@ -1,16 +1,18 @@
 """The work of a card that changes files, and the checks that every such card passes."""
 
+import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field, SkipValidation
 
 from ...engine.core.card_lines import Note, as_note
 from ...engine.core.errors import BadInput, Refusal
 from ...engine.core.limits import MAX_CHANGES_PER_CARD
 from ...engine.core.path_policy import ancestors
+from ...engine.core.values import JsonObject
 from ...engine.core.wording import size
 from ...engine.core.work import Work
 from ...engine.views.hunks import LineSteps
@@ -23,6 +25,8 @@ from .left_out import Reason
 from .moved_items import MovedItem
 from .net_change import NetChange
 from .nodes import Edit, Node, is_a
+from .parcels import Parcel
+from .snapshots.repository import SnapshotRepository
 
 
 class ChangeSet(Work):
@@ -60,6 +64,50 @@ class ChangeSet(Work):
     is_undo: bool = False
     is_by_name: bool = False  # It writes one file that was named, and is not what some program was seen to do.
     step_commands: tuple[tuple[str, str | None], ...] = ()  # A combined card has its steps' commands and folders here.
+    # The log must not grow with a rebuildable folder. So it lacks the edits in a large one, which are in this object
+    # of the snapshots, together with the parcels.
+    manifest: str = ""
+    lacks_manifest: bool = Field(default=False, exclude=True)  # It has been pruned, or is on another host.
+    parcels: SkipValidation[Mapping[str, Parcel]] = Field(default={}, exclude=True)
+    stage: str = ""  # The parcels that come from a workspace wait in the stage of this name.
+
+    def as_manifest(self) -> bytes:
+        return json.dumps([self.edits, self.renames, self.ignored, self.cleared, self.parcels]).encode()
+
+    def as_json(self) -> JsonObject:
+        if not (self.manifest and (unlisted := self.net.unlisted)):
+            return super().as_json()
+        listed = self.net.listed
+        paths = {edit.path for edit in listed}
+        update = {
+            "edits": tuple(listed),
+            "renames": tuple(pair for pair in self.renames if paths.issuperset(pair)),
+            "ignored": folded_places(listed, {**{each: each for each in unlisted.values()}, **self.net.ignored}),
+            "cleared": tuple(path for path in self.cleared if path in paths),
+        }
+        return Work.as_json(self.model_copy(update=update))
+
+    @classmethod
+    def from_json(cls, stored: JsonObject) -> Self:
+        if not (work := cls.as_logged(stored)).manifest:
+            return work
+        try:
+            edits, renames, ignored, cleared, parcels = json.loads(SnapshotRepository(work.shadow).read(work.manifest))
+        except (OSError, Refusal):
+            return work.model_copy(update={"lacks_manifest": True})
+        whole = {"edits": edits, "renames": renames, "ignored": ignored, "cleared": cleared}
+        return cls.as_logged(stored | whole).model_copy(
+            update={"parcels": {path: Parcel(*each) for path, each in parcels.items()}}
+        )
+
+    @classmethod
+    def as_logged(cls, stored: JsonObject) -> Self:
+        return super().from_json(stored)
+
+    def check_is_whole(self) -> None:
+        if self.lacks_manifest:
+            message = f"The list of what card {self.card} changes is missing from {self.shadow}, or is damaged."
+            raise Refusal("snapshot_damaged", message, "Propose the change again, or restore that folder.")
 
     def essence(self) -> object:
         # A command that is rehearsed again writes its files at another time, and git may pack its objects otherwise.
@@ -77,18 +125,21 @@ class ChangeSet(Work):
             "since_ns": 0,
             "restored": None,
             "blame": (),
+            "manifest": "",
+            "stage": "",
         }
-        return edits, git, self.model_copy(update=rest).as_json()
+        return edits, git, self.net.parcel_states, self.model_copy(update=rest).as_json()
 
     @cached_property
     def net(self) -> NetChange:
         ignored = {self.edits[place].path: folder for folder, places in self.ignored for place in places}
-        return NetChange(self.edits, dict(self.renames), ignored, dict(self.rebuildable))
+        return NetChange(self.edits, dict(self.renames), ignored, dict(self.rebuildable), self.parcels)
 
     @property
     def places(self) -> list[str]:
         """The paths and the git folders that later cards of the plan see changed."""
-        return [*(edit.path for edit in (*self.edits, *self.withheld)), *(change.folder for change in self.git)]
+        paths = [edit.path for edit in (*self.edits, *self.withheld)]
+        return [*paths, *{*self.net.unlisted.values()}, *(change.folder for change in self.git)]
 
     @property
     def commands(self) -> tuple[tuple[str, str | None], ...]:
@@ -108,6 +159,15 @@ class ChangeSet(Work):
                 folder = next(place for place in ancestors(old) if place not in in_the_way)
                 parked[old] = f"{partial_name(folder, self.card)}-{number}"
         return parked
+
+
+def folded_places(edits: Sequence[Edit], folders: Mapping[str, str]) -> tuple[tuple[str, tuple[int, ...]], ...]:
+    """For each of the folders that these paths are summed up in, their places among the edits."""
+    places: dict[str, list[int]] = {}
+    for place, edit in enumerate(edits):
+        if edit.path in folders:
+            places.setdefault(folders[edit.path], []).append(place)
+    return tuple((folder, tuple(each)) for folder, each in places.items())
 
 
 def bytes_of(nodes: Iterable[Node | None]) -> int:

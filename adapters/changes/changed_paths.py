@@ -7,7 +7,7 @@ from ...engine.core.card_lines import ChangeKind
 from ...engine.views.files import ChangedPath
 from ...engine.views.hunks import LineSteps
 from ..config.settings import Settings
-from .contents import Source, Unreadable
+from .contents import KnownContents, Source, Unreadable
 from .diffs import diff_of, has_diff
 from .git.change import RepositoryChange
 from .listing import change_kind, details_of, line_for
@@ -80,7 +80,11 @@ def changed_paths(
     folder: str = "",
 ) -> list[ChangedPath]:
     """The contents come from the snapshots, unless another source is given."""
-    source = source or SnapshotRepository(settings.snapshots)
+    if source is None:
+        source = KnownContents(SnapshotRepository(settings.snapshots))
+        for place, node in net.waiting_files():
+            source.found_at(place, node)
+    net = net.unpacked
     by_path = dict(blame)
     files = [_ChangedPath(step, net, source, blame=by_path.get(step.path), folder=folder) for step in net.file_by_file]
     stored = [_ChangedPath(each.edit, NetChange([]), source, each.where) for one in git for each in one.stored]

@@ -110,3 +110,8 @@ def dated(
         return min([now, *filter(None, bounds)])
 
     return {path: latest(path, at) - steps_back[at] * _STEP_NS for path, at in times.items()}
+
+
+def set_back(times: Mapping[str, int], unseen_ns: int | None, restored: Restored | None) -> dict[str, int]:
+    """New times for only those of some outputs that would otherwise look newer than they are."""
+    return {path: at for path, at in dated(times, times, unseen_ns, restored).items() if at < times[path]}

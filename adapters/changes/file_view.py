@@ -4,7 +4,7 @@ import errno
 import os
 import stat
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from copy import copy
 from itertools import takewhile
 from typing import IO
@@ -28,7 +28,8 @@ class FileView:
     It caches which folders exist, so make a new one to look again.
     """
 
-    def __init__(self, layers: Sequence[Layer] = ()) -> None:
+    def __init__(self, layers: Sequence[Layer] = (), *, sealed: Collection[str] = ()) -> None:
+        self.sealed = sealed  # These folders are parcels, and look empty.
         self.planned: dict[str, Node | None] = {}
         self.carried: dict[str, str] = {}  # This maps where each hidden entry will be to where it is on the disk.
         self._layers = [(layer, layer.work) for layer in layers if isinstance(layer.work, ChangeSet)]
@@ -42,7 +43,9 @@ class FileView:
             for new, old in changes.net.origins.items():
                 if node := changes.net.before_rename(new):
                     self.contents.found_at(old, node)
-            self._lay(changes.edits)
+            for place, node in changes.net.waiting_files():
+                self.contents.found_at(place, node)
+            self._lay(changes.net.unpacked.edits)
             self._lay(changes.withheld)
             for old, new in changes.hidden_moves:
                 self.carried[new] = self.carried.pop(old, old)
@@ -129,7 +132,7 @@ class FileView:
         return None if (status := self.status(path)) is None else node_of(path, status)
 
     def names(self, folder: str) -> list[str]:
-        real = self.real_status(folder)
+        real = None if folder in self.sealed else self.real_status(folder)
         names = set(os.listdir(folder) if real and stat.S_ISDIR(real.st_mode) else ())
         planned = self._names.get(folder, set())
         names.update(os.path.basename(path) for path in self.carried if os.path.dirname(path) == folder)

@@ -15,6 +15,7 @@ from .diffs import old_side
 from .hazards import runs_later
 from .net_change import NetChange
 from .nodes import Edit, Node, changed_attributes, is_a
+from .parcels import Parcel
 
 _MOST_LINES = 30
 _MOST_IGNORED_LINES = 10
@@ -29,22 +30,31 @@ def change_kind(edit: Edit) -> ChangeKind:
 
 def changes_of(net: NetChange) -> tuple[Change, ...]:
     """Every path, with those that git ignores last, because some readers are given only the first few."""
-    origins, ignored = net.origins, net.ignored
+    origins, ignored = net.origins, {*net.ignored, *net.unlisted.values()}
     return tuple(
         Change(path=edit.path, kind=change_kind(edit), moved_from=origins.get(edit.path), ignored=edit.path in ignored)
-        for edit in sorted(net.edits, key=lambda edit: edit.path in ignored)
+        for edit in sorted(net.listed, key=lambda edit: edit.path in ignored)
     )
 
 
 def counts(steps: Sequence[Edit], net: NetChange) -> dict[str, int]:
     found = Counter("renamed" if step.path in net.renames else change_kind(step) for step in steps)
+    for step, parcel in _parcels_among(steps, net):
+        found[change_kind(step)] += len(parcel.stamps)
     return {kind: found[kind] for kind in _KINDS}
+
+
+def _parcels_among(steps: Sequence[Edit], net: NetChange) -> list[tuple[Edit, Parcel]]:
+    return [(step, net.parcels[step.path]) for step in steps if step.path in net.parcels]
 
 
 def tally(net: NetChange, steps: Sequence[Edit] | None = None) -> Tally:
     steps = net.steps if steps is None else steps
     old = bytes_of(old_side(step, net) for step in steps)
     new = bytes_of(step.after for step in steps if step.path in net.written)
+    for step, parcel in _parcels_among(steps, net):
+        held = sum(stamp[1] for stamp in parcel.files())
+        old, new = (old, new + held) if step.after else (old + held, new)
     return Tally(**counts(steps, net), old_bytes=old, new_bytes=new)
 
 
@@ -111,6 +121,8 @@ def summary(net: NetChange) -> tuple[list[Step], bool]:
 def _folded_lines(kind: Literal["ignored", "rebuildable"], groups: dict[str, list[Edit]], net: NetChange) -> list[Step]:
     def line(place: str | int, steps: Sequence[Edit]) -> Step:
         executables = sum(bool(step.after and step.after.kind == "file" and step.after.mode & 0o111) for step in steps)
+        packed = (stamp for step, parcel in _parcels_among(steps, net) if step.after for stamp in parcel.files())
+        executables += sum(bool(stamp[0] & 0o111) for stamp in packed)
         return FolderStep(kind=kind, path=place, tally=tally(net, steps), executables=executables)
 
     largest = sorted(sorted(groups), key=lambda folder: -len(groups[folder]))

@@ -1,11 +1,15 @@
 """A net change: the state of every path before and after, and which of those differences are renames."""
 
+import json
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from hashlib import sha256
 
+from ...engine.core.limits import MOST_LISTED_REBUILDABLE
 from .nodes import Edit, Node, identical, same
+from .parcels import Parcel
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,53 @@ class NetChange:
     # This maps each path that git ignores, or that is in a rebuildable folder, to the folder whose line sums it up.
     ignored: Mapping[str, str] = field(default_factory=dict[str, str])
     rebuildable: Collection[str] = ()
+    # Each of these folders comes or goes whole. It has an edit, and what it holds has none.
+    parcels: Mapping[str, Parcel] = field(default_factory=dict[str, Parcel])
+
+    @cached_property
+    def unpacked(self) -> "NetChange":
+        """The same change, with an edit for all that is in its parcels."""
+        return self.unpacking(self.parcels) if self.parcels else self
+
+    def unpacking(self, folders: Collection[str]) -> "NetChange":
+        edits, ignored = [*self.edits], dict(self.ignored)
+        for folder in folders:
+            comes, unit = bool(self.by_path[folder].after), self.ignored.get(folder, folder)
+            for name, node in self.parcels[folder].nodes():
+                edits.append(Edit(folder + name, None, node) if comes else Edit(folder + name, node, None))
+                ignored[folder + name] = unit
+        parcels = {folder: each for folder, each in self.parcels.items() if folder not in folders}
+        return NetChange(sorted(edits), self.renames, ignored, self.rebuildable, parcels)
+
+    @cached_property
+    def unlisted(self) -> dict[str, str]:
+        """The paths that the log leaves to their rebuildable folders, being so many, each with that folder."""
+        found = {path: folder for path, folder in self.ignored.items() if folder in self.rebuildable}
+        return found if self.parcels or len(found) > MOST_LISTED_REBUILDABLE else {}
+
+    def waiting_files(self) -> Iterator[tuple[str, Node]]:
+        """What the parcels that come hold, with where that is until then."""
+        coming = (each for each in self.parcels.values() if each.source)
+        return ((each.source + name, node) for each in coming for name, node in each.nodes())
+
+    @cached_property
+    def listed(self) -> list[Edit]:
+        """The edits that the log names.
+
+        A rebuildable folder that changes only inside gets one from folder to folder.
+        """
+        listed = {folder: Edit(folder, Node("folder"), Node("folder")) for folder in {*self.unlisted.values()}}
+        listed |= {edit.path: edit for edit in self.edits if edit.path not in self.unlisted or edit.path in listed}
+        return sorted(listed.values())
+
+    @cached_property
+    def parcel_states(self) -> str:
+        """A digest of what the parcels hold, whenever that was written."""
+        held = {
+            folder: sorted((name, stamp[0], each.contents.get(name)) for name, stamp in each.stamps.items())
+            for folder, each in self.parcels.items()
+        }
+        return sha256(json.dumps(held, sort_keys=True).encode()).hexdigest() if held else ""
 
     @cached_property
     def by_path(self) -> dict[str, Edit]:

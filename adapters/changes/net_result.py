@@ -68,6 +68,15 @@ class NetResult:
     def rebuildable(self) -> list[str]:
         return sorted({self._units[edit.path] for edit in self.net.edits if edit.path in self._units})
 
+    @property
+    def has_stray_parcels(self) -> bool:
+        """Whether a parcel is in no rebuildable folder after all, as when the work stages it.
+
+        Its files must be shown.
+        """
+        paths = (edit.path for edit in self._edits if edit.path in self._changes.parcels)
+        return not self._changes.is_undo and any(path not in self._units for path in paths)
+
     def withheld_paths(self) -> LeftOut:
         """Why each withheld file is. A folder is named only by what is in it."""
         folders = [change.folder for change in self._changes.git]
@@ -129,6 +138,7 @@ class NetResult:
     def _renames_in(self, edits: Sequence[Edit]) -> NetChange:
         never = {
             *self._changes.never_renamed,
+            *(each for folder in self._changes.parcels for each in (folder, *ancestors(folder))),
             *(edit.path for edit in edits if self._is_in_removed_git_folder(edit.path)),
         }
         return find_renames(edits, never=never, from_any=self._changes.is_undo)
@@ -172,6 +182,9 @@ class NetResult:
             if why in INCLUDABLE and any(is_within(path, each) for each in choice.include):
                 del self.left[path]
         self.left.update(dict.fromkeys(choice.exclude, Reason.EXCLUDED))
+        # A path that is in a parcel, or was left unread, has no edit to tie it to its rebuildable folder.
+        excluded = (path for path, why in self.left.items() if why == Reason.EXCLUDED)
+        self.left.add({each for path in excluded for each in ancestors(path)} & {*self._units.values()}, Reason.TIED)
 
     def _private_links(self) -> Iterator[str]:
         """The links, and the Python environments, that lead to something which only the sandbox has."""
@@ -289,6 +302,11 @@ class NetResult:
                     changes.has_changed, sorted(units & {self._units.get(each.path) for each in edits})
                 )
             self.cautions += naming("Merged with what has been changed meanwhile", merge.merged, 10)
+        # A parcel comes or goes as it is, so no merge may have changed its edit.
+        lost = {edit.path for edit in self._taken()} - {edit.path for edit in edits if not (edit.before and edit.after)}
+        self.conflicts += (
+            self._units.get(each, each) for each in changes.parcels.keys() & lost if not is_in_a_cache(each)
+        )
         edits = databases.removing_side_files(edits, with_side_files, view)
         self.conflicts += (self._units.get(path, path) for path in misplaced(edits, view, self.hidden_moves))
         self.conflicts = [*dict.fromkeys(self.conflicts)]
@@ -305,4 +323,6 @@ class NetResult:
         shown |= {edit.path for edit in net.edits if edit.path not in folded_into}
         shown |= {folder for path in shown for folder in ancestors(path)} if folded_into else set[str]()
         ignored = {path: folder for path, folder in folded_into.items() if path not in shown}
-        return NetChange(net.edits, net.renames, ignored, frozenset(self._units.values()))
+        whole = (edit.path for edit in net.edits if not (edit.before and edit.after))
+        parcels = {path: self._changes.parcels[path] for path in whole if path in self._changes.parcels}
+        return NetChange(net.edits, net.renames, ignored, frozenset(self._units.values()), parcels)

@@ -31,14 +31,17 @@ def preview_of(title: str, changes: ChangeSet, view: FileView, context: Context,
     passages, without_diff = diffs_of(net, repository, changes.git)
     refs = tuple(ref for each in changes.git for ref in each.refs)
     losses = ignored_losses(net)
+    named = dict.fromkeys(net.unlisted.get(step.path, step.path) for step in net.steps)
     trashes = "; removed items go to the Trash" if changes.can else ""
+    trashed = sorted({net.ignored.get(path, path) for path, parcel in net.parcels.items() if not parcel.source})
     preview = Preview(
         title=title,
-        target=some(sorted((step.path for step in net.steps), key=net.ignored.__contains__), 3) or changes.first_path,
+        target=some(sorted(named, key=net.ignored.__contains__), 3) or changes.first_path,
         impact=impact_of(changes) + trashes,
         undoable=True,
         undo=f"can be undone for {settings.snapshot_days:g} days"
-        + (f", from a snapshot of {size(kept)}" if kept else ""),
+        + (f", from a snapshot of {size(kept)}" if kept else "")
+        + (f", but {some(trashed, 3)} only from the Trash" if trashed else ""),
         figures={**counts(net.steps, net), "snapshot_bytes": kept},
         risks=("delete",) if changes.can or losses or any(ref.dropped or ref.new is None for ref in refs) else (),
         git=refs,
@@ -57,7 +60,11 @@ def _lines(changes: ChangeSet, without_diff: int) -> Iterator[Step]:
     yield from lines
     see_all = suggest("See", "diff", changes.card)
     if not is_whole:
-        yield Omission(of="paths", count=len(changes.net.file_by_file), next_step=see_all)
+        yield Omission(
+            of="paths",
+            count=len(changes.net.file_by_file) + sum(len(each.stamps) for each in changes.parcels.values()),
+            next_step=see_all,
+        )
     if without_diff:
         yield Omission(of="diffs", count=without_diff, next_step=see_all)
 
@@ -111,6 +118,7 @@ def _subjects(changes: ChangeSet) -> tuple[Subject, ...]:
         found += ((move.name, move[1:][side]) for change in changes.git for move in change.moves)
         found += (change.stash[side] for change in changes.git if any(change.stash))
         found += ((entry.path, entry[2:][side]) for change in changes.git for entry in change.staging)
+        found += filter(None, [changes.net.parcel_states if side else ""])
         return sha256(lossless.dumps(found).encode()).hexdigest()
 
     return (

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...engine.core.card_contents import Item
@@ -22,11 +22,12 @@ from .git.checking import check_repositories, remaining
 from .git.scratch import copy_of
 from .git.signatures import final_ids
 from .hidden_files import uncovered_by
-from .net_change import with_contents
+from .net_change import NetChange, with_contents
 from .nodes import Edit, Node, is_a, same
 from .rebuildable import changed_among
 from .snapshots.repository import SnapshotRepository
 from .trees import DISK
+from .walking import Walker
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ class ChangeProbe(Probe[ChangeSet]):
     check_command: Callable[[str, str | None], object]  # Given a command and its folder, this refuses a denied one.
 
     def revalidate(self, work: ChangeSet, context: Context) -> Figures:
-        disk, policy = FileView(), context.clearing(work.cleared).policy
+        work.check_is_whole()
+        disk, policy = FileView(sealed=work.parcels), context.clearing(work.cleared).policy
         for command, cwd in work.commands:
             self.check_command(command, cwd)
         # This comes first, because a file that is in use has usually changed too, and refreshing would not help.
@@ -47,6 +49,7 @@ class ChangeProbe(Probe[ChangeSet]):
             policy.check_change(edit.path)
             check_edit(edit, paths, disk)
         _check_hidden_moves(work, disk)
+        check_parcels(work, work.parcels, context)
         contents = SnapshotRepository(work.shadow)
         for path in uncovered_by(work.net, work.net.origins, dict(work.hidden_moves), disk, contents, policy):
             raise file_changed(
@@ -71,12 +74,27 @@ class ChangeProbe(Probe[ChangeSet]):
         edits, disk = work.edits, FileView()
         found = [status for edit in edits if (status := disk.status(edit.path))]
         total = sum(status.st_size for status in found if stat.S_ISREG(status.st_mode))
-        return {"paths_present": len(found), "size_bytes": total, **volume_figures(os.path.dirname(work.first_path))}
+        # A parcel is there whole or not at all, so its files need no look.
+        parcels = [parcel for folder, parcel in work.parcels.items() if disk.status(folder)]
+        total += sum(stamp[1] for parcel in parcels for stamp in parcel.files())
+        count = len(found) + sum(len(parcel.stamps) for parcel in parcels)
+        return {"paths_present": count, "size_bytes": total, **volume_figures(os.path.dirname(work.first_path))}
 
 
 def ids_before(work: ChangeSet, context: Context) -> dict[str, str]:
     """The ids that the commits of the cards below this one were given when they were signed."""
     return final_ids(map(context.find_card, work.expects)) if work.git else {}
+
+
+def check_parcels(work: ChangeSet, folders: Collection[str], context: Context) -> None:
+    """Refuse unless these parcels are as the card found them, whether they are about to go or wait to come."""
+    walker = Walker(context.policy.denylist) if folders else None
+    for folder in folders:
+        parcel = work.parcels[folder]
+        if walker and not parcel.is_at(parcel.source or folder, walker, untouched=bool(work.stage and parcel.source)):
+            if parcel.source:
+                raise file_changed(f"What was to become {folder} is no longer whole in {parcel.source}.")
+            raise file_changed(f"{folder} has changed since the card was prepared.")
 
 
 def _check_hidden_moves(work: ChangeSet, disk: FileView) -> None:
@@ -89,7 +107,24 @@ def observe_paths(work: ChangeSet) -> Sequence[Item]:
     """How far a card got that was cut off, judging by its paths."""
     disk = FileView()
     items = {edit.path: _observe(edit, disk.node(edit.path)) for edit in work.edits}
-    return [*(items | set_aside(work)).values(), *map(_observe_repository, work.git)]
+    return [*(summed_up(items, work.net) | set_aside(work)).values(), *map(_observe_repository, work.git)]
+
+
+def summed_up(items: Mapping[str, Item], net: NetChange) -> dict[str, Item]:
+    """The same outcomes, with one for all the paths of a rebuildable folder that the log does not list."""
+    found, inside = dict[str, Item](), dict[str, list[Item]]()
+    for path, item in items.items():
+        if path in net.unlisted:
+            inside.setdefault(net.unlisted[path], []).append(item)
+        else:
+            found[path] = item
+    for folder, group in inside.items():
+        if len({item.status for item in group}) > 1:
+            found.setdefault(folder, Item(path=folder, status="unknown", message="Partly changed"))
+        else:
+            message = "Modified" if group[0].status == "done" else group[0].message
+            found.setdefault(folder, items.get(folder) or Item(path=folder, status=group[0].status, message=message))
+    return found
 
 
 def _observe_repository(change: RepositoryChange) -> Item:
@@ -122,7 +157,9 @@ def check_edit(edit: Edit, paths: set[str], disk: FileView) -> None:
                 raise file_changed(f"The folder {edit.path} has gained {name}.")
 
 
-def check_just_before(edit: Edit, inside: dict[str, list[Edit]], hidden: Iterable[str] = ()) -> None:
+def check_just_before(
+    edit: Edit, inside: dict[str, list[Edit]], hidden: Iterable[str] = (), parcels: Collection[str] = ()
+) -> None:
     """Check a path once more, an instant before it is changed.
 
     A folder that goes is checked with all that it holds, apart from the `hidden` paths that go along with it.
@@ -131,7 +168,7 @@ def check_just_before(edit: Edit, inside: dict[str, list[Edit]], hidden: Iterabl
     if not same(FileView().node(edit.path), edit.before) or not (edit.before or is_direct(edit.path)):
         raise changed_while_running(edit.path)
     if edit.removes and is_a(edit.before, "folder"):
-        edits, disk = with_contents(edit, inside), FileView()
+        edits, disk = with_contents(edit, inside), FileView(sealed=parcels)
         paths = {*(each.path for each in edits), *hidden}
         for each in edits:
             check_edit(each, paths, disk)
@@ -146,10 +183,12 @@ def check_results(cards: Iterable[str], context: Context, checked: Iterable[str]
     refs: dict[str, dict[str, tuple[str, str | None]]] = {}
     for card in map(context.find_card, cards):
         require_original(card)
-        earlier = ChangeSet.from_json(card.proposal.work)
+        (earlier := ChangeSet.from_json(card.proposal.work)).check_is_whole()
         # Git goes on writing to the files that a card starts a repository with, so its refs are checked instead.
         made = tuple(f"{change.folder}/{tree}" for change in earlier.git for tree in change.whole)
-        expected |= {edit.path: (card.id, edit.after) for edit in earlier.edits if not edit.path.startswith(made)}
+        expected |= {
+            edit.path: (card.id, edit.after) for edit in earlier.net.unpacked.edits if not edit.path.startswith(made)
+        }
         for change in (each.with_ids(final_ids([card])) for each in earlier.git):
             moved = {move.name: (card.id, move.new) for move in change.moves if move.old != move.new}
             earlier_moves = {

@@ -19,6 +19,7 @@ _CACHES_OF_PACKAGES = (".cache", ".vite", ".vite-temp")
 LOCK_FILES = ("package-lock.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock", "bun.lockb")
 _MADE_FROM = {"node_modules": ("package.json", *LOCK_FILES), "target": ("Cargo.toml",)}
 _ENVIRONMENT = "pyvenv.cfg"
+MARKS = (CACHE_TAG, _ENVIRONMENT)  # A folder is known to be rebuildable by one of these files in it.
 # A folder with any other subfolder is a project in which someone made an environment, and holds their work too.
 _IN_AN_ENVIRONMENT = frozenset({"bin", "etc", "include", "lib", "lib64", "man", "scripts", "share", *_CACHES})
 

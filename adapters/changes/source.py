@@ -1,16 +1,19 @@
 """What a source of changes yields. Everything from there to a card is the same for all of them."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...engine.core.card_lines import Note
 from ...engine.core.next_step import NextStep
-from .contents import Source
+from .contents import KnownContents, Source
+from .file_times import marking_fresh
 from .file_view import FileView
 from .git.change import RepositoryChange
 from .git.trimming import Trims
 from .left_out import LeftOut
+from .net_change import NetChange
 from .nodes import Edit
+from .parcels import Parcel
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,18 @@ class Changes:
     trims: Trims = field(
         default_factory=dict[str, Callable[[bytes], bytes | None]]
     )  # The edits lack these hunks already.
+    # What these folders hold has no edits. The view shows those that go as empty.
+    parcels: Mapping[str, Parcel] = field(default_factory=dict[str, Parcel])
+    stage: str = ""
     is_undo: bool = False  # The edits lead back to an earlier state, whose commits exist already.
+
+    def unpacked(self) -> "Changes":
+        """A workspace's changes, with an edit for all that is in their parcels."""
+        net, contents = NetChange(self.edits, parcels=self.parcels), KnownContents(self.contents)
+        for place, node in net.waiting_files():
+            contents.found_at(place, node)
+        edits = marking_fresh(net.unpacked.edits, self.since_ns)
+        return replace(self, edits=edits, contents=contents, view=FileView(), parcels={}, stage="")
 
 
 @dataclass(frozen=True)

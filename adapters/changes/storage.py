@@ -3,24 +3,17 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from ...engine.core.limits import MAX_EDITED_BYTES
+from .change_set import ChangeSet
 from .contents import Source
 from .file_view import FileView
-from .git.change import RepositoryChange
 from .net_change import NetChange
 from .nodes import Edit, Node, is_a
 from .snapshots.repository import Batch
 from .snapshots.saving import save_after
 
 
-def keep_contents(
-    card: str,
-    net: NetChange,
-    git: Sequence[RepositoryChange],
-    withheld: Sequence[Edit],
-    source: Source,
-    batch: Batch,
-    view: FileView,
-) -> None:
+def keep_contents(work: ChangeSet, source: Source, batch: Batch, view: FileView) -> None:
+    net, git, withheld = work.net, work.git, work.withheld
     others = [edit.after for edit in (*withheld, *(edit for change in git for edit in change.lfs))]
     for node in _files([*net.written.values(), *others]):
         if not batch.has(node.content):
@@ -29,7 +22,8 @@ def keep_contents(
     committed = [node for change in git for each in change.commits for edit in each.edits for node in edit[1:]]
     packs = (pack for change in git for pack in (*change.packs, *change.old_packs))
     old = _keep_old_contents(net, withheld, batch, view)
-    save_after(batch, card, net, [*old, *packs, *(node.content for node in _files([*others, *stored, *committed]))])
+    files = (node.content for node in _files([*others, *stored, *committed]))
+    save_after(batch, work.card, net, [*old, *packs, *files, *filter(None, [work.manifest, work.stage])])
 
 
 def _files(nodes: Iterable[Node | None]) -> Iterator[Node]:

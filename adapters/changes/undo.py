@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...engine.core.arguments import UndoArguments
 from ...engine.core.card import Card
@@ -15,6 +15,7 @@ from ...engine.core.wording import some
 from ...engine.ports.tools import Context, Prepared
 from ..config.settings import Settings
 from ..system.files import is_direct
+from ..system.trash import TrashCan
 from .change_card import NothingCrosses, make_card
 from .change_set import ChangeSet, partial_name
 from .contents import KnownContents
@@ -28,6 +29,7 @@ from .left_out import LeftOut, Reason
 from .moved_items import MovedItem
 from .net_change import NetChange
 from .nodes import Edit, Node, identical, is_a, rebased, same
+from .parcels_back import ParcelsBack
 from .rebuildable import is_in_a_cache, rebuildable_among
 from .renames import find_renames
 from .selection import Ties, taking_along
@@ -39,10 +41,11 @@ from .walking import Walker
 def prepare_change_back(
     settings: Settings, args: UndoArguments, card: Card, work: ChangeSet, context: Context
 ) -> Prepared[ChangeSet]:
+    work.check_is_whole()
     statuses: dict[str, ItemStatus] = {item.path: item.status for item in (card.outcome.items if card.outcome else ())}
     leftovers = {partial_name(os.path.dirname(edit.path), card.id) for edit in work.edits} | {*work.parking.values()}
     git = [change.with_ids(final_ids([card])) for change in work.git]
-    ran = WhatRan(card, work.net, work.folder, work.cleared, statuses, leftovers, git=git)
+    ran = WhatRan(card, work.net, work.folder, work.cleared, statuses, leftovers, git=git, can=work.can)
     return prepare_reversal(settings, args, ran, context)
 
 
@@ -57,6 +60,7 @@ class WhatRan:
     leftovers: Collection[str] = ()  # If the card broke off, it may have left something under these temporary names.
     cautions: Sequence[Note] = ()
     git: Sequence[RepositoryChange] = ()
+    can: TrashCan | None = None
 
 
 def prepare_reversal(settings: Settings, args: UndoArguments, ran: WhatRan, context: Context) -> Prepared[ChangeSet]:
@@ -75,18 +79,22 @@ def prepare_reversal(settings: Settings, args: UndoArguments, ran: WhatRan, cont
         except NothingCrosses as nothing:
             raise reversal.why_nothing(nothing) from None
     work = work.model_copy(update={"from_trash": tuple(each for each in moved if each.source in work.net.written)})
-    return Prepared(args, preview, work, is_partial=Reason.CHANGED_SINCE in dict(work.left_out).values())
+    is_partial = not {Reason.CHANGED_SINCE, Reason.NOT_IN_THE_TRASH}.isdisjoint(dict(work.left_out).values())
+    return Prepared(args, preview, work, is_partial=is_partial)
 
 
 class _Reversal:
     """The edits that lead back from the files as they are now."""
 
     def __init__(self, ran: WhatRan, args: UndoArguments, view: FileView, batch: Batch, context: Context) -> None:
+        self._back = ParcelsBack(ran.net, ran.can, view, batch, context)
+        ran, view.sealed = replace(ran, net=self._back.net), self._back.parcels
         self._ran, self._card, self._view, self._batch, self._context = ran, ran.card, view, batch, context
         self._broke_off = ran.card.seen_status != "done"
         self._notes: dict[str, list[str]] = {}  # This maps each reason for which a path needs no undo to its paths.
         self._left, self._edited = LeftOut(), {edit.path for edit in ran.net.renamed_and_edited}
         self._units = rebuildable_among(ran.net.edits, view, context.policy)
+        self._left.add((self._units.get(each, each) for each in self._back.lost), Reason.NOT_IN_THE_TRASH)
         edits = self._only(args) if args.only else ran.net.edits
         self._git = [] if args.only else [*self._in_git(args.left_out)]
         self._whole = [f"{change.folder}/{tree}".rstrip("/") for change in self._git for tree in change.whole]
@@ -119,6 +127,7 @@ class _Reversal:
             origins={old: new for new, old in self._ran.net.origins.items()},
             cleared=self._ran.cleared,
             by_name=self._ran.net.by_path.keys() - self._ran.net.ignored.keys() - self._units.keys(),
+            parcels=self._back.parcels,
             is_undo=True,
         )
 
@@ -139,6 +148,7 @@ class _Reversal:
     def _only(self, args: UndoArguments) -> list[Edit]:
         """The edits at the paths that were asked for, and all that are tied to them."""
         net, wanted = self._ran.net, LeftOut(dict.fromkeys(args.only, Reason.EXCLUDED))
+        wanted.add({each for path in args.only for each in ancestors(path)} & net.parcels.keys(), Reason.EXCLUDED)
         Ties([*net.origins.items(), *partners_among(net.edits)], self._units).spread(wanted)
         return [edit for edit in net.edits if wanted.covers(edit.path)]
 

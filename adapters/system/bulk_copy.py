@@ -1,55 +1,30 @@
-"""Copying many files into a private tree. A few processes share the work, as threads would only wait for each other."""
+"""Copying and comparing the files of a private tree, as jobs for `side_by_side`."""
 
 import errno
-import json
 import os
 import stat
-import subprocess
-import sys
-import tempfile
 import time
-from collections.abc import Generator, Sequence
-from contextlib import ExitStack, suppress
-from itertools import chain, zip_longest
-from typing import IO
 
-from .files import OPEN_PLAIN, Stamp, file_stamp, has_holes, write_with_holes
+from .files import OPEN_PLAIN, Stamp, file_stamp, has_holes, open_plain, write_with_holes
 
 Copied = tuple[Stamp, Stamp]  # These are the stamps of a file and of its copy.
+
 _CLOCK_TICK_NS = 20_000_000  # Two writes that are closer together than this may give a file the same times.
 _CHUNK = 1 << 20
-_FILES_PER_PROCESS, _MOST_PROCESSES = 1_000, 4
 
 
-def copy_all(paths: Sequence[str], tree: str) -> Generator[tuple[str, Copied | None]]:
-    """Copy each file to the tree's path followed by its own. None stands for a file that was not copied."""
-    count = min(len(paths) // _FILES_PER_PROCESS, os.cpu_count() or 1, _MOST_PROCESSES)
-    if count < 2:
-        yield from ((path, _try_copying(path, tree)) for path in paths)
-        return
-    with ExitStack() as stack:
-        shares = (paths[len(paths) * number // count : len(paths) * (number + 1) // count] for number in range(count))
-        answers = [zip_longest(share, _start(stack, share, tree)) for share in shares]
-        for path, line in filter(None, chain.from_iterable(zip_longest(*answers))):
-            stamps = json.loads(line) if line and line.endswith(b"\n") else None
-            yield str(path), stamps and (tuple(stamps[0]), tuple(stamps[1]))
+def copy_into(path: str, tree: str) -> Copied:
+    """Copy a file to the tree's path followed by its own."""
+    return copy_with_mode_and_time(path, tree + path, may_be_there=True)
 
 
-def _start(stack: ExitStack, paths: Sequence[str], tree: str) -> IO[bytes]:
-    with tempfile.TemporaryFile() as given:
-        given.write(os.fsencode("\0".join(paths)))
-        given.seek(0)
-        command = [sys.executable, "-P", "-m", __name__, tree]
-        process = subprocess.Popen(command, stdin=given, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-    stack.callback(stack.enter_context(process).kill)
-    assert process.stdout
-    return process.stdout
-
-
-def _try_copying(path: str, tree: str) -> Copied | None:
-    with suppress(OSError):
-        return copy_with_mode_and_time(path, tree + path, may_be_there=True)
-    return None
+def is_same_in(path: str, tree: str) -> Copied | None:
+    """The stamps of a file and of its namesake in the tree, if the two have the same contents."""
+    with open_plain(path) as old, open_plain(tree + path) as new:
+        status, copy = os.fstat(old.fileno()), os.fstat(new.fileno())
+        is_settled = not 0 <= time.time_ns() - copy.st_ctime_ns < _CLOCK_TICK_NS
+        is_same = is_settled and status.st_size == copy.st_size and _are_equal(old.fileno(), new.fileno(), copy.st_size)
+        return (file_stamp(status), file_stamp(copy)) if is_same else None
 
 
 def copy_with_mode_and_time(source: str, destination: str, *, may_be_there: bool = False) -> Copied:
@@ -86,9 +61,12 @@ def copy_with_mode_and_time(source: str, destination: str, *, may_be_there: bool
 def _is_a_copy(old: int, new: int, status: os.stat_result) -> bool:
     # The mode and the time of a file with hard links are those of its other names too.
     found = os.fstat(new)
-    if not stat.S_ISREG(found.st_mode) or (found.st_nlink, found.st_size) != (1, status.st_size):
-        return False
-    lengths = (min(_CHUNK, status.st_size - start) for start in range(0, status.st_size, _CHUNK))
+    is_alike = stat.S_ISREG(found.st_mode) and (found.st_nlink, found.st_size) == (1, status.st_size)
+    return is_alike and _are_equal(old, new, status.st_size)
+
+
+def _are_equal(old: int, new: int, size: int) -> bool:
+    lengths = (min(_CHUNK, size - start) for start in range(0, size, _CHUNK))
     return all(len(chunk := os.read(old, length)) == length and chunk == os.read(new, length) for length in lengths)
 
 
@@ -106,10 +84,3 @@ def _copy_contents(old: int, new: int, status: os.stat_result) -> None:
         while left and (copied := os.sendfile(new, old, None, left)):
             left -= copied
     return None
-
-
-if __name__ == "__main__":
-    # This is buffered even where Python has been told not to buffer its output.
-    with open(sys.stdout.fileno(), "w", encoding="ascii") as answer:
-        for name in sys.stdin.buffer.read().split(b"\0"):
-            answer.write(json.dumps(_try_copying(os.fsdecode(name), sys.argv[1])) + "\n")

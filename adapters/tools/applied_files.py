@@ -21,7 +21,7 @@ def applied_files(card: Card) -> list[AppliedFile] | None:
 def _applied_change(card: Card) -> NetChange | None:
     kind = kind_of_work(card.proposal.work)
     if kind == ChangeSet.kind and card.seen_status == "done":
-        return ChangeSet.from_json(card.proposal.work).net
+        return ChangeSet.as_logged(card.proposal.work).net
     if kind == CommandRun.kind and (observed := recorded_change(card)).edits:
         return observed
     return None

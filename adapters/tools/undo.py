@@ -49,8 +49,9 @@ def prepare_undo(settings: Settings, catalogue: Catalogue, args: UndoArgs, conte
     require_undoable(card)
     changes = (*card.preview.changes, *(card.outcome.changes if card.outcome else ()))
     places = [*(change.path for change in changes), *(ref.repository for ref in card.preview.git)]
+    whole = [change.path for change in changes if change.ignored]
     for path in (*args.paths, *(each for each in args.exclude if not card.preview.stacks)):
-        if not any(is_within(place, path) for place in places):
+        if not any(is_within(place, path) for place in places) and not any(is_within(path, each) for each in whole):
             raise BadInput("bad_argument", f"Card {card.id} did not change {path}.", suggest("See", "show", card.id))
     handler, work = catalogue.work_of(card)
     assert handler.prepare_undo, "a preview says `undoable` only if its work's handler can undo"

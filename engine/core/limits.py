@@ -21,6 +21,7 @@ MAX_COMMAND_CHARACTERS = 32_000
 MAX_CONTENT_CHARACTERS = 1024 * 1024
 MAX_EDITED_BYTES = 16 * 1024 * 1024
 MAX_CHANGES_PER_CARD = 200_000
+MOST_LISTED_REBUILDABLE = 100  # With more changes in rebuildable folders, the log names only those folders.
 MAX_KEY_CHARACTERS = 200
 MAX_CHECKPOINT_BYTES = 256 * 1024  # A signed note must have room for 16 signatures, which can be 5 kB each.
 MAX_RECEIPT_CHARACTERS = 16 * 1024 * 1024

@@ -27,10 +27,11 @@ from ..listing import change_kind
 from ..net_change import by_folder, removed_whole
 from ..nodes import Edit, Node, is_a
 from ..preview import impact_of
-from ..probe import check_just_before, check_results, ids_before, set_aside
+from ..probe import check_just_before, check_results, ids_before, set_aside, summed_up
 from ..snapshots.repository import SnapshotRepository
 from ..snapshots.saving import save_before
 from ..trees import DISK
+from .arrivals import Arrivals
 from .entries import create, set_metadata
 from .recovery import clear_temporary_names, unfinished_name
 from .removals import TrashMoves
@@ -101,6 +102,7 @@ class _Applier:
         # The repositories that the card makes cannot be given their objects until their folders are there.
         self._new_repositories = [change for change in changes.git if not os.path.isdir(change.folder)]
         self._fresh = {path: node.mtime_ns for path, node in self._net.written.items() if node.is_fresh}
+        self._arrivals = Arrivals(changes, context)
         self._outputs = outputs_among(self._fresh, self._is_binary, self._net.ignored)
         self._unseen_ns = self._oldest_unseen_source()
         self._times: dict[str, int] = {}
@@ -112,7 +114,7 @@ class _Applier:
 
     def _oldest_unseen_source(self) -> int | None:
         changes = self._changes
-        if not (self._outputs and os.path.isdir(changes.folder)):
+        if not ((self._outputs or changes.stage) and os.path.isdir(changes.folder)):
             return None
         left_out, denylist = (path for path, why in changes.left_out if why.is_a_source), self._context.policy.denylist
         return oldest_unseen_source(changes.folder, changes.since_ns, self._net.by_path, left_out, denylist)
@@ -120,6 +122,7 @@ class _Applier:
     def apply(self) -> None:
         net, inside = self._net, by_folder(self._net.steps)
         self._times = dated(self._fresh, self._outputs, self._unseen_ns, self._changes.restored)
+        self._arrivals.prepare(self._unseen_ns)
         self._move_hidden_entries()
         for old, place in self._changes.parking.items():
             self._current = old
@@ -171,7 +174,9 @@ class _Applier:
         for folder in (change.folder for change in self._changes.git if change.has_effect):
             item = self._item(folder, "Its refs and index were updated", is_done=folder in self._done)
             found[folder] = with_final_ids(item, self._final_ids)
-        return tuple(item for _, item in sorted((found | self._trash.items | set_aside(self._changes)).items()))
+        return tuple(
+            item for _, item in sorted((summed_up(found, net) | self._trash.items | set_aside(self._changes)).items())
+        )
 
     def warnings(self) -> tuple[str, ...]:
         not_kept = (f"Could not set the {what} of {some(paths, most=5)}" for what, paths in self._not_kept.items())
@@ -179,8 +184,8 @@ class _Applier:
 
     def failed(self, error: OSError | Refusal) -> Ending:
         cause = error.message if isinstance(error, Refusal) else f"{error.strerror or error}."
-        failure = Item(path=self._current, status="failed", message=cause)
-        items = self.items()
+        items, stopped_at = self.items(), self._net.unlisted.get(self._current, self._current)
+        failure = Item(path=stopped_at, status="failed", message=cause)
         has_acted = self._has_acted_in_git() or any(item.status != "not_done" for item in items)
         is_full = isinstance(error, OSError) and error.errno in _FULL
         undo = suggest("To take back what was done", "undo", self._changes.card)
@@ -188,9 +193,7 @@ class _Applier:
         return "failed", Outcome(
             code="partly_done" if has_acted else "disk_full" if is_full else "failed",
             message=f"Stopped at {self._current}: {cause}",
-            items=tuple(
-                failure if item.path == self._current and item.status == "not_done" else item for item in items
-            ),
+            items=tuple(failure if item.path == stopped_at and item.status == "not_done" else item for item in items),
             warnings=self.warnings(),
         ).suggesting(undo if has_acted else retry)
 
@@ -216,6 +219,11 @@ class _Applier:
                 continue
             if step.path not in self._net.renames and self._trash.has_brought_back(step.path):
                 self._done.add(step.path)
+            elif step.path in self._net.parcels:
+                check_just_before(Edit(step.path, None, step.after), self._inside)
+                self._arrivals.bring(step.path)
+                self._done.add(step.path)
+                self._set_metadata(step.path, step.after, None)
             elif step.path not in self._net.renames and keeps_its_inode(step, self._net):
                 check_just_before(step, self._inside)
                 self._set_metadata(step.path, step.after._replace(mtime_ns=0), step)

@@ -21,7 +21,7 @@ from ..probe import observe_paths
 
 def recover(changes: ChangeSet, context: Context) -> Sequence[Item]:
     if changes.can:
-        inside = by_folder(changes.net.steps)
+        inside = by_folder(changes.net.unpacked.steps)
         for step in removed_whole(changes.net.steps):
             trash.recover_put(step.path, changes.can, context, [], partial(_is_whole_at, with_contents(step, inside)))
     for moved in changes.from_trash:

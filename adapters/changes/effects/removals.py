@@ -16,8 +16,10 @@ from ...system.syncing import sync_folder
 from ..change_set import ChangeSet
 from ..file_view import FileView
 from ..moved_items import moved_item, trashed_item
+from ..net_change import with_contents
 from ..nodes import Edit, Node, same
-from ..probe import check_just_before
+from ..probe import check_just_before, check_parcels
+from ..walking import Walker
 
 
 class TrashMoves:
@@ -34,7 +36,12 @@ class TrashMoves:
         context.progress(f"Moving to the Trash: {path}")
         # The fingerprint is taken before the contents are hashed, so that it also catches a write during the hashing.
         fingerprint = self._fingerprint_of(path)
-        check_just_before(step, inside)
+        check_just_before(step, inside, parcels=self._changes.parcels)
+        check_parcels(
+            self._changes,
+            [each.path for each in with_contents(step, inside) if each.path in self._changes.parcels and each.removes],
+            context,
+        )
         if (found := survey(path, context)).fingerprint != fingerprint:
             raise changed_while_running(path)
         with temporarily_writable(os.path.dirname(path), path):
@@ -51,7 +58,12 @@ class TrashMoves:
         for moved in self._changes.from_trash:
             path, location, can = moved.source, moved.location, moved.can
             with suppress(OSError, Refusal):
-                if can and can.holds(location, path) and is_direct(path) and _is_intact(location, contents[path]):
+                if (
+                    can
+                    and can.holds(location, path)
+                    and is_direct(path)
+                    and self._is_intact(location, path, contents[path])
+                ):
                     with temporarily_writable(os.path.dirname(path), location):
                         trash.take_out(location, path, can, self._context, self.warnings)
                     back = moved.model_copy(update={"kind": "restore", "source": location, "location": path})
@@ -70,6 +82,21 @@ class TrashMoves:
                 contents[top][path[len(top) :]] = node
         return contents
 
+    def _is_intact(self, location: str, path: str, wanted: dict[str, Node]) -> bool:
+        parcels = {rest: parcel for rest in wanted if (parcel := self._changes.parcels.get(path + rest))}
+        disk, walker = FileView(sealed={location + rest for rest in parcels}), Walker(self._context.policy.denylist)
+
+        def is_as_wanted(rest: str, node: Node) -> bool:
+            if not same(disk.node(location + rest), node):
+                return False
+            if rest in parcels:
+                return parcels[rest].is_at(location + rest, walker)
+            return node.kind != "folder" or all(
+                f"{rest}{os.sep}{name}" in wanted for name in disk.names(location + rest)
+            )
+
+        return "" in wanted and all(is_as_wanted(rest, node) for rest, node in wanted.items())
+
     def has_brought_back(self, path: str) -> bool:
         return bool(self._brought_back) and not self._brought_back.isdisjoint((path, *ancestors(path)))
 
@@ -77,12 +104,3 @@ class TrashMoves:
         with suppress(OSError, Refusal):
             return survey(path, self._context).fingerprint if is_direct(path) else None
         return None
-
-
-def _is_intact(location: str, wanted: dict[str, Node]) -> bool:
-    disk = FileView()
-    return "" in wanted and all(
-        same(disk.node(location + rest), node)
-        and (node.kind != "folder" or all(f"{rest}{os.sep}{name}" in wanted for name in disk.names(location + rest)))
-        for rest, node in wanted.items()
-    )

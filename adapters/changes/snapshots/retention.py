@@ -14,6 +14,7 @@ from ...system.files import bytes_under, disk_bytes
 from ...system.scratch_trees import remove_tree
 from .repository import SnapshotRepository
 from .saving import AFTER, BEFORE
+from .staging import stages_in
 from .whole_folder import CACHES
 
 _DAY = 86_400 * SECOND
@@ -81,8 +82,9 @@ class StoredSnapshots:
 
     def staged_bytes(self, card: str) -> int:
         with suppress(Refusal, FileNotFoundError):
-            places = map(self._repository.place_of, _reachable(self._repository, [card]))
-            return sum(disk_bytes(os.lstat(place)) for place in places)
+            objects = _reachable(self._repository, [card])
+            parcels = sum(stage.size_bytes for stage in stages_in(self._repository) if stage.name in objects)
+            return parcels + sum(disk_bytes(os.lstat(self._repository.place_of(each))) for each in objects)
         return 0
 
     def count_staged(self, added: int) -> int:
@@ -116,10 +118,14 @@ def _reachable(repository: SnapshotRepository, names: Iterable[str]) -> set[str]
 
 
 def _objects(repository: SnapshotRepository) -> dict[str, int]:
-    return {
+    """The size of each object, together with that of any stage which is named after it."""
+    sizes = {
         os.path.basename(folder) + name: disk_bytes(os.lstat(os.path.join(folder, name)))
         for folder, _, names in os.walk(os.path.join(repository.path, "objects"))
         for name in names
+    }
+    return sizes | {
+        each.name: sizes[each.name] + each.size_bytes for each in stages_in(repository) if each.name in sizes
     }
 
 
@@ -130,6 +136,9 @@ def _sweep(repository: SnapshotRepository) -> int:
         # The caches go first, because a later snapshot would trust that the objects they name still exist.
         with suppress(FileNotFoundError):
             shutil.rmtree(os.path.join(repository.path, CACHES))
+    for stage in stages_in(repository):
+        if stage.name not in kept:
+            stage.remove()
     for digest in unreachable:
         os.unlink(repository.place_of(digest))
     return sum(unreachable.values())

@@ -35,6 +35,8 @@ _MOST_NAMED = 20
 
 def prepare_combined(settings: Settings, args: ChoiceArgs, context: Context) -> Prepared[ChangeSet]:
     works = [layer.work for layer in context.earlier if isinstance(layer.work, ChangeSet)]
+    for each in works:
+        each.check_is_whole()
     steps, planned = [context.find_card(work.card) for work in works], FileView(context.earlier)
     context, plan = context._replace(earlier=()), steps[0].plan
     advice = Advice(
@@ -82,7 +84,7 @@ def _net_of(
         by_folder.setdefault(change.folder, []).append(change)
     git = {folder: joined(changes) for folder, changes in by_folder.items()}
     hooks = _hooks_and_settings_written(works)
-    edits, breaks = folded([edit for edit in work.edits if edit.path not in hooks] for work in works)
+    edits, breaks = folded([edit for edit in work.net.unpacked.edits if edit.path not in hooks] for work in works)
     withheld = folded([*work.withheld, *(edit for edit in work.edits if edit.path in hooks)] for work in works)[0]
     # What is in a repository that comes or goes is checked by its refs.
     breaks = [path for path in breaks if not any(is_within(path, folder) for folder in git)]
@@ -154,7 +156,7 @@ def net_paths(settings: Settings, cards: Iterable[Card]) -> list[ChangedPath]:
     edits, ignored, works = list[Sequence[Edit]](), dict[str, str](), list[ChangeSet]()
     for card in cards:
         work = ChangeSet.from_json(card.proposal.work) if card.preview.stacks else None
-        net = work.net if work else recorded_change(card)
+        net = (work.net if work else recorded_change(card)).unpacked
         edits.append(net.edits)
         ignored |= net.ignored
         works += [work] if work else []

@@ -1,6 +1,7 @@
 """Making the card of a workspace's work, and moving the base on once that card has been applied."""
 
 import os
+import stat
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -33,6 +34,7 @@ from ..steps.placeholders import gaining_a_placeholder
 from ..steps.reporting import blamed
 from .base import DATABASE, DIGEST, LINK, UNKNOWN, Base, Entry, entry_from
 from .conflicts import unsettled, unsettled_in_git, versions_beside
+from .installs import pack
 from .notes import BaseNote
 from .oversize import check_fits
 from .stamps import stamp_at
@@ -74,6 +76,7 @@ def card_of(work: CopyWork, title: str, choice: Choice, cautions: Sequence[Note]
         to_settle=partial(_to_settle, workspace.id),
     )
     with SnapshotRepository(workspace.settings.snapshots).writing() as batch:
+        pack(work, batch)
         changes = work.changes(batch, cautions)
         try:
             card = make_card(changes, title, batch, context, workspace.settings, advice, choice)
@@ -169,6 +172,19 @@ def _base_once_applied(work: CopyWork, changes: Changes, card: ChangeSet) -> Ite
         if not (is_held or ((path in withheld or path in around) and path not in card.net.by_path)):
             stamp = stamps.get(path) or stamp_at(workspace.tree + path)
             yield path, Entry(UNKNOWN, stamp, source_of(path, after)) if after else None
+            yield from _base_of_a_parcel(work, path) if path in work.parcels else ()
+
+
+def _base_of_a_parcel(work: CopyWork, folder: str) -> Iterator[tuple[str, Entry | None]]:
+    """A rename leaves the stamps in a folder as they are, so those that the real files will have are known."""
+    parcel = work.parcels[folder]
+    for path, _, stamp in work.packed[folder]:
+        if not stamp:
+            yield path, None
+        else:
+            content = parcel.contents.get(name := path[len(folder) :])
+            source = "" if content is None else (LINK if stat.S_ISLNK(stamp[0]) else DIGEST) + content
+            yield path, Entry(tuple(parcel.stamps[name]), stamp, source)
 
 
 def _offer(work: CopyWork, changes: Changes, card: ChangeCard) -> dict[str, object]:

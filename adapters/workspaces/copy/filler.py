@@ -23,8 +23,9 @@ from ...changes.nodes import Edit, Node
 from ...changes.snapshots.repository import hash_file
 from ...changes.trees import DISK, read
 from ...system.attributes import DEFAULT_ACL, acl_of_mode, mode_of_acl, read_attributes, write_attributes
-from ...system.bulk_copy import Copied, copy_all, copy_with_mode_and_time
+from ...system.bulk_copy import Copied, copy_into, copy_with_mode_and_time
 from ...system.files import Stamp, open_plain
+from ...system.side_by_side import for_each
 from ...system.syncing import sync_file
 from .base import DATABASE, HIDDEN, IN_GIT, LINK, Base, Entry, has_kind, is_folder, is_hidden
 from .database_copies import copy_database
@@ -73,7 +74,7 @@ class Filler:
                     files.append(path)
                 else:
                     self._put(path, partial(self._copy_other, path, stamp), stamp)
-            with closing(copy_all(files, self._tree)) as copies:
+            with closing(for_each(copy_into, files, self._tree)) as copies:
                 for number, (path, copied) in enumerate(copies):
                     if number % 500 == 0:
                         self._context.progress(f"Copying {self._workspace.folder}: {number:,} of {len(files):,} files")

@@ -37,6 +37,7 @@ from .conflicts import still_waiting, write_settled
 from .control import asking, held_still
 from .discard import discard, prune_discarded
 from .durability import make_durable, this_process
+from .installs import forget_rewrites
 from .merging_sync import MergingSync
 from .notes import BaseNote
 from .stamps import copy_differences
@@ -66,7 +67,8 @@ def work_in(workspace: Workspace, context: Context) -> Generator[CopyWork]:
             workspace.written.update(workspace.tree + path for path, _, _ in differences)
         else:
             make_durable(workspace, base, differences)
-        yield CopyWork(workspace, base, differences, context)
+        forget_rewrites(work := CopyWork(workspace, base, differences, context))
+        yield work
 
 
 def fill(workspace: Workspace, roots: list[str], context: Context) -> None:

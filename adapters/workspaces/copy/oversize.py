@@ -18,7 +18,7 @@ _FEW_PATHS = 1_000
 
 def check_fits(work: CopyWork, exclude: Sequence[str]) -> None:
     """This goes by sizes alone, so that the refusal comes before any file is read. Nor is a bulky exclusion read."""
-    workspace, moved = work.workspace, _moved(work.differences)
+    workspace, moved = work.workspace, moved_files(work.differences)
     most_bytes, left = workspace.settings.snapshot_max_bytes, LeftOut(dict.fromkeys(exclude, Reason.EXCLUDED))
     sizes = {
         path: 0 if path in moved else _size(stamp) + _size(entry.copy if entry else ())
@@ -41,7 +41,7 @@ def check_fits(work: CopyWork, exclude: Sequence[str]) -> None:
         raise Refusal("too_large", message, step)
 
 
-def _moved(differences: Sequence[ChangedStamp]) -> dict[str, str]:
+def moved_files(differences: Sequence[ChangedStamp]) -> dict[str, str]:
     """For each end of a file's rename, the other end. Such a file keeps its size, its time and its inode."""
 
     def likeness(stamp: Stamp) -> tuple[int, ...] | None:

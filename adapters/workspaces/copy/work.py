@@ -23,6 +23,7 @@ from ...changes.git.tracking import tracked_among
 from ...changes.left_out import LeftOut, Reason
 from ...changes.net_result import NetResult
 from ...changes.nodes import Edit, Node, identical, same
+from ...changes.parcels import Parcel
 from ...changes.rebuildable import is_environment, is_in_a_cache
 from ...changes.snapshots.repository import Batch, SnapshotRepository
 from ...changes.source import Changes, Choice
@@ -30,7 +31,7 @@ from ...sandbox.interface import PRIVATE_PLACES
 from ...system.attributes import DEFAULT_ACL, mode_of_acl, read_attributes
 from ...system.files import Stamp, kind_of, nearest_existing
 from ...system.places import home
-from .base import HIDDEN, UNKNOWN, Base, has_kind, is_folder, is_hidden
+from .base import DIGEST, HIDDEN, UNKNOWN, Base, has_kind, is_folder, is_hidden
 from .notes import BaseNote
 from .placeholders import PLACEHOLDER_IDS
 from .stamps import ChangedStamp, real_differences
@@ -50,11 +51,14 @@ class CopyWork:
         self.left_out = LeftOut()
         self.differences: list[ChangedStamp] = []  # These paths may have changed, and can be read.
         self._cleared: list[str] = []  # The program made these files, which are named like secrets.
-        self._unseen: set[str] = set()  # These were hidden from the program, in folders that it removed.
+        self.unseen: set[str] = set()  # These were hidden from the program, in folders that it removed.
         self._defaults: dict[str, int] = {}
+        self.parcels: dict[str, Parcel] = {}  # `installs.pack` sets this and the next two.
+        self.packed: dict[str, list[ChangedStamp]] = {}  # Each parcel stands for these differences.
+        self.stage = ""
         for each in sorted(differences):
             if each.entry and each.entry.source == HIDDEN and not each.stamp:
-                self._unseen.add(each.path)
+                self.unseen.add(each.path)
             elif why := self._why_left_out(each):
                 self.left_out[each.path] = why
             else:
@@ -69,7 +73,7 @@ class CopyWork:
             return Reason.DENIED
         if stamp and kind_of(stamp[0]) not in ("file", "folder", "link"):
             return Reason.SPECIAL
-        if stamp and not stat.S_ISLNK(stamp[0]):
+        if stamp and not stat.S_ISLNK(stamp[0]) and ~stamp[0] & (0o500 if is_folder(stamp) else 0o400):
             needed = os.R_OK | (os.X_OK if is_folder(stamp) else 0)
             if not os.access(self.workspace.tree + path, needed):
                 return Reason.UNREADABLE
@@ -98,6 +102,9 @@ class CopyWork:
             if not self.workspace.is_running():
                 raise
             return Node("file", 0o644, f"changing:{path}") if os.path.lexists(self.workspace.tree + path) else None
+        # With no time, a parcel cannot be taken for an empty folder that was renamed.
+        if path in self.parcels:
+            return node._replace(mtime_ns=0)
         return node._replace(mode=node.mode & self._widest_mode_in(os.path.dirname(path))) if is_new else node
 
     def _widest_mode_in(self, folder: str) -> int:
@@ -119,7 +126,7 @@ class CopyWork:
         return self.base.note(BaseNote.SINCE) or os.stat(self.workspace.roots_file).st_mtime_ns
 
     def changes(self, batch: Batch, cautions: Sequence[Note] = ()) -> Changes:
-        view, denylist = FileView(), self.context.policy.denylist
+        view, denylist = FileView(sealed=self.parcels), self.context.policy.denylist
 
         def is_hidden_file(path: str) -> bool:
             return bool(denylist.why(path)) or ((entry := self.base.get(path)) is not None and entry.source == HIDDEN)
@@ -154,9 +161,11 @@ class CopyWork:
             branches=branches | branches_around(paths, self.base_tree),
             restored=self._restored(),
             cleared=self._cleared,
-            unseen=self._unseen,
+            unseen=self.unseen,
             private_places=(*PRIVATE_PLACES, home(), os.path.realpath(home())),
             has_changed=self.person_has_changed,
+            parcels=self.parcels,
+            stage=self.stage,
         )
 
     def _restored(self) -> dict[str, int]:
@@ -183,10 +192,11 @@ class CopyWork:
         disk = FileView()
 
         def has_changed(path: str, was: Stamp, now: Stamp) -> bool:
-            if was == UNKNOWN:
-                return not same(self.base_tree.node(path), disk.node(path))
             # A package manager that links to a file moves its time of change, and nothing else.
-            return was[:3] != now[:3]
+            if was[:3] == now[:3]:
+                return False
+            is_known = was == UNKNOWN or ((entry := self.base.get(path)) and entry.source.startswith(DIGEST))
+            return not (is_known and same(self.base_tree.node(path), disk.node(path)))
 
         differences = real_differences([folder], self.base, self.context)[0]
         found = (
