@@ -8,7 +8,7 @@ from hashlib import sha256
 
 from ...engine.core.path_policy import Policy, ancestors, is_within
 from .git.tracking import tracked_among
-from .nodes import Edit, is_a
+from .nodes import Edit, Node, is_a
 from .trees import DISK, Tree, is_folder
 from .walking import Walker
 
@@ -76,6 +76,11 @@ def rebuildable_among(edits: Sequence[Edit], after: Tree, policy: Policy, staged
     folders = {*found.values()}
     kept = tracked_among(filter(os.path.isdir, folders)) | {each for path in staged for each in ancestors(path)}
     return {path: folder for path, folder in found.items() if folder not in kept}
+
+
+def rebuildable_holding(folders: Iterable[str], after: Tree, policy: Policy) -> dict[str, str]:
+    """For each of these folders that is rebuildable, or is in one, the outermost such folder."""
+    return rebuildable_among([Edit(each, None, Node("folder")) for each in folders], after, policy)
 
 
 def fingerprint_of(folder: str, policy: Policy) -> str:

@@ -32,6 +32,7 @@ from ..ports.files import Files
 from ..ports.host import Progress
 from ..ports.store import ScratchProjections
 from ..propose import relay
+from ..propose.stacking import PlanReader
 from ..run import executor, worker
 from ..run.expiry import catch_up, caught_up
 from ..run.heartbeats import record_heartbeat
@@ -64,6 +65,7 @@ class Operator(Observer):
         self._files = files
         self._copies = copies
         self._notary = notary
+        self._plans = PlanReader(runtime.catalogue)
         self.workspaces = Workspaces(runtime, files, copies)
         self.schedules = Schedules(runtime)
         self.proofs = Proofs(runtime.journal, notary, runtime.progress)
@@ -119,7 +121,7 @@ class Operator(Observer):
         self, requests: Sequence[Request], *, plan: str | None = None, title: str = "", key: str | None = None
     ) -> list[CardView | Reading]:
         """A card for every request, or no card at all. A command that changed nothing gives a reading instead."""
-        return relay.propose_anywhere(self._unit(), requests, plan, title, key)
+        return relay.propose_anywhere(self._unit(), requests, plan, title, key, plans=self._plans)
 
     def approve(self, card: str, *, note: str = "", confirm: str | None = None) -> CardView:
         return review.approve(self._unit(), card, note, confirm)

@@ -14,7 +14,8 @@ _REACH = 250  # The context of a secret lies within this many characters of a cl
 _Span = tuple[int, int]
 _PREFIXES = [(prefix, each.rest) for each in TOKEN_FORMATS for prefix in each.prefixes.split()]
 # Every token has a run of characters like this, and most short texts have none.
-_MAY_HOLD_A_TOKEN = re.compile(r"[\w.+/=~-]{15}")
+_SHORTEST_TOKEN = 15
+_MAY_HOLD_A_TOKEN = re.compile(rf"[\w.+/=~-]{{{_SHORTEST_TOKEN}}}")
 _SECRET_FIELD = re.compile(rf"{NAME}$")
 _SECRET_FLAG = rf"--?[\w.-]{{0,60}}{NAME}"
 _SECRET_ASSIGNMENT = rf"[\w.-]{{0,60}}{NAME}="
@@ -33,6 +34,9 @@ def redact(text: str, start: int = 0, end: int | None = None) -> str:
 
 
 def secret_spans(text: str) -> list[_Span]:
+    # A short word holds no secret. A field's name, such as "authors", would otherwise have the rules compiled.
+    if len(text) < _SHORTEST_TOKEN and text.isidentifier():
+        return []
     return [*_tokens(text), *secrets_found_by(RULES, text)]
 
 

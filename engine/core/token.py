@@ -1,6 +1,6 @@
 """A card's single-use token, which expires by whichever of two clocks runs out first."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from .limits import MAX_TOKEN_SECONDS
 from .values import Frozen
@@ -33,14 +33,33 @@ class Token(Frozen):
         return cls(issued_at=now.wall, expires_at=now.wall + life, boot=now.boot, expires_at_uptime=now.uptime + life)
 
     def seconds_left(self, now: Moment) -> float:
-        """The time left by the stricter clock.
-
-        After a reboot or a step back the elapsed time is unknown, so none is left.
-        """
-        if (now.boot != self.boot and not now.is_shared) or now.wall < self.issued_at - _CLOCK_SLACK:
-            return 0
-        by_uptime = [self.expires_at_uptime - now.uptime] if now.boot == self.boot else []
-        return max(0, min([self.expires_at - now.wall, *by_uptime])) / SECOND
+        return seconds_left(self, now)
 
     def is_dead(self, now: Moment) -> bool:
         return self.seconds_left(now) == 0
+
+
+class Deadlines(Protocol):
+    """A token, or its row in a projection."""
+
+    @property
+    def issued_at(self) -> int: ...
+    @property
+    def expires_at(self) -> int: ...
+    @property
+    def boot(self) -> str: ...
+    @property
+    def expires_at_uptime(self) -> int: ...
+
+
+def seconds_left(token: Deadlines, now: Moment) -> float:
+    """The time left by the stricter clock.
+
+    After a reboot or a step back the elapsed time is unknown, so none is left.
+    """
+    if (now.boot != token.boot and not now.is_shared) or now.wall < token.issued_at - _CLOCK_SLACK:
+        return 0
+    left = token.expires_at - now.wall
+    if now.boot == token.boot:
+        left = min(left, token.expires_at_uptime - now.uptime)
+    return left / SECOND if left > 0 else 0

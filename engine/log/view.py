@@ -15,7 +15,7 @@ from ..core.limits import SILENT_AFTER_SECONDS
 from ..core.next_step import suggest
 from ..core.record import Head, HeadCopy, Record, digest_of
 from ..core.redaction import redact_all
-from ..core.token import SECOND, Moment
+from ..core.token import SECOND, Moment, seconds_left
 from ..core.wording import some
 from ..core.workspace import History, history_of
 from ..ports.rows import CardRow, ConversationRow, PlanRow, TokenRow
@@ -264,8 +264,8 @@ class LogView:
 
     def is_dead(self, row: TokenRow) -> bool:
         try:
-            return row.token().is_dead(self.now)
-        except ValueError as error:
+            return not seconds_left(row, self.now)
+        except TypeError as error:
             raise stale_projections(f"the token row of card {row.id} is damaged") from error
 
     def policy(self, of: Card | None = None, *, to: int | None = None) -> HostPolicy:

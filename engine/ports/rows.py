@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ..core.limits import MAX_TOKEN_SECONDS
-from ..core.token import SECOND, Moment, Token
+from ..core.token import SECOND, Moment
 from ..core.transitions import Status
 
 
@@ -39,9 +39,6 @@ class TokenRow(NamedTuple):
     expires_at: int
     boot: str
     expires_at_uptime: int
-
-    def token(self) -> Token:
-        return Token.model_validate(self._asdict(), extra="ignore")
 
 
 class MatchRow(NamedTuple):

@@ -33,7 +33,7 @@ class OpenCard:
 class PlanReader:
     """Reads a plan's cards. A card is never altered, so it is read again only once its status has changed.
 
-    An agent keeps one of these for as long as it adds to a plan. Any other command makes its own.
+    Whoever proposes keeps one of these, because a plan is often made card by card. Any other command makes its own.
     """
 
     def __init__(self, catalogue: Catalogue) -> None:

@@ -11,7 +11,7 @@ from statistics import median
 from unittest import mock
 
 from sayso.adapters.app.wiring import open_operator
-from sayso.adapters.cli.commands import review
+from sayso.adapters.cli import reviewing
 from sayso.adapters.config.settings import load_settings
 from sayso.adapters.models.scripted import ScriptedModel
 from sayso.adapters.tools.commands.verdict import judge
@@ -67,10 +67,10 @@ def _approve_in_review(operator: Operator, plan: str) -> None:
     """Go through the cards one by one, approve each, and decline to run them."""
 
     def press(words: str, keys: str, **_: object) -> str:
-        return next(key for key in "oan" if key in keys)
+        return next(key for key in ("ao" if "[o]n a branch" in words else "oan") if key in keys)
 
-    with mock.patch.object(review, "choose", press), redirect_stdout(StringIO()):
-        review.ReviewPass(operator).go_through(operator.cards(plan))
+    with mock.patch.object(reviewing, "choose", press), redirect_stdout(StringIO()):
+        reviewing.ReviewPass(operator).go_through(operator.cards(plan))
 
 
 def _stack(edits: int) -> Figures:

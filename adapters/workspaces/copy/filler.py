@@ -20,6 +20,7 @@ from ...changes.git.layout import git_folders_on_disk, is_git_folder, is_unfinis
 from ...changes.git.scratch import copy_of
 from ...changes.git.tracking import by_work_tree, ignored_among
 from ...changes.nodes import Edit, Node
+from ...changes.rebuildable import rebuildable_holding
 from ...changes.snapshots.repository import hash_file
 from ...changes.trees import DISK, read
 from ...system.attributes import DEFAULT_ACL, acl_of_mode, mode_of_acl, read_attributes, write_attributes
@@ -205,6 +206,10 @@ class Filler:
     def _sources(self, wanted: Mapping[str, Stamp]) -> tuple[dict[str, str], set[str]]:
         """Git's objects for those of these files that it has, and the others whose contents must be kept."""
         files = [path for path, stamp in wanted.items() if has_kind(stamp, stat.S_ISREG)]
+        # Nothing in a rebuildable folder is ever merged, so git is spared the questions about those.
+        if len(files) > _FEW:
+            rebuildable = rebuildable_holding({path.rpartition("/")[0] for path in files}, DISK, self._context.policy)
+            files = [path for path in files if path.rpartition("/")[0] not in rebuildable]
         plain = [path for path in files if not self._git_folders.holding(path)]
         # Asking git about one file in each folder finds all the repositories.
         in_git = clean_among({path.rpartition("/")[0]: path for path in plain}.values()) if len(plain) > _FEW else {}

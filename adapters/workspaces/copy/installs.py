@@ -8,9 +8,8 @@ from collections.abc import Iterator, Sequence
 from ....engine.core.limits import MOST_LISTED_REBUILDABLE
 from ....engine.core.path_policy import ancestors, is_within
 from ...changes.databases import database_beside, has_whole_pages, is_database
-from ...changes.nodes import Edit, Node
 from ...changes.parcels import Parcel, parcels_on_disk, stamps_under
-from ...changes.rebuildable import MARKS, is_in_a_cache, rebuildable_among
+from ...changes.rebuildable import MARKS, is_in_a_cache, rebuildable_holding
 from ...changes.snapshots.repository import Batch
 from ...changes.snapshots.staging import Stage
 from ...changes.walking import Walker
@@ -27,7 +26,6 @@ from .work import CopyWork
 
 _OF_GIT = ("/.git", "/HEAD")  # A bare repository's folder can have any name, so it is known by its HEAD.
 _SPECIAL_BITS = stat.S_ISUID | stat.S_ISGID | stat.S_ISVTX
-_A_FOLDER = Node("folder")
 
 
 def _bulky_folders(work: CopyWork) -> dict[str, list[ChangedStamp]]:
@@ -38,7 +36,7 @@ def _bulky_folders(work: CopyWork) -> dict[str, list[ChangedStamp]]:
         each.path if is_folder(each.stamp or (each.entry.copy if each.entry else ())) else each.path.rpartition("/")[0]
         for each in work.differences
     ]
-    units = rebuildable_among([Edit(each, None, _A_FOLDER) for each in {*places}], work.copy_tree, work.context.policy)
+    units = rebuildable_holding({*places}, work.copy_tree, work.context.policy)
     found = defaultdict[str, list[ChangedStamp]](list)
     for place, difference in zip(places, work.differences, strict=True):
         if place in units:

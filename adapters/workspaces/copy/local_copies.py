@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from glob import glob
 
 from ....engine.core.errors import BadInput, Refusal
@@ -21,7 +21,7 @@ from ...changes.renames import find_renames, with_edited_renames
 from ...changes.similarity import similar_renames
 from ...changes.snapshots.repository import SnapshotRepository
 from ...config.settings import Settings
-from ...system.files import bytes_under
+from ...system.files import Stamp, bytes_under
 from ...system.scratch_trees import remove_tree
 from ..environment.earlier_homes import carry_over
 from ..environment.logins import Logins
@@ -40,7 +40,7 @@ from .durability import make_durable, this_process
 from .installs import forget_rewrites
 from .merging_sync import MergingSync
 from .notes import BaseNote
-from .stamps import copy_differences
+from .stamps import copy_differences, stamp_at
 from .sync import Sync
 from .work import CopyWork
 from .workspace import Workspace
@@ -77,12 +77,6 @@ def fill(workspace: Workspace, roots: list[str], context: Context) -> None:
         _mirror(CopyWork(workspace, base, [], context))
 
 
-def _as_it_was_left(workspace: Workspace, base: Base, context: Context) -> CopyWork:
-    """The copy is walked every time, because the person may have opened it in an editor since its last card."""
-    workspace.unlock_roots()
-    return CopyWork(workspace, base, copy_differences(workspace, base, context), context)
-
-
 def _as_it_is(workspace: Workspace, base: Base, context: Context) -> CopyWork:
     """What an interrupted mirroring left does not count as work."""
     differences = [] if base.note(BaseNote.MIRRORING) else copy_differences(workspace, base, context)
@@ -116,6 +110,8 @@ class LocalCopies:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._just_made: set[str] = set()
+        # For each workspace that is reserved here, this has its base's stamp once the copy has been seen to match that.
+        self._seen_unchanged: dict[str, Stamp] = {}
 
     def _named(self, workspace: str) -> Workspace:
         return Workspace(self._settings, workspace)
@@ -130,8 +126,25 @@ class LocalCopies:
                 found.append((os.stat(workspace.roots_file).st_mtime_ns, workspace.id, workspace.folder))
         return {workspace: folder for _, workspace, folder in sorted(found)}
 
-    def reserved(self, workspace: str) -> AbstractContextManager[bool]:
-        return self._named(workspace).reserved()
+    @contextmanager
+    def reserved(self, workspace: str) -> Generator[bool]:
+        with self._named(workspace).reserved() as is_free, ExitStack() as stack:
+            if is_free:
+                self._seen_unchanged[workspace] = ()
+                stack.callback(self._seen_unchanged.pop, workspace)
+            yield is_free
+
+    def _as_it_was_left(self, workspace: Workspace, base: Base, context: Context) -> CopyWork:
+        """The copy is walked once for each start, as the person may have opened it in an editor since its last card."""
+        workspace.unlock_roots()
+        stamp = stamp_at(workspace.base_file)
+        if self._seen_unchanged.get(workspace.id) == stamp:
+            self._seen_unchanged[workspace.id] = ()
+            return CopyWork(workspace, base, [], context)
+        differences = copy_differences(workspace, base, context)
+        if not differences and workspace.id in self._seen_unchanged:
+            self._seen_unchanged[workspace.id] = stamp
+        return CopyWork(workspace, base, differences, context)
 
     def create(self, workspace: str, folders: Sequence[str], context: Context) -> None:
         prune_discarded(self._settings)
@@ -156,7 +169,7 @@ class LocalCopies:
                 keep_work_for_branches(base)
                 if workspace in self._just_made:
                     self._just_made.remove(workspace)
-                elif holds_work := _holds_work(work := _as_it_was_left(named, base, context)):
+                elif holds_work := _holds_work(work := self._as_it_was_left(named, base, context)):
                     make_durable(named, base, work.differences)
                     Sync(work).hide_denied()
                 else:
@@ -172,7 +185,7 @@ class LocalCopies:
 
     def holds_work(self, workspace: str, context: Context) -> bool:
         with _opened(named := self._named(workspace), context) as base:
-            return _holds_work(_as_it_was_left(named, base, context))
+            return _holds_work(self._as_it_was_left(named, base, context))
 
     def disk_bytes(self, workspace: str) -> int:
         return bytes_under(self._named(workspace).path)

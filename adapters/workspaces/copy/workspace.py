@@ -65,6 +65,10 @@ class Workspace:
         return f"{self.path}/outside"
 
     @property
+    def base_file(self) -> str:
+        return f"{self.path}/base.db"
+
+    @property
     def steps_file(self) -> str:
         return f"{self.path}/steps.db"
 
@@ -120,12 +124,12 @@ class Workspace:
         with locked_then_removed(self._lock("base")):
             # This refuses a workspace that was discarded during the wait for the lock.
             _ = Workspace(self.settings, self.id).roots
-            with open_base(f"{self.path}/base.db", f"{self.path}/kept", self._unsaved) as base:
+            with open_base(self.base_file, f"{self.path}/kept", self._unsaved) as base:
                 yield base
 
     def base_for_reading(self) -> AbstractContextManager[Base]:
         """The base as it was last saved. This takes no lock, so that a checkpoint never waits for a card."""
-        return open_base(f"{self.path}/base.db", f"{self.path}/kept", [])
+        return open_base(self.base_file, f"{self.path}/kept", [])
 
     def reserved(self) -> AbstractContextManager[bool]:
         return locked_then_removed(self._lock("reserved"), _GLANCE_SECONDS)

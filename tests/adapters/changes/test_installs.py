@@ -17,10 +17,10 @@ from support.world import tree
 pytestmark = [rehearses, needs("git"), pytest.mark.slow]
 
 
-def install(*packages, files=60, version=1, top="node_modules"):
+def install(*packages, files=60, version=1):
     return "; ".join(
-        f"mkdir -p {top}/{name}/lib; for n in $(seq {files}); do echo {name} {version} $n > {top}/{name}/lib/$n.js; done"
-        f"; ln -sf lib/1.js {top}/{name}/main"
+        f"mkdir -p node_modules/{name}/lib; ln -sf lib/1.js node_modules/{name}/main; "
+        f"for n in $(seq {files}); do echo {name} {version} $n > node_modules/{name}/lib/$n.js; done"
         for name in packages
     )
 
