@@ -134,3 +134,13 @@ def test_the_fixtures_work_in_a_users_own_tests_and_leave_their_store_alone(scra
     (scratch / "test_refunds.py").write_text(FIXTURES)
     done = subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=scratch, capture_output=True, text=True)
     assert ("1 passed" in done.stdout, (scratch / "state").exists()) == (True, False), done.stdout
+
+
+def test_the_first_action_makes_the_card_that_is_shown(world, cli):
+    # Its block is marked `py`, so that the service stays the page's first block of `python`.
+    [module] = examples("workflows.md", "py")
+    (world.home / "shop.py").write_text(module)
+    (world.root / "state/config.toml").write_text('modules = ["~/shop.py"]')
+    command, _title, *shown, _left_out = examples("workflows.md", "console")[0].splitlines()
+    printed = cli(*command.removeprefix("$ sayso ").split()).out
+    assert "\n".join(shown) in printed
