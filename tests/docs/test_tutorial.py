@@ -33,8 +33,6 @@ def pattern_for(shown, real_ids):
 
 @rehearses
 def test_the_tutorial_works_as_written(scratch):
-    (folder := scratch / "home/sayso-tutorial").mkdir()
-    (folder / "script.yaml").write_text(examples("tutorial.md", "yaml")[0])
     variables = {**os.environ, "PATH": f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"}
     real_ids = {}
     with subprocess.Popen("bash", stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=variables) as shell:
