@@ -19,14 +19,17 @@ from support.web import Server, ok
 (_, FIRST), (_, SHOP), (_, CONFIG), (_, LANGGRAPH), (_, PYDANTIC_AI) = blocks("reference/python.md")
 *CLIENTS, (_, TOKEN), (_, REMOTE), (_, GATE), _ = blocks("mcp.md")
 
+
 @pytest.fixture(autouse=True)
 def _programs_on_path(monkeypatch):
     monkeypatch.setenv("PATH", f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}")
     monkeypatch.setenv("LANGSMITH_TRACING", "false")
 
+
 def add_shop(world):
     (world.home / "shop.py").write_text(SHOP)
     (world.root / "state/config.toml").write_text(CONFIG)
+
 
 @pytest.mark.parametrize("code", [FIRST, LANGGRAPH, PYDANTIC_AI], ids=["first", "langgraph", "pydantic-ai"])
 def test_a_program_acts_once(world, children, code):
@@ -40,6 +43,7 @@ def test_a_program_acts_once(world, children, code):
         time.sleep(0.05)
     assert (program.returncode, program.stdout.read().count("refunded A1")) == (0, 1)
     assert world.types().count("card.proposed") == 1
+
 
 def test_a_module_joins_the_cli_the_agent_the_web_app_and_mcp(world, cli):
     add_shop(world)
@@ -57,9 +61,11 @@ def test_a_module_joins_the_cli_the_agent_the_web_app_and_mcp(world, cli):
         assert ok(client.post(f"/cards/{card['id']}/run"))["cards"][0]["status"] == "done"
         assert mcp.tools()["refund"].input_schema["required"] == ["order", "cents"]
 
+
 def start(settings, **replaced):
     [server] = settings.get("mcpServers", settings.get("mcp_servers")).values()
     return connected(*(replaced.get(each, each) for each in server["args"]), program=[server["command"]])
+
 
 def test_each_clients_settings(world):
     for language, text in CLIENTS:
@@ -70,11 +76,13 @@ def test_each_clients_settings(world):
             with start(settings) as mcp:
                 assert str(world.folder) in mcp.client.instructions
 
+
 def test_the_set_up_through_a_server(world):
     (world.home / ".sayso-token").write_bytes(subprocess.check_output(shlex.split(TOKEN)))
     with Server(world) as server, start(json.loads(REMOTE), **{"http://127.0.0.1:7297": server.url}) as mcp:
         mcp("list_folder", path=world.folder)
         assert world.records()[-1].actor == "agent:coder"
+
 
 @needs("git")
 def test_the_gate_on_the_mcp_projects_git_server(world):
