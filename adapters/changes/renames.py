@@ -82,6 +82,8 @@ def _pair_files(gone: dict[str, Node], come: dict[str, Node]) -> dict[str, str]:
         lambda path, node: _content(node) if node.size else None,
     ]
     pairs: dict[str, str] = {}
+    if {*map(_content, gone.values())}.isdisjoint(map(_content, come.values())):
+        return pairs
     for key in keys:
         waiting = _group({path: key(path, node) for path, node in gone.items()})
         for new, node in come.items():

@@ -7,12 +7,15 @@ import subprocess
 import sys
 from contextlib import suppress
 
+from .freeing import Freeing
 from .sharing import patiently
 from .status import entries_of, is_link
 
 
 def remove_tree(folder: str) -> None:
     try:
+        if sys.platform == "linux":
+            _remove_files(folder)
         shutil.rmtree(folder)
     except (OSError, RecursionError):
         if sys.platform == "win32":
@@ -22,6 +25,14 @@ def remove_tree(folder: str) -> None:
         # follow no link.
         for tool in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
             subprocess.run([*tool, folder], env={"PATH": os.defpath}, check=False, stderr=subprocess.DEVNULL)
+
+
+def _remove_files(top: str) -> None:
+    with Freeing() as freeing:
+        for _, _, names, folder in os.fwalk(top):
+            for name in names:
+                freeing.hold(name, folder)
+                os.unlink(name, dir_fd=folder)
 
 
 def remove_file(path: str) -> None:

@@ -22,7 +22,7 @@ def _applied_change(card: Card) -> NetChange | None:
     kind = kind_of_work(card.proposal.work)
     if kind == ChangeSet.kind and card.seen_status == "done":
         return ChangeSet.as_logged(card.proposal.work).net
-    if kind == CommandRun.kind and (observed := recorded_change(card)).edits:
+    if kind == CommandRun.kind and (observed := recorded_change(card, as_logged=True)).edits:
         return observed
     return None
 

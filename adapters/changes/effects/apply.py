@@ -15,6 +15,7 @@ from ....engine.ports.tools import Context
 from ...system.effects.entries import replace_contents, temporarily_writable
 from ...system.effects.renaming import rename_exclusively
 from ...system.files import Stamp, file_stamp, is_direct
+from ...system.freeing import Freeing
 from ...system.status import lstat
 from ...system.syncing import MOST_SYNCED_SINGLY, sync_all
 from ..change_set import ChangeSet, check_none_in_use, keeps_its_inode
@@ -237,8 +238,10 @@ class _Applier:
                 else:
                     self._name(unfinished, step)
         sync_all(waiting)
-        for unfinished, step in waiting.items():
-            self._name(unfinished, step)
+        with Freeing() as freeing:
+            for unfinished, step in waiting.items():
+                freeing.hold(step.path)
+                self._name(unfinished, step)
 
     def _build(self, unfinished: str, step: Edit, is_synced: bool) -> None:
         assert step.after

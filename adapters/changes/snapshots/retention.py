@@ -11,9 +11,10 @@ from ....engine.core.token import SECOND
 from ....engine.ports.files import StoredSnapshot
 from ...config.settings import Settings
 from ...system.files import bytes_under, disk_bytes
+from ...system.freeing import Freeing
 from ...system.scratch_trees import remove_tree
 from .repository import SnapshotRepository
-from .saving import AFTER, BEFORE
+from .saving import AFTER, BEFORE, KINDS
 from .staging import stages_in
 from .whole_folder import CACHES
 
@@ -62,7 +63,7 @@ class StoredSnapshots:
         self._clear_leftovers()
         freed = 0
         for card in cards:
-            for kind in (BEFORE, AFTER):
+            for kind in KINDS:
                 with suppress(FileNotFoundError):
                     os.unlink(self._repository.place_of_ref(kind, card))
             if os.path.isdir(kept := self._keep.folder_of(card)):
@@ -107,7 +108,7 @@ class StoredSnapshots:
 
 
 def _reachable(repository: SnapshotRepository, names: Iterable[str]) -> set[str]:
-    commits = {commit for name in names for kind in (BEFORE, AFTER) if (commit := repository.commit_at(kind, name))}
+    commits = {commit for name in names for kind in KINDS if (commit := repository.commit_at(kind, name))}
     found, trees = set(commits), [repository.tree_of(commit) for commit in commits]
     while trees:
         if (tree := trees.pop()) not in found:
@@ -139,6 +140,8 @@ def _sweep(repository: SnapshotRepository) -> int:
     for stage in stages_in(repository):
         if stage.name not in kept:
             stage.remove()
-    for digest in unreachable:
-        os.unlink(repository.place_of(digest))
+    with Freeing() as freeing:
+        for place in map(repository.place_of, unreachable):
+            freeing.hold(place)
+            os.unlink(place)
     return sum(unreachable.values())

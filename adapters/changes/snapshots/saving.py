@@ -11,6 +11,8 @@ from .repository import Batch, SnapshotRepository
 
 # A card has a ref of each of these kinds: for its files before the change, and for them after it.
 BEFORE, AFTER = "before", "after"
+SEEN = "seen"  # An unrehearsed command has this ref too, if it changed more than the log lists.
+KINDS = (BEFORE, AFTER, SEEN)
 
 
 def save_after(batch: Batch, card: str, net: NetChange, others: Iterable[str]) -> None:
@@ -31,6 +33,13 @@ def save_before(repository: SnapshotRepository, card: str, net: NetChange, other
 def save_signed(batch: Batch, card: str, packs: Iterable[str]) -> None:
     """Keep the packs of signed commits until `save_before` takes them over."""
     _commit(batch, BEFORE, card, {}, packs)
+
+
+def save_seen(repository: SnapshotRepository, card: str, manifest: bytes) -> str:
+    """Keep the list of all that a command changed, and return its digest."""
+    with repository.writing() as batch:
+        _commit(batch, SEEN, card, {}, [digest := batch.add(manifest)])
+    return digest
 
 
 def _commit(batch: Batch, kind: str, card: str, nodes: dict[str, Node | None], others: Iterable[str] = ()) -> None:

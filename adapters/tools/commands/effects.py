@@ -34,7 +34,7 @@ from ...system.effects import trash
 from ...system.effects.entries import temporarily_writable
 from ...system.scratch_trees import remove_tree
 from ...system.survey import survey
-from .observing import observed_edits, observed_item, without_later_changes
+from .observing import for_the_log, observed_edits, observed_item, without_later_changes
 from .unrehearsed import CommandRun, check_starting_state
 
 _MOST_PASSES = 4
@@ -65,7 +65,10 @@ def recover(settings: Settings, work: CommandRun, context: Context) -> Sequence[
         began = os.stat(repository.place_of_ref(BEFORE, work.card)).st_mtime_ns
         edits, doubts = without_later_changes(edits, stamp.ended_ns(began))
     net = find_renames(edits)
-    items = [observed_item(work, net, context, doubts), *_copy_to_trash(net, work, repository, context)]
+    items = [
+        observed_item(work, for_the_log(net, context), repository, context, doubts),
+        *_copy_to_trash(net, work, repository, context),
+    ]
     stamp.remove()
     return items
 
@@ -81,7 +84,7 @@ def _outcome(ran: CommandResult, work: CommandRun, warnings: list[str], context:
         return "unknown", Outcome(
             code="unknown", message=message, hint=hint, passages=passages, exit_code=ran.exit_code
         )
-    trashed = list(_copy_to_trash(net, work, repository, context))
+    logged, trashed = for_the_log(net, context), list(_copy_to_trash(net, work, repository, context))
     missed, keep = sum(item.status != "done" for item in trashed), work.can.keep
     shortfall = (
         f" {counted(missed, 'removed item')} could not be put in the Trash, but undo has them." if missed else ""
@@ -90,9 +93,9 @@ def _outcome(ran: CommandResult, work: CommandRun, warnings: list[str], context:
     outcome = Outcome(
         code=code,
         message=f"The command {ran.ending}. Changes: {tally(net).words() if net.edits else 'none'}.{shortfall}",
-        items=(observed_item(work, net, context), *trashed),
+        items=(observed_item(work, logged, repository, context), *trashed),
         passages=(*passages, *(_without_credentials(diff, work) for diff in diffs_of(net, repository)[0])),
-        changes=changes_of(net),
+        changes=changes_of(logged),
         warnings=(
             *_ended(ran),
             *warnings,

@@ -1,5 +1,6 @@
 """Finding what an unrehearsed command changed, recording that in its outcome, and undoing it."""
 
+import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,6 +9,8 @@ from ....engine.core.arguments import UndoArguments
 from ....engine.core.card import Card
 from ....engine.core.card_contents import Item
 from ....engine.core.card_lines import Note
+from ....engine.core.errors import Refusal
+from ....engine.core.limits import MOST_LISTED_REBUILDABLE
 from ....engine.core.path_policy import ancestors
 from ....engine.core.values import Frozen
 from ....engine.core.wording import some
@@ -24,10 +27,12 @@ from ...changes.git.program import has_git
 from ...changes.listing import tally
 from ...changes.net_change import NetChange
 from ...changes.nodes import Edit
+from ...changes.rebuildable import rebuildable_among
 from ...changes.renames import find_renames
 from ...changes.snapshots.repository import SnapshotRepository
-from ...changes.snapshots.saving import AFTER, BEFORE, save_after
+from ...changes.snapshots.saving import AFTER, BEFORE, save_after, save_seen
 from ...changes.snapshots.whole_folder import SnapshotTree, edits_between, snapshot
+from ...changes.trees import DISK
 from ...changes.undo import WhatRan, prepare_reversal
 from ...config.settings import Settings
 from ...system.status import lstat
@@ -42,6 +47,14 @@ class Observed(Frozen):
     observed_edits: tuple[Edit, ...] = ()
     cleared: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()  # These sentences say why the edits may not be exactly the command's.
+    # If it changed much in rebuildable folders, the edits name only those. All are in this object of these snapshots.
+    manifest: str = ""
+    shadow: str = ""
+
+    def in_full(self) -> "Observed":
+        if not self.manifest:
+            return self
+        return Observed.model_validate(json.loads(SnapshotRepository(self.shadow).read(self.manifest)))
 
 
 def observed_edits(work: CommandRun, context: Context, settings: Settings) -> list[Edit]:
@@ -84,9 +97,25 @@ def _changed_at(path: str) -> int:
     return 0
 
 
-def observed_item(work: CommandRun, net: NetChange, context: Context, doubts: Sequence[str] = ()) -> Item:
+def for_the_log(net: NetChange, context: Context) -> NetChange:
+    """The same change, knowing its rebuildable folders, so that the log need not grow with those."""
+    is_large = len(net.edits) > MOST_LISTED_REBUILDABLE
+    folders = rebuildable_among(net.edits, DISK, context.policy) if is_large else {}
+    return found if (found := NetChange(net.edits, net.renames, folders, {*folders.values()})).unlisted else net
+
+
+def observed_item(
+    work: CommandRun, net: NetChange, repository: SnapshotRepository, context: Context, doubts: Sequence[str] = ()
+) -> Item:
     seen = f"Since the snapshot: {tally(net).words()}" if net.edits else "Nothing changed"
     observed = Observed(observed_edits=(*net.edits,), cleared=(*named_like_secrets(net, context),), doubts=(*doubts,))
+    if net.unlisted:
+        # If the disk is too full for that, the log takes the whole list, without which there would be no undo.
+        with suppress(OSError):
+            manifest = save_seen(repository, work.card, json.dumps(observed.model_dump()).encode())
+            observed = Observed(
+                observed_edits=(*net.listed,), doubts=(*doubts,), manifest=manifest, shadow=repository.path
+            )
     return Item(
         path=work.root,
         status="done" if net.edits else "not_done",
@@ -100,14 +129,18 @@ def _recorded(card: Card) -> Observed:
     return Observed.model_validate(next((item.private for item in items if item.private), Observed()))
 
 
-def recorded_change(card: Card) -> NetChange:
-    return find_renames(_recorded(card).observed_edits)
+def recorded_change(card: Card, *, as_logged: bool = False) -> NetChange:
+    """Once the snapshot has been pruned, only what the log lists is known."""
+    seen = _recorded(card)
+    with suppress(OSError, Refusal):
+        seen = seen if as_logged else seen.in_full()
+    return find_renames(seen.observed_edits)
 
 
 def prepare_undo_of_run(
     settings: Settings, args: UndoArguments, card: Card, work: CommandRun, context: Context
 ) -> Prepared[ChangeSet]:
-    seen, repository = _recorded(card), SnapshotRepository(settings.snapshots)
+    seen, repository = _recorded(card).in_full(), SnapshotRepository(settings.snapshots)
     edits, git = _with_git_apart(seen.observed_edits, work, repository, context)
     cautions = [Note(text=doubt) for doubt in seen.doubts]
     ran = WhatRan(card, find_renames(edits), work.root, seen.cleared, cautions=cautions, git=git)

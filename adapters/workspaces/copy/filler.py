@@ -26,6 +26,7 @@ from ...changes.trees import DISK, read
 from ...system.attributes import DEFAULT_ACL, acl_of_mode, mode_of_acl, read_attributes, write_attributes
 from ...system.bulk_copy import Copied, copy_into, copy_with_mode_and_time
 from ...system.files import Stamp, open_plain
+from ...system.freeing import Freeing
 from ...system.side_by_side import for_each
 from ...system.syncing import sync_file
 from .base import DATABASE, HIDDEN, IN_GIT, LINK, Base, Entry, has_kind, is_folder, is_hidden
@@ -59,9 +60,12 @@ class Filler:
                 self._copy_default_mode(root)
             is_there = cache(partial(self._reach, make=False))
             blocked, files = set[str](), list[str]()
-            for path in reversed(paths):
-                if is_there(path.rpartition("/")[0]) and not self._clear(path, wanted[path]) and wanted[path]:
-                    blocked.add(path)
+            with Freeing() as freeing:
+                for path in (path for path in reversed(paths) if is_there(path.rpartition("/")[0])):
+                    if not wanted[path]:
+                        freeing.hold(self._tree + path)
+                    if not self._clear(path, wanted[path]) and wanted[path]:
+                        blocked.add(path)
             for path in paths:
                 if not (stamp := wanted[path]):
                     self._base.set(path, None)

@@ -36,6 +36,10 @@ def directly(script, scratch):
     return tree(twin / "node_modules")
 
 
+def unrehearsed(world, script):
+    return world.propose("command", command=script, rehearse=False)
+
+
 def stages(world):
     return glob.glob(f"{world.settings.snapshots}/parcels/*")
 
@@ -68,7 +72,7 @@ def test_it_gives_what_running_it_would_and_is_undone_and_redone(world, scratch,
     assert tree("node_modules") == wanted
 
 
-@pytest.mark.parametrize("card_from", [by_workspace, by_plan, by_command])
+@pytest.mark.parametrize("card_from", [by_workspace, by_plan, by_command, unrehearsed])
 def test_the_log_does_not_grow_with_the_folder(world, card_from):
     def cost(files):
         before = logged_bytes(world)
