@@ -242,6 +242,9 @@ class Workspaces:
         self._record_unseen_end(workspace)
         with unit.read() as log:
             earlier = cards_of(log, workspace, APPLY, REPLACEABLE)
+            # A recorded agent's work is its own, whoever asks for the card.
+            history = log.history_of(workspace)
+            program = program or (history.program if history.conversation else None)
 
         def refused(error: SaysoError) -> tuple[str, events.Refused] | None:
             event = events.ProposalRefused(action=APPLY, code=error.code, message=error.message)

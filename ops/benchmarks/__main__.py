@@ -22,6 +22,7 @@ SUBJECTS = (
     "small_start",
     "refs",
     "steps",
+    "features",
     "first_byte",
     "postgres",
 )

@@ -2,19 +2,15 @@
 
 import os
 import shutil
-import subprocess
 import sysconfig
 import time
-from collections.abc import Generator
-from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
-from urllib.request import ProxyHandler, Request, build_opener
 
 from sayso.adapters.system.files import bytes_under
 
-from .measuring import medians, report, scratch_home, settle_after_deleting, timed
-from .processes import GIT, SAYSO, run_card, sayso, shell, wrap
+from .measuring import medians, report, scratch_home, settle_after_deleting
+from .processes import GIT, SAYSO, run_card, sayso, served, shell, wrap
 
 _ROUNDS = int(os.environ.get("ROUNDS", "3"))
 _PACKAGES = (
@@ -64,22 +60,10 @@ def _install(folder: Path) -> dict[str, float]:
     return found | {"all": found["card"] + found["run"] + found["start"]}
 
 
-@contextmanager
-def _served(folder: Path) -> Generator[Request]:
-    with subprocess.Popen([SAYSO, "serve", "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
-        assert server.stdout
-        address = next(word for line in server.stdout for word in line.split() if word.startswith("http://"))
-        token = sayso(folder, "token", "create", f"bench{server.pid}", "--role", "reviewer")["token"]
-        try:
-            yield Request(address.rstrip("."), headers={"Authorization": f"Bearer {token}"})
-        finally:
-            server.terminate()
-
-
 def _lists(folder: Path) -> dict[str, float]:
-    with _served(folder) as page:
+    with served(folder) as fetch:
         trials = {
-            "The queue page": lambda: timed(lambda: build_opener(ProxyHandler({})).open(page).read()),
+            "The queue page": lambda: fetch("/"),
             "workspace list": lambda: shell(folder, f"{SAYSO} workspace list"),
         }
         return medians(trials, 3)

@@ -5,8 +5,11 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.request import ProxyHandler, Request, build_opener
 
 from .measuring import timed
 
@@ -47,3 +50,21 @@ def run_card(folder: Path, card: str) -> float:
     shell(folder, f"{SAYSO} approve {card}")
     os.sync()
     return shell(folder, f"{SAYSO} run {card}")
+
+
+@contextmanager
+def served(folder: Path) -> Generator[Callable[[str], float]]:
+    """Start the web app, and yield a way to time one of its pages."""
+    with subprocess.Popen([SAYSO, "serve", "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
+        assert server.stdout
+        address = next(word for line in server.stdout for word in line.split() if word.startswith("http://"))
+        token = sayso(folder, "token", "create", f"bench{server.pid}", "--role", "reviewer")["token"]
+
+        def fetch(path: str) -> float:
+            page = Request(address.rstrip("./") + path, headers={"Authorization": f"Bearer {token}"})
+            return timed(lambda: build_opener(ProxyHandler({})).open(page).read())
+
+        try:
+            yield fetch
+        finally:
+            server.terminate()

@@ -21,6 +21,7 @@ from sayso.adapters.workspaces.steps.checkpoints import Checkpoints
 from sayso.engine.api.workspaces import Launch
 
 from .measuring import medians, plant, report, scratch_home, timed
+from .processes import shell
 
 _SOURCE = Path(json.__file__).parent.parent  # Python's own library stands for the files that an agent reads.
 
@@ -29,7 +30,7 @@ class Agent:
     """It stands where the proxy does, and makes a step's requests and edits."""
 
     def __init__(self, recorder: Recorder, checkpoints: Checkpoints, files: list[Path]) -> None:
-        self._recorder, self.checkpoints, self._files, self._serial = recorder, checkpoints, files, count(1)
+        self._recorder, self.checkpoints, self.files, self._serial = recorder, checkpoints, files, count(1)
         self.request_bytes = 0
         self._messages: list[dict[str, Any]] = [{"role": "user", "content": "Work."}]
         self._texts = (
@@ -37,7 +38,7 @@ class Agent:
         )
 
     def edit(self) -> None:
-        for file in self._files:
+        for file in self.files:
             file.write_text(f"edit {next(self._serial)}\n" + file.read_text().partition("\n")[2])
 
     def step(self) -> float:
@@ -56,9 +57,10 @@ class Agent:
 
 
 @contextmanager
-def _agent(root: Path, files: int) -> Generator[Agent]:
+def recorded_agent(root: Path, files: int, prepare: str = "true") -> Generator[Agent]:
     (folder := root / "home/project").mkdir()
     three = plant(folder, files)[:: files // 3 + 1]
+    shell(folder, prepare)
     with open_operator(settings := load_settings()) as operator:
         operator.allow(str(folder))
         with (
@@ -72,7 +74,7 @@ def _agent(root: Path, files: int) -> Generator[Agent]:
 
 
 def _checkpoint(files: int, target: str) -> None:
-    with scratch_home() as root, _agent(root, files) as agent:
+    with scratch_home() as root, recorded_agent(root, files) as agent:
         [tree] = root.glob("state/workspaces/w*/tree")
         git = f"git --git-dir={root}/shadow --work-tree={tree} -c user.name=B -c user.email=b@example.com -c gc.auto=0"
 
@@ -92,7 +94,7 @@ def _checkpoint(files: int, target: str) -> None:
 
 def _disk_of(steps: int) -> int:
     with scratch_home() as root:
-        with _agent(root, 100) as agent:
+        with recorded_agent(root, 100) as agent:
             for _ in range(steps):
                 agent.step()
         return (
@@ -105,7 +107,7 @@ def _disk_of(steps: int) -> int:
 def run() -> None:
     _checkpoint(20_000, "at most 0.1")
     _checkpoint(200_000, "no longer than on 20,000")
-    with scratch_home() as root, _agent(root, 100) as agent:
+    with scratch_home() as root, recorded_agent(root, 100) as agent:
         while agent.step() and agent.request_bytes < 1_000_000:
             pass
         added = medians({"step": agent.step}, 9)["step"]
