@@ -56,6 +56,7 @@ def make_card(
     **fields: Any,
 ) -> ChangeCard:
     """`fields` go on the change set as they are."""
+    context.progress("Making the card")
     result = NetResult(changes, choice, batch, context)
     if result.has_stray_parcels:
         result = NetResult(changes := changes.unpacked(), choice, batch, context)
@@ -78,6 +79,7 @@ def make_card(
     notes = [*result.left.notes(advice.to_include), *result.withheld_paths().notes(advice.to_include)]
     if result.is_empty:
         raise _nothing_crosses(result, [*result.cautions, *notes], advice)
+    context.progress("Keeping the contents of the card")
     work = _change_set(changes, result, batch, context, settings, fields)
     preview = preview_of(title, work, changes.view, context, settings).showing(cautions=notes)
     figures = {"branch": result.branch, "commits_the_rest": result.commits_the_rest} if result.branch else {}

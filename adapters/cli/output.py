@@ -42,7 +42,11 @@ class Spinner:
 
     def __call__(self, message: str) -> None:
         self._since = self._since or time.monotonic()
-        if time.monotonic() - self._since >= 0.3:
+        if message.endswith("…"):
+            # It is printed as a plain line, because a spinner would wipe out git's question for a passphrase.
+            if sys.stderr.isatty():
+                say((message, "dim"), error=True)
+        elif time.monotonic() - self._since >= 0.3:
             self.show(message)
 
     def show(self, message: str, stream: str = "") -> None:

@@ -61,7 +61,7 @@ def hosts_of_a_check(run: LastRun, reached: Sequence[str]) -> list[str]:
 def run_check(workspace: Workspace, run: LastRun, hosts: Sequence[str], work: ChangeSet, context: Context) -> Check:
     command, settings = run.options.check or "", workspace.settings
     with _as_the_card_leaves_it(workspace, work, context) as copy:
-        context.progress(f"Checking: {command}")
+        context.progress(f"Checking: {command}…")
         cwd = run.cwd if os.path.isdir(copy.tree + run.cwd) and run.cwd else workspace.folder
         options = run.options.model_copy(update={"hosts": tuple(hosts), "ports": (), "published": ()})
         arrangement = Arrangement(

@@ -10,7 +10,7 @@ from ..core.token import Moment
 Clock = Callable[[], Moment]
 
 
-Progress = Callable[[str], None]
+Progress = Callable[[str], None]  # A message that ends in "…" is the only word that will come of a long wait.
 
 
 class Host(Protocol):

@@ -48,6 +48,8 @@ class Synced(View):
     @computed_field
     @property
     def message(self) -> str:
+        if not self.paths and not self.conflicts:
+            return "It has all your changes, and no conflict is left."
         return f"Brought {counted(self.paths, 'path')} up to date, with {counted(len(self.conflicts), 'conflict')}."
 
 

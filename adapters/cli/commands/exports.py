@@ -106,7 +106,8 @@ def export(
         made = export_to_file(operator, output, form, scope, attachments=attachments)
 
     def show() -> None:
-        say(f"Exported {counted(made['events'], 'event')} to {os.path.expanduser(output)}")
+        what = "the cards of " if made["format"] == "ledger" else ""
+        say(f"Exported {what}{counted(made['events'], 'event')} to {os.path.expanduser(output)}")
         if "partial" in made:
             say((f"It is partial: {made['partial']}.", "yellow"))
 

@@ -58,6 +58,7 @@ def prepare_push(args: PushArgs, context: Context) -> Prepared[Push]:
     context.policy.check_read(top)
     remote, (folder, tree) = Remote(top, args.remote), repository_of(top)
     address = without_logins(remote.url)
+    context.progress(f"Comparing with {args.remote}…")
     with copy_of(folder, DISK) as scratch:
         refs = scratch.refs()
         branch = args.branch or refs.get(f"{tree}HEAD", "").partition("ref: refs/heads/")[2]

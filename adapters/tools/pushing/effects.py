@@ -17,6 +17,7 @@ def push(work: Push, context: Context) -> Ending:
     # Whatever the person's settings would add to a push is switched off, because the card did not show it.
     only_this = ("-c", f"remote.{work.remote}.mirror=false", "-c", "push.pushOption=", "push", "--porcelain")
     options = ("--no-follow-tags", "--recurse-submodules=no", f"--force-with-lease={work.ref}:{work.old or ''}")
+    context.progress(f"Pushing to {work.remote}…")
     ran = run_as_the_person(
         work.repository, [*only_this, *options, "--", work.remote, f"{work.new}:{work.ref}"], _MOST_SECONDS
     )

@@ -115,6 +115,7 @@ def _with_steps(work: CopyWork, card: ChangeCard, batch: Batch) -> ChangeCard:
             raise Refusal(
                 "conflict", message, suggest(advice, "workspace propose", work.workspace.id, "--exclude", paths[0])
             )
+        work.context.progress("Finding the step that wrote each line")
         return card._replace(work=card.work.model_copy(update={"blame": tuple(blamed(store, net, source))}))
 
 

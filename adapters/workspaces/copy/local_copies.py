@@ -200,6 +200,7 @@ class LocalCopies:
         net = with_edited_renames(net, similar_renames(net, work.contents, ignored), ())
         units = rebuildable_among(edits, work.copy_tree, context.policy)
         net = NetChange(net.edits, net.renames, {**ignored, **units}, {*units.values()})
+        context.progress("Finding the step that wrote each line")
         with steps_of(named) as store:
             blame = [*reporting.blamed(store, net, work.contents)] if store else []
         return changed_paths(self._settings, net, source=work.contents, blame=blame, folder=named.folder)
@@ -227,7 +228,7 @@ class LocalCopies:
         ):
             named.unlock_roots()
             base.save({BaseNote.UNSYNCED: base.note(BaseNote.UNSYNCED) or this_process(named)})
-            return rewind(named, store, to, applied)
+            return rewind(named, store, to, applied, context.progress)
 
     def publish(self, workspace: str, port: int) -> None:
         with asking(self._named(workspace), "publish", port=port):

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 
@@ -28,14 +28,19 @@ _SYNCED_GIT = "You have synced commits or staging of your own since, so git stay
 _APPLIED = "Its changes have been applied. To take those back, undo their card."
 
 
-def rewind(workspace: Workspace, store: StepStore, to: int, applied: Mapping[str, int]) -> Rewound:
+def rewind(
+    workspace: Workspace, store: StepStore, to: int, applied: Mapping[str, int], progress: Callable[[str], None]
+) -> Rewound:
+    progress("Keeping the files as they are")
     # What is about to be replaced is stored first, so that a crash cannot lose it.
     with store.changing():
         catch_up(workspace, store)
     with store.changing():
         rewinding = _Rewinding(workspace, store, to, applied)
         step = store.add_step(rewinds_to=to)
+        progress("Putting the files back")
         changed = rewinding.run()
+        progress("Recording the rewind")
         with Survey(workspace, store, step) as survey:
             survey.look_at((path, False) for path in changed)
         if store.open_step() is not None:
