@@ -123,3 +123,11 @@ def test_nor_is_it_in_a_commit_under_an_earlier_name(world, card_from):
     script = "echo unwanted > old; echo 6 >> a; git add -A; git commit -qm One; git mv old new; git commit -qm Two"
     world.apply(card_from(world, script, exclude=["new"]))
     assert shell("git status -s; git log --name-only --format=%s HEAD~..") == "One\n\na\n"
+
+
+def test_a_card_with_a_path_left_out_does_not_say_that_its_files_have_changed(world):
+    start_repository(world.folder)
+    card = by_workspace(world, "echo 6 >> a; echo 6 >> b", exclude=["b"])
+    assert [each.message for each in card.differences] == [
+        "It has other paths than the old card. All were measured again."
+    ]

@@ -58,6 +58,7 @@ def test_blame_names_the_step_of_each_line_and_hunk_and_sees_through_rewinds_and
     assert steps_of(cli, "c") == {"one": 1, "two": 3}
     assert "sed -i s/^2$/two/ a" in cli("workspace", "blame", "c").out
     card = cli.card("workspace", "propose")
+    assert card["proposed_by"].startswith("agent:")
     [change] = cli.json("diff", card["id"])["changes"]
     assert [each["steps"] for each in change["hunks"]] == [[1, 3], [2]]
     assert f"@@ {change['hunks'][0]['id']} steps 1, 3" in cli("diff", card["id"]).out
