@@ -8,6 +8,7 @@ import threading
 from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from dataclasses import replace
 
 from ....engine.core.errors import BadInput
 from ....engine.core.next_step import suggest
@@ -62,7 +63,7 @@ class Checkpoints:
     def _measure_apart(self, *, ends_step: bool = False) -> None:
         with self._measuring():
             if ends_step and self.store.open_step() is not None:
-                self.store.set_open_step(None)
+                close_step(self._workspace, self.store)
         self._is_resting.set()
 
     def _begin_step(self, overlaps: bool) -> int:
@@ -85,7 +86,7 @@ def steps_of(workspace: Workspace) -> Generator[StepStore | None]:
         if store.open_step() is not None and not workspace.is_running():
             with store.changing():
                 catch_up(workspace, store)
-                store.set_open_step(None)
+                close_step(workspace, store)
         yield store
 
 
@@ -111,6 +112,18 @@ def by_the_person(workspace: Workspace) -> Generator[None]:
             yield
             with Survey(workspace, store, None) as survey:
                 survey.walk_all()
+
+
+def close_step(workspace: Workspace, store: StepStore) -> None:
+    """Leave no step open, once all that the task has written is on the disk.
+
+    Otherwise what a power cut did to those files would count as the person's change, which no rewind takes back.
+    """
+    # This has its own set of places, as another thread may be using the workspace's.
+    own = replace(workspace)
+    own.written.update(workspace.tree + path for path in store.known_paths())
+    own.sync_written()
+    store.set_open_step(None)
 
 
 def catch_up(workspace: Workspace, store: StepStore) -> None:

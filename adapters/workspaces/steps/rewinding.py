@@ -15,7 +15,7 @@ from ...changes.rebuildable import is_cache
 from ...changes.trees import DISK, is_file, read
 from ..copy.workspace import Workspace
 from .blaming import Blame
-from .checkpoints import catch_up
+from .checkpoints import catch_up, close_step
 from .store import ABSENT, IN_THE_REAL_FOLDER, Change, StepStore, Version
 from .survey import Survey, is_an_object, name_in_git
 from .tree import LiveTree
@@ -32,19 +32,21 @@ def rewind(
     workspace: Workspace, store: StepStore, to: int, applied: Mapping[str, int], progress: Callable[[str], None]
 ) -> Rewound:
     progress("Keeping the files as they are")
-    # What is about to be replaced is stored first, so that a crash cannot lose it.
+    # What is about to be replaced is stored first, so that a crash cannot lose it. So is the rewind's own step, so that
+    # what it had changed by then counts as its doing, and can be taken back.
     with store.changing():
         catch_up(workspace, store)
+        is_between_runs = store.open_step() is None
+        store.set_open_step(step := store.add_step(rewinds_to=to))
     with store.changing():
         rewinding = _Rewinding(workspace, store, to, applied)
-        step = store.add_step(rewinds_to=to)
         progress("Putting the files back")
         changed = rewinding.run()
         progress("Recording the rewind")
         with Survey(workspace, store, step) as survey:
             survey.look_at((path, False) for path in changed)
-        if store.open_step() is not None:
-            store.set_open_step(step)
+        if is_between_runs and store.open_step() == step:
+            close_step(workspace, store)
         files = [path for path in changed if name_in_git(path) is None]
         lacking = [NotRestored(path=path, why=why) for path, why in sorted(rewinding.lacking.items())]
         store.add_notice(_notice(to, files, changed, lacking))

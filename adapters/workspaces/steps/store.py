@@ -128,6 +128,10 @@ class StepStore:
     def known_folders(self) -> set[str]:
         return {os.fsdecode(row[0]) for row in self._rows("SELECT DISTINCT folder FROM known")}
 
+    def known_paths(self) -> list[str]:
+        """Every path that has been written in this task, even with the contents that it had."""
+        return [os.fsdecode(os.path.join(*row)) for row in self._rows("SELECT folder, name FROM known")]
+
     def note(self, path: str, version: Version, stamp: Stamp) -> None:
         self._rows("REPLACE INTO known VALUES (?, ?, ?, ?)", *_split(path), json.dumps(version), json.dumps(stamp))
 

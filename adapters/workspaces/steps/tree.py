@@ -71,20 +71,19 @@ class LiveTree:
     def write(self, path: str, contents: bytes | str, mode: int) -> None:
         """Put a file in place in one step or, if the contents are text, a link to that."""
         with self._changing(path) as (folder, name):
-            temporary = f".sayso-{secrets.token_hex(8)}"
+            # It is made beside the copy, where one that a kill leaves behind is not taken for the program's work.
+            temporary = f"{self._top}/.sayso-{secrets.token_hex(8)}"
             try:
                 if isinstance(contents, str):
-                    os.symlink(contents, temporary, dir_fd=folder)
+                    os.symlink(contents, temporary)
                 else:
-                    with open(
-                        os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "wb"
-                    ) as file:
+                    with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
                         file.write(contents)
                         os.chmod(file.fileno(), mode)
-                os.rename(temporary, name, src_dir_fd=folder, dst_dir_fd=folder)
+                os.rename(temporary, name, dst_dir_fd=folder)
             finally:
                 with suppress(FileNotFoundError):
-                    os.unlink(temporary, dir_fd=folder)
+                    os.unlink(temporary)
 
     def make_folder(self, path: str, mode: int) -> None:
         with self._changing(path) as (folder, name), suppress(FileExistsError):
