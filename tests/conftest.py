@@ -56,6 +56,7 @@ def pytest_configure(config):
 # These long sweeps run only with `--all-cases`, which keeps CI within its fifteen minutes.
 _SWEEPS = (
     "test_a_kill_at_any_step_leaves_no_temporary_name",
+    "test_a_kill_at_any_step_of_a_rewind",
     "test_a_kill_at_each_step_leaves_one_whole_side",
     "test_a_crash_at_any_point_leaves_what_undo_restores",
     "test_any_choice_of_hunks_gives_the_files",

@@ -114,7 +114,7 @@ def test_no_power_cut_from_a_first_copy_to_the_end_of_its_undo_empties_a_file(
         for cut in cuts
     }
     for cut in in_the_copy.values():
-        restart(world, witness, cut)
+        restart(world, cut)
         world.operator.catch_up()
         for workspace in world.operator.workspaces.listed().workspaces:
             try:

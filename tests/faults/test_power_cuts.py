@@ -3,6 +3,7 @@
 import os
 import random
 from contextlib import closing
+from itertools import product
 
 import pytest
 
@@ -11,7 +12,8 @@ from support import sync_calls
 from support.power_cuts import cuts_during, restart
 from support.sandbox import needs, rehearses, skip_unless
 from support.tree_witness import Witness, contents
-from support.trials import KINDS, Trial, faults_seen, unlogged
+from support.trial_kinds import trial_of
+from support.trials import CARDS, faults_seen, unlogged
 from support.world import World
 
 pytestmark = [
@@ -20,12 +22,8 @@ pytestmark = [
 ]
 # Each test tries the cut at its end, and one of the earlier ones or as many as `CUTS` says.
 CUTS, SEED = int(os.environ.get("CUTS", 0)), int(os.environ.get("SEED", 1))
-CASES = [(kind, "card") for kind in KINDS] + [(kind, "undo") for kind in (KINDS if CUTS else ["move", "command"])]
-
-
-@pytest.fixture
-def trial(world, tmp_path_factory):
-    return Trial(world, Witness(world.folder / "trial", tmp_path_factory.mktemp("witness") / "notes"))
+CASES = [(kind, "card") for kind in [*CARDS, "push"] if CUTS or kind not in ("install", "prune")]
+CASES += [(kind, "undo") for kind in (CARDS if CUTS else ["move", "command"])]
 
 
 def cuts_of(trial, propose, **options):
@@ -35,23 +33,60 @@ def cuts_of(trial, propose, **options):
 def check_after(trial, cut):
     print(f"Cut: {cut.name}")
     world, witness = trial.world, trial.witness
-    restart(world, witness, cut)
+    restart(world, cut)
     assert unlogged(world.records(), [witness]) == set()
-    approvals = witness.noted("approving")
+    trial = trial_of(world, witness)
+    expected = trial.once_resumed()
     trial.resume()
     assert (faults_seen(world, [witness]), world.audit()) == ([], [])
-    assert not approvals or contents(witness.folder) == approvals[-1]["before"]
+    assert expected is None or contents(witness.folder) == expected
+
+
+def check_some(trial, cuts):
+    *earlier, last = cuts
+    for cut in (last, *random.Random(SEED).sample(earlier, min(CUTS or 1, len(earlier)))):
+        check_after(trial, cut)
 
 
 @rehearses
 @pytest.mark.parametrize(("kind", "stage"), CASES)
-def test_a_cut_at_any_sync(trial, kind, stage):
-    trial.prepare(kind)
+def test_a_cut_at_any_sync(prepared, kind, stage):
+    trial = prepared(kind)
     if stage == "undo":
         trial.approve(*trial.propose()), trial.run()
-    *earlier, last = cuts_of(trial, trial.propose_undo if stage == "undo" else trial.propose)
-    for cut in (last, *random.Random(SEED).sample(earlier, min(CUTS or 1, len(earlier)))):
-        check_after(trial, cut)
+    check_some(trial, cuts_of(trial, trial.propose_undo if stage == "undo" else trial.propose))
+
+
+@needs("git")
+def test_a_cut_in_a_push_that_a_colleague_has_overtaken(prepared):
+    trial = prepared("push")
+    card, intended = trial.propose_and_be_overtaken()
+    check_some(trial, cuts_of(trial, lambda: (card, intended)))
+
+
+@rehearses
+def test_a_cut_in_the_cards_of_a_running_workspace(prepared):
+    trial = prepared("running")
+
+    def work():
+        trial.approve(*trial.propose()), trial.run(), trial.apply_the_rest()
+
+    check_some(trial, cuts_during(trial.world, trial.witness, work))
+
+
+@rehearses
+def test_a_cut_while_an_agent_is_recorded(prepared):
+    trial = prepared("checkpoint")
+    cuts = cuts_during(trial.world, trial.witness, trial.run_agent)
+    assert trial.witness.released() == [1, 2, 3]
+    check_some(trial, cuts)
+
+
+@rehearses
+@pytest.mark.parametrize(("step", "is_repeated"), [*product([1, 2, 3], [False, True])] if CUTS else [(2, False)])
+def test_a_cut_in_a_rewind(prepared, step, is_repeated):
+    (trial := prepared("rewind")).run_agent()
+    check_some(trial, cuts_during(trial.world, trial.witness, lambda: trial.try_rewind(step, is_repeated=is_repeated)))
 
 
 @needs("git")
@@ -59,17 +94,17 @@ def test_a_cut_at_any_sync(trial, kind, stage):
     ("kind", "synced"),
     [("trash", "sayso.db-wal"), ("move", "/new/deep"), ("edit", ".sayso-partial"), ("edit", "/incoming/")],
 )
-def test_a_removed_sync_is_caught(trial, kind, synced):
-    trial.prepare(kind)
+def test_a_removed_sync_is_caught(prepared, kind, synced):
+    trial = prepared(kind)
     *_, last = cuts_of(trial, trial.propose, ignores=lambda path: synced in path)
     with pytest.raises((AssertionError, SaysoError)):
         check_after(trial, last)
 
 
 @needs("git")
-def test_a_cut_in_a_change_set_that_is_too_large_to_sync_file_by_file(trial, monkeypatch):
+def test_a_cut_in_a_change_set_that_is_too_large_to_sync_file_by_file(prepared, monkeypatch):
     monkeypatch.setattr("sayso.adapters.changes.effects.apply.MOST_SYNCED_SINGLY", 0)
-    trial.prepare("edit")
+    trial = prepared("edit")
     file = trial.witness.folder / "a-trial"
     seen = {cut.image[file].data for cut in cuts_of(trial, trial.propose)}
     assert len(seen) == 2
@@ -80,6 +115,6 @@ def test_a_cut_just_after_the_first_use(scratch, tmp_path_factory):
     world, witness = World(scratch), Witness(scratch, tmp_path_factory.mktemp("witness") / "notes")
     witness.note("started")
     *_, last = cuts_during(world, witness, lambda: world.operator.allow(str(world.folder)))
-    restart(world, witness, last)
+    restart(world, last)
     with closing(world):
         assert len(world.records()) == 1

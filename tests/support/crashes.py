@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import sys
+import threading
 from itertools import count
 from pathlib import Path
 
@@ -96,6 +97,11 @@ def kill_at_call(last, *folders):
             os.kill(os.getpid(), signal.SIGKILL)
 
     sys.addaudithook(audit)
+
+
+def kill_after(seconds):
+    """Have this process killed that much later, for a moment at which it is waiting for another."""
+    threading.Timer(seconds, os.kill, [os.getpid(), signal.SIGKILL]).start()
 
 
 def die_at_call(world, card, last, *folders):

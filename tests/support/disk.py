@@ -9,8 +9,9 @@ Torn writes, hard links, and the loss of a mode or a time are not modelled.
 """
 
 import os
+import resource
 import stat
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +27,8 @@ class Entry(NamedTuple):
 class Disk:
     def __init__(self, root):
         """All that is under `root` now counts as synced."""
+        # A workspace that installs packages has more inodes to hold than the usual limit of 1,024 allows.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
         self._root = root
         self._held = {}  # Each inode is held open, so that its number is never given to another.
         self._data, self._names, self._paths = {}, {}, {}
@@ -111,12 +114,43 @@ class Disk:
         return f"/proc/self/fd/{self._held[inode]}"
 
 
+def image_of(root):
+    """The image of a tree that the power cut does not reach."""
+    with closing(Disk(root)) as disk:
+        return disk.strict()
+
+
+def _is_as_in(image, path):
+    status, entry = path.lstat(), image.get(path)
+    if not entry or entry.mode != status.st_mode:
+        return False
+    if stat.S_ISDIR(entry.mode):
+        return os.access(path, os.R_OK | os.W_OK | os.X_OK)
+    is_same_file = stat.S_ISREG(entry.mode) and entry.mtime_ns == status.st_mtime_ns
+    return is_same_file and os.access(path, os.R_OK) and path.read_bytes() == entry.data
+
+
+def _keep_what_is_in(image, folder):
+    """Remove all that differs from the image, and yield the files that stay."""
+    for path in [*folder.iterdir()]:
+        is_folder = stat.S_ISDIR(path.lstat().st_mode)
+        if _is_as_in(image, path):
+            yield from _keep_what_is_in(image, path) if is_folder else [path]
+        else:
+            remove_tree(str(path)) if is_folder else path.unlink()
+
+
 def restore(image):
-    """Replace the tree that an image was taken of with that image."""
-    remove_tree(str(next(iter(image))))
+    """Replace the tree that an image was taken of with that image.
+
+    A file that is the same in both is left alone. A real cut would not give it a new inode, which Sayso would take for
+    an edit.
+    """
+    kept = {*_keep_what_is_in(image, next(iter(image)))}
+    image = {path: entry for path, entry in image.items() if path not in kept}
     for path, entry in image.items():
         if stat.S_ISDIR(entry.mode):
-            path.mkdir()
+            path.mkdir(exist_ok=True)
         elif stat.S_ISLNK(entry.mode):
             os.symlink(entry.data, path)
         else:

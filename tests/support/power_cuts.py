@@ -4,14 +4,14 @@ import os
 from contextlib import closing
 from typing import NamedTuple
 
-from support.disk import Disk, restore
+from support.disk import Disk, image_of, restore
 from support.sync_calls import run_watching_syncs
 
 
 class Cut(NamedTuple):
     name: str
     image: dict
-    notes: str  # This is what the witness had noted by then.
+    elsewhere: dict  # This is the folder of the witness's notes, and of any remote, as it was by then.
 
 
 def cuts_during(world, witness, work, *, ignores=lambda path: False):
@@ -19,8 +19,9 @@ def cuts_during(world, witness, work, *, ignores=lambda path: False):
     cuts = []
 
     def cut(when):
+        elsewhere = image_of(witness.notes.parent)
         for image in (disk.eager, disk.strict):
-            cuts.append(Cut(f"{image.__name__}, {when}", image(), witness.notes.read_text()))
+            cuts.append(Cut(f"{image.__name__}, {when}", image(), elsewhere))
 
     def on_sync(path, is_for_volume):
         cut(f"before syncing {os.readlink(path)}")
@@ -35,11 +36,10 @@ def cuts_during(world, witness, work, *, ignores=lambda path: False):
     return cuts
 
 
-def restart(world, witness, cut):
+def restart(world, cut):
     """Put the files and the witness back to the moment of a cut, and open the store as after a reboot."""
     world.close()
-    restore(cut.image)
-    witness.notes.write_text(cut.notes)
+    restore(cut.image), restore(cut.elsewhere)
     os.chdir(world.folder)
     world.clock.boot = "after the cut"
     world.open()

@@ -4,7 +4,8 @@ Each folder has notes of its own, on a volume that no fault reaches. The verdict
 
 - unapproved: the folder changed with no approval, or to something other than what was approved.
 - repeated: the folder changed when a card that had already ended was run again.
-- lost: a change that was reported as done is missing, a change has no record, or some contents are kept nowhere.
+- lost: a change that was reported as done is missing, a change has no record, some contents are kept nowhere, or
+  work that never reached the folder is no longer offered.
 """
 
 import json
@@ -27,7 +28,7 @@ def contents(folder):
     """Each path's text. What a card left under a temporary name counts as not being there."""
     found = {}
     for path in folder.iterdir():
-        if path.name == ".git":
+        if path.name.endswith(".git"):
             found |= _repository(path)
         elif not path.name.startswith(".sayso-partial-"):
             found[path.name] = FOLDER if path.is_dir() else path.read_text("latin-1")
@@ -39,7 +40,7 @@ def _repository(folder):
     """The index, and each branch's history with its patches. Git's own files differ from one run to the next."""
     branches = _git(folder, "for-each-ref", "--format=%(refname)").decode().splitlines()
     views = {"index": ["ls-files", "--stage"], **{name: ["log", "--patch", name] for name in branches}}
-    return {f".git/{name}": _git(folder, *view).decode() for name, view in views.items()}
+    return {f"{folder.name}/{name}": _git(folder, *view).decode() for name, view in views.items()}
 
 
 def _git(repository, *arguments, given=None):
@@ -74,6 +75,21 @@ class Witness:
         """Note that a card which has ended is about to be run again."""
         self.note("repeating")
 
+    def changing_by_hand(self):
+        """Note that a person is about to change the folder, which needs no approval."""
+        self.note("by hand")
+
+    def offered_nothing(self, owed):
+        """Note that Sayso has said that no work is left. The folder should then have these contents."""
+        self.note("offered nothing", missing=sorted(differing(contents(self.folder), owed)))
+
+    def faults(self, kept_elsewhere):
+        yield from self.wrong_changes()
+        yield from self.lost_contents(kept_elsewhere)
+        for note in self.noted("offered nothing"):
+            if note["missing"]:
+                yield Fault("lost", self.folder.name, f"no card offers the work at {note['missing']}")
+
     def wrong_changes(self):
         last, approval, is_repeat = None, None, False
         for note in self.noted():
@@ -81,16 +97,18 @@ class Witness:
                 approval, is_repeat = note, False
             elif note["what"] == "repeating":
                 is_repeat = True
+            elif note["what"] == "by hand":
+                last = None
             elif note["what"] == "saw":
                 seen = note["contents"]
                 if approval:
                     yield from self._against(approval, seen, note["status"])
                 elif last is not None and seen != last:
-                    yield Fault("repeated" if is_repeat else "unapproved", self.folder.name, _differing(seen, last))
+                    yield Fault("repeated" if is_repeat else "unapproved", self.folder.name, differing(seen, last))
                 last, approval = seen, approval if note["status"] in (None, "approved", "running") else None
 
     def _against(self, approval, seen, status):
-        changed, missing = _differing(seen, approval["before"]), _differing(seen, approval["after"])
+        changed, missing = differing(seen, approval["before"]), differing(seen, approval["after"])
         if strange := changed & missing:
             yield Fault("unapproved", self.folder.name, {name: seen.get(name) for name in strange})
         elif status == "done" and missing:
@@ -100,12 +118,12 @@ class Witness:
 
     def lost_contents(self, kept_elsewhere):
         files = (each for note in self.noted("saw") for each in note["contents"].items())
-        ever = {text for name, text in files if not name.startswith(".git/")}
+        ever = {text for name, text in files if ".git/" not in name}
         if gone := ever - {FOLDER} - _texts_under(self.folder) - kept_elsewhere:
             yield Fault("lost", self.folder.name, f"kept nowhere: {sorted(gone)}")
 
 
-def _differing(one, other):
+def differing(one, other):
     return {name for name in {*one, *other} if one.get(name) != other.get(name)}
 
 
@@ -114,7 +132,7 @@ def verdict(witnesses, trash, snapshots):
     kept, faults = _texts_under(trash / "files") | _in_snapshots(snapshots), []
     for witness in witnesses:
         witness.look()
-        faults += [*witness.wrong_changes(), *witness.lost_contents(kept)]
+        faults += witness.faults(kept)
     return faults
 
 

@@ -3,21 +3,34 @@
 A trial can be cut off anywhere. `resume` then does what a person would do next, from the witness's notes alone.
 """
 
+import os
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from sayso.engine.core.errors import Refusal
+from sayso.engine.core.errors import Failure, Refusal
+from support.crashes import kill_at_call
+from support.processes import until
 from support.repositories import AT_ONE_TIME, shell
 from support.tree_witness import contents, verdict
 from support.workspaces import wrap
 
-_AS_TESTER = "git -c user.name=Tester -c user.email=tester@example.org"
-_TASK = "echo more >> a-{0}; rm -r old-{0}; mkdir -p new-{0}/deep; mv b-{0} new-{0}/deep; echo {0} > new-{0}/c"
-_COMMIT = f"echo more >> a-{{0}}; git rm -q b-{{0}}; {_AS_TESTER} commit -qam Second; git branch topic/{{0}}"
+AS_TESTER = "git -c user.name=Tester -c user.email=tester@example.org"
+IN_GIT = f"git init -q --template= -b main; git add -A; {AS_TESTER} commit -qm First"
+TASK = "echo more >> a-{0}; rm -r old-{0}; mkdir -p new-{0}/deep; mv b-{0} new-{0}/deep; echo {0} > new-{0}/c"
+_COMMIT = f"echo more >> a-{{0}}; git rm -q b-{{0}}; {AS_TESTER} commit -qam Second; git branch topic/{{0}}"
+_BY_THE_PERSON = f"echo mine {{0}} > mine-{{0}}; git add -A; {AS_TESTER} commit -qm Mine"
+_TO_REPLAY = f"echo more >> a-{{0}}; {AS_TESTER} commit -qam Second; git rm -q b-{{0}}; {AS_TESTER} commit -qm Third"
+_MANIFEST = """echo '{{"name": "{0}"}}' > package.json"""
+_INSTALL = """
+    mkdir -p node_modules/p{{1..20}}/lib/deep
+    for file in node_modules/p{{1..20}}/{{.,lib,lib/deep}}/f{{1..5}}.js; do echo {0} $file > $file; done
+"""
+_PRUNE = "rm -r node_modules/p1* node_modules/p2/lib node_modules/p3/f1.js"
 
 
 def _trash(world, folder, script):
@@ -37,26 +50,32 @@ def _command(world, folder, script):
     return world.propose("command", command=AT_ONE_TIME + script, cwd=folder)
 
 
-def _workspace(world, folder, script):
-    ran = wrap(world, f"cd {folder}; {script}", folders=[str(folder)])
+def _workspace(world, folder, script, meanwhile=lambda: None):
+    ran = wrap(world, f"set -e; cd {folder}; {script}", meanwhile, folders=[str(folder)])
     if ran.error:
         raise ran.error
-    return ran.card
+    # A script that was stopped by a full disk has done only a part of what its twin did.
+    return None if ran.exit_code else ran.card
 
 
 class Kind(NamedTuple):
-    propose: Callable
+    propose: Callable | None
     script: str  # Run directly on a twin of the folder, this shows what the card should do. `{0}` is the folder's name.
     setup: str = ""
+    meanwhile: str = ""  # The person runs this in the folder, once the workspace has been copied from it.
+    calls: int = 40  # An aimed kill lands among this many of the effect's first calls.
 
 
-KINDS = {
+CARDS = {
     "trash": Kind(_trash, "rm -r a-{0} old-{0}"),
     "move": Kind(_move, "mkdir -p new/deep; mv a-{0} old-{0} new/deep"),
     "edit": Kind(_edit, "sed -i s/first/edited/ a-{0}"),
-    "command": Kind(_command, _TASK),
-    "git": Kind(_command, _COMMIT, f"git init -q --template= -b main; git add -A; {_AS_TESTER} commit -qm First"),
-    "workspace": Kind(_workspace, _TASK),
+    "command": Kind(_command, TASK),
+    "git": Kind(_command, _COMMIT, IN_GIT),
+    "workspace": Kind(_workspace, TASK),
+    "replay": Kind(_workspace, _TO_REPLAY, IN_GIT, meanwhile=_BY_THE_PERSON),
+    "install": Kind(_workspace, _INSTALL, _MANIFEST, calls=1_000),
+    "prune": Kind(_workspace, _PRUNE, _MANIFEST + _INSTALL, calls=500),
 }
 
 
@@ -66,27 +85,74 @@ def _lay_out(folder, name, kind):
     for path in (f"a-{name}", f"b-{name}", f"old-{name}/inner"):
         (folder / path).write_text(f"The first text of {path}\n")
     if kind.setup:
-        shell(f"set -e; {kind.setup}", folder)
+        shell(f"set -e; {kind.setup.format(name)}", folder)
+
+
+def _is_in_use(folder):
+    for process in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError):
+            if Path(os.readlink(f"/proc/{process}/cwd")).is_relative_to(folder):
+                return True
+    return False
 
 
 class Trial:
-    def __init__(self, world, witness):
-        self.world, self.witness = world, witness
+    def __init__(self, world, witness, name, kind):
+        self.world, self.witness, self.name, self.kind = world, witness, name, kind
 
-    def prepare(self, name):
+    def prepare(self):
         """Lay out the folder for this kind of card, and work out without Sayso what the card should leave there."""
-        folder, kind = self.witness.folder, KINDS[name]
-        _lay_out(folder, folder.name, kind)
+        self.lay_out()
+        self.witness.look()
+        self.witness.note("prepared", kind=self.name, intended=self.on_a_twin(self.kind.meanwhile, self.kind.script))
+
+    def lay_out(self):
+        _lay_out(self.witness.folder, self.witness.folder.name, self.kind)
+
+    def on_a_twin(self, *scripts):
+        """The contents that these scripts would leave in the folder."""
         with tempfile.TemporaryDirectory() as twin:
-            shutil.copytree(folder, twin, dirs_exist_ok=True)
-            shell(f"set -e; {kind.script.format(folder.name)}", twin)
-            self.witness.look()
-            self.witness.note("prepared", kind=name, intended=contents(Path(twin)))
+            shutil.copytree(self.witness.folder, twin, dirs_exist_ok=True)
+            shell("\n".join(["set -e", *scripts]).format(self.witness.folder.name), twin)
+            return contents(Path(twin))
+
+    def by_hand(self, script):
+        self.witness.changing_by_hand()
+        command = ["bash", "-ec", AT_ONE_TIME + script.format(self.witness.folder.name)]
+        ran = subprocess.run(command, cwd=self.witness.folder, capture_output=True, text=True)
+        if ran.returncode:
+            raise Failure("failed", f"The person's own command failed, as on a full disk: {ran.stderr}", "")
+        self.witness.look()
+
+    def play(self, dice, cycle):
+        """Go through the trial as the dice say. `cycle` is given each part that counts as one, and carries it out."""
+        card, intended = self.propose()
+        if (choice := dice.random()) < 0.1:
+            self.run_unapproved(card, is_rejected=choice < 0.05)
+        if choice >= 0.05:
+            self.approve(card, intended)
+            if cycle(self.run):
+                self.go_on(dice, cycle)
+                self.repeat()
+
+    def go_on(self, dice, cycle):
+        """Do what follows a card that has changed the folder."""
+        if dice.random() < 0.5:
+            self.approve(*self.propose_undo()), cycle(self.run)
+
+    def aim(self, dice):
+        """Have this process killed at some step of the next cycle."""
+        kill_at_call(dice.randint(1, dice.choice([6, self.kind.calls])), self.witness.folder, self.world.trash)
 
     def propose(self):
-        [prepared], folder = self.witness.noted("prepared"), self.witness.folder
-        kind = KINDS[prepared["kind"]]
-        return self._proposed(kind.propose(self.world, folder, kind.script.format(folder.name))), prepared["intended"]
+        [prepared] = self.witness.noted("prepared")
+        return self._proposed(self.make_card()), prepared["intended"]
+
+    def make_card(self):
+        folder, kind = self.witness.folder, self.kind
+        # Git does not sync a commit, and what a power cut does to the person's own is not Sayso's doing.
+        meanwhile = [lambda: self.by_hand(f"{kind.meanwhile}; sync -f .")] if kind.meanwhile else []
+        return kind.propose(self.world, folder, kind.script.format(folder.name), *meanwhile)
 
     def propose_undo(self):
         approval = self.witness.noted("approving")[-1]
@@ -124,15 +190,36 @@ class Trial:
 
     def resume(self):
         """Settle the card that was cut off, run it again, and undo whatever it did."""
+        self.catch_up()
+        for approval in self.witness.noted("approving")[-1:]:
+            self._look_at(approval["card"])
+            if self.run():
+                self.take_back()
+            self.repeat()
+
+    def catch_up(self):
+        # What a killed process had started, such as a git, runs on for a moment, and a person is slower than that.
+        until(lambda: not _is_in_use(self.witness.folder))
         self.world.operator.catch_up()
         # Sayso takes git's locks. As after any crash of git, its message asks the person to remove those that are left.
         for lock in self.witness.folder.glob(".git/**/*.lock"):
             lock.unlink(missing_ok=True)
-        for approval in self.witness.noted("approving")[-1:]:
-            self._look_at(approval["card"])
-            if self.run():
-                self.approve(*self.propose_undo()), self.run()
-            self.repeat()
+
+    def take_back(self):
+        self.approve(*self.propose_undo()), self.run()
+
+    def once_resumed(self):
+        """What the folder should hold if the trial were resumed now, and met no further fault."""
+        approvals = self.witness.noted("approving")
+        return approvals[-1]["before"] if approvals else None
+
+    def workspace(self):
+        """The id of the folder's workspace, if it has one."""
+        # A listing would measure the other trials' workspaces too, and wait for their locks.
+        for name in os.listdir(top) if os.path.isdir(top := self.world.settings.workspaces) else ():
+            if os.path.isdir(f"{top}/{name}/tree{self.witness.folder}"):
+                return name
+        return None
 
     def finish(self):
         for approval in self.witness.noted("approving")[-1:]:

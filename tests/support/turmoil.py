@@ -3,6 +3,7 @@
 The seed fixes the order of the faults, though not where they land.
 """
 
+import errno
 import mmap
 import os
 import random
@@ -13,9 +14,10 @@ import struct
 import time
 import traceback
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from sayso.engine.core.errors import Failure
 from support.world import Clock
 
 WORKERS = 3
@@ -54,9 +56,9 @@ class Turmoil:
                 self._replace_if_ended(number, 0)
             elif fault == "disk":
                 volume = self._volumes[self.faults[fault] % len(self._volumes)]
-                os.waitpid(_in_child(_fill, volume, self._database), 0)
+                os.waitpid(in_child(_fill, volume, self._database), 0)
             elif fault == "lock":
-                os.waitpid(_in_child(_hold_lock, self._database), 0)
+                os.waitpid(in_child(_hold_lock, self._database), 0)
             else:
                 step = self._dice.randint(10, 7_200) * (10**6 if fault == "forward" else -(10**6))
                 _OFFSET[:] = struct.pack("q", struct.unpack("q", _OFFSET)[0] + step)
@@ -68,14 +70,14 @@ class Turmoil:
             self._replace_if_ended(number, os.WNOHANG)
 
     def _start(self, number):
-        self._workers[number] = _in_child(self._work, number, random.Random(self._dice.random()))
+        self._workers[number] = in_child(self._work, number, random.Random(self._dice.random()))
 
     def _replace_if_ended(self, number, options):
         if os.waitpid(self._workers[number], options)[0]:
             self._start(number)
 
 
-def _in_child(work, *arguments):
+def in_child(work, *arguments):
     if pid := os.fork():
         return pid
     try:
@@ -85,6 +87,17 @@ def _in_child(work, *arguments):
             traceback.print_exc(file=file)
     finally:
         os._exit(0)
+
+
+@contextmanager
+def full_disk_as_failure():
+    """The facades leave it to the front ends to explain this error, as the command line does."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        raise Failure("disk_full", str(error), "") from error
 
 
 def _crash_file():
