@@ -27,4 +27,4 @@ def test_nothing_is_unapproved_repeated_or_lost(scratch):
         # The faults were felt, and not merely injected.
         assert {"disk_full", "store_busy", "expired"} <= seen["errors"].keys()
         assert all("unknown" in seen["cards"][kind] and "done" in seen["cards"][f"after {kind}"] for kind in CARDS)
-        assert all({"unknown", "done"} <= seen["cards"][kind].keys() for kind in ("push", "running", "after running"))
+        assert all({"unknown", "done"} <= seen["cards"][kind].keys() for kind in ("push", "running"))

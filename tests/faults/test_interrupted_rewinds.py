@@ -14,11 +14,12 @@ from support.turmoil import crashes, in_child
 pytestmark = [rehearses, needs("git"), pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")]
 
 
-def die_in_a_rewind(trial, last, named, *, is_repeated=False):
-    """Return whether the process was killed, before its nth operation on something of that name."""
+def die_in_a_rewind(trial, last, *names, is_repeated=False):
+    """Return whether the process was killed, before its nth write to something with one of these names."""
 
     def rewind():
-        trial.world.open(), kill_at_call(last, named), trial.try_rewind(1, is_repeated=is_repeated)
+        trial.world.open(), kill_at_call(last, *names, only_writes=True)
+        trial.try_rewind(1, is_repeated=is_repeated)
 
     trial.world.close()
     status = os.waitpid(in_child(rewind), 0)[1]
@@ -39,7 +40,7 @@ def test_a_rewind_that_is_killed_before_a_rename_leaves_no_litter_and_can_be_tak
 def test_a_kill_at_any_step_of_a_rewind(prepared):
     (trial := prepared("rewind")).run_agent()
     for last in count(1):
-        was_killed = die_in_a_rewind(trial, last, "trial", is_repeated=last % 2 == 0)
+        was_killed = die_in_a_rewind(trial, last, "trial", ".sayso-", is_repeated=last % 2 == 0)
         trial.resume()
         assert faults_seen(trial.world, [trial.witness]) == [], last
         if not was_killed:
@@ -47,4 +48,4 @@ def test_a_kill_at_any_step_of_a_rewind(prepared):
         # Each round starts anew, so that the rewind which is killed is the first.
         trial.world.operator.workspaces.discard(trial.workspace()), trial.witness.notes.write_text("")
         trial.run_agent()
-    assert last > 20
+    assert last > 10

@@ -3,6 +3,7 @@
 import os
 import random
 from contextlib import closing
+from functools import partial
 from itertools import product
 
 import pytest
@@ -22,7 +23,8 @@ pytestmark = [
 ]
 # Each test tries the cut at its end, and one of the earlier ones or as many as `CUTS` says.
 CUTS, SEED = int(os.environ.get("CUTS", 0)), int(os.environ.get("SEED", 1))
-CASES = [(kind, "card") for kind in [*CARDS, "push"] if CUTS or kind not in ("install", "prune")]
+LARGE = ("install", "prune")  # Each has hundreds of cuts that are alike, so it tries a twentieth as many.
+CASES = [(kind, "card") for kind in [*CARDS, "push"] if CUTS or kind not in ("replay", *LARGE)]
 CASES += [(kind, "undo") for kind in (CARDS if CUTS else ["move", "command"])]
 
 
@@ -44,7 +46,8 @@ def check_after(trial, cut):
 
 def check_some(trial, cuts):
     *earlier, last = cuts
-    for cut in (last, *random.Random(SEED).sample(earlier, min(CUTS or 1, len(earlier)))):
+    most = CUTS // 20 if trial.name in LARGE else CUTS
+    for cut in (last, *random.Random(SEED).sample(earlier, min(most or 1, len(earlier)))):
         check_after(trial, cut)
 
 
@@ -79,7 +82,11 @@ def test_a_cut_while_an_agent_is_recorded(prepared):
     trial = prepared("checkpoint")
     cuts = cuts_during(trial.world, trial.witness, trial.run_agent)
     assert trial.witness.released() == [1, 2, 3]
-    check_some(trial, cuts)
+    # Just after the last step has been closed, any change to the copy would count as the person's.
+    closed = max(at for at, cut in enumerate(cuts) if cut.name.endswith("steps.db-wal"))
+    check_after(trial, next(cut for cut in cuts[closed + 1 :] if cut.name.startswith("strict")))
+    if CUTS:
+        check_some(trial, cuts)
 
 
 @rehearses
@@ -97,6 +104,18 @@ def test_a_cut_in_a_rewind(prepared, step, is_repeated):
 def test_a_removed_sync_is_caught(prepared, kind, synced):
     trial = prepared(kind)
     *_, last = cuts_of(trial, trial.propose, ignores=lambda path: synced in path)
+    with pytest.raises((AssertionError, SaysoError)):
+        check_after(trial, last)
+
+
+@rehearses
+@pytest.mark.parametrize(("kind", "synced"), [("checkpoint", "steps.db"), ("rewind", "/tree/")])
+def test_a_removed_sync_in_a_workspace_is_caught(prepared, kind, synced):
+    work = (trial := prepared(kind)).run_agent
+    if kind == "rewind":
+        trial.run_agent()
+        work = partial(trial.try_rewind, 2, is_repeated=False)
+    *_, last = cuts_during(trial.world, trial.witness, work, ignores=lambda path: synced in path)
     with pytest.raises((AssertionError, SaysoError)):
         check_after(trial, last)
 

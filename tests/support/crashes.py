@@ -85,16 +85,24 @@ def _round(world, action, number):
     return ending, f"{status}/{'acted' if acted else 'untouched'}"
 
 
-def kill_at_call(last, *folders):
-    """Have this process killed before its nth operation in one of these folders."""
-    calls = count(1)
+def kill_at_call(last, *folders, only_writes=False):
+    """Have this process killed before its nth operation in one of these folders.
+
+    With `only_writes`, opening a file to read it does not count, and starting a program after the first write does.
+    """
+    calls = 0
 
     def audit(event, arguments):
+        nonlocal calls
         # The exclusive rename goes through ctypes, where its only trace is that the function is looked up.
         is_rename = event == "ctypes.dlsym" and arguments[1] == "renameat2"
         is_change = event in _CHANGES and any(str(folder) in str(arguments) for folder in folders)
-        if (is_rename or is_change) and next(calls) == last:
-            os.kill(os.getpid(), signal.SIGKILL)
+        if only_writes and event == "open":
+            is_change = is_change and bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
+        if is_rename or is_change or (only_writes and calls and event == "subprocess.Popen"):
+            calls += 1
+            if calls == last:
+                os.kill(os.getpid(), signal.SIGKILL)
 
     sys.addaudithook(audit)
 

@@ -101,8 +101,8 @@ class RewindTrial(CheckpointTrial):
                 cycle(partial(self.try_rewind, step, is_repeated=dice.random() < 0.5))
 
     def aim(self, dice):
-        # A file is renamed into place by way of its open folder, so only its own name shows in that call.
-        kill_at_call(dice.randint(1, 70), self.witness.folder.name)
+        # A rewind goes by way of open folders, so its calls show only a file's own name, or a temporary one.
+        kill_at_call(dice.randint(1, 16), self.witness.folder.name, ".sayso-", only_writes=True)
 
     def try_rewind(self, step, *, is_repeated):
         """`is_repeated` says whether the person would first repeat this rewind if it were cut off, or take it back."""

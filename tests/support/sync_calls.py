@@ -38,8 +38,9 @@ def run_watching_syncs(work, on_sync):
         theirs.close()
         [listener] = socket.recv_fds(ours, 1, 1)[1]
         try:
-            # The child's end of the socket closes when it exits.
-            while listener in select.select([listener, ours], [], [])[0] and _answer(listener, on_sync):
+            # The child's end of the socket closes when it exits. `select` could not take a descriptor over 1,023.
+            (waiting := select.poll()).register(listener, select.POLLIN), waiting.register(ours, select.POLLIN)
+            while dict(waiting.poll()).get(listener, 0) & select.POLLIN and _answer(listener, on_sync):
                 pass
         finally:
             os.close(listener)

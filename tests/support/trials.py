@@ -63,7 +63,7 @@ class Kind(NamedTuple):
     script: str  # Run directly on a twin of the folder, this shows what the card should do. `{0}` is the folder's name.
     setup: str = ""
     meanwhile: str = ""  # The person runs this in the folder, once the workspace has been copied from it.
-    calls: int = 40  # An aimed kill lands among this many of the effect's first calls.
+    writes: int = 24  # An aimed kill lands among this many of the effect's first writes.
 
 
 CARDS = {
@@ -74,8 +74,8 @@ CARDS = {
     "git": Kind(_command, _COMMIT, IN_GIT),
     "workspace": Kind(_workspace, TASK),
     "replay": Kind(_workspace, _TO_REPLAY, IN_GIT, meanwhile=_BY_THE_PERSON),
-    "install": Kind(_workspace, _INSTALL, _MANIFEST, calls=1_000),
-    "prune": Kind(_workspace, _PRUNE, _MANIFEST + _INSTALL, calls=500),
+    "install": Kind(_workspace, _INSTALL, _MANIFEST, writes=1_000),
+    "prune": Kind(_workspace, _PRUNE, _MANIFEST + _INSTALL, writes=300),
 }
 
 
@@ -142,7 +142,13 @@ class Trial:
 
     def aim(self, dice):
         """Have this process killed at some step of the next cycle."""
-        kill_at_call(dice.randint(1, dice.choice([6, self.kind.calls])), self.witness.folder, self.world.trash)
+        places = self.witness.folder, self.world.trash
+        if dice.random() < 0.2:
+            # These are mostly the reads that check the target.
+            kill_at_call(dice.randint(1, 20), *places)
+        else:
+            # Low numbers are likelier, so that most kills still land in an effect that needs only a few writes.
+            kill_at_call(round(self.kind.writes ** dice.random()), *places, only_writes=True)
 
     def propose(self):
         [prepared] = self.witness.noted("prepared")
