@@ -130,7 +130,8 @@ class StepStore:
 
     def known_paths(self) -> list[str]:
         """Every path that has been written in this task, even with the contents that it had."""
-        return [os.fsdecode(os.path.join(*row)) for row in self._rows("SELECT folder, name FROM known")]
+        rows: list[tuple[bytes, bytes]] = self._rows("SELECT folder, name FROM known")
+        return [os.fsdecode(os.path.join(folder, name)) for folder, name in rows]
 
     def note(self, path: str, version: Version, stamp: Stamp) -> None:
         self._rows("REPLACE INTO known VALUES (?, ?, ?, ?)", *_split(path), json.dumps(version), json.dumps(stamp))
