@@ -127,7 +127,7 @@ def test_nor_is_it_in_a_commit_under_an_earlier_name(world, card_from):
 
 def test_a_card_with_a_path_left_out_does_not_say_that_its_files_have_changed(world):
     start_repository(world.folder)
-    card = by_workspace(world, "echo 6 >> a; echo 6 >> b", exclude=["b"])
+    [card] = world.operator.edit(by_workspace(world, "echo 6 >> a; echo 6 >> b").id, {"exclude": ["b"]})
     assert [each.message for each in card.differences] == [
         "It has other paths than the old card. All were measured again."
     ]
