@@ -163,6 +163,7 @@ def _change_set(
         edits=tuple(net.edits),
         renames=tuple(net.renames.items()),
         can=trash_for(removed[0].path, mount_points(), settings.trash, settings.keep) if removed else None,
+        from_trash=tuple(each for each in changes.from_trash if each.source in net.written),
         cleared=tuple(named_like_secrets(net, context)),
         git=tuple(git),
         ignored=folded_places(net.edits, net.ignored),

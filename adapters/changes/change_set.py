@@ -72,7 +72,9 @@ class ChangeSet(Work):
     stage: str = ""  # The parcels that come from a workspace wait in the stage of this name.
 
     def as_manifest(self) -> bytes:
-        return json.dumps([self.edits, self.renames, self.ignored, self.cleared, self.parcels]).encode()
+        whole = {name: getattr(self, name) for name in ("edits", "renames", "ignored", "cleared")}
+        whole["from_trash"] = [each.model_dump(mode="json") for each in self.from_trash]
+        return json.dumps([whole, self.parcels]).encode()
 
     def as_json(self) -> JsonObject:
         if not (self.manifest and (unlisted := self.net.unlisted)):
@@ -84,6 +86,7 @@ class ChangeSet(Work):
             "renames": tuple(pair for pair in self.renames if paths.issuperset(pair)),
             "ignored": folded_places(listed, {**{each: each for each in unlisted.values()}, **self.net.ignored}),
             "cleared": tuple(path for path in self.cleared if path in paths),
+            "from_trash": tuple(each for each in self.from_trash if each.source in paths),
         }
         return Work.as_json(self.model_copy(update=update))
 
@@ -92,10 +95,9 @@ class ChangeSet(Work):
         if not (work := cls.as_logged(stored)).manifest:
             return work
         try:
-            edits, renames, ignored, cleared, parcels = json.loads(SnapshotRepository(work.shadow).read(work.manifest))
+            whole, parcels = json.loads(SnapshotRepository(work.shadow).read(work.manifest))
         except (OSError, Refusal):
             return work.model_copy(update={"lacks_manifest": True})
-        whole = {"edits": edits, "renames": renames, "ignored": ignored, "cleared": cleared}
         return cls.as_logged(stored | whole).model_copy(
             update={"parcels": {path: Parcel(*each) for path, each in parcels.items()}}
         )

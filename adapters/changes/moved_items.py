@@ -1,11 +1,14 @@
 """Where a card put an item, as its outcome records it for an undo."""
 
+from collections.abc import Collection
 from typing import Literal
 
 from ...engine.core.card_contents import Item
+from ...engine.core.limits import MOST_LISTED_REBUILDABLE
 from ...engine.core.values import Frozen
 from ..system.survey import Survey
 from ..system.trash import TrashCan
+from .net_change import NetChange
 
 MoveKind = Literal["trash", "move", "restore"]
 
@@ -35,3 +38,9 @@ def trashed_item(path: str, location: str, can: TrashCan, found: Survey) -> Item
         kind="trash", source=path, location=location, can=can, mark=found.mark, size_bytes=found.size_bytes
     )
     return moved_item(path, moved)
+
+
+def worth_logging(moves: Collection[Item], net: NetChange) -> list[Item]:
+    """The moves to or from the Trash, less those inside rebuildable folders if they are many. An undo needs none."""
+    outside = [item for item in moves if net.unlisted.get(item.path, item.path) == item.path]
+    return outside if len(moves) - len(outside) > MOST_LISTED_REBUILDABLE else [*moves]

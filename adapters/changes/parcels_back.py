@@ -8,6 +8,7 @@ from ...engine.ports.tools import Context
 from ..system.files import open_plain
 from ..system.trash import TrashCan
 from .file_view import FileView
+from .moved_items import MovedItem
 from .net_change import NetChange, removed_whole
 from .parcels import Parcel, parcels_on_disk, stamps_under
 from .rebuildable import is_in_a_cache
@@ -20,6 +21,7 @@ class ParcelsBack:
         self.net = net  # This becomes the card's change, with every parcel unpacked that cannot go back whole.
         self.parcels: dict[str, Parcel] = {}  # These are the undo's own.
         self.lost: list[str] = []  # The card removed these, and the Trash no longer has them.
+        self.in_trash: list[MovedItem] = []  # These of the undo's parcels are items of their own there.
         if not net.parcels:
             return
         self._walker = Walker(context.policy.denylist)
@@ -36,6 +38,11 @@ class ParcelsBack:
             is_missing = not view.status(folder)
             if source and is_missing and folder in plain:
                 self.parcels[folder] = parcel._replace(source=source)
+                if item == folder:
+                    size = sum(stamp[1] for stamp in parcel.files())
+                    self.in_trash.append(
+                        MovedItem(kind="trash", source=folder, location=source, can=can, mark="", size_bytes=size)
+                    )
             elif source:
                 _keep(parcel, source, batch)
             elif is_missing:

@@ -11,6 +11,7 @@ from .file_view import FileView
 from .git.change import RepositoryChange
 from .git.trimming import Trims
 from .left_out import LeftOut
+from .moved_items import MovedItem
 from .net_change import NetChange
 from .nodes import Edit
 from .parcels import Parcel
@@ -47,6 +48,7 @@ class Changes:
     # What these folders hold has no edits. The view shows those that go as empty.
     parcels: Mapping[str, Parcel] = field(default_factory=dict[str, Parcel])
     stage: str = ""
+    from_trash: Sequence[MovedItem] = ()  # What the edits bring back may still be in the Trash, as these items.
     is_undo: bool = False  # The edits lead back to an earlier state, whose commits exist already.
 
     def unpacked(self) -> "Changes":

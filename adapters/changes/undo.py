@@ -70,15 +70,12 @@ def prepare_reversal(settings: Settings, args: UndoArguments, ran: WhatRan, cont
         SnapshotRepository(settings.snapshots).writing() as batch,
     ):
         reversal = _Reversal(ran, args, view, batch, context.clearing(ran.cleared))
-        items = card.outcome.items if card.outcome else ()
-        moved = (MovedItem.model_validate(item.detail) for item in items if item.detail.get("kind") == "trash")
         advice = Advice(f"Card {card.id}", suggest("See what it did", "diff", card.id))
         title, choice = f"Undo {card.id}: put the files back", Choice(exclude=args.left_out)
         try:
             preview, work, _ = make_card(reversal.changes(), title, batch, context, settings, advice, choice)
         except NothingCrosses as nothing:
             raise reversal.why_nothing(nothing) from None
-    work = work.model_copy(update={"from_trash": tuple(each for each in moved if each.source in work.net.written)})
     is_partial = not {Reason.CHANGED_SINCE, Reason.NOT_IN_THE_TRASH}.isdisjoint(dict(work.left_out).values())
     return Prepared(args, preview, work, is_partial=is_partial)
 
@@ -115,6 +112,8 @@ class _Reversal:
                 self._edits = {made.path: made for made in view.missing_folders(edit.path)[0]} | self._edits
         times = [edit.after.mtime_ns for edit in self._edits.values() if edit.after and edit.after.is_fresh]
         notes = (note for why, paths in self._notes.items() for note in naming(f"Left out, {why}", paths))
+        items = self._card.outcome.items if self._card.outcome else ()
+        logged = (MovedItem.model_validate(item.detail) for item in items if item.detail.get("kind") == "trash")
         return Changes(
             edits=sorted(self._edits.values()),
             contents=KnownContents(self._batch),
@@ -128,6 +127,7 @@ class _Reversal:
             cleared=self._ran.cleared,
             by_name=self._ran.net.by_path.keys() - self._ran.net.ignored.keys() - self._units.keys(),
             parcels=self._back.parcels,
+            from_trash=[*{each.source: each for each in (*self._back.in_trash, *logged)}.values()],
             is_undo=True,
         )
 

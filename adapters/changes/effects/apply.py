@@ -25,6 +25,7 @@ from ..git.checking import check_repositories, remaining
 from ..git.signatures import with_final_ids
 from ..git.tracking import tracked_among
 from ..listing import change_kind
+from ..moved_items import worth_logging
 from ..net_change import by_folder, removed_whole
 from ..nodes import Edit, Node, is_a
 from ..preview import impact_of
@@ -175,9 +176,9 @@ class _Applier:
         for folder in (change.folder for change in self._changes.git if change.has_effect):
             item = self._item(folder, "Its refs and index were updated", is_done=folder in self._done)
             found[folder] = with_final_ids(item, self._final_ids)
-        return tuple(
-            item for _, item in sorted((summed_up(found, net) | self._trash.items | set_aside(self._changes)).items())
-        )
+        moves = {item.path: item for item in worth_logging(self._trash.items.values(), net)}
+        found = summed_up(found | self._trash.items, net) | moves | set_aside(self._changes)
+        return tuple(item for _, item in sorted(found.items()))
 
     def warnings(self) -> tuple[str, ...]:
         not_kept = (f"Could not set the {what} of {some(paths, most=5)}" for what, paths in self._not_kept.items())

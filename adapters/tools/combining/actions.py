@@ -46,6 +46,7 @@ def prepare_combined(settings: Settings, args: ChoiceArgs, context: Context) -> 
         to_settle=partial(_to_settle, plan, args.exclude),
     )
     changes, breaks = _net_of(works, planned, args.include, context.policy)
+    changes = replace(changes, from_trash=[item for each in works for item in each.from_trash])
     if breaks := [path for path in breaks if not any(is_within(path, each) for each in args.exclude)]:
         message = f"The steps of plan {plan} do not follow on from each other at {some(breaks, _MOST_NAMED)}."
         raise Refusal("conflict", message, advice.to_settle(breaks))
@@ -65,8 +66,6 @@ def prepare_combined(settings: Settings, args: ChoiceArgs, context: Context) -> 
                 raise
             step = suggest("To drop them", "reject", steps[0].id)
             raise Refusal("no_change", "Together, those steps change nothing.", step) from None
-    from_trash = tuple(item for each in works for item in each.from_trash if item.source in work.net.written)
-    work = work.model_copy(update={"from_trash": from_trash})
     undoes = (
         ()
         if args.exclude or args.exclude_hunk or work.goes_on

@@ -16,7 +16,7 @@ from ...changes.file_view import FileView
 from ...changes.hazards import hazards
 from ...changes.listing import changes_of, tally
 from ...changes.losses import lost_contents
-from ...changes.moved_items import trashed_item
+from ...changes.moved_items import trashed_item, worth_logging
 from ...changes.net_change import NetChange, by_folder, removed_whole, with_contents
 from ...changes.nodes import Edit
 from ...changes.preview import diffs_of
@@ -66,8 +66,8 @@ def recover(settings: Settings, work: CommandRun, context: Context) -> Sequence[
         edits, doubts = without_later_changes(edits, stamp.ended_ns(began))
     net = find_renames(edits)
     items = [
-        observed_item(work, for_the_log(net, context), repository, context, doubts),
-        *_copy_to_trash(net, work, repository, context),
+        observed_item(work, logged := for_the_log(net, context), repository, context, doubts),
+        *worth_logging([*_copy_to_trash(net, work, repository, context)], logged),
     ]
     stamp.remove()
     return items
@@ -93,7 +93,7 @@ def _outcome(ran: CommandResult, work: CommandRun, warnings: list[str], context:
     outcome = Outcome(
         code=code,
         message=f"The command {ran.ending}. Changes: {tally(net).words() if net.edits else 'none'}.{shortfall}",
-        items=(observed_item(work, logged, repository, context), *trashed),
+        items=(observed_item(work, logged, repository, context), *worth_logging(trashed, logged)),
         passages=(*passages, *(_without_credentials(diff, work) for diff in diffs_of(net, repository)[0])),
         changes=changes_of(logged),
         warnings=(

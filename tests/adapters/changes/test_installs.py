@@ -84,6 +84,32 @@ def test_the_log_does_not_grow_with_the_folder(world, card_from):
     assert cost(300) < 1.2 * small
 
 
+@pytest.mark.parametrize(
+    ("card_from", "removal"),
+    [
+        (by_workspace, "rm -r node_modules/*/"),
+        (by_workspace, "rm node_modules/*/a.map"),
+        (by_plan, "rm -r node_modules/*/"),
+        (unrehearsed, "rm node_modules/*/a.map"),
+    ],
+)
+def test_nor_does_it_grow_with_what_is_removed_from_the_folder(world, card_from, removal):
+    def cost(packages):
+        shell(f"mkdir -p node_modules/{{1..{packages}}}")
+        shell("for each in node_modules/*/; do echo $each > $each/a.js; echo map $each > $each/a.map; done")
+        was, before = tree("node_modules"), logged_bytes(world)
+        card = world.apply(card_from(world, removal))
+        assert (glob.glob("node_modules/*/a.map"), {item.status for item in card.outcome.items}) == ([], {"done"})
+        world.do("undo", card=card.id)
+        assert tree("node_modules") == was
+        return logged_bytes(world) - before
+
+    small = cost(105)
+    assert cost(160) < 1.2 * small
+    trash = os.path.expanduser("~/.local/share/Trash")
+    assert len(os.listdir(f"{trash}/info")) == len(os.listdir(f"{trash}/files"))
+
+
 def test_its_files_are_counted_and_can_be_read_before_approval(world):
     card = by_workspace(world, install("one", "two"))
     assert "127 added" in said(card)
