@@ -10,7 +10,7 @@ from ...engine.core.card import Card
 from ...engine.core.workspace import ALLOW_HOST, APPLY, EXTEND_BUDGET
 from ...engine.ports.tools import Action, Catalogue, Combiner, Context, Handler, Prepared, ReadTool
 from ..changes.change_set import ChangeSet
-from ..changes.changed_paths import changed_paths
+from ..changes.changed_paths import changed_paths, paths_of
 from ..changes.net_change import NetChange
 from ..changes.probe import ChangeProbe
 from ..changes.undo import prepare_change_back
@@ -107,7 +107,7 @@ def _reads(settings: Settings) -> Iterable[ReadTool[Any]]:
 def _change_sets(settings: Settings) -> Handler[ChangeSet]:
     return Handler(ChangeSet, ChangeProbe(partial(check_not_denied, settings=settings)),
                    effect_named("changes.effects.apply:apply_changes"), partial(prepare_change_back, settings),
-                   lambda card, work: changed_paths(settings, work.net, work.git, blame=work.blame, folder=work.folder),
+                   lambda card, work: paths_of(settings, work),
                    effect_named("changes.effects.recovery:recover"),
                    effect_named("changes.effects.salvage:salvage", settings, _net_change))
 

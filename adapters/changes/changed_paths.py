@@ -1,12 +1,13 @@
 """A change set's paths, as `sayso diff` and the diff page show them."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...engine.core.card_lines import ChangeKind
 from ...engine.views.files import ChangedPath
 from ...engine.views.hunks import LineSteps
 from ..config.settings import Settings
+from .change_set import ChangeSet
 from .contents import KnownContents, Source, Unreadable
 from .diffs import diff_of, has_diff
 from .git.change import RepositoryChange
@@ -25,6 +26,7 @@ class _ChangedPath:
     where: str | None = None  # If the change is not to the file itself, this names the commit or the index that has it.
     blame: LineSteps | None = None
     folder: str = ""
+    has_lost_its_list: bool = False  # This is a rebuildable folder that stands for all that changed in it.
 
     @property
     def path(self) -> str:
@@ -41,6 +43,7 @@ class _ChangedPath:
     @property
     def line(self) -> str:
         folded = "in a rebuildable folder" if self.net.is_rebuildable(self.path) else "ignored by git"
+        folded = "the list of what changed in it is gone with the snapshot" if self.has_lost_its_list else folded
         note = self.where or (folded if self.ignored else None)
         return line_for(self.step, self.net).words() + (f" · {note}" if note else "")
 
@@ -58,7 +61,8 @@ class _ChangedPath:
 
     @property
     def rebuildable(self) -> str | None:
-        return self.net.ignored[self.path] if self.net.is_rebuildable(self.path) else None
+        is_counted = self.net.is_rebuildable(self.path) and not self.has_lost_its_list
+        return self.net.ignored[self.path] if is_counted else None
 
     def patch_of(self, paths: "Sequence[_ChangedPath]") -> bytes:
         named = {path for each in paths for path in (each.path, each.moved_from)}
@@ -78,6 +82,8 @@ def changed_paths(
     source: Source | None = None,
     blame: Iterable[tuple[str, LineSteps]] = (),
     folder: str = "",
+    *,
+    lacks_manifest: bool = False,
 ) -> list[ChangedPath]:
     """The contents come from the snapshots, unless another source is given."""
     if source is None:
@@ -87,5 +93,13 @@ def changed_paths(
     net = net.unpacked
     by_path = dict(blame)
     files = [_ChangedPath(step, net, source, blame=by_path.get(step.path), folder=folder) for step in net.file_by_file]
+    if lacks_manifest:
+        files = [replace(each, has_lost_its_list=each.path in net.rebuildable) for each in files]
     stored = [_ChangedPath(each.edit, NetChange([]), source, each.where) for one in git for each in one.stored]
     return [*sorted([*files, *stored], key=lambda each: each.ignored)]
+
+
+def paths_of(settings: Settings, work: ChangeSet) -> list[ChangedPath]:
+    return changed_paths(
+        settings, work.net, work.git, blame=work.blame, folder=work.folder, lacks_manifest=work.lacks_manifest
+    )

@@ -67,8 +67,8 @@ _HEADINGS = {
     Reason.OF_THE_UNFINISHED: "Stays behind, as part of an unfinished merge or rebase",
     Reason.NOT_IN_GIT: "Stays behind, as git ignores it and so no branch can hold it",
     Reason.CHANGED_SINCE: "Left out, as it has changed since",
-    Reason.NOT_IN_THE_TRASH: "Left out, as what the card removed from it is no longer in the Trash. Have its tool make "
-    "it again",
+    Reason.NOT_IN_THE_TRASH: "Left out, as what the card removed from it is no longer whole in the Trash. "
+    "Have its tool make it again",
 }
 # The person can overrule these reasons, by including the path.
 INCLUDABLE = frozenset(

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ...engine.core.errors import Refusal
+from ..system.attributes import DEFAULT_ACL, read_attributes
 from ..system.bulk_copy import copy_with_mode_and_time
 from ..system.files import Stamp, file_stamp, is_resolved, kind_of, open_plain
 from ..system.side_by_side import for_each
@@ -43,6 +44,11 @@ class Parcel(NamedTuple):
         if now is None or len(now) != len(self.stamps):
             return False
         return all(now.get(name, ())[:compared] == tuple(stamp[:compared]) for name, stamp in self.stamps.items())
+
+
+def gives_rights(folder: str) -> bool:
+    """Whether what is made in a folder gets a group or an ACL from it, which a parcel's rename would not give."""
+    return bool(os.stat(folder).st_mode & stat.S_ISGID) or DEFAULT_ACL in read_attributes(folder)
 
 
 def stamps_under(folder: str, walker: Walker) -> dict[str, Stamp] | None:

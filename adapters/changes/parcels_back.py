@@ -22,6 +22,7 @@ class ParcelsBack:
         self.parcels: dict[str, Parcel] = {}  # These are the undo's own.
         self.lost: list[str] = []  # The card removed these, and the Trash no longer has them.
         self.in_trash: list[MovedItem] = []  # These of the undo's parcels are items of their own there.
+        self.gained: list[str] = []  # These are the outermost of what has been added to the card's parcels.
         if not net.parcels:
             return
         self._walker = Walker(context.policy.denylist)
@@ -67,6 +68,8 @@ class ParcelsBack:
                 and (now.stamps[name][0], now.contents.get(name)) != (stamp[0], then.contents.get(name))
             )
             if all(is_in_a_cache(folder + name) for name in changed):
+                added = now.stamps.keys() - then.stamps.keys()
+                self.gained += (folder + name for name in added if name.rpartition("/")[0] not in added)
                 yield folder, now
 
 

@@ -10,7 +10,7 @@ from ...engine.core.decisions import require_original
 from ...engine.core.errors import changed_while_running, file_changed
 from ...engine.core.values import Figures
 from ...engine.ports.tools import Context, Probe
-from ..system.files import is_direct
+from ..system.files import is_direct, nearest_existing
 from ..system.trash import no_trash
 from ..system.volumes import volume_figures
 from .change_set import ChangeSet, check_none_in_use
@@ -24,6 +24,7 @@ from .git.signatures import final_ids
 from .hidden_files import uncovered_by
 from .net_change import NetChange, with_contents
 from .nodes import Edit, Node, is_a, same
+from .parcels import gives_rights
 from .rebuildable import changed_among
 from .snapshots.repository import SnapshotRepository
 from .trees import DISK
@@ -91,6 +92,8 @@ def check_parcels(work: ChangeSet, folders: Collection[str], context: Context) -
     walker = Walker(context.policy.denylist) if folders else None
     for folder in folders:
         parcel = work.parcels[folder]
+        if work.stage and parcel.source and gives_rights(parent := nearest_existing(os.path.dirname(folder))):
+            raise file_changed(f"{parent} has been given a group or a default ACL since the card was prepared.")
         if walker and not parcel.is_at(parcel.source or folder, walker, untouched=bool(work.stage and parcel.source)):
             if parcel.source:
                 raise file_changed(f"What was to become {folder} is no longer whole in {parcel.source}.")

@@ -93,6 +93,8 @@ class _Reversal:
         self._units = rebuildable_among(ran.net.edits, view, context.policy)
         self._left.add((self._units.get(each, each) for each in self._back.lost), Reason.NOT_IN_THE_TRASH)
         edits = self._only(args) if args.only else ran.net.edits
+        units = {*self._units.values()}
+        self._widened = sorted({folder for path in args.only for folder in ancestors(path) if folder in units})
         self._git = [] if args.only else [*self._in_git(args.left_out)]
         self._whole = [f"{change.folder}/{tree}".rstrip("/") for change in self._git for tree in change.whole]
         self._databases = written_since({edit.path: edit.after for edit in edits}, view)
@@ -105,6 +107,8 @@ class _Reversal:
         # All that has been added to a rebuildable folder, such as by running what is in it, goes with that folder.
         edits = taking_along([*self._edits.values()], view, policy, self._goes_with_its_folder)
         self._edits = {edit.path: edit for edit in edits}
+        whole = naming("A rebuildable folder is undone whole", self._widened)
+        whole += naming(f"Added since card {self._card.id} ran, and goes too", self._gained())
         self._spare_what_others_added()
         self._leave_out_what_is_gone()
         for edit in [*self._edits.values()]:
@@ -122,7 +126,7 @@ class _Reversal:
             since_ns=min(times, default=0),
             git=self._git,
             left_out=self._left,
-            cautions=(*self._ran.cautions, *notes),
+            cautions=(*self._ran.cautions, *notes, *whole),
             origins={old: new for new, old in self._ran.net.origins.items()},
             cleared=self._ran.cleared,
             by_name=self._ran.net.by_path.keys() - self._ran.net.ignored.keys() - self._units.keys(),
@@ -130,6 +134,14 @@ class _Reversal:
             from_trash=[*{each.source: each for each in (*self._back.in_trash, *logged)}.values()],
             is_undo=True,
         )
+
+    def _gained(self) -> list[str]:
+        """The outermost paths that go with a rebuildable folder although the card did not make them, less caches."""
+        known = self._ran.net.by_path
+        extra = (path for path in self._edits if path not in known and os.path.dirname(path) in known)
+        in_units = (path for path in extra if os.path.dirname(path) in self._units)
+        found = (path for path in (*in_units, *self._back.gained) if not is_in_a_cache(path))
+        return sorted(path for path in found if not self._left.covers(path))
 
     def why_nothing(self, nothing: NothingCrosses) -> Refusal:
         card = self._card.id

@@ -85,6 +85,6 @@ def snapshots(
             ]
             table(["time", "card", "on disk", "unshared", "what"], rows)
         total = f"{counted(len(found.snapshots), 'snapshot')}, and {size(found.disk_bytes)} on disk"
-        say(f"{total} with what open cards have staged. Each is kept for {found.retention_days:g} days.")
+        say(f"{total} with the contents of cards that have not run. Each is kept for {found.retention_days:g} days.")
 
     finish(as_json, found.as_json() | (pruned.as_json() if pruned else {}), show)

@@ -8,12 +8,11 @@ from collections.abc import Iterator, Sequence
 from ....engine.core.limits import MOST_LISTED_REBUILDABLE
 from ....engine.core.path_policy import ancestors, is_within
 from ...changes.databases import database_beside, has_whole_pages, is_database
-from ...changes.parcels import Parcel, parcels_on_disk, stamps_under
+from ...changes.parcels import Parcel, gives_rights, parcels_on_disk, stamps_under
 from ...changes.rebuildable import MARKS, is_in_a_cache, rebuildable_holding
 from ...changes.snapshots.repository import Batch
 from ...changes.snapshots.staging import Stage
 from ...changes.walking import Walker
-from ...system.attributes import DEFAULT_ACL, read_attributes
 from ...system.bulk_copy import is_same_in
 from ...system.files import Stamp, nearest_existing
 from ...system.side_by_side import for_each
@@ -136,11 +135,8 @@ def _whole_folders(
 
 
 def _can_be_renamed_to(path: str, volume: tuple[str, int], mounts: frozenset[str]) -> bool:
-    """What is renamed does not get the group or the ACL that its new folder gives, and cannot change its volume."""
-    if (folder := nearest_existing(path)) == path:
-        return False
-    gives_rights = os.stat(folder).st_mode & stat.S_ISGID or DEFAULT_ACL in read_attributes(folder)
-    return not gives_rights and _volume_of(folder, mounts) == volume
+    folder = nearest_existing(path)
+    return folder != path and not gives_rights(folder) and _volume_of(folder, mounts) == volume
 
 
 def _volume_of(folder: str, mounts: frozenset[str]) -> tuple[str, int]:

@@ -168,6 +168,26 @@ def test_an_undo_spares_an_install_that_the_person_has_patched(world):
     assert shell("cat a node_modules/one/main") == "1\nONE 1 1\n"
 
 
+@pytest.mark.parametrize("files", [2, 60])
+def test_an_undo_names_what_was_installed_since_but_no_cache(world, files):
+    card = world.apply(by_workspace(world, install("one", "two", files=files)))
+    shell(f"{install('three', files=2)}; mkdir node_modules/one/__pycache__")
+    [note] = [each for each in world.propose("undo", card=card.id).cautions if "goes too" in each.text]
+    assert note.paths == (f"{world.folder}/node_modules/three",)
+
+
+def test_the_undo_of_one_package_says_that_it_takes_the_whole_folder(world):
+    card = world.apply(by_workspace(world, install("one", "two")))
+    assert "is undone whole" in said(world.propose("undo", card=card.id, paths=["node_modules/one"]))
+
+
+def test_once_its_list_is_pruned_no_paths_are_counted(world):
+    card = world.apply(by_workspace(world, install("one", "two")))
+    world.operator.prune(before=2**62)
+    changed = world.operator.changed_paths(card.id)
+    assert (changed.unlisted, ["is gone" in each.line for each in changed.paths]) == ({}, [True])
+
+
 def test_an_undo_says_so_if_the_trash_was_emptied(world):
     shell(install("one", "two"))
     card = by_workspace(world, "rm -r node_modules; echo 2 >> a")
@@ -175,7 +195,7 @@ def test_an_undo_says_so_if_the_trash_was_emptied(world):
     world.apply(card)
     shutil.rmtree(os.path.expanduser("~/.local/share/Trash"))
     undo = world.do("undo", card=card.id)
-    assert ("no longer in the Trash" in said(undo), os.path.exists("node_modules"), shell("cat a")) == (
+    assert ("no longer whole in the Trash" in said(undo), os.path.exists("node_modules"), shell("cat a")) == (
         True,
         False,
         "1\n",
@@ -194,6 +214,12 @@ def test_it_gets_the_group_that_its_folder_gives(world):
     shell("chmod g+s .")
     world.apply(by_workspace(world, install("one", "two")))
     assert not stages(world)
+
+
+def test_a_group_that_its_folder_gives_only_later_stops_the_card(world):
+    card = world.review.approve(by_workspace(world, install("one", "two")).id)
+    shell("chmod g+s .")
+    assert (world.run(card).error.code, os.path.exists("node_modules")) == ("file_changed", False)
 
 
 def test_installing_the_same_again_is_no_change_and_a_later_edit_still_is(world):
