@@ -91,8 +91,8 @@ class _Reversal:
         self._notes: dict[str, list[str]] = {}  # This maps each reason for which a path needs no undo to its paths.
         self._left, self._edited = LeftOut(), {edit.path for edit in ran.net.renamed_and_edited}
         self._units = rebuildable_among(ran.net.edits, view, context.policy)
-        self._left.add((self._units.get(each, each) for each in self._back.lost), Reason.NOT_IN_THE_TRASH)
-        edits = self._only(args) if args.only else ran.net.edits
+        self._changed: dict[str, str] = {}  # This has one changed path for each rebuildable folder that has any.
+        edits = self._less_what_is_lost(self._only(args) if args.only else ran.net.edits)
         units = {*self._units.values()}
         self._widened = sorted({folder for path in args.only for folder in ancestors(path) if folder in units})
         self._git = [] if args.only else [*self._in_git(args.left_out)]
@@ -135,6 +135,17 @@ class _Reversal:
             is_undo=True,
         )
 
+    def _less_what_is_lost(self, edits: Sequence[Edit]) -> Sequence[Edit]:
+        """A rebuildable folder that cannot go back whole stays, unless the card moved something of the person's in."""
+        units, lost = self._units, self._back.lost
+        moved_into = {units.get(new) for new, old in self._ran.net.origins.items() if old not in units}
+        gone = {folder for folder in lost if units.get(folder) in moved_into}
+        self._left.add((units.get(each, each) for each in lost if each not in gone), Reason.NOT_IN_THE_TRASH)
+        if not gone:
+            return edits
+        self._notes["as it is no longer whole in the Trash"] = sorted(gone)
+        return [edit for edit in edits if gone.isdisjoint((edit.path, *ancestors(edit.path)))]
+
     def _gained(self) -> list[str]:
         """The outermost paths that go with a rebuildable folder although the card did not make them, less caches."""
         known = self._ran.net.by_path
@@ -145,7 +156,9 @@ class _Reversal:
 
     def why_nothing(self, nothing: NothingCrosses) -> Refusal:
         card = self._card.id
-        if changed := [path for path, why in self._left.items() if why == Reason.CHANGED_SINCE]:
+        if changed := [
+            self._changed.get(path, path) for path, why in self._left.items() if why == Reason.CHANGED_SINCE
+        ]:
             message = f"{some(changed, most=5)} has changed since card {card} ran, and undoing would overwrite that."
             old_name = self._ran.net.origins.get(changed[0])
             then = f" and, after the undo, back to {old_name}" if old_name else ""
@@ -201,7 +214,8 @@ class _Reversal:
         if has_changed and self._card.seen_status == "unknown" and self._ran.statuses.get(path) == "unknown":
             return self._note("as something else changed it", path)
         if has_changed and (now or not is_direct(path) or database in self._databases):
-            self._left.add([self._units.get(path, path)], Reason.CHANGED_SINCE)
+            self._left.add([whole := self._units.get(path, path)], Reason.CHANGED_SINCE)
+            self._changed.setdefault(whole, path)
             return Edit(path, after, before)
         if before and before.kind in ("socket", "device"):
             return self._note("as a socket or device cannot be made again", path)

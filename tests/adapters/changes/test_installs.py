@@ -8,6 +8,7 @@ from contextlib import closing
 
 import pytest
 
+from sayso import Refusal
 from support.repositories import shell, start_repository
 from support.sandbox import changes, needs, rehearses
 from support.sources import by_command, by_plan, by_workspace, said
@@ -200,6 +201,21 @@ def test_an_undo_says_so_if_the_trash_was_emptied(world):
         False,
         "1\n",
     )
+
+
+def test_what_was_moved_into_the_folder_comes_back_although_the_trash_was_emptied(world):
+    shell(f"{install('one', 'two')}; mkdir own; echo mine > own/source")
+    card = world.apply(by_workspace(world, "rm -r node_modules/one node_modules/two; mv own node_modules"))
+    shutil.rmtree(os.path.expanduser("~/.local/share/Trash"))
+    undo = world.do("undo", card=card.id)
+    assert ("no longer whole in the Trash" in said(undo), shell("cat own/source")) == (True, "mine\n")
+
+
+def test_a_refused_undo_names_the_file_that_has_changed(world):
+    card = world.apply(by_workspace(world, install("one", "two")))
+    shell("echo ONE 1 1 > node_modules/one/lib/1.js")
+    with pytest.raises(Refusal, match=r"node_modules/one/lib/1\.js has changed"):
+        world.propose("undo", card=card.id)
 
 
 def test_it_never_looks_newer_than_a_source_that_it_did_not_see(world):
