@@ -168,7 +168,8 @@ def _change_set(
         git=tuple(git),
         ignored=folded_places(net.edits, net.ignored),
         rebuildable=tuple(
-            (each, "" if each in unchecked else fingerprint_of(each, policy)) for each in result.rebuildable
+            (each, "" if each in unchecked else fingerprint_of(each, policy, net.parcels.get(each)))
+            for each in result.rebuildable
         ),
         hidden_moves=tuple(result.hidden_moves.items()),
         withheld=tuple(result.withheld),

@@ -57,7 +57,7 @@ class ChangeProbe(Probe[ChangeSet]):
                 f"Git would no longer ignore {path}, which is denied and is new since the card was made."
             )
         check_no_rows_wait(work.net.by_path)
-        for folder in changed_among(work.rebuildable, policy):
+        for folder in changed_among([each for each in work.rebuildable if each[0] not in work.parcels], policy):
             raise file_changed(f"{folder} has changed since the card was prepared, and it is applied only whole.")
         for change in work.git:
             policy.check_change(f"{change.folder}/HEAD")

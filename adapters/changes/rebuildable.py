@@ -1,14 +1,16 @@
 """Folders that a tool can make again, such as `node_modules`, `.venv` and `target`. A card takes each one whole."""
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 
 from ...engine.core.path_policy import Policy, ancestors, is_within
+from ..system.files import Stamp, file_stamp
 from .git.tracking import tracked_among
 from .nodes import Edit, Node, is_a
+from .parcels import Parcel
 from .trees import DISK, Tree, is_folder
 from .walking import Walker
 
@@ -83,19 +85,27 @@ def rebuildable_holding(folders: Iterable[str], after: Tree, policy: Policy) -> 
     return rebuildable_among([Edit(each, None, Node("folder")) for each in folders], after, policy)
 
 
-def fingerprint_of(folder: str, policy: Policy) -> str:
-    """A digest that changes with anything in a real folder but its caches and its hidden files."""
-    rows: list[str] = []
+def fingerprint_of(folder: str, policy: Policy, parcel: Parcel | None = None) -> str:
+    """A digest that changes with anything in a real folder but its caches and its hidden files.
+
+    If the folder goes whole, its `parcel` has just been read from it, and spares a walk.
+    """
+    if parcel and not parcel.source:
+        listed = ((folder + name, stamp) for name, stamp in parcel.stamps.items() if len(stamp) > 1)
+        stamps = (each for each in listed if not is_in_a_cache(each[0].rpartition("/")[0]))
+    else:
+        stamps = _stamps_outside_caches(folder, policy)
+    rows = (f"{path}\0{stamp[0]} {stamp[1]} {stamp[2]}" for path, stamp in stamps)
+    return sha256(os.fsencode("\0".join(sorted(rows)))).hexdigest()[:32]
+
+
+def _stamps_outside_caches(folder: str, policy: Policy) -> Iterator[tuple[str, Stamp]]:
     with suppress(FileNotFoundError, NotADirectoryError):
         for listing in Walker(policy.denylist).walk(folder):
             listing.subfolders[:] = [name for name in listing.subfolders if not is_cache(f"{listing.folder}/{name}")]
             for entry in listing.entries:
                 if entry.name not in listing.hidden and not entry.is_dir(follow_symlinks=False):
-                    status = entry.stat(follow_symlinks=False)
-                    rows.append(
-                        f"{listing.folder}/{entry.name}\0{status.st_mode} {status.st_size} {status.st_mtime_ns}"
-                    )
-    return sha256(os.fsencode("\0".join(sorted(rows)))).hexdigest()[:32]
+                    yield f"{listing.folder}/{entry.name}", file_stamp(entry.stat(follow_symlinks=False))
 
 
 def changed_among(fingerprints: Collection[tuple[str, str]], policy: Policy) -> list[str]:

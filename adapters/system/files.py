@@ -11,7 +11,7 @@ from contextlib import suppress
 from operator import attrgetter
 from typing import IO
 
-from .status import is_link, lstat
+from .status import lstat, scan_entries
 
 
 def _flags(*names: str) -> int:
@@ -85,14 +85,17 @@ def disk_bytes(status: os.stat_result) -> int:
 
 def bytes_under(folder: str) -> int:
     """The room that a folder's files take. What cannot be read, or goes meanwhile, is not counted."""
-    total = 0
-    for parent, folders, names in os.walk(folder):
-        if sys.platform == "win32":
-            # `os.walk` enters junctions.
-            folders[:] = [name for name in folders if not is_link(os.path.join(parent, name))]
-        for name in names:
-            with suppress(OSError):
-                total += disk_bytes(lstat(os.path.join(parent, name)))
+    total, pending = 0, [os.path.realpath(folder)]
+    for parent in pending:
+        with suppress(OSError), scan_entries(parent) as entries:
+            for entry in entries:
+                try:
+                    if entry.is_dir(follow_symlinks=False):
+                        pending.append(os.path.join(parent, entry.name))
+                    else:
+                        total += disk_bytes(entry.stat(follow_symlinks=False))
+                except OSError:
+                    continue
     return total
 
 

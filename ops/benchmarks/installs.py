@@ -66,7 +66,7 @@ def _lists(folder: Path) -> dict[str, float]:
             "The queue page": lambda: fetch("/"),
             "workspace list": lambda: shell(folder, f"{SAYSO} workspace list"),
         }
-        return medians(trials, 3)
+        return medians(trials, 9)
 
 
 def run() -> None:

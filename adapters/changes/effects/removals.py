@@ -11,7 +11,7 @@ from ...system.effects import trash
 from ...system.effects.entries import temporarily_writable
 from ...system.effects.relocate import mark_after_moving
 from ...system.files import is_direct
-from ...system.survey import survey
+from ...system.survey import Survey, survey
 from ...system.syncing import sync_folder
 from ..change_set import ChangeSet
 from ..file_view import FileView
@@ -35,14 +35,12 @@ class TrashMoves:
         assert can
         context.progress(f"Moving to the Trash: {path}")
         # The fingerprint is taken before the contents are hashed, so that it also catches a write during the hashing.
-        fingerprint = self._fingerprint_of(path)
-        check_just_before(step, inside, parcels=self._changes.parcels)
-        check_parcels(
-            self._changes,
-            [each.path for each in with_contents(step, inside) if each.path in self._changes.parcels and each.removes],
-            context,
-        )
-        if (found := survey(path, context)).fingerprint != fingerprint:
+        found, parcels = self._survey(path), self._changes.parcels
+        check_just_before(step, inside, parcels=parcels)
+        going = [each.path for each in with_contents(step, inside) if each.path in parcels and each.removes]
+        check_parcels(self._changes, going, context)
+        # A parcel is not hashed, and its check has just looked at every entry again.
+        if not found or (path not in going and survey(path, context).fingerprint != found.fingerprint):
             raise changed_while_running(path)
         with temporarily_writable(os.path.dirname(path), path):
             location = trash.put(path, can, context, self.warnings)
@@ -100,7 +98,7 @@ class TrashMoves:
     def has_brought_back(self, path: str) -> bool:
         return bool(self._brought_back) and not self._brought_back.isdisjoint((path, *ancestors(path)))
 
-    def _fingerprint_of(self, path: str) -> str | None:
-        with suppress(OSError, Refusal):
-            return survey(path, self._context).fingerprint if is_direct(path) else None
+    def _survey(self, path: str) -> Survey | None:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return survey(path, self._context) if is_direct(path) else None
         return None

@@ -9,6 +9,10 @@ from contextlib import closing
 import pytest
 
 from sayso import Refusal
+from sayso.adapters.changes.parcels import parcels_on_disk, stamps_under
+from sayso.adapters.changes.rebuildable import fingerprint_of
+from sayso.adapters.changes.walking import Walker
+from sayso.engine.core.path_policy import Denylist, Policy
 from support.repositories import shell, start_repository
 from support.sandbox import changes, needs, rehearses
 from support.sources import by_command, by_plan, by_workspace, said
@@ -160,6 +164,23 @@ def test_the_persons_change_to_a_package_that_is_to_go_stops_the_card(world, own
     shell(own)
     before = tree("node_modules")
     assert (world.run(card).error.code, tree("node_modules")) == ("file_changed", before)
+
+
+@pytest.mark.parametrize("own", ["echo 1 >> node_modules/one/lib/1.js", "touch node_modules/two/lib/mine"])
+def test_the_persons_change_to_an_install_stops_its_waiting_undo(world, own):
+    card = world.apply(by_workspace(world, install("one", "two")))
+    undo = world.review.approve(world.propose("undo", card=card.id).id)
+    shell(own)
+    was = tree("node_modules")
+    assert (world.run(undo).error.code, tree("node_modules")) == ("file_changed", was)
+
+
+def test_a_folder_has_the_same_fingerprint_by_its_parcel(world):
+    shell(f"{install('one', '.cache', '.vite')}; mkdir node_modules/one/__pycache__; touch node_modules/.vite-temp")
+    shell("touch node_modules/one/__pycache__/a")
+    folder, policy = os.path.abspath("node_modules"), Policy((str(world.folder),), lambda: Denylist({}, (), None))
+    [parcel] = parcels_on_disk({folder: stamps_under(folder, Walker(policy.denylist))}).values()
+    assert fingerprint_of(folder, policy, parcel) == fingerprint_of(folder, policy)
 
 
 def test_an_undo_spares_an_install_that_the_person_has_patched(world):
