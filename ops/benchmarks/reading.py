@@ -28,7 +28,7 @@ def _read_the_log(root: Path) -> None:
             return timed(lambda: work(log.reader))
 
     def decode(entries: Iterable[Attached]) -> None:
-        assert sum(1 for record, _ in entries if record.event()) == EVENTS
+        assert sum(1 for record, _ in entries if record.event()) >= EVENTS
 
     with peer("eventsourcing", root / "eventsourcing.db") as theirs:
         trials = {

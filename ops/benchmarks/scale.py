@@ -29,7 +29,7 @@ _AUDITS = {
 def _proofs(home: Path) -> dict[str, list[str]]:
     """In this order, since the second reads what the first wrote. The receipt is of the log's first card."""
     with open_operator(load_settings(os.environ | {"SAYSO_HOME": str(home)})) as operator:
-        [first] = operator.events(0, 1)
+        [_code_of_the_action, first] = operator.events(0, 2)
     checkpoint = f"{home}.checkpoint"
     return {
         "a checkpoint": ["checkpoint", "--output", checkpoint],
