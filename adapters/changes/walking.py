@@ -1,7 +1,7 @@
 """The one walk over a person's folder. It follows no link, and enters no denied place and no other volume."""
 
 import os
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
 
@@ -33,12 +33,20 @@ class Walker:
         return self._denylist.among(folder, names) | volumes
 
     def walk(
-        self, root: str, cannot_list: Callable[[str, OSError], object] = lambda folder, error: None
+        self,
+        root: str,
+        cannot_list: Callable[[str, OSError], object] = lambda folder, error: None,
+        passing: Mapping[str, Sequence[str]] = {},
     ) -> Iterator[Listing]:
-        """Every folder, each before its subfolders. `cannot_list` is told of any but the root that cannot be listed."""
+        """Every folder, each before its subfolders. `cannot_list` is told of any but the root that cannot be listed.
+
+        A folder in `passing` is not listed, and the walk goes straight on into the subfolders that are named there.
+        """
         pending = [root]
         while pending:
-            folder = pending.pop()
+            if (folder := pending.pop()) in passing:
+                pending += [f"{folder}/{name}" for name in passing[folder]]
+                continue
             with ExitStack() as stack:
                 try:
                     entries = stack.enter_context(scan_entries(folder))

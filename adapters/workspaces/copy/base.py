@@ -4,13 +4,13 @@ import json
 import os
 import sqlite3
 import stat
-import zlib
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import Any, Literal, NamedTuple
 
 from ....engine.core.errors import Failure
 from ...system.files import Stamp, file_stamp
+from ...system.glancing import digest_of
 
 Side = Literal["real", "copy"]
 UNKNOWN: Stamp = (0,)  # No path has this stamp, so the path is always looked at.
@@ -54,11 +54,6 @@ def has_kind(stamp: Stamp, is_kind: Callable[[int], bool]) -> bool:
 
 def is_folder(stamp: Stamp) -> bool:
     return has_kind(stamp, stat.S_ISDIR)
-
-
-def digest_of(stamps: Mapping[str, Stamp]) -> int:
-    """A quick summary of a folder's entries. Where it has not changed, they are not compared one by one."""
-    return hash((zlib.crc32(os.fsencode("/".join(sorted(stamps)))), sum(map(hash, stamps.values()))))
 
 
 def entry_from(stored: list[Any]) -> Entry:

@@ -1,16 +1,18 @@
 """Finding where the person's folder, or its copy, differs from the base."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from typing import NamedTuple
 
 from ....engine.ports.tools import Context
 from ...changes.walking import Walker
-from ...system.files import Stamp, file_stamp
+from ...system.files import Stamp
+from ...system.glancing import digest_of, glance_at, stamps_of
+from ...system.side_by_side import for_each
 from ...system.status import Entry as Listed
 from ...system.status import scan_entries
-from .base import HIDDEN, Base, Entry, Side, digest_of, hidden, is_folder, stamp_of
+from .base import HIDDEN, Base, Entry, Side, hidden, is_folder, stamp_of
 from .placeholders import is_placeholder
 from .workspace import Workspace
 
@@ -26,9 +28,18 @@ class ChangedStamp(NamedTuple):
 def real_differences(roots: Sequence[str], base: Base, context: Context) -> tuple[list[ChangedStamp], list[str]]:
     """The differences, and all the paths that are hidden from the workspace."""
     walker, all_hidden = Walker(context.policy.denylist), list[str]()
+    inside = tuple(f"{root}/" for root in roots)
+    digests = {folder: each for folder, each in base.digests("real").items() if f"{folder}/".startswith(inside)}
+    passing = {
+        folder: subfolders
+        for folder, names, subfolders in _unchanged_among(digests, "", context)
+        if not walker.hidden_among(folder, names.split("/"))
+    }
 
     def listings() -> Iterator[_Listing]:
-        for folder, entries, denied, subfolders in (listing for root in roots for listing in walker.walk(root)):
+        for folder, entries, denied, subfolders in (
+            each for root in roots for each in walker.walk(root, passing=passing)
+        ):
             stamps = _stamps_of(folder, entries)
             closed = {name for name in subfolders if not os.access(f"{folder}/{name}", os.R_OK | os.X_OK)}
             subfolders[:] = [name for name in subfolders if name not in closed]
@@ -37,13 +48,19 @@ def real_differences(roots: Sequence[str], base: Base, context: Context) -> tupl
                 all_hidden.append(f"{folder}/{name}")
             yield folder, stamps
 
-    return [*_differences(listings(), base, "real", context)], all_hidden
+    return [*_differences(listings(), base, "real", digests, context)], all_hidden
 
 
 def copy_differences(workspace: Workspace, base: Base, context: Context) -> list[ChangedStamp]:
+    digests = base.digests("copy")
+    passing = {folder: subfolders for folder, _, subfolders in _unchanged_among(digests, workspace.tree, context)}
+
     def listings() -> Iterator[_Listing]:
         pending = [*workspace.roots]
         for folder in pending:
+            if folder in passing:
+                pending += [f"{folder}/{name}" for name in passing[folder]]
+                continue
             try:
                 with scan_entries(workspace.tree + folder) as entries:
                     stamps = _stamps_of(workspace.tree + folder, entries)
@@ -54,7 +71,7 @@ def copy_differences(workspace: Workspace, base: Base, context: Context) -> list
             pending += [f"{folder}/{name}" for name, stamp in stamps.items() if len(stamp) == 1]
             yield folder, {name: stamp for name, stamp in stamps.items() if not is_placeholder(stamp)}
 
-    return [*_differences(listings(), base, "copy", context)]
+    return [*_differences(listings(), base, "copy", digests, context)]
 
 
 def stamp_at(path: str) -> Stamp:
@@ -64,21 +81,31 @@ def stamp_at(path: str) -> Stamp:
 
 
 def _stamps_of(folder: str, entries: Sequence[Listed]) -> dict[str, Stamp]:
-    try:
-        stamps = {entry.name: file_stamp(entry.stat(follow_symlinks=False)) for entry in entries}
-    except FileNotFoundError:
-        stamps = {entry.name: stamp for entry in entries if (stamp := stamp_at(f"{folder}/{entry.name}"))}
-    for name in [entry.name for entry in entries if entry.is_dir(follow_symlinks=False) and entry.name in stamps]:
-        stamps[name] = stamps[name][:1]
-    return stamps
+    with suppress(FileNotFoundError):
+        return stamps_of(entries)
+    return {entry.name: stamp for entry in entries if (stamp := stamp_at(f"{folder}/{entry.name}"))}
 
 
-def _differences(listings: Iterable[_Listing], base: Base, side: Side, context: Context) -> Iterator[ChangedStamp]:
+def _unchanged_among(digests: Mapping[str, int], tree: str, context: Context) -> Iterator[tuple[str, str, list[str]]]:
+    """The folders that still have their digests, each with its names and its subfolders.
+
+    A walk learns of a folder only from the one above, but the base knows them all, so processes can share this.
+    """
+    with closing(for_each(glance_at, [*digests], tree)) as glances:
+        for number, (folder, glance) in enumerate(glances):
+            if number % 200 == 199:
+                context.progress(f"Looking for changes: {number + 1:,} of {len(digests):,} folders")
+            if glance and glance[0] == digests[folder]:
+                yield folder, *glance[1:]
+
+
+def _differences(
+    listings: Iterable[_Listing], base: Base, side: Side, digests: Mapping[str, int], context: Context
+) -> Iterator[ChangedStamp]:
     """Each folder comes before its contents. A folder that cannot be listed counts as unchanged inside."""
-    digests = base.digests(side)
     for number, (folder, stamps) in enumerate(listings):
         if number % 200 == 199:
-            context.progress(f"Looking for changes: {number + 1:,} folders")
+            context.progress(f"Looking at what has changed: {number + 1:,} folders")
         if digests.get(folder) == digest_of(stamps):
             continue
         entries = base.entries(folder)

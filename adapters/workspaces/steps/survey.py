@@ -14,7 +14,8 @@ from ...changes.git.tracking import tracked_among
 from ...changes.rebuildable import is_cache, is_rebuildable
 from ...changes.trees import DISK, read
 from ...system.files import Stamp, file_stamp, kind_of
-from ..copy.base import DATABASE, Base, Entry, digest_of, is_folder
+from ...system.glancing import digest_of
+from ..copy.base import DATABASE, Base, Entry, is_folder
 from ..copy.database_copies import copy_database
 from ..copy.placeholders import is_placeholder
 from ..copy.stamps import stamp_at

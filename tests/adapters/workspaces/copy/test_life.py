@@ -224,3 +224,18 @@ def test_a_disk_too_full_for_the_base_is_explained(world, monkeypatch):
     monkeypatch.setattr(sqlite3, "connect", connect_without_room)
     with refused("disk_full"):
         wrap(world, "true")
+
+
+def test_both_sides_changes_are_found_among_thousands_of_folders(world):
+    """So many are shared out among processes, and each change here is in a folder whose parent has none."""
+    for number in range(2_100):
+        world.file(f"{number // 50}/{number % 50}/file", "old\n")
+    (world.folder / "1/1/empty").mkdir()
+    world.operator.expose(secret := str(world.file("2/2/.env", "PW=hunter2\n")))
+    card = card_of(world, "echo agent > 41/49/file; touch 1/1/empty/new; rm 7/7/file")
+    assert changes(world, card) == {"1/1/empty/new": "added", "41/49/file": "modified", "7/7/file": "deleted"}
+    world.apply(card)
+    world.operator.hide(secret)
+    shell("echo person > 40/0/file; echo person > 7/7/more; rm -r 9/9", world.folder)
+    ran = wrap(world, "cat 40/0/file 7/7/more; ls -A 2/2; test -e 9/9 || echo gone")
+    assert (ran.workspace, ran.card, ran.output) == (card.args["workspace"], None, "person\nperson\nfile\ngone\n")
