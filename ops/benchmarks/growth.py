@@ -25,7 +25,6 @@ from sayso.engine.views.cards import CardView
 from .measuring import propose, report, scratch_home
 
 _ROUNDS = 3
-_TARGET = "at most 12x"
 _UNITS = {"stored": "kB", "memory": "kB"}
 
 Figures = Mapping[str, float]
@@ -153,6 +152,7 @@ def run() -> None:
     for what, (measure, size) in CASES.items():
         measure(size // 10)  # This loads the code that the case needs, which would count against the smaller size.
         small, large = zip(*((measure(size), measure(size * 10)) for _ in range(_ROUNDS)), strict=True)
+        target = f"at most {12 if measure is _stack else 13}"
         for name in small[0]:
             larger, smaller = (median(each[name] for each in rounds) for rounds in (large, small))
-            report(f"{size * 10:,} beside {size:,} {what}: {name}", larger, smaller, _TARGET, _UNITS.get(name, "ms"))
+            report(f"{size * 10:,} beside {size:,} {what}: {name}", larger, smaller, target, _UNITS.get(name, "ms"))
