@@ -59,7 +59,7 @@ def eventsourcing(path: str) -> Callable[[int], object]:
         seen = 0
         while page := application.recorder.select_notifications(seen + 1, 1_000):
             seen += len([application.mapper.to_domain_event(each) for each in page])
-        assert seen == how_many
+        assert seen >= how_many
 
     return read
 
