@@ -57,7 +57,10 @@ def _start_up(root: Path) -> None:
     trials = {
         "sayso --help": (process(program, "--help"), "at most 0.75"),
         "Completing a command": (process(program, **completing, COMP_WORDS="sayso qu", COMP_CWORD="1"), "at most 0.75"),
-        "Completing a card's id": (process(program, **completing, COMP_WORDS="sayso show c", COMP_CWORD="2"), ""),
+        "Completing a card's id": (
+            process(program, **completing, COMP_WORDS="sayso show c", COMP_CWORD="2"),
+            "at most 0.75",
+        ),
         "sayso queue": (process(program, "queue"), "at most 1.3"),
     }
     theirs = process(sys.executable, "-c", "import sqlalchemy, pydantic")
