@@ -109,6 +109,8 @@ class _Reversal:
         self._edits = {edit.path: edit for edit in edits}
         whole = naming("A rebuildable folder is undone whole", self._widened)
         whole += naming(f"Added since card {self._card.id} ran, and goes too", self._gained())
+        causes = [path for folder, path in self._changed.items() if path != folder]
+        whole += naming(f"Changed since card {self._card.id} ran, so all of its rebuildable folder stays", causes)
         self._spare_what_others_added()
         self._leave_out_what_is_gone()
         for edit in [*self._edits.values()]:
@@ -159,7 +161,8 @@ class _Reversal:
         if changed := [
             self._changed.get(path, path) for path, why in self._left.items() if why == Reason.CHANGED_SINCE
         ]:
-            message = f"{some(changed, most=5)} has changed since card {card} ran, and undoing would overwrite that."
+            verb = "has" if len(changed) == 1 else "have"
+            message = f"{some(changed, most=5)} {verb} changed since card {card} ran, and undoing would overwrite that."
             old_name = self._ran.net.origins.get(changed[0])
             then = f" and, after the undo, back to {old_name}" if old_name else ""
             step = suggest(
@@ -252,7 +255,7 @@ class _Reversal:
                     raise Refusal("file_changed", message, "Move that away, then undo again.")
                 if others:
                     del self._edits[path]
-                    self._note("as it holds other things too", path)
+                    self._note("as a folder that keeps only what something else put in it", path)
 
 
 def _was_left_alone(path: str, statuses: Mapping[str, ItemStatus]) -> bool:

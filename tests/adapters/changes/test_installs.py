@@ -275,3 +275,11 @@ def test_cards_of_the_same_install_share_its_files_until_they_are_pruned(world):
     world.operator.workspaces.discard(ran.workspace)
     world.operator.prune()
     assert not stages(world)
+
+
+@pytest.mark.parametrize("change", ["echo ONE 1 1 > node_modules/one/lib/1.js", "chmod 700 node_modules/one/lib/1.js"])
+def test_an_undo_of_the_rest_names_the_file_that_keeps_the_folder_out(world, change):
+    card = world.apply(by_workspace(world, f"{install('one', 'two')}; echo 1 > package-lock.json"))
+    shell(change)
+    [note] = [each for each in world.propose("undo", card=card.id).cautions if "Changed since" in each.text]
+    assert note.paths == (f"{world.folder}/node_modules/one/lib/1.js",)
