@@ -1,6 +1,7 @@
 """Makes a frozen state folder that holds every type of event and every kind of work.
 
-Run it once for each new format, and keep the old archives:
+Run it once for each new format, and keep the old archives. They record where Python and Sayso are, so run it from a
+copy of the checkout in /tmp, with an environment on the system's Python:
 
 unshare --map-root-user --mount --net .venv-test/bin/python tests/compatibility/freeze.py NAME
 """
@@ -156,6 +157,16 @@ def fill_with_workspaces():
     sayso("workspace", "sync", wrap("echo 3 >> kept")["workspace"])
 
 
+def fill_with_an_install():
+    """Apply a card that brings one large package and removes another. Their lists are kept outside the log."""
+    (ROOT / "home/installed").mkdir(), os.chdir(ROOT / "home/installed"), sayso("allow", ".")
+    package = "mkdir -p node_modules/{0}; for n in $(seq 101); do echo {0} $n > node_modules/{0}/$n; done"
+    package += "; touch -d @1 node_modules/{0}/*"
+    subprocess.run(f"echo {{}} > package.json; {package.format('old')}", shell=True, check=True)
+    sayso("approve", card := wrap(f"rm -r node_modules/old; {package.format('new')}")["cards"][0]["id"])
+    sayso("run", card)
+
+
 def fill_with_steps():
     """Leave a recorded agent's work, which reached its model off the route too, and was rewound."""
     (ROOT / "home/recorded").mkdir(), os.chdir(ROOT / "home/recorded"), sayso("allow", ".")
@@ -241,11 +252,13 @@ if __name__ == "__main__":
     subprocess.run(["mount", "-t", "tmpfs", "none", ROOT], check=True)
     os.environ.clear(), os.environ.update(ENVIRONMENT, PATH=os.defpath)
     (ROOT / "home/work").mkdir(parents=True), os.chdir(ROOT / "home/work")
-    fill(), fill_with_other_work(), fill_with_a_task(), fill_with_workspaces()
+    fill(), fill_with_other_work(), fill_with_a_task(), fill_with_workspaces(), fill_with_an_install()
     fill_with_steps(), fill_with_a_second_round_and_a_push(), fill_with_work_in_git(), fill_with_a_workflow()
     sayso("audit", "checkpoint", "--output", f"{ROOT}/checkpoint.txt"), sayso("events", "--cursor", "reader")
     sayso("audit", "export", "--attachments", "--output", f"{ROOT}/export.jsonl")
     (ROOT / "state/sayso.db.reserve").unlink(missing_ok=True)
+    # This cache describes the machine that the archive was made on.
+    (ROOT / "state/etc.json").unlink()
     with tarfile.open(HERE / f"{sys.argv[1]}.tar.xz", "x:xz") as archive:
         for name in ("home", "state", "export.jsonl", "checkpoint.txt", "receipt.json", "switches.py"):
             archive.add(ROOT / name, name)

@@ -140,6 +140,19 @@ def test_a_workspaces_unapplied_work_can_still_be_applied(archive):
 
 
 @pytest.mark.slow
+@since_format(5)
+def test_an_install_that_crossed_in_parcels_can_still_be_undone(archive):
+    code = """
+        assert os.listdir(packages := "/mnt/home/installed/node_modules") == ["new"]
+        [workspace] = [each["id"] for each in sayso.workspaces()["workspaces"] if each["folder"].endswith("installed")]
+        undo(next(card for card in cards if card.args.get("workspace") == workspace))
+        assert os.listdir(packages) == ["old"]
+        assert contents(f"{packages}/old") == {str(n): b"old %d\\n" % n for n in range(1, 102)}
+    """
+    in_the_frozen_home(archive, code)
+
+
+@pytest.mark.slow
 @since_format(4)
 def test_a_schedule_still_fires_and_a_need_is_still_followed(archive):
     code = """
