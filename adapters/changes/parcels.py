@@ -10,13 +10,11 @@ import stat
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ...engine.core.errors import Refusal
 from ..system.attributes import DEFAULT_ACL, read_attributes
-from ..system.bulk_copy import copy_with_mode_and_time
-from ..system.files import Stamp, file_stamp, is_resolved, kind_of, open_plain
+from ..system.files import Stamp, file_stamp, is_resolved, kind_of
 from ..system.side_by_side import for_each
 from .nodes import Node
-from .snapshots.repository import hash_file
+from .snapshots.digesting import digest_of_file
 from .walking import Walker
 
 Stamps = Mapping[str, Sequence[int]]  # Each key is what follows a parcel's own path, and so starts with a slash.
@@ -87,17 +85,3 @@ def parcels_on_disk(folders: Mapping[str, Stamps], known: Mapping[str, str] = {}
         if all(held.values()):
             found[folder] = Parcel(stamps, held)
     return found
-
-
-def digest_of_file(path: str, tree: str) -> str | None:
-    with open_plain(tree + path) as file:
-        try:
-            return hash_file(file, os.fstat(file.fileno()).st_size)
-        except Refusal:
-            return None
-
-
-def copy_and_digest(path: str, trees: str) -> tuple[Stamp, Stamp, str | None]:
-    """Copy a file from one tree to another, given with a NUL between them. The digest is that of the copy."""
-    source, _, destination = trees.partition("\0")
-    return *copy_with_mode_and_time(source + path, destination + path), digest_of_file(path, destination)

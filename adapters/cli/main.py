@@ -20,9 +20,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # Importing makes many objects and little garbage, so frequent collections would only slow a short command by a
-    # tenth.
-    gc.set_threshold(300_000)
+    # Importing, and listing a large install, make many objects and little garbage. Collecting would only slow them.
+    gc.set_threshold(700_000)
     try:
         status = run(sys.argv[1:])
     except KeyboardInterrupt:

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import sys
+import threading
 from collections.abc import Callable, Collection
 from contextlib import nullcontext, suppress
 
@@ -68,6 +69,16 @@ def sync_volume(folder: str) -> None:
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), folder)
     finally:
         os.close(descriptor)
+
+
+def start_syncing_volume(folder: str) -> None:
+    """Have the disk work meanwhile, so that a later `sync_volume` has little left. Only that one promises anything."""
+
+    def sync() -> None:
+        with suppress(OSError):
+            sync_volume(folder)
+
+    threading.Thread(target=sync, daemon=True).start()
 
 
 def write_privately(path: str, data: bytes) -> None:

@@ -7,7 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
 from fnmatch import translate
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
+from itertools import takewhile
 from typing import Protocol, Self
 
 from .denylist import COPIES, NAMES, PRIVATE_KEY, SHAREABLE_NAMES
@@ -52,7 +53,12 @@ def with_originals(name: str) -> list[str]:
 
 def _clue(pattern: str) -> str:
     """The longest literal part of a pattern. Every name that matches the pattern contains it."""
-    return max(re.split(r"[*?]|\[.*\]", fold(pattern).rpartition("/")[2]), key=len)
+    return max(re.split(r"[*?]", re.sub(r"\[.*\]", "?", fold(pattern)).rpartition("/")[2]), key=len)
+
+
+def _could_match(clues: re.Pattern[str], location_names: Collection[str], name: str) -> bool:
+    """No entry whose name fails this is denied, wherever it is."""
+    return (folded := fold(name)) in location_names or clues.search(folded) is not None
 
 
 class Contents(Protocol):
@@ -80,12 +86,11 @@ class Denylist:
         self._shareable = _matcher(SHAREABLE_NAMES)
         clues = {_clue(each) for patterns in (*NAMES.values(), added_names) for each in patterns}
         self._clues = [clue for clue in clues if not any(other in clue for other in clues - {clue})]
+        location_names = {os.path.basename(path) for path in self._locations}
+        any_clue = re.compile("|".join(map(re.escape, self._clues)))
         self.locations = tuple(locations)
         # A card asks about each path several times, and a project's names repeat.
-        self._has_a_clue = lru_cache(50_000)(self._find_a_clue)
-
-    def _find_a_clue(self, name: str) -> bool:
-        return any(map(fold(name).__contains__, self._clues))
+        self._may_be_denied = lru_cache(50_000)(partial(_could_match, any_clue, location_names))
 
     def exposing(self, paths: Iterable[str]) -> Self:
         """The same denylist, but with the built-in name rules lifted from these files."""
@@ -95,7 +100,7 @@ class Denylist:
 
     def name_rule(self, path: str) -> str | None:
         """What a built-in rule takes a file of this name to be, if anything."""
-        if not self._has_a_clue(os.path.basename(path)):
+        if not self._may_be_denied(path.rpartition(os.sep)[2]):
             return None
         folder, name = os.path.split(fold(path))
         if self._shareable.match(name):
@@ -111,10 +116,13 @@ class Denylist:
         joined = fold("/".join(names))
         if fold(folder) not in self._parents and not any(map(joined.__contains__, self._clues)):
             return {}
-        return {name: why for name in names if (why := self.why_entry(os.path.join(folder, name), name))}
+        doubtful = filter(self._may_be_denied, names)
+        return {name: why for name in doubtful if (why := self.why_entry(os.path.join(folder, name), name))}
 
     def why_entry(self, path: str, name: str) -> str | None:
         """Why one entry is denied, leaving aside the folders above it."""
+        if not self._may_be_denied(name):
+            return None
         if what := self._locations.get(fold(path)):
             return what
         if self._has_added_names and any(map(self._added.match, with_originals(fold(name)))):
@@ -127,7 +135,7 @@ class Denylist:
         folder, name = os.path.split(path)
         if (what := self.why_entry(path, name)) or folder in self._plain_folders:
             return what
-        above = [*ancestors(path)]
+        above = [*takewhile(lambda place: place not in self._plain_folders, ancestors(path))]
         what = next(filter(None, (self.why_entry(place, os.path.basename(place)) for place in above)), None)
         if not (what or any(map(self.name_rule, above))):
             self._plain_folders.add(folder)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
+from typing import Any
 
 from ..core import events
 from ..core.card import ACTED, Card
@@ -10,10 +11,11 @@ from ..core.errors import Failure, Refusal, SaysoError
 from ..core.ids import ID_LENGTH, could_be_id
 from ..core.next_step import suggest
 from ..core.path_policy import Policy, is_within
+from ..core.work import Work
 from ..core.workspace import Account, History
 from ..ports.rows import PlanRow
 from ..ports.store import Expected
-from ..ports.tools import Context, Layer
+from ..ports.tools import Context, Handler, Layer
 from ..views.cards import CardView
 from ..views.history import CardFilter
 from .card_views import standing, view_cards, view_page
@@ -38,6 +40,13 @@ class UnitOfWork:
         self.catalogue = runtime.catalogue
         self._folds: Folds = {}
         self._expected: Expected | None = None
+        self._last_work: tuple[events.CardProposed, tuple[Handler[Any], Work]] | None = None
+
+    def work_of(self, card: Card) -> tuple[Handler[Any], Work]:
+        """A run asks for this several times, and a large card's work is slow to read."""
+        if self._last_work is None or self._last_work[0] is not card.proposal:
+            self._last_work = card.proposal, self.catalogue.work_of(card)
+        return self._last_work[1]
 
     def expect(self, *ids: str | None, after: int | None = None) -> None:
         """Say which cards and plans the next transactions will read, and after which position they will verify."""

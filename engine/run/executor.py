@@ -171,7 +171,7 @@ def _claims_of(unit: UnitOfWork, card: Card) -> tuple[set[str], Collection[str]]
         return {action.lock}, ()
     # A card whose work cannot be read needs no lock, because it will be refused.
     with suppress(SaysoError, ValueError):
-        handler, work = unit.catalogue.work_of(card)
+        handler, work = unit.work_of(card)
         return {*handler.probe.locks(work)}, handler.probe.paths(work)
     return set(), ()
 
@@ -255,7 +255,7 @@ class _Claim:
 
     def _check(self, context: Context) -> _Check:
         try:
-            self._handler, self._work = self._unit.catalogue.work_of(self._card)
+            self._handler, self._work = self._unit.work_of(self._card)
             self._effect = self._handler.load_effect()
             with refusing_os_errors():
                 before = self._handler.probe.revalidate(self._work, context)

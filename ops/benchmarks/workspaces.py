@@ -130,7 +130,7 @@ def _download(project: Project) -> None:
 
 def run() -> None:
     # The command line sets this too.
-    gc.set_threshold(300_000)
+    gc.set_threshold(700_000)
     with scratch_home() as root, open_operator(load_settings()) as operator:
 
         def project() -> Project:

@@ -24,7 +24,7 @@ pytestmark = [
 # Each test tries the cut at its end, and one of the earlier ones or as many as `CUTS` says.
 CUTS, SEED = int(os.environ.get("CUTS", 0)), int(os.environ.get("SEED", 1))
 LARGE = ("install", "prune")  # Each has hundreds of cuts that are alike, so it tries a twentieth as many.
-CASES = [(kind, "card") for kind in [*CARDS, "push"] if CUTS or kind not in ("replay", *LARGE)]
+CASES = [(kind, "card") for kind in [*CARDS, "push"] if CUTS or kind not in ("replay", "prune")]
 CASES += [(kind, "undo") for kind in (CARDS if CUTS else ["move", "command"])]
 
 

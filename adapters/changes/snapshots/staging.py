@@ -1,6 +1,7 @@
 """The parcels of cards that have yet to run, as plain files on the snapshots' volume."""
 
 import json
+import marshal
 import os
 import stat
 from collections.abc import Callable, Mapping
@@ -10,10 +11,13 @@ from hashlib import sha256
 from ...system.files import Stamp, file_stamp, is_resolved
 from ...system.scratch_trees import remove_tree
 from ...system.side_by_side import for_each
-from ...system.syncing import sync_volume
-from ..parcels import Parcel, Stamps, copy_and_digest
+from ...system.syncing import start_syncing_volume, sync_volume
+from ..parcels import Parcel, Stamps
 from ..walking import Walker
+from .digesting import copy_and_digest
 from .repository import Batch, SnapshotRepository
+
+_QUICKLY_SYNCED = 2_000  # The sync of so many paths is over too soon for a head start to matter.
 
 
 class Stage:
@@ -26,12 +30,16 @@ class Stage:
     @classmethod
     def of(cls, batch: Batch, folders: Mapping[str, Stamps]) -> "Stage":
         """A refreshed card finds the same stamps, and so shares the stage of the card that it replaces."""
-        return cls(batch.repository, batch.add(sha256(json.dumps(folders).encode()).digest()))
+        # This is ten times as quick as JSON. Only up to version 2 do equal values give equal bytes.
+        return cls(batch.repository, batch.add(sha256(marshal.dumps(dict(folders), 2)).digest()))
 
     def parcels(
         self, tree: str, folders: Mapping[str, Stamps], walker: Walker, progress: Callable[[str], None]
     ) -> dict[str, Parcel]:
-        """Copies of the folders under a tree. One that no longer has its stamps there is left out."""
+        """Copies of the folders under a tree. One that no longer has its stamps there is left out.
+
+        They are not on disk until `seal` has returned.
+        """
         with suppress(OSError, ValueError), open(self._list, "rb") as file:
             found = {folder: Parcel(*each) for folder, each in json.load(file).items()}
             if all(each.is_at(self._tree + folder, walker, untouched=True) for folder, each in found.items()):
@@ -39,14 +47,21 @@ class Stage:
         remove_tree(self._path)
         try:
             found = self._copy(tree, folders, progress)
-            with open(self._size, "w") as size, open(self._list, "w") as file:
+            with open(self._size, "w") as size, open(f"{self._list}.new", "w") as file:
                 size.write(str(sum(stamp[1] for each in found.values() for stamp in each.files())))
                 file.write(json.dumps(found))
-            sync_volume(self._path)
         except BaseException:
             remove_tree(self._path)
             raise
+        if sum(map(len, folders.values())) > _QUICKLY_SYNCED:
+            start_syncing_volume(self._path)
         return found
+
+    def seal(self) -> None:
+        """Sync the copies. Only then do they get their list, without which no later card reuses them."""
+        if os.path.exists(unsealed := f"{self._list}.new"):
+            sync_volume(self._path)
+            os.replace(unsealed, self._list)
 
     def _copy(self, tree: str, folders: Mapping[str, Stamps], progress: Callable[[str], None]) -> dict[str, Parcel]:
         wanted = {folder + name: stamp for folder, stamps in folders.items() for name, stamp in stamps.items()}

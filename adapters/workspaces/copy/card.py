@@ -26,6 +26,7 @@ from ...changes.hunk_choice import Trim
 from ...changes.left_out import LeftOut, Reason
 from ...changes.nodes import Edit, Node
 from ...changes.snapshots.repository import Batch, SnapshotRepository
+from ...changes.snapshots.staging import Stage
 from ...changes.source import Advice, Changes, Choice
 from ...changes.trees import read
 from ...system.syncing import write_privately
@@ -90,7 +91,9 @@ def card_of(work: CopyWork, title: str, choice: Choice, cautions: Sequence[Note]
             message = f"In workspace {workspace.id}, git still holds the unsettled {some(paths, _MOST_NAMED)}."
             advice = "Leave that out, or have the settled version committed"
             raise Refusal("conflict", message, suggest(advice, "wrap", "--workspace", workspace.id, "--", "PROGRAM"))
-    offer, hunks = _offer(work, changes, card), {**choice.earlier_hunks, **card.hunks.found}
+        offer, hunks = _offer(work, changes, card), {**choice.earlier_hunks, **card.hunks.found}
+        if work.stage:
+            Stage(batch.repository, work.stage).seal()
     workspace.sync_written()
     work.base.save({BaseNote.OFFER + context.card: offer, BaseNote.EXCLUDED: exclude, BaseNote.HUNKS: hunks})
     return card

@@ -67,7 +67,7 @@ class CopyWork:
     def _why_left_out(self, difference: ChangedStamp) -> Reason | None:
         path, entry, stamp = difference
         denylist = self.context.policy.denylist
-        if stamp and (why := self.left_out.get(os.path.dirname(path))):
+        if stamp and (why := self.left_out.get(path.rpartition("/")[0])):
             return why
         if entry and entry.source == HIDDEN:
             return Reason.DENIED

@@ -105,7 +105,7 @@ class Workspace:
         return set()
 
     def sync_written(self) -> None:
-        places = self.written | {os.path.dirname(place) for place in self.written}
+        places = self.written | {place.rpartition("/")[0] for place in self.written}
         if len(places) > MOST_SYNCED_SINGLY:
             sync_volume(self.path)
         else:

@@ -1,3 +1,6 @@
+import fnmatch
+from itertools import product
+
 import pytest
 
 from sayso.adapters.tools.files.key_files import KeyFiles
@@ -95,6 +98,16 @@ def test_a_piece_of_text_shows_only_the_secrets_that_reach_into_it():
 
 def test_a_name_from_the_settings_is_denied():
     assert [bool(Denylist({}, ["*.tax"], KeyFiles()).why(path)) for path in ("/a/x.TAX", "/a/x.txt")] == [True, False]
+
+
+@pytest.mark.parametrize("pattern", ["*", "?", "[ab]", "[a/b]x", "*.t[a-z]x", "[!a]*b", "a[b", "X?[xb]"])
+def test_the_quick_look_at_a_name_misses_nothing_that_a_pattern_denies(pattern):
+    names = ["".join(letters) for size in (1, 2, 3) for letters in product("abXx[", repeat=size)] + ["a.tax"]
+    denylist, denied = Denylist({}, [pattern], KeyFiles()), {*fnmatch.filter(map(str.lower, names), pattern.lower())}
+    wanted = [name for name in names if name.lower() in denied]
+    assert wanted
+    assert [name for name in names if denylist.why(f"/{name}/inner")] == wanted
+    assert [name for name in names if denylist.among("/", [name])] == wanted
 
 
 def test_a_shortened_list_says_how_much_it_leaves_out():
