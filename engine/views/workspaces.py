@@ -35,7 +35,7 @@ class WorkspaceList(View):
 class Conflict(View):
     path: str
     message: str  # This says how the path was left in the workspace.
-    needs_settling: bool = True  # Sayso itself settles refs that both sides have moved, and says how.
+    needs_settling: bool = True  # Otherwise the message says what Sayso did, as for a ref that both sides moved.
     text: NotInJson[str | None] = None  # This is the file with both versions in it, if it is text.
 
 

@@ -257,6 +257,7 @@ class LocalCopies:
                 work.base.save({BaseNote.UNSYNCED: writer, BaseNote.CONFLICTS: said})
             else:
                 sync, conflicts = _mirror(work), []
+        conflicts += sync.kept_out()
         return Synced(workspace=workspace, paths=sync.paths, conflicts=conflicts, location=self.location(workspace))
 
     def follow_final_ids(self, workspace: str, context: Context) -> None:

@@ -5,6 +5,7 @@ import stat
 import time
 from collections.abc import Iterable
 
+from ....engine.views.workspaces import Conflict
 from ...changes.databases import database_beside
 from ...changes.git.branches import branches_around
 from ...changes.git.layout import git_folders, git_folders_on_disk, part_of
@@ -46,6 +47,7 @@ class Sync:
         self.filler = Filler(work.workspace, work.base, work.context, hidden)
         self.stamps = {path: stamp for path, _, stamp in differences}  # These are the real paths that have changed.
         self.paths = len(self.stamps)
+        self._kept_out: list[str] = []
         # Git's index says which tracked files are hidden, so it is out of date once a file is denied or exposed.
         flipped = [path for path, old, now in differences if old and now and is_hidden(old.real) != is_hidden(now)]
         indexes = (f"{git_folders(top)[0]}/index" for top in by_work_tree(flipped))
@@ -80,6 +82,10 @@ class Sync:
         workspace.sync_written()
         self._base.save({**notes, BaseNote.BRANCHES: branches_around([f"{workspace.folder}/"], DISK)})
 
+    def kept_out(self) -> list[Conflict]:
+        message = "Yours is not brought in yet, as the workspace's program has made this place unreadable."
+        return [Conflict(path=path, message=message, needs_settling=False) for path in self._kept_out]
+
     def real_stamps(self, paths: Iterable[str]) -> dict[str, Stamp]:
         def real_stamp(path: str) -> Stamp:
             entry = self._base.get(path)
@@ -93,10 +99,15 @@ class Sync:
         return self.real_stamps(mains) | stamps
 
     def bring(self, wanted: dict[str, Stamp]) -> None:
-        left_out, workspace = self.work.left_out, self.work.workspace
-        for path in [path for path in wanted if path in left_out]:
+        left_out, unreadable, workspace = self.work.left_out, self.work.unreadable, self.work.workspace
+        for path in [path for path in wanted if path in left_out or unreadable.covers(path)]:
             if self._was_copied_and_is_denied(path):
                 self.filler.take_out(path, f"{workspace.discarded}/denied")
+            elif unreadable.covers(path) and not self.work.context.policy.denylist.why(path):
+                # The base stays as it was, so the two changes are merged once the program's can be read.
+                del wanted[path]
+                self._kept_out.append(path)
+                continue
             # What the program made here is on no card, so the copy is the only place that has it.
             if os.path.lexists(workspace.tree + path):
                 self.filler.adopt(path, wanted.pop(path))

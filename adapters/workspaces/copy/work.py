@@ -83,6 +83,11 @@ class CopyWork:
             denylist = denylist.exposing([path])
         return Reason.DENIED if denylist.why(path) else None
 
+    @cached_property
+    def unreadable(self) -> LeftOut:
+        """The program has closed these paths of the copy, so nobody can tell what it has changed in them."""
+        return LeftOut({path: why for path, why in self.left_out.items() if why == Reason.UNREADABLE})
+
     def leave_unread(self, paths: Sequence[str]) -> None:
         """Leave out what is at or under these paths, without reading it."""
         self.left_out.update(dict.fromkeys(paths, Reason.EXCLUDED))
@@ -206,6 +211,8 @@ class CopyWork:
 
     def holds_work(self, *, counting_what_stays: bool = False) -> bool:
         """Whether the copy has a change that the person's folder lacks, and that a card could take."""
+        if any(map(self.base.get, self.unreadable)):
+            return True
         disk, git_folders = FileView(), git_folders_on_disk()
 
         def is_plain(difference: ChangedStamp) -> bool:

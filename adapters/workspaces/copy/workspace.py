@@ -25,6 +25,14 @@ def discarded_in(settings: Settings) -> str:
     return f"{settings.workspaces}/discarded"
 
 
+def _is_closed(place: str) -> bool:
+    """Whether a program has taken away the access that syncing this place alone would need."""
+    try:
+        return (is_folder(DISK, place) or is_file(DISK, place)) and not os.access(place, os.R_OK)
+    except PermissionError:
+        return True
+
+
 @dataclass(frozen=True)
 class Workspace:
     settings: Settings
@@ -106,16 +114,10 @@ class Workspace:
 
     def sync_written(self) -> None:
         places = self.written | {place.rpartition("/")[0] for place in self.written}
-        if len(places) > MOST_SYNCED_SINGLY:
+        if len(places) > MOST_SYNCED_SINGLY or any(map(_is_closed, places)):
             sync_volume(self.path)
         else:
-            sync_all(
-                [
-                    place
-                    for place in places
-                    if is_folder(DISK, place) or (is_file(DISK, place) and os.access(place, os.R_OK))
-                ]
-            )
+            sync_all([place for place in places if is_folder(DISK, place) or is_file(DISK, place)])
         self.written.clear()
 
     @contextmanager

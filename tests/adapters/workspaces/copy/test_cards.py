@@ -140,6 +140,47 @@ def test_read_only_and_unreadable_folders_work_for_an_ordinary_user():
     """)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("closing", ["chmod 0 src", "chmod 600 src", "chmod 300 src", "chmod 0 src/a"])
+def test_an_edit_that_its_program_made_unreadable_is_still_work(closing):
+    without_privileges(f"""
+        from support.workspaces import card_of, wrap
+        with World(root) as world:
+            world.file("src/a", "1\\n2\\n3\\n4\\n")
+            name = wrap(world, "sed -i s/1/its/ src/a; {closing}").workspace
+            world.file("src/a", "1\\n2\\n3\\nmine\\n")
+            wrap(world, "true")
+            [conflict] = world.operator.workspaces.sync(name).conflicts
+            assert (conflict.path, "unreadable" in conflict.message) == (str(world.folder / "src/a"), True)
+            world.apply(card_of(world, "chmod 755 src; chmod 644 src/a", workspace=name))
+            assert (world.folder / "src/a").read_text() == "its\\n2\\n3\\nmine\\n"
+    """)
+
+
+@pytest.mark.slow
+def test_a_new_folder_that_is_unreadable_is_not_written_over():
+    without_privileges("""
+        from support.workspaces import wrap
+        with World(root) as world:
+            name = wrap(world, "mkdir new; echo its > new/a; chmod 0 new").workspace
+            world.file("new/a", "mine")
+            ran = wrap(world, "chmod 755 new; cat new/a")
+            assert (ran.workspace, ran.output, ran.error.code) == (name, "its\\n", "conflict"), ran
+    """)
+
+
+@pytest.mark.slow
+def test_an_unreadable_folder_does_not_keep_a_file_that_is_denied_since():
+    without_privileges("""
+        from support.workspaces import wrap
+        with World(root) as world:
+            world.operator.expose(str(secret := world.file("src/.env", "secret")))
+            name = wrap(world, "chmod 0 src").workspace
+            world.operator.hide(str(secret))
+            assert wrap(world, "chmod 755 src; ls -A src", workspace=name).output == ""
+    """)
+
+
 def test_whoever_wrapped_a_program_is_an_author_whoever_proposes_its_card(world):
     world.operator.add_rule("command", None, False, 1, True)
     card = world.operator.acting_as("reviewer:other").workspaces.propose(wrap(world, "echo 1 > a").workspace)
