@@ -39,8 +39,8 @@ from .installs import pack
 from .notes import BaseNote
 from .oversize import check_fits
 from .stamps import stamp_at
+from .unreadable import check_none_moved_there, to_open
 from .work import CopyWork
-from .workspace import Workspace
 
 _MOST_NAMED = 20
 
@@ -83,9 +83,8 @@ def card_of(work: CopyWork, title: str, choice: Choice, cautions: Sequence[Note]
             card = make_card(changes, title, batch, context, workspace.settings, advice, choice)
         except NothingCrosses as nothing:
             work.base.save({BaseNote.EXCLUDED: exclude})
-            raise _no_change(
-                workspace, nothing, [*exclude, *(path for path, _ in choice.earlier_hunks.values())]
-            ) from None
+            raise _no_change(work, nothing, [*exclude, *(path for path, _ in choice.earlier_hunks.values())]) from None
+        check_none_moved_there(work, card.work.net, exclude)
         card = _with_steps(work, card, batch)
         if paths := unsettled_in_git(work, card.work.git, batch):
             message = f"In workspace {workspace.id}, git still holds the unsettled {some(paths, _MOST_NAMED)}."
@@ -139,11 +138,14 @@ def _to_settle(workspace: str, conflicts: Sequence[str]) -> NextStep:
     return suggest(advice, "workspace sync", workspace)
 
 
-def _no_change(workspace: Workspace, nothing: NothingCrosses, exclude: Sequence[str]) -> Refusal:
+def _no_change(work: CopyWork, nothing: NothingCrosses, exclude: Sequence[str]) -> Refusal:
+    workspace = work.workspace
     if exclude:
         message = f"That leaves out all the changes of workspace {workspace.id}, which still holds them."
         step = suggest("To take a path back in", "workspace propose", workspace.id, "--include", exclude[0])
         return Refusal("no_change", message, step)
+    if work.unreadable:
+        return Refusal(nothing.code, nothing.message, to_open(work))
     if any(note.next_step for note in nothing.notes):
         return Refusal(nothing.code, nothing.message, nothing.next_step)
     if workspace.is_running():

@@ -28,7 +28,7 @@ from .base import has_kind, is_folder, is_hidden
 from .conflicts import free_name_beside, unsettled, versions_beside
 from .notes import BaseNote
 from .repository_sync import RepositorySync
-from .sync import Sync
+from .sync import Sync, hold_back
 
 _Side = Literal["mine", "theirs"]  # As the person says it: theirs is the program's.
 _CHOOSE = "Choose a side with --mine or --theirs, or leave it out."
@@ -244,7 +244,10 @@ class MergingSync:
             message += f" Yours is beside it, until you remove that: {beside}"
         # Where the copy shows nothing of a conflict, the base stays as it was, so a card finds the conflict again.
         for path in self._wanted_at(place, dispute):
-            self._adopt(path) if dispute.marked is not None or dispute.can_go_beside else self._wanted.pop(path)
+            if dispute.marked is not None or dispute.can_go_beside:
+                self._adopt(path)
+            else:
+                hold_back(path, self._wanted)
         self.conflicts.append(Conflict(path=place, message=message))
 
     def _date_what_came(self) -> None:

@@ -5,6 +5,7 @@ import stat
 import time
 from collections.abc import Iterable
 
+from ....engine.core.path_policy import ancestors
 from ....engine.views.workspaces import Conflict
 from ...changes.databases import database_beside
 from ...changes.git.branches import branches_around
@@ -30,6 +31,16 @@ _OF_EARLIER_WORK = (
     BaseNote.EMPTIED,
     BaseNote.UNSYNCED,
 )
+
+
+def hold_back(path: str, wanted: dict[str, Stamp]) -> None:
+    """Leave a path's base as it is. The removal of a folder around it waits too, or no later walk would get to it."""
+    for each in (path, *(folder for folder in ancestors(path) if _is_removed(wanted.get(folder)))):
+        wanted.pop(each, None)
+
+
+def _is_removed(stamp: Stamp | None) -> bool:
+    return stamp is not None and not (is_folder(stamp) or is_hidden(stamp))
 
 
 class Sync:
@@ -83,8 +94,8 @@ class Sync:
         self._base.save({**notes, BaseNote.BRANCHES: branches_around([f"{workspace.folder}/"], DISK)})
 
     def kept_out(self) -> list[Conflict]:
-        message = "Yours is not brought in yet, as the workspace's program has made this place unreadable."
-        return [Conflict(path=path, message=message, needs_settling=False) for path in self._kept_out]
+        message = "The program has made this place unreadable. Sync again once it is readable, to bring yours in."
+        return [Conflict(path=path, message=message, needs_settling=False) for path in sorted(self._kept_out)]
 
     def real_stamps(self, paths: Iterable[str]) -> dict[str, Stamp]:
         def real_stamp(path: str) -> Stamp:
@@ -100,16 +111,17 @@ class Sync:
 
     def bring(self, wanted: dict[str, Stamp]) -> None:
         left_out, unreadable, workspace = self.work.left_out, self.work.unreadable, self.work.workspace
-        for path in [path for path in wanted if path in left_out or unreadable.covers(path)]:
+        # Paths come before the folders around them, which may be held back along with them.
+        for path in sorted((path for path in wanted if path in left_out or unreadable.covers(path)), reverse=True):
             if self._was_copied_and_is_denied(path):
                 self.filler.take_out(path, f"{workspace.discarded}/denied")
             elif unreadable.covers(path) and not self.work.context.policy.denylist.why(path):
                 # The base stays as it was, so the two changes are merged once the program's can be read.
-                del wanted[path]
+                hold_back(path, wanted)
                 self._kept_out.append(path)
                 continue
             # What the program made here is on no card, so the copy is the only place that has it.
-            if os.path.lexists(workspace.tree + path):
+            if path in wanted and os.path.lexists(workspace.tree + path):
                 self.filler.adopt(path, wanted.pop(path))
         refuse_logins_in_reftables(wanted)
         self.filler.bring(wanted)

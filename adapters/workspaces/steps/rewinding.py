@@ -16,12 +16,14 @@ from ...changes.trees import DISK, is_file, read
 from ..copy.workspace import Workspace
 from .blaming import Blame
 from .checkpoints import catch_up, close_step
+from .closed import check_is_whole, is_closed, left_closed, open_again
 from .store import ABSENT, IN_THE_REAL_FOLDER, Change, StepStore, Version
 from .survey import Survey, is_an_object, name_in_git
 from .tree import LiveTree
 
 _REBUILDABLE = "It is a rebuildable folder, which no checkpoint holds. Have its tool make it again."
 _NOT_HELD = "Its earlier contents are not held, as it is too large or you have changed your own since."
+_UNREADABLE = "It was unreadable then, so no checkpoint holds its contents."
 _CONFLICT = "What was synced into it since does not merge with its earlier contents."
 _TOO_LARGE = "It is too large for a checkpoint, so a rewind that changed it could not be taken back."
 _SYNCED_GIT = "You have synced commits or staging of your own since, so git stays as it is."
@@ -37,6 +39,13 @@ def rewind(
     with store.changing():
         catch_up(workspace, store)
         is_between_runs = store.open_step() is None
+        check_is_whole(workspace, store, to)
+        if has_closed := bool(left_closed(store.changes(store.steps()[to].first_change))):
+            store.set_open_step(last := max(store.steps()))
+            store.mark_overlapping(last)
+    with store.changing():
+        if has_closed:
+            open_again(workspace, store, to)
         store.set_open_step(step := store.add_step(rewinds_to=to))
     with store.changing():
         rewinding = _Rewinding(workspace, store, to, applied)
@@ -73,7 +82,8 @@ def _notice(to: int, files: list[str], changed: list[str], lacking: list[NotRest
 class _Rewinding:
     def __init__(self, workspace: Workspace, store: StepStore, to: int, applied: Mapping[str, int]) -> None:
         self._store, self._tree, self._applied = store, LiveTree(workspace.tree, workspace.roots), applied
-        self.lacking: dict[str, str] = {}
+        closed = left_closed(store.changes())
+        self.lacking = {path: _UNREADABLE for path, version in closed.items() if version.kind == "folder"}
         self._since: defaultdict[str, list[Change]] = defaultdict(list)
         for change in store.changes(store.steps()[to].first_change):
             self._since[change.path].append(change)
@@ -125,7 +135,7 @@ class _Rewinding:
             self.lacking[path] = _CONFLICT
             return None
         if wanted.kind == "file" and self._contents(path, wanted) is None:
-            self.lacking[path] = _NOT_HELD
+            self.lacking[path] = _UNREADABLE if is_closed(wanted) else _NOT_HELD
             return None
         return wanted
 

@@ -91,6 +91,15 @@ class LiveTree:
         with self.folder(path) as made:
             os.chmod(made, mode)
 
+    def grant(self, path: str, rights: int) -> None:
+        with suppress(OSError), self._beside(path) as (folder, name):
+            opened = os.open(name, os.O_PATH | os.O_NOFOLLOW, dir_fd=folder)
+            try:
+                if not stat.S_ISLNK(mode := os.fstat(opened).st_mode):
+                    os.chmod(f"/proc/self/fd/{opened}", stat.S_IMODE(mode) | rights)
+            finally:
+                os.close(opened)
+
     def remove(self, path: str, *, is_folder: bool, with_contents: bool = False) -> None:
         with suppress(FileNotFoundError, NotADirectoryError), self._changing(path) as (folder, name):
             (shutil.rmtree if with_contents else os.rmdir if is_folder else os.unlink)(name, dir_fd=folder)

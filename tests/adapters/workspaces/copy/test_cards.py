@@ -181,6 +181,34 @@ def test_an_unreadable_folder_does_not_keep_a_file_that_is_denied_since():
     """)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("moving", ["mv d e; chmod 0 e", "mv a d; chmod 0 d", "mv a b; chmod 0 b"])
+def test_what_was_moved_to_an_unreadable_place_is_not_deleted(moving):
+    without_privileges(f"""
+        from support.workspaces import card_of, wrap
+        with World(root) as world:
+            world.file("a", "a"), world.file("d/f", "f")
+            ran = wrap(world, "{moving}")
+            assert (ran.card, ran.error.code) == (None, "unreadable"), ran
+            card = card_of(world, ran.error.hint.partition(" -- ")[2], workspace=ran.workspace)
+            world.apply(card)
+            assert sorted(each.read_text() for each in world.folder.rglob("*") if each.is_file()) == ["a", "f"]
+    """)
+
+
+@pytest.mark.slow
+def test_an_unreadable_part_of_a_repository_is_named_with_the_way_out():
+    without_privileges("""
+        from support.repositories import start_repository
+        from support.workspaces import card_of, wrap
+        with World(root) as world:
+            start_repository(world.folder, {"a": "1"})
+            ran = wrap(world, "echo 2 > a; git commit -qam Second; chmod 0 .git/index")
+            assert f"{world.folder}/.git/index unreadable" in ran.error.message
+            assert card_of(world, ran.error.hint.partition(" -- ")[2], workspace=ran.workspace).git
+    """)
+
+
 def test_whoever_wrapped_a_program_is_an_author_whoever_proposes_its_card(world):
     world.operator.add_rule("command", None, False, 1, True)
     card = world.operator.acting_as("reviewer:other").workspaces.propose(wrap(world, "echo 1 > a").workspace)

@@ -18,6 +18,7 @@ CONFLICTS = {
     "both new": ("c", "echo agent > c", "echo person > c"),
     "deleted by the program": ("b", "rm b", "echo person >> b"),
     "deleted by the person": ("b", "echo agent >> b", "rm b"),
+    "its folder deleted by the person": ("d/e/f", "echo agent >> d/e/f", "rm -r d"),
     "a folder and a file": ("c", "mkdir c; echo agent > c/d", "echo person > c"),
     "a file and a folder": ("c", "echo agent > c", "mkdir c; echo person > c/d"),
     "renamed": ("a", "mv a moved; sed -i s/1/agent/ moved", "sed -i s/1/person/ a"),
@@ -28,7 +29,9 @@ every_conflict = pytest.mark.parametrize(("path", "agent", "person"), CONFLICTS.
 @pytest.fixture(autouse=True)
 def repository(world):
     lines = "".join(f"line {name}\n" for name in "1abcdefgh")
-    start_repository(world.folder, {"a": lines, "b": "b\n", ".gitignore": "notes\n", "notes/z.md": "z\n"})
+    start_repository(
+        world.folder, {"a": lines, "b": "b\n", ".gitignore": "notes\n", "notes/z.md": "z\n", "d/e/f": "f\n"}
+    )
 
 
 def contents(folder):

@@ -1,5 +1,8 @@
 """Going back to a step, and which step wrote a line."""
 
+import json
+import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -8,6 +11,7 @@ from sayso.adapters.workspaces.copy.workspace import Workspace
 from support.repositories import check_sound, shell, state, subjects
 from support.sandbox import confines, needs
 from support.shell_model import END
+from support.workspaces import ORDINARY_SAYSO
 
 pytestmark = [confines, needs("git")]
 STEPS = (
@@ -118,3 +122,49 @@ def test_what_was_synced_into_a_renamed_file_goes_back_with_it(world, agent, cli
     cli("workspace", "rewind", 1)
     assert shell("ls; sed -n 3p a", copy_of(world)).split() == ["a", "b", "mine"]
     assert "M  b" in shell("git status --short", copy_of(world))
+
+
+def as_a_user(*arguments):
+    done = subprocess.run([*ORDINARY_SAYSO, *map(str, arguments), "--json"], capture_output=True, text=True)
+    return json.loads(done.stdout)
+
+
+def files_in(folder):
+    return shell("chmod -R u+rwX .; grep -r --exclude-dir=.git '' . | sort", folder)
+
+
+@pytest.mark.parametrize(
+    "closing",
+    [
+        "mv a d; echo more >> d/f; chmod 600 d",
+        "mkdir d/e; echo new > d/e/g; chmod 0 d/e/g d/e; rm d/f; chmod 300 d",
+        "echo more >> a; chmod 0 a",
+    ],
+)
+def test_what_a_step_made_unreadable_is_rewound_and_can_be_taken_back(world, agent, scratch, closing):
+    first = "mkdir d; echo f > d/f"
+    agent(first, closing, "echo last > c")
+    shell(f"cp -r . {scratch}/first; cp -r . {scratch}/last; cd {scratch}/first; {first}; cd ../last; {first}")
+    shell(f"{closing}; echo last > c", scratch / "last")
+    rewound = as_a_user("workspace", "rewind", 2)
+    assert (rewound["not_restored"], files_in(copy_of(world))) == ([], files_in(scratch / "first"))
+    assert as_a_user("workspace", "rewind", rewound["step"])["not_restored"] == []
+    assert files_in(copy_of(world)) == files_in(scratch / "last")
+
+
+@pytest.mark.parametrize("opening", ["chmod 755 d", "chmod 755 d; mv d e", "mv d e"])
+def test_a_checkpoint_that_lacks_an_unreadable_folder_is_refused(world, agent, opening):
+    agent("echo 1 > c", "mkdir d; echo work > d/f; chmod 0 d", opening)
+    refusal = as_a_user("workspace", "rewind", 3)["error"]
+    assert (refusal["code"], "rewind 2 " in refusal["hint"]) == ("unreadable", True)
+    assert as_a_user("workspace", "rewind", 2)["not_restored"] == []
+    assert sorted(os.listdir(copy_of(world))) == [".git", "a", "b", "c"]
+
+
+def test_a_folder_that_stays_unreadable_is_named(world, agent):
+    agent("mkdir d; chmod 0 d", "chmod 700 d; echo more > d/f; chmod 0 d; echo 1 > c")
+    rewound = as_a_user("workspace", "rewind", 2)
+    assert (rewound["paths"], [each["path"] for each in rewound["not_restored"]]) == (
+        [f"{world.folder}/c"],
+        [f"{world.folder}/d"],
+    )

@@ -1,0 +1,35 @@
+"""What to say of the places that a program has closed in its copy. Nobody can tell what it has changed in those."""
+
+from collections.abc import Sequence
+
+from ....engine.core.errors import Refusal
+from ....engine.core.next_step import NextStep, suggest
+from ....engine.core.wording import some
+from ...changes.left_out import LeftOut, Reason
+from ...changes.net_change import NetChange
+from ...changes.nodes import is_a
+from ...changes.rebuildable import is_in_a_cache
+from .work import CopyWork
+
+
+def to_open(work: CopyWork, advice: str = "To make that readable") -> NextStep:
+    places = [*work.unreadable.outermost()][:10]
+    return suggest(advice, "wrap", "--workspace", work.workspace.id, "--", "chmod", "-R", "u+rX", *places)
+
+
+def cannot_read(work: CopyWork) -> Refusal:
+    message = (
+        f"In workspace {work.workspace.id}, the program has made {some([*work.unreadable.outermost()])} unreadable."
+    )
+    return Refusal("unreadable", message, to_open(work))
+
+
+def check_none_moved_there(work: CopyWork, net: NetChange, exclude: Sequence[str]) -> None:
+    """A file that was moved to such a place looks deleted, and its card would leave the person with neither name."""
+    excluded = LeftOut(dict.fromkeys(exclude, Reason.EXCLUDED))
+    if all(map(excluded.covers, work.unreadable)):
+        return
+    removed = (step.path for step in net.steps if step.removes and not is_a(step.before, "folder"))
+    if gone := [path for path in removed if not is_in_a_cache(path)]:
+        message = f"{cannot_read(work).message} It may have moved {some(gone)} there, and not deleted that."
+        raise Refusal("unreadable", message, to_open(work, "Leave that place out with --exclude, or make it readable"))
