@@ -42,7 +42,7 @@ from .merging_sync import MergingSync
 from .notes import BaseNote
 from .stamps import copy_differences, stamp_at
 from .sync import Sync
-from .unreadable import cannot_read
+from .unreadable import as_edits, cannot_read
 from .work import CopyWork
 from .workspace import Workspace
 
@@ -199,9 +199,8 @@ class LocalCopies:
     def changed_paths(self, workspace: str, context: Context) -> Sequence[ChangedPath]:
         with _opened(named := self._named(workspace), context) as base:
             work = _as_it_is(named, base, context)
-            if work.unreadable and not work.edits:
-                raise cannot_read(work)
             edits, in_git = by_git_folder(work.edits, work.base_tree, work.copy_tree)
+            edits += as_edits(work)
         named_in_git = (each for names in in_git.values() for each in names.items())
         edits += (edit for name, edit in named_in_git if part_of(name) in ("hook", "settings", "unknown"))
         net, ignored = find_renames(edits), ignored_among(edits)

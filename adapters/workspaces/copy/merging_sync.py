@@ -180,9 +180,10 @@ class MergingSync:
         # A path's own choice wins over that of a folder around it.
         for named, side in sorted(choices, key=lambda choice: len(choice[0])):
             ends = {place: (place, dispute.old_path or place) for place, dispute in self._disputes.items()}
-            places = [
-                place for place in ends if any(is_within(end, named) or is_within(named, end) for end in ends[place])
-            ]
+            places = [place for place in ends if any(is_within(end, named) for end in ends[place])]
+            if not places and (whole := next(filter(ends.__contains__, ancestors(named)), None)):
+                step = suggest("To choose for all of it", "workspace sync", self._work.workspace.id, f"--{side}", whole)
+                raise BadInput("bad_argument", f"The conflict is over all of {whole}, and not only {named}.", step)
             if not places or (named in mine and named in theirs):
                 workspace, why = self._work.workspace.id, "on both sides" if places else "in no conflict"
                 step = suggest("To see the conflicts", "workspace sync", workspace)
@@ -213,8 +214,10 @@ class MergingSync:
         old_paths = [dispute.old_path] if dispute.old_path else self._old_paths_of(place)
         its = [path for path in self._own if is_within(path, place)]
         self._given_up.update((place, *its, *old_paths))
+        # A folder that both sides have is rebuildable, and only the paths that differ are replaced in it.
         for path in (place, *side_files(place)):
-            self._filler.take_out(path, f"{self._work.workspace.discarded}/given-up", only_files=True)
+            given_up = f"{self._work.workspace.discarded}/given-up"
+            self._filler.take_out(path, given_up, only_files=self._disk.is_folder(path))
         self._wanted |= self._sync.real_stamps([place, *its, *old_paths])
 
     def _old_paths_of(self, place: str) -> list[str]:

@@ -1,20 +1,22 @@
 """What to say of the places that a program has closed in its copy. Nobody can tell what it has changed in those."""
 
-from collections.abc import Sequence
+import stat
+from collections.abc import Iterator, Sequence
 
 from ....engine.core.errors import Refusal
 from ....engine.core.next_step import NextStep, suggest
 from ....engine.core.wording import some
 from ...changes.left_out import LeftOut, Reason
 from ...changes.net_change import NetChange
-from ...changes.nodes import is_a
+from ...changes.nodes import Edit, Node, is_a
 from ...changes.rebuildable import is_in_a_cache
+from ...system.files import kind_of
 from .work import CopyWork
 
 
 def to_open(work: CopyWork, advice: str = "To make that readable") -> NextStep:
     places = [*work.unreadable.outermost()][:10]
-    return suggest(advice, "wrap", "--workspace", work.workspace.id, "--", "chmod", "-R", "u+rX", *places)
+    return suggest(advice, "wrap", "--workspace", work.workspace.id, "--", "chmod", "-R", "u+rwX", *places)
 
 
 def cannot_read(work: CopyWork) -> Refusal:
@@ -22,6 +24,15 @@ def cannot_read(work: CopyWork) -> Refusal:
         f"In workspace {work.workspace.id}, the program has made {some([*work.unreadable.outermost()])} unreadable."
     )
     return Refusal("unreadable", message, to_open(work))
+
+
+def as_edits(work: CopyWork) -> Iterator[Edit]:
+    """For a diff, which can show only that each of these places is there, and its mode."""
+    for path in work.unreadable.outermost():
+        if status := work.copy_tree.status(path):
+            kind, mode = kind_of(status.st_mode), stat.S_IMODE(status.st_mode)
+            after = Node("file", mode, f"unreadable:{path}", status.st_size) if kind == "file" else Node("folder", mode)
+            yield Edit(path, work.base_tree.node(path), after)
 
 
 def check_none_moved_there(work: CopyWork, net: NetChange, exclude: Sequence[str]) -> None:

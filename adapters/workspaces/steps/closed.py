@@ -43,6 +43,6 @@ def open_again(workspace: Workspace, store: StepStore, step: int) -> None:
         each for each in store.changes(store.steps()[step].first_change) if each.path not in opened
     ):
         for path in sorted(closed):
-            tree.grant(path, _NEEDED[closed[path].kind])
+            tree.grant(path, _NEEDED[closed[path].kind] | stat.S_IWUSR)
         opened.update(closed)
         catch_up(workspace, store)

@@ -49,6 +49,7 @@ class Survey(ExitStack):
         watch: Watch = lambda opened, path, is_rebuildable: None,
     ) -> None:
         super().__init__()
+        workspace.unlock_roots()
         self.changed = 0
         self._workspace, self._store, self._step, self._watch = workspace, store, step, watch
         self._tree = LiveTree(workspace.tree, workspace.roots)

@@ -68,6 +68,21 @@ def test_a_side_can_be_chosen(world, scratch, path, agent, person, side, is_sync
 
 
 @every_conflict
+def test_what_is_given_up_is_kept(world, path, agent, person):
+    workspace, workspaces = conflicting(world, agent, person), world.operator.workspaces
+    workspaces.sync(workspace, mine=[path])
+    kept = shell(f"grep -ra agent {world.settings.workspaces}/discarded/{workspace}/given-up || true")
+    assert bool(kept) == ("agent" in agent)
+
+
+def test_a_part_of_a_conflict_does_not_settle_all_of_it(world):
+    workspace = conflicting(world, "echo agent >> d/e/f", "rm -r d; echo person > d")
+    for part in ("d/e/f", "d/nonesuch"):
+        with refused("bad_argument"):
+            world.operator.workspaces.sync(workspace, mine=[part])
+
+
+@every_conflict
 def test_it_can_be_left_out_after_a_sync(world, path, agent, person):
     workspace, workspaces = conflicting(world, agent, person), world.operator.workspaces
     before, [conflict] = contents(world.folder), workspaces.sync(workspace).conflicts

@@ -152,6 +152,11 @@ def test_what_a_step_made_unreadable_is_rewound_and_can_be_taken_back(world, age
     assert files_in(copy_of(world)) == files_in(scratch / "last")
 
 
+def test_a_last_step_that_closes_the_top_folder_is_rewound(world, agent):
+    agent("echo 1 > c", "rm a; chmod 0 .")
+    assert as_a_user("workspace", "rewind", 2)["paths"] == [f"{world.folder}/a"]
+
+
 @pytest.mark.parametrize("opening", ["chmod 755 d", "chmod 755 d; mv d e", "mv d e"])
 def test_a_checkpoint_that_lacks_an_unreadable_folder_is_refused(world, agent, opening):
     agent("echo 1 > c", "mkdir d; echo work > d/f; chmod 0 d", opening)
