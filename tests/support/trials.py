@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -198,10 +199,18 @@ class Trial:
         """Settle the card that was cut off, run it again, and undo whatever it did."""
         self.catch_up()
         for approval in self.witness.noted("approving")[-1:]:
+            # Another worker may have got to the card first, and still be clearing up after it.
+            until(partial(self._is_settled, approval["card"]))
             self._look_at(approval["card"])
             if self.run():
                 self.take_back()
             self.repeat()
+
+    def _is_settled(self, card):
+        if self.world.operator.card(card).status == "running":
+            self.world.operator.catch_up()
+            return False
+        return True
 
     def catch_up(self):
         # What a killed process had started, such as a git, runs on for a moment, and a person is slower than that.
