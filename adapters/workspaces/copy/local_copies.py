@@ -233,7 +233,6 @@ class LocalCopies:
             steps_with(named, to) as store,
             held_still(named),
         ):
-            named.unlock_roots()
             base.save({BaseNote.UNSYNCED: base.note(BaseNote.UNSYNCED) or this_process(named)})
             return rewind(named, store, to, applied, context.progress)
 

@@ -111,8 +111,7 @@ class Sync:
 
     def bring(self, wanted: dict[str, Stamp]) -> None:
         left_out, unreadable, workspace = self.work.left_out, self.work.unreadable, self.work.workspace
-        # Paths come before the folders around them, which may be held back along with them.
-        for path in sorted((path for path in wanted if path in left_out or unreadable.covers(path)), reverse=True):
+        for path in [path for path in wanted if path in left_out or unreadable.covers(path)]:
             if self._was_copied_and_is_denied(path):
                 self.filler.take_out(path, f"{workspace.discarded}/denied")
             elif unreadable.covers(path) and not self.work.context.policy.denylist.why(path):
@@ -121,7 +120,7 @@ class Sync:
                 self._kept_out.append(path)
                 continue
             # What the program made here is on no card, so the copy is the only place that has it.
-            if path in wanted and os.path.lexists(workspace.tree + path):
+            if os.path.lexists(workspace.tree + path):
                 self.filler.adopt(path, wanted.pop(path))
         refuse_logins_in_reftables(wanted)
         self.filler.bring(wanted)

@@ -3,7 +3,7 @@
 import json
 import os
 import secrets
-from collections.abc import Generator
+from collections.abc import Collection, Generator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,12 +25,13 @@ def discarded_in(settings: Settings) -> str:
     return f"{settings.workspaces}/discarded"
 
 
-def _is_closed(place: str) -> bool:
-    """Whether a program has taken away the access that syncing this place alone would need."""
-    try:
-        return (is_folder(DISK, place) or is_file(DISK, place)) and not os.access(place, os.R_OK)
-    except PermissionError:
-        return True
+def _to_sync_singly(places: Collection[str]) -> list[str] | None:
+    """The files and folders among some places, or None if they are too many or a program has made one unreadable."""
+    if len(places) <= MOST_SYNCED_SINGLY:
+        with suppress(PermissionError):
+            found = [place for place in places if is_folder(DISK, place) or is_file(DISK, place)]
+            return found if all(os.access(place, os.R_OK) for place in found) else None
+    return None
 
 
 @dataclass(frozen=True)
@@ -114,10 +115,10 @@ class Workspace:
 
     def sync_written(self) -> None:
         places = self.written | {place.rpartition("/")[0] for place in self.written}
-        if len(places) > MOST_SYNCED_SINGLY or any(map(_is_closed, places)):
+        if (singly := _to_sync_singly(places)) is None:
             sync_volume(self.path)
         else:
-            sync_all([place for place in places if is_folder(DISK, place) or is_file(DISK, place)])
+            sync_all(singly)
         self.written.clear()
 
     @contextmanager

@@ -16,10 +16,10 @@ from ...changes.trees import DISK, is_file, read
 from ..copy.workspace import Workspace
 from .blaming import Blame
 from .checkpoints import catch_up, close_step
-from .closed import check_is_whole, is_closed, left_closed, open_again
 from .store import ABSENT, IN_THE_REAL_FOLDER, Change, StepStore, Version
 from .survey import Survey, is_an_object, name_in_git
 from .tree import LiveTree
+from .unreadable import check_is_whole, is_unreadable, left_unreadable, make_readable
 
 _REBUILDABLE = "It is a rebuildable folder, which no checkpoint holds. Have its tool make it again."
 _NOT_HELD = "Its earlier contents are not held, as it is too large or you have changed your own since."
@@ -39,13 +39,14 @@ def rewind(
     with store.changing():
         catch_up(workspace, store)
         is_between_runs = store.open_step() is None
-        check_is_whole(workspace, store, to)
-        if has_closed := bool(left_closed(store.changes(store.steps()[to].first_change))):
+        since = store.changes(first_change := store.steps()[to].first_change)
+        check_is_whole(workspace, store, to, since)
+        if unreadable := left_unreadable(since):
+            # What is about to be found there is the agent's work, and would otherwise count as the person's.
             store.set_open_step(last := max(store.steps()))
             store.mark_overlapping(last)
     with store.changing():
-        if has_closed:
-            open_again(workspace, store, to)
+        make_readable(workspace, store, unreadable, first_change)
         store.set_open_step(step := store.add_step(rewinds_to=to))
     with store.changing():
         rewinding = _Rewinding(workspace, store, to, applied)
@@ -82,10 +83,10 @@ def _notice(to: int, files: list[str], changed: list[str], lacking: list[NotRest
 class _Rewinding:
     def __init__(self, workspace: Workspace, store: StepStore, to: int, applied: Mapping[str, int]) -> None:
         self._store, self._tree, self._applied = store, LiveTree(workspace.tree, workspace.roots), applied
-        closed = left_closed(store.changes())
-        self.lacking = {path: _UNREADABLE for path, version in closed.items() if version.kind == "folder"}
+        changes, first = store.changes(), store.steps()[to].first_change
+        self.lacking = {path: _UNREADABLE for path, now in left_unreadable(changes).items() if now.kind == "folder"}
         self._since: defaultdict[str, list[Change]] = defaultdict(list)
-        for change in store.changes(store.steps()[to].first_change):
+        for change in (each for each in changes if each.id >= first):
             self._since[change.path].append(change)
 
     def run(self) -> list[str]:
@@ -135,7 +136,7 @@ class _Rewinding:
             self.lacking[path] = _CONFLICT
             return None
         if wanted.kind == "file" and self._contents(path, wanted) is None:
-            self.lacking[path] = _UNREADABLE if is_closed(wanted) else _NOT_HELD
+            self.lacking[path] = _UNREADABLE if is_unreadable(wanted) else _NOT_HELD
             return None
         return wanted
 

@@ -149,7 +149,10 @@ def test_an_edit_that_its_program_made_unreadable_is_still_work(closing):
             world.file("src/a", "1\\n2\\n3\\n4\\n")
             name = wrap(world, "sed -i s/1/its/ src/a; {closing}").workspace
             world.file("src/a", "1\\n2\\n3\\nmine\\n")
-            wrap(world, "true")
+            assert wrap(world, "true").workspace != name
+            with refused("no_change") as refusal:
+                world.operator.workspaces.propose(name)
+            assert "chmod" in refusal.value.hint
             [conflict] = world.operator.workspaces.sync(name).conflicts
             assert (conflict.path, "unreadable" in conflict.message) == (str(world.folder / "src/a"), True)
             world.apply(card_of(world, "chmod 755 src; chmod 644 src/a", workspace=name))

@@ -173,3 +173,9 @@ def test_a_folder_that_stays_unreadable_is_named(world, agent):
         [f"{world.folder}/c"],
         [f"{world.folder}/d"],
     )
+
+
+def test_a_file_that_was_unreadable_is_named_as_that(world, agent):
+    agent("echo 1 > c; chmod 0 c", "chmod 644 c; echo 2 >> c")
+    [lacking] = as_a_user("workspace", "rewind", 2)["not_restored"]
+    assert (lacking["path"], "unreadable" in lacking["why"]) == (f"{world.folder}/c", True)
