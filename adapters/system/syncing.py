@@ -3,7 +3,6 @@
 import ctypes
 import os
 import sys
-import threading
 from collections.abc import Callable, Collection
 from contextlib import nullcontext, suppress
 
@@ -71,14 +70,13 @@ def sync_volume(folder: str) -> None:
         os.close(descriptor)
 
 
-def start_syncing_volume(folder: str) -> None:
-    """Have the disk work meanwhile, so that a later `sync_volume` has little left. Only that one promises anything."""
+def start_syncing_volume(folder: str) -> Callable[[], None]:
+    """Sync in a thread. What this returns waits for that and raises its error, which Linux reports only once."""
+    from concurrent.futures import ThreadPoolExecutor
 
-    def sync() -> None:
-        with suppress(OSError):
-            sync_volume(folder)
-
-    threading.Thread(target=sync, daemon=True).start()
+    syncing = (thread := ThreadPoolExecutor(1)).submit(sync_volume, folder)
+    thread.shutdown(wait=False)
+    return syncing.result
 
 
 def write_privately(path: str, data: bytes) -> None:

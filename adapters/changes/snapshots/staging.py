@@ -6,6 +6,7 @@ import os
 import stat
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
+from functools import partial
 from hashlib import sha256
 
 from ...system.files import Stamp, file_stamp, is_resolved
@@ -26,11 +27,13 @@ class Stage:
     def __init__(self, repository: SnapshotRepository, name: str) -> None:
         self.name, self._path = name, f"{repository.path}/parcels/{name}"
         self._tree, self._list, self._size = (f"{self._path}/{each}" for each in ("tree", "list.json", "size"))
+        self._new_list = f"{self._list}.new"
+        self._finish_syncing: Callable[[], None] | None = None  # There is none unless files have been copied.
 
     @classmethod
     def of(cls, batch: Batch, folders: Mapping[str, Stamps]) -> "Stage":
         """A refreshed card finds the same stamps, and so shares the stage of the card that it replaces."""
-        # This is ten times as quick as JSON. Only up to version 2 do equal values give equal bytes.
+        # This is several times as quick as JSON. Only up to version 2 do equal values give equal bytes.
         return cls(batch.repository, batch.add(sha256(marshal.dumps(dict(folders), 2)).digest()))
 
     def parcels(
@@ -47,21 +50,21 @@ class Stage:
         remove_tree(self._path)
         try:
             found = self._copy(tree, folders, progress)
-            with open(self._size, "w") as size, open(f"{self._list}.new", "w") as file:
+            with open(self._size, "w") as size, open(self._new_list, "w") as file:
                 size.write(str(sum(stamp[1] for each in found.values() for stamp in each.files())))
                 file.write(json.dumps(found))
         except BaseException:
             remove_tree(self._path)
             raise
-        if sum(map(len, folders.values())) > _QUICKLY_SYNCED:
-            start_syncing_volume(self._path)
+        is_large = sum(map(len, folders.values())) > _QUICKLY_SYNCED
+        self._finish_syncing = start_syncing_volume(self._path) if is_large else partial(sync_volume, self._path)
         return found
 
     def seal(self) -> None:
         """Sync the copies. Only then do they get their list, without which no later card reuses them."""
-        if os.path.exists(unsealed := f"{self._list}.new"):
-            sync_volume(self._path)
-            os.replace(unsealed, self._list)
+        if self._finish_syncing:
+            self._finish_syncing()
+            os.replace(self._new_list, self._list)
 
     def _copy(self, tree: str, folders: Mapping[str, Stamps], progress: Callable[[str], None]) -> dict[str, Parcel]:
         wanted = {folder + name: stamp for folder, stamps in folders.items() for name, stamp in stamps.items()}

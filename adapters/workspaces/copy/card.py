@@ -26,7 +26,6 @@ from ...changes.hunk_choice import Trim
 from ...changes.left_out import LeftOut, Reason
 from ...changes.nodes import Edit, Node
 from ...changes.snapshots.repository import Batch, SnapshotRepository
-from ...changes.snapshots.staging import Stage
 from ...changes.source import Advice, Changes, Choice
 from ...changes.trees import read
 from ...system.syncing import write_privately
@@ -84,7 +83,7 @@ def card_of(work: CopyWork, title: str, choice: Choice, cautions: Sequence[Note]
         except NothingCrosses as nothing:
             work.base.save({BaseNote.EXCLUDED: exclude})
             raise _no_change(work, nothing, [*exclude, *(path for path, _ in choice.earlier_hunks.values())]) from None
-        check_none_moved_there(work, card.work.net, exclude)
+        check_none_moved_there(work, changes.edits, card.work, exclude)
         card = _with_steps(work, card, batch)
         if paths := unsettled_in_git(work, card.work.git, batch):
             message = f"In workspace {workspace.id}, git still holds the unsettled {some(paths, _MOST_NAMED)}."
@@ -92,7 +91,7 @@ def card_of(work: CopyWork, title: str, choice: Choice, cautions: Sequence[Note]
             raise Refusal("conflict", message, suggest(advice, "wrap", "--workspace", workspace.id, "--", "PROGRAM"))
         offer, hunks = _offer(work, changes, card), {**choice.earlier_hunks, **card.hunks.found}
         if work.stage:
-            Stage(batch.repository, work.stage).seal()
+            work.stage.seal()
     workspace.sync_written()
     work.base.save({BaseNote.OFFER + context.card: offer, BaseNote.EXCLUDED: exclude, BaseNote.HUNKS: hunks})
     return card

@@ -80,7 +80,7 @@ def pack(work: CopyWork, batch: Batch) -> None:
                 going[top] = now
     work.parcels = parcels_on_disk(going)
     if coming:
-        work.stage = (stage := Stage.of(batch, coming)).name
+        work.stage = stage = Stage.of(batch, coming)
         work.parcels |= stage.parcels(os.path.realpath(work.workspace.tree), coming, walker, work.context.progress)
     work.packed = {top: [*_inside(top, parcel, coming.get(top), work.base)] for top, parcel in work.parcels.items()}
     packed = {each.path for found in work.packed.values() for each in found}

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from ....engine.core.errors import Refusal
 from ....engine.core.next_step import NextStep, suggest
 from ....engine.core.wording import some
+from ...changes.change_set import ChangeSet
 from ...changes.left_out import LeftOut, Reason
-from ...changes.net_change import NetChange
 from ...changes.nodes import Edit, Node, is_a
 from ...changes.rebuildable import is_in_a_cache
+from ...changes.renames import find_renames
 from ...system.files import kind_of
 from .work import CopyWork
 
@@ -35,11 +36,13 @@ def as_edits(work: CopyWork) -> Iterator[Edit]:
             yield Edit(path, work.base_tree.node(path), after)
 
 
-def check_none_moved_there(work: CopyWork, net: NetChange, exclude: Sequence[str]) -> None:
+def check_none_moved_there(work: CopyWork, edits: Sequence[Edit], card: ChangeSet, exclude: Sequence[str]) -> None:
     """A file that was moved to such a place looks deleted, and its card would leave the person with neither name."""
     excluded = LeftOut(dict.fromkeys(exclude, Reason.EXCLUDED))
     if all(map(excluded.covers, work.unreadable)):
         return
+    # A card for a branch changes no file, and has the same edits in a commit.
+    net = find_renames([each for each in edits if not excluded.covers(each.path)]) if card.goes_on else card.net
     removed = (step.path for step in net.steps if step.removes and not is_a(step.before, "folder"))
     if gone := [path for path in removed if not is_in_a_cache(path)]:
         message = f"{cannot_read(work).message} It may have moved {some(gone)} there, and not deleted that."

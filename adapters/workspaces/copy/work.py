@@ -26,6 +26,7 @@ from ...changes.nodes import Edit, Node, identical, same
 from ...changes.parcels import Parcel
 from ...changes.rebuildable import is_environment, is_in_a_cache
 from ...changes.snapshots.repository import Batch, SnapshotRepository
+from ...changes.snapshots.staging import Stage
 from ...changes.source import Changes, Choice
 from ...sandbox.interface import PRIVATE_PLACES
 from ...system.attributes import DEFAULT_ACL, mode_of_acl, read_attributes
@@ -55,7 +56,7 @@ class CopyWork:
         self._defaults: dict[str, int] = {}
         self.parcels: dict[str, Parcel] = {}  # `installs.pack` sets this and the next two.
         self.packed: dict[str, list[ChangedStamp]] = {}  # Each parcel stands for these differences.
-        self.stage = ""
+        self.stage: Stage | None = None
         for each in sorted(differences):
             if each.entry and each.entry.source == HIDDEN and not each.stamp:
                 self.unseen.add(each.path)
@@ -170,7 +171,7 @@ class CopyWork:
             private_places=(*PRIVATE_PLACES, home(), os.path.realpath(home())),
             has_changed=self.person_has_changed,
             parcels=self.parcels,
-            stage=self.stage,
+            stage=self.stage.name if self.stage else "",
         )
 
     def _restored(self) -> dict[str, int]:

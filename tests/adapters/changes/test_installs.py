@@ -1,5 +1,6 @@
 """A large change of a rebuildable folder crosses in parcels, and the log does not grow with it."""
 
+import errno
 import glob
 import os
 import shutil
@@ -12,6 +13,7 @@ from sayso import Refusal
 from sayso.adapters.changes.parcels import parcels_on_disk, stamps_under
 from sayso.adapters.changes.rebuildable import fingerprint_of
 from sayso.adapters.changes.walking import Walker
+from sayso.adapters.system import syncing
 from sayso.engine.core.path_policy import Denylist, Policy
 from support.repositories import shell, start_repository
 from support.sandbox import changes, needs, rehearses
@@ -138,6 +140,23 @@ def test_a_waiting_file_that_was_altered_stops_the_card_and_a_refresh_mends_it(w
     assert (world.run(card).error.code, os.path.exists("node_modules")) == ("file_changed", False)
     world.apply(world.review.refresh(card.id))
     assert shell("cat node_modules/one/main") == "one 1 1\n"
+
+
+def test_a_failed_sync_of_a_large_install_makes_no_card_and_its_copies_are_not_reused(world, monkeypatch):
+    sync_volume, failed = syncing.sync_volume, []
+
+    def failing_once(folder):
+        if "/parcels/" in folder and not failed:
+            failed.append(folder)
+            raise OSError(errno.EIO, os.strerror(errno.EIO), folder)
+        sync_volume(folder)
+
+    monkeypatch.setattr(syncing, "sync_volume", failing_once)
+    ran = wrap(world, install("large", files=2_100))
+    assert (ran.card, "Input/output error" in ran.error.message) == (None, True)
+    assert not os.path.exists(f"{failed[0]}/list.json")
+    world.apply(world.operator.workspaces.propose(ran.workspace))
+    assert len(os.listdir("node_modules/large/lib")) == 2_100
 
 
 def test_a_card_whose_list_is_gone_is_refused(world):

@@ -202,6 +202,19 @@ def test_what_was_moved_to_an_unreadable_place_is_not_deleted(moving):
 
 
 @pytest.mark.slow
+def test_nor_is_it_deleted_on_a_branch():
+    without_privileges("""
+        from support.repositories import start_repository
+        from support.workspaces import wrap
+        with World(root) as world:
+            start_repository(world.folder, {"d/f": "f"})
+            name = wrap(world, "mv d e; chmod 0 e").workspace
+            with refused("unreadable"):
+                world.operator.workspaces.propose(name, branch="work")
+    """)
+
+
+@pytest.mark.slow
 def test_an_unreadable_part_of_a_repository_is_named_with_the_way_out():
     without_privileges("""
         from support.repositories import start_repository
