@@ -17,6 +17,13 @@ HOSTILE = "<img src=x onerror=alert(1)>\"'{{7*7}}\u202egpj.exe"
 PHONE, DESKTOP = {"width": 375, "height": 667}, {"width": 1_200, "height": 800}
 _AXE = Path(sys.prefix, "axe/node_modules/axe-core/axe.min.js")
 _REPORT_HELD = "addEventListener('click', (e) => e.target.closest('[aria-disabled=true]') && console.log('held'), true)"
+# A button that has just moved is faint and then fades back, and its contrast meanwhile says nothing. A style sheet also
+# ends a fade that is under way, and reaches the buttons that a live update brings while axe-core is at work.
+_STEADY_BUTTONS = """() => {
+  const sheet = new CSSStyleSheet()
+  sheet.replaceSync('button { opacity: 1 !important; transition: none !important }')
+  document.adoptedStyleSheets.push(sheet)
+}"""
 _held, _running = [], ExitStack()
 expect.set_options(timeout=int(os.environ.get("PATIENCE_MS", 20_000)))
 
@@ -71,8 +78,7 @@ def serious_faults(page):
     if not _AXE.exists() and not os.environ.get("CI"):
         pytest.skip("needs axe-core, which ops/test installs")
     page.evaluate(_AXE.read_text())
-    # A button that has just moved is faint for a moment, and its contrast then says nothing.
-    page.evaluate("document.querySelectorAll('button').forEach((each) => (each.style.opacity = 1))")
+    page.evaluate(_STEADY_BUTTONS)
     found = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
     serious = (each for each in found if each["impact"] in ("serious", "critical"))
     return [(each["id"], node["html"][:150], node["failureSummary"]) for each in serious for node in each["nodes"][:2]]
