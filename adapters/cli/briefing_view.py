@@ -72,6 +72,8 @@ def _warnings(briefing: Briefing) -> Iterator[str]:
         yield "Its own login cannot take Sayso's route to the model, and goes straight to its host."
     if withheld := [os.path.relpath(each) for each in sorted(briefing.withheld, key=len)]:
         yield f"It does not get {_listed(withheld)}. If it needs one: sayso expose {shlex.quote(withheld[0])}"
+    if not_copied := sorted(map(os.path.relpath, briefing.not_copied)):
+        yield f"It does not get {_listed(not_copied)}: unreadable to you, or on another volume."
     if shown.had_logins and not (arrangement.tokens.variables or os.path.isdir(briefing.workspace.outside)):
         yield "To read from a private index: sayso allow --host HOST --token-from VARIABLE"
     for host, variable in arrangement.tokens.unset.items():

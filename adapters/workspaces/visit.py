@@ -1,6 +1,5 @@
 """One program's time in a workspace, from its start in the sandbox to its end."""
 
-import os
 import signal
 import socket
 import threading
@@ -64,10 +63,9 @@ class Visit:
         upstream = Upstream.of_the_person(shown.certificates)
         model_hosts = [each.route.host for each in arrangement.models.values()]
         dialler = Dialler(run.gate, OwnServices(self._settings), upstream, self._tell_once, model_hosts=model_hosts)
-        withheld = [path for path in hidden if run.context.policy.denylist.name_rule(path) and os.path.isfile(path)]
         own_proxy = next((str(each.host) for each in upstream.proxies.values()), None)
-        hosts = [*dict.fromkeys(run.gate.allowed())]
-        brief(Briefing(workspace, run.resumes, unapplied, arrangement, shown, hosts, withheld, own_proxy))
+        hosts, denylist = [*dict.fromkeys(run.gate.allowed())], run.context.policy.denylist
+        brief(Briefing(workspace, run.resumes, unapplied, arrangement, shown, hosts, hidden, denylist, own_proxy))
         with ExitStack() as stack:
             stack.callback(Logins(self._settings).take_back, Outside(workspace))
             program = furnish(workspace, arrangement, shown, file, resumes=run.resumes)

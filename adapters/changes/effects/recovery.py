@@ -1,34 +1,52 @@
 """Clearing up after a card that stopped half-way, so that none of its temporary names stays among a person's files."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
 from ....engine.core.card_contents import Item
+from ....engine.core.errors import Refusal
 from ....engine.ports.tools import Context
 from ...system.effects import trash
 from ...system.effects.entries import temporarily_writable
 from ...system.effects.renaming import rename_exclusively
 from ...system.files import is_direct
 from ...system.scratch_trees import remove_file
+from ...system.status import lstat
+from ...system.survey import survey
+from ...system.trash import TrashCan
 from ..change_set import ChangeSet, partial_name
 from ..file_view import FileView
+from ..moved_items import trashed_item, worth_logging
 from ..net_change import by_folder, removed_whole, with_contents
 from ..nodes import Edit, same
 from ..probe import observe_paths
 
 
 def recover(changes: ChangeSet, context: Context) -> Sequence[Item]:
-    if changes.can:
-        inside = by_folder(changes.net.unpacked.steps)
-        for step in removed_whole(changes.net.steps):
-            trash.recover_put(step.path, changes.can, context, [], partial(_is_whole_at, with_contents(step, inside)))
+    trashed = [*_recover_removals(changes, changes.can, context)] if changes.can else []
     for moved in changes.from_trash:
         if moved.can:
             trash.recover_take_out(moved.location, moved.source, moved.can, context, [])
     clear_temporary_names(changes)
-    return observe_paths(changes)
+    items = (*observe_paths(changes), *worth_logging(trashed, changes.net))
+    return [*{item.path: item for item in items}.values()]
+
+
+def _recover_removals(changes: ChangeSet, can: TrashCan, context: Context) -> Iterator[Item]:
+    """Yield an outcome for each item that is found whole in the Trash, so that `sayso trash` can list it."""
+    inside = by_folder(changes.net.unpacked.steps)
+    for step in removed_whole(changes.net.steps):
+        is_the_item = partial(_is_whole_at, with_contents(step, inside))
+        trash.recover_put(step.path, can, context, [], is_the_item)
+        with suppress(OSError, Refusal):
+            if same(FileView().node(step.path), step.before):
+                continue
+            # An earlier card may have trashed an equal item from the same path.
+            latest_first = sorted(can.locations_of(step.path), key=lambda each: -lstat(each).st_ctime_ns)
+            if location := next(filter(is_the_item, latest_first), None):
+                yield trashed_item(step.path, location, can, survey(location, context))
 
 
 def _is_whole_at(removal: Sequence[Edit], location: str) -> bool:

@@ -43,7 +43,8 @@ def check_none_moved_there(work: CopyWork, edits: Sequence[Edit], card: ChangeSe
         return
     # A card for a branch changes no file, and has the same edits in a commit.
     net = find_renames([each for each in edits if not excluded.covers(each.path)]) if card.goes_on else card.net
-    removed = (step.path for step in net.steps if step.removes and not is_a(step.before, "folder"))
+    holding_files = (step for step in net.steps if step.path in work.parcels or not is_a(step.before, "folder"))
+    removed = (step.path for step in holding_files if step.removes)
     if gone := [path for path in removed if not is_in_a_cache(path)]:
         message = f"{cannot_read(work).message} It may have moved {some(gone)} there, and not deleted that."
         raise Refusal("unreadable", message, to_open(work, "Leave that place out with --exclude, or make it readable"))

@@ -38,6 +38,10 @@ SCRIPTS = [
 ]
 
 
+def in_the_trash(world):
+    return map(str, world.trash.glob("files/*"))
+
+
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("script", SCRIPTS)
 @pytest.mark.sampled
@@ -45,11 +49,13 @@ def test_a_crash_at_any_point_leaves_what_undo_restores(world, script):
     world.file("edited", "1"), world.file("was-a-file", "2"), world.file("folder/inner", "3"), world.file("folder/x")
     before, undone = tree(world.folder), 0
     for last in count(1):
-        card = world.approved("command", command=script)
+        card, earlier = world.approved("command", command=script), {*in_the_trash(world)}
         if die_at_call(world, card, last, world.folder) == 0:
             break
         world.operator.catch_up()
         assert world.card(card).status == "unknown" or (world.card(card).status, undone) == ("approved", 0)
+        listed = [each.location for each in world.operator.trash(100).items if each.card == card.id]
+        assert sorted(listed) == sorted({*in_the_trash(world)} - earlier)
         if tree(world.folder) != before:
             world.do("undo", card=card.id)
             undone += 1

@@ -141,6 +141,19 @@ def test_read_only_and_unreadable_folders_work_for_an_ordinary_user():
 
 
 @pytest.mark.slow
+def test_what_the_person_cannot_read_is_named_at_each_start():
+    without_privileges("""
+        from support.workspaces import said_by
+        with World(root) as world:
+            world.file("open/a"), world.file("closed/a"), world.file("shut").chmod(0), world.file(".env").chmod(0)
+            (world.folder / "closed").chmod(0), os.chdir(world.folder)
+            for _ in range(2):
+                said = " ".join(said_by("true").split())
+                assert "It does not get closed, shut: unreadable to you" in said, said
+    """)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("closing", ["chmod 0 src", "chmod 600 src", "chmod 300 src", "chmod 0 src/a"])
 def test_an_edit_that_its_program_made_unreadable_is_still_work(closing):
     without_privileges(f"""
@@ -198,6 +211,19 @@ def test_what_was_moved_to_an_unreadable_place_is_not_deleted(moving):
             card = card_of(world, ran.error.hint.partition(" -- ")[2], workspace=ran.workspace)
             world.apply(card)
             assert sorted(each.read_text() for each in world.folder.rglob("*") if each.is_file()) == ["a", "f"]
+    """)
+
+
+@pytest.mark.slow
+def test_nor_is_a_large_package_that_would_go_whole():
+    without_privileges("""
+        from support.workspaces import wrap
+        with World(root) as world:
+            world.file("package.json", "{}"), world.file("node_modules/stays/index.js")
+            for number in range(150):
+                world.file(f"node_modules/large/{number}.js", str(number))
+            ran = wrap(world, "mv node_modules/large patched; chmod 0 patched")
+            assert (ran.card, ran.error.code) == (None, "unreadable"), ran
     """)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from sayso.adapters.workspaces.copy.workspace import Workspace
+from sayso.adapters.workspaces.steps.tree import LiveTree
 from support.repositories import check_sound, shell, state, subjects
 from support.sandbox import confines, needs
 from support.shell_model import END
@@ -179,3 +180,12 @@ def test_a_file_that_was_unreadable_is_named_as_that(world, agent):
     agent("echo 1 > c; chmod 0 c", "chmod 644 c; echo 2 >> c")
     [lacking] = as_a_user("workspace", "rewind", 2)["not_restored"]
     assert (lacking["path"], "unreadable" in lacking["why"]) == (f"{world.folder}/c", True)
+
+
+def test_opening_a_closed_place_follows_no_link_that_has_taken_its_place(scratch):
+    (scratch / "copy/folder").mkdir(parents=True), (scratch / "outside").mkdir()
+    (private := scratch / "outside/private").touch(0o200), (own := scratch / "copy/folder/own").touch(0o200)
+    (scratch / "copy/folder/file").symlink_to(private), (scratch / "copy/folder/way").symlink_to(private.parent)
+    for name in ("own", "file", "way/private"):
+        LiveTree(str(scratch / "copy"), ["/folder"]).grant(f"/folder/{name}", 0o400)
+    assert (own.stat().st_mode & 0o777, private.stat().st_mode & 0o777) == (0o600, 0o200)
