@@ -33,8 +33,9 @@ def _step(world, dice, label):
         world.review.approve(card.id), _note("acknowledged", "card.approved", card.id)
     # The card is run whatever was decided, and sometimes twice.
     for _ in range(dice.choice([1, 1, 2])):
-        if (report := world.run(card.plan)).ran:
-            _note("acknowledged", "card.finished", card.id)
+        # If the card has been edited, what runs can be its replacement, which another process has approved.
+        for ran in (report := world.run(card.plan)).ran:
+            _note("acknowledged", "card.finished", ran)
         if report.error:
             _note("error", report.error.code)
 
