@@ -197,7 +197,7 @@ class CardProposed(CardEvent):
     action: str
     args: JsonObject
     preview: Preview
-    work: JsonObject  # This is the card's `Work`, which is exactly what its effect is given.
+    work: dict[str, Any]  # This is exactly what the effect is given. The card's `Work` validates it when it is used.
     token: Token
     origin: Origin
     proposed_by: str

@@ -232,6 +232,6 @@ class Batch:
 
 def _entry_name(name: str) -> str:
     # Dots and tildes are quoted, because git gives a special meaning to `.git` and to its short form on Windows,
-    # `git~1`.
-    quoted = quote(os.fsencode(name), safe=" ").replace("~", "%7E")
+    # `git~1`. Slashes are done apart, as `quote` is far quicker when it finds nothing to do.
+    quoted = quote(os.fsencode(name), safe=" /").replace("/", "%2F").replace("~", "%7E")
     return f"%2E{quoted[1:]}" if quoted.startswith(".") else quoted
