@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from functools import cached_property
 
 from ....engine.core.card_contents import Item
 from ....engine.core.errors import Refusal, changed_while_running
@@ -80,15 +81,19 @@ class TrashMoves:
                 contents[top][path[len(top) :]] = node
         return contents
 
+    @cached_property
+    def _walker(self) -> Walker:
+        return Walker(self._context.policy.denylist)
+
     def _is_intact(self, location: str, path: str, wanted: dict[str, Node]) -> bool:
         parcels = {rest: parcel for rest in wanted if (parcel := self._changes.parcels.get(path + rest))}
-        disk, walker = FileView(sealed={location + rest for rest in parcels}), Walker(self._context.policy.denylist)
+        disk = FileView(sealed={location + rest for rest in parcels})
 
         def is_as_wanted(rest: str, node: Node) -> bool:
             if not same(disk.node(location + rest), node):
                 return False
             if rest in parcels:
-                return parcels[rest].is_at(location + rest, walker)
+                return parcels[rest].is_at(location + rest, self._walker)
             return node.kind != "folder" or all(
                 f"{rest}{os.sep}{name}" in wanted for name in disk.names(location + rest)
             )
