@@ -1,5 +1,6 @@
 """Files' contents, found by their digests wherever they are."""
 
+import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Protocol
@@ -71,4 +72,4 @@ def contents_of(node: Node, source: Source, places: tuple[str, ...] = (), most_b
     for chunks in (source.chunks(node.content), *(verified_chunks(at, node.size, node.content) for at in places)):
         with suppress(OSError, Refusal):
             return b"".join(chunks)
-    raise Unreadable("no longer held")
+    raise Unreadable("no longer held" if node.mode & stat.S_IRUSR else "unreadable")

@@ -33,7 +33,8 @@ def _step(step: StepView) -> dict[str, Any]:
     extra = {"step": step.step, "changes": [each.model_dump() for each in step.changes], "tokens": step.tokens}
     found = {"timestamp": timestamp(step.time), "extra": extra}
     if step.rewinds_to:
-        return found | {"source": "system", "message": f"The files were rewound to just before step {step.rewinds_to}."}
+        how = "partly rewound" if step.is_cut_off else "rewound"
+        return found | {"source": "system", "message": f"The files were {how} to just before step {step.rewinds_to}."}
     calls = {f"{step.step}-{number}": each for number, each in enumerate(step.calls, 1)}
     results = [
         {"source_call_id": key, "content": each.result} for key, each in calls.items() if each.result is not None

@@ -58,6 +58,11 @@ def step_log(
                 "payload"
             ]
     measured |= held
+    # A rewind is logged once it has ended. One that was killed has changed files too, and can be taken back.
+    for number, each in measured.items():
+        if each.rewinds_to and number not in steps and (earlier := [at for at in steps if at < number]):
+            last = steps[max(earlier)]
+            steps[number] = _Step(last.time, last.prompt, is_cut_off=True, rewinds_to=each.rewinds_to)
     return StepLog(
         workspace=workspace,
         folder=history.folder,
@@ -86,12 +91,8 @@ def _add_reply(step: _Step, event: events.ModelReplied, body: Any) -> None:
 
 def _view(number: int, step: _Step, measured: Measured) -> StepView:
     fields = vars(step) | {"calls": [StepCall(**call) for call in step.calls]}
-    return StepView(
-        step=number,
-        **{name: each for name, each in fields.items() if name != "costs"},
-        **_totals(step.costs),
-        **dict(measured),
-    )
+    del fields["costs"]
+    return StepView(step=number, **(dict(measured) | fields), **_totals(step.costs))
 
 
 def account_of(log: LogView, conversation: str) -> Account:

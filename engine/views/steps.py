@@ -24,6 +24,7 @@ class Measured(View):
     changes: list[PathChange] = Field(default_factory=list[PathChange])
     changes_git: bool = False
     overlaps: bool = False
+    rewinds_to: int | None = Field(default=None, exclude_if=is_absent)
 
 
 class StepCall(View):
@@ -70,7 +71,8 @@ class StepView(View):
             f"rewound to just before step {self.rewinds_to}": self.rewinds_to,
             "by a subagent": self.by_subagent,
             "its reply could not be read": self.is_unparsed,
-            "its reply was cut off, so the agent may not have run it": self.is_cut_off,
+            "its reply was cut off, so the agent may not have run it": self.is_cut_off and not self.rewinds_to,
+            "the rewind did not finish": self.is_cut_off and self.rewinds_to,
             "changed git": self.changes_git,
             "overlaps other work, which may have made some of its changes": self.overlaps,
         }

@@ -53,7 +53,12 @@ def measured(store: StepStore) -> dict[int, Measured]:
         }
         changed: dict[str, ChangeKind] = {path: kind for path, each in sides.items() if (kind := _kind(*each))}
         changes = [PathChange(path=path, kind=kind) for path, kind in changed.items() if name_in_git(path) is None]
-        found[step] = Measured(changes=changes, changes_git=len(changes) < len(changed), overlaps=bool(row.overlaps))
+        found[step] = Measured(
+            changes=changes,
+            changes_git=len(changes) < len(changed),
+            overlaps=bool(row.overlaps),
+            rewinds_to=row.rewinds_to,
+        )
     return found
 
 

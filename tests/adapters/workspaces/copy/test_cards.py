@@ -208,6 +208,7 @@ def test_what_was_moved_to_an_unreadable_place_is_not_deleted(moving):
             assert (ran.card, ran.error.code) == (None, "unreadable"), ran
             shown = world.operator.workspaces.changed_paths(ran.workspace).paths
             assert f"{{world.folder}}/{moving[-1]}" in [each.path for each in shown], shown
+            assert "no longer held" not in [each.diff(str)[1] for each in shown if each.path.endswith("/b")]
             card = card_of(world, ran.error.hint.partition(" -- ")[2], workspace=ran.workspace)
             world.apply(card)
             assert sorted(each.read_text() for each in world.folder.rglob("*") if each.is_file()) == ["a", "f"]

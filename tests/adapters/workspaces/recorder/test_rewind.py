@@ -9,6 +9,7 @@ import pytest
 
 from sayso.adapters.workspaces.copy.workspace import Workspace
 from sayso.adapters.workspaces.steps.tree import LiveTree
+from support.processes import python
 from support.repositories import check_sound, shell, state, subjects
 from support.sandbox import confines, needs
 from support.shell_model import END
@@ -189,3 +190,23 @@ def test_opening_a_closed_place_follows_no_link_that_has_taken_its_place(scratch
     for name in ("own", "file", "way/private"):
         LiveTree(str(scratch / "copy"), ["/folder"]).grant(f"/folder/{name}", 0o400)
     assert (own.stat().st_mode & 0o777, private.stat().st_mode & 0o777) == (0o600, 0o200)
+
+
+@pytest.mark.slow
+def test_a_rewind_that_was_killed_is_listed_and_can_be_taken_back(world, agent, cli):
+    agent("echo one > a", "echo two > b", END)
+    before = state(copy_of(world))
+    dying = """
+        import os
+        from sayso.adapters.cli.main import run
+        from sayso.adapters.workspaces.steps.tree import LiveTree
+        write = LiveTree.write
+        LiveTree.write = lambda *given: (write(*given), os._exit(9))
+        run(["workspace", "rewind", "1"])
+    """
+    assert subprocess.run(python(dying), check=False).returncode == 9
+    last = cli.json("workspace", "log")["steps"][-1]
+    assert (last["rewinds_to"], last["is_cut_off"], state(copy_of(world)) != before) == (1, True, True)
+    assert "the rewind did not finish" in " ".join(cli("workspace", "log").out.split())
+    cli("workspace", "rewind", last["step"])
+    assert state(copy_of(world)) == before
