@@ -24,7 +24,7 @@ from .git.change import RepositoryChange
 from .left_out import Reason
 from .moved_items import MovedItem
 from .net_change import NetChange
-from .nodes import Edit, Node, is_a
+from .nodes import Edit, Node, is_a, is_closed
 from .parcels import Parcel
 from .snapshots.repository import SnapshotRepository
 
@@ -192,8 +192,7 @@ def check_can_apply(edit: Edit) -> None:
         raise BadInput("bad_argument", f"The name of {path} is over 255 bytes.", "Shorten it.")
     if is_root():
         return
-    needed = 0o500 if is_a(after, "folder") else 0o400 if is_a(after, "file") else 0
-    if after and after.mode & needed != needed:
+    if is_closed(after):
         message = f"That leaves {path} unreadable to you, so Sayso could neither check it nor undo it."
         raise Refusal("unsupported", message, "Keep the owner's read permission on it.")
     changed = [parent, path] if before and (before.kind == "folder" or not edit.removes) else [parent]

@@ -13,7 +13,7 @@ from .diffs import diff_of, has_diff
 from .git.change import RepositoryChange
 from .listing import change_kind, details_of, line_for
 from .net_change import NetChange
-from .nodes import Edit, is_a
+from .nodes import Edit, is_a, is_closed
 from .patches import patch_of
 from .snapshots.repository import SnapshotRepository
 
@@ -45,6 +45,8 @@ class _ChangedPath:
         folded = "in a rebuildable folder" if self.net.is_rebuildable(self.path) else "ignored by git"
         folded = "the list of what changed in it is gone with the snapshot" if self.has_lost_its_list else folded
         note = self.where or (folded if self.ignored else None)
+        if is_closed(self.step.after):
+            note = "unreadable, so nothing shows what was changed or moved in it"
         return line_for(self.step, self.net).words() + (f" · {note}" if note else "")
 
     @property

@@ -1,13 +1,12 @@
 """Files' contents, found by their digests wherever they are."""
 
-import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Protocol
 
 from ...engine.core.errors import Refusal
 from ...engine.core.limits import MAX_EDITED_BYTES
-from .nodes import Node
+from .nodes import Node, is_closed
 from .snapshots.repository import blob_digest, verified_chunks
 
 
@@ -72,4 +71,4 @@ def contents_of(node: Node, source: Source, places: tuple[str, ...] = (), most_b
     for chunks in (source.chunks(node.content), *(verified_chunks(at, node.size, node.content) for at in places)):
         with suppress(OSError, Refusal):
             return b"".join(chunks)
-    raise Unreadable("no longer held" if node.mode & stat.S_IRUSR else "unreadable")
+    raise Unreadable("unreadable" if is_closed(node) else "no longer held")

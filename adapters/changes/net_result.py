@@ -272,15 +272,10 @@ class NetResult:
             branching.has_uncommitted,
             landing.taken_out,
         )
-        self.left.add(
-            (self._units.get(path) or self._ignored.get(path, path) for path in staying if not is_in_a_cache(path)),
-            Reason.NOT_IN_GIT,
-        )
+        self.left.add((self._units.get(path, path) for path in staying if not is_in_a_cache(path)), Reason.NOT_IN_GIT)
         cause = "".join(f"Its commits conflict with your changes to {each}. " for each in self._diverged.values())
-        self.cautions += [
-            *landing.cautions,
-            Note(text=f"{cause}The work goes on the branch {self.branch}, and your checkout stays as it is"),
-        ]
+        goes = Note(text=f"{cause}The work goes on the branch {self.branch}, and your checkout stays as it is")
+        self.cautions += [*landing.cautions, *([goes] if self.branch else [])]
         return [change] if change.has_effect else []
 
     def _merged(self) -> list[Edit]:

@@ -9,12 +9,13 @@ from typing import IO, NamedTuple
 from ...engine.core.errors import Refusal
 from ..system.attributes import ACL, HAS_ATTRIBUTES, acl_with_mode, is_set_by_users, read_attributes
 from ..system.files import has_holes, kind_of, open_plain
-from ..system.users import owners_of
+from ..system.users import is_root, owners_of
 from .snapshots.repository import hash_file
 
 Hasher = Callable[[IO[bytes], int], str]
 # A rehearsal's overlay keeps notes of its own in attributes with these prefixes.
 _OVERLAY_NOTES = ("user.overlay.", "user.sayso.")
+NEEDED_TO_READ = {"folder": stat.S_IRUSR | stat.S_IXUSR, "file": stat.S_IRUSR}
 _FORMATS = {"file": stat.S_IFREG, "folder": stat.S_IFDIR, "link": stat.S_IFLNK, "pipe": stat.S_IFIFO}
 
 
@@ -101,6 +102,11 @@ def rebased(before: Node, after: Node, present: Node) -> Node:
 
 def is_a(node: Node | None, kind: str) -> bool:
     return node is not None and node.kind == kind
+
+
+def is_closed(node: Node | None) -> bool:
+    """Whether the mode of a file or folder keeps its owner from reading it."""
+    return node is not None and bool(NEEDED_TO_READ.get(node.kind, 0) & ~node.mode) and not is_root()
 
 
 def metadata_of(path: str, status: os.stat_result) -> Node:

@@ -16,6 +16,7 @@ _IS_KIND = {"folder": stat.S_ISDIR, "file": stat.S_ISREG, "link": stat.S_ISLNK}
 def way_to(top: str, name: str) -> str:
     """Make real folders all the way to a path, and return that path."""
     os.makedirs(top, 0o700, exist_ok=True)
+    _reopen(top, stat.S_IRWXU)
     for part in name.split("/")[:-1]:
         _make(top := f"{top}/{part}", "folder")
     return f"{top}/{name.rpartition('/')[2]}"
@@ -43,15 +44,30 @@ def put_link(top: str, name: str, target: str) -> None:
 
 def plain_file(top: str, name: str) -> str | None:
     """The path of a regular file that no link leads to, if there is one by that name."""
-    path = f"{os.path.realpath(top)}/{name}"
-    return path if os.path.isfile(path) and os.path.realpath(path) == path else None
+    path = os.path.realpath(top)
+    with suppress(OSError):
+        for part in name.split("/"):
+            if part == os.pardir or not stat.S_ISDIR(os.lstat(path).st_mode):
+                return None
+            _reopen(path, stat.S_IRWXU)
+            path = f"{path}/{part}"
+        if stat.S_ISREG(os.lstat(path).st_mode):
+            _reopen(path, stat.S_IRUSR)
+            return path
+    return None
+
+
+def _reopen(path: str, rights: int) -> None:
+    """Take back the rights that the program may have removed. The path must be no link of its making."""
+    if (mode := os.stat(path).st_mode) & rights != rights:
+        os.chmod(path, stat.S_IMODE(mode) | rights)
 
 
 def _make(path: str, kind: Kind) -> None:
     if not _keep_only(path, kind):
         os.mkdir(path, 0o700) if kind == "folder" else os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
-    elif kind == "folder" and not os.access(path, os.R_OK | os.W_OK | os.X_OK):
-        os.chmod(path, 0o700)
+    elif kind == "folder":
+        _reopen(path, stat.S_IRWXU)
 
 
 def _keep_only(path: str, kind: Kind) -> bool:

@@ -232,6 +232,11 @@ class Operator(Observer):
 
     def trash(self, newest: int, before: int | None = None, proposed_by: str | None = None) -> Trash:
         """What the newest cards that put anything in the Trash put there."""
+        # What a card had trashed when it was killed is known only once that is on record.
+        with self._journal.read() as log:
+            may_have_died = bool(log.projections.cards(statuses=["running"]))
+        if may_have_died:
+            self.catch_up()
         return trashed(self._runtime, self._files, newest, before, proposed_by)
 
     def trash_bytes(self) -> int:

@@ -1,5 +1,6 @@
 """`workspace`."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -61,6 +62,9 @@ def diff(
     as_json: JsonFlag = False,
 ) -> None:
     """Show what has changed in a workspace's files, even while its program runs."""
+    # The id can be left out, so a lone word may be the path.
+    if wanted and not path and (os.path.lexists(wanted) or not wanted.isalnum()):
+        wanted, path = None, wanted
     with inspecting() as operator:
         changed = operator.workspaces.changed_paths(wanted, path)
     print_diff(changed, names=names, patch=patch, as_json=as_json)

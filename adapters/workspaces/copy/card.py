@@ -28,7 +28,6 @@ from ...changes.nodes import Edit, Node
 from ...changes.snapshots.repository import Batch, SnapshotRepository
 from ...changes.source import Advice, Changes, Choice
 from ...changes.trees import read
-from ...system.syncing import write_privately
 from ..steps.checkpoints import catch_up, steps_of
 from ..steps.placeholders import gaining_a_placeholder
 from ..steps.reporting import blamed
@@ -145,6 +144,9 @@ def _no_change(work: CopyWork, nothing: NothingCrosses, exclude: Sequence[str]) 
         return Refusal("no_change", message, step)
     if work.unreadable:
         return Refusal(nothing.code, nothing.message, to_open(work))
+    if Reason.NOT_IN_GIT in nothing.left_out.values():
+        step = suggest("To put that in your folder", "workspace propose", workspace.id)
+        return Refusal(nothing.code, nothing.message, step)
     if any(note.next_step for note in nothing.notes):
         return Refusal(nothing.code, nothing.message, nothing.next_step)
     if workspace.is_running():
@@ -224,9 +226,8 @@ def _base_of_a_part(work: CopyWork, path: str, trim: Trim, whole: Entry | None) 
         return {}
     if kept := work.base.kept_file(whole):
         os.unlink(kept)
-    write_privately(part := f"{work.workspace.path}/incoming", text)
     # No file has this stamp, so the path is always compared.
-    return {path: Entry(UNKNOWN, (whole.copy[0], len(text), whole.copy[2], 0, 0), work.workspace.keep(part))}
+    return {path: Entry(UNKNOWN, (whole.copy[0], len(text), whole.copy[2], 0, 0), work.workspace.keep_text(text))}
 
 
 def settle_offers(base: Base, context: Context) -> None:

@@ -24,6 +24,10 @@ from .workspace import Workspace
 _MARKER_LINE = re.compile(rb"(?m)^%b\r?$" % CONFLICT_MARKER)
 
 
+def has_markers(text: bytes) -> bool:
+    return _MARKER_LINE.search(text) is not None
+
+
 def free_name_beside(path: str, tree: str) -> str:
     """Where the person's version of a file can be put in the copy."""
     names = (f"{path}.yours{number if number > 1 else ''}" for number in range(1, 1_000))
@@ -41,7 +45,7 @@ def still_marked(work: CopyWork) -> Iterator[str]:
     marked: list[str] = work.base.note(BaseNote.MARKED) or []
     for path, entry, stamp in work.differences if marked else ():
         could_be = stamp and (path in marked or not entry) and "/.git/" not in path
-        if could_be and _MARKER_LINE.search(read(work.copy_tree, path, MAX_EDITED_BYTES)):
+        if could_be and has_markers(read(work.copy_tree, path, MAX_EDITED_BYTES)):
             yield path
 
 
@@ -57,7 +61,7 @@ def unsettled_in_git(work: CopyWork, changes: Sequence[RepositoryChange], source
 
     def is_unsettled(path: str, node: Node) -> bool:
         with suppress(Unreadable):
-            return path in beside or bool(marked and _MARKER_LINE.search(contents_of(node, source)))
+            return path in beside or bool(marked and has_markers(contents_of(node, source)))
         return False
 
     return sorted({path for (path, _), node in latest.items() if node and is_unsettled(path, node)})
@@ -69,7 +73,7 @@ def still_waiting(workspace: Workspace, base: Base) -> Iterator[Conflict]:
     beside = {_of_which(name): name for name in base.note(BaseNote.BESIDE) or ()}
     for path, message in said.items():
         data = tree.read(path, MAX_EDITED_BYTES) or b"" if path in marked else b""
-        if _MARKER_LINE.search(data):
+        if has_markers(data):
             yield Conflict(path=path, message=message, text=os.fsdecode(data))
         elif path not in marked and (path not in beside or tree.stamp(beside[path])):
             yield Conflict(path=path, message=message)
@@ -81,7 +85,7 @@ def write_settled(work: CopyWork, texts: Mapping[str, str]) -> None:
         if path not in waiting:
             step = suggest("To see the conflicts", "workspace sync", work.workspace.id)
             raise BadInput("bad_argument", f"{path} has no conflict markers to edit.", step)
-        if _MARKER_LINE.search(os.fsencode(text)):
+        if has_markers(os.fsencode(text)):
             raise BadInput(
                 "bad_argument", f"The markers are still in {path}.", "Take them out, and keep what you want."
             )

@@ -19,8 +19,7 @@ from ...system.side_by_side import for_each
 from ...system.volumes import mount_points, volume_root
 from .base import Base, has_kind, is_folder
 from .notes import BaseNote
-from .oversize import moved_files
-from .stamps import ChangedStamp
+from .stamps import ChangedStamp, moved_files
 from .work import CopyWork
 
 _OF_GIT = ("/.git", "/HEAD")  # A bare repository's folder can have any name, so it is known by its HEAD.
@@ -72,7 +71,7 @@ def pack(work: CopyWork, batch: Batch) -> None:
     volume = _volume_of(batch.repository.path, mounts := mount_points())
     coming, going = dict[str, dict[str, Stamp]](), dict[str, dict[str, Stamp]]()
     for unit, differences in bulky.items():
-        odd = {*work.left_out, *work.unseen, *moved, *_odd_among(differences, unit, work)}
+        odd = {*work.left_out, *work.unseen, *work.moved_to_hidden, *moved, *_odd_among(differences, unit, work)}
         for (top, _, stamp), inside in _whole_folders(differences, odd):
             if stamp and _can_be_renamed_to(top, volume, mounts):
                 coming[top] = inside

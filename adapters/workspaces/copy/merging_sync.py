@@ -22,13 +22,15 @@ from ...changes.rebuildable import is_in_a_cache, rebuildable_among
 from ...changes.renames import find_renames
 from ...changes.similarity import similar_renames
 from ...changes.snapshots.repository import Batch
-from ...changes.trees import DISK, read
+from ...changes.trees import DISK
 from ...system.files import Stamp
 from .base import has_kind, is_folder, is_hidden
 from .conflicts import free_name_beside, unsettled, versions_beside
 from .notes import BaseNote
 from .repository_sync import RepositorySync
 from .sync import Sync, hold_back
+from .unmarked import Unmarked
+from .unreadable import cannot_read
 
 _Side = Literal["mine", "theirs"]  # As the person says it: theirs is the program's.
 _CHOOSE = "Choose a side with --mine or --theirs, or leave it out."
@@ -57,7 +59,7 @@ class MergingSync:
         self._modes: dict[str, int] = {}
         self._given_up: set[str] = set()  # The person's versions of these paths replace the program's.
         self._marked: list[str] = self._base.note(BaseNote.MARKED) or []
-        self._unmarked: dict[str, str] = self._base.note(BaseNote.UNMARKED) or {}
+        self._unmarked = Unmarked(sync.work)
         self._beside = versions_beside(sync.work)
 
     def run(self, mine: Sequence[str], theirs: Sequence[str], *, only_if_clean: bool = False) -> None:
@@ -66,6 +68,8 @@ class MergingSync:
         if only_if_clean and self._disputes:
             return
         sides = self._chosen(mine, theirs)
+        # This can refuse, so it comes before anything is written.
+        restored = {place: self._unmarked.to_restore(place) for place, side in sides.items() if side == "theirs"}
         self._wanted = self._sync.with_databases(self._housekeeping(repositories)) | self._wanted
         for path, (place, text, mode) in self._merged.items():
             self._filler.write(place, text, mode)
@@ -78,7 +82,7 @@ class MergingSync:
             elif sides[place] == "mine":
                 self._take_the_persons(place, dispute)
             else:
-                self._keep_the_programs(place, dispute)
+                self._keep_the_programs(place, dispute, restored[place])
         repositories.take_from(self._wanted)
         # Wherever else the program has an edit, the person has made the same one or none that counts.
         kept = self._own.keys() - self._given_up
@@ -87,7 +91,7 @@ class MergingSync:
         self._sync.bring(self._wanted)
         self.conflicts += repositories.write()
         self._date_what_came()
-        notes = {BaseNote.MARKED: self._marked, BaseNote.UNMARKED: self._unmarked, BaseNote.BESIDE: [*self._beside]}
+        notes = {BaseNote.MARKED: self._marked, BaseNote.BESIDE: [*self._beside], **self._unmarked.notes}
         self._sync.save({**notes, BaseNote.HAS_OLD_IDS: None})
 
     def _owner_of(self, path: str) -> str:
@@ -184,6 +188,8 @@ class MergingSync:
             if not places and (whole := next(filter(ends.__contains__, ancestors(named)), None)):
                 step = suggest("To choose for all of it", "workspace sync", self._work.workspace.id, f"--{side}", whole)
                 raise BadInput("bad_argument", f"The conflict is over all of {whole}, and not only {named}.", step)
+            if not places and any(is_within(each, named) or is_within(named, each) for each in self._work.unreadable):
+                raise cannot_read(self._work)
             if not places or (named in mine and named in theirs):
                 workspace, why = self._work.workspace.id, "on both sides" if places else "in no conflict"
                 step = suggest("To see the conflicts", "workspace sync", workspace)
@@ -199,15 +205,13 @@ class MergingSync:
         if path in self._wanted:
             self._filler.adopt(path, self._wanted.pop(path))
 
-    def _forget(self, place: str) -> str | None:
-        """Drop what an earlier sync left of a conflict, and return any file that keeps the program's own version."""
+    def _forget(self, place: str) -> None:
+        """Drop what an earlier sync left of a conflict."""
         for beside in [name for name, path in self._beside.items() if path == place]:
             self._filler.remove(beside)
             del self._beside[beside]
         self._marked = [path for path in self._marked if path != place]
-        if source := self._unmarked.pop(place, None):
-            self._base.release(source)
-        return source and self._base.kept_at(source)
+        self._unmarked.forget(place)
 
     def _take_the_persons(self, place: str, dispute: _Dispute) -> None:
         self._forget(place)
@@ -225,16 +229,17 @@ class MergingSync:
         net = NetChange([*self._own.values()])
         return [old for new, old in similar_renames(net, self._contents).items() if new == place]
 
-    def _keep_the_programs(self, place: str, dispute: _Dispute) -> None:
-        if (kept := self._forget(place)) and (status := self._work.copy_tree.status(place)):
-            self._filler.write(place, read(DISK, kept), status.st_mode)
+    def _keep_the_programs(self, place: str, dispute: _Dispute, text: bytes | None) -> None:
+        self._forget(place)
+        if text is not None and (status := self._work.copy_tree.status(place)):
+            self._filler.write(place, text, status.st_mode)
         for path in self._wanted_at(place, dispute):
             self._adopt(path)
 
     def _leave_unsettled(self, place: str, dispute: _Dispute) -> None:
         message, its = dispute.message, self._own.get(place)
         if dispute.marked is not None and its and its.after:
-            self._unmarked.setdefault(place, self._work.workspace.keep(self._work.workspace.tree + place))
+            self._unmarked.before_marking(place, dispute.marked)
             self._marked.append(place)
             # The note goes first, so that a sync that is cut off cannot leave markers without it.
             self._base.save_notes({BaseNote.MARKED: self._marked})

@@ -24,9 +24,10 @@ class BaseNote(StrEnum):
     HAS_OLD_IDS = "has_old_ids"
     # What the last sync said of each conflict.
     CONFLICTS = "conflicts"
-    # The files in which a sync has left conflict markers, and what the program had in each before that.
+    # The files in which a sync has left conflict markers, what the program had in each, and what the sync wrote.
     MARKED = "marked"
     UNMARKED = "unmarked"
+    AS_MARKED = "as_marked"
     # The person's versions that a sync has put beside files that it could not merge.
     BESIDE = "beside"
     # The settings files that are links, and whose targets may therefore hold a login.

@@ -10,7 +10,7 @@ from ....engine.core.next_step import suggest
 from ....engine.core.wording import counted, size, some
 from ...changes.left_out import LeftOut, Reason
 from ...system.files import Stamp
-from .stamps import ChangedStamp
+from .stamps import moved_files
 from .work import CopyWork
 
 _FEW_PATHS = 1_000
@@ -39,17 +39,6 @@ def check_fits(work: CopyWork, exclude: Sequence[str]) -> None:
         options = (word for place in (*exclude, *places) for word in ("--exclude", place))
         step = suggest("The workspace keeps it all. To leave that out", "workspace propose", workspace.id, *options)
         raise Refusal("too_large", message, step)
-
-
-def moved_files(differences: Sequence[ChangedStamp]) -> dict[str, str]:
-    """For each end of a file's rename, the other end. Such a file keeps its size, its time and its inode."""
-
-    def likeness(stamp: Stamp) -> tuple[int, ...] | None:
-        return (*stamp[1:3], stamp[4]) if len(stamp) > 4 else None
-
-    gone = {likeness(entry.copy): path for path, entry, stamp in differences if entry and not stamp}
-    pairs = [(path, gone[key]) for path, _, stamp in differences if (key := likeness(stamp)) and key in gone]
-    return {end: other for pair in pairs for end, other in (pair, pair[::-1])}
 
 
 def _size(stamp: Stamp) -> int:

@@ -1,6 +1,7 @@
 """Finding where the person's folder, or its copy, differs from the base."""
 
 import os
+import stat
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from typing import NamedTuple
@@ -42,6 +43,8 @@ def real_differences(roots: Sequence[str], base: Base, context: Context) -> tupl
         ):
             stamps = _stamps_of(folder, entries)
             closed = {name for name in subfolders if not os.access(f"{folder}/{name}", os.R_OK | os.X_OK)}
+            private = (name for name, stamp in stamps.items() if ~stamp[0] & 0o444 and stat.S_ISREG(stamp[0]))
+            closed.update(name for name in private if not os.access(f"{folder}/{name}", os.R_OK))
             subfolders[:] = [name for name in subfolders if name not in closed]
             for name in stamps.keys() & {*denied, *closed}:
                 stamps[name] = hidden(stamps[name])
@@ -72,6 +75,17 @@ def copy_differences(workspace: Workspace, base: Base, context: Context) -> list
             yield folder, {name: stamp for name, stamp in stamps.items() if not is_placeholder(stamp)}
 
     return [*_differences(listings(), base, "copy", digests, context)]
+
+
+def moved_files(differences: Sequence[ChangedStamp]) -> dict[str, str]:
+    """For each end of a file's rename, the other end. Such a file keeps its size, its time and its inode."""
+
+    def likeness(stamp: Stamp) -> tuple[int, ...] | None:
+        return (*stamp[1:3], stamp[4]) if len(stamp) > 4 else None
+
+    gone = {likeness(entry.copy): path for path, entry, stamp in differences if entry and not stamp}
+    pairs = [(path, gone[key]) for path, _, stamp in differences if (key := likeness(stamp)) and key in gone]
+    return {end: other for pair in pairs for end, other in (pair, pair[::-1])}
 
 
 def stamp_at(path: str) -> Stamp:

@@ -18,6 +18,7 @@ from .base import HIDDEN, UNKNOWN, has_kind, is_folder, is_hidden
 from .filler import Filler
 from .notes import BaseNote
 from .stamps import real_differences
+from .unmarked import VERSIONS
 from .work import CopyWork
 
 _OF_EARLIER_WORK = (
@@ -74,14 +75,16 @@ class Sync:
             if name and part_of(name) in ("hook", "settings", "unknown"):
                 self.filler.take_out(path, f"{work.workspace.discarded}/left")
         self.bring(self.with_databases(self.real_stamps(each.path for each in work.differences)) | self.stamps)
-        unmarked: dict[str, str] = self._base.note(BaseNote.UNMARKED) or {}
-        for source in unmarked.values():
-            self._base.release(source)
-        self.save({**dict.fromkeys((*_OF_EARLIER_WORK, BaseNote.UNMARKED)), BaseNote.SINCE: self._began})
+        for name in VERSIONS:
+            sources: dict[str, str] = self._base.note(name) or {}
+            for source in sources.values():
+                self._base.release(source)
+        self.save({**dict.fromkeys((*_OF_EARLIER_WORK, *VERSIONS)), BaseNote.SINCE: self._began})
 
     def hide_denied(self) -> None:
         """Remove only the files that have been denied since they were copied."""
-        newly = {path for path, stamp in self.stamps.items() if is_hidden(stamp)}
+        denylist = self.work.context.policy.denylist
+        newly = {path for path, stamp in self.stamps.items() if is_hidden(stamp) and denylist.why(path)}
         inside = tuple(f"{path}/" for path in newly)
         self.bring({path: stamp for path, stamp in self.stamps.items() if path in newly or path.startswith(inside)})
         self.work.workspace.sync_written()

@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 from ....engine.core.card_lines import Note
@@ -35,7 +36,7 @@ from ...system.places import home
 from .base import DIGEST, HIDDEN, UNKNOWN, Base, has_kind, is_folder, is_hidden
 from .notes import BaseNote
 from .placeholders import PLACEHOLDER_IDS
-from .stamps import ChangedStamp, real_differences
+from .stamps import ChangedStamp, moved_files, real_differences
 from .trees import BaseTree, CopyTree
 from .workspace import Workspace
 
@@ -64,6 +65,9 @@ class CopyWork:
                 self.left_out[each.path] = why
             else:
                 self.differences.append(each)
+        # The program has moved these files to where no card may write. Deleting them would leave neither name.
+        moved = moved_files(differences) if Reason.DENIED in self.left_out.values() else {}
+        self.moved_to_hidden = [old for old, new in moved.items() if self.left_out.get(new) == Reason.DENIED]
 
     def _why_left_out(self, difference: ChangedStamp) -> Reason | None:
         path, entry, stamp = difference
@@ -142,6 +146,7 @@ class CopyWork:
         left = LeftOut(crossing.left_out | self.left_out)
         denied = (path for path, why in self.left_out.items() if why == Reason.DENIED)
         left.update(dict.fromkeys(tracked_among(denied), Reason.HIDDEN_IN_GIT))
+        left.add(self.moved_to_hidden, Reason.TIED)
         left.update(dict.fromkeys(_staged_placeholders(crossing.git), Reason.DENIED))
         # The copy of such a file was stripped of its logins, so it must never replace the original, or be committed.
         written = [
@@ -227,8 +232,10 @@ class CopyWork:
 
         # One ordinary file usually settles it, so the rest are not read.
         for edit in (edit for each in self.differences if is_plain(each) for edit in self._each_edit([each])):
-            if not same(disk.node(edit.path), edit.after):
-                return True
+            with suppress(PermissionError):
+                if same(disk.node(edit.path), edit.after):
+                    continue
+            return True
         if not self.edits:
             return False
         with SnapshotRepository(self.workspace.settings.snapshots).writing() as batch:

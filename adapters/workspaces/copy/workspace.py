@@ -104,6 +104,10 @@ class Workspace:
         self.written.add(kept)
         return KEPT + name
 
+    def keep_text(self, text: bytes) -> str:
+        write_privately(file := f"{self.path}/incoming", text)
+        return self.keep(file)
+
     @cached_property
     def _unsaved(self) -> list[str]:
         return []

@@ -5,17 +5,15 @@ from collections.abc import Iterable, Sequence
 
 from ....engine.core.errors import Refusal
 from ....engine.core.next_step import suggest
-from ...system.users import is_root
+from ...changes.nodes import NEEDED_TO_READ, Node, is_closed
 from ..copy.workspace import Workspace
 from .checkpoints import catch_up
 from .store import Change, StepStore, Version
 from .tree import LiveTree
 
-_NEEDED_TO_READ = {"folder": stat.S_IRUSR | stat.S_IXUSR, "file": stat.S_IRUSR}
-
 
 def is_unreadable(version: Version) -> bool:
-    return bool(_NEEDED_TO_READ.get(version.kind, 0) & ~version.mode) and not is_root()
+    return is_closed(Node(version.kind, version.mode))
 
 
 def left_unreadable(changes: Iterable[Change]) -> dict[str, Version]:
@@ -43,7 +41,7 @@ def make_readable(workspace: Workspace, store: StepStore, places: dict[str, Vers
     tree, tried = LiveTree(workspace.tree, workspace.roots), set[str]()
     while places:
         for path, version in sorted(places.items()):
-            tree.grant(path, _NEEDED_TO_READ[version.kind] | stat.S_IWUSR)
+            tree.grant(path, NEEDED_TO_READ[version.kind] | stat.S_IWUSR)
         tried.update(places)
         catch_up(workspace, store)
         places = left_unreadable(each for each in store.changes(first_change) if each.path not in tried)

@@ -52,9 +52,8 @@ def test_a_crash_at_any_point_leaves_what_undo_restores(world, script):
         card, earlier = world.approved("command", command=script), {*in_the_trash(world)}
         if die_at_call(world, card, last, world.folder) == 0:
             break
-        world.operator.catch_up()
-        assert world.card(card).status == "unknown" or (world.card(card).status, undone) == ("approved", 0)
         listed = [each.location for each in world.operator.trash(100).items if each.card == card.id]
+        assert world.card(card).status == "unknown" or (world.card(card).status, undone) == ("approved", 0)
         assert sorted(listed) == sorted({*in_the_trash(world)} - earlier)
         if tree(world.folder) != before:
             world.do("undo", card=card.id)

@@ -168,6 +168,8 @@ def test_an_edit_that_its_program_made_unreadable_is_still_work(closing):
             assert "chmod" in refusal.value.hint
             [conflict] = world.operator.workspaces.sync(name).conflicts
             assert (conflict.path, "unreadable" in conflict.message) == (str(world.folder / "src/a"), True)
+            with refused("unreadable"):
+                world.operator.workspaces.sync(name, mine=["src/a"])
             world.apply(card_of(world, "chmod 755 src; chmod 644 src/a", workspace=name))
             assert (world.folder / "src/a").read_text() == "its\\n2\\n3\\nmine\\n"
     """)
@@ -209,10 +211,92 @@ def test_what_was_moved_to_an_unreadable_place_is_not_deleted(moving):
             shown = world.operator.workspaces.changed_paths(ran.workspace).paths
             assert f"{{world.folder}}/{moving[-1]}" in [each.path for each in shown], shown
             assert "no longer held" not in [each.diff(str)[1] for each in shown if each.path.endswith("/b")]
+            assert sum("unreadable" in each.line.rpartition("·")[2] for each in shown if "·" in each.line) == 1, shown
             card = card_of(world, ran.error.hint.partition(" -- ")[2], workspace=ran.workspace)
             world.apply(card)
             assert sorted(each.read_text() for each in world.folder.rglob("*") if each.is_file()) == ["a", "f"]
     """)
+
+
+@pytest.mark.parametrize("is_tracked", [False, True])
+@pytest.mark.parametrize(
+    "moving", ["mv a .env", "mkdir -p old.key; mv -f a old.key/b", "mkdir -p old.key; mv d old.key"]
+)
+def test_what_was_moved_to_a_denied_place_stays_and_both_are_named(world, moving, is_tracked):
+    secrets = {".env": "A=1\n", "old.key/a": "2\n"}
+    start_repository(world.folder, {"a": "1\n", "d/f": "2\n"} | (secrets if is_tracked else {}))
+    for name, text in secrets.items():
+        world.file(name, text)
+    card = world.apply(card_of(world, f"{moving}; echo 3 > other; git add -A 2> /dev/null; git commit -qm Moved"))
+    assert (shell("cat a d/f other .env"), shell("git show HEAD:a HEAD:d/f")) == ("1\n2\n3\nA=1\n", "1\n2\n")
+    assert all(any(words in each for each in card.warnings) for words in ("denied or hidden", "same rename"))
+
+
+@pytest.mark.slow
+def test_what_the_person_cannot_read_is_neither_committed_as_deleted_nor_moved_into():
+    without_privileges("""
+        from support.repositories import shell, start_repository
+        from support.workspaces import card_of
+        with World(root) as world:
+            start_repository(world.folder, {"a": "1", "doc": "2", "shut": "3", "closed/p": "4"})
+            shell("chmod 0 shut closed", world.folder)
+            card = world.apply(card_of(world, "echo 5 > a; mkdir -p closed; mv doc closed; git commit -qam Work"))
+            found = shell("git ls-tree -r --name-only HEAD; cat a doc", world.folder)
+            assert found.split() == ["a", "closed/p", "doc", "shut", "5", "2"], found
+            assert any(each.endswith(f"hidden from the workspace: {world.folder}/closed") for each in card.warnings)
+    """)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("closed", ["src", "src/a"])
+def test_work_stays_in_its_workspace_while_the_person_cannot_read_their_own_file(closed):
+    without_privileges(f"""
+        from contextlib import suppress
+        from sayso import Refusal
+        from support.workspaces import wrap
+        with World(root) as world:
+            world.file("src/a", "1")
+            name = wrap(world, "echo its > src/a").workspace
+            (world.folder / "{closed}").chmod(0)
+            assert wrap(world, "cat src/a", workspace=name).output == "its\\n"
+            with suppress(Refusal):
+                world.operator.workspaces.sync(name)
+            (world.folder / "{closed}").chmod(0o755)
+            world.apply(world.operator.workspaces.propose(name))
+            assert (world.folder / "src/a").read_text() == "its\\n"
+    """)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("closing", ["chmod 0", "chmod -R a-w"])
+def test_a_program_that_closes_its_home_does_not_stop_the_next(closing):
+    script = f"{closing} ~/.config/pip/pip.conf ~/.config/* ~/.[a-z]* /tmp/own /var/tmp; chmod 0 ~ /tmp"
+    without_privileges(f"""
+        from support.workspaces import at_home, wrap
+        with World(root) as world:
+            at_home(world, {{".config/pip/pip.conf": "[global]", ".config/uv/uv.toml": ""}})
+            first = wrap(world, "mkdir /tmp/own; echo kept > ~/note; echo '# Its' >> ~/.config/pip/pip.conf; {script}")
+            at_home(world, {{".config/pip/pip.conf": "[install]"}}), (world.home / ".config/uv/uv.toml").unlink()
+            ran = wrap(world, "cat ~/note ~/.config/pip/pip.conf")
+            assert (ran.workspace, ran.output.split()) == (first.workspace, ["kept", "[install]"]), ran
+            world.operator.workspaces.discard(ran.workspace)
+    """)
+
+
+def test_a_branch_of_only_ignored_files_names_them_and_the_way_to_apply_them(world):
+    start_repository(world.folder, {".gitignore": "*.log\n"})
+    with refused("no_change") as refusal:
+        world.operator.workspaces.propose(wrap(world, "echo 1 > a.log").workspace, branch="work")
+    assert refusal.value.message.endswith(
+        f"apply. Stays behind, as git ignores it and so no branch can hold it: {world.folder}/a.log."
+    )
+    assert "workspace propose" in refusal.value.hint
+
+
+def test_a_diff_takes_a_path_without_the_workspaces_id(world, cli):
+    wrap(world, "mkdir web; echo 1 > web/a; echo 2 > b"), (world.folder / "web").mkdir()
+    for path in ("web", "web/a"):
+        assert [each["path"] for each in cli.json("workspace", "diff", path)["changes"]][-1] == f"{world.folder}/web/a"
 
 
 @pytest.mark.slow

@@ -75,6 +75,35 @@ def test_what_is_given_up_is_kept(world, path, agent, person):
     assert bool(kept) == ("agent" in agent)
 
 
+def test_the_programs_side_keeps_what_it_has_written_since_the_sync(world):
+    workspace, workspaces = conflicting(world, *CONFLICTS["text"][1:]), world.operator.workspaces
+    workspaces.sync(workspace), wrap(world, "echo later >> a", workspace=workspace)
+    workspaces.sync(workspace, theirs=["a"]), world.apply(workspaces.propose(workspace))
+    assert shell("sed -n '1p;2p;$p' a") == "line agent\nline a\nlater\n"
+
+
+@pytest.mark.parametrize(("then", "path"), [("sed -i s/agent/better/ a", "a"), ("mv a moved", "moved")])
+def test_the_programs_side_is_refused_if_it_would_lose_later_work(world, then, path):
+    workspace, workspaces = conflicting(world, *CONFLICTS["text"][1:]), world.operator.workspaces
+    location = workspaces.sync(workspace).location
+    wrap(world, then, workspace=workspace)
+    before = contents(location)
+    with refused("conflict"):
+        workspaces.sync(workspace, theirs=[path])
+    assert contents(location) == before
+
+
+@pytest.mark.parametrize("is_synced_first", [True, False])
+def test_the_programs_side_is_not_that_of_a_conflict_that_was_settled_by_hand(world, is_synced_first):
+    workspace, workspaces = conflicting(world, *CONFLICTS["text"][1:]), world.operator.workspaces
+    workspaces.sync(workspace), shell("sed -i s/person/second/ a")
+    wrap(world, "sed -i '/^[<=>]/d; /person/d; s/agent/settled/' a; echo later >> a", workspace=workspace)
+    if is_synced_first:
+        workspaces.sync(workspace)
+    workspaces.sync(workspace, theirs=["a"]), world.apply(workspaces.propose(workspace))
+    assert shell("sed -n '1p;2p;$p' a") == "line settled\nline a\nlater\n"
+
+
 def test_a_part_of_a_conflict_does_not_settle_all_of_it(world):
     workspace = conflicting(world, "echo agent >> d/e/f", "rm -r d; echo person > d")
     for part in ("d/e/f", "d/nonesuch"):

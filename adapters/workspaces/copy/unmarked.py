@@ -1,0 +1,48 @@
+"""The program's own version of each file that a sync has put conflict markers in, which `--theirs` goes back to."""
+
+from ....engine.core.errors import Refusal
+from ....engine.core.next_step import suggest
+from ...changes.merging import merged_text
+from ...changes.trees import DISK, read
+from .conflicts import has_markers, still_marked
+from .notes import BaseNote
+from .work import CopyWork
+
+VERSIONS = (BaseNote.UNMARKED, BaseNote.AS_MARKED)
+
+
+class Unmarked:
+    def __init__(self, work: CopyWork) -> None:
+        self._work, self._base = work, work.base
+        self._still_marked = {*still_marked(work)}
+        # Each note maps a path to the source of its text: without the markers, and as the sync wrote it.
+        self.notes: dict[str, dict[str, str]] = {name: work.base.note(name) or {} for name in VERSIONS}
+
+    def to_restore(self, path: str) -> bytes | None:
+        """The program's text, with the edits that have been made around the markers. None says that it has none."""
+        if path not in self._still_marked:
+            return None
+        if (text := self._without_markers(path)) is None:
+            message = f"{path} has been renamed, or edited at its conflict, since the sync. --theirs would lose that."
+            advice = "Take the markers out yourself, or have the agent do it"
+            raise Refusal(
+                "conflict", message, suggest(advice, "wrap", "--resume", "--workspace", self._work.workspace.id)
+            )
+        return text
+
+    def before_marking(self, path: str, marked: bytes) -> None:
+        own = self._without_markers(path) if path in self._still_marked else read(self._work.copy_tree, path)
+        self.forget(path)
+        if own is not None:
+            self.notes[BaseNote.UNMARKED][path] = self._work.workspace.keep_text(own)
+            self.notes[BaseNote.AS_MARKED][path] = self._work.workspace.keep_text(marked)
+
+    def forget(self, path: str) -> None:
+        for sources in self.notes.values():
+            self._base.release(sources.pop(path, ""))
+
+    def _without_markers(self, path: str) -> bytes | None:
+        now = read(self._work.copy_tree, path)
+        own, marked = (self._base.kept_at(self.notes[name].get(path, "")) for name in VERSIONS)
+        text = merged_text(read(DISK, marked), now, read(DISK, own)) if own and marked else None
+        return None if text is None or has_markers(text) else text
