@@ -71,6 +71,8 @@ class _ChangedPath:
         return patch_of((each for each in self.net.edits if each.path in named), self.source, self.folder)
 
     def diff(self, clean: Callable[[str], str]) -> tuple[str | None, str | None]:
+        if is_closed(self.step.after):
+            return None, "unreadable"
         try:
             return diff_of(self.step, self.net, self.source, clean) if has_diff(self.step, self.net) else None, None
         except Unreadable as why:

@@ -45,9 +45,9 @@ class Reason(StrEnum):
 # A reason that is missing here is not worth a line, or has one of its own.
 _HEADINGS = {
     Reason.EXCLUDED: "Left out",
-    Reason.TIED: "Left out along with that, being part of the same rename, database or rebuildable folder",
     Reason.DENIED: "Left out, being denied or hidden from the workspace",
     Reason.HIDDEN_IN_GIT: "Not written, being denied or hidden from the workspace",
+    Reason.TIED: "Left out along with that, being part of the same rename, database or rebuildable folder",
     Reason.HOLDS_HIDDEN: "Stays where it is, with the folders around it, being denied or hidden",
     Reason.IGNORE_RULE: "Left out, because git would no longer ignore a denied file, such as .env",
     Reason.SPECIAL: "Left out, being sockets, pipes or devices",

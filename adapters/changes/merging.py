@@ -141,6 +141,11 @@ def marked_text(base: bytes, workspace: bytes, yours: bytes) -> bytes:
     return b"".join(one if one == other else marked(one, other) for one, other in _pieces(base, workspace, yours))
 
 
+def text_preferring(base: bytes, preferred: bytes, other: bytes) -> bytes:
+    """Both sides' changes to a text, with only the preferred version of each conflict."""
+    return b"".join(one for one, _ in _pieces(base, preferred, other))
+
+
 def _pieces(base: bytes, ours: bytes, theirs: bytes) -> Iterator[tuple[bytes, bytes]]:
     """The merged text in pieces, each as both sides would have it. The two differ only where there is a conflict."""
     lines, regions, done = _lines(base), list[list[_Change]](), -1

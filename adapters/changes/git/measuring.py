@@ -94,6 +94,9 @@ def _staging(tree: str, before: Scratch | None, after: Scratch, now: Scratch | N
     old, new, top = before.index(tree) if before else {}, after.index(tree), after.work_tree(tree)
     paths = sorted(path for path in {*old, *new} if old.get(path) != new.get(path))
     hidden = {path for path in paths if sides.is_hidden(f"{top}/{path}")}
+    # An entry keeps its mark when git moves it.
+    moved = {entry for path in hidden if path not in new for entry in old[path] if int(entry.split()[3]) & SKIPPED}
+    hidden |= {path for path in paths if not moved.isdisjoint(new.get(path, ()))}
     real: Index = now.index(tree) if now and hidden else {}
     for path in paths:
         was, wanted = old.get(path, ()), new.get(path, ())

@@ -1,10 +1,10 @@
 """`workspace`."""
 
-import os
 from typing import Annotated
 
 import typer
 
+from ....engine.core.errors import BadInput
 from ....engine.core.wording import size
 from ...config.settings import load_settings
 from ..card_view import styled
@@ -62,10 +62,14 @@ def diff(
     as_json: JsonFlag = False,
 ) -> None:
     """Show what has changed in a workspace's files, even while its program runs."""
-    # The id can be left out, so a lone word may be the path.
-    if wanted and not path and (os.path.lexists(wanted) or not wanted.isalnum()):
-        wanted, path = None, wanted
     with inspecting() as operator:
+        try:
+            operator.workspaces.whole_id(wanted)
+        except BadInput as error:
+            # The id can be left out, so a lone word that is none is the path.
+            if path or error.code != "unknown_id" or not operator.workspaces.around_here():
+                raise
+            wanted, path = None, wanted
         changed = operator.workspaces.changed_paths(wanted, path)
     print_diff(changed, names=names, patch=patch, as_json=as_json)
 

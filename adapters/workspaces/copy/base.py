@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from typing import Any, Literal, NamedTuple
 
 from ....engine.core.errors import Failure
+from ....engine.core.path_policy import ancestors
 from ...system.files import Stamp, file_stamp
 from ...system.glancing import digest_of
 
@@ -90,6 +91,10 @@ class Base:
     def get(self, path: str) -> Entry | None:
         folder, _, name = path.rpartition("/")
         return self.entries(folder).get(name)
+
+    def hides(self, path: str) -> bool:
+        """Whether a path, or a folder around it, was kept out of the copy."""
+        return any(entry.source == HIDDEN for entry in filter(None, map(self.get, (path, *ancestors(path)))))
 
     def under(self, folder: str) -> Iterator[tuple[str, Entry]]:
         """All that a folder holds, each folder before its contents."""

@@ -42,8 +42,10 @@ def versions_beside(work: CopyWork) -> dict[str, str]:
 
 def still_marked(work: CopyWork) -> Iterator[str]:
     """The files that have a sync's markers in them. A new file is looked at too, as one may have been renamed."""
-    marked: list[str] = work.base.note(BaseNote.MARKED) or []
-    for path, entry, stamp in work.differences if marked else ():
+    marked: list[str] | None = work.base.note(BaseNote.MARKED)
+    if marked is None:
+        return
+    for path, entry, stamp in work.differences:
         could_be = stamp and (path in marked or not entry) and "/.git/" not in path
         if could_be and has_markers(read(work.copy_tree, path, MAX_EDITED_BYTES)):
             yield path
@@ -55,7 +57,7 @@ def unsettled(work: CopyWork) -> list[str]:
 
 def unsettled_in_git(work: CopyWork, changes: Sequence[RepositoryChange], source: Source) -> list[str]:
     """The files whose last commit or index entry has a sync's markers, or is a version that a sync put beside one."""
-    marked, beside = (work.base.note(name) or () for name in (BaseNote.MARKED, BaseNote.BESIDE))
+    marked, beside = work.base.note(BaseNote.MARKED) is not None, work.base.note(BaseNote.BESIDE) or ()
     stored = (each for change in changes for each in change.stored if not each.is_intermediate)
     latest = {(each.edit.path, each.where == IN_THE_INDEX): each.edit.after for each in stored}
 

@@ -162,7 +162,10 @@ class Filler:
 
     def mark_hidden_in_git(self) -> None:
         """Have git in the workspace leave alone the hidden files that it tracks."""
-        for top, paths in by_work_tree(self._hidden).items():
+        # A card takes these marks out again by what the base hides, so a path that is in a conflict gets none.
+        denylist = self._context.policy.denylist
+        hidden = [path for path in self._hidden if self._base.hides(path) or denylist.why(path)]
+        for top, paths in by_work_tree(hidden).items():
             (folder, tree), copy = repository_of(top), CopyTree(self._workspace, KnownContents())
             # The program can have left a repository that git cannot read, and its card will say so.
             with suppress(Refusal):

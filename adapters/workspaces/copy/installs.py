@@ -67,11 +67,11 @@ def pack(work: CopyWork, batch: Batch) -> None:
     """Make parcels of the plain folders that came or went, and take what those hold out of the differences."""
     if not (bulky := _bulky_folders(work)):
         return
-    walker, moved = Walker(work.context.policy.denylist), moved_files(work.differences)
+    walker, moved = Walker(work.context.policy.denylist), moved_files([*work.differences, *work.in_hidden_places])
     volume = _volume_of(batch.repository.path, mounts := mount_points())
     coming, going = dict[str, dict[str, Stamp]](), dict[str, dict[str, Stamp]]()
     for unit, differences in bulky.items():
-        odd = {*work.left_out, *work.unseen, *work.moved_to_hidden, *moved, *_odd_among(differences, unit, work)}
+        odd = {*work.left_out, *work.unseen, *moved, *_odd_among(differences, unit, work)}
         for (top, _, stamp), inside in _whole_folders(differences, odd):
             if stamp and _can_be_renamed_to(top, volume, mounts):
                 coming[top] = inside

@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from glob import glob
 
 from ....engine.core.errors import BadInput, Refusal
+from ....engine.core.path_policy import ancestors
 from ....engine.ports.copies import Sides
 from ....engine.ports.tools import Context
 from ....engine.views.files import ChangedPath
@@ -74,6 +75,9 @@ def work_in(workspace: Workspace, context: Context) -> Generator[CopyWork]:
         except PermissionError as error:
             if work.unreadable:
                 raise cannot_read(work) from error
+            # The name of a file that was only looked for would say less than that of the folder that is closed.
+            around = filter(os.path.isdir, ancestors(str(error.filename)))
+            error.filename = next((each for each in around if not os.access(each, os.X_OK)), error.filename)
             raise
 
 

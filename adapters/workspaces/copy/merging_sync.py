@@ -15,7 +15,7 @@ from ...changes.databases import database_beside, folded_node, is_database, side
 from ...changes.file_times import dated, real_outputs_among
 from ...changes.file_view import FileView
 from ...changes.git.tracking import ignored_among
-from ...changes.merging import CONFLICT_MARKER, marked_text, merged_text
+from ...changes.merging import CONFLICT_MARKER, marked_text, merged_text, text_preferring
 from ...changes.net_change import NetChange
 from ...changes.nodes import Edit, Node, is_a, same
 from ...changes.rebuildable import is_in_a_cache, rebuildable_among
@@ -41,6 +41,7 @@ class _Dispute(NamedTuple):
 
     message: str
     marked: bytes | None = None  # This is the text with both versions in it, if there is such a thing.
+    its_way: bytes = b""  # This is the same text with only the program's version of each conflict.
     can_go_beside: bool = False
     old_path: str | None = None  # The person changed the file under this name, and the program renamed it.
 
@@ -69,7 +70,7 @@ class MergingSync:
             return
         sides = self._chosen(mine, theirs)
         # This can refuse, so it comes before anything is written.
-        restored = {place: self._unmarked.to_restore(place) for place, side in sides.items() if side == "theirs"}
+        restored = {place: self._text_its_way(place) for place, side in sides.items() if side == "theirs"}
         self._wanted = self._sync.with_databases(self._housekeeping(repositories)) | self._wanted
         for path, (place, text, mode) in self._merged.items():
             self._filler.write(place, text, mode)
@@ -91,7 +92,9 @@ class MergingSync:
         self._sync.bring(self._wanted)
         self.conflicts += repositories.write()
         self._date_what_came()
-        notes = {BaseNote.MARKED: self._marked, BaseNote.BESIDE: [*self._beside], **self._unmarked.notes}
+        notes: dict[str, object] = {BaseNote.BESIDE: [*self._beside], **self._unmarked.notes}
+        if self._base.note(BaseNote.MARKED) is not None:
+            notes[BaseNote.MARKED] = self._marked
         self._sync.save({**notes, BaseNote.HAS_OLD_IDS: None})
 
     def _owner_of(self, path: str) -> str:
@@ -150,7 +153,9 @@ class MergingSync:
         place = renamed.path if renamed and not its and is_a(now, "file") else path
         its = renamed.after if renamed and place != path else its
         old_path = path if place != path else None
-        if its is None or now is None:
+        if is_hidden(stamp):
+            self._disputes[path] = _Dispute("Yours cannot be read. Sync again once it can, or leave it out.")
+        elif its is None or now is None:
             who = (
                 "The workspace deleted it, and you changed it"
                 if now
@@ -165,7 +170,9 @@ class MergingSync:
                 self._merged[path] = place, text, mode
             elif b"\0" not in b"".join(texts):
                 message = f"Both versions are in it, after {CONFLICT_MARKER.decode()}"
-                self._disputes[place] = _Dispute(message, marked_text(*texts), old_path=old_path)
+                self._disputes[place] = _Dispute(
+                    message, marked_text(*texts), text_preferring(*texts), old_path=old_path
+                )
             else:
                 self._disputes[place] = _Dispute("It cannot be merged.", can_go_beside=True, old_path=old_path)
         else:
@@ -229,17 +236,22 @@ class MergingSync:
         net = NetChange([*self._own.values()])
         return [old for new, old in similar_renames(net, self._contents).items() if new == place]
 
+    def _text_its_way(self, place: str) -> bytes | None:
+        """What a text file comes to if the program's side is chosen. None says that it stays as it is."""
+        dispute, merged = self._disputes[place], (text for at, text, _ in self._merged.values() if at == place)
+        return self._unmarked.settled(place, next(merged, None) if dispute.marked is None else dispute.its_way)
+
     def _keep_the_programs(self, place: str, dispute: _Dispute, text: bytes | None) -> None:
         self._forget(place)
         if text is not None and (status := self._work.copy_tree.status(place)):
-            self._filler.write(place, text, status.st_mode)
+            self._filler.write(place, text, self._modes.get(place, status.st_mode))
         for path in self._wanted_at(place, dispute):
             self._adopt(path)
 
     def _leave_unsettled(self, place: str, dispute: _Dispute) -> None:
         message, its = dispute.message, self._own.get(place)
         if dispute.marked is not None and its and its.after:
-            self._unmarked.before_marking(place, dispute.marked)
+            self._unmarked.before_marking(place, dispute.its_way, dispute.marked)
             self._marked.append(place)
             # The note goes first, so that a sync that is cut off cannot leave markers without it.
             self._base.save_notes({BaseNote.MARKED: self._marked})

@@ -24,7 +24,8 @@ class BaseNote(StrEnum):
     HAS_OLD_IDS = "has_old_ids"
     # What the last sync said of each conflict.
     CONFLICTS = "conflicts"
-    # The files in which a sync has left conflict markers, what the program had in each, and what the sync wrote.
+    # The files that a sync has put conflict markers in, each as `--theirs` would leave it, and each as it was marked.
+    # The first stays, even if it is empty, because the markers may have been copied or committed.
     MARKED = "marked"
     UNMARKED = "unmarked"
     AS_MARKED = "as_marked"

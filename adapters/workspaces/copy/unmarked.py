@@ -1,4 +1,4 @@
-"""The program's own version of each file that a sync has put conflict markers in, which `--theirs` goes back to."""
+"""What `--theirs` would make of each file that a sync has put conflict markers in."""
 
 from ....engine.core.errors import Refusal
 from ....engine.core.next_step import suggest
@@ -15,23 +15,22 @@ class Unmarked:
     def __init__(self, work: CopyWork) -> None:
         self._work, self._base = work, work.base
         self._still_marked = {*still_marked(work)}
-        # Each note maps a path to the source of its text: without the markers, and as the sync wrote it.
+        # Each note maps a path to the source of its text: with the program's side chosen, and as the sync wrote it.
         self.notes: dict[str, dict[str, str]] = {name: work.base.note(name) or {} for name in VERSIONS}
 
-    def to_restore(self, path: str) -> bytes | None:
-        """The program's text, with the edits that have been made around the markers. None says that it has none."""
+    def settled(self, path: str, text: bytes | None) -> bytes | None:
+        """A text that is about to be written, or else the copy's, less any markers of an earlier sync."""
         if path not in self._still_marked:
-            return None
-        if (text := self._without_markers(path)) is None:
+            return text
+        if (text := self._without_markers(path, read(self._work.copy_tree, path) if text is None else text)) is None:
             message = f"{path} has been renamed, or edited at its conflict, since the sync. --theirs would lose that."
             advice = "Take the markers out yourself, or have the agent do it"
-            raise Refusal(
-                "conflict", message, suggest(advice, "wrap", "--resume", "--workspace", self._work.workspace.id)
-            )
+            step = suggest(advice, "wrap", "--resume", "--workspace", self._work.workspace.id)
+            raise Refusal("conflict", message, step)
         return text
 
-    def before_marking(self, path: str, marked: bytes) -> None:
-        own = self._without_markers(path) if path in self._still_marked else read(self._work.copy_tree, path)
+    def before_marking(self, path: str, its_way: bytes, marked: bytes) -> None:
+        own = self._without_markers(path, its_way) if path in self._still_marked else its_way
         self.forget(path)
         if own is not None:
             self.notes[BaseNote.UNMARKED][path] = self._work.workspace.keep_text(own)
@@ -41,8 +40,7 @@ class Unmarked:
         for sources in self.notes.values():
             self._base.release(sources.pop(path, ""))
 
-    def _without_markers(self, path: str) -> bytes | None:
-        now = read(self._work.copy_tree, path)
+    def _without_markers(self, path: str, now: bytes) -> bytes | None:
         own, marked = (self._base.kept_at(self.notes[name].get(path, "")) for name in VERSIONS)
         text = merged_text(read(DISK, marked), now, read(DISK, own)) if own and marked else None
         return None if text is None or has_markers(text) else text

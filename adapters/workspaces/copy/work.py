@@ -26,6 +26,8 @@ from ...changes.net_result import NetResult
 from ...changes.nodes import Edit, Node, identical, same
 from ...changes.parcels import Parcel
 from ...changes.rebuildable import is_environment, is_in_a_cache
+from ...changes.renames import find_renames
+from ...changes.similarity import similar_renames
 from ...changes.snapshots.repository import Batch, SnapshotRepository
 from ...changes.snapshots.staging import Stage
 from ...changes.source import Changes, Choice
@@ -33,10 +35,10 @@ from ...sandbox.interface import PRIVATE_PLACES
 from ...system.attributes import DEFAULT_ACL, mode_of_acl, read_attributes
 from ...system.files import Stamp, kind_of, nearest_existing
 from ...system.places import home
-from .base import DIGEST, HIDDEN, UNKNOWN, Base, has_kind, is_folder, is_hidden
+from .base import DIGEST, HIDDEN, UNKNOWN, Base, has_kind, is_folder, is_hidden, stamp_of
 from .notes import BaseNote
-from .placeholders import PLACEHOLDER_IDS
-from .stamps import ChangedStamp, moved_files, real_differences
+from .placeholders import PLACEHOLDER_IDS, is_placeholder
+from .stamps import ChangedStamp, real_differences
 from .trees import BaseTree, CopyTree
 from .workspace import Workspace
 
@@ -65,9 +67,9 @@ class CopyWork:
                 self.left_out[each.path] = why
             else:
                 self.differences.append(each)
-        # The program has moved these files to where no card may write. Deleting them would leave neither name.
-        moved = moved_files(differences) if Reason.DENIED in self.left_out.values() else {}
-        self.moved_to_hidden = [old for old, new in moved.items() if self.left_out.get(new) == Reason.DENIED]
+        # The program has written these where no card may. A copy of a file that was denied later is not among them.
+        denied = (each for each in differences if each.stamp and self.left_out.get(each.path) == Reason.DENIED)
+        self.in_hidden_places = [each for each in denied if not (each.entry and each.entry.copy)]
 
     def _why_left_out(self, difference: ChangedStamp) -> Reason | None:
         path, entry, stamp = difference
@@ -139,14 +141,17 @@ class CopyWork:
         view, denylist = FileView(sealed=self.parcels), self.context.policy.denylist
 
         def is_hidden_file(path: str) -> bool:
-            return bool(denylist.why(path)) or ((entry := self.base.get(path)) is not None and entry.source == HIDDEN)
+            status = self.copy_tree.status(path)
+            return (
+                bool(status and is_placeholder(stamp_of(status))) or bool(denylist.why(path)) or self.base.hides(path)
+            )
 
         edits = as_single_files(self.edits, lambda path: self._as_one_file(path, batch), self._is_database)
         crossing = cross(edits, Sides(self.base_tree, self.copy_tree, view, batch, is_hidden_file))
         left = LeftOut(crossing.left_out | self.left_out)
         denied = (path for path, why in self.left_out.items() if why == Reason.DENIED)
         left.update(dict.fromkeys(tracked_among(denied), Reason.HIDDEN_IN_GIT))
-        left.add(self.moved_to_hidden, Reason.TIED)
+        left.add(self._moved_to_hidden_places(crossing.edits), Reason.TIED)
         left.update(dict.fromkeys(_staged_placeholders(crossing.git), Reason.DENIED))
         # The copy of such a file was stripped of its logins, so it must never replace the original, or be committed.
         written = [
@@ -178,6 +183,18 @@ class CopyWork:
             parcels=self.parcels,
             stage=self.stage.name if self.stage else "",
         )
+
+    def _moved_to_hidden_places(self, edits: Sequence[Edit]) -> list[str]:
+        """A card that deleted such a file would leave the person with neither of its names."""
+        if not (self.in_hidden_places and (removed := [edit for edit in edits if not edit.after])):
+            return []
+        written: list[Edit] = []
+        for path in (each.path for each in self.in_hidden_places if not is_folder(each.stamp)):
+            # These go by their places in the copy, so that the comparison never opens the person's own.
+            with suppress(PermissionError):
+                written.append(Edit(self.workspace.tree + path, None, self._in_copy(path, is_new=False)))
+        net = find_renames(sorted([*removed, *written]))
+        return [*(similar_renames(net, self.contents) | net.origins).values()]
 
     def _restored(self) -> dict[str, int]:
         edited = {edit.path for edit in self.edits}

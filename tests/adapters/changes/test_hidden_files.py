@@ -96,6 +96,11 @@ def test_a_tracked_one_moves_with_git_mv(world, tracked, card_from):
     assert state(world.folder) == before
 
 
+def test_a_tracked_one_that_gets_a_plain_name_in_git_is_not_marked_there(world, tracked):
+    world.apply(by_workspace(world, "git mv config/.env.test old; git commit -qm Move"))
+    assert shell("git ls-files -v old; git status -s old; cat config/.env.test") == "H old\n D old\nKEY=1\n"
+
+
 def test_a_tracked_ones_stand_in_is_never_committed(world, tracked):
     ran = wrap(world, "git status -s; cp config/.env.test copy; echo 2 >> a; git add -A; git commit -qm Agent")
     assert ran.output == ""

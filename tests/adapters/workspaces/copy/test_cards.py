@@ -220,7 +220,13 @@ def test_what_was_moved_to_an_unreadable_place_is_not_deleted(moving):
 
 @pytest.mark.parametrize("is_tracked", [False, True])
 @pytest.mark.parametrize(
-    "moving", ["mv a .env", "mkdir -p old.key; mv -f a old.key/b", "mkdir -p old.key; mv d old.key"]
+    "moving",
+    [
+        "mv a .env",
+        "mv a .env; sed -i '$a 9' .env",
+        "mkdir -p old.key; mv -f a old.key/b",
+        "mkdir -p old.key; mv d old.key",
+    ],
 )
 def test_what_was_moved_to_a_denied_place_stays_and_both_are_named(world, moving, is_tracked):
     secrets = {".env": "A=1\n", "old.key/a": "2\n"}
@@ -248,10 +254,36 @@ def test_what_the_person_cannot_read_is_neither_committed_as_deleted_nor_moved_i
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("before", "script", "for_a_sync"),
+    [
+        ("chmod 0 lib/inner", "echo 2 >> a", "true"),
+        ("chmod 0 lib/b", "git mv lib src", "true"),
+        ("chmod 0 a", "git mv a moved", "true"),
+        ("true", "echo 2 >> a", "chmod 0 a"),
+        ("true", "echo 2 >> a", "chmod 0 lib/inner lib/b"),
+    ],
+)
+def test_the_marks_that_hide_a_file_from_the_programs_git_never_reach_the_persons(before, script, for_a_sync):
+    without_privileges(f"""
+        from support.repositories import shell, start_repository
+        from support.workspaces import wrap
+        with World(root) as world:
+            start_repository(world.folder, {{"a": "1", "lib/b": "2", "lib/c": "3", "lib/inner/d": "4"}})
+            shell("{before}", world.folder)
+            name = wrap(world, "{script}; git commit -qam Work").workspace
+            shell("{for_a_sync}", world.folder), world.operator.workspaces.sync(name)
+            shell("{for_a_sync}".replace("0", "u+rwX,go+rX"), world.folder)
+            world.apply(world.operator.workspaces.propose(name))
+            found = shell("git ls-files -v | cut -c1 | uniq; git log -1 --format=%s", world.folder)
+            assert found.split() == ["H", "Work"], found
+    """)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("closed", ["src", "src/a"])
 def test_work_stays_in_its_workspace_while_the_person_cannot_read_their_own_file(closed):
     without_privileges(f"""
-        from contextlib import suppress
         from sayso import Refusal
         from support.workspaces import wrap
         with World(root) as world:
@@ -259,8 +291,11 @@ def test_work_stays_in_its_workspace_while_the_person_cannot_read_their_own_file
             name = wrap(world, "echo its > src/a").workspace
             (world.folder / "{closed}").chmod(0)
             assert wrap(world, "cat src/a", workspace=name).output == "its\\n"
-            with suppress(Refusal):
-                world.operator.workspaces.sync(name)
+            try:
+                said = world.operator.workspaces.sync(name).conflicts[0].message
+            except Refusal as refusal:
+                said = refusal.message
+            assert said.startswith(("Yours cannot be read", f"Cannot inspect {{world.folder}}/src (")), said
             (world.folder / "{closed}").chmod(0o755)
             world.apply(world.operator.workspaces.propose(name))
             assert (world.folder / "src/a").read_text() == "its\\n"
@@ -294,7 +329,7 @@ def test_a_branch_of_only_ignored_files_names_them_and_the_way_to_apply_them(wor
 
 
 def test_a_diff_takes_a_path_without_the_workspaces_id(world, cli):
-    wrap(world, "mkdir web; echo 1 > web/a; echo 2 > b"), (world.folder / "web").mkdir()
+    wrap(world, "mkdir web; echo 1 > web/a; echo 2 > b")
     for path in ("web", "web/a"):
         assert [each["path"] for each in cli.json("workspace", "diff", path)["changes"]][-1] == f"{world.folder}/web/a"
 

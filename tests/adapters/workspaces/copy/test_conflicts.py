@@ -82,6 +82,24 @@ def test_the_programs_side_keeps_what_it_has_written_since_the_sync(world):
     assert shell("sed -n '1p;2p;$p' a") == "line agent\nline a\nlater\n"
 
 
+@pytest.mark.parametrize("steps", ["edit", "edit sync", "sync edit", "sync edit sync", "sync again edit"])
+def test_the_programs_side_keeps_the_persons_edits_that_do_not_conflict(world, steps):
+    workspace, workspaces = conflicting(world, *CONFLICTS["text"][1:]), world.operator.workspaces
+    scripts = {"edit": "printf mine >> a", "again": "sed -i s/person/again/ a"}
+    for step in steps.split():
+        shell(scripts[step]) if step in scripts else workspaces.sync(workspace)
+    workspaces.sync(workspace, theirs=["a"]), world.apply(workspaces.propose(workspace))
+    assert shell("sed -n '1p;2p;$p' a") == "line agent\nline a\nmine"
+
+
+@pytest.mark.parametrize("then", ["cp a copy", "git commit -qam Marked"])
+def test_markers_that_have_spread_are_still_found_once_their_file_is_settled(world, then):
+    workspace, workspaces = conflicting(world, *CONFLICTS["text"][1:]), world.operator.workspaces
+    workspaces.sync(workspace), wrap(world, then, workspace=workspace), workspaces.sync(workspace, theirs=["a"])
+    with refused("conflict"):
+        workspaces.propose(workspace)
+
+
 @pytest.mark.parametrize(("then", "path"), [("sed -i s/agent/better/ a", "a"), ("mv a moved", "moved")])
 def test_the_programs_side_is_refused_if_it_would_lose_later_work(world, then, path):
     workspace, workspaces = conflicting(world, *CONFLICTS["text"][1:]), world.operator.workspaces
