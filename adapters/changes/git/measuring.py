@@ -1,9 +1,11 @@
 """How a repository differs before and after a program's work, as a change of refs, index entries and objects."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 
 from ....engine.core.errors import Refusal
 from ..file_view import FileView
@@ -12,8 +14,10 @@ from ..trees import Tree, read
 from .change import OPERATION, ListChange, Move, RepositoryChange, Staging, ids_in, is_head, own_name
 from .layout import files_of, is_git_folder, tree_of
 from .packs import is_connected, parents_of, revisions, with_pack
-from .repository import SKIPPED, Index
+from .repository import ASSUMED_UNCHANGED, SKIPPED, Index
 from .scratch import Scratch, copy_of
+
+_MARKS = SKIPPED | ASSUMED_UNCHANGED
 
 
 @dataclass(frozen=True)
@@ -94,23 +98,35 @@ def _staging(tree: str, before: Scratch | None, after: Scratch, now: Scratch | N
     old, new, top = before.index(tree) if before else {}, after.index(tree), after.work_tree(tree)
     paths = sorted(path for path in {*old, *new} if old.get(path) != new.get(path))
     hidden = {path for path in paths if sides.is_hidden(f"{top}/{path}")}
-    # An entry keeps its mark when git moves it.
-    moved = {entry for path in hidden if path not in new for entry in old[path] if int(entry.split()[3]) & SKIPPED}
-    hidden |= {path for path in paths if not moved.isdisjoint(new.get(path, ()))}
+    # An entry keeps its marks when git moves it, so the person's must go along, and Sayso's must not.
+    gone = defaultdict[str, list[str]](list)
+    for path in sorted(hidden - new.keys()):
+        gone[_with_marks(old[path][0], 0)].append(path)
+    marked = (path for path in paths if path in new and int(new[path][0].split()[3]) & SKIPPED)
+    alike = {path: gone[key] for path in marked if (key := _with_marks(new[path][0], 0)) in gone}
+    origins = {path: max(others, key=partial(_shared_ending, path)) for path, others in alike.items()}
     real: Index = now.index(tree) if now and hidden else {}
     for path in paths:
         was, wanted = old.get(path, ()), new.get(path, ())
-        if path in hidden:
-            was, wanted = (_marked_like(each, real.get(path, ())) for each in (was, wanted))
+        if path in hidden or path in origins:
+            was = _marked_like(was, real.get(path, ()))
+            wanted = _marked_like(wanted, real.get(origins.get(path, path), ()))
         if was != wanted:
             yield Staging(name, path, was, wanted)
 
 
+def _shared_ending(one: str, other: str) -> int:
+    return max(length for length in range(len(one) + 1) if other.endswith(one[len(one) - length :]))
+
+
 def _marked_like(entries: tuple[str, ...], real: tuple[str, ...]) -> tuple[str, ...]:
-    """Sayso itself marks a hidden file as skip-worktree in a workspace, so only the person's own mark counts."""
-    mark = int(real[0].split()[3]) & SKIPPED if real else 0
-    split = (entry.rpartition(" ") for entry in entries)
-    return tuple(f"{fields} {int(flags) & ~SKIPPED | mark}" for fields, _, flags in split)
+    """Sayso itself changes the marks of a hidden file for a program, so only the person's own count."""
+    return tuple(_with_marks(entry, int(real[0].split()[3]) if real else 0) for entry in entries)
+
+
+def _with_marks(entry: str, marks: int) -> str:
+    fields, _, flags = entry.rpartition(" ")
+    return f"{fields} {int(flags) & ~_MARKS | marks & _MARKS}"
 
 
 def _depended_on(

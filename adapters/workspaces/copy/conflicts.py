@@ -11,10 +11,14 @@ from ....engine.core.limits import MAX_EDITED_BYTES
 from ....engine.core.next_step import suggest
 from ....engine.views.workspaces import Conflict
 from ...changes.contents import Source, Unreadable, contents_of
-from ...changes.git.change import IN_THE_INDEX, RepositoryChange
+from ...changes.git.change import IN_THE_INDEX, RepositoryChange, ids_in
+from ...changes.git.layout import is_git_folder
+from ...changes.git.packs import add_packs
+from ...changes.git.program import split_at_nuls
+from ...changes.git.scratch import copy_of
 from ...changes.merging import CONFLICT_MARKER
 from ...changes.nodes import Node
-from ...changes.trees import read
+from ...changes.trees import DISK, read
 from ..steps.tree import LiveTree
 from .base import Base
 from .notes import BaseNote
@@ -41,14 +45,20 @@ def versions_beside(work: CopyWork) -> dict[str, str]:
 
 
 def still_marked(work: CopyWork) -> Iterator[str]:
-    """The files that have a sync's markers in them. A new file is looked at too, as one may have been renamed."""
+    """The files that have a sync's markers in them. Any changed file counts, as they may have been moved or copied."""
     marked: list[str] | None = work.base.note(BaseNote.MARKED)
     if marked is None:
         return
-    for path, entry, stamp in work.differences:
-        could_be = stamp and (path in marked or not entry) and "/.git/" not in path
-        if could_be and has_markers(read(work.copy_tree, path, MAX_EDITED_BYTES)):
+    for path in (path for path, _, stamp in work.differences if stamp and "/.git/" not in path):
+        if has_markers(read(work.copy_tree, path, MAX_EDITED_BYTES)) and (path in marked or not _quotes_them(path)):
             yield path
+
+
+def _quotes_them(path: str) -> bool:
+    """Whether the person's own file has such a line, which then is no sign of a conflict."""
+    with suppress(OSError):
+        return has_markers(read(DISK, path, MAX_EDITED_BYTES))
+    return False
 
 
 def unsettled(work: CopyWork) -> list[str]:
@@ -56,7 +66,7 @@ def unsettled(work: CopyWork) -> list[str]:
 
 
 def unsettled_in_git(work: CopyWork, changes: Sequence[RepositoryChange], source: Source) -> list[str]:
-    """The files whose last commit or index entry has a sync's markers, or is a version that a sync put beside one."""
+    """The files that have a sync's markers in the index or on a branch, or are versions that it put beside one."""
     marked, beside = work.base.note(BaseNote.MARKED) is not None, work.base.note(BaseNote.BESIDE) or ()
     stored = (each for change in changes for each in change.stored if not each.is_intermediate)
     latest = {(each.edit.path, each.where == IN_THE_INDEX): each.edit.after for each in stored}
@@ -66,7 +76,20 @@ def unsettled_in_git(work: CopyWork, changes: Sequence[RepositoryChange], source
             return path in beside or bool(marked and has_markers(contents_of(node, source)))
         return False
 
-    return sorted({path for (path, _), node in latest.items() if node and is_unsettled(path, node)})
+    found = {path for (path, _), node in latest.items() if node and is_unsettled(path, node)}
+    on_branches = (path for change in changes if marked for path in _marked_on_branches(work, change, source))
+    return sorted(found | {path for path in on_branches if not _quotes_them(path)})
+
+
+def _marked_on_branches(work: CopyWork, change: RepositoryChange, source: Source) -> list[str]:
+    tips = ids_in(new for name, old, new in change.moves if name.startswith("refs/heads/") and old != new)
+    if not (tips and is_git_folder(work.copy_tree, change.folder)):
+        return []
+    with copy_of(change.folder, work.copy_tree) as scratch:
+        add_packs(scratch, change.packs, source)
+        # A partial clone lacks some of the files, which git complains of and then passes over.
+        found = scratch.call("grep", "-lzE", f"^{CONFLICT_MARKER.decode()}\r?$", *sorted(tips)).stdout
+        return [f"{scratch.work_tree('')}/{each.partition(':')[2]}" for each in split_at_nuls(found)]
 
 
 def still_waiting(workspace: Workspace, base: Base) -> Iterator[Conflict]:

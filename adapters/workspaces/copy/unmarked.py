@@ -23,7 +23,9 @@ class Unmarked:
         if path not in self._still_marked:
             return text
         if (text := self._without_markers(path, read(self._work.copy_tree, path) if text is None else text)) is None:
-            message = f"{path} has been renamed, or edited at its conflict, since the sync. --theirs would lose that."
+            message = (
+                f"The conflict in {path} has been edited, moved or copied since the sync, so --theirs could lose work."
+            )
             advice = "Take the markers out yourself, or have the agent do it"
             step = suggest(advice, "wrap", "--resume", "--workspace", self._work.workspace.id)
             raise Refusal("conflict", message, step)

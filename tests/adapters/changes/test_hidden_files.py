@@ -96,6 +96,17 @@ def test_a_tracked_one_moves_with_git_mv(world, tracked, card_from):
     assert state(world.folder) == before
 
 
+@every_source
+@pytest.mark.parametrize(("mark", "letter"), [("--skip-worktree", "S"), ("--assume-unchanged", "h")])
+def test_the_persons_mark_on_a_tracked_one_moves_with_it(world, tracked, card_from, mark, letter):
+    shell("cp config/.env.test config/.env.other; git add config; git commit -qm Twin")
+    shell(f"git update-index {mark} config/.env.test; echo KEY=real > config/.env.test")
+    before, card = shell("git ls-files -v"), world.apply(card_from(world, "git mv config new; git commit -qm Move"))
+    assert shell("git status -s; git ls-files -v new") == f"H new/.env.other\n{letter} new/.env.test\nH new/app.py\n"
+    world.do("undo", card=card.id)
+    assert shell("git ls-files -v") == before
+
+
 def test_a_tracked_one_that_gets_a_plain_name_in_git_is_not_marked_there(world, tracked):
     world.apply(by_workspace(world, "git mv config/.env.test old; git commit -qm Move"))
     assert shell("git ls-files -v old; git status -s old; cat config/.env.test") == "H old\n D old\nKEY=1\n"

@@ -152,12 +152,24 @@ def test_both_versions_of_a_binary_file_are_there_until_one_is_removed(world):
         "mv a moved",
         "git add a; git show HEAD:a > a",
         "git commit -qam Marked; sed -i '/^[<=>]/d' a",
+        "git commit -qam Marked; git checkout -qb side; sed -i '/^[<=>]/d' a; git commit -qam Settled",
+        "git commit -qam Marked; git branch backup; sed -i '/^[<=>]/d' a; git commit -qam Settled",
+        "cat a >> b; sed -i '/^[<=>]/d' a",
     ],
 )
 def test_markers_reach_neither_a_file_nor_the_tip_of_a_branch(world, then):
     workspace = conflicting(world, *CONFLICTS["text"][1:])
     world.operator.workspaces.sync(workspace)
     assert wrap(world, then, workspace=workspace).error.code == "conflict"
+
+
+def test_a_file_that_only_quotes_the_markers_is_no_conflict(world):
+    shell("echo '<<<<<<< workspace' > guide; git add guide; git commit -qm Guide")
+    workspace = conflicting(world, *CONFLICTS["text"][1:])
+    world.operator.workspaces.sync(workspace)
+    script = "git commit -qam Marked; sed -i '/^[<=>]/d' a; echo more >> guide; git commit -qam Settled"
+    world.apply(card_of(world, script, workspace=workspace))
+    assert shell("git show HEAD:guide") == "<<<<<<< workspace\nmore\n"
 
 
 def test_a_path_that_is_in_no_conflict_has_no_side(world):
