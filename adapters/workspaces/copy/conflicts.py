@@ -77,19 +77,22 @@ def unsettled_in_git(work: CopyWork, changes: Sequence[RepositoryChange], source
         return False
 
     found = {path for (path, _), node in latest.items() if node and is_unsettled(path, node)}
-    on_branches = (path for change in changes if marked for path in _marked_on_branches(work, change, source))
-    return sorted(found | {path for path in on_branches if not _quotes_them(path)})
+    on_branches = [each for change in changes if marked for each in _marked_on_branches(work, change, source)]
+    on_branches = [(path, branch) for path, branch in on_branches if not _quotes_them(path)]
+    return [*sorted(found - dict(on_branches).keys()), *(f"{path} on {branch}" for path, branch in on_branches)]
 
 
-def _marked_on_branches(work: CopyWork, change: RepositoryChange, source: Source) -> list[str]:
-    tips = ids_in(new for name, old, new in change.moves if name.startswith("refs/heads/") and old != new)
+def _marked_on_branches(work: CopyWork, change: RepositoryChange, source: Source) -> list[tuple[str, str]]:
+    moves = (move for move in change.moves if move.name.startswith("refs/heads/") and move.old != move.new)
+    tips = {tip: move.name.removeprefix("refs/heads/") for move in moves for tip in ids_in([move.new])}
     if not (tips and is_git_folder(work.copy_tree, change.folder)):
         return []
     with copy_of(change.folder, work.copy_tree) as scratch:
         add_packs(scratch, change.packs, source)
         # A partial clone lacks some of the files, which git complains of and then passes over.
         found = scratch.call("grep", "-lzE", f"^{CONFLICT_MARKER.decode()}\r?$", *sorted(tips)).stdout
-        return [f"{scratch.work_tree('')}/{each.partition(':')[2]}" for each in split_at_nuls(found)]
+        places = (each.split(":", 1) for each in split_at_nuls(found))
+        return [(f"{scratch.work_tree('')}/{name}", tips[tip]) for tip, name in places]
 
 
 def still_waiting(workspace: Workspace, base: Base) -> Iterator[Conflict]:

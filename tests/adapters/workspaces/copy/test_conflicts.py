@@ -160,7 +160,8 @@ def test_both_versions_of_a_binary_file_are_there_until_one_is_removed(world):
 def test_markers_reach_neither_a_file_nor_the_tip_of_a_branch(world, then):
     workspace = conflicting(world, *CONFLICTS["text"][1:])
     world.operator.workspaces.sync(workspace)
-    assert wrap(world, then, workspace=workspace).error.code == "conflict"
+    error = wrap(world, then, workspace=workspace).error
+    assert (error.code, "/a on backup" in error.message) == ("conflict", "backup" in then)
 
 
 def test_a_file_that_only_quotes_the_markers_is_no_conflict(world):
