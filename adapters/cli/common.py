@@ -45,7 +45,7 @@ def operating() -> Generator["Operator"]:
 
 @contextmanager
 def inspecting() -> Generator["Operator"]:
-    """For a command that writes nothing, but needs the tools."""
+    """For a command that only reports, but needs the tools."""
     with operating() as operator:
         _warn_of_lost_events(operator)
         yield operator

@@ -19,7 +19,7 @@ from .on_top import on_top, own_commits
 from .packs import add_packs, with_pack
 from .parking import of_checkouts, park
 from .replay import without_paths
-from .repository import SKIPPED
+from .repository import is_skipped
 from .scratch import copy_of
 from .tracking import modified_in
 from .trimming import Trims
@@ -58,10 +58,6 @@ class Landing:
 
     def _without_narrowing(self, change: RepositoryChange) -> RepositoryChange:
         """Without its settings, a narrower sparse checkout would leave files missing, and git silent about them."""
-
-        def is_skipped(entries: tuple[str, ...]) -> bool:
-            return any(int(each.split()[3]) & SKIPPED for each in entries)
-
         staging: list[Staging] = []
         for entry, path in zip(change.staging, self._staged_paths(change), strict=True):
             if is_skipped(entry.new) and not is_skipped(entry.old):

@@ -14,7 +14,7 @@ from ..trees import Tree, read
 from .change import OPERATION, ListChange, Move, RepositoryChange, Staging, ids_in, is_head, own_name
 from .layout import files_of, is_git_folder, tree_of
 from .packs import is_connected, parents_of, revisions, with_pack
-from .repository import ASSUMED_UNCHANGED, SKIPPED, Index
+from .repository import ASSUMED_UNCHANGED, SKIPPED, Index, is_skipped
 from .scratch import Scratch, copy_of
 
 _MARKS = SKIPPED | ASSUMED_UNCHANGED
@@ -102,7 +102,7 @@ def _staging(tree: str, before: Scratch | None, after: Scratch, now: Scratch | N
     gone = defaultdict[str, list[str]](list)
     for path in sorted(hidden - new.keys()):
         gone[_with_marks(old[path][0], 0)].append(path)
-    marked = (path for path in paths if path in new and int(new[path][0].split()[3]) & SKIPPED)
+    marked = (path for path in paths if is_skipped(new.get(path, ())))
     alike = {path: gone[key] for path in marked if (key := _with_marks(new[path][0], 0)) in gone}
     origins = {path: max(others, key=partial(_shared_ending, path)) for path, others in alike.items()}
     real: Index = now.index(tree) if now and hidden else {}

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from ..contents import Source
 from ..snapshots.repository import Batch
 from .change import RepositoryChange, Staging
-from .repository import INTENDED, SKIPPED
+from .repository import INTENDED, is_skipped
 from .scratch import Scratch
 from .settings import is_partial_clone
 
@@ -104,4 +104,4 @@ def check_complete(scratch: Scratch, change: RepositoryChange, held: Collection[
 
 def _is_sparse(entry: Staging) -> bool:
     """Whether a path is not checked out, so that a partial clone need not have its contents."""
-    return any(int(each.split()[3]) & SKIPPED for each in entry.new)
+    return is_skipped(entry.new)

@@ -106,3 +106,8 @@ def resolved(refs: Mapping[str, str | None], name: str) -> str | None:
     """The object that a ref points to, through the branch that it names if it names one."""
     value = refs.get(name)
     return refs.get(value.removeprefix("ref: ")) if value and value.startswith("ref: ") else value
+
+
+def is_skipped(entries: tuple[str, ...]) -> bool:
+    """Whether a path's index entries are marked skip-worktree."""
+    return any(int(each.split()[3]) & SKIPPED for each in entries)

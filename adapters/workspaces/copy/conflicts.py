@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from ....engine.core.errors import BadInput
+from ....engine.core.errors import BadInput, Refusal
 from ....engine.core.limits import MAX_EDITED_BYTES
 from ....engine.core.next_step import suggest
 from ....engine.views.workspaces import Conflict
@@ -19,6 +19,7 @@ from ...changes.git.scratch import copy_of
 from ...changes.merging import CONFLICT_MARKER
 from ...changes.nodes import Node
 from ...changes.trees import DISK, read
+from ...system.files import is_direct
 from ..steps.tree import LiveTree
 from .base import Base
 from .notes import BaseNote
@@ -50,14 +51,17 @@ def still_marked(work: CopyWork) -> Iterator[str]:
     if marked is None:
         return
     for path in (path for path, _, stamp in work.differences if stamp and "/.git/" not in path):
-        if has_markers(read(work.copy_tree, path, MAX_EDITED_BYTES)) and (path in marked or not _quotes_them(path)):
+        has_some = has_markers(read(work.copy_tree, path, MAX_EDITED_BYTES))
+        if has_some and (path in marked or not _quotes_them(work, path)):
             yield path
 
 
-def _quotes_them(path: str) -> bool:
+def _quotes_them(work: CopyWork, path: str) -> bool:
     """Whether the person's own file has such a line, which then is no sign of a conflict."""
-    with suppress(OSError):
-        return has_markers(read(DISK, path, MAX_EDITED_BYTES))
+    # A commit can name any path, so this may be one that Sayso must not read.
+    with suppress(OSError, Refusal):
+        work.context.policy.check_read(path)
+        return is_direct(path) and has_markers(read(DISK, path, MAX_EDITED_BYTES))
     return False
 
 
@@ -78,7 +82,7 @@ def unsettled_in_git(work: CopyWork, changes: Sequence[RepositoryChange], source
 
     found = {path for (path, _), node in latest.items() if node and is_unsettled(path, node)}
     on_branches = [each for change in changes if marked for each in _marked_on_branches(work, change, source)]
-    on_branches = [(path, branch) for path, branch in on_branches if not _quotes_them(path)]
+    on_branches = [(path, branch) for path, branch in on_branches if not _quotes_them(work, path)]
     return [*sorted(found - dict(on_branches).keys()), *(f"{path} on {branch}" for path, branch in on_branches)]
 
 

@@ -173,6 +173,17 @@ def test_a_file_that_only_quotes_the_markers_is_no_conflict(world):
     assert shell("git show HEAD:guide") == "<<<<<<< workspace\nmore\n"
 
 
+@pytest.mark.parametrize("path", [".env", "link/guide"])
+def test_no_file_that_is_off_limits_is_read_to_see_whether_it_quotes_them(world, scratch, path):
+    shell(f"echo '<<<<<<< workspace' | tee .env {scratch}/guide; ln -s {scratch} link")
+    workspace = conflicting(world, *CONFLICTS["text"][1:])
+    world.operator.workspaces.sync(workspace)
+    tree = f"git update-index --add --cacheinfo 100644,$(git hash-object -w a),{path}; git write-tree"
+    script = f"git branch side $(git commit-tree -p HEAD -m Side $(export GIT_INDEX_FILE=/tmp/index; {tree}))"
+    ran = wrap(world, f"{script}; sed -i '/^[<=>]/d' a", workspace=workspace)
+    assert f"{path} on side" in ran.error.message
+
+
 def test_a_path_that_is_in_no_conflict_has_no_side(world):
     workspace = conflicting(world, *CONFLICTS["text"][1:])
     with refused("bad_argument"):
